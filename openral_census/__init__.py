@@ -1,0 +1,23 @@
+"""Find the start states that OpenRAL's safety kernel refuses, and why.
+
+The names in `__all__` are the whole public API. Every submodule is internal.
+"""
+
+from typing import TYPE_CHECKING
+
+from openral_census.errors import CensusError, InputError
+
+if TYPE_CHECKING:
+    from openral_census.api import check_map, check_scene, read_run, run_census
+
+__version__ = "0.1.0"
+__all__ = ["CensusError", "InputError", "check_map", "check_scene", "read_run", "run_census"]
+
+
+def __getattr__(name: str) -> object:
+    # On first use only: MuJoCo and numba take a second to import, and `--help` needs neither.
+    if name in __all__:
+        from openral_census import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

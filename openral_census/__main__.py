@@ -1,0 +1,4 @@
+from openral_census.cli.main import main
+
+if __name__ == "__main__":
+    main()

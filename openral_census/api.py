@@ -1,0 +1,91 @@
+"""The public functions. Each returns records as plain dicts, in the format of `census.jsonl`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from openral_census.census.map_check import check_octree
+from openral_census.census.measure import measure_state
+from openral_census.census.setup import load_setup
+from openral_census.report.document import write_report
+from openral_census.runs.folder import load_run
+from openral_census.runs.plan import make_plan
+from openral_census.runs.store import open_store
+from openral_census.runs.workers import measure_pending
+from openral_census.scenes.catalogue import one_state
+
+
+def check_scene(
+    scene: str | Path,
+    *,
+    layout: int | None = None,
+    robot: str | Path | None = None,
+    profile: str | Path | None = None,
+) -> dict[str, Any]:
+    """Measure one start state, as `openral-census check SCENE` does.
+
+    Raises:
+        InputError: A file or an argument cannot be used.
+    """
+    state = one_state(scene, None if layout is None else str(layout))
+    return measure_state(state, load_setup(robot, profile)).record.as_dict()
+
+
+def check_map(
+    octree: str | Path,
+    joints: Sequence[float],
+    *,
+    base: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
+    robot: str | Path | None = None,
+    profile: str | Path | None = None,
+) -> dict[str, Any]:
+    """Mirror the kernel on an octree file's own cells, as `openral-census check --map` does.
+
+    Args:
+        octree: A `.bt` or `.ot` file.
+        joints: The arm's joints in manifest order [rad or m], without base and gripper.
+        base: x, y, z [m] and yaw [rad] of the base frame in the map's frame.
+        robot: A manifest file.
+        profile: A profile's name or file.
+
+    Raises:
+        InputError: A file or an argument cannot be used.
+    """
+    return check_octree(Path(octree), joints, base, load_setup(robot, profile)).as_dict()
+
+
+def run_census(
+    scenes: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    layouts: str | None = None,
+    robot: str | Path | None = None,
+    profile: str | Path | None = None,
+    jobs: int | None = None,
+    overwrite: bool = False,
+) -> list[dict[str, Any]]:
+    """Take or resume a census in the folder `out`, as `openral-census run` does.
+
+    Workers are spawned, so a script must call this under `if __name__ == "__main__":`.
+    A state that fails gives a record with `"status": "error"`, not an exception.
+
+    Raises:
+        InputError: An input cannot be used, or `out` holds something else.
+    """
+    named = [scenes] if isinstance(scenes, str | Path) else scenes
+    plan = make_plan(named, layouts, load_setup(robot, profile))
+    with open_store(Path(out), plan, overwrite=overwrite) as store:
+        for _ in measure_pending(store, jobs):
+            pass
+        run = store.finish()
+        write_report(run)
+    return [record.as_dict() for record in run.records]
+
+
+def read_run(folder: str | Path) -> list[dict[str, Any]]:
+    """The records of a run folder, finished or not.
+
+    Raises:
+        InputError: The folder is not a run, is damaged, or has a newer format.
+    """
+    return [record.as_dict() for record in load_run(Path(folder)).records]

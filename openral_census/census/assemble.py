@@ -1,0 +1,150 @@
+"""From measurements to a record."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from openral_census.census.record import BasePose, LinkRecord, Record, Verdict
+from openral_census.census.setup import Setup
+from openral_census.geometry.arrays import as_vector
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.mirror import Minima
+from openral_census.mapping.live import Evidence
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.state import State
+from openral_census.truth.classes import Classification, budget_m, classify_link, gravest
+from openral_census.truth.survey import LinkTruth, Survey
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    scene: Scene
+    survey: Survey
+    ideal_grid: Grid
+    ideal_minima: Minima
+
+
+@dataclass(frozen=True, eq=False)
+class LiveResult:
+    grid: Grid
+    minima: Minima
+    evidence: Evidence
+
+
+def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
+    scene, survey, ideal = baseline.scene, baseline.survey, baseline.ideal_minima
+    reason = _why_unknown(live.evidence, setup)
+    seen = None if reason else live.minima
+    links = {
+        link: link_record(link, truth, ideal, seen, live.grid.lattice.resolution_m)
+        for link, truth in survey.links.items()
+    }
+    warnings = [*scene.warnings, *survey.warnings]
+    if seen and not seen.cell_count:
+        warnings.append("all that the camera saw lies outside the kernel's grid")
+    ideal_cells = baseline.ideal_grid.occupied
+    held = float(np.isin(ideal_cells, live.grid.occupied).mean()) if len(ideal_cells) else None
+    return replace(
+        _identify(scene.state, setup),
+        status="unknown" if reason else "ok",
+        reason=reason,
+        warnings=tuple(warnings),
+        ideal=verdict(ideal, [link.ideal_classification for link in links.values()]),
+        live=seen and verdict(seen, [link.live_classification for link in links.values()]),
+        links=links,
+        unchecked_parts=survey.unchecked_parts,
+        cloud_points=live.evidence.cloud_points,
+        occupied_leaves=live.evidence.occupied_leaves,
+        ideal_share_in_live=held,
+        joint_positions=scene.joint_positions,
+        odom_from_base=base_pose(scene.odom_from_base),
+    )
+
+
+def failed_record(state: State, setup: Setup, message: str) -> Record:
+    named = message if state.origin in message else f"{state.origin}: {message}"
+    return replace(_identify(state, setup), message=named)
+
+
+def blank_record(scene: str, setup: Setup) -> Record:
+    """A record with nothing measured, which is an error until its maker says otherwise."""
+    robot, profile = setup.robot, setup.profile
+    margin_m = profile.kernel.margin_m
+    return Record(
+        status="error", scene=scene, robot=robot.name, profile=profile.name, margin_m=margin_m
+    )
+
+
+def verdict(minima: Minima, link_classes: list[Classification | None]) -> Verdict:
+    classes = list(filter(None, link_classes))
+    dominant = minima.dominant
+    return Verdict(
+        stops=minima.stops,
+        dominant_link=dominant.link if dominant else None,
+        kernel_min_m=dominant.gap_m if dominant else None,
+        classification=gravest(classes) if classes else None,
+        kernel_pair=minima.kernel_pair,
+        cell_count=minima.cell_count,
+    )
+
+
+def link_record(
+    link: str,
+    truth: LinkTruth | None,
+    ideal: Minima | None,
+    live: Minima | None,
+    resolution_m: float,
+) -> LinkRecord:
+    """Join whatever was measured for one link."""
+    ideal_pair, live_pair = (minima.links[link] if minima else None for minima in (ideal, live))
+    record = LinkRecord(
+        ideal_min_m=ideal_pair.gap_m if ideal_pair else None,
+        ideal_cell=ideal_pair.cell if ideal_pair else None,
+        live_min_m=live_pair.gap_m if live_pair else None,
+        live_cell=live_pair.cell if live_pair else None,
+    )
+    if truth is None or (either := ideal or live) is None:
+        return record
+    budget = budget_m(truth.slop.corner_m, resolution_m, either.margin_m)
+    return replace(
+        record,
+        **vars(truth.gaps),
+        ideal_classification=ideal and classify_link(truth.gaps, ideal.trips(ideal_pair), budget),
+        live_classification=live and classify_link(truth.gaps, live.trips(live_pair), budget),
+        body=truth.body,
+        corner_slop_m=truth.slop.corner_m,
+        face_slop_m=truth.slop.face_m,
+        budget_m=budget,
+        kinematics_error_m=truth.kinematics_error_m,
+    )
+
+
+def base_pose(odom_from_base: Pose) -> BasePose:
+    return BasePose(as_vector(odom_from_base.translation), odom_from_base.quaternion_wxyz)
+
+
+def _identify(state: State, setup: Setup) -> Record:
+    return replace(
+        blank_record(state.scene, setup),
+        layout=state.layout,
+        style=state.style,
+        seed=state.seed,
+        demonstration=state.file is None,
+    )
+
+
+def _why_unknown(evidence: Evidence, setup: Setup) -> str | None:
+    settings = setup.profile.map
+    if evidence.occupied_leaves:
+        return None
+    if evidence.cloud_points and settings.hit < settings.occupied_above:
+        return (
+            f"the live map is empty: one frame's hit ({settings.hit}) cannot reach "
+            f"map.occupied_above ({settings.occupied_above})"
+        )
+    far_m = min(setup.sensor.range_max_m, settings.max_range_m)
+    return (
+        f"the live map is empty: camera {setup.sensor.camera} saw nothing "
+        f"between {setup.sensor.range_min_m:g} and {far_m:g} m"
+    )

@@ -1,0 +1,89 @@
+"""`check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from openral_census.cli import options
+from openral_census.cli.terminal import complain, say, show_table
+from openral_census.errors import InputError
+
+if TYPE_CHECKING:
+    from openral_census.census.record import Record
+
+_LEGEND = (
+    "A positive minimum is a lower bound and a sampled gap an upper bound; "
+    "only a certified gap is a distance."
+)
+
+
+def check(
+    scene: Annotated[
+        str | None, typer.Argument(help="One start state; see `run --help`.", show_default=False)
+    ] = None,
+    layouts: options.Layouts = None,
+    octree: Annotated[
+        Path | None,
+        typer.Option("--map", metavar="FILE", help="Check an OctoMap (.bt, .ot), not a scene."),
+    ] = None,
+    joints: Annotated[
+        str | None,
+        typer.Option(metavar="Q1,...,Qn", help="With --map: the arm's joints, in manifest order."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,Z,YAW", help="With --map: the base frame in the map's frame."),
+    ] = None,
+    robot: options.RobotFile = None,
+    profile: options.ProfileName = "census",
+    as_json: options.Json = False,
+) -> None:
+    """Check one state, link by link. Exit 1 if it stops on either grid."""
+    from openral_census.census.map_check import check_octree
+    from openral_census.census.measure import measure_state
+    from openral_census.census.setup import load_setup
+    from openral_census.scenes.catalogue import one_state
+
+    setup = load_setup(robot, profile)
+    if scene is not None and octree is None and joints is None and base is None:
+        record = measure_state(one_state(scene, layouts), setup).record
+    elif scene is None and layouts is None and octree is not None and joints is not None:
+        pose = _numbers("--base", base or "0,0,0,0")
+        record = check_octree(octree, _numbers("--joints", joints), pose, setup)
+    else:
+        raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
+
+    for warning in record.warnings:
+        complain(f"warning: {warning}")
+    if record.reason:
+        complain(f"unknown: {record.reason}")
+    if as_json:
+        print(record.as_json())
+    else:
+        _show(record)
+    if record.status != "ok":
+        raise typer.Exit(options.NO_VERDICT)
+    raise typer.Exit(options.STOP if record.stops else options.DONE)
+
+
+def _numbers(flag: str, text: str) -> list[float]:
+    try:
+        return [float(part.replace("\N{MINUS SIGN}", "-")) for part in text.strip("[]() ").split(",")]
+    except ValueError as error:
+        raise InputError(f"{flag} {text!r}: expected numbers with commas between") from error
+
+
+def _show(record: "Record") -> None:
+    from openral_census.report import state
+
+    kind = " (a built-in demonstration scene)" if record.demonstration else ""
+    say(f"{record.label}{kind}, profile {record.profile}")
+    for line in state.verdict_lines(record):
+        say(line)
+    for table in (state.kernel_table(record), state.mesh_table(record)):
+        show_table(table.columns, table.rows)
+    if record.unchecked_parts:
+        say("* not checked by the kernel")
+    if record.links:
+        say(_LEGEND)

@@ -1,0 +1,49 @@
+"""The command line. Commands import the library when they run, which keeps `--help` quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from openral_census import __version__
+from openral_census.cli import check, graph, run
+from openral_census.cli.options import NO_VERDICT
+from openral_census.cli.terminal import complain
+from openral_census.errors import CensusError, describe
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(run.run)
+app.command()(graph.graph)
+app.command()(check.check)
+app.command()(run.report)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"openral-census {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top_level(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Find the start states that OpenRAL's safety kernel refuses, and why.
+
+    Exit codes: 0 done or clear, 1 check found a stop, 2 bad input or no verdict.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="openral-census")
+    except (CensusError, OSError) as error:
+        complain(f"error: {describe(error)}")
+        sys.exit(NO_VERDICT)
+    except Exception as error:
+        # Python's own exit code would be 1, which callers read as a stop.
+        sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(NO_VERDICT)

@@ -1,0 +1,38 @@
+"""The arguments that commands share, and the exit codes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DONE, STOP, NO_VERDICT = 0, 1, 2
+
+Scenes = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[SCENE]...",
+        help="MJCF files (.xml, .xml.gz, .mjb), index.csv files, folders of either, or built-in "
+        "kitchens by name. Default: all the built-in demonstration kitchens.",
+        show_default=False,
+    ),
+]
+Layouts = Annotated[
+    str | None, typer.Option(metavar="LIST", help="Only these layouts, as in 1-10,30,47.")
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The run's folder. Default: one in census-runs/, named by the inputs."
+    ),
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the run in the folder instead of resuming it.")
+]
+RobotFile = Annotated[
+    Path | None,
+    typer.Option("--robot", metavar="FILE", help="An OpenRAL manifest. Default: panda_mobile."),
+]
+ProfileName = Annotated[
+    str, typer.Option("--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]

@@ -1,0 +1,48 @@
+"""Printing. Results go to standard output; progress, warnings and errors to standard error."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from openral_census.errors import printable
+
+_UNLIMITED_WIDTH = 10_000
+
+
+def say(line: str) -> None:
+    print(printable(line))
+
+
+def complain(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """A cell is never cut short: in a narrow terminal it folds, and in a pipe it takes its room."""
+    if not rows:
+        return
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for position, column in enumerate(columns):
+        numeric = column.endswith("(mm)") or all(isinstance(row[position], int) for row in rows)
+        longest = max(len(str(row[position])) for row in rows)
+        width = max(longest, *map(len, column.split())) if numeric else None
+        table.add_column(column, justify="right" if numeric else "left", overflow="fold", width=width)
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+
+
+@contextmanager
+def progress_bar(finished: int, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function that counts one more state. Nothing is drawn outside a terminal."""
+    console = Console(stderr=True)
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    hidden = not console.is_terminal
+    with progress.Progress("states", *columns, console=console, disable=hidden) as bar:
+        task = bar.add_task("", completed=finished, total=total)
+        yield lambda: bar.advance(task)

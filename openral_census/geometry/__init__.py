@@ -1,0 +1,1 @@
+"""Poses, shapes, samples, rays and gaps. Arrays only: no MuJoCo, no ROS."""

@@ -1,0 +1,85 @@
+"""Array types, the compiler decorator, and 3-vectors for compiled loops.
+
+Compiled loops hold vectors as tuples, which stay in registers; small arrays would be allocated.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Vector = tuple[float, float, float]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile on first call and keep the machine code on disk.
+
+    No fastmath: a cell's verdict can hang on the last bit.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return cast(Function, numba.njit(error_model="numpy")(function))
+
+
+@compiled
+def row(array: Floats, index: int) -> Vector:
+    return array[index, 0], array[index, 1], array[index, 2]
+
+
+@compiled
+def vector(array: Floats) -> Vector:
+    return array[0], array[1], array[2]
+
+
+@compiled
+def add(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@compiled
+def subtract(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@compiled
+def scale(a: Vector, factor: float) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@compiled
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@compiled
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@compiled
+def length(a: Vector) -> float:
+    return float(np.sqrt(dot(a, a)))
+
+
+@compiled
+def rotate(matrix: Floats, a: Vector) -> Vector:
+    return dot(row(matrix, 0), a), dot(row(matrix, 1), a), dot(row(matrix, 2), a)
+
+
+@compiled
+def rotate_back(matrix: Floats, a: Vector) -> Vector:
+    along_xy = add(scale(row(matrix, 0), a[0]), scale(row(matrix, 1), a[1]))
+    return add(along_xy, scale(row(matrix, 2), a[2]))
+
+
+def as_vector(array: Floats) -> Vector:
+    """Plain floats, for values that are stored or sent."""
+    return float(array[0]), float(array[1]), float(array[2])

@@ -1,0 +1,175 @@
+"""The gap between two convex shapes, with its proof (GJK).
+
+The lower bound is the width of a slab that separates them; the upper bound is the distance between
+a point of each. Both hold however early the search stops. A mesh counts as its vertices' hull.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Vector,
+    add,
+    compiled,
+    dot,
+    length,
+    rotate,
+    rotate_back,
+    row,
+    scale,
+    subtract,
+    vector,
+)
+from openral_census.geometry.shapes import BOUNDLESS_M, Kind, Shape
+from openral_census.geometry.simplex import nearest_in_simplex
+
+_CONVERGED_M = 1e-11
+_MOST_ITERATIONS = 300
+_NO_VERTICES = np.empty((0, 3))
+
+# Kind, size, rotation, position, vertices.
+_Core = tuple[int, Floats, Floats, Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """Bounds on a gap. Both are 0 for shapes that overlap."""
+
+    lower_m: float
+    upper_m: float
+    on_first: Floats
+    on_second: Floats
+    normal: Floats
+    """Of the separating slab, from first to second. It means nothing unless `lower_m` > 0."""
+
+
+def separate(first: Shape, second: Shape) -> Separation:
+    """Bound the gap between two shapes in one frame. Only `second` may be a plane."""
+    if second.kind == Kind.PLANE:
+        return _separate_from_half_space(first, second)
+    lower, *found = _gjk(_core(first), _core(second))
+    on_first, on_second, normal = (np.array(point) for point in found)
+    across = on_second - on_first
+    upper = math.sqrt(across @ across)
+    padding = _padding(first) + _padding(second)
+    if upper <= padding + _CONVERGED_M:
+        inside = on_first + across * (_padding(first) / padding if padding else 0.0)
+        return Separation(0.0, 0.0, inside, inside, normal)
+    return Separation(
+        max(0.0, min(lower, upper) - padding),
+        upper - padding,
+        on_first + across * (_padding(first) / upper),
+        on_second - across * (_padding(second) / upper),
+        normal,
+    )
+
+
+def furthest_point(shape: Shape, direction: Floats) -> Floats:
+    """The shape's last point along a unit direction."""
+    return np.array(_support(_core(shape), vector(direction))) + _padding(shape) * direction
+
+
+def tight_bounds(shape: Shape) -> tuple[Floats, Floats]:
+    """Lower and upper corners of the least axis-aligned box round the shape."""
+    if shape.kind == Kind.PLANE:
+        return np.full(3, -BOUNDLESS_M), np.full(3, BOUNDLESS_M)
+    lower, upper = _core_bounds(_core(shape))
+    return np.array(lower) - _padding(shape), np.array(upper) + _padding(shape)
+
+
+def bounding_ball(shape: Shape) -> tuple[Floats, float]:
+    """The centre and radius [m] of a ball that holds the shape."""
+    lower, upper = tight_bounds(shape)
+    return (lower + upper) / 2, float(np.linalg.norm(upper - lower)) / 2
+
+
+def _separate_from_half_space(shape: Shape, plane: Shape) -> Separation:
+    up = np.ascontiguousarray(plane.frame_from_shape.rotation[:, 2])
+    lowest = furthest_point(shape, -up)
+    gap = max(0.0, float(up @ (lowest - plane.frame_from_shape.translation)))
+    return Separation(gap, gap, lowest, lowest - gap * up, -up)
+
+
+def _core(shape: Shape) -> _Core:
+    pose = shape.frame_from_shape
+    vertices = _NO_VERTICES if shape.mesh is None else shape.mesh.vertices
+    return int(shape.kind), shape.size, pose.rotation, pose.translation, vertices
+
+
+def _padding(shape: Shape) -> float:
+    """A sphere is searched as a point and a capsule as a segment, which converges exactly."""
+    return float(shape.size[0]) if shape.kind in (Kind.SPHERE, Kind.CAPSULE) else 0.0
+
+
+@compiled
+def _support(core: _Core, direction: Vector) -> Vector:
+    kind, size, rotation, position, vertices = core
+    x, y, z = along = rotate_back(rotation, direction)
+    point = (0.0, 0.0, 0.0)
+    if kind == Kind.BOX.value:
+        point = (math.copysign(size[0], x), math.copysign(size[1], y), math.copysign(size[2], z))
+    elif kind == Kind.CAPSULE.value:
+        point = (0.0, 0.0, math.copysign(size[1], z))
+    elif kind == Kind.CYLINDER.value:
+        outward = size[0] / max(math.hypot(x, y), 1e-300)
+        point = (x * outward, y * outward, math.copysign(size[1], z))
+    elif kind == Kind.ELLIPSOID.value:
+        x, y, z = stretched = (x * size[0], y * size[1], z * size[2])
+        point = scale((x * size[0], y * size[1], z * size[2]), 1.0 / length(stretched))
+    else:
+        furthest = -math.inf
+        for index in range(len(vertices)):
+            if dot(row(vertices, index), along) > furthest:
+                point = row(vertices, index)
+                furthest = dot(point, along)
+    return add(rotate(rotation, point), vector(position))
+
+
+@compiled
+def _core_bounds(core: _Core) -> tuple[Vector, Vector]:
+    x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    lower = (
+        _support(core, scale(x, -1.0))[0],
+        _support(core, scale(y, -1.0))[1],
+        _support(core, scale(z, -1.0))[2],
+    )
+    return lower, (_support(core, x)[0], _support(core, y)[1], _support(core, z)[2])
+
+
+@compiled
+def _gjk(first: _Core, second: _Core) -> tuple[float, Vector, Vector, Vector]:
+    """The lower bound, a witness on each shape, and the normal that gave the bound."""
+    on_first, differences, weights = np.zeros((4, 3)), np.zeros((4, 3)), np.zeros(4)
+    direction = normal = (1.0, 0.0, 0.0)
+    witness = across = (0.0, 0.0, 0.0)
+    lower, upper, corners = -math.inf, math.inf, 0
+    for _ in range(_MOST_ITERATIONS):
+        point = _support(first, direction)
+        difference = subtract(_support(second, scale(direction, -1.0)), point)
+        if dot(difference, direction) > lower:
+            lower, normal = dot(difference, direction), direction
+        if upper - lower <= _CONVERGED_M:
+            break
+        for axis in range(3):
+            on_first[corners, axis], differences[corners, axis] = point[axis], difference[axis]
+        nearest = nearest_in_simplex(differences, corners + 1, weights)
+
+        kept, blend, blended_difference = 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+        for corner in range(corners + 1):
+            if weights[corner] > 0.0:
+                blend = add(blend, scale(row(on_first, corner), weights[corner]))
+                part = scale(row(differences, corner), weights[corner])
+                blended_difference = add(blended_difference, part)
+                for axis in range(3):
+                    on_first[kept, axis] = on_first[corner, axis]
+                    differences[kept, axis] = differences[corner, axis]
+                kept += 1
+        if length(blended_difference) < upper:
+            upper, witness, across = length(blended_difference), blend, blended_difference
+        if kept == 4 or length(nearest) <= _CONVERGED_M:
+            break
+        corners, direction = kept, scale(nearest, 1.0 / length(nearest))
+    return lower, witness, add(witness, across), normal

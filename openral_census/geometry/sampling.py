@@ -1,0 +1,180 @@
+"""Points on a shape's surface, no further apart than a given spacing, edges included.
+
+A shape has one fixed set of samples per spacing. A region only chooses among them.
+"""
+
+import math
+
+import numpy as np
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Vector,
+    add,
+    compiled,
+    length,
+    rotate,
+    row,
+    scale,
+    subtract,
+    vector,
+)
+from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape
+
+# A patch is two edges (a, b) and (c, d); rows of samples sweep from the first to the second.
+_BOX_PATCHES = CORNER_SIGNS[
+    [[0, 1, 2, 3], [4, 5, 6, 7], [0, 1, 4, 5], [2, 3, 6, 7], [0, 2, 4, 6], [1, 3, 5, 7]]
+]
+_ROUNDING = 1e-9
+
+
+def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats) -> Floats:
+    """The (n, 3) samples inside the axis-aligned region, in the shape's parent frame."""
+    pose = shape.frame_from_shape
+    if shape.mesh is not None:
+        outline, sweep = shape.mesh.triangles, _sweep_patches
+    elif shape.kind == Kind.BOX:
+        outline, sweep = np.ascontiguousarray(_BOX_PATCHES * shape.size), _sweep_patches
+    else:
+        local = pose.inverse().apply(np.where(CORNER_SIGNS < 0, lower, upper))
+        if shape.kind == Kind.PLANE:
+            outline, sweep = _plane_patch(local, spacing_m), _sweep_patches
+        else:
+            outline, sweep = _rings_reaching(local, _rings(shape, spacing_m)), _sweep_rings
+    arguments = (outline, spacing_m, pose.rotation, pose.translation, lower, upper)
+    points = np.empty((sweep(*arguments, np.empty((0, 3))), 3))
+    return points[: sweep(*arguments, points)] if len(points) else points
+
+
+def _plane_patch(region_corners: Floats, spacing_m: float) -> Floats:
+    """MuJoCo collides a plane as endless, whatever size it is drawn at."""
+    x0, y0, _ = np.floor(region_corners.min(axis=0) / spacing_m) * spacing_m
+    x1, y1, _ = np.ceil(region_corners.max(axis=0) / spacing_m) * spacing_m
+    return np.array([[[x0, y0, 0.0], [x1, y0, 0.0], [x0, y1, 0.0], [x1, y1, 0.0]]])
+
+
+def _rings(shape: Shape, spacing_m: float) -> Floats:
+    """A round shape as ellipses about its z axis: rows of (x radius, y radius, height)."""
+
+    def spaced(start: float, end: float, span_m: float) -> Floats:
+        return np.linspace(start, end, _steps(span_m, spacing_m) + 1)
+
+    if shape.kind in (Kind.SPHERE, Kind.ELLIPSOID):
+        radii = shape.size if shape.kind == Kind.ELLIPSOID else np.full(3, shape.size[0])
+        polar = spaced(0.0, math.pi, math.pi * radii.max())
+        return np.column_stack([np.sin(polar), np.sin(polar), np.cos(polar)]) * radii
+    radius, half_length = shape.size[:2]
+    heights = spaced(-half_length, half_length, 2 * half_length)
+    side = np.column_stack([np.full((len(heights), 2), radius), heights])
+    if shape.kind == Kind.CYLINDER:
+        across = spaced(0.0, radius, radius)[:-1]
+        rise = np.zeros_like(across)
+    else:
+        polar = spaced(0.0, math.pi / 2, math.pi / 2 * radius)[:-1]
+        across, rise = radius * np.sin(polar), radius * np.cos(polar)
+    cap = np.column_stack([across, across, half_length + rise])
+    return np.concatenate([side, cap, cap * [1.0, 1.0, -1.0]])
+
+
+def _rings_reaching(region_corners: Floats, rings: Floats) -> Floats:
+    lowest, highest = region_corners[:, 2].min(), region_corners[:, 2].max()
+    return rings[(rings[:, 2] >= lowest - _ROUNDING) & (rings[:, 2] <= highest + _ROUNDING)]
+
+
+@compiled
+def _steps(span_m: float, spacing_m: float) -> int:
+    return max(0, math.ceil(span_m / spacing_m - _ROUNDING))
+
+
+@compiled
+def _keep(point: Vector, lower: Floats, upper: Floats, points: Floats, count: int) -> int:
+    for axis in range(3):
+        if not lower[axis] <= point[axis] <= upper[axis]:
+            return count
+    points[count, 0], points[count, 1], points[count, 2] = point
+    return count + 1
+
+
+@compiled
+def _steps_in_region(
+    start: Vector, step: Vector, steps: int, lower: Floats, upper: Floats
+) -> tuple[int, int]:
+    """A range of i that holds every start + i * step inside the region."""
+    first, last = 0.0, float(steps)
+    for axis in range(3):
+        below = lower[axis] - _ROUNDING - start[axis]
+        above = upper[axis] + _ROUNDING - start[axis]
+        if step[axis] != 0.0:
+            first = max(first, min(below / step[axis], above / step[axis]))
+            last = min(last, max(below / step[axis], above / step[axis]))
+        elif below > 0.0 or above < 0.0:
+            return 0, 0
+    return (math.ceil(first), math.floor(last) + 1) if first <= last else (0, 0)
+
+
+@compiled
+def _sweep_patches(
+    patches: Floats,
+    spacing_m: float,
+    rotation: Floats,
+    translation: Floats,
+    lower: Floats,
+    upper: Floats,
+    points: Floats,
+) -> int:
+    """Fill `points` and count them; with no room given, return the room needed.
+
+    A patch with three corners is a triangle: its second edge is its last corner.
+    """
+    count = 0
+    for patch in patches:
+        a, b, c, d = row(patch, 0), row(patch, 1), row(patch, 2), row(patch, len(patch) - 1)
+        placed_a, placed_b = rotate(rotation, a), rotate(rotation, b)
+        placed_c, placed_d = rotate(rotation, c), rotate(rotation, d)
+        misses = False
+        for axis in range(3):
+            along = (placed_a[axis], placed_b[axis], placed_c[axis], placed_d[axis])
+            misses |= min(along) + translation[axis] > upper[axis] + _ROUNDING
+            misses |= max(along) + translation[axis] < lower[axis] - _ROUNDING
+        if misses:
+            continue
+        rows = _steps(max(length(subtract(c, a)), length(subtract(d, b))), spacing_m)
+        for row_index in range(rows + 1):
+            share = row_index / max(rows, 1)
+            left = add(a, scale(subtract(c, a), share))
+            across = subtract(add(b, scale(subtract(d, b), share)), left)
+            steps = _steps(length(across), spacing_m)
+            start = add(rotate(rotation, left), vector(translation))
+            step = scale(rotate(rotation, across), 1.0 / max(steps, 1))
+            first, end = _steps_in_region(start, step, steps, lower, upper)
+            if len(points) == 0:
+                count += end - first
+                continue
+            for index in range(first, end):
+                count = _keep(add(start, scale(step, float(index))), lower, upper, points, count)
+    return count
+
+
+@compiled
+def _sweep_rings(
+    rings: Floats,
+    spacing_m: float,
+    rotation: Floats,
+    translation: Floats,
+    lower: Floats,
+    upper: Floats,
+    points: Floats,
+) -> int:
+    """As `_sweep_patches`, for rings."""
+    count = 0
+    for ring in rings:
+        steps = max(1, _steps(2.0 * math.pi * max(ring[0], ring[1]), spacing_m))
+        if len(points) == 0:
+            count += steps
+            continue
+        for index in range(steps):
+            angle = 2.0 * math.pi * index / steps
+            local = (ring[0] * math.cos(angle), ring[1] * math.sin(angle), ring[2])
+            point = add(rotate(rotation, local), vector(translation))
+            count = _keep(point, lower, upper, points, count)
+    return count

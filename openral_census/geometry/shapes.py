@@ -1,0 +1,123 @@
+"""The kinds of shape that a scene holds, singly and as arrays."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.pose import Pose
+
+CORNER_SIGNS: Floats = np.array(list(product((-1.0, 1.0), repeat=3)))
+# Stands in for infinity in a bound, where 0 * inf would give NaN.
+BOUNDLESS_M = 1e9
+
+
+class Kind(IntEnum):
+    """MuJoCo's geom types, with its numbers and its meaning of `size`."""
+
+    PLANE = 0
+    HEIGHT_FIELD = 1
+    SPHERE = 2
+    CAPSULE = 3
+    ELLIPSOID = 4
+    CYLINDER = 5
+    BOX = 6
+    MESH = 7
+    SDF = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Triangles, and the vertices whose hull is collided (all of them, if not given)."""
+
+    vertices: Floats
+    faces: Ints
+    hull_vertices: Floats | None = None
+
+    @cached_property
+    def half_extents(self) -> Floats:
+        return np.array([np.abs(column).max() for column in self.vertices.T])
+
+    @cached_property
+    def triangles(self) -> Floats:
+        """(n, 3, 3) corners, turned so that each triangle starts with its shortest edge."""
+        corners = self.vertices[self.faces]
+        edges = np.roll(corners, -1, axis=1) - corners
+        shortest = np.einsum("ijk,ijk->ij", edges, edges).argmin(axis=1)
+        order = (shortest[:, None] + np.arange(3)) % 3
+        return np.take_along_axis(corners, order[:, :, None], axis=1)
+
+    @staticmethod
+    def hull_of(vertices: Floats) -> "Mesh":
+        """A convex shape that is only ever collided, so needs no faces."""
+        return Mesh(vertices, np.empty((0, 3), np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One geom. Meshes, height fields and signed distance fields carry a `mesh`."""
+
+    kind: Kind
+    size: Floats
+    frame_from_shape: Pose
+    mesh: Mesh | None = None
+
+    def moved(self, target_from_frame: Pose) -> "Shape":
+        return replace(self, frame_from_shape=target_from_frame @ self.frame_from_shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """Many shapes in one frame, as parallel arrays."""
+
+    kinds: Ints
+    sizes: Floats
+    rotations: Floats
+    positions: Floats
+    meshes: tuple[Mesh | None, ...]
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def __getitem__(self, index: int) -> Shape:
+        pose = Pose(self.rotations[index], self.positions[index])
+        return Shape(Kind(self.kinds[index]), self.sizes[index], pose, self.meshes[index])
+
+    def select(self, indices: Ints) -> "Shapes":
+        arrays = (self.kinds, self.sizes, self.rotations, self.positions)
+        kinds, sizes, rotations, positions = (array[indices] for array in arrays)
+        meshes = tuple(self.meshes[index] for index in indices.tolist())
+        return Shapes(kinds, sizes, rotations, positions, meshes)
+
+    @cached_property
+    def half_extents(self) -> Floats:
+        """Per shape, a box about its own origin that holds it."""
+        half = self.sizes.copy()
+        for kind, columns in (
+            (Kind.SPHERE, [0, 0, 0]),
+            (Kind.CYLINDER, [0, 0, 1]),
+            (Kind.CAPSULE, [0, 0, 1]),
+        ):
+            half[self.kinds == kind] = self.sizes[self.kinds == kind][:, columns]
+        half[self.kinds == Kind.CAPSULE, 2] += self.sizes[self.kinds == Kind.CAPSULE, 0]
+        half[self.kinds == Kind.PLANE] = BOUNDLESS_M
+        for index, mesh in enumerate(self.meshes):
+            if mesh is not None:
+                half[index] = mesh.half_extents
+        return half
+
+    def bounds(self, target_from_frame: Pose) -> tuple[Floats, Floats]:
+        """Lower and upper corners of an axis-aligned box round each shape, in another frame."""
+        centres = target_from_frame.apply(self.positions)
+        spread = np.abs(target_from_frame.rotation @ self.rotations)
+        reach = np.einsum("nij,nj->ni", spread, self.half_extents)
+        return centres - reach, centres + reach
+
+    def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
+        """A lower bound on each shape's gap to a ball; 0 where they may meet."""
+        local = np.einsum("nji,nj->ni", self.rotations, centre - self.positions)
+        outside = np.maximum(np.abs(local) - self.half_extents, 0.0)
+        return np.maximum(np.linalg.norm(outside, axis=1) - radius_m, 0.0, dtype=np.float64)

@@ -1,0 +1,1 @@
+"""The mirror of the safety kernel: link boxes against a grid."""

@@ -1,0 +1,1 @@
+"""From a scene to the grids that the kernel checks."""

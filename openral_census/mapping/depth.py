@@ -1,0 +1,83 @@
+"""OpenRAL's simulated depth camera: one ray a sampled pixel, with the robot transparent."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.shapes import Kind
+from openral_census.profile import SensorSettings
+from openral_census.robot.manifest import DepthSensor
+from openral_census.scenes.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points in `odom`, rounded to float32 once so that every consumer sees the same ones."""
+
+    points: NDArray[np.float32]
+    odom_from_optical: Pose
+
+
+def depth_camera(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Pinhole:
+    """The manifest's intrinsics rescaled to the profile's image; the camera's own fovy is unused."""
+    lens = sensor.intrinsics
+    across, down = settings.width / lens.width, settings.height / lens.height
+    return Pinhole(
+        scene.odom_from_optical(sensor.camera),
+        settings.width,
+        settings.height,
+        fx=lens.fx * across,
+        fy=lens.fy * down,
+        cx=lens.cx * across,
+        cy=lens.cy * down,
+        stride=settings.stride,
+    )
+
+
+def capture_cloud(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Cloud:
+    """One frame. A ray that met only the robot ends at the far limit, to clear the space there."""
+    camera = depth_camera(scene, sensor, settings)
+    world = ~scene.robot_geoms & (scene.geoms.solid | settings.sees_decoration)
+    ranges = cast_ranges(scene, camera, world)
+    kept = (ranges >= sensor.range_min_m) & (ranges <= sensor.range_max_m)
+    if not kept.all():
+        clearing = ~kept & (cast_ranges(scene, camera, scene.robot_geoms) < ranges)
+        ranges[clearing] = sensor.range_max_m
+        kept |= clearing
+    points = camera.origin + camera.directions[kept] * ranges[kept, None]
+    return Cloud(points.astype(np.float32), camera.frame_from_optical)
+
+
+def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
+    """What `mj_ray` gives on each pixel [m] if only these geoms exist; infinity for a miss."""
+    shapes = scene.geoms.shapes
+    seen = geoms & scene.geoms.opaque
+    fields = seen & (shapes.kinds == Kind.SDF)
+    ranges = np.full(camera.directions.shape[:2], np.inf)
+    shorten_ranges(camera, shapes.select(np.flatnonzero(seen & ~fields)), ranges)
+    if fields.any():
+        np.minimum(ranges, _cast_with_mujoco(scene, camera, fields), out=ranges)
+    return ranges
+
+
+def _cast_with_mujoco(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
+    """Only MuJoCo can evaluate a signed distance field."""
+    model, hit = scene.model, np.zeros(1, np.int32)
+    only_group_zero = np.array([1, 0, 0, 0, 0, 0], np.uint8)
+    groups = model.geom_group.copy()
+    model.geom_group[:] = ~geoms
+    try:
+        ranges = np.array(
+            [
+                mujoco.mj_ray(model, scene.data, camera.origin, ray, only_group_zero, True, -1, hit)
+                for ray in camera.directions.reshape(-1, 3)
+            ]
+        )
+    finally:
+        model.geom_group[:] = groups
+    return np.where(ranges < 0, np.inf, ranges).reshape(camera.directions.shape[:2])

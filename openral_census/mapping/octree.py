@@ -1,0 +1,32 @@
+"""A real OctoMap, updated as octomap_server updates it."""
+
+import numpy as np
+import octomap
+
+from openral_census.mapping.depth import Cloud
+from openral_census.profile import MapSettings
+
+# More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
+_LIMIT_SLACK_M = 1e-4
+
+
+class OctreeMapper:
+    """Starts empty; each cloud updates a cell once, a hit beating a miss."""
+
+    def __init__(self, settings: MapSettings, sensor_range_m: float) -> None:
+        # The sensor marks free space with points at its limit, which must never count as hits.
+        self._max_range_m = min(settings.max_range_m, sensor_range_m - _LIMIT_SLACK_M)
+        self._tree = octomap.OcTree(settings.resolution_m)
+        self._tree.setProbHit(settings.hit)
+        self._tree.setProbMiss(settings.miss)
+        self._tree.setClampingThresMin(settings.clamp_min)
+        self._tree.setClampingThresMax(settings.clamp_max)
+        self._tree.setOccupancyThres(settings.occupied_above)
+
+    def insert(self, cloud: Cloud) -> None:
+        origin = cloud.odom_from_optical.translation
+        self._tree.insertPointCloud(cloud.points.astype(np.float64), origin, self._max_range_m)
+
+    def finish(self) -> bytes:
+        """The `.bt` file's content. Writing it rounds every cell to free or occupied."""
+        return self._tree.writeBinary()

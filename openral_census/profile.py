@@ -1,0 +1,114 @@
+"""A profile: the sensor, map, bridge and kernel settings of one OpenRAL stack."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import yaml
+from pydantic import Field, model_validator
+
+from openral_census.errors import InputError, unknown_name
+from openral_census.files.packaged import config_folder
+from openral_census.files.yaml_file import (
+    Count,
+    NonNegative,
+    Number,
+    OwnSection,
+    Positive,
+    read_yaml,
+)
+
+DEFAULT_PROFILE = "census"
+MAX_GRID_CELLS = 256_000_000
+MAX_RAYS = 16_000_000
+
+Probability = Annotated[Number, Field(gt=0, lt=1)]
+
+
+class SensorSettings(OwnSection):
+    name: str | None = None
+    width: Count
+    height: Count
+    stride: Count
+    sees_decoration: bool
+
+    @model_validator(mode="after")
+    def _limit_rays(self) -> Self:
+        if self.width * self.height > MAX_RAYS * self.stride**2:
+            raise ValueError(f"width, height and stride give more than {MAX_RAYS:,} rays")
+        return self
+
+
+class MapSettings(OwnSection):
+    resolution_m: Annotated[Number, Field(ge=0.001, le=1.0)]
+    max_range_m: Positive
+    hit: Annotated[Probability, Field(gt=0.5)]
+    miss: Annotated[Probability, Field(lt=0.5)]
+    clamp_min: Probability
+    clamp_max: Probability
+    occupied_above: Probability
+
+    @model_validator(mode="after")
+    def _order_probabilities(self) -> Self:
+        if not self.clamp_min < self.occupied_above < self.clamp_max:
+            raise ValueError("occupied_above must lie between clamp_min and clamp_max")
+        return self
+
+
+class BridgeSettings(OwnSection):
+    rule: Literal["overlap"]
+    origin_m: tuple[Number, Number, Number]
+    size: tuple[Count, Count, Count]
+
+    @model_validator(mode="after")
+    def _limit_cells(self) -> Self:
+        if math.prod(self.size) > MAX_GRID_CELLS:
+            raise ValueError(f"size gives more than {MAX_GRID_CELLS:,} cells")
+        return self
+
+
+class KernelSettings(OwnSection):
+    margin_m: NonNegative
+
+
+class ProfileSettings(OwnSection):
+    """A profile file's content."""
+
+    sensor: SensorSettings
+    map: MapSettings
+    bridge: BridgeSettings
+    kernel: KernelSettings
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Settings with the name that records carry."""
+
+    name: str
+    source: Path
+    sensor: SensorSettings
+    map: MapSettings
+    bridge: BridgeSettings
+    kernel: KernelSettings
+
+    def as_dict(self) -> dict[str, object]:
+        sections = ProfileSettings.model_fields
+        return {key: getattr(self, key).model_dump(mode="json") for key in sections}
+
+
+def load_profile(name_or_file: str | Path = DEFAULT_PROFILE) -> Profile:
+    """Read a packaged profile by name, or any other by its path."""
+    path = config_folder() / f"{name_or_file}.yaml"
+    if Path(name_or_file).name != str(name_or_file) or not _is_profile(path):
+        path = Path(name_or_file)
+    if not path.is_file():
+        packaged = sorted(file.stem for file in config_folder().glob("*.yaml") if _is_profile(file))
+        problem = unknown_name("profile", str(name_or_file), packaged)
+        raise InputError(f"{problem}, or the path of a profile file")
+    return Profile(path.stem, path, **dict(read_yaml(path, ProfileSettings)))
+
+
+def _is_profile(packaged_file: Path) -> bool:
+    """`config/` holds manifests and node parameters too."""
+    return packaged_file.is_file() and "bridge" in yaml.safe_load(packaged_file.read_bytes())

@@ -1,0 +1,84 @@
+"""What touches or nearly touches the world, whether or not the kernel checks it."""
+
+from collections.abc import Sequence
+
+from openral_census.census.record import Record
+from openral_census.report.table import NOT_MEASURED, Table, millimetres, verdict_text
+from openral_census.truth.classes import UNRESOLVED_GAP_M
+from openral_census.truth.gaps import Gaps
+
+
+def is_close(gaps: Gaps) -> bool:
+    """In contact, too near for samples to tell, or overlapping as collided."""
+    sampled_near = gaps.sampled_gap_m is not None and gaps.sampled_gap_m <= UNRESOLVED_GAP_M
+    return bool(gaps.contact_bodies) or sampled_near or gaps.certified_gap_m == 0
+
+
+def settle(gaps: Gaps) -> str:
+    """What the certified gap makes of a close part."""
+    if gaps.contact_bodies:
+        depth = millimetres(gaps.contact_depth_m, places=3)
+        return f"touches {', '.join(gaps.contact_bodies)}, {depth} mm deep"
+    if gaps.unresolved_geoms:
+        return f"unresolved: no certified gap to {', '.join(gaps.unresolved_geoms)}"
+    if gaps.certified_lower_m:
+        gap = millimetres(gaps.certified_gap_m, places=3)
+        return f"no contact: certified {gap} mm from {gaps.certified_body}"
+    return f"its convex shape meets {gaps.certified_body}, though MuJoCo reports no contact"
+
+
+def close_links(records: Sequence[Record]) -> Table:
+    rows = [
+        (
+            record.scene,
+            record.layout,
+            name,
+            str(link.ideal_classification),
+            millimetres(link.sampled_gap_m, places=3),
+            settle(link),
+            verdict_text(record.live),
+        )
+        for record in records
+        for name, link in record.links.items()
+        if is_close(link)
+    ]
+    columns = ("scene", "layout", "link", "class", "sampled gap (mm)", "finding", "live (mm)")
+    return Table(columns, rows)
+
+
+def unchecked_parts(records: Sequence[Record]) -> Table:
+    rows = []
+    for part in dict.fromkeys(name for record in records for name in record.unchecked_parts):
+        measured = [
+            (gaps.sampled_gap_m, gaps, record)
+            for record in records
+            if (gaps := record.unchecked_parts.get(part)) and gaps.sampled_gap_m is not None
+        ]
+        least = min(measured, key=lambda entry: entry[0], default=None)
+        rows.append(
+            (
+                part,
+                len(measured),
+                sum(gap_m < _nearest_link_m(record) for gap_m, _, record in measured),
+                sum(is_close(gaps) for _, gaps, _ in measured),
+                sum(bool(gaps.contact_bodies) for _, gaps, _ in measured),
+                f"{millimetres(least[0])} ({least[2].label})" if least else NOT_MEASURED,
+            )
+        )
+    columns = ("part", "states measured", "nearer than every link", "within 1 mm", "in contact")
+    return Table((*columns, "least sampled gap (mm)"), rows)
+
+
+def close_unchecked_parts(records: Sequence[Record]) -> Table:
+    rows = [
+        (record.scene, record.layout, name, settle(gaps), verdict_text(record.live))
+        for record in records
+        for name, gaps in record.unchecked_parts.items()
+        if is_close(gaps)
+    ]
+    return Table(("scene", "layout", "part", "finding", "live (mm)"), rows)
+
+
+def _nearest_link_m(record: Record) -> float:
+    gaps = (link.sampled_gap_m for link in record.links.values())
+    return min((gap for gap in gaps if gap is not None), default=float("inf"))

@@ -1,0 +1,102 @@
+"""How many states stop: in all, by scene and by class."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from openral_census.census.record import Record, Verdict
+from openral_census.report.table import Table, counted
+from openral_census.runs.folder import Run
+from openral_census.truth.classes import Classification
+
+GridName = Literal["ideal", "live"]
+GRIDS: tuple[GridName, ...] = ("ideal", "live")
+DEMONSTRATION_NOTE = (
+    "The demo_ scenes are built-in demonstration scenes, made to show every class of stop. "
+    "Their figures say nothing about RoboCasa."
+)
+
+
+@dataclass(frozen=True)
+class Counts:
+    states: int
+    ideal_stops: int
+    live_stops: int
+    live_only: int
+    ideal_only: int
+    unknown: int
+    errors: int
+
+
+def verdict_on(record: Record, grid: GridName) -> Verdict | None:
+    return record.ideal if grid == "ideal" else record.live
+
+
+def stops_on(record: Record, grid: GridName) -> bool:
+    verdict = verdict_on(record, grid)
+    return verdict is not None and verdict.stops
+
+
+def stops_only_on(record: Record, grid: GridName) -> bool:
+    """A grid with no verdict does not count as clear."""
+    agree = stops_on(record, "ideal") == stops_on(record, "live")
+    return record.status == "ok" and stops_on(record, grid) and not agree
+
+
+def count_outcomes(records: Sequence[Record]) -> Counts:
+    return Counts(
+        states=len(records),
+        ideal_stops=sum(stops_on(record, "ideal") for record in records),
+        live_stops=sum(stops_on(record, "live") for record in records),
+        live_only=sum(stops_only_on(record, "live") for record in records),
+        ideal_only=sum(stops_only_on(record, "ideal") for record in records),
+        unknown=sum(record.status == "unknown" for record in records),
+        errors=sum(record.status == "error" for record in records),
+    )
+
+
+def by_scene(records: Sequence[Record]) -> dict[str, list[Record]]:
+    scenes: dict[str, list[Record]] = {}
+    for record in records:
+        scenes.setdefault(record.scene, []).append(record)
+    return scenes
+
+
+def headline(run: Run) -> str:
+    counts = count_outcomes(run.records)
+    judged = counts.states - counts.unknown - counts.errors
+    sentences = []
+    if judged:
+        sentences.append(
+            f"On the live map the kernel stops {counts.live_stops} of "
+            f"{counted(judged, 'start state')} at reset; on the ideal grid, {counts.ideal_stops} "
+            f"of {counts.states - counts.errors}."
+        )
+    if judged < counts.states:
+        sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
+    if missing := len(run.inputs.states) - counts.states:
+        sentences.append(f"The run is unfinished: {counted(missing, 'state')} not yet measured.")
+    return " ".join(sentences)
+
+
+def outcome_table(records: Sequence[Record]) -> Table:
+    groups = list(by_scene(records).items())
+    if len(groups) > 1:
+        groups.append(("all", list(records)))
+    rows = []
+    for scene, group in groups:
+        counts = count_outcomes(group)
+        stops = (counts.ideal_stops, counts.live_stops, counts.live_only, counts.ideal_only)
+        rows.append((scene, counts.states, *stops, counts.unknown + counts.errors))
+    columns = ("scene", "states", "ideal stops", "live stops", "live only", "ideal only")
+    return Table((*columns, "no verdict"), rows)
+
+
+def class_table(records: Sequence[Record]) -> Table:
+    tallies = [
+        Counter(v.classification for record in records if (v := verdict_on(record, grid)))
+        for grid in GRIDS
+    ]
+    rows = [(str(name), *(tally[name] for tally in tallies)) for name in Classification]
+    return Table(("class", *GRIDS), rows)

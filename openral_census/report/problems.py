@@ -1,0 +1,33 @@
+"""States without a verdict, and warnings."""
+
+from collections.abc import Sequence
+
+from openral_census.census.record import Record
+from openral_census.report.table import Table
+
+
+def why_no_verdict(record: Record) -> str | None:
+    if record.status == "ok":
+        return None
+    return record.message or f"{record.label}: {record.reason}"
+
+
+def states_without_verdict(records: Sequence[Record]) -> Table:
+    rows = [
+        (record.scene, record.layout, record.status, record.message or record.reason)
+        for record in records
+        if record.status != "ok"
+    ]
+    return Table(("scene", "layout", "status", "why"), rows)
+
+
+def warnings_of(records: Sequence[Record]) -> list[str]:
+    """Each distinct warning once, with where it arose."""
+    places: dict[str, list[str]] = {}
+    for record in records:
+        for warning in record.warnings:
+            places.setdefault(warning, []).append(record.label)
+    return [
+        f"{warning} ({labels[0]}{f' and {len(labels) - 1} more' if labels[1:] else ''})"
+        for warning, labels in places.items()
+    ]

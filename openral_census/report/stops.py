@@ -1,0 +1,96 @@
+"""Which links stop the robot, on what, and in which layouts."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from openral_census.census.record import LinkRecord, Record
+from openral_census.report.outcome import GridName, by_scene, stops_on, stops_only_on, verdict_on
+from openral_census.report.table import (
+    NOT_MEASURED,
+    Table,
+    certified_text,
+    millimetres,
+    verdict_text,
+)
+
+_MOST_BODIES_SHOWN = 3
+
+
+def _dominant(record: Record, grid: GridName) -> tuple[str, LinkRecord]:
+    verdict = verdict_on(record, grid)
+    assert verdict is not None and verdict.dominant_link is not None
+    return verdict.dominant_link, record.links[verdict.dominant_link]
+
+
+def _tally(names: Counter[str], most: int | None = None) -> str:
+    shown = names.most_common(most)
+    rest = names.total() - sum(count for _, count in shown)
+    return ", ".join(f"{name} ({count})" for name, count in shown + [("other", rest)] if count)
+
+
+def _kind_of_body(name: str | None) -> str:
+    """Kitchens number and prefix one fixture in many ways; its last two words say what it is."""
+    words = re.findall(r"[^\W\d_]+", name or "")
+    return "…" + "_".join(words[-2:]) if len(words) > 2 else name or NOT_MEASURED
+
+
+def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
+    """Links by how many stops they dominate."""
+    stopping = [record for record in records if stops_on(record, grid)]
+    rows = []
+    for link, count in Counter(_dominant(record, grid)[0] for record in stopping).most_common():
+        own = [record for record in stopping if _dominant(record, grid)[0] == link]
+        found = [record.links[link] for record in own]
+        minima = [entry.ideal_min_m if grid == "ideal" else entry.live_min_m for entry in found]
+        heights = [entry.nearest_height_m for entry in found if entry.nearest_height_m is not None]
+        rows.append(
+            (
+                link,
+                count,
+                millimetres(min(value for value in minima if value is not None), signed=True),
+                _tally(Counter(record.scene for record in own)),
+                _tally(Counter(_kind_of_body(e.nearest_body) for e in found), _MOST_BODIES_SHOWN),
+                f"{min(heights):.2f} to {max(heights):.2f}" if heights else NOT_MEASURED,
+            )
+        )
+    columns = ("link", "stops", "least minimum (mm)", "scenes", "nearest body", "at height (m)")
+    return Table(columns, rows)
+
+
+def differing_verdicts(records: Sequence[Record]) -> Table:
+    rows = [
+        (record.scene, record.layout, verdict_text(record.ideal), verdict_text(record.live))
+        for record in records
+        if stops_only_on(record, "live") or stops_only_on(record, "ideal")
+    ]
+    return Table(("scene", "layout", "ideal (mm)", "live (mm)"), rows)
+
+
+def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
+    """A table a scene. Gaps are those of the live stop's dominant link, else the ideal one's."""
+    columns = ("layout", "ideal (mm)", "live (mm)", "class", "sampled gap (mm)")
+    more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
+    stopping = by_scene([record for record in records if record.stops])
+    return {
+        scene: Table((*columns, *more), [_stopping_row(record) for record in group])
+        for scene, group in stopping.items()
+    }
+
+
+def _stopping_row(record: Record) -> tuple[object, ...]:
+    _, link = _dominant(record, "live" if stops_on(record, "live") else "ideal")
+    verdicts = (("ideal", record.ideal), ("live", record.live))
+    classes = {grid: str(v.classification) for grid, v in verdicts if v and v.stops}
+    differ = len(set(classes.values())) > 1
+    return (
+        record.layout,
+        verdict_text(record.ideal),
+        verdict_text(record.live),
+        ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else classes.popitem()[1],
+        millimetres(link.sampled_gap_m),
+        certified_text(link),
+        millimetres(link.budget_m),
+        link.nearest_body or NOT_MEASURED,
+        NOT_MEASURED if link.nearest_height_m is None else f"{link.nearest_height_m:.2f}",
+    )

@@ -1,0 +1,1 @@
+"""The robot as its manifest describes it."""

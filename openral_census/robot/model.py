@@ -1,0 +1,140 @@
+"""The robot that the kernel checks: its joints, its boxes and their forward kinematics."""
+
+import hashlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from transforms3d.axangles import axangle2mat
+
+from openral_census.errors import InputError, unknown_name
+from openral_census.files.packaged import config_folder
+from openral_census.files.yaml_file import read_yaml
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.pose import Pose
+from openral_census.robot.manifest import DepthSensor, Joint, Manifest, SimulationNames
+
+DEFAULT_ROBOT = "panda_mobile"
+
+
+@dataclass(frozen=True, eq=False)
+class LinkBox:
+    """The box that the kernel puts round one link."""
+
+    link: str
+    half_extents_m: Floats
+    link_from_box: Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Robot:
+    """A manifest that has been read and checked."""
+
+    source: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def base_frame(self) -> str:
+        return self.manifest.base_frame
+
+    @property
+    def simulation(self) -> SimulationNames:
+        return self.manifest.simulation or SimulationNames()
+
+    @property
+    def sha256(self) -> str:
+        """Of the figures in use, so that a comment or a line ending does not change it."""
+        return hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()
+
+    @cached_property
+    def boxes(self) -> tuple[LinkBox, ...]:
+        return tuple(
+            LinkBox(
+                geometry.link_name,
+                np.array(geometry.shape.half_extents_m, np.float64),
+                Pose.from_xyz_rpy(geometry.origin_xyz_rpy[:3], geometry.origin_xyz_rpy[3:]),
+            )
+            for geometry in self.manifest.collision_geometry
+        )
+
+    @cached_property
+    def arm_joints(self) -> tuple[Joint, ...]:
+        """The moving joints in manifest order, without those of the base and the gripper."""
+        return tuple(
+            joint
+            for joint in self.manifest.joints
+            if joint.joint_type != "fixed" and joint.role != "gripper" and not self.is_base(joint)
+        )
+
+    def is_base(self, joint: Joint) -> bool:
+        return joint.role == "base" or joint.name in (self.manifest.base_joints or ())
+
+    def depth_sensor(self, name: str | None) -> DepthSensor:
+        """The depth sensor of that name, or the first."""
+        sensors = {sensor.name: sensor for sensor in self.manifest.sensors if sensor}
+        if name is None and sensors:
+            return next(iter(sensors.values()))
+        if name is None:
+            raise InputError(f"{self.source}: sensors: none has modality 'depth'")
+        if name not in sensors:
+            raise InputError(f"{self.source}: {unknown_name('depth sensor', name, sensors)}")
+        return sensors[name]
+
+    def base_from_links(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        """Forward kinematics. As in the kernel, the base joints count as zero.
+
+        Raises:
+            InputError: An arm joint is missing or not finite.
+        """
+        for joint in self.arm_joints:
+            if joint.name not in positions:
+                raise InputError(f"no position for joint {joint.name}")
+            if not math.isfinite(positions[joint.name]):
+                raise InputError(f"joint {joint.name} is {positions[joint.name]}")
+        poses = {self.manifest.root_link: Pose()}
+        for joint, parent_from_joint in self._chain:
+            position = 0.0 if self.is_base(joint) else positions.get(joint.name, 0.0)
+            pose = poses[joint.parent_link] @ parent_from_joint
+            poses[joint.child_link] = pose @ _motion(joint, position) if position else pose
+        base_from_root = poses.get(self.base_frame, Pose()).inverse()
+        return {link: base_from_root @ pose for link, pose in poses.items()}
+
+    def base_from_boxes(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        links = self.base_from_links(positions)
+        return {box.link: links[box.link] @ box.link_from_box for box in self.boxes}
+
+    @cached_property
+    def _chain(self) -> list[tuple[Joint, Pose]]:
+        return [
+            (joint, Pose.from_xyz_rpy(joint.origin_xyz, joint.origin_rpy))
+            for joint in self.manifest.joints_root_first()
+        ]
+
+
+def _motion(joint: Joint, position: float) -> Pose:
+    if joint.joint_type == "fixed":
+        return Pose()
+    if joint.joint_type == "prismatic":
+        return Pose(translation=np.array(joint.axis_xyz) * position / math.hypot(*joint.axis_xyz))
+    return Pose(rotation=axangle2mat(joint.axis_xyz, position))
+
+
+def load_robot(file: str | Path | None = None) -> Robot:
+    """Read a manifest; the packaged one by default.
+
+    OpenRAL's own manifest has no `simulation` section, so it borrows the packaged one's.
+    """
+    packaged = config_folder() / f"{DEFAULT_ROBOT}.yaml"
+    path = Path(file or packaged)
+    manifest = read_yaml(path, Manifest)
+    if manifest.simulation is None and manifest.name == DEFAULT_ROBOT:
+        simulation = read_yaml(packaged, Manifest).simulation
+        manifest = manifest.model_copy(update={"simulation": simulation})
+    return Robot(path, manifest)

@@ -1,0 +1,1 @@
+"""Many states: the plan, the workers and the run folder."""

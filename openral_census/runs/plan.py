@@ -1,0 +1,80 @@
+"""What a run is to measure, and the `run.json` that says so."""
+
+import hashlib
+import platform
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+
+import mujoco
+import numba
+import numpy
+import scipy
+
+from openral_census import __version__
+from openral_census.census.setup import Setup
+from openral_census.runs.folder import CAPTURES, Inputs, StateInput, folder_name
+from openral_census.scenes.catalogue import list_states
+from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.state import State
+
+DEFAULT_PARENT = Path("census-runs")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    setup: Setup
+    states: tuple[State, ...]
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        hasher, robot, profile = ContentHasher(), self.setup.robot, self.setup.profile
+        return Inputs(
+            versions=_versions(),
+            robot=robot.name,
+            robot_file=str(robot.source),
+            robot_sha256=robot.sha256,
+            profile=profile.name,
+            profile_settings=profile.as_dict(),
+            states=tuple(
+                StateInput(*state.key, str(state.file) if state.file else None, hasher.sha256(state))
+                for state in self.states
+            ),
+        )
+
+    @property
+    def default_folder(self) -> Path:
+        """Named by content: the same inputs resume there, and other inputs go elsewhere."""
+        states = [(state.key, state.sha256) for state in self.inputs.states]
+        digest = hashlib.sha256(repr((self.inputs.conditions, states)).encode()).hexdigest()
+        return DEFAULT_PARENT / f"{folder_name(self.inputs.profile)}-{digest[:8]}"
+
+    def capture_path(self, state: State) -> str:
+        """Relative to the run folder."""
+        name = str(state.layout)
+        if self._states_per_layout[state.scene, state.layout] > 1:
+            name += "" if state.style is None else f"_style{state.style}"
+            name += "" if state.seed is None else f"_seed{state.seed}"
+        return f"{CAPTURES}/{folder_name(state.scene)}/{name}.bt"
+
+    @cached_property
+    def _states_per_layout(self) -> Counter[tuple[str, int]]:
+        return Counter((state.scene, state.layout) for state in self.states)
+
+
+def make_plan(scenes: Sequence[str | Path], layouts: str | None, setup: Setup) -> Plan:
+    """Check what can be checked before any state is loaded."""
+    setup.robot.depth_sensor(setup.profile.sensor.name)
+    return Plan(setup, tuple(list_states(scenes, layouts)))
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "openral_census": __version__,
+        "python": platform.python_version(),
+        "octomap-python": metadata.version("octomap-python"),
+        **{module.__name__: module.__version__ for module in (mujoco, numpy, numba, scipy)},
+    }

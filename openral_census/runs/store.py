@@ -1,0 +1,130 @@
+"""Writing a run folder: every finished state is kept, and no two runs are mixed."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from openral_census.census.record import Record
+from openral_census.errors import InputError
+from openral_census.files.writing import PARTIAL_SUFFIX, write_atomically
+from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORT, Run, load_run
+from openral_census.runs.plan import Plan
+from openral_census.scenes.state import State
+
+_WAY_OUT = "choose another output folder, or ask to overwrite (--overwrite, overwrite:=true)"
+
+
+class Store:
+    """An open run folder. Get one from `open_store`."""
+
+    def __init__(self, folder: Path, plan: Plan, finished: list[Record]) -> None:
+        self.folder = folder
+        self.plan = plan
+        self._records: dict[object, Record] = {record.key: record for record in finished}
+        # In this order, a kill never leaves a record under inputs that did not produce it.
+        if (folder / RECORDS).exists():
+            self._rewrite_records()
+        write_atomically(folder / INPUTS, plan.inputs.as_json())
+        if self.pending:
+            (folder / REPORT).unlink(missing_ok=True)
+
+    @property
+    def pending(self) -> list[State]:
+        return [state for state in self.plan.states if state.key not in self._records]
+
+    def add(self, state: State, record: Record) -> Record:
+        """Make a record durable and return it as stored. Its capture must be saved first."""
+        if record.status != "error":
+            record = replace(record, capture=self.plan.capture_path(state))
+        try:
+            with (self.folder / RECORDS).open("a", encoding="utf-8") as file:
+                file.write(record.as_json() + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.folder / RECORDS)) from error
+        self._records[state.key] = record
+        return record
+
+    def finish(self) -> Run:
+        """Put the records in the plan's order, which does not depend on who finished first."""
+        return Run(self.folder, self.plan.inputs, self._rewrite_records())
+
+    def _rewrite_records(self) -> tuple[Record, ...]:
+        keys = (state.key for state in self.plan.states)
+        records = tuple(self._records[key] for key in keys if key in self._records)
+        lines = "".join(record.as_json() + "\n" for record in records)
+        write_atomically(self.folder / RECORDS, lines.encode())
+        return records
+
+
+@contextmanager
+def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
+    """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
+    with _locked(folder):
+        for pattern in (f".*{PARTIAL_SUFFIX}", f"{CAPTURES}/*/.*{PARTIAL_SUFFIX}"):
+            for leftover in folder.glob(pattern):
+                if leftover.name.startswith(f".{INPUTS}") or (folder / INPUTS).exists():
+                    leftover.unlink()
+        if overwrite:
+            _remove_run(folder)
+        yield Store(folder, plan, [] if overwrite else _finished_records(folder, plan))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock dies with its process, so a killed run never blocks the next."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; the output must be a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"{folder}: another census is writing here") from error
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove_run(folder: Path) -> None:
+    """Only what a run writes: the user's other files stay."""
+    for name in (RECORDS, REPORT):
+        (folder / name).unlink(missing_ok=True)
+    if (folder / INPUTS).exists() and (folder / CAPTURES).is_dir():
+        shutil.rmtree(folder / CAPTURES)
+
+
+def _finished_records(folder: Path, plan: Plan) -> list[Record]:
+    """What need not be measured again. Failed states are retried."""
+    if not (folder / INPUTS).exists():
+        if any(folder.iterdir()):
+            raise InputError(f"{folder}: holds files that are not a run; {_WAY_OUT}")
+        return []
+    try:
+        earlier = load_run(folder)
+    except InputError as error:
+        raise InputError(f"{error}; {_WAY_OUT}") from error
+    finished = [record for record in earlier.records if record.status != "error"]
+    if finished and (difference := _difference(earlier, finished, plan)):
+        raise InputError(f"{folder}: holds a run with other inputs ({difference}); {_WAY_OUT}")
+    return [record for record in finished if (folder / str(record.capture)).is_file()]
+
+
+def _difference(earlier: Run, finished: list[Record], plan: Plan) -> str | None:
+    for name, value in plan.inputs.conditions.items():
+        if earlier.inputs.conditions[name] != value:
+            return f"the {name} differs"
+    before = {state.key: state.sha256 for state in earlier.inputs.states}
+    now = {state.key: state.sha256 for state in plan.inputs.states}
+    for record in finished:
+        if record.key not in now:
+            return f"it has {record.label}, which is not asked for now"
+        if now[record.key] != before.get(record.key):
+            return f"the files of {record.label} have changed"
+    return None

@@ -1,0 +1,1 @@
+"""Where start states come from, and what one holds once loaded."""

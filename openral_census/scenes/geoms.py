@@ -1,0 +1,65 @@
+"""A MuJoCo model's geoms as plain arrays."""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from openral_census.errors import InputError
+from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.height_field import height_field_mesh
+from openral_census.geometry.shapes import Kind, Mesh, Shapes
+
+
+@dataclass(frozen=True, eq=False)
+class Geoms:
+    """Every geom, by MuJoCo's geom id, posed in `odom`."""
+
+    shapes: Shapes
+    bodies: Ints
+    solid: Mask
+    opaque: Mask
+    """False where alpha is zero, which `mj_ray` passes through."""
+
+
+def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
+    kinds = model.geom_type.astype(np.int64)
+    if unknown := set(kinds.tolist()) - set(Kind):
+        raise InputError(f"geom type {mujoco.mjtGeom(unknown.pop()).name} is not supported")
+    assets: dict[tuple[bool, int], Mesh] = {}
+    meshes: list[Mesh | None] = [None] * model.ngeom
+    for geom in np.flatnonzero(np.isin(kinds, [Kind.MESH, Kind.SDF, Kind.HEIGHT_FIELD])):
+        is_terrain, asset = key = (kinds[geom] == Kind.HEIGHT_FIELD, int(model.geom_dataid[geom]))
+        if key not in assets:
+            assets[key] = _terrain(model, asset) if is_terrain else _mesh(model, asset)
+        meshes[geom] = assets[key]
+
+    alpha = model.geom_rgba[:, 3].copy()
+    has_material = model.geom_matid >= 0
+    alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
+    rotations = data.geom_xmat.reshape(-1, 3, 3).copy()
+    return Geoms(
+        Shapes(kinds, model.geom_size.copy(), rotations, data.geom_xpos.copy(), tuple(meshes)),
+        model.geom_bodyid.astype(np.int64),
+        (model.geom_contype != 0) | (model.geom_conaffinity != 0),
+        alpha != 0,
+    )
+
+
+def _mesh(model: mujoco.MjModel, mesh: int) -> Mesh:
+    """The compiled vertices, which go with the compiled geom pose and not the authored one."""
+    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+    faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+    hull = None
+    if model.mesh_graphadr[mesh] >= 0:
+        # The graph starts: vertex count, face count, an edge address a vertex, then vertex ids.
+        graph = model.mesh_graph[model.mesh_graphadr[mesh] :]
+        hull = vertices[graph[2 + graph[0] : 2 + 2 * graph[0]]].astype(np.float64)
+    return Mesh(vertices.astype(np.float64), faces.astype(np.int64), hull)
+
+
+def _terrain(model: mujoco.MjModel, field: int) -> Mesh:
+    rows, columns = model.hfield_nrow[field], model.hfield_ncol[field]
+    half_x, half_y, rise, base = model.hfield_size[field]
+    levels = model.hfield_data[model.hfield_adr[field] :][: rows * columns].astype(np.float64)
+    return height_field_mesh(levels.reshape(rows, columns) * rise, half_x, half_y, base)

@@ -1,0 +1,126 @@
+"""A start state, loaded and posed, with the robot told apart from the world."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import mujoco
+import numpy as np
+
+from openral_census.errors import InputError
+from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.pose import Pose
+from openral_census.robot.model import Robot
+from openral_census.scenes.binding import Binding, bind_robot, look_up, names_of
+from openral_census.scenes.geoms import Geoms, read_geoms
+from openral_census.scenes.snapshot import load_model
+from openral_census.scenes.state import State
+
+_RESET_KEYFRAME = "reset"
+# MuJoCo's cameras look down -z with y up.
+_CAMERA_FROM_OPTICAL = Pose(np.diag([1.0, -1.0, -1.0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`odom` is MuJoCo's world frame. No time has passed and no action was applied."""
+
+    state: State
+    model: mujoco.MjModel
+    data: mujoco.MjData
+    geoms: Geoms
+    binding: Binding
+    warnings: tuple[str, ...]
+
+    @property
+    def odom_from_base(self) -> Pose:
+        return self.odom_from_body(self.binding.base_body)
+
+    @property
+    def joint_positions(self) -> dict[str, float]:
+        """By manifest name."""
+        qpos, addresses = self.data.qpos, self.model.jnt_qposadr
+        return {name: float(qpos[addresses[joint]]) for name, joint in self.binding.joints.items()}
+
+    @cached_property
+    def robot_geoms(self) -> Mask:
+        return self.binding.robot_bodies[self.geoms.bodies]
+
+    @cached_property
+    def solid_world_geoms(self) -> Ints:
+        return np.flatnonzero(self.geoms.solid & ~self.robot_geoms)
+
+    def solid_geoms_of(self, bodies: list[int]) -> Ints:
+        return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))
+
+    def odom_from_body(self, body: int) -> Pose:
+        return Pose(self.data.xmat[body].reshape(3, 3).copy(), self.data.xpos[body].copy())
+
+    def odom_from_optical(self, camera_name: str) -> Pose:
+        cameras = names_of(self.model, mujoco.mjtObj.mjOBJ_CAMERA, self.model.ncam)
+        with _blaming(self.state):
+            camera = look_up("camera", camera_name, cameras)
+        pose = Pose(self.data.cam_xmat[camera].reshape(3, 3), self.data.cam_xpos[camera])
+        return pose @ _CAMERA_FROM_OPTICAL
+
+    def body_name(self, body: int) -> str:
+        return mujoco.mj_id2name(self.model, mujoco.mjtObj.mjOBJ_BODY, body) or f"body #{body}"
+
+    def geom_name(self, geom: int) -> str:
+        return mujoco.mj_id2name(self.model, mujoco.mjtObj.mjOBJ_GEOM, geom) or f"geom #{geom}"
+
+
+def load_scene(state: State, robot: Robot) -> Scene:
+    """Load a state at its `reset` keyframe, or at its default pose if it has none."""
+    with _collecting_warnings() as warnings:
+        model = load_model(state)
+        with _blaming(state):
+            binding = bind_robot(model, robot)
+            data = _reset(model, warnings)
+            geoms = read_geoms(model, data)
+    if model.nflex:
+        warnings.append(f"the scene's {model.nflex} flex object(s) are not mapped or measured")
+    scene = Scene(state, model, data, geoms, binding, tuple(dict.fromkeys(warnings)))
+    for link, body in binding.link_bodies.items():
+        if not len(scene.solid_geoms_of([body])):
+            raise InputError(f"{state.origin}: {link}: {scene.body_name(body)} has no solid geom")
+    return scene
+
+
+def _reset(model: mujoco.MjModel, warnings: list[str]) -> mujoco.MjData:
+    data = mujoco.MjData(model)
+    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, _RESET_KEYFRAME)
+    if keyframe >= 0:
+        mujoco.mj_resetDataKeyframe(model, data, keyframe)
+    elif model.nkey:
+        warnings.append(f"no keyframe is named {_RESET_KEYFRAME!r}: measured at the default pose")
+    for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
+        joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
+        name = model.joint(joint).name or f"#{joint}"
+        raise InputError(f"joint {name} is {data.qpos[address]} at reset")
+    mujoco.mj_kinematics(model, data)
+    for geom in np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))[:1]:
+        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
+    mujoco.mj_fwdPosition(model, data)
+    return data
+
+
+@contextmanager
+def _blaming(state: State) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, mujoco.FatalError) as error:
+        raise InputError(f"{state.origin}: {error}") from error
+
+
+@contextmanager
+def _collecting_warnings() -> Iterator[list[str]]:
+    """Left alone, MuJoCo prints its warnings and writes a log file in the working folder."""
+    warnings: list[str] = []
+    previous = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda text: warnings.append(f"MuJoCo: {text.strip()}"))
+    try:
+        yield warnings
+    finally:
+        mujoco.set_mju_user_warning(previous)

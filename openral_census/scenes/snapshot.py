@@ -1,0 +1,88 @@
+"""A state's MuJoCo model, and a hash of everything that goes into it."""
+
+import hashlib
+import html
+import re
+from pathlib import Path
+
+import mujoco
+
+from openral_census.errors import InputError
+from openral_census.files.reading import read_bytes, read_text
+from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.state import State
+
+# Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
+_FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+
+
+def load_model(state: State) -> mujoco.MjModel:
+    """Compile the state's MJCF, or read its `.mjb`."""
+    if state.file is None:
+        return mujoco.MjModel.from_xml_string(kitchen_mjcf(state.scene, state.layout))
+    try:
+        if state.file.suffix.lower() == ".mjb":
+            read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
+            return mujoco.MjModel.from_binary_path(str(state.file))
+        # Handed over in memory, under a path beside the file, so that relative assets resolve.
+        stand_in = state.file.with_name("openral_census_scene.xml")
+        text = read_text(state.file).lstrip()
+        return mujoco.MjModel.from_xml_path(str(stand_in), {stand_in.name: text.encode()})
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(f"{state.file}: MuJoCo cannot load it: {error}") from error
+
+
+class ContentHasher:
+    """Hashes states, reading each shared mesh once."""
+
+    def __init__(self) -> None:
+        self._assets: dict[tuple[Path, str], bytes] = {}
+
+    def sha256(self, state: State) -> str | None:
+        """Of the state's file and every file that it refers to; None if it cannot be read."""
+        if state.file is None:
+            return hashlib.sha256(kitchen_mjcf(state.scene, state.layout).encode()).hexdigest()
+        try:
+            if state.file.suffix.lower() == ".mjb":
+                return hashlib.sha256(read_bytes(state.file)).hexdigest()
+            documents = _with_includes(state.file)
+        except InputError:
+            return None
+        text = b"\0".join(documents.values())
+        digest = hashlib.sha256(text)
+        # Every place that MuJoCo might look, so that no asset can change unnoticed.
+        asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
+        folders = dict.fromkeys(d.parent / sub for d in documents for sub in asset_folders)
+        for name in _values(_FILE_ATTRIBUTE, text):
+            spellings = (name, name.rpartition("/")[2]) if b"strippath" in text else (name,)
+            for folder in folders:
+                for spelling in spellings:
+                    digest.update(self._asset_digest(folder, spelling))
+        return digest.hexdigest()
+
+    def _asset_digest(self, folder: Path, name: str) -> bytes:
+        if (folder, name) not in self._assets:
+            file = folder / name
+            digest = hashlib.sha256(read_bytes(file)).digest() if file.is_file() else b""
+            self._assets[folder, name] = digest
+        return self._assets[folder, name]
+
+
+def _with_includes(file: Path) -> dict[Path, bytes]:
+    documents: dict[Path, bytes] = {}
+    pending = [file]
+    while pending:
+        path = pending.pop()
+        if path not in documents:
+            documents[path] = read_text(path).encode()
+            for name in _values(_FILE_ATTRIBUTE, documents[path]):
+                if name.lower().endswith(".xml"):
+                    places = (file.parent / name, path.parent / name)
+                    pending += [place.resolve() for place in places if place.is_file()]
+    return documents
+
+
+def _values(attribute: re.Pattern[bytes], text: bytes) -> list[str]:
+    found = (double or single for double, single in attribute.findall(text))
+    return list(dict.fromkeys(html.unescape(value.decode()).replace("\\", "/") for value in found))

@@ -1,0 +1,28 @@
+"""A start state before it is loaded: what it is called and where it comes from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class State:
+    scene: str
+    layout: int
+    style: int | None = None
+    seed: int | None = None
+    file: Path | None = None
+    """None for a built-in kitchen."""
+
+    @property
+    def key(self) -> tuple[str, int, int | None, int | None]:
+        """What tells one state of a run from another."""
+        return self.scene, self.layout, self.style, self.seed
+
+    @property
+    def label(self) -> str:
+        return f"{self.scene} layout {self.layout}"
+
+    @property
+    def origin(self) -> str:
+        """What an error about this state names."""
+        return str(self.file) if self.file else self.label

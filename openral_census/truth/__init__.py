@@ -1,0 +1,1 @@
+"""What the true meshes say: gaps, contacts and classes."""

@@ -1,0 +1,109 @@
+"""The sampled gap: the nearest pair of surface samples, which is an upper bound.
+
+It uses a mesh's own triangles, so it differs from the certified gap where a mesh is not convex.
+Only samples that could belong to the nearest pair are generated.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import tee
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import Separation, separate, tight_bounds
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.sampling import sample_surface
+from openral_census.geometry.shapes import Shape, Shapes
+from openral_census.truth.pairs import ShapePair, pairs_nearest_first
+
+LINK_SPACING_M = 0.004
+WORLD_SPACING_M = 0.005
+FINE_SPACING_M = 0.001
+REFINE_UNDER_M = 0.025
+
+_FIRST_TRY_M = 0.0005
+_ROUNDING_M = 1e-9
+_Bounds = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class SampledGap:
+    gap_m: float
+    part_index: int
+    world_index: int
+    on_part: Floats
+    on_world: Floats
+
+
+def sampled_gap(part: Sequence[Shape], world: Shapes) -> SampledGap | None:
+    """The least gap between samples of the part and of the world; None if either is empty."""
+    coarse, fine = tee(pairs_nearest_first(part, world, separate))
+    best = _improve(None, coarse, part, world, (LINK_SPACING_M, WORLD_SPACING_M))
+    if best is not None and best.gap_m < REFINE_UNDER_M:
+        best = _improve(best, fine, part, world, (FINE_SPACING_M, FINE_SPACING_M))
+    return best
+
+
+def _improve(
+    best: SampledGap | None,
+    pairs: Iterable[ShapePair],
+    part: Sequence[Shape],
+    world: Shapes,
+    spacings_m: tuple[float, float],
+) -> SampledGap | None:
+    for pair in pairs:
+        limit_m = best.gap_m if best else math.inf
+        if pair.separation.lower_m >= limit_m:
+            break
+        shapes = (part[pair.part_index], world[pair.world_index])
+        if found := _nearest_samples(shapes, spacings_m, pair.separation, limit_m):
+            best = SampledGap(found[0], pair.part_index, pair.world_index, found[1], found[2])
+    return best
+
+
+def _nearest_samples(
+    shapes: tuple[Shape, Shape], spacings_m: tuple[float, float], hulls: Separation, limit_m: float
+) -> tuple[float, Floats, Floats] | None:
+    """The nearest samples of two shapes, if they are nearer than `limit_m`."""
+    # With z across the separating slab, an axis-aligned region cuts off just the facing caps.
+    frame_from_slab = _frame_along(hulls.normal)
+    first, second = (shape.moved(frame_from_slab.inverse()) for shape in shapes)
+    first_bounds, second_bounds = tight_bounds(first), tight_bounds(second)
+    if hulls.lower_m > 0:
+        second_bounds[0][2] = first_bounds[1][2] + hulls.lower_m
+
+    beyond_hulls_m, reach_m = _FIRST_TRY_M, 0.0
+    while reach_m < limit_m:
+        reach_m = min(hulls.lower_m + beyond_hulls_m, limit_m)
+        beyond_hulls_m *= 3
+        near = sample_surface(first, spacings_m[0], *_within(first_bounds, second_bounds, reach_m))
+        if not len(near):
+            continue
+        near_bounds = (near.min(axis=0), near.max(axis=0))
+        far = sample_surface(second, spacings_m[1], *_within(second_bounds, near_bounds, reach_m))
+        if not len(far):
+            continue
+        tree = KDTree(near, balanced_tree=False)
+        gaps, partners = tree.query(far, distance_upper_bound=reach_m)
+        if gaps[closest := int(np.argmin(gaps))] < reach_m:
+            witnesses = frame_from_slab.apply(np.array([near[partners[closest]], far[closest]]))
+            return float(gaps[closest]), witnesses[0], witnesses[1]
+    return None
+
+
+def _within(own: _Bounds, other: _Bounds, reach_m: float) -> _Bounds:
+    """The part of one box that can lie within `reach_m` of another."""
+    apart = np.maximum(np.maximum(own[0] - other[1], other[0] - own[1]) - _ROUNDING_M, 0.0) ** 2
+    slack = np.sqrt(np.maximum(reach_m**2 - (apart.sum() - apart), 0.0))
+    lower, upper = np.maximum(own[0], other[0] - slack), np.minimum(own[1], other[1] + slack)
+    return lower - _ROUNDING_M, upper + _ROUNDING_M
+
+
+def _frame_along(z: Floats) -> Pose:
+    helper = np.eye(3)[np.argmin(np.abs(z))]
+    x = helper - (helper @ z) * z
+    x /= np.linalg.norm(x)
+    return Pose(np.column_stack([x, np.cross(z, x), z]))

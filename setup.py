@@ -1,0 +1,50 @@
+from glob import glob
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "openral_census"
+NODES = ("sim_bridge", "mapper", "kernel_mirror", "stop_record")
+
+here = Path(__file__).resolve().parent
+package = ElementTree.parse(here / "package.xml").getroot()
+
+setup(
+    name=NAME,
+    version=package.findtext("version"),
+    description=package.findtext("description"),
+    long_description=(here / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", glob("config/*")),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+    ],
+    # No ROS here: wheels of it would shadow the libraries of a real installation.
+    install_requires=[
+        "mujoco>=3.3.1",
+        "numba>=0.59",
+        "numpy>=1.26",
+        "octomap-python>=1.10",
+        "pydantic>=2.7",
+        "pyyaml>=6",
+        "rich>=13",
+        "scipy>=1.11",
+        "transforms3d>=0.4.2",
+        "typer>=0.16",
+    ],
+    extras_require={"test": ["coal", "hypothesis", "pytest"]},
+    entry_points={
+        "console_scripts": [
+            f"openral-census = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.ros.nodes.{node}:main" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)
