@@ -34,7 +34,7 @@ class LiveResult:
 
 def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
     scene, survey, ideal = baseline.scene, baseline.survey, baseline.ideal_minima
-    reason = _why_unknown(live.evidence, setup)
+    reason = why_unknown(live.evidence, setup)
     seen = None if reason else live.minima
     links = {
         link: link_record(link, truth, ideal, seen, live.grid.lattice.resolution_m)
@@ -51,7 +51,7 @@ def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Recor
         reason=reason,
         warnings=tuple(warnings),
         ideal=verdict(ideal, [link.ideal_classification for link in links.values()]),
-        live=seen and verdict(seen, [link.live_classification for link in links.values()]),
+        live=verdict(seen, [link.live_classification for link in links.values()]) if seen else None,
         links=links,
         unchecked_parts=survey.unchecked_parts,
         cloud_points=live.evidence.cloud_points,
@@ -107,11 +107,17 @@ def link_record(
     if truth is None or (either := ideal or live) is None:
         return record
     budget = budget_m(truth.slop.corner_m, resolution_m, either.margin_m)
+
+    def classify(minima: Minima | None) -> Classification | None:
+        if minima is None:
+            return None
+        return classify_link(truth.gaps, minima.trips(minima.links[link]), budget)
+
     return replace(
         record,
         **vars(truth.gaps),
-        ideal_classification=ideal and classify_link(truth.gaps, ideal.trips(ideal_pair), budget),
-        live_classification=live and classify_link(truth.gaps, live.trips(live_pair), budget),
+        ideal_classification=classify(ideal),
+        live_classification=classify(live),
         body=truth.body,
         corner_slop_m=truth.slop.corner_m,
         face_slop_m=truth.slop.face_m,
@@ -134,7 +140,8 @@ def _identify(state: State, setup: Setup) -> Record:
     )
 
 
-def _why_unknown(evidence: Evidence, setup: Setup) -> str | None:
+def why_unknown(evidence: Evidence, setup: Setup) -> str | None:
+    """Why a live map supports no verdict, or None if it does."""
     settings = setup.profile.map
     if evidence.occupied_leaves:
         return None

@@ -39,7 +39,9 @@ def check_octree(
     if minima.dominant is None or minima.dominant.gap_m > range_m:
         reason = f"{file}: no occupied cell is within {range_m:g} m of the arm; is the base right?"
         return replace(unknown, reason=reason)
-    links = {link: link_record(link, None, None, minima, leaves.resolution_m) for link in minima.links}
+    links = {
+        link: link_record(link, None, None, minima, leaves.resolution_m) for link in minima.links
+    }
     return replace(unknown, status="ok", live=verdict(minima, []), links=links)
 
 

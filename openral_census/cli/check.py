@@ -69,7 +69,9 @@ def check(
 
 def _numbers(flag: str, text: str) -> list[float]:
     try:
-        return [float(part.replace("\N{MINUS SIGN}", "-")) for part in text.strip("[]() ").split(",")]
+        return [
+            float(part.replace("\N{MINUS SIGN}", "-")) for part in text.strip("[]() ").split(",")
+        ]
     except ValueError as error:
         raise InputError(f"{flag} {text!r}: expected numbers with commas between") from error
 

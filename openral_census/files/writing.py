@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-PARTIAL_SUFFIX = ".partial"
+PARTIAL_SUFFIX = ".census-partial"
 
 
 def write_atomically(path: Path, content: bytes) -> None:

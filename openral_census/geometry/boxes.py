@@ -54,6 +54,14 @@ def least_cell_gap(
     return (gap, index) if index >= 0 else None
 
 
+def cells_within(grid_from_box: Pose, half_extents: Floats, grid: Grid, gap_m: float) -> Ints:
+    """The indices of the occupied cells whose gap is at most `gap_m`."""
+    resolution, blocks = grid.lattice.resolution_m, grid.blocks
+    axes = _separating_axes(grid_from_box.rotation, half_extents, resolution / 2)
+    near = _are_within(axes, grid_from_box.translation, resolution, blocks.coordinates, gap_m)
+    return blocks.indices[near]
+
+
 @compiled
 def mark_overlapped_cells(
     centres: Floats,
@@ -112,7 +120,7 @@ def _absolute(a: Vector) -> Vector:
 
 @compiled
 def _gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
-    """The least gap that a cell within `spread` of `offset` can have. Stops once past `enough_m`."""
+    """The least gap of any cell within `spread` of `offset`. Stops once past `enough_m`."""
     gap = -math.inf
     for index in range(len(axes)):
         axis = row(axes, index)
@@ -163,3 +171,14 @@ def _search_blocks(
                 if gap < best_gap or (gap == best_gap and indices[cell] < best_index):
                     best_gap, best_index = gap, indices[cell]
     return best_gap, best_index
+
+
+@compiled
+def _are_within(
+    axes: Floats, centre: Floats, resolution_m: float, coordinates: Ints, gap_m: float
+) -> Mask:
+    near = np.empty(len(coordinates), np.bool_)
+    for cell in range(len(coordinates)):
+        offset = subtract(_cell_centre(coordinates, cell, resolution_m), vector(centre))
+        near[cell] = _gap(axes, offset, (0.0, 0.0, 0.0), gap_m) <= gap_m
+    return near

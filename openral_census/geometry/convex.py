@@ -13,6 +13,7 @@ from openral_census.geometry.arrays import (
     Floats,
     Vector,
     add,
+    as_vector,
     compiled,
     dot,
     length,
@@ -69,7 +70,8 @@ def separate(first: Shape, second: Shape) -> Separation:
 
 def furthest_point(shape: Shape, direction: Floats) -> Floats:
     """The shape's last point along a unit direction."""
-    return np.array(_support(_core(shape), vector(direction))) + _padding(shape) * direction
+    on_core: Floats = np.array(_support(_core(shape), as_vector(direction)))
+    return on_core + _padding(shape) * direction
 
 
 def tight_bounds(shape: Shape) -> tuple[Floats, Floats]:

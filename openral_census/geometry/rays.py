@@ -55,7 +55,7 @@ class Pinhole:
             (np.arange(0, self.width, self.stride) - self.cx) / self.fx,
             (np.arange(0, self.height, self.stride) - self.cy) / self.fy,
         )
-        optical = np.stack([x, y, np.ones_like(x)], axis=-1)
+        optical: Floats = np.stack([x, y, np.ones_like(x)], axis=-1)
         optical /= np.linalg.norm(optical, axis=-1, keepdims=True)
         return optical @ self.frame_from_optical.rotation.T
 
@@ -63,7 +63,7 @@ class Pinhole:
     def projection(self) -> Floats:
         """Takes an offset from the origin to (column * depth, row * depth, depth)."""
         intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, self.stride]])
-        return intrinsics / self.stride @ self.frame_from_optical.rotation.T
+        return np.asarray(intrinsics / self.stride @ self.frame_from_optical.rotation.T)
 
 
 def shorten_ranges(camera: Pinhole, shapes: Shapes, ranges: Floats) -> None:

@@ -4,11 +4,13 @@ A shape has one fixed set of samples per spacing. A region only chooses among th
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
+    Mask,
     Vector,
     add,
     compiled,
@@ -31,6 +33,7 @@ _ROUNDING = 1e-9
 def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats) -> Floats:
     """The (n, 3) samples inside the axis-aligned region, in the shape's parent frame."""
     pose = shape.frame_from_shape
+    sweep: Callable[[Floats, float, Floats, Floats, Floats, Floats, Floats], int]
     if shape.mesh is not None:
         outline, sweep = shape.mesh.triangles, _sweep_patches
     elif shape.kind == Kind.BOX:
@@ -62,7 +65,7 @@ def _rings(shape: Shape, spacing_m: float) -> Floats:
     if shape.kind in (Kind.SPHERE, Kind.ELLIPSOID):
         radii = shape.size if shape.kind == Kind.ELLIPSOID else np.full(3, shape.size[0])
         polar = spaced(0.0, math.pi, math.pi * radii.max())
-        return np.column_stack([np.sin(polar), np.sin(polar), np.cos(polar)]) * radii
+        return np.column_stack([*np.outer(radii[:2], np.sin(polar)), radii[2] * np.cos(polar)])
     radius, half_length = shape.size[:2]
     heights = spaced(-half_length, half_length, 2 * half_length)
     side = np.column_stack([np.full((len(heights), 2), radius), heights])
@@ -78,7 +81,8 @@ def _rings(shape: Shape, spacing_m: float) -> Floats:
 
 def _rings_reaching(region_corners: Floats, rings: Floats) -> Floats:
     lowest, highest = region_corners[:, 2].min(), region_corners[:, 2].max()
-    return rings[(rings[:, 2] >= lowest - _ROUNDING) & (rings[:, 2] <= highest + _ROUNDING)]
+    reaching: Mask = (rings[:, 2] >= lowest - _ROUNDING) & (rings[:, 2] <= highest + _ROUNDING)
+    return rings[reaching]
 
 
 @compiled

@@ -87,10 +87,13 @@ class Shapes:
         return Shape(Kind(self.kinds[index]), self.sizes[index], pose, self.meshes[index])
 
     def select(self, indices: Ints) -> "Shapes":
-        arrays = (self.kinds, self.sizes, self.rotations, self.positions)
-        kinds, sizes, rotations, positions = (array[indices] for array in arrays)
-        meshes = tuple(self.meshes[index] for index in indices.tolist())
-        return Shapes(kinds, sizes, rotations, positions, meshes)
+        return Shapes(
+            self.kinds[indices],
+            self.sizes[indices],
+            self.rotations[indices],
+            self.positions[indices],
+            tuple(self.meshes[index] for index in indices.tolist()),
+        )
 
     @cached_property
     def half_extents(self) -> Floats:
@@ -120,4 +123,4 @@ class Shapes:
         """A lower bound on each shape's gap to a ball; 0 where they may meet."""
         local = np.einsum("nji,nj->ni", self.rotations, centre - self.positions)
         outside = np.maximum(np.abs(local) - self.half_extents, 0.0)
-        return np.maximum(np.linalg.norm(outside, axis=1) - radius_m, 0.0, dtype=np.float64)
+        return np.asarray(np.maximum(np.linalg.norm(outside, axis=1) - radius_m, 0.0))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
-from openral_census.geometry.boxes import least_cell_gap
+from openral_census.geometry.boxes import cells_within, least_cell_gap
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.profile import KernelSettings
@@ -73,6 +73,19 @@ def check_grid(
         links[box.link] = pair(box.link, least_cell_gap(pose, half, grid))
         visited.append(pair(box.link, least_cell_gap(pose, half, grid, window)))
     return Minima(links, _least(visited), settings.margin_m, len(grid.occupied))
+
+
+def tripping_cells(
+    robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
+) -> Ints:
+    """The index of every cell that trips any link."""
+    grid_from_base = grid.lattice.base_from_grid.inverse()
+    poses = robot.base_from_boxes(joint_positions)
+    found = [
+        cells_within(grid_from_base @ poses[box.link], box.half_extents_m, grid, settings.margin_m)
+        for box in robot.boxes
+    ]
+    return np.unique(np.concatenate(found))
 
 
 def _visited_cells(

@@ -24,7 +24,7 @@ class Cloud:
 
 
 def depth_camera(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Pinhole:
-    """The manifest's intrinsics rescaled to the profile's image; the camera's own fovy is unused."""
+    """The manifest's intrinsics rescaled to the profile's image; the camera's fovy is unused."""
     lens = sensor.intrinsics
     across, down = settings.width / lens.width, settings.height / lens.height
     return Pinhole(

@@ -29,4 +29,4 @@ class OctreeMapper:
 
     def finish(self) -> bytes:
         """The `.bt` file's content. Writing it rounds every cell to free or occupied."""
-        return self._tree.writeBinary()
+        return bytes(self._tree.writeBinary())

@@ -14,12 +14,13 @@ from openral_census.runs.folder import REPORT, Run
 _TERMS = """\
 - **Minimum**: the least separating-axis gap between a link's box and an occupied cell. When \
 positive it is a lower bound, not a distance. A state stops when one is at or under the margin.
-- **Ideal grid**: every solid surface. **Live map**: one depth frame through OctoMap and the bridge. \
-What the camera did not see reads as free, so "clear" there is the kernel's verdict, not free space.
+- **Ideal grid**: every solid surface. **Live map**: one depth frame through OctoMap and the \
+bridge. What the camera did not see reads as free, so "clear" there is the kernel's verdict and no \
+proof of free space.
 - **Sampled gap**: between surface samples of the link's mesh and the solid world; an upper bound.
 - **Certified gap**: the distance between the convex shapes that MuJoCo collides.
-- **Budget**: the widest gap at which a box's corner and a cell's size still explain a stop. A stop \
-is `within_envelope` up to it and `UNEXPLAINED` beyond. A state takes its gravest link's class.
+- **Budget**: the widest gap at which a box's corner and a cell's size still explain a stop. A \
+stop is `within_envelope` up to it and `UNEXPLAINED` beyond. A state takes its gravest class.
 - **Height**: of the nearest point on the world, as z in the scene's frame."""
 
 
@@ -86,7 +87,9 @@ def _comparison(records: Sequence[Record]) -> Iterator[str]:
         if record.live and record.live.kernel_min_m is not None
         if record.ideal and record.ideal.kernel_min_m is not None
     ]
-    shares = [r.ideal_share_in_live for r in records if r.live and r.ideal_share_in_live is not None]
+    shares = [
+        r.ideal_share_in_live for r in records if r.live and r.ideal_share_in_live is not None
+    ]
     if shifts:
         middle, least, most = (millimetres(of(shifts), signed=True) for of in (median, min, max))
         yield (

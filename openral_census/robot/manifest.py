@@ -87,8 +87,8 @@ class SimulationNames(OwnSection):
 
     base_body: str | None = None
     body_prefixes: tuple[str, ...] = ()
-    link_bodies: dict[str, str] = {}
-    unchecked_parts: dict[str, UncheckedPart] = {}
+    link_bodies: dict[str, str] = Field(default_factory=dict)
+    unchecked_parts: dict[str, UncheckedPart] = Field(default_factory=dict)
 
 
 class Manifest(_Section):
@@ -129,7 +129,12 @@ class Manifest(_Section):
             ("joints", "parent_link", [joint.parent_link for joint in self.joints], links),
             ("collision_geometry", "link", boxed, links),
             ("base_joints", "joint", list(self.base_joints or ()), joint_names),
-            ("simulation", "link", list(self.simulation.link_bodies if self.simulation else ()), links),
+            (
+                "simulation",
+                "link",
+                list(self.simulation.link_bodies if self.simulation else ()),
+                links,
+            ),
         ):
             for name in names:
                 if name not in valid:

@@ -18,7 +18,7 @@ class Slop:
     corner_m: float
     """The greatest distance from a box corner to its nearest mesh vertex."""
     face_m: Vector
-    """Per axis, the half-extent less the shapes' greatest |coordinate|; negative if they poke out."""
+    """Per axis, the half-extent less the greatest |coordinate|; negative if a shape pokes out."""
 
 
 def measure_slop(half_extents_m: Floats, shapes_in_box: Sequence[Shape]) -> Slop:

@@ -121,7 +121,9 @@ def _parse(text: bytes, validate: Callable[[object], Parsed], where: str) -> Par
         plain = json.loads(text)
         version = plain.get("format") if isinstance(plain, dict) else None
         if isinstance(version, int) and version > FORMAT:
-            raise InputError(f"{where}: format {version} is newer than {FORMAT}; upgrade to read it")
+            raise InputError(
+                f"{where}: format {version} is newer than {FORMAT}; upgrade to read it"
+            )
         return validate(plain)
     except ValidationError as error:
         raise InputError(f"{where}: {first_problem(error)}") from error

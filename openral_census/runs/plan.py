@@ -40,7 +40,9 @@ class Plan:
             profile=profile.name,
             profile_settings=profile.as_dict(),
             states=tuple(
-                StateInput(*state.key, str(state.file) if state.file else None, hasher.sha256(state))
+                StateInput(
+                    *state.key, str(state.file) if state.file else None, hasher.sha256(state)
+                )
                 for state in self.states
             ),
         )

@@ -66,13 +66,13 @@ class Store:
 def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
     """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
     with _locked(folder):
-        for pattern in (f".*{PARTIAL_SUFFIX}", f"{CAPTURES}/*/.*{PARTIAL_SUFFIX}"):
-            for leftover in folder.glob(pattern):
-                if leftover.name.startswith(f".{INPUTS}") or (folder / INPUTS).exists():
-                    leftover.unlink()
         if overwrite:
             _remove_run(folder)
-        yield Store(folder, plan, [] if overwrite else _finished_records(folder, plan))
+        finished = [] if overwrite else finished_records(folder, plan)
+        for pattern in (f".*{PARTIAL_SUFFIX}", f"{CAPTURES}/*/.*{PARTIAL_SUFFIX}"):
+            for left_by_a_kill in folder.glob(pattern):
+                left_by_a_kill.unlink()
+        yield Store(folder, plan, finished)
 
 
 @contextmanager
@@ -100,10 +100,10 @@ def _remove_run(folder: Path) -> None:
         shutil.rmtree(folder / CAPTURES)
 
 
-def _finished_records(folder: Path, plan: Plan) -> list[Record]:
+def finished_records(folder: Path, plan: Plan) -> list[Record]:
     """What need not be measured again. Failed states are retried."""
     if not (folder / INPUTS).exists():
-        if any(folder.iterdir()):
+        if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
             raise InputError(f"{folder}: holds files that are not a run; {_WAY_OUT}")
         return []
     try:

@@ -1,0 +1,20 @@
+# Parameters of the census graph. Launch arguments and `graph` flags override them.
+# `ros2 param describe NODE NAME` explains each one.
+/**:
+  ros__parameters:
+    robot: ""
+    profile: "census"
+    out: ""
+    run_id: ""
+    timeout_s: 120.0
+    odom_frame: "odom"
+    cloud_topic: "/openral/cameras/front_depth/points"
+mapper:
+  ros__parameters:
+    voxels_topic: "/openral/world_voxels"
+stop_record:
+  ros__parameters:
+    scene: [""]
+    layouts: ""
+    overwrite: false
+    keep_alive: false

@@ -1,0 +1,91 @@
+"""The list of nodes and their parameters, for the launch file and for `graph` alike."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from openral_census.census.setup import load_setup
+from openral_census.errors import CensusError
+from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of, parameter_file
+from openral_census.runs.plan import make_plan
+from openral_census.runs.store import finished_records
+
+LEAD_NODE = "stop_record"
+NODE_NAMES = ("sim_bridge", "mapper", "kernel_mirror", LEAD_NODE)
+# A node's exit codes.
+COMPLETE, COMPLETE_WITH_FAILURES, GAVE_UP, INTERRUPTED = 0, 2, 3, 130
+
+_USER_SETTINGS = ("layouts", "profile", "out", "robot", "overwrite", "timeout_s", "keep_alive")
+LAUNCH_ARGUMENTS = {
+    "scene": f"{DESCRIPTIONS['scene']} Put commas between several.",
+    **{name: DESCRIPTIONS[name] for name in _USER_SETTINGS},
+}
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    name: str
+    """Also its executable, and its module in `ros.nodes`."""
+    parameters: dict[str, Value]
+    """On top of the graph's parameter file."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The graph ends as soon as any of its nodes does."""
+
+    nodes: tuple[NodeSpec, ...]
+    parameter_file: Path
+    folder: Path
+
+    def raise_unless_complete(self, first_to_exit: str, code: int) -> None:
+        if first_to_exit == LEAD_NODE and code == COMPLETE:
+            return
+        if first_to_exit == LEAD_NODE and code == COMPLETE_WITH_FAILURES:
+            raise CensusError(f"some states have no verdict; the report in {self.folder} says why")
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        how = "gave up" if code == GAVE_UP else how
+        raise CensusError(
+            f"node {first_to_exit} {how}; {self.folder} keeps what is finished, "
+            "and the same command resumes"
+        )
+
+
+def census_graph(scenes: Sequence[str], **settings: object) -> Graph:
+    """Describe the graph, refusing bad input before any process starts.
+
+    `settings` are node parameters; one that is None or empty keeps its packaged value.
+    """
+    defaults = defaults_of(LEAD_NODE)
+    given = {
+        name: coerce(name, value, defaults[name])
+        for name, value in settings.items()
+        if value is not None and value != ""
+    }
+    values = defaults | given
+    setup = load_setup(str(values["robot"]), str(values["profile"]))
+    plan = make_plan(scenes, str(values["layouts"]), setup)
+    folder = Path(str(values["out"]) or plan.default_folder)
+    if not values["overwrite"]:
+        finished_records(folder, plan)
+    given |= {"out": str(folder.resolve()), "run_id": f"run-{uuid.uuid4().hex}"}
+    if scenes:
+        given["scene"] = list(scenes)
+    nodes = tuple(
+        NodeSpec(node, {name: value for name, value in given.items() if name in defaults_of(node)})
+        for node in NODE_NAMES
+    )
+    return Graph(nodes, parameter_file(), folder)
+
+
+def graph_from_launch_arguments(arguments: Mapping[str, str]) -> Graph:
+    """A shell expands no `~` after `:=`, so that is done here."""
+
+    def expanded(text: str) -> str:
+        return str(Path(text).expanduser()) if text.startswith("~/") else text
+
+    scene = expanded(arguments["scene"])
+    scenes = [scene] if Path(scene).exists() else [expanded(part) for part in scene.split(",")]
+    settings = {name: expanded(arguments[name]) for name in _USER_SETTINGS}
+    return census_graph([scene for scene in scenes if scene], **settings)

@@ -1,0 +1,1 @@
+"""The rclpy nodes, one a process, and what they share."""

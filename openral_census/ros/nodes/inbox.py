@@ -1,0 +1,102 @@
+"""Messages sorted by layout, so that nothing from one layout is taken for another."""
+
+from collections.abc import Callable
+from typing import Any
+
+from std_msgs.msg import String
+
+from openral_census.errors import CensusError, describe
+from openral_census.ros import protocol
+from openral_census.ros.graph import COMPLETE
+from openral_census.ros.nodes.process import Interrupted, NodeProcess, latched
+from openral_census.ros.protocol import Fault, Reset, Stamp, Stamped
+
+# Topics are not ordered among themselves, so a layout's messages can come before its reset.
+_STAMPS_KEPT = 16
+# The lead node can name the stage that is late, so its wait must run out first.
+_FOLLOWER_PATIENCE = 2.0
+
+
+class Inbox:
+    """The last few messages of each watched topic, by stamp."""
+
+    def __init__(self, process: NodeProcess) -> None:
+        self._process = process
+        self._held: dict[str, dict[Stamp, Any]] = {}
+
+    def watch(self, kind: type, topic: str) -> None:
+        """`kind` is a ROS message with a header, or one of the protocol's."""
+        held = self._held[topic] = {}
+
+        def keep(stamp: Stamp, message: object) -> None:
+            held[stamp] = message
+            if len(held) > _STAMPS_KEPT:
+                del held[next(iter(held))]
+
+        def on_json(text: String) -> None:
+            try:
+                message: Stamped = protocol.decode(kind, text.data)
+            except ValueError:
+                self._process.log.warning(f"ignored a malformed message on {topic}")
+            else:
+                keep(message.stamp, message)
+
+        def on_stamped(message: Any) -> None:
+            keep((message.header.stamp.sec, message.header.stamp.nanosec), message)
+
+        wire, receive = (String, on_json) if issubclass(kind, Stamped) else (kind, on_stamped)
+        self._process.node.create_subscription(wire, topic, receive, latched(_STAMPS_KEPT))
+
+    def get(self, topic: str, stamp: Stamp) -> Any:
+        return self._held[topic].get(stamp)
+
+    def newest_first(self, topic: str) -> list[Any]:
+        return list(reversed(self._held[topic].values()))
+
+
+def follow_resets(
+    process: NodeProcess, inputs: dict[str, type], answer: Callable[[Reset, dict[str, Any]], None]
+) -> int:
+    """Call `answer` whenever the current layout's `inputs` are all there, or one is renewed.
+
+    A failure in `answer` is published as that layout's fault, and the node carries on.
+    """
+    inbox = Inbox(process)
+    for topic, kind in {protocol.RESET: Reset, **inputs}.items():
+        inbox.watch(kind, topic)
+    process.advertise(String, protocol.FAULT)
+    run_id, patience_s = process.parameters["run_id"], process.parameters["timeout_s"]
+    patience_s *= _FOLLOWER_PATIENCE
+
+    def current() -> list[Any]:
+        resets = (reset for reset in inbox.newest_first(protocol.RESET) if reset.run_id == run_id)
+        reset = next(resets, None)
+        return [reset, *(reset and inbox.get(topic, reset.stamp) for topic in inputs)]
+
+    seen = current()
+
+    def changed() -> bool:
+        return any(now is not before for now, before in zip(current(), seen, strict=True))
+
+    try:
+        while True:
+            census_over = seen[0] is not None and seen[0].state is None
+            if not process.spin_until(changed, patience_s) and not census_over:
+                raise CensusError(
+                    f"no reset on {protocol.RESET} from stop_record in {patience_s:g} s"
+                )
+            reset, *messages = seen = current()
+            if reset is None or reset.state is None or any(item is None for item in messages):
+                continue
+            try:
+                answer(reset, dict(zip(inputs, messages, strict=True)))
+            except OSError:
+                raise  # A full disk is no fault of the layout's, and the next would meet it too.
+            except Exception as error:
+                process.publish(protocol.FAULT, as_string(Fault(reset.stamp, describe(error))))
+    except Interrupted:
+        return COMPLETE
+
+
+def as_string(message: Stamped) -> String:
+    return String(data=protocol.encode(message))

@@ -1,0 +1,57 @@
+"""`mapper`: cloud to octree to grid, from empty at each reset. It saves the capture."""
+
+from pathlib import Path
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import String
+
+from openral_census.errors import InputError
+from openral_census.files.writing import write_atomically
+from openral_census.mapping.depth import Cloud
+from openral_census.mapping.live import map_cloud
+from openral_census.ros import protocol
+from openral_census.ros.nodes import messages
+from openral_census.ros.nodes.inbox import as_string, follow_resets
+from openral_census.ros.nodes.process import NodeProcess, run_node
+from openral_census.runs.plan import DEFAULT_PARENT
+
+
+def _serve(process: NodeProcess) -> int:
+    setup = process.setup
+    cloud_topic, voxels_topic = (process.parameters[key] for key in ("cloud_topic", "voxels_topic"))
+    out = Path(process.parameters["out"] or DEFAULT_PARENT).resolve()
+    process.advertise(PointCloud2, protocol.GRID)
+    process.advertise(String, protocol.GRID_INFO)
+    if voxels := messages.installed_type("openral_msgs", "OccupancyVoxels"):
+        process.advertise(voxels, voxels_topic)
+
+    def map_layout(reset: protocol.Reset, inputs: dict[str, Any]) -> None:
+        # Anyone on the network can send a reset, so its path is not taken on trust.
+        if not reset.capture or not reset.capture.parent.resolve().is_relative_to(out):
+            raise InputError(f"mapper: the capture {reset.capture} is not under out ({out})")
+        odom_from_optical = messages.read_pose(inputs[protocol.CAMERA_POSE])
+        cloud = Cloud(messages.read_points(inputs[cloud_topic]), odom_from_optical)
+        odom_from_base = messages.read_pose(inputs[protocol.BASE_POSE])
+        live = map_cloud(cloud, odom_from_base, setup.sensor, setup.profile)
+        write_atomically(reset.capture.with_suffix(".bt"), live.capture)
+
+        base = messages.header(reset.stamp, setup.robot.base_frame)
+        # OpenRAL's message cannot say "unknown", and would read an empty map as free space.
+        if voxels and live.evidence.occupied_leaves:
+            process.publish(voxels_topic, messages.voxels_message(voxels, base, live.grid))
+        process.publish(protocol.GRID, messages.grid_message(base, live.grid))
+        info = protocol.GridInfo.describe(reset.stamp, live.grid.lattice, live.evidence)
+        process.publish(protocol.GRID_INFO, as_string(info))
+
+    poses = dict.fromkeys((protocol.BASE_POSE, protocol.CAMERA_POSE), PoseStamped)
+    return follow_resets(process, {cloud_topic: PointCloud2, **poses}, map_layout)
+
+
+def main() -> None:
+    run_node("mapper", _serve)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+"""What every node's process has: parameters, latched topics, bounded waits and a clean exit."""
+
+import math
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from openral_census.census.setup import load_setup
+from openral_census.errors import CensusError, describe
+from openral_census.ros.graph import GAVE_UP, INTERRUPTED
+from openral_census.ros.parameters import DESCRIPTIONS, coerce, defaults_of
+
+_SPIN_S = 0.1
+
+
+class Interrupted(Exception):  # noqa: N818
+    """A signal arrived, or whoever started this node is gone."""
+
+
+def latched(depth: int) -> QoSProfile:
+    """Reliable and kept for late joiners, so nothing has to wait for discovery."""
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class NodeProcess:
+    def __init__(self, name: str) -> None:
+        self._parent = os.getppid()
+        self._signalled = False
+        # A flag and not an exception, so that a signal never lands in the middle of a write.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(self, "_signalled", True))
+        self.node = rclpy.create_node(name)
+        self.log = self.node.get_logger()
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._publishers: dict[str, Any] = {}
+        self.parameters: dict[str, Any] = {}
+        for key, default in defaults_of(name).items():
+            descriptor = ParameterDescriptor(
+                description=DESCRIPTIONS[key], dynamic_typing=True, read_only=True
+            )
+            value = self.node.declare_parameter(key, default, descriptor).value
+            self.parameters[key] = coerce(key, value, default)
+        self.setup = load_setup(self.parameters["robot"], self.parameters["profile"])
+
+    def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
+        self._publishers[topic] = self.node.create_publisher(kind, topic, latched(depth))
+
+    def publish(self, topic: str, message: object) -> None:
+        self._publishers[topic].publish(message)
+
+    def flush(self, timeout_s: float) -> None:
+        """Give subscribers time to receive what was published, before this process ends."""
+        for publisher in self._publishers.values():
+            publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=timeout_s))
+
+    def spin_until(self, done: Callable[[], object], timeout_s: float = math.inf) -> bool:
+        """Handle messages until `done`; False if the wall clock runs out first."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            if self._signalled or os.getppid() != self._parent:
+                raise Interrupted
+            if done():
+                return True
+            if time.monotonic() > deadline:
+                return False
+            self._executor.spin_once(timeout_sec=_SPIN_S)
+
+
+def run_node(name: str, work: Callable[[NodeProcess], int]) -> NoReturn:
+    """Run `work` as this process's node and exit with its code."""
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        code = work(NodeProcess(name))
+    except Interrupted:
+        code = INTERRUPTED
+    except (CensusError, OSError) as error:
+        rclpy.logging.get_logger(name).error(describe(error))
+        code = GAVE_UP
+    finally:
+        rclpy.try_shutdown()
+    sys.exit(code)

@@ -1,0 +1,144 @@
+"""`stop_record`: leads the graph through the layouts, classifies each, and keeps the store."""
+
+import json
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+from geometry_msgs.msg import PoseStamped
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import String
+
+from openral_census.census.assemble import LiveResult, assemble_record, failed_record
+from openral_census.census.measure import measure_baseline
+from openral_census.census.record import Record
+from openral_census.errors import CensusError, describe, printable
+from openral_census.report.document import write_report
+from openral_census.report.outcome import headline
+from openral_census.report.problems import why_no_verdict
+from openral_census.report.table import verdict_text
+from openral_census.ros import protocol
+from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES
+from openral_census.ros.nodes import messages
+from openral_census.ros.nodes.inbox import Inbox, as_string
+from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
+from openral_census.ros.protocol import Reset, Stamp
+from openral_census.ros.stop_report import initial_configuration_stop
+from openral_census.runs.plan import make_plan
+from openral_census.runs.store import Store, open_store
+from openral_census.scenes.scene import load_scene
+from openral_census.scenes.state import State
+
+_RECORDS_LATCHED = 256
+_FLUSH_S = 2.0
+_REAL_KERNEL_TOPIC = "/openral/safety_status"
+# A layout's messages in the order that they are made, with the node that owes each.
+_STAGES = {
+    protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
+    protocol.GRID: (PointCloud2, "mapper"),
+    protocol.GRID_INFO: (protocol.GridInfo, "mapper"),
+    protocol.MINIMA: (protocol.MinimaReport, "kernel_mirror"),
+}
+
+
+class _Leader:
+    def __init__(self, process: NodeProcess, store: Store) -> None:
+        self._process, self._store, self._setup = process, store, process.setup
+        self._inbox = Inbox(process)
+        self._resets = self._stops = 0
+        self._inbox.watch(protocol.Fault, protocol.FAULT)
+        for topic, (kind, _) in _STAGES.items():
+            self._inbox.watch(kind, topic)
+        process.advertise(String, protocol.RESET)
+        process.advertise(String, protocol.RECORD, _RECORDS_LATCHED)
+        process.advertise(String, protocol.STOP, _RECORDS_LATCHED)
+
+    def take_census(self) -> None:
+        total, pending = len(self._store.plan.states), self._store.pending
+        for number, state in enumerate(pending, total - len(pending) + 1):
+            stamp = self._reset(state)
+            record = self._store.add(state, self._measure(state, stamp))
+            self._announce(record, stamp)
+            outcome = why_no_verdict(record) or f"{record.label}: {verdict_text(record.live)}"
+            self._process.log.info(printable(f"[{number}/{total}] {outcome}"))
+        self._reset(None)
+
+    def _reset(self, state: State | None) -> Stamp:
+        if self._process.node.count_publishers(_REAL_KERNEL_TOPIC):
+            raise CensusError(
+                f"an OpenRAL kernel publishes {_REAL_KERNEL_TOPIC} here, and would take the "
+                "census's joints and maps for its robot's; use another ROS_DOMAIN_ID"
+            )
+        self._resets += 1
+        # Random nanoseconds, so that no latched message of another run can match.
+        stamp = (self._resets, secrets.randbelow(10**9))
+        folder, plan = self._store.folder.resolve(), self._store.plan
+        capture = folder / plan.capture_path(state) if state else None
+        reset = Reset(stamp, self._process.parameters["run_id"], state, capture)
+        self._process.publish(protocol.RESET, as_string(reset))
+        return stamp
+
+    def _measure(self, state: State, stamp: Stamp) -> Record:
+        """Measure the true meshes here while the other nodes map and check."""
+        try:
+            baseline = measure_baseline(load_scene(state, self._setup.robot), self._setup)
+        except Exception as error:
+            self._wait_for_answers(state, stamp)
+            return failed_record(state, self._setup, describe(error))
+        self._wait_for_answers(state, stamp)
+        if fault := self._inbox.get(protocol.FAULT, stamp):
+            return failed_record(state, self._setup, fault.message)
+        info = self._inbox.get(protocol.GRID_INFO, stamp)
+        grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice)
+        minima = self._inbox.get(protocol.MINIMA, stamp).minima
+        return assemble_record(baseline, LiveResult(grid, minima, info.evidence), self._setup)
+
+    def _wait_for_answers(self, state: State, stamp: Stamp) -> None:
+        def missing() -> list[str]:
+            if self._inbox.get(protocol.FAULT, stamp):
+                return []
+            return [topic for topic in _STAGES if self._inbox.get(topic, stamp) is None]
+
+        timeout_s = self._process.parameters["timeout_s"]
+        if not self._process.spin_until(lambda: not missing(), timeout_s):
+            topic = missing()[0]
+            raise CensusError(
+                f"{state.label}: waited {timeout_s:g} s for {topic} from {_STAGES[topic][1]}"
+            )
+
+    def _announce(self, record: Record, stamp: Stamp) -> None:
+        if record.live and record.live.stops:
+            self._stops += 1
+            stop = initial_configuration_stop(
+                record,
+                stop_seq=self._stops,
+                sim_time_s=stamp[0] + stamp[1] / 1e9,
+                resolution_m=self._setup.profile.map.resolution_m,
+            )
+            self._process.publish(protocol.STOP, String(data=json.dumps(stop, allow_nan=False)))
+        self._process.publish(protocol.RECORD, String(data=record.as_json()))
+
+
+def _lead(process: NodeProcess) -> int:
+    parameters = process.parameters
+    scenes = [scene for scene in parameters["scene"] if scene]
+    plan = make_plan(scenes, parameters["layouts"], process.setup)
+    folder = Path(parameters["out"] or plan.default_folder)
+    with open_store(folder, plan, overwrite=parameters["overwrite"]) as store:
+        _Leader(process, store).take_census()
+        run = store.finish()
+        process.log.info(f"{headline(run)} Report: {write_report(run)}")
+    if parameters["keep_alive"]:
+        with suppress(Interrupted):
+            process.spin_until(lambda: False)
+    process.flush(_FLUSH_S)
+    complete = all(record.status == "ok" for record in run.records)
+    return COMPLETE if complete else COMPLETE_WITH_FAILURES
+
+
+def main() -> None:
+    run_node("stop_record", _lead)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""The nodes' parameters. Their values are set in `config/nodes.yaml`."""
+
+import math
+from pathlib import Path
+
+import yaml
+
+from openral_census.errors import InputError
+from openral_census.files.packaged import config_folder
+
+Value = str | float | bool | list[str]
+
+DESCRIPTIONS = {
+    "scene": "Scene files, indexes, folders or built-in kitchens. Empty: all built-in kitchens.",
+    "layouts": "Only these layouts, as in 1-10,30,47. Empty: all.",
+    "robot": "An OpenRAL robot manifest. Empty: panda_mobile.",
+    "profile": "A profile's name or file. Empty: census.",
+    "out": "The run's folder. Empty: one in census-runs/, named by the inputs.",
+    "overwrite": "true replaces the run in the folder instead of resuming it.",
+    "timeout_s": "The longest wait for one layout, in seconds of wall time.",
+    "keep_alive": "true stays up after the last layout, for RViz, until Ctrl-C.",
+    "run_id": "Nodes answer only resets that carry their own run_id.",
+    "odom_frame": "The name of the scene's fixed frame.",
+    "cloud_topic": "Where the depth cloud is published.",
+    "voxels_topic": "Where OccupancyVoxels is published, if openral_msgs is installed.",
+}
+
+
+def parameter_file() -> Path:
+    return config_folder() / "nodes.yaml"
+
+
+def defaults_of(node: str) -> dict[str, Value]:
+    """The parameters that a node has, with their packaged values."""
+    sections = yaml.safe_load(parameter_file().read_bytes())
+    values: dict[str, Value] = sections["/**"]["ros__parameters"]
+    if node in sections:
+        values |= sections[node]["ros__parameters"]
+    return values
+
+
+def coerce(name: str, value: object, default: Value) -> Value:
+    """Give `value` the default's type: ROS reads `30` as an integer whatever was meant."""
+    if isinstance(default, bool):
+        if str(value).lower() not in ("true", "false"):
+            raise InputError(f"{name}: {value!r} is not valid; valid: true, false")
+        return str(value).lower() == "true"
+    if isinstance(default, float):
+        try:
+            number = float(str(value))
+        except ValueError:
+            number = math.nan
+        if not 0 < number < math.inf:
+            raise InputError(f"{name}: {value!r} is not a positive number")
+        return number
+    if isinstance(default, list):
+        return [str(item) for item in value] if isinstance(value, list) else [str(value)]
+    return str(value)
