@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+from itertools import product
 from pathlib import Path
 
 import mujoco
@@ -54,11 +55,11 @@ class ContentHasher:
         # Every place that MuJoCo might look, so that no asset can change unnoticed.
         asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
         folders = dict.fromkeys(d.parent / sub for d in documents for sub in asset_folders)
-        for name in _values(_FILE_ATTRIBUTE, text):
-            spellings = (name, name.rpartition("/")[2]) if b"strippath" in text else (name,)
-            for folder in folders:
-                for spelling in spellings:
-                    digest.update(self._asset_digest(folder, spelling))
+        names = _values(_FILE_ATTRIBUTE, text)
+        if b"strippath" in text:
+            names += [name.rpartition("/")[2] for name in names]
+        for name, folder in product(names, folders):
+            digest.update(self._asset_digest(folder, name))
         return digest.hexdigest()
 
     def _asset_digest(self, folder: Path, name: str) -> bytes:

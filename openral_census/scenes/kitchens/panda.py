@@ -60,7 +60,7 @@ def add_panda(world: Element, assets: Element, robot: Robot) -> None:
 def _add_gripper(wrist: Element) -> None:
     hand = add(wrist, "body", name="gripper0_right_right_gripper", pos=(0, 0, 0.107))
     hand.set("euler", f"0 0 {-math.pi / 4:.6f}")
-    add_geom(hand, "box", pos=(0, 0, 0.03), size=(0.028, 0.095, 0.03), contype=0)
+    add_geom(hand, "box", pos=(0, 0, 0.03), size=(0.018, 0.08, 0.03), contype=0)
     for side, sign in (("left", 1), ("right", -1)):
         finger = add(hand, "body", name=f"gripper0_right_{side}finger", pos=(0, 0, 0.085))
         add_geom(finger, "box", pos=(0, sign * 0.02, 0), size=(0.009, 0.007, 0.025), contype=0)

@@ -1,0 +1,35 @@
+"""The compiled paths against their slow twins, on real kitchens."""
+
+from dataclasses import replace
+
+import pytest
+
+from openral_census.geometry.shapes import Kind, Mesh
+from openral_census.scenes.catalogue import one_state
+from openral_census.scenes.scene import load_scene
+from openral_census.truth.certified import certified_gap
+from support.shapes import coal_gap
+from support.twins import assert_equal_to_mj_ray
+
+
+@pytest.fixture(params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
+def scene(request, shared, setup):
+    state = one_state(shared / "robocasa" / "states" / f"{request.param}.xml.gz")
+    return load_scene(state, setup.robot)
+
+
+def test_every_pixel_equals_mj_ray(scene, setup):
+    assert_equal_to_mj_ray(scene, setup, stride=4)
+
+
+def test_certified_gaps_equal_coals(scene):
+    world = scene.geoms.shapes.select(scene.solid_world_geoms)
+    assert Kind.MESH not in world.kinds
+    for body in scene.binding.link_bodies.values():
+        (geom,) = scene.solid_geoms_of([body])
+        link = scene.geoms.shapes[geom]
+        hull = replace(link, mesh=Mesh.hull_of(link.mesh.hull_vertices))
+        found = certified_gap([link], world).gap_m
+        bounds = world.gap_bounds_to_ball(link.frame_from_shape.translation, 0.3)
+        expected = min(coal_gap(hull, world[i]) for i in (bounds <= found).nonzero()[0])
+        assert found == pytest.approx(expected, abs=1e-6)

@@ -1,0 +1,45 @@
+import os
+import random
+from importlib.util import find_spec
+
+import pytest
+
+from support.data import ROOT, require
+
+
+@pytest.fixture(autouse=True)
+def private_loopback_domain(monkeypatch):
+    """For this process and every one that it starts."""
+    require(find_spec("rclpy"), "rclpy")
+    # Domains over 101 use ports that the kernel also hands out.
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(random.Random(os.getpid()).randint(20, 100)))
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SYSTEM_DEFAULT")
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "test/support/loopback.xml"))
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_fastrtps_cpp")
+    monkeypatch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
+    monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+
+
+@pytest.fixture
+def peer(private_loopback_domain):
+    from support.peer import Peer
+
+    with Peer() as node:
+        yield node
+
+
+@pytest.fixture
+def started():
+    """Starts the command, and ends whatever a failed test leaves running."""
+    from support.commands import start_census
+
+    processes = []
+
+    def start(*arguments, **options):
+        processes.append(start_census(*arguments, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.terminate()
+        process.communicate(timeout=30)

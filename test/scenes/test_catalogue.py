@@ -1,0 +1,72 @@
+import pytest
+
+from openral_census import InputError
+from openral_census.scenes.catalogue import list_states, one_state
+
+INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,Pick,12,,1,states/b.xml\n"
+
+
+def keys(*arguments):
+    return [state.key for state in list_states(*arguments)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        INDEX.encode(),
+        INDEX.replace("\n", "\r\n").encode("utf-8-sig"),
+        INDEX.replace(",", "\t").encode("utf-16"),
+        INDEX.replace(",", ";").replace(";3;", ";3,0;").encode(),
+        ("Küchen, December\n\n" + INDEX.replace("\nsink", "\n,,,\nsink")).encode("cp1252"),
+        INDEX.replace("layout", " Layout ")
+        .replace(",12,", ',"1.2E1",')
+        .replace("/", "\\")
+        .encode(),
+    ],
+)
+def test_an_index_reads_the_same_however_it_was_saved(tmp_path, saved):
+    (tmp_path / "index.csv").write_bytes(saved)
+    assert keys([tmp_path]) == [("sink", 3, 29, 1), ("sink", 12, None, 1)]
+    assert list_states([tmp_path])[1].file == tmp_path / "states" / "b.xml"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("layout", "lay", "no header with the columns scene, layout, file"),
+        ("task", "seed", "line 1: column 'seed' appears twice"),
+        (",12,", ",twelve,", "line 3: layout 'twelve' is not a whole number"),
+        (",12,", ",nan,", "line 3: layout 'nan' is not a whole number"),
+        (",12,", ",1.000,", "line 3: layout '1.000' is ambiguous"),
+        ("states/a.xml", "", "line 2: file is empty"),
+        ("states/a.xml", "a,b.xml", "line 2: 7 values for 6 columns"),
+        ("12,,", "3,29,", "both sink layout 3"),
+    ],
+)
+def test_a_bad_index_is_refused_by_line(tmp_path, old, new, message):
+    (tmp_path / "index.csv").write_text(INDEX.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        list_states([tmp_path / "index.csv"])
+
+
+def test_files_are_named_by_their_index_or_else_by_themselves(tmp_path):
+    (tmp_path / "index.csv").write_text(INDEX)
+    (tmp_path / "states").mkdir()
+    for name in ("a.xml", "galley_L07.xml.gz", "plain.mjb", "notes.txt", "._a.xml"):
+        (tmp_path / "states" / name).touch()
+    expected = [("sink", 3, 29, 1), ("galley", 7, None, None), ("plain", 1, None, None)]
+    assert keys([tmp_path / "states"]) == expected
+
+
+def test_a_state_named_twice_is_measured_once():
+    assert len(keys(["demo_sink", "demo_sink"])) == 15
+
+
+def test_layouts_choose_among_states():
+    assert [key[1] for key in keys(["demo_sink"], "14-900000000000, 2")] == [2, 14, 15]
+    with pytest.raises(InputError, match="no layout matches '40'; valid: 1-15"):
+        list_states([], "40")
+    with pytest.raises(InputError, match="rising ranges"):
+        list_states([], "9-3")
+    with pytest.raises(InputError, match=r"15 states; pick one with --layouts \(1-15\)"):
+        one_state("demo_sink")

@@ -1,0 +1,58 @@
+import gzip
+
+import mujoco
+import pytest
+
+from openral_census import InputError, check_scene
+from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.state import State
+from support.rig import BACKDROP, check_rig, manifest, mjcf, wall, write_yaml
+
+WEDGE = "v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0 0 0.1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+
+
+@pytest.fixture
+def snapshot(tmp_path):
+    """A scene whose mesh and included file are relative to it."""
+    for folder in ("states", "meshes"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "meshes" / "wedge.obj").write_text(WEDGE)
+    assets = '<mujoco><asset><mesh file="wedge.obj"/></asset></mujoco>'
+    (tmp_path / "states" / "assets.xml").write_text(assets)
+    world = BACKDROP + '<geom type="mesh" mesh="wedge" pos="0.07 0 0.5"/>'
+    extra = '<compiler meshdir="../meshes"/><include file="assets.xml"/>'
+    (tmp_path / "states" / "s.xml").write_text(mjcf(world, extra=extra))
+    return tmp_path / "states" / "s.xml"
+
+
+def test_every_kind_of_file_gives_the_same_record(tmp_path, snapshot):
+    robot = write_yaml(tmp_path / "rig.yaml", manifest())
+    packed, compiled = snapshot.with_suffix(".xml.gz"), tmp_path / "s.mjb"
+    packed.write_bytes(gzip.compress(snapshot.read_text().encode("utf-8-sig")))
+    mujoco.mj_saveModel(mujoco.MjModel.from_xml_path(str(snapshot)), str(compiled))
+    plain, *others = (check_scene(file, robot=robot) for file in (snapshot, packed, compiled))
+    assert plain["links"]["head"]["certified_gap_m"] == pytest.approx(0.02, abs=1e-7)
+    assert others == [plain, plain]
+
+
+@pytest.mark.parametrize("edited", ["states/s.xml", "states/assets.xml", "meshes/wedge.obj"])
+def test_the_hash_follows_every_file_that_the_scene_uses(tmp_path, snapshot, edited):
+    state = State("s", 1, file=snapshot)
+    before = ContentHasher().sha256(state)
+    assert ContentHasher().sha256(state) == before
+    (tmp_path / edited).write_text((tmp_path / edited).read_text() + "\n")
+    assert ContentHasher().sha256(state) != before
+
+
+def test_the_reset_keyframe_is_the_state(tmp_path):
+    keys = '<keyframe><key name="home" qpos="0.1"/><key name="reset" qpos="0.7"/></keyframe>'
+    assert check_rig(tmp_path, extra=keys)["joint_positions"] == {"swivel": 0.7}
+    record = check_rig(tmp_path, extra=keys.replace("reset", "other"))
+    assert record["joint_positions"] == {"swivel": 0.0}
+    assert "no keyframe is named 'reset'" in record["warnings"][0]
+
+
+def test_a_link_that_cannot_collide_is_refused_not_called_clear(tmp_path):
+    ghost = '<geom type="box" size="0.05 0.05 0.05" contype="0" conaffinity="0"/>'
+    with pytest.raises(InputError, match="head: block has no solid geom"):
+        check_rig(tmp_path, wall(0.01), link=ghost)

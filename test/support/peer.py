@@ -1,0 +1,62 @@
+"""A node of the test's own on the graph's domain."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from support.commands import wait_for
+from support.data import require
+
+LATCHED = QoSProfile(depth=300, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Peer:
+    def __enter__(self):
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context)
+        self.node = rclpy.create_node("test_peer", context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        return self
+
+    def __exit__(self, *_):
+        self.node.destroy_node()
+        rclpy.try_shutdown(context=self.context)
+
+    def collect(self, kind, topic, qos=LATCHED):
+        received = []
+        self.node.create_subscription(kind, topic, received.append, qos)
+        return received
+
+    def publisher(self, kind, topic, qos=LATCHED):
+        return self.node.create_publisher(kind, topic, qos)
+
+    def spin_until(self, condition, timeout=180):
+        def step():
+            for _ in range(20):
+                self.executor.spin_once(timeout_sec=0)
+            return condition()
+
+        return wait_for(step, timeout)
+
+    def call(self, kind, service, request):
+        client = self.node.create_client(kind, service)
+        self.spin_until(client.service_is_ready)
+        future = client.call_async(request)
+        self.spin_until(future.done, 30)
+        return future.result()
+
+
+def with_openral_msgs(form):
+    """The environment of a process that has this form of `openral_msgs` installed."""
+    prefix = Path(sys.prefix, "overlays", form)
+    packages = prefix / Path(sysconfig.get_path("purelib")).relative_to(sys.prefix)
+    require((packages / "openral_msgs").is_dir(), "openral_msgs, which scripts/test generates")
+    paths = {"PYTHONPATH": packages, "LD_LIBRARY_PATH": prefix / "lib"}
+    joined = {k: os.pathsep.join(filter(None, [str(v), os.getenv(k)])) for k, v in paths.items()}
+    return os.environ | joined
