@@ -1,4 +1,5 @@
-# Parameters of the census graph. Launch arguments and `graph` flags override them.
+# Parameters of the census graph. Each node reads its defaults from here; launch arguments,
+# `graph` flags and --ros-args override them.
 # `ros2 param describe NODE NAME` explains each one.
 /**:
   ros__parameters:

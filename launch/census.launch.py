@@ -33,10 +33,7 @@ def start_nodes(context):
             executable=node.name,
             name=node.name,
             output="screen",
-            parameters=[
-                str(graph.parameter_file),
-                {name: typed(value) for name, value in node.parameters.items()},
-            ],
+            parameters=[{name: typed(value) for name, value in node.parameters.items()}],
             on_exit=end_graph_after(node.name),
         )
         for node in graph.nodes

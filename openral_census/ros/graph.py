@@ -7,7 +7,7 @@ from pathlib import Path
 
 from openral_census.census.setup import load_setup
 from openral_census.errors import CensusError
-from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of, parameter_file
+from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import finished_records
 
@@ -28,7 +28,7 @@ class NodeSpec:
     name: str
     """Also its executable, and its module in `ros.nodes`."""
     parameters: dict[str, Value]
-    """On top of the graph's parameter file."""
+    """What differs from `config/nodes.yaml`, which the node reads for itself."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Graph:
     """The graph ends as soon as any of its nodes does."""
 
     nodes: tuple[NodeSpec, ...]
-    parameter_file: Path
     folder: Path
 
     def raise_unless_complete(self, first_to_exit: str, code: int) -> None:
@@ -76,7 +75,7 @@ def census_graph(scenes: Sequence[str], **settings: object) -> Graph:
         NodeSpec(node, {name: value for name, value in given.items() if name in defaults_of(node)})
         for node in NODE_NAMES
     )
-    return Graph(nodes, parameter_file(), folder)
+    return Graph(nodes, folder)
 
 
 def graph_from_launch_arguments(arguments: Mapping[str, str]) -> Graph:

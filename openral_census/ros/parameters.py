@@ -1,7 +1,6 @@
 """The nodes' parameters. Their values are set in `config/nodes.yaml`."""
 
 import math
-from pathlib import Path
 
 import yaml
 
@@ -26,13 +25,9 @@ DESCRIPTIONS = {
 }
 
 
-def parameter_file() -> Path:
-    return config_folder() / "nodes.yaml"
-
-
 def defaults_of(node: str) -> dict[str, Value]:
     """The parameters that a node has, with their packaged values."""
-    sections = yaml.safe_load(parameter_file().read_bytes())
+    sections = yaml.safe_load((config_folder() / "nodes.yaml").read_bytes())
     values: dict[str, Value] = sections["/**"]["ros__parameters"]
     if node in sections:
         values |= sections[node]["ros__parameters"]

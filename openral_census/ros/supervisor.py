@@ -31,7 +31,7 @@ def run_graph(graph: Graph) -> None:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             for node in graph.nodes:
-                processes[node.name] = _start(node, graph, Path(scratch))
+                processes[node.name] = _start(node, Path(scratch))
             name, code = _first_to_exit(processes)
         except KeyboardInterrupt:
             _stop(processes)
@@ -46,14 +46,13 @@ def run_graph(graph: Graph) -> None:
         graph.raise_unless_complete(name, code)
 
 
-def _start(node: NodeSpec, graph: Graph, scratch: Path) -> subprocess.Popen[bytes]:
+def _start(node: NodeSpec, scratch: Path) -> subprocess.Popen[bytes]:
     # Through a file, with every string quoted, so that ROS takes a path as it is.
     overrides = scratch / f"{node.name}.yaml"
     document = {node.name: {"ros__parameters": node.parameters}}
     overrides.write_text(yaml.dump(document, Dumper=_QuotingDumper), encoding="utf-8")
     command = [sys.executable, "-m", f"openral_census.ros.nodes.{node.name}", "--ros-args"]
-    for file in (graph.parameter_file, overrides):
-        command += ["--params-file", str(file)]
+    command += ["--params-file", str(overrides)]
     # Unless told otherwise, keep simulated joints and maps off the lab's network.
     environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **os.environ}
     return subprocess.Popen(
