@@ -16,5 +16,6 @@ stop_record:
   ros__parameters:
     scene: [""]
     layouts: ""
+    seeds: ""
     overwrite: false
     keep_alive: false

@@ -59,6 +59,7 @@ def run_census(
     out: str | Path,
     *,
     layouts: str | None = None,
+    seeds: str | None = None,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
     jobs: int | None = None,
@@ -73,7 +74,7 @@ def run_census(
         InputError: An input cannot be used, or `out` holds something else.
     """
     named = [scenes] if isinstance(scenes, str | Path) else scenes
-    plan = make_plan(named, layouts, load_setup(robot, profile))
+    plan = make_plan(named, layouts, load_setup(robot, profile), seeds)
     with open_store(Path(out), plan, overwrite=overwrite) as store:
         for _ in measure_pending(store, jobs):
             pass

@@ -136,6 +136,7 @@ def _identify(state: State, setup: Setup) -> Record:
         layout=state.layout,
         style=state.style,
         seed=state.seed,
+        population=state.population,
         demonstration=state.file is None,
     )
 

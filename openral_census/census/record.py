@@ -55,6 +55,7 @@ class Record:
     layout: int | None = None
     style: int | None = None
     seed: int | None = None
+    population: Literal["pinned", "unpinned"] | None = None
     demonstration: bool = False
     robot: str
     profile: str

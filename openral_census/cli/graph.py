@@ -12,6 +12,7 @@ def graph(
     scenes: options.Scenes = None,
     out: options.Out = None,
     layouts: options.Layouts = None,
+    seeds: options.Seeds = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
@@ -33,6 +34,7 @@ def graph(
     described = census_graph(
         scenes or [],
         layouts=layouts,
+        seeds=seeds,
         robot=robot,
         profile=profile,
         out=out,

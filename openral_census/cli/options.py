@@ -11,13 +11,21 @@ Scenes = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SCENE]...",
-        help="MJCF files (.xml, .xml.gz, .mjb), index.csv files, folders of either, or built-in "
-        "kitchens by name. Default: all the built-in demonstration kitchens.",
+        help="MJCF files (.xml, .xml.gz, .mjb), index.csv files, folders of either, OpenRAL scene "
+        "YAML files, or built-in kitchens by name. Default: all the built-in kitchens.",
         show_default=False,
     ),
 ]
 Layouts = Annotated[
-    str | None, typer.Option(metavar="LIST", help="Only these layouts, as in 1-10,30,47.")
+    str | None,
+    typer.Option(
+        metavar="LIST",
+        help="Only these layouts, as in 1-10,30,47. For a scene YAML, also: unpinned.",
+    ),
+]
+Seeds = Annotated[
+    str | None,
+    typer.Option(metavar="LIST", help="Only these seeds; a scene YAML is built once with each."),
 ]
 Out = Annotated[
     Path | None,

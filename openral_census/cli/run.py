@@ -20,6 +20,7 @@ def run(
     scenes: options.Scenes = None,
     out: options.Out = None,
     layouts: options.Layouts = None,
+    seeds: options.Seeds = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: all cores.")
     ] = None,
@@ -35,7 +36,7 @@ def run(
     from openral_census.runs.store import open_store
     from openral_census.runs.workers import measure_pending
 
-    plan = make_plan(scenes or [], layouts, load_setup(robot, profile))
+    plan = make_plan(scenes or [], layouts, load_setup(robot, profile), seeds)
     with open_store(out or plan.default_folder, plan, overwrite=overwrite) as store:
         total = len(plan.states)
         if finished := total - len(store.pending):

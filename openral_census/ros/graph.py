@@ -16,7 +16,16 @@ NODE_NAMES = ("sim_bridge", "mapper", "kernel_mirror", LEAD_NODE)
 # A node's exit codes.
 COMPLETE, COMPLETE_WITH_FAILURES, GAVE_UP, INTERRUPTED = 0, 2, 3, 130
 
-_USER_SETTINGS = ("layouts", "profile", "out", "robot", "overwrite", "timeout_s", "keep_alive")
+_USER_SETTINGS = (
+    "layouts",
+    "seeds",
+    "profile",
+    "out",
+    "robot",
+    "overwrite",
+    "timeout_s",
+    "keep_alive",
+)
 LAUNCH_ARGUMENTS = {
     "scene": f"{DESCRIPTIONS['scene']} Put commas between several.",
     **{name: DESCRIPTIONS[name] for name in _USER_SETTINGS},
@@ -65,7 +74,7 @@ def census_graph(scenes: Sequence[str], **settings: object) -> Graph:
     }
     values = defaults | given
     setup = load_setup(str(values["robot"]), str(values["profile"]))
-    plan = make_plan(scenes, str(values["layouts"]), setup)
+    plan = make_plan(scenes, str(values["layouts"]), setup, str(values["seeds"]))
     folder = Path(str(values["out"]) or plan.default_folder)
     if not values["overwrite"]:
         finished_records(folder, plan)

@@ -13,6 +13,7 @@ Value = str | float | bool | list[str]
 DESCRIPTIONS = {
     "scene": "Scene files, indexes, folders or built-in kitchens. Empty: all built-in kitchens.",
     "layouts": "Only these layouts, as in 1-10,30,47. Empty: all.",
+    "seeds": "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's.",
     "robot": "An OpenRAL robot manifest. Empty: panda_mobile.",
     "profile": "A profile's name or file. Empty: census.",
     "out": "The run's folder. Empty: one in census-runs/, named by the inputs.",

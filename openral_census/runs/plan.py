@@ -67,10 +67,12 @@ class Plan:
         return Counter((state.scene, state.layout) for state in self.states)
 
 
-def make_plan(scenes: Sequence[str | Path], layouts: str | None, setup: Setup) -> Plan:
+def make_plan(
+    scenes: Sequence[str | Path], layouts: str | None, setup: Setup, seeds: str | None = None
+) -> Plan:
     """Check what can be checked before any state is loaded."""
     setup.robot.depth_sensor(setup.profile.sensor.name)
-    return Plan(setup, tuple(list_states(scenes, layouts)))
+    return Plan(setup, tuple(list_states(scenes, layouts, seeds)))
 
 
 def _versions() -> dict[str, str]:

@@ -19,7 +19,9 @@ _KINDS = "an MJCF file (.xml, .xml.gz, .mjb), an index.csv, a folder of either, 
 )
 
 
-def list_states(scenes: Sequence[str | Path], layouts: str | None = None) -> list[State]:
+def list_states(
+    scenes: Sequence[str | Path], layouts: str | None = None, seeds: str | None = None
+) -> list[State]:
     """Every state that the arguments name, in their order; with none, the built-in kitchens."""
     ranges = _layout_ranges(layouts) if layouts else None
     states: dict[object, State] = {}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,8 @@ class State:
     seed: int | None = None
     file: Path | None = None
     """None for a built-in kitchen."""
+    population: Literal["pinned", "unpinned"] = "pinned"
+    """Unpinned where the simulator drew the layout itself."""
 
     @property
     def key(self) -> tuple[str, int, int | None, int | None]:

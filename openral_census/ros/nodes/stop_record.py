@@ -122,7 +122,7 @@ class _Leader:
 def _lead(process: NodeProcess) -> int:
     parameters = process.parameters
     scenes = [scene for scene in parameters["scene"] if scene]
-    plan = make_plan(scenes, parameters["layouts"], process.setup)
+    plan = make_plan(scenes, parameters["layouts"], process.setup, parameters["seeds"])
     folder = Path(parameters["out"] or plan.default_folder)
     with open_store(folder, plan, overwrite=parameters["overwrite"]) as store:
         _Leader(process, store).take_census()
