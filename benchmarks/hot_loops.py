@@ -47,7 +47,8 @@ def rays(scene: Scene, setup: Setup) -> tuple[float, float]:
 
 
 def minima(scene: Scene, setup: Setup) -> tuple[float, float]:
-    grid = ideal_grid(scene, bridge_lattice(setup.profile))
+    cell_m = setup.profile.map.resolution_m
+    grid = ideal_grid(scene, bridge_lattice(setup.profile.bridge, cell_m, scene.odom_from_base))
     robot, joints, lattice = setup.robot, scene.joint_positions, grid.lattice
 
     def all_cells() -> list[float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from openral_census.census.map_check import check_octree
+from openral_census.census.map_check import check_map_file
 from openral_census.census.measure import measure_state
 from openral_census.census.setup import load_setup
 from openral_census.report.document import write_report
@@ -33,16 +33,16 @@ def check_scene(
 
 def check_map(
     octree: str | Path,
-    joints: Sequence[float],
+    joints: Sequence[float] | None = None,
     *,
-    base: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
+    base: Sequence[float] | None = None,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
 ) -> dict[str, Any]:
-    """Mirror the kernel on an octree file's own cells, as `openral-census check --map` does.
+    """Mirror the kernel on a map file's own cells, as `openral-census check --map` does.
 
     Args:
-        octree: A `.bt` or `.ot` file.
+        octree: A `.bt` or `.ot` file, or a grid that the monitor saved, which has its own joints.
         joints: The arm's joints in manifest order [rad or m], without base and gripper.
         base: x, y, z [m] and yaw [rad] of the base frame in the map's frame.
         robot: A manifest file.
@@ -51,7 +51,7 @@ def check_map(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    return check_octree(Path(octree), joints, base, load_setup(robot, profile)).as_dict()
+    return check_map_file(Path(octree), joints, base, load_setup(robot, profile)).as_dict()
 
 
 def run_census(

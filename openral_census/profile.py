@@ -16,6 +16,7 @@ from openral_census.files.yaml_file import (
     Number,
     OwnSection,
     Positive,
+    Triple,
     read_yaml,
 )
 
@@ -48,6 +49,9 @@ class MapSettings(OwnSection):
     clamp_min: Probability
     clamp_max: Probability
     occupied_above: Probability
+    filter_speckles: bool = False
+    frames: Annotated[Count, Field(le=1000)] = 1
+    clip_m: tuple[Triple, Triple] | None = None
 
     @model_validator(mode="after")
     def _order_probabilities(self) -> Self:
@@ -56,20 +60,37 @@ class MapSettings(OwnSection):
         return self
 
 
-class BridgeSettings(OwnSection):
-    rule: Literal["overlap"]
-    origin_m: tuple[Number, Number, Number]
+class BaseAlignedBridge(OwnSection):
+    rule: Literal["overlap", "centre"]
+    origin_m: Triple
     size: tuple[Count, Count, Count]
 
-    @model_validator(mode="after")
-    def _limit_cells(self) -> Self:
-        if math.prod(self.size) > MAX_GRID_CELLS:
-            raise ValueError(f"size gives more than {MAX_GRID_CELLS:,} cells")
-        return self
+    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
+        return self.size
+
+
+class LatticeBridge(OwnSection):
+    rule: Literal["lattice"]
+    centre_m: Triple
+    radius_m: Annotated[Positive, Field(le=1000)]
+
+    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
+        side = math.floor(2 * self.radius_m / resolution_m + 0.5) + 1
+        return side, side, side
+
+
+BridgeSettings = BaseAlignedBridge | LatticeBridge
 
 
 class KernelSettings(OwnSection):
     margin_m: NonNegative
+    band_m: NonNegative = 0.0
+    tight_geometry: bool = False
+    hull_calls: Annotated[int, Field(ge=0)] = 32
+    max_cells: Count = 85**3
+    grid_deadline_s: Positive = 1.0
+    source_deadline_s: Positive = 1.5
+    joint_deadline_s: Positive = 1.0
 
 
 class ProfileSettings(OwnSection):
@@ -77,8 +98,14 @@ class ProfileSettings(OwnSection):
 
     sensor: SensorSettings
     map: MapSettings
-    bridge: BridgeSettings
+    bridge: Annotated[BridgeSettings, Field(discriminator="rule")]
     kernel: KernelSettings
+
+    @model_validator(mode="after")
+    def _limit_cells(self) -> Self:
+        if math.prod(self.bridge.size_at(self.map.resolution_m)) > MAX_GRID_CELLS:
+            raise ValueError(f"bridge: the grid has more than {MAX_GRID_CELLS:,} cells")
+        return self
 
 
 @dataclass(frozen=True)

@@ -37,5 +37,7 @@ def test_a_key_given_twice_is_refused(tmp_path):
 
 
 def test_other_packaged_files_are_not_profiles():
-    with pytest.raises(InputError, match=r"unknown profile 'nodes'.*valid: census"):
+    with pytest.raises(
+        InputError, match=r"unknown profile 'nodes'.*valid: census, current, hardware"
+    ):
         load_profile("nodes")

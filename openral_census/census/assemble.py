@@ -9,12 +9,17 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import Minima
+from openral_census.kernel.mirror import Minima, tight_links
 from openral_census.mapping.live import Evidence
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 from openral_census.truth.classes import Classification, budget_m, classify_link, gravest
 from openral_census.truth.survey import LinkTruth, Survey
+
+_NO_TIGHT_GEOMETRY = (
+    "the profile uses tight geometry but the manifest has none, so only boxes are checked; "
+    "pass OpenRAL's own manifest with --robot"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +45,14 @@ def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Recor
         link: link_record(link, truth, ideal, seen, live.grid.lattice.resolution_m)
         for link, truth in survey.links.items()
     }
-    warnings = [*scene.warnings, *survey.warnings]
+    named = _identify(scene.state, setup)
+    warnings = [*named.warnings, *scene.warnings, *survey.warnings]
     if seen and not seen.cell_count:
         warnings.append("all that the camera saw lies outside the kernel's grid")
     ideal_cells = baseline.ideal_grid.occupied
     held = float(np.isin(ideal_cells, live.grid.occupied).mean()) if len(ideal_cells) else None
     return replace(
-        _identify(scene.state, setup),
+        named,
         status="unknown" if reason else "ok",
         reason=reason,
         warnings=tuple(warnings),
@@ -70,9 +76,16 @@ def failed_record(state: State, setup: Setup, message: str) -> Record:
 def blank_record(scene: str, setup: Setup) -> Record:
     """A record with nothing measured, which is an error until its maker says otherwise."""
     robot, profile = setup.robot, setup.profile
-    margin_m = profile.kernel.margin_m
+    tight = tight_links(robot, profile.kernel)
+    lacks_tight = profile.kernel.tight_geometry and not tight
     return Record(
-        status="error", scene=scene, robot=robot.name, profile=profile.name, margin_m=margin_m
+        status="error",
+        scene=scene,
+        robot=robot.name,
+        profile=profile.name,
+        margin_m=profile.kernel.margin_m,
+        tight_geometry_links=tight,
+        warnings=(_NO_TIGHT_GEOMETRY,) if lacks_tight else (),
     )
 
 
@@ -146,10 +159,13 @@ def why_unknown(evidence: Evidence, setup: Setup) -> str | None:
     settings = setup.profile.map
     if evidence.occupied_leaves:
         return None
-    if evidence.cloud_points and settings.hit < settings.occupied_above:
+    if evidence.cloud_points and settings.clip_m:
+        return "the live map is empty: map.clip_m may have left no point"
+    odds = (settings.hit / (1 - settings.hit)) ** min(settings.frames, 50)
+    if evidence.cloud_points and odds / (1 + odds) < settings.occupied_above:
         return (
-            f"the live map is empty: one frame's hit ({settings.hit}) cannot reach "
-            f"map.occupied_above ({settings.occupied_above})"
+            f"the live map is empty: map.frames ({settings.frames}) hits of {settings.hit} "
+            f"cannot reach map.occupied_above ({settings.occupied_above})"
         )
     far_m = min(setup.sensor.range_max_m, settings.max_range_m)
     return (

@@ -24,7 +24,9 @@ class Measurement:
 
 def measure_baseline(scene: Scene, setup: Setup) -> Baseline:
     """All that needs no camera: the true meshes and the ideal grid."""
-    grid = ideal_grid(scene, bridge_lattice(setup.profile))
+    profile = setup.profile
+    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, scene.odom_from_base)
+    grid = ideal_grid(scene, lattice)
     minima = check_grid(setup.robot, scene.joint_positions, grid, setup.profile.kernel)
     return Baseline(scene, survey_scene(scene, setup.robot), grid, minima)
 

@@ -4,8 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
-
+from openral_census.files.json_file import adapter_for
 from openral_census.geometry.arrays import Vector
 from openral_census.kernel.mirror import Cell, Pair
 from openral_census.truth.classes import Classification
@@ -24,6 +23,7 @@ class Verdict:
     classification: Classification | None
     kernel_pair: Pair | None
     cell_count: int
+    cause: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +60,7 @@ class Record:
     robot: str
     profile: str
     margin_m: float
+    tight_geometry_links: tuple[str, ...] = ()
     message: str | None = None
     reason: str | None = None
     warnings: tuple[str, ...] = ()
@@ -88,7 +89,7 @@ class Record:
         return any(verdict.stops for verdict in (self.ideal, self.live) if verdict)
 
     def as_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = _ADAPTER.dump_python(self, mode="json")
+        plain: dict[str, Any] = adapter_for(type(self)).dump_python(self, mode="json")
         return plain
 
     def as_json(self) -> str:
@@ -96,7 +97,5 @@ class Record:
 
     @staticmethod
     def from_dict(plain: object) -> "Record":
-        return _ADAPTER.validate_python(plain)
-
-
-_ADAPTER = TypeAdapter(Record)
+        record: Record = adapter_for(Record).validate_python(plain)
+        return record

@@ -25,7 +25,7 @@ def check(
     layouts: options.Layouts = None,
     octree: Annotated[
         Path | None,
-        typer.Option("--map", metavar="FILE", help="Check an OctoMap (.bt, .ot), not a scene."),
+        typer.Option("--map", metavar="FILE", help="An OctoMap or a saved grid, not a scene."),
     ] = None,
     joints: Annotated[
         str | None,
@@ -40,7 +40,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Check one state, link by link. Exit 1 if it stops on either grid."""
-    from openral_census.census.map_check import check_octree
+    from openral_census.census.map_check import check_map_file
     from openral_census.census.measure import measure_state
     from openral_census.census.setup import load_setup
     from openral_census.scenes.catalogue import one_state
@@ -48,9 +48,10 @@ def check(
     setup = load_setup(robot, profile)
     if scene is not None and octree is None and joints is None and base is None:
         record = measure_state(one_state(scene, layouts), setup).record
-    elif scene is None and layouts is None and octree is not None and joints is not None:
-        pose = _numbers("--base", base or "0,0,0,0")
-        record = check_octree(octree, _numbers("--joints", joints), pose, setup)
+    elif scene is None and layouts is None and octree is not None:
+        record = check_map_file(
+            octree, _numbers("--joints", joints), _numbers("--base", base), setup
+        )
     else:
         raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
 
@@ -67,7 +68,9 @@ def check(
     raise typer.Exit(options.STOP if record.stops else options.DONE)
 
 
-def _numbers(flag: str, text: str) -> list[float]:
+def _numbers(flag: str, text: str | None) -> list[float] | None:
+    if text is None:
+        return None
     try:
         return [
             float(part.replace("\N{MINUS SIGN}", "-")) for part in text.strip("[]() ").split(",")

@@ -1,8 +1,15 @@
-"""Writes that leave either the old file or the new one, never a part."""
+"""Writing output so that a kill or a second writer loses nothing."""
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from openral_census.errors import InputError
+
+DEFAULT_PARENT = Path("census-runs")
+WAY_OUT = "choose another output folder, or ask to overwrite (--overwrite, overwrite:=true)"
 PARTIAL_SUFFIX = ".census-partial"
 
 
@@ -20,3 +27,31 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def append_line(path: Path, line: str, *, durable: bool = True) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """The lock dies with its process, so a killed run never blocks the next."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file; the output must be a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"{folder}: another census is writing here") from error
+        yield
+    finally:
+        os.close(descriptor)

@@ -20,6 +20,7 @@ def _refuse_boolean(value: object) -> object:
 Number = Annotated[float, BeforeValidator(_refuse_boolean), Field(allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
+Triple = tuple[Number, Number, Number]
 Count = Annotated[int, BeforeValidator(_refuse_boolean), Field(gt=0)]
 
 

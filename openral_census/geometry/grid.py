@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.arrays import Floats, Ints, Mask, Vector, as_vector
 from openral_census.geometry.pose import Pose
 
 _BLOCK_CELLS = 4
@@ -23,6 +23,10 @@ class Lattice:
     def extent_m(self) -> Floats:
         return np.array(self.size, np.float64) * self.resolution_m
 
+    @cached_property
+    def grid_from_base(self) -> Pose:
+        return self.base_from_grid.inverse()
+
     def empty_occupancy(self) -> Mask:
         """An array indexed [z, y, x], so that its flat order is the cell index."""
         return np.zeros(self.size[::-1], np.bool_)
@@ -31,6 +35,12 @@ class Lattice:
         """The (n, 3) x, y, z of cells; an index is x + size_x * (y + size_y * z)."""
         z, y, x = np.unravel_index(indices, self.size[::-1])
         return np.stack([x, y, z], axis=-1).astype(np.int64)
+
+    def centre_in_base(self, index: int) -> Vector:
+        rest, x = divmod(index, self.size[0])
+        z, y = divmod(rest, self.size[1])
+        centre = np.array([x + 0.5, y + 0.5, z + 0.5]) * self.resolution_m
+        return as_vector(self.base_from_grid.apply(centre))
 
     def centres_in_base(self, indices: Ints) -> Floats:
         return self.base_from_grid.apply((self.coordinates(indices) + 0.5) * self.resolution_m)

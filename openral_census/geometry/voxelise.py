@@ -13,7 +13,7 @@ def voxelise_surfaces(
     shapes: Shapes, base_from_frame: Pose, lattice: Lattice, spacing_m: float
 ) -> Grid:
     """The cells that hold a surface sample of any shape."""
-    grid_from_frame = lattice.base_from_grid.inverse() @ base_from_frame
+    grid_from_frame = lattice.grid_from_base @ base_from_frame
     lower, upper = shapes.bounds(grid_from_frame)
     origin, extent = np.zeros(3), lattice.extent_m
     slack = lattice.resolution_m

@@ -1,14 +1,22 @@
 """What OpenRAL's kernel computes on a grid, and the true minima that it does not look for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
-from openral_census.geometry.boxes import cells_within, least_cell_gap
+from openral_census.geometry.arrays import Floats, Ints, Vector
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
+from openral_census.geometry.slabs import (
+    Slabs,
+    Window,
+    box_slabs,
+    cells_within,
+    least_cell_gap,
+    polytope_slabs,
+)
+from openral_census.kernel.tight import DOP_AXES, HullBudget, refine_gaps
 from openral_census.profile import KernelSettings
 from openral_census.robot.model import Robot
 
@@ -22,7 +30,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Pair:
-    """A link and a cell. Their gap is a lower bound when positive, else minus the overlap."""
+    """A link and a cell. Their gap is a lower bound when positive, else minus an overlap."""
 
     link: str
     cell: Cell
@@ -52,48 +60,86 @@ class Minima:
         return pair is not None and pair.gap_m <= self.margin_m
 
 
+@dataclass(frozen=True, eq=False)
+class _LinkTest:
+    """A link in the grid's frame. `slabs` give the gap of every cell but the refined ones."""
+
+    link: str
+    slabs: Slabs
+    window: Window
+    refined: tuple[Ints, Floats] | None = None
+
+    def least(self, grid: Grid, window: Window | None, margin_m: float) -> tuple[float, int] | None:
+        if self.refined is None:
+            return least_cell_gap(self.slabs, grid, window)
+        indices, gaps = self.refined
+        first = int(gaps.argmin())
+        refined = (float(gaps[first]), int(indices[first]))
+        return min(refined, least_cell_gap(self.slabs, grid, window, margin_m) or refined)
+
+    def tripping(self, grid: Grid, margin_m: float) -> Ints:
+        if self.refined is None:
+            return cells_within(self.slabs, grid, margin_m, self.window)
+        return self.refined[0][self.refined[1] <= margin_m]
+
+
 def check_grid(
     robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
 ) -> Minima:
-    """Check every link's box against the grid."""
-    lattice = grid.lattice
-    grid_from_base = lattice.base_from_grid.inverse()
-    base_from_boxes = robot.base_from_boxes(joint_positions)
+    """Check every link against the grid."""
+    margin_m = settings.margin_m
 
     def pair(link: str, found: tuple[float, int] | None) -> Pair | None:
         if found is None:
             return None
-        centre = lattice.centres_in_base(np.array([found[1]]))[0]
-        return Pair(link, Cell(found[1], as_vector(centre)), found[0])
+        return Pair(link, Cell(found[1], grid.lattice.centre_in_base(found[1])), found[0])
 
     links, visited = {}, []
-    for box in robot.boxes:
-        pose, half = grid_from_base @ base_from_boxes[box.link], box.half_extents_m
-        window = _visited_cells(pose, half, lattice, settings.margin_m)
-        links[box.link] = pair(box.link, least_cell_gap(pose, half, grid))
-        visited.append(pair(box.link, least_cell_gap(pose, half, grid, window)))
-    return Minima(links, _least(visited), settings.margin_m, len(grid.occupied))
+    for test in _link_tests(robot, joint_positions, grid, settings):
+        links[test.link] = pair(test.link, test.least(grid, None, margin_m))
+        visited.append(pair(test.link, test.least(grid, test.window, margin_m)))
+    return Minima(links, _least(visited), margin_m, len(grid.occupied))
 
 
 def tripping_cells(
     robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
-) -> Ints:
-    """The index of every cell that trips any link."""
-    grid_from_base = grid.lattice.base_from_grid.inverse()
-    poses = robot.base_from_boxes(joint_positions)
-    found = [
-        cells_within(grid_from_base @ poses[box.link], box.half_extents_m, grid, settings.margin_m)
-        for box in robot.boxes
-    ]
-    return np.unique(np.concatenate(found))
+) -> dict[str, Ints]:
+    """The indices of the cells that trip each link."""
+    tests = _link_tests(robot, joint_positions, grid, settings)
+    return {test.link: test.tripping(grid, settings.margin_m) for test in tests}
+
+
+def tight_links(robot: Robot, settings: KernelSettings) -> tuple[str, ...]:
+    """The links that get the staged test."""
+    return tuple(box.link for box in robot.boxes if box.tight and settings.tight_geometry)
+
+
+def _link_tests(
+    robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
+) -> Iterator[_LinkTest]:
+    lattice, margin_m = grid.lattice, settings.margin_m
+    poses, budget = robot.base_from_boxes(joint_positions), HullBudget(settings.hull_calls)
+    for box in robot.boxes:
+        pose = lattice.grid_from_base @ poses[box.link]
+        window = _visited_cells(pose, box.half_extents_m, lattice, margin_m + settings.band_m)
+        slabs = box_slabs(pose, box.half_extents_m, lattice.resolution_m)
+        if (tight := box.tight) is None or not settings.tight_geometry:
+            yield _LinkTest(box.link, slabs, window)
+            continue
+        dop = polytope_slabs(pose, DOP_AXES, tight.lower_m, tight.upper_m, lattice.resolution_m)
+        refined = None
+        if len(suspects := cells_within(dop, grid, margin_m, window)):
+            gaps = refine_gaps(suspects, grid, (dop, slabs), tight, pose, margin_m, budget)
+            refined = (suspects, gaps)
+        yield _LinkTest(box.link, dop, window, refined)
 
 
 def _visited_cells(
-    grid_from_box: Pose, half_extents_m: Floats, lattice: Lattice, margin_m: float
-) -> tuple[Ints, Ints]:
-    reach = np.abs(grid_from_box.rotation) @ half_extents_m + margin_m + lattice.resolution_m / 2
+    grid_from_box: Pose, half_extents_m: Floats, lattice: Lattice, beyond_m: float
+) -> Window:
+    reach = np.abs(grid_from_box.rotation) @ half_extents_m + beyond_m + lattice.resolution_m / 2
     ends = np.floor((grid_from_box.translation + [-reach, reach]) / lattice.resolution_m)
-    first, last = np.clip(ends, 0, np.array(lattice.size) - 1).astype(np.int64)
+    first, last = np.minimum(np.maximum(ends, 0), np.subtract(lattice.size, 1)).astype(np.int64)
     return first, last
 
 

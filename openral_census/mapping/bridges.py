@@ -1,28 +1,40 @@
-"""From an octree's leaves to the grid that the kernel checks."""
+"""From an octree's leaves to the grid that the kernel checks, by each rule that OpenRAL has had."""
 
 import numpy as np
 
 from openral_census.errors import InputError
-from openral_census.geometry.boxes import mark_overlapped_cells
+from openral_census.geometry.arrays import Ints
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.octree_file import Leaves
-from openral_census.profile import Profile
+from openral_census.geometry.slabs import mark_overlapped_cells
+from openral_census.mapping.leaves import Leaves
+from openral_census.profile import BridgeSettings, LatticeBridge
 
 # Leaves often end exactly on a cell boundary; sharing only that face is not an overlap.
 _LEAST_OVERLAP_M = 1e-9
 MAX_OWN_CELLS = 20_000_000
 
 
-def bridge_lattice(profile: Profile) -> Lattice:
+def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base: Pose) -> Lattice:
     """The cells of the live grid and of the ideal grid."""
-    corner = Pose.from_xyz_rpy(profile.bridge.origin_m)
-    return Lattice(corner, profile.map.resolution_m, profile.bridge.size)
+    if not isinstance(settings, LatticeBridge):
+        return Lattice(Pose.from_xyz_rpy(settings.origin_m), resolution_m, settings.size)
+    centre = odom_from_base.apply(np.array(settings.centre_m))
+    corner = np.floor((centre - settings.radius_m) / resolution_m) * resolution_m
+    base_from_grid = odom_from_base.inverse() @ Pose(translation=corner)
+    return Lattice(base_from_grid, resolution_m, settings.size_at(resolution_m))
 
 
-def overlap_bridge(leaves: Leaves, odom_from_base: Pose, lattice: Lattice) -> Grid:
-    """Every cell that shares volume with a leaf. Where the lattices differ, this dilates."""
+def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings) -> Grid:
+    lattice = bridge_lattice(settings, leaves.resolution_m, odom_from_base)
     grid_from_odom = (odom_from_base @ lattice.base_from_grid).inverse()
+    if settings.rule == "centre":
+        return _sample_centres(leaves, grid_from_odom, lattice)
+    # On the octree's own lattice a leaf shares volume with its own cells only: no dilation.
+    return _mark_overlaps(leaves, grid_from_odom, lattice)
+
+
+def _mark_overlaps(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Grid:
     centres = grid_from_odom.apply(leaves.centres_m)
     occupancy = lattice.empty_occupancy()
     for span in np.unique(leaves.spans):
@@ -37,6 +49,14 @@ def overlap_bridge(leaves: Leaves, odom_from_base: Pose, lattice: Lattice) -> Gr
     return Grid.from_occupancy(lattice, occupancy)
 
 
+def _sample_centres(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Grid:
+    """The cells whose centre is in a leaf, which are among those that overlap one."""
+    candidates = _mark_overlaps(leaves, grid_from_odom, lattice).occupied
+    centres = (lattice.coordinates(candidates) + 0.5) * lattice.resolution_m
+    cells = np.floor(grid_from_odom.inverse().apply(centres) / leaves.resolution_m)
+    return Grid(lattice, candidates[leaves.hold(cells.astype(np.int64))])
+
+
 def own_cells(leaves: Leaves, map_from_base: Pose, source: str) -> Grid:
     """The octree's own cells, on the least lattice that holds them all. There must be some."""
     count = float((leaves.spans.astype(np.float64) ** 3).sum())
@@ -46,7 +66,7 @@ def own_cells(leaves: Leaves, map_from_base: Pose, source: str) -> Grid:
         leaves.corners[leaves.spans == span, None] + np.indices((span,) * 3).reshape(3, -1).T
         for span in np.unique(leaves.spans)
     ]
-    cells = np.concatenate([block.reshape(-1, 3) for block in blocks])
+    cells: Ints = np.concatenate([block.reshape(-1, 3) for block in blocks])
     lowest = cells.min(axis=0)
     x, y, z = (cells.max(axis=0) - lowest + 1).tolist()
     base_from_grid = map_from_base.inverse() @ Pose(translation=lowest * leaves.resolution_m)

@@ -1,12 +1,12 @@
 """The live map: a cloud through OctoMap and the bridge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.bridges import bridge_lattice, overlap_bridge
+from openral_census.mapping.bridges import bridge
 from openral_census.mapping.depth import Cloud
-from openral_census.mapping.octree import OctreeMapper
+from openral_census.mapping.octree import OctreeMapper, published_leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import Profile
 from openral_census.robot.manifest import DepthSensor
@@ -29,10 +29,13 @@ class LiveMap:
 
 
 def map_cloud(cloud: Cloud, odom_from_base: Pose, sensor: DepthSensor, profile: Profile) -> LiveMap:
-    """Map one frame into an empty octree. The grid comes from the capture as it is saved."""
+    """Map a still scene into an empty octree. The grid comes from the capture as it is saved."""
     mapper = OctreeMapper(profile.map, sensor.range_max_m)
-    mapper.insert(cloud)
+    for _ in range(profile.map.frames):
+        mapper.insert(cloud)
     capture = mapper.finish()
-    leaves = parse_octree(capture, "the live map")
-    grid = overlap_bridge(leaves, odom_from_base, bridge_lattice(profile))
+    # The file's header rounds the resolution to six digits.
+    saved = replace(parse_octree(capture, "the live map"), resolution_m=profile.map.resolution_m)
+    leaves = published_leaves(saved, profile.map)
+    grid = bridge(leaves, odom_from_base, profile.bridge)
     return LiveMap(capture, grid, Evidence(len(cloud.points), len(leaves.spans)))

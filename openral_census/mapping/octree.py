@@ -4,6 +4,8 @@ import numpy as np
 import octomap
 
 from openral_census.mapping.depth import Cloud
+from openral_census.mapping.leaves import Leaves
+from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import MapSettings
 
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
@@ -16,6 +18,7 @@ class OctreeMapper:
     def __init__(self, settings: MapSettings, sensor_range_m: float) -> None:
         # The sensor marks free space with points at its limit, which must never count as hits.
         self._max_range_m = min(settings.max_range_m, sensor_range_m - _LIMIT_SLACK_M)
+        self._settings = settings
         self._tree = octomap.OcTree(settings.resolution_m)
         self._tree.setProbHit(settings.hit)
         self._tree.setProbMiss(settings.miss)
@@ -25,8 +28,21 @@ class OctreeMapper:
 
     def insert(self, cloud: Cloud) -> None:
         origin = cloud.odom_from_optical.translation
-        self._tree.insertPointCloud(cloud.points.astype(np.float64), origin, self._max_range_m)
+        points = cloud.points.astype(np.float64)
+        if clip_m := self._settings.clip_m:
+            points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
+        self._tree.insertPointCloud(points, origin, self._max_range_m)
+
+    def leaves(self) -> Leaves:
+        """What is occupied now. More clouds may follow."""
+        leaves = parse_octree(self._tree.write(), "the live map", self._settings.occupied_above)
+        return published_leaves(leaves, self._settings)
 
     def finish(self) -> bytes:
         """The `.bt` file's content. Writing it rounds every cell to free or occupied."""
         return bytes(self._tree.writeBinary())
+
+
+def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:
+    """Those of an octree's leaves that reach the bridge."""
+    return leaves.without_speckles() if settings.filter_speckles else leaves

@@ -3,14 +3,15 @@
 octomap-python lists leaves slowly and in float32, and keeps a partial tree from a truncated file.
 """
 
+import math
 import re
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from openral_census.errors import InputError
-from openral_census.geometry.arrays import Floats, Ints, compiled
+from openral_census.geometry.arrays import Ints, compiled
+from openral_census.mapping.leaves import Leaves
 
 _DEPTH = 16
 _BINARY_HEADER = b"# Octomap OcTree binary file"
@@ -21,23 +22,11 @@ _FULL_NODE_BYTES = {"OcTree": 4, "OcTreeStamped": 4, "ColorOcTree": 7}
 _TRUNCATED, _TOO_DEEP = -1, -2
 
 
-@dataclass(frozen=True, eq=False)
-class Leaves:
-    """Occupied cubes, in cells from the map's origin."""
+def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Leaves:
+    """Read a whole file. Its header gives the format, whatever the file is called.
 
-    resolution_m: float
-    corners: Ints
-    """(n, 3): each cube's minimum corner."""
-    spans: Ints
-    """Cells along a side: a power of two, over 1 where OctoMap merged equal cells."""
-
-    @property
-    def centres_m(self) -> Floats:
-        return (self.corners + self.spans[:, None] / 2) * self.resolution_m
-
-
-def parse_octree(content: bytes, source: str) -> Leaves:
-    """Read a whole file. Its header gives the format, whatever the file is called."""
+    Only the full format holds probabilities for `occupied_above` to act on.
+    """
     binary = content.startswith(_BINARY_HEADER)
     if not binary and not content.startswith(_FULL_HEADER):
         raise InputError(f"{source}: not an OctoMap file; valid: .bt and .ot")
@@ -50,14 +39,21 @@ def parse_octree(content: bytes, source: str) -> Leaves:
     except (KeyError, ValueError) as error:
         raise InputError(f"{source}: the header needs 'id', a whole 'size' and 'res'") from error
     body = content[data_line.end() :]
-    leaves, nodes_read = parse_octree_body(body, binary, tree_type, resolution_m, source)
+    leaves, nodes_read = parse_octree_body(
+        body, binary, tree_type, resolution_m, source, occupied_above
+    )
     if nodes_read != nodes:
         raise InputError(f"{source}: truncated or damaged: {nodes_read} of {nodes} nodes")
     return leaves
 
 
 def parse_octree_body(
-    body: bytes, binary: bool, tree_type: str, resolution_m: float, source: str
+    body: bytes,
+    binary: bool,
+    tree_type: str,
+    resolution_m: float,
+    source: str,
+    occupied_above: float,
 ) -> tuple[Leaves, int]:
     """Read what follows the header, and count its nodes."""
     if not 1e-6 <= resolution_m <= 1e3:
@@ -67,19 +63,22 @@ def parse_octree_body(
         raise InputError(f"{source}: unknown tree type {tree_type!r}; valid: {valid}")
     cubes, nodes = np.empty((0, 4), np.int64), 0
     if body:
-        stream = np.frombuffer(body, np.uint8)
+        stream = np.frombuffer(bytearray(body), np.uint8)
         node_bytes = 0 if binary else _FULL_NODE_BYTES[tree_type]
-        count, nodes = _walk(stream, node_bytes, cubes)
+        least_log_odds = np.float32(math.log(occupied_above / (1 - occupied_above)))
+        count, nodes = _walk(stream, node_bytes, least_log_odds, cubes)
         if count < 0:
             problem = "truncated" if count == _TRUNCATED else f"deeper than {_DEPTH} levels"
             raise InputError(f"{source}: the tree is {problem}, after {nodes} nodes")
         cubes = np.empty((count, 4), np.int64)
-        _walk(stream, node_bytes, cubes)
+        _walk(stream, node_bytes, least_log_odds, cubes)
     return Leaves(resolution_m, cubes[:, :3], cubes[:, 3]), nodes
 
 
 @compiled
-def _walk(stream: NDArray[np.uint8], node_bytes: int, cubes: Ints) -> tuple[int, int]:
+def _walk(
+    stream: NDArray[np.uint8], node_bytes: int, least_log_odds: np.float32, cubes: Ints
+) -> tuple[int, int]:
     """Count occupied leaves and nodes, depth first, filling `cubes` (x, y, z, span) if it has room.
 
     `node_bytes` 0 is the binary format: two bits a child, for none, free, occupied or inner.
@@ -97,8 +96,7 @@ def _walk(stream: NDArray[np.uint8], node_bytes: int, cubes: Ints) -> tuple[int,
         children = int(stream[position - 1])
         if not node_bytes:
             children = children << 8 | int(stream[start])
-        elif not children and stream[start + 3] < 0x80:
-            # The sign bit of a little-endian float32: log-odds of zero and up are occupied.
+        elif not children and stream[start : start + 4].view(np.float32)[0] >= least_log_odds:
             count = _add_cube(cubes, count, x, y, z, span)
         if children and span == 1:
             return _TOO_DEEP, nodes

@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from openral_census.errors import unknown_name
-from openral_census.files.yaml_file import Count, NonNegative, Number, OwnSection, Positive
-
-Triple = tuple[Number, Number, Number]
+from openral_census.files.yaml_file import Count, NonNegative, Number, OwnSection, Positive, Triple
 
 
 class _Section(BaseModel):
@@ -39,10 +37,26 @@ class BoxShape(_Section):
     half_extents_m: tuple[Positive, Positive, Positive]
 
 
+_DopBounds = Annotated[tuple[Number, ...], Field(min_length=13, max_length=13)]
+
+
+class TightGeometry(_Section):
+    dop_lo_m: _DopBounds
+    dop_hi_m: _DopBounds
+    hull_vertices_m: Annotated[tuple[Triple, ...], Field(max_length=320)] | None = None
+
+    @model_validator(mode="after")
+    def _order_bounds(self) -> Self:
+        if any(low > high for low, high in zip(self.dop_lo_m, self.dop_hi_m, strict=True)):
+            raise ValueError("a value of dop_lo_m is over its dop_hi_m")
+        return self
+
+
 class CollisionGeometry(_Section):
     link_name: str
     shape: BoxShape
     origin_xyz_rpy: tuple[Number, Number, Number, Number, Number, Number] = (0, 0, 0, 0, 0, 0)
+    tight_geometry: TightGeometry | None = None
 
 
 class Intrinsics(_Section):

@@ -15,9 +15,25 @@ from openral_census.files.packaged import config_folder
 from openral_census.files.yaml_file import read_yaml
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
-from openral_census.robot.manifest import DepthSensor, Joint, Manifest, SimulationNames
+from openral_census.geometry.shapes import Mesh
+from openral_census.robot.manifest import (
+    DepthSensor,
+    Joint,
+    Manifest,
+    SimulationNames,
+    TightGeometry,
+)
 
 DEFAULT_ROBOT = "panda_mobile"
+
+
+@dataclass(frozen=True, eq=False)
+class TightShape:
+    """A link's 26-DOP, as bounds on 13 axes, and its hull. Both are in the box's frame."""
+
+    lower_m: Floats
+    upper_m: Floats
+    hull: Mesh | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +43,7 @@ class LinkBox:
     link: str
     half_extents_m: Floats
     link_from_box: Pose
+    tight: TightShape | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +77,7 @@ class Robot:
                 geometry.link_name,
                 np.array(geometry.shape.half_extents_m, np.float64),
                 Pose.from_xyz_rpy(geometry.origin_xyz_rpy[:3], geometry.origin_xyz_rpy[3:]),
+                _tight_shape(geometry.tight_geometry),
             )
             for geometry in self.manifest.collision_geometry
         )
@@ -116,6 +134,13 @@ class Robot:
             (joint, Pose.from_xyz_rpy(joint.origin_xyz, joint.origin_rpy))
             for joint in self.manifest.joints_root_first()
         ]
+
+
+def _tight_shape(geometry: TightGeometry | None) -> TightShape | None:
+    if geometry is None:
+        return None
+    hull = Mesh.hull_of(np.array(geometry.hull_vertices_m)) if geometry.hull_vertices_m else None
+    return TightShape(np.array(geometry.dop_lo_m), np.array(geometry.dop_hi_m), hull)
 
 
 def _motion(joint: Joint, position: float) -> Pose:

@@ -6,19 +6,13 @@ Values with no standard message type travel as JSON in a `std_msgs/String`.
 """
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
-from pydantic import TypeAdapter
-
-from openral_census.geometry.arrays import Vector, as_vector
-from openral_census.geometry.grid import Lattice
-from openral_census.geometry.pose import Pose
+from openral_census.files.json_file import adapter_for
 from openral_census.kernel.mirror import Minima
+from openral_census.mapping.grid_file import PlainLattice
 from openral_census.mapping.live import Evidence
 from openral_census.scenes.state import State
 
@@ -64,23 +58,8 @@ class Fault(Stamped):
 class GridInfo(Stamped):
     """The lattice that the cell indices on the grid topic belong to."""
 
-    origin_m: Vector
-    rotation: tuple[Vector, Vector, Vector]
-    resolution_m: float
-    size: tuple[int, int, int]
+    lattice: PlainLattice
     evidence: Evidence
-
-    @staticmethod
-    def describe(stamp: Stamp, lattice: Lattice, evidence: Evidence) -> "GridInfo":
-        pose = lattice.base_from_grid
-        first, second, third = map(as_vector, pose.rotation)
-        origin, rotation = as_vector(pose.translation), (first, second, third)
-        return GridInfo(stamp, origin, rotation, lattice.resolution_m, lattice.size, evidence)
-
-    @property
-    def lattice(self) -> Lattice:
-        pose = Pose(np.array(self.rotation), np.array(self.origin_m))
-        return Lattice(pose, self.resolution_m, self.size)
 
 
 @dataclass(frozen=True)
@@ -93,13 +72,10 @@ class MinimaReport(Stamped):
 Message = TypeVar("Message", bound=Stamped)
 
 
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
 def encode(message: Stamped) -> str:
-    return json.dumps(_adapter(type(message)).dump_python(message, mode="json"), allow_nan=False)
+    return json.dumps(adapter_for(type(message)).dump_python(message, mode="json"), allow_nan=False)
 
 
 def decode(kind: type[Message], text: str) -> Message:
-    message: Message = _adapter(kind).validate_python(json.loads(text))
+    message: Message = adapter_for(kind).validate_python(json.loads(text))
     return message

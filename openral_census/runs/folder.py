@@ -3,18 +3,17 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from openral_census.census.record import FORMAT, Record
 from openral_census.errors import InputError
+from openral_census.files.json_file import parse_json
 from openral_census.files.reading import read_bytes
-from openral_census.files.yaml_file import first_problem
 
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
@@ -25,8 +24,6 @@ REPORT = "report.md"
 _DECISIVE_VERSIONS = ("openral_census", "mujoco", "octomap-python")
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w .+-]|^[. ]|[. ]$")
 _LONGEST_NAME_BYTES = 200
-
-Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -83,13 +80,15 @@ def load_run(folder: Path) -> Run:
     """Read a run folder. An unfinished last line is what a kill leaves, so it is passed over."""
     if not (folder / INPUTS).is_file():
         raise InputError(f"{folder}: not a run folder: it has no {INPUTS}")
-    inputs = _parse(read_bytes(folder / INPUTS), _INPUTS.validate_python, str(folder / INPUTS))
+    inputs = parse_json(
+        read_bytes(folder / INPUTS), _INPUTS.validate_python, str(folder / INPUTS), FORMAT
+    )
     file = folder / RECORDS
     *lines, unterminated = (read_bytes(file) if file.exists() else b"").split(b"\n")
     if _is_json(unterminated):
         lines.append(unterminated)
     records = tuple(
-        _parse(line, Record.from_dict, f"{file}: line {number}")
+        parse_json(line, Record.from_dict, f"{file}: line {number}", FORMAT)
         for number, line in enumerate(lines, 1)
         if line.strip()
     )
@@ -114,18 +113,3 @@ def _is_json(text: bytes) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _parse(text: bytes, validate: Callable[[object], Parsed], where: str) -> Parsed:
-    try:
-        plain = json.loads(text)
-        version = plain.get("format") if isinstance(plain, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise InputError(
-                f"{where}: format {version} is newer than {FORMAT}; upgrade to read it"
-            )
-        return validate(plain)
-    except ValidationError as error:
-        raise InputError(f"{where}: {first_problem(error)}") from error
-    except ValueError as error:
-        raise InputError(f"{where}: broken JSON: {error}") from error

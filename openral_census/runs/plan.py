@@ -16,12 +16,11 @@ import scipy
 
 from openral_census import __version__
 from openral_census.census.setup import Setup
+from openral_census.files.writing import DEFAULT_PARENT
 from openral_census.runs.folder import CAPTURES, Inputs, StateInput, folder_name
 from openral_census.scenes.catalogue import list_states
 from openral_census.scenes.snapshot import ContentHasher
 from openral_census.scenes.state import State
-
-DEFAULT_PARENT = Path("census-runs")
 
 
 @dataclass(frozen=True, eq=False)

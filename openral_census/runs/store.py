@@ -1,7 +1,5 @@
 """Writing a run folder: every finished state is kept, and no two runs are mixed."""
 
-import fcntl
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +8,16 @@ from pathlib import Path
 
 from openral_census.census.record import Record
 from openral_census.errors import InputError
-from openral_census.files.writing import PARTIAL_SUFFIX, write_atomically
+from openral_census.files.writing import (
+    PARTIAL_SUFFIX,
+    WAY_OUT,
+    append_line,
+    locked_folder,
+    write_atomically,
+)
 from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORT, Run, load_run
 from openral_census.runs.plan import Plan
 from openral_census.scenes.state import State
-
-_WAY_OUT = "choose another output folder, or ask to overwrite (--overwrite, overwrite:=true)"
 
 
 class Store:
@@ -40,13 +42,7 @@ class Store:
         """Make a record durable and return it as stored. Its capture must be saved first."""
         if record.status != "error":
             record = replace(record, capture=self.plan.capture_path(state))
-        try:
-            with (self.folder / RECORDS).open("a", encoding="utf-8") as file:
-                file.write(record.as_json() + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.folder / RECORDS)) from error
+        append_line(self.folder / RECORDS, record.as_json())
         self._records[state.key] = record
         return record
 
@@ -65,7 +61,7 @@ class Store:
 @contextmanager
 def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
     """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
-    with _locked(folder):
+    with locked_folder(folder):
         if overwrite:
             _remove_run(folder)
         finished = [] if overwrite else finished_records(folder, plan)
@@ -73,23 +69,6 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
             for left_by_a_kill in folder.glob(pattern):
                 left_by_a_kill.unlink()
         yield Store(folder, plan, finished)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The lock dies with its process, so a killed run never blocks the next."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file; the output must be a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"{folder}: another census is writing here") from error
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _remove_run(folder: Path) -> None:
@@ -104,15 +83,15 @@ def finished_records(folder: Path, plan: Plan) -> list[Record]:
     """What need not be measured again. Failed states are retried."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
-            raise InputError(f"{folder}: holds files that are not a run; {_WAY_OUT}")
+            raise InputError(f"{folder}: holds files that are not a run; {WAY_OUT}")
         return []
     try:
         earlier = load_run(folder)
     except InputError as error:
-        raise InputError(f"{error}; {_WAY_OUT}") from error
+        raise InputError(f"{error}; {WAY_OUT}") from error
     finished = [record for record in earlier.records if record.status != "error"]
     if finished and (difference := _difference(earlier, finished, plan)):
-        raise InputError(f"{folder}: holds a run with other inputs ({difference}); {_WAY_OUT}")
+        raise InputError(f"{folder}: holds a run with other inputs ({difference}); {WAY_OUT}")
     return [record for record in finished if (folder / str(record.capture)).is_file()]
 
 

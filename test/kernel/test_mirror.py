@@ -49,7 +49,8 @@ def test_the_mirror_agrees_with_a_plain_kernel_on_oriented_grids(setup, rng, mar
     )
     trips = np.min(list(gaps.values()), axis=0) <= margin
     assert minima.stops == trips.any()
-    assert list(tripping_cells(robot, joints, grid, settings)) == list(grid.occupied[trips])
+    for link, cells in tripping_cells(robot, joints, grid, settings).items():
+        assert list(cells) == list(grid.occupied[gaps[link] <= margin])
 
 
 @pytest.fixture

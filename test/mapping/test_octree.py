@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openral_census import InputError
-from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.bridges import overlap_bridge, own_cells
+from openral_census.mapping.bridges import bridge, own_cells
 from openral_census.mapping.depth import Cloud
 from openral_census.mapping.octree import OctreeMapper
 from openral_census.mapping.octree_file import parse_octree
+from openral_census.profile import BaseAlignedBridge
 from support.octrees import make_tree
 from support.shapes import generators
 
@@ -85,6 +85,10 @@ def test_a_point_at_the_sensors_limit_only_clears(setup):
 def test_the_overlap_bridge_dilates_only_off_the_lattice(shift, cells):
     leaves = parse_octree(make_tree([(403, -397, 3)]).writeBinary(), "tree")
     odom_from_base = Pose.from_xyz_rpy(np.add((10, -10, 0), shift))
-    grid = overlap_bridge(leaves, odom_from_base, Lattice(Pose(), 0.025, (8, 8, 8)))
+    grid = bridge(
+        leaves,
+        odom_from_base,
+        BaseAlignedBridge(rule="overlap", origin_m=(0, 0, 0), size=(8, 8, 8)),
+    )
     assert len(grid.occupied) == cells
     assert grid.occupied[-1] == 3 + 8 * (3 + 8 * 3)

@@ -59,7 +59,8 @@ def markers(
         cube.scale = messages.vector(2 * box.half_extents_m)
         shown.append(cube)
     if minima.stops:
-        indices = tripping_cells(setup.robot, joints, grid, setup.profile.kernel)
+        by_link = tripping_cells(setup.robot, joints, grid, setup.profile.kernel)
+        indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))
         cells.type, cells.points = Marker.CUBE_LIST, [messages.point(xyz) for xyz in centres]

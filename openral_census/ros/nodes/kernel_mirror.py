@@ -23,7 +23,7 @@ def _serve(process: NodeProcess) -> int:
 
     def check(reset: protocol.Reset, inputs: dict[str, Any]) -> None:
         info, state = inputs[protocol.GRID_INFO], inputs[protocol.JOINT_STATES]
-        grid = messages.read_grid(inputs[protocol.GRID], info.lattice)
+        grid = messages.read_grid(inputs[protocol.GRID], info.lattice.restore())
         joints = dict(zip(state.name, state.position, strict=True))
         minima = check_grid(setup.robot, joints, grid, setup.profile.kernel)
         unknown = why_unknown(info.evidence, setup)

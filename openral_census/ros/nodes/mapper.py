@@ -8,14 +8,14 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
 from openral_census.errors import InputError
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import DEFAULT_PARENT, write_atomically
 from openral_census.mapping.depth import Cloud
+from openral_census.mapping.grid_file import PlainLattice
 from openral_census.mapping.live import map_cloud
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
-from openral_census.runs.plan import DEFAULT_PARENT
 
 
 def _serve(process: NodeProcess) -> int:
@@ -42,7 +42,7 @@ def _serve(process: NodeProcess) -> int:
         if voxels and live.evidence.occupied_leaves:
             process.publish(voxels_topic, messages.voxels_message(voxels, base, live.grid))
         process.publish(protocol.GRID, messages.grid_message(base, live.grid))
-        info = protocol.GridInfo.describe(reset.stamp, live.grid.lattice, live.evidence)
+        info = protocol.GridInfo(reset.stamp, PlainLattice.of(live.grid.lattice), live.evidence)
         process.publish(protocol.GRID_INFO, as_string(info))
 
     poses = dict.fromkeys((protocol.BASE_POSE, protocol.CAMERA_POSE), PoseStamped)

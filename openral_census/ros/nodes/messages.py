@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
+from openral_census.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
@@ -89,6 +90,12 @@ def voxels_message(kind: Any, stamped: Header, grid: Grid) -> Any:
     lattice = grid.lattice
     occupancy = lattice.empty_occupancy()
     occupancy.flat[grid.occupied] = True
+    if not hasattr(kind, "orientation") and not np.allclose(
+        lattice.base_from_grid.rotation, np.eye(3)
+    ):
+        raise InputError(
+            "the installed OccupancyVoxels has no orientation, which this profile's grid needs"
+        )
     message = kind(header=stamped, origin=point(lattice.base_from_grid.translation))
     message.resolution = lattice.resolution_m
     message.size_x, message.size_y, message.size_z = lattice.size

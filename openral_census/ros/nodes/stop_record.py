@@ -89,7 +89,7 @@ class _Leader:
         if fault := self._inbox.get(protocol.FAULT, stamp):
             return failed_record(state, self._setup, fault.message)
         info = self._inbox.get(protocol.GRID_INFO, stamp)
-        grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice)
+        grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice.restore())
         minima = self._inbox.get(protocol.MINIMA, stamp).minima
         return assemble_record(baseline, LiveResult(grid, minima, info.evidence), self._setup)
 

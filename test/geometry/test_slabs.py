@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from openral_census.geometry.boxes import cells_within, least_cell_gap, mark_overlapped_cells
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.slabs import (
+    box_slabs,
+    cells_within,
+    least_cell_gap,
+    mark_overlapped_cells,
+)
 from support.shapes import coal_gap, generators, random_grid, random_pose
 from support.twins import box_gaps, cell_centres
 
@@ -20,7 +25,7 @@ def random_case(rng):
 @given(generators)
 def test_the_least_gap_is_the_least_over_every_cell(rng):
     grid, pose, half, gaps = random_case(rng)
-    found = least_cell_gap(pose, half, grid)
+    found = least_cell_gap(box_slabs(pose, half, grid.lattice.resolution_m), grid)
     if not len(gaps):
         assert found is None
         return
@@ -31,7 +36,9 @@ def test_the_least_gap_is_the_least_over_every_cell(rng):
 @given(generators)
 def test_cells_within_a_gap_are_all_found(rng):
     grid, pose, half, gaps = random_case(rng)
-    assert sorted(cells_within(pose, half, grid, 0.02)) == list(grid.occupied[gaps <= 0.02])
+    assert list(cells_within(box_slabs(pose, half, grid.lattice.resolution_m), grid, 0.02)) == list(
+        grid.occupied[gaps <= 0.02]
+    )
 
 
 @given(generators)
@@ -41,7 +48,7 @@ def test_a_positive_gap_never_exceeds_the_distance(rng):
         random_pose(rng),
         rng.uniform(0.01, 0.1, 3),
     )
-    gap, _ = least_cell_gap(pose, half, Grid(lattice, np.array([0])))
+    gap, _ = least_cell_gap(box_slabs(pose, half, 0.025), Grid(lattice, np.array([0])))
     cell = Shape(Kind.BOX, np.full(3, 0.0125), Pose(translation=np.full(3, 0.0125)))
     distance = coal_gap(Shape(Kind.BOX, half, pose), cell)
     assert gap <= distance + 1e-8
@@ -52,7 +59,7 @@ def test_the_lowest_index_wins_a_tie_whichever_block_is_searched_first():
     lattice = Lattice(Pose(), 0.25, (16, 16, 2))
     floor = Grid(lattice, np.arange(256))
     box = Pose(translation=np.array([2.0, 2.0, 1.0]))
-    assert least_cell_gap(box, np.array([2.0, 2.0, 0.25]), floor) == (0.5, 0)
+    assert least_cell_gap(box_slabs(box, np.array([2.0, 2.0, 0.25]), 0.25), floor) == (0.5, 0)
 
 
 @given(generators)

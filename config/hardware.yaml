@@ -1,0 +1,28 @@
+# OpenRAL's settings for a real robot, of October 2026. A real camera sees decoration.
+sensor:
+  width: 512
+  height: 512
+  stride: 4
+  sees_decoration: true
+map:
+  resolution_m: 0.02
+  # Twice the grid's radius.
+  max_range_m: 2.1
+  hit: 0.7
+  miss: 0.4
+  clamp_min: 0.12
+  clamp_max: 0.97
+  # OpenRAL asks for 0.6 and a speckle filter; octomap_server 2.1.0 applies neither.
+  occupied_above: 0.5
+  filter_speckles: false
+  frames: 1
+  clip_m: null
+bridge:
+  rule: lattice
+  centre_m: [0.0, 0.0, 0.5]
+  radius_m: 1.05
+kernel:
+  margin_m: 0.02
+  tight_geometry: true
+  # 106 cubed.
+  max_cells: 1191016

@@ -1,0 +1,45 @@
+"""An octree's occupied leaves."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats, Ints, Mask
+
+# An octree spans 2**16 cells a side, so this is room for any of them and their neighbours.
+_KEY_RANGE = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Leaves:
+    """Occupied cubes, in cells from the map's origin."""
+
+    resolution_m: float
+    corners: Ints
+    """(n, 3): each cube's minimum corner."""
+    spans: Ints
+    """Cells along a side: a power of two, over 1 where OctoMap merged equal cells."""
+
+    @property
+    def centres_m(self) -> Floats:
+        return (self.corners + self.spans[:, None] / 2) * self.resolution_m
+
+    def hold(self, cells: Ints) -> Mask:
+        """Whether each of these (n, 3) cells lies in a leaf."""
+        held = np.zeros(len(cells), np.bool_)
+        for span in np.unique(self.spans):
+            held |= np.isin(_keys(cells // span * span), _keys(self.corners[self.spans == span]))
+        return held
+
+    def without_speckles(self) -> "Leaves":
+        """Drop each single cell that has no occupied neighbour."""
+        kept = self.spans > 1
+        for step in product((-1, 0, 1), repeat=3):
+            if any(step):
+                kept |= self.hold(self.corners + step)
+        return Leaves(self.resolution_m, self.corners[kept], self.spans[kept])
+
+
+def _keys(cells: Ints) -> Ints:
+    return np.asarray((cells[:, 0] * _KEY_RANGE + cells[:, 1]) * _KEY_RANGE + cells[:, 2])
