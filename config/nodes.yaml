@@ -3,6 +3,7 @@
 # `ros2 param describe NODE NAME` explains each one.
 /**:
   ros__parameters:
+    mode: "census"
     robot: ""
     profile: "census"
     out: ""
@@ -13,6 +14,11 @@
 mapper:
   ros__parameters:
     voxels_topic: "/openral/world_voxels"
+kernel_mirror:
+  ros__parameters:
+    map_topic: "/openral/world_voxels"
+    camera_info_topic: ""
+    use_sim_time: false
 stop_record:
   ros__parameters:
     scene: [""]
@@ -20,3 +26,4 @@ stop_record:
     seeds: ""
     overwrite: false
     keep_alive: false
+    once: false

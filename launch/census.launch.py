@@ -1,4 +1,4 @@
-"""Take the census through the ROS graph, and exit when it is done."""
+"""Take the census through the ROS graph and exit, or with mode:=monitor watch a deployment."""
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
@@ -17,7 +17,7 @@ def start_nodes(context):
                 return None
             # An exception is the only way to give `ros2 launch` a non-zero exit code.
             graph.raise_unless_complete(name, event.returncode)
-            return [Shutdown(reason="the census is complete")]
+            return [Shutdown(reason="the graph has done its job")]
 
         return on_exit
 

@@ -45,7 +45,7 @@ def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Recor
         link: link_record(link, truth, ideal, seen, live.grid.lattice.resolution_m)
         for link, truth in survey.links.items()
     }
-    named = _identify(scene.state, setup)
+    named = state_record(scene.state, setup)
     warnings = [*named.warnings, *scene.warnings, *survey.warnings]
     if seen and not seen.cell_count:
         warnings.append("all that the camera saw lies outside the kernel's grid")
@@ -70,7 +70,7 @@ def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Recor
 
 def failed_record(state: State, setup: Setup, message: str) -> Record:
     named = message if state.origin in message else f"{state.origin}: {message}"
-    return replace(_identify(state, setup), message=named)
+    return replace(state_record(state, setup), message=named)
 
 
 def blank_record(scene: str, setup: Setup) -> Record:
@@ -143,7 +143,7 @@ def base_pose(odom_from_base: Pose) -> BasePose:
     return BasePose(as_vector(odom_from_base.translation), odom_from_base.quaternion_wxyz)
 
 
-def _identify(state: State, setup: Setup) -> Record:
+def state_record(state: State, setup: Setup) -> Record:
     return replace(
         blank_record(state.scene, setup),
         layout=state.layout,

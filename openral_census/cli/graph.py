@@ -1,11 +1,15 @@
 """`graph`."""
 
+import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from openral_census.cli import options
+from openral_census.cli.replay import show_stops
 from openral_census.cli.run import show_run
+from openral_census.cli.terminal import complain, say
 
 
 def graph(
@@ -18,21 +22,33 @@ def graph(
     overwrite: options.Overwrite = False,
     timeout: Annotated[
         float | None,
-        typer.Option(metavar="S", help="The longest wait for one layout. Default: 120 s."),
+        typer.Option(metavar="S", help="The longest wait for a layout or a verdict. Default: 120."),
     ] = None,
     keep_alive: Annotated[
         bool,
         typer.Option("--keep-alive", help="Stay up after the last layout, for RViz, until Ctrl-C."),
     ] = False,
+    monitor: Annotated[
+        bool,
+        typer.Option("--monitor", help="Watch a running deployment; a SCENE classifies its stops."),
+    ] = False,
+    once: Annotated[
+        bool,
+        typer.Option("--once", help="With --monitor: exit 0 clear, 1 stop, 2 unknown."),
+    ] = False,
+    map_topic: options.MapTopic = None,
+    camera_info_topic: options.CameraInfoTopic = None,
+    odom_frame: options.OdomFrame = None,
     as_json: options.Json = False,
 ) -> None:
-    """Take the census through the ROS 2 nodes, started without `ros2 launch`."""
+    """Take the census through the ROS 2 nodes, or watch a deployment, without `ros2 launch`."""
     from openral_census.ros.graph import census_graph
     from openral_census.ros.supervisor import run_graph
     from openral_census.runs.folder import load_run
 
     described = census_graph(
         scenes or [],
+        mode="monitor" if monitor else None,
         layouts=layouts,
         seeds=seeds,
         robot=robot,
@@ -41,6 +57,34 @@ def graph(
         overwrite=overwrite,
         timeout_s=timeout,
         keep_alive=keep_alive,
+        once=once or None,
+        map_topic=map_topic,
+        camera_info_topic=camera_info_topic,
+        odom_frame=odom_frame,
     )
     run_graph(described)
-    raise typer.Exit(show_run(load_run(described.folder), as_json))
+    if once:
+        raise typer.Exit(_show_gate(described.folder, as_json))
+    if monitor:
+        show_stops(described.folder, as_json)
+    else:
+        raise typer.Exit(show_run(load_run(described.folder), as_json))
+
+
+def _show_gate(folder: Path, as_json: bool) -> int:
+    from openral_census.monitor.log import CLEARANCE, STOPS, read_lines
+    from openral_census.report.table import millimetres
+
+    status = read_lines(folder / CLEARANCE)[-1]
+    if as_json:
+        print(json.dumps({**status, "out": str(folder), "stops": read_lines(folder / STOPS)}))
+    if status["verdict"] == "unknown":
+        complain(f"unknown: {status['reason']}")
+        return options.NO_VERDICT
+    if not as_json:
+        link = min(status["min_m"], key=status["min_m"].get)
+        minimum = millimetres(status["min_m"][link], signed=True)
+        basis = f"{status['frames_used']} map frame(s), the last {status['map_age_s']:.2f} s old"
+        say(f"{status['verdict']}: least minimum {minimum} mm on {link}, from {basis}")
+        show_stops(folder, as_json)
+    return options.STOP if status["verdict"] == "stop" else options.DONE

@@ -29,9 +29,7 @@ Seeds = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    typer.Option(
-        metavar="DIR", help="The run's folder. Default: one in census-runs/, named by the inputs."
-    ),
+    typer.Option(metavar="DIR", help="The run's folder. Default: one in census-runs/."),
 ]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the run in the folder instead of resuming it.")
@@ -42,5 +40,18 @@ RobotFile = Annotated[
 ]
 ProfileName = Annotated[
     str, typer.Option("--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings.")
+]
+MapTopic = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TOPIC",
+        help="The monitor's map: OccupancyVoxels, an Octomap, a PointCloud2 or a depth Image.",
+    ),
+]
+CameraInfoTopic = Annotated[
+    str | None, typer.Option(metavar="TOPIC", help="For a depth image. Default: the one beside it.")
+]
+OdomFrame = Annotated[
+    str | None, typer.Option(metavar="FRAME", help="The scene's fixed frame. Default: odom.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]

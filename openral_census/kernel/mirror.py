@@ -61,6 +61,15 @@ class Minima:
 
 
 @dataclass(frozen=True, eq=False)
+class Check:
+    """One grid, one pose, and what the mirror makes of them."""
+
+    grid: Grid
+    joint_positions: dict[str, float]
+    minima: Minima
+
+
+@dataclass(frozen=True, eq=False)
 class _LinkTest:
     """A link in the grid's frame. `slabs` give the gap of every cell but the refined ones."""
 

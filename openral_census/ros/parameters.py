@@ -10,14 +10,19 @@ from openral_census.files.packaged import config_folder
 Value = str | float | bool | list[str]
 
 DESCRIPTIONS = {
+    "mode": "census, or monitor to watch a running deployment. Empty: census.",
+    "once": "true ends the monitor at its first verdict, as a gate.",
+    "map_topic": "The monitor's map: OccupancyVoxels, an Octomap, a PointCloud2 or a depth Image.",
+    "camera_info_topic": "For a depth image. Empty: camera_info beside it.",
+    "use_sim_time": "true makes the monitor insist on /clock; it follows one in any case.",
     "scene": "Scene files, indexes, folders or built-in kitchens. Empty: all built-in kitchens.",
     "layouts": "Only these layouts, as in 1-10,30,47. Empty: all.",
     "seeds": "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's.",
     "robot": "An OpenRAL robot manifest. Empty: panda_mobile.",
     "profile": "A profile's name or file. Empty: census.",
-    "out": "The run's folder. Empty: one in census-runs/, named by the inputs.",
+    "out": "The run's folder. Empty: one in census-runs/.",
     "overwrite": "true replaces the run in the folder instead of resuming it.",
-    "timeout_s": "The longest wait for one layout, in seconds of wall time.",
+    "timeout_s": "The longest wait for a layout or a gate's verdict, in wall seconds.",
     "keep_alive": "true stays up after the last layout, for RViz, until Ctrl-C.",
     "run_id": "Nodes answer only resets that carry their own run_id.",
     "odom_frame": "The name of the scene's fixed frame.",

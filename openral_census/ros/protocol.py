@@ -14,6 +14,7 @@ from openral_census.files.json_file import adapter_for
 from openral_census.kernel.mirror import Minima
 from openral_census.mapping.grid_file import PlainLattice
 from openral_census.mapping.live import Evidence
+from openral_census.monitor.events import Incident, Status
 from openral_census.scenes.state import State
 
 RESET = "/census/reset"
@@ -26,8 +27,17 @@ MINIMA = "/census/minima"
 MARKERS = "/census/markers"
 RECORD = "/census/record"
 STOP = "/census/stop"
+CLEARANCE = "/census/clearance"
+STATUS = "/census/status"
+INCIDENT = "/census/incident"
+FOLDER_READY = "/census/folder_ready"
+SAVE = "/census/save"
+NEW_EPISODE = "/census/new_episode"
 JOINT_STATES = "/joint_states"
 DIAGNOSTICS = "/diagnostics"
+
+# How long one of the monitor's nodes waits for the other, which may be compiling.
+PEER_PATIENCE_S = 120.0
 
 # Seconds and nanoseconds of simulated time.
 Stamp = tuple[int, int]
@@ -69,10 +79,32 @@ class MinimaReport(Stamped):
     minima: Minima
 
 
-Message = TypeVar("Message", bound=Stamped)
+@dataclass(frozen=True)
+class OfRun:
+    """The monitor has no layouts to stamp, so its two nodes know each other by this."""
+
+    run_id: str
 
 
-def encode(message: Stamped) -> str:
+@dataclass(frozen=True)
+class FolderReady(OfRun):
+    pass
+
+
+@dataclass(frozen=True)
+class StatusReport(OfRun):
+    status: Status
+
+
+@dataclass(frozen=True)
+class IncidentReport(OfRun):
+    incident: Incident
+
+
+Message = TypeVar("Message", bound=Stamped | OfRun)
+
+
+def encode(message: Stamped | OfRun) -> str:
     return json.dumps(adapter_for(type(message)).dump_python(message, mode="json"), allow_nan=False)
 
 

@@ -73,7 +73,7 @@ class Scene:
 
 def load_scene(state: State, robot: Robot) -> Scene:
     """Load a state at its `reset` keyframe, or at its default pose if it has none."""
-    with _collecting_warnings() as warnings:
+    with collecting_warnings() as warnings:
         model = load_model(state)
         with _blaming(state):
             binding = bind_robot(model, robot)
@@ -115,7 +115,7 @@ def _blaming(state: State) -> Iterator[None]:
 
 
 @contextmanager
-def _collecting_warnings() -> Iterator[list[str]]:
+def collecting_warnings() -> Iterator[list[str]]:
     """Left alone, MuJoCo prints its warnings and writes a log file in the working folder."""
     warnings: list[str] = []
     previous = mujoco.get_mju_user_warning()

@@ -1,16 +1,14 @@
 """The mirror's minima for people: diagnostics and RViz markers."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from openral_census.census.setup import Setup
-from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import Minima, Pair, tripping_cells
+from openral_census.kernel.mirror import Check, Pair, tripping_cells
+from openral_census.monitor.events import Status
 from openral_census.report.table import millimetres
 from openral_census.ros.nodes import messages
 
@@ -24,20 +22,21 @@ _UNMEASURED = (0.6, 0.6, 0.6)
 
 
 def diagnostics(
-    base: Header, setup: Setup, minima: Minima | None, unknown: str | None
+    base: Header, setup: Setup, check: Check | None, unknown: str | None
 ) -> DiagnosticArray:
     """The verdict, then a status a link. With `unknown`, every one is stale and says why."""
+    minima = check.minima if check else None
     links = minima.links if minima else dict.fromkeys(box.link for box in setup.robot.boxes)
     statuses = []
     for name, pair in {"verdict": minima.dominant if minima else None, **links}.items():
         status = DiagnosticStatus(name=f"kernel_mirror: {name}", hardware_id=setup.robot.name)
-        if unknown or minima is None:
+        if unknown or check is None:
             status.level, status.message = DiagnosticStatus.STALE, f"unknown: {unknown}"
         elif pair is None:
             status.level, status.message = DiagnosticStatus.WARN, "no occupied cell in the grid"
         else:
-            word = "stop" if minima.trips(pair) else "clear"
-            status.level = _level(pair, minima, setup.profile.map.resolution_m)
+            word = "stop" if check.minima.trips(pair) else "clear"
+            status.level = _level(pair, check)
             status.message = f"{word}: {pair.link} {millimetres(pair.gap_m, signed=True)} mm"
             values = {"link": pair.link, "min_m": pair.gap_m, "cell": pair.cell.index}
             status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
@@ -45,15 +44,32 @@ def diagnostics(
     return DiagnosticArray(header=base, status=statuses)
 
 
-def markers(
-    base: Header, setup: Setup, joints: Mapping[str, float], grid: Grid, minima: Minima
-) -> MarkerArray:
+def monitor_diagnostics(
+    base: Header, setup: Setup, check: Check | None, status: Status
+) -> DiagnosticArray:
+    """With what the verdict rests on, and each link's least minimum in this episode."""
+    array = diagnostics(base, setup, check, status.reason)
+    verdict, *links = array.status
+    if status.verdict == "stop" and status.before_first_action:
+        verdict.message += "; the kernel will refuse this start state"
+    for key in ("episode", "frames_used", "map_age_s", "invalid_points"):
+        verdict.values.append(KeyValue(key=key, value=str(getattr(status, key))))
+    for box, link in zip(setup.robot.boxes, links, strict=True):
+        if box.link in status.least_m:
+            link.values.append(KeyValue(key="least_m", value=str(status.least_m[box.link])))
+    return array
+
+
+def markers(base: Header, setup: Setup, check: Check | None) -> MarkerArray:
     """Each link's box, coloured by its clearance, and the cells that trip any of them."""
-    lattice, poses = grid.lattice, setup.robot.base_from_boxes(joints)
     shown = [Marker(header=base, action=Marker.DELETEALL)]
+    if check is None:
+        return MarkerArray(markers=shown)
+    grid, joints, minima = check.grid, check.joint_positions, check.minima
+    lattice, poses = grid.lattice, setup.robot.base_from_boxes(joints)
     for number, box in enumerate(setup.robot.boxes):
         pair = minima.links[box.link]
-        colour = _COLOURS[_level(pair, minima, lattice.resolution_m)] if pair else _UNMEASURED
+        colour = _COLOURS[_level(pair, check)] if pair else _UNMEASURED
         cube = _marker(base, "link_boxes", poses[box.link], (*colour, 0.6))
         cube.id, cube.type = number, Marker.CUBE
         cube.scale = messages.vector(2 * box.half_extents_m)
@@ -69,12 +85,12 @@ def markers(
     return MarkerArray(markers=shown)
 
 
-def _level(pair: Pair, minima: Minima, resolution_m: float) -> bytes:
+def _level(pair: Pair, check: Check) -> bytes:
     """Within a cell of the margin is a warning: moving the lattice can use that much up."""
     level: bytes = DiagnosticStatus.OK
-    if minima.trips(pair):
+    if check.minima.trips(pair):
         level = DiagnosticStatus.ERROR
-    elif pair.gap_m <= minima.margin_m + resolution_m:
+    elif pair.gap_m <= check.minima.margin_m + check.grid.lattice.resolution_m:
         level = DiagnosticStatus.WARN
     return level
 

@@ -1,7 +1,8 @@
 """Messages sorted by layout, so that nothing from one layout is taken for another."""
 
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from std_msgs.msg import String
 
@@ -9,12 +10,15 @@ from openral_census.errors import CensusError, describe
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, latched
-from openral_census.ros.protocol import Fault, Reset, Stamp, Stamped
+from openral_census.ros.protocol import Fault, Message, OfRun, Reset, Stamp, Stamped
 
 # Topics are not ordered among themselves, so a layout's messages can come before its reset.
 _STAMPS_KEPT = 16
 # The lead node can name the stage that is late, so its wait must run out first.
 _FOLLOWER_PATIENCE = 2.0
+_JSON_DEPTH = 256
+
+RunMessage = TypeVar("RunMessage", bound=OfRun)
 
 
 class Inbox:
@@ -33,19 +37,15 @@ class Inbox:
             if len(held) > _STAMPS_KEPT:
                 del held[next(iter(held))]
 
-        def on_json(text: String) -> None:
-            try:
-                message: Stamped = protocol.decode(kind, text.data)
-            except ValueError:
-                self._process.log.warning(f"ignored a malformed message on {topic}")
-            else:
-                keep(message.stamp, message)
-
         def on_stamped(message: Any) -> None:
             keep((message.header.stamp.sec, message.header.stamp.nanosec), message)
 
-        wire, receive = (String, on_json) if issubclass(kind, Stamped) else (kind, on_stamped)
-        self._process.node.create_subscription(wire, topic, receive, latched(_STAMPS_KEPT))
+        if issubclass(kind, Stamped):
+            _subscribe_json(
+                self._process, kind, topic, lambda message: keep(message.stamp, message)
+            )
+        else:
+            self._process.node.create_subscription(kind, topic, on_stamped, latched(_STAMPS_KEPT))
 
     def get(self, topic: str, stamp: Stamp) -> Any:
         return self._held[topic].get(stamp)
@@ -98,5 +98,31 @@ def follow_resets(
         return COMPLETE
 
 
-def as_string(message: Stamped) -> String:
+def watch_json(process: NodeProcess, kind: type[RunMessage], topic: str) -> deque[RunMessage]:
+    """A queue that fills with this run's messages as the node spins."""
+    queue: deque[RunMessage] = deque()
+
+    def keep(message: RunMessage) -> None:
+        if message.run_id == process.parameters["run_id"]:
+            queue.append(message)
+
+    _subscribe_json(process, kind, topic, keep)
+    return queue
+
+
+def _subscribe_json(
+    process: NodeProcess, kind: type[Message], topic: str, receive: Callable[[Message], None]
+) -> None:
+    def on_text(text: String) -> None:
+        try:
+            message = protocol.decode(kind, text.data)
+        except ValueError:
+            process.log.warning(f"ignored a malformed message on {topic}")
+        else:
+            receive(message)
+
+    process.node.create_subscription(String, topic, on_text, latched(_JSON_DEPTH))
+
+
+def as_string(message: Stamped | OfRun) -> String:
     return String(data=protocol.encode(message))

@@ -8,14 +8,18 @@ from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from openral_census.census.assemble import why_unknown
-from openral_census.kernel.mirror import check_grid
+from openral_census.kernel.mirror import Check, check_grid
 from openral_census.ros import protocol
+from openral_census.ros.graph import MONITOR
 from openral_census.ros.nodes import displays, messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
+from openral_census.ros.nodes.mirror_monitor import watch_deployment
 from openral_census.ros.nodes.process import NodeProcess, run_node
 
 
 def _serve(process: NodeProcess) -> int:
+    if process.parameters["mode"] == MONITOR:
+        return watch_deployment(process)
     setup = process.setup
     process.advertise(String, protocol.MINIMA)
     process.advertise(DiagnosticArray, protocol.DIAGNOSTICS)
@@ -26,11 +30,11 @@ def _serve(process: NodeProcess) -> int:
         grid = messages.read_grid(inputs[protocol.GRID], info.lattice.restore())
         joints = dict(zip(state.name, state.position, strict=True))
         minima = check_grid(setup.robot, joints, grid, setup.profile.kernel)
-        unknown = why_unknown(info.evidence, setup)
+        unknown, checked = why_unknown(info.evidence, setup), Check(grid, joints, minima)
 
         base = messages.header(reset.stamp, setup.robot.base_frame)
-        process.publish(protocol.DIAGNOSTICS, displays.diagnostics(base, setup, minima, unknown))
-        process.publish(protocol.MARKERS, displays.markers(base, setup, joints, grid, minima))
+        process.publish(protocol.DIAGNOSTICS, displays.diagnostics(base, setup, checked, unknown))
+        process.publish(protocol.MARKERS, displays.markers(base, setup, checked))
         report = protocol.MinimaReport(reset.stamp, unknown, minima)
         process.publish(protocol.MINIMA, as_string(report))
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -20,6 +21,7 @@ from openral_census.ros.graph import GAVE_UP, INTERRUPTED
 from openral_census.ros.parameters import DESCRIPTIONS, coerce, defaults_of
 
 _SPIN_S = 0.1
+_FLUSH_S = 1.0
 
 
 class Interrupted(Exception):  # noqa: N818
@@ -40,6 +42,8 @@ class NodeProcess:
             signal.signal(number, lambda *_: setattr(self, "_signalled", True))
         self.node = rclpy.create_node(name)
         self.log = self.node.get_logger()
+        # For timers that must fire though simulated time stands still.
+        self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
@@ -48,8 +52,9 @@ class NodeProcess:
             descriptor = ParameterDescriptor(
                 description=DESCRIPTIONS[key], dynamic_typing=True, read_only=True
             )
-            value = self.node.declare_parameter(key, default, descriptor).value
-            self.parameters[key] = coerce(key, value, default)
+            if not self.node.has_parameter(key):  # rclpy declares use_sim_time itself.
+                self.node.declare_parameter(key, default, descriptor)
+            self.parameters[key] = coerce(key, self.node.get_parameter(key).value, default)
         self.setup = load_setup(self.parameters["robot"], self.parameters["profile"])
 
     def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
@@ -58,10 +63,16 @@ class NodeProcess:
     def publish(self, topic: str, message: object) -> None:
         self._publishers[topic].publish(message)
 
-    def flush(self, timeout_s: float) -> None:
+    def flush(self) -> None:
         """Give subscribers time to receive what was published, before this process ends."""
         for publisher in self._publishers.values():
-            publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=timeout_s))
+            publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=_FLUSH_S))
+
+    def linger(self, seconds: float) -> None:
+        """Go on handling messages for a moment, though interrupted."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self._executor.spin_once(timeout_sec=_SPIN_S)
 
     def spin_until(self, done: Callable[[], object], timeout_s: float = math.inf) -> bool:
         """Handle messages until `done`; False if the wall clock runs out first."""

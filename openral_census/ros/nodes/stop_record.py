@@ -13,15 +13,17 @@ from openral_census.census.assemble import LiveResult, assemble_record, failed_r
 from openral_census.census.measure import measure_baseline
 from openral_census.census.record import Record
 from openral_census.errors import CensusError, describe, printable
+from openral_census.monitor.settings import SAFETY_STATUS
 from openral_census.report.document import write_report
 from openral_census.report.outcome import headline
 from openral_census.report.problems import why_no_verdict
 from openral_census.report.table import verdict_text
 from openral_census.ros import protocol
-from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES
+from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES, MONITOR
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import Inbox, as_string
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
+from openral_census.ros.nodes.stop_monitor import record_deployment
 from openral_census.ros.protocol import Reset, Stamp
 from openral_census.ros.stop_report import initial_configuration_stop
 from openral_census.runs.plan import make_plan
@@ -30,8 +32,6 @@ from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
 
 _RECORDS_LATCHED = 256
-_FLUSH_S = 2.0
-_REAL_KERNEL_TOPIC = "/openral/safety_status"
 # A layout's messages in the order that they are made, with the node that owes each.
 _STAGES = {
     protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
@@ -64,9 +64,9 @@ class _Leader:
         self._reset(None)
 
     def _reset(self, state: State | None) -> Stamp:
-        if self._process.node.count_publishers(_REAL_KERNEL_TOPIC):
+        if self._process.node.count_publishers(SAFETY_STATUS):
             raise CensusError(
-                f"an OpenRAL kernel publishes {_REAL_KERNEL_TOPIC} here, and would take the "
+                f"an OpenRAL kernel publishes {SAFETY_STATUS} here, and would take the "
                 "census's joints and maps for its robot's; use another ROS_DOMAIN_ID"
             )
         self._resets += 1
@@ -121,6 +121,8 @@ class _Leader:
 
 def _lead(process: NodeProcess) -> int:
     parameters = process.parameters
+    if parameters["mode"] == MONITOR:
+        return record_deployment(process)
     scenes = [scene for scene in parameters["scene"] if scene]
     plan = make_plan(scenes, parameters["layouts"], process.setup, parameters["seeds"])
     folder = Path(parameters["out"] or plan.default_folder)
@@ -131,7 +133,7 @@ def _lead(process: NodeProcess) -> int:
     if parameters["keep_alive"]:
         with suppress(Interrupted):
             process.spin_until(lambda: False)
-    process.flush(_FLUSH_S)
+    process.flush()
     complete = all(record.status == "ok" for record in run.records)
     return COMPLETE if complete else COMPLETE_WITH_FAILURES
 

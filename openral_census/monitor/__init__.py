@@ -1,0 +1,1 @@
+"""Watching a deployment, live or recorded. No rclpy: messages are read by their fields."""

@@ -1,0 +1,42 @@
+"""A depth `sensor_msgs/Image` with its `CameraInfo`."""
+
+from typing import Any
+
+import numpy as np
+
+from openral_census.errors import InputError, unknown_name
+from openral_census.geometry.arrays import Floats
+from openral_census.monitor.decoders.fields import raw_bytes
+
+# The pixel's type, and how many of its units make a metre.
+_ENCODINGS = {"16UC1": ("u2", 1000), "mono16": ("u2", 1000), "32FC1": ("f4", 1), "64FC1": ("f8", 1)}
+
+
+def decode_depth(image: Any, info: Any, most_points: int) -> Floats:
+    """Points in the optical frame, NaN for an invalid pixel. A large image is thinned evenly."""
+    if image.encoding not in _ENCODINGS:
+        raise InputError(unknown_name("encoding", image.encoding, _ENCODINGS))
+    code, units_per_m = _ENCODINGS[image.encoding]
+    kind = np.dtype("<>"[bool(image.is_bigendian)] + code)
+    data, height, width = raw_bytes(image.data), int(image.height), int(image.width)
+    if image.step < width * kind.itemsize or len(data) < height * image.step:
+        raise InputError(
+            f"data has {len(data)} bytes, for {height} rows of {image.step} bytes "
+            f"that each hold {width} pixels of {kind.itemsize}"
+        )
+    if (info.width, info.height) != (width, height):
+        raise InputError(f"it is {width}x{height} but its CameraInfo {info.width}x{info.height}")
+    fx, cx, fy, cy = (float(info.k[index]) for index in (0, 2, 4, 5))
+    if not (fx > 0 and fy > 0 and np.isfinite([fx, fy, cx, cy]).all()):
+        raise InputError("its CameraInfo has no focal length in k")
+    if not height * width:
+        return np.empty((0, 3))
+
+    stride = max(1, int(np.sqrt(height * width / most_points)))
+    pixels = np.ndarray((height, width), kind, data, 0, (image.step, kind.itemsize))
+    with np.errstate(invalid="ignore", over="ignore"):
+        # Through float32, so that 543 mm and 0.543 m are the same number.
+        depth = (pixels[::stride, ::stride] / units_per_m).astype(np.float32).astype(np.float64)
+    depth[~((depth > 0) & np.isfinite(depth))] = np.nan
+    v, u = np.mgrid[0:height:stride, 0:width:stride]
+    return np.stack([(u - cx) / fx * depth, (v - cy) / fy * depth, depth], axis=-1).reshape(-1, 3)

@@ -1,0 +1,40 @@
+"""`openral_msgs/OccupancyVoxels` in its three forms, with the kernel's fail-closed checks."""
+
+import math
+from types import SimpleNamespace
+from typing import Any
+
+from openral_census.errors import InputError
+from openral_census.geometry.grid import Grid, Lattice
+from openral_census.monitor.decoders.fields import frame_of, raw_bytes, rigid_pose, seconds
+
+_UNIT_TOLERANCE = 1e-6
+_BASE_ALIGNED = SimpleNamespace(w=1.0, x=0.0, y=0.0, z=0.0)
+
+
+def decode_voxels(message: Any, base_frame: str, max_cells: int) -> Grid:
+    size = (int(message.size_x), int(message.size_y), int(message.size_z))
+    occupancy, cells = raw_bytes(message.occupancy), math.prod(size)
+    if frame_of(message) not in ("", base_frame):
+        raise InputError(f"header.frame_id is {frame_of(message)!r}, not {base_frame!r}")
+    if len(occupancy) != cells:
+        raise InputError(f"occupancy has {len(occupancy)} values for a size of {size}")
+    if cells > max_cells:
+        raise InputError(
+            f"{cells} cells are over the profile's kernel.max_cells ({max_cells}), "
+            "so its kernel would refuse the grid; is the profile right?"
+        )
+    if not 0 < message.resolution < math.inf:
+        raise InputError(f"resolution is {message.resolution}")
+    turn = getattr(message, "orientation", _BASE_ALIGNED)
+    pose = rigid_pose(message.origin, turn, "origin and orientation", _UNIT_TOLERANCE)
+    return Grid.from_occupancy(Lattice(pose, float(message.resolution), size), occupancy != 0)
+
+
+def source_lag_s(message: Any) -> float | None:
+    """How old the newest cloud was at publication; None in the forms that do not say."""
+    if not hasattr(message, "source_stamp"):
+        return None
+    if not (source_s := seconds(message.source_stamp)):
+        raise InputError("source_stamp is zero: no cloud has been inserted")
+    return max(0.0, seconds(message.header.stamp) - source_s)

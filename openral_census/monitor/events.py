@@ -1,0 +1,55 @@
+"""What the monitor reports: its status at each moment, and incidents."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from openral_census.census.record import BasePose
+from openral_census.monitor.decoders.failure import KernelFailure
+
+Violation = Literal[
+    "initial_configuration",
+    "during_episode",
+    "self_collision",
+    "stale_input",
+    "other_failure",
+    "external_estop",
+    "on_demand",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """docs/monitor.md defines these keys."""
+
+    time_s: float
+    episode: int
+    verdict: Literal["clear", "stop", "unknown"]
+    reason: str | None
+    before_first_action: bool
+    min_m: dict[str, float]
+    least_m: dict[str, float]
+    frames_used: int
+    invalid_points: int
+    map_age_s: float | None
+
+    def differs_from(self, other: "Status") -> bool:
+        """In what a person would want to be told at once."""
+        return (self.verdict, self.episode) != (other.verdict, other.episode)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident:
+    """Something to record. One with an earlier incident's `stop_seq` takes its place."""
+
+    stop_seq: int
+    violation: Violation
+    source: Literal["mirror", "kernel", "request"]
+    status: Status
+    warned: bool
+    candidate_chunks_seen: int
+    odom_from_base: BasePose | None
+    capture: str | None = None
+    """The saved grid and joints, relative to the output folder."""
+    kernel: KernelFailure | None = None
+    agrees: bool | None = None
+    comparison: str | None = None

@@ -1,0 +1,147 @@
+"""`kernel_mirror` in monitor mode: it checks another graph's every grid and joint state."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from openral_census.census.setup import Setup
+from openral_census.errors import CensusError, InputError
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.mirror import check_grid, tripping_cells
+from openral_census.mapping.bridges import bridge_lattice
+from openral_census.monitor import settings as topics
+from openral_census.monitor.clock import ClockWatch
+from openral_census.monitor.events import Incident, Status
+from openral_census.monitor.settings import MonitorSettings
+from openral_census.monitor.watch import Monitor
+from openral_census.ros import protocol
+from openral_census.ros.graph import COMPLETE
+from openral_census.ros.nodes import displays, messages
+from openral_census.ros.nodes.inbox import as_string, watch_json
+from openral_census.ros.nodes.listening import Listener
+from openral_census.ros.nodes.process import Interrupted, NodeProcess
+
+_TICK_S = 0.1
+_DISPLAY_S = 0.5
+_INCIDENTS_LATCHED = 256
+
+
+class _Watcher:
+    def __init__(self, process: NodeProcess) -> None:
+        self._process, self._setup, values = process, process.setup, process.parameters
+        self._run_id, self._started_s = values["run_id"], time.monotonic()
+        self._folder = Path(values["out"])
+        settings = MonitorSettings(
+            process.node.resolve_topic_name(values["map_topic"]),
+            values["camera_info_topic"],
+            values["odom_frame"],
+        )
+        clock = ClockWatch(time.time, values["use_sim_time"])
+        self.monitor = Monitor(self._setup, settings, clock, self._folder, self._report)
+        self._listener = Listener(process.node, settings, self._receive)
+        self.monitor.observer.silences = self._listener.silences
+        self._shown: Status | None = None
+        self._sent: object = None
+        self._refreshed_s = -math.inf
+
+        process.advertise(String, protocol.CLEARANCE)
+        process.advertise(String, protocol.STATUS, _INCIDENTS_LATCHED)
+        process.advertise(String, protocol.INCIDENT, _INCIDENTS_LATCHED)
+        process.advertise(DiagnosticArray, protocol.DIAGNOSTICS)
+        process.advertise(MarkerArray, protocol.MARKERS)
+        process.node.create_service(Trigger, protocol.SAVE, self._save)
+        process.node.create_service(Trigger, protocol.NEW_EPISODE, self._new_episode)
+        process.node.create_timer(_TICK_S, self._tick, clock=process.steady_clock)
+
+    @property
+    def _now_s(self) -> float:
+        return time.monotonic() - self._started_s
+
+    def _receive(self, topic: str, kind: str, message: Any) -> None:
+        self.monitor.receive(topic, kind, message, self._now_s)
+        self._publish()
+
+    def _tick(self) -> None:
+        if self._now_s - self._refreshed_s >= _DISPLAY_S:
+            self._refreshed_s = self._now_s
+            self._listener.refresh()
+            self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
+        self.monitor.tick(self._now_s)
+        self._publish()
+
+    def _publish(self) -> None:
+        """The minima after every check; the costlier displays on a change, or twice a second."""
+        status, check, shown = self.monitor.status, self.monitor.check, self._shown
+        due = (
+            shown is None
+            or status.differs_from(shown)
+            or status.time_s - shown.time_s >= _DISPLAY_S
+        )
+        if not due and check is self._sent:
+            return
+        self._sent, report = check, as_string(protocol.StatusReport(self._run_id, status))
+        self._process.publish(protocol.CLEARANCE, report)
+        if not due:
+            return
+        self._shown = status
+        self._process.publish(protocol.STATUS, report)
+        now = self._process.node.get_clock().now().seconds_nanoseconds()
+        base = messages.header(now, self._setup.robot.base_frame)
+        shown_check = displays.monitor_diagnostics(base, self._setup, check, status)
+        self._process.publish(protocol.DIAGNOSTICS, shown_check)
+        # A zero stamp lets RViz use the newest transform, whichever clock it is on.
+        unstamped = messages.header((0, 0), base.frame_id)
+        self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, check))
+
+    def _report(self, incident: Incident) -> None:
+        report = protocol.IncidentReport(self._run_id, incident)
+        self._process.publish(protocol.INCIDENT, as_string(report))
+
+    def _save(self, _: Any, response: Any) -> Any:
+        incident = self.monitor.save(self._now_s)
+        response.success = incident is not None
+        response.message = (
+            str(self._folder / str(incident.capture)) if incident else self.monitor.status.reason
+        )
+        return response
+
+    def _new_episode(self, _: Any, response: Any) -> Any:
+        self.monitor.start_episode(self._now_s)
+        response.success, response.message = True, f"episode {self.monitor.status.episode}"
+        return response
+
+
+def watch_deployment(process: NodeProcess) -> int:
+    if not process.parameters["out"]:
+        raise InputError("out: the monitor's two nodes must be given the same folder")
+    _warm_up(process.setup)
+    # Grids are saved into the folder, so it must first be stop_record's.
+    opened = watch_json(process, protocol.FolderReady, protocol.FOLDER_READY)
+    watcher = None
+    try:
+        if not process.spin_until(lambda: opened, protocol.PEER_PATIENCE_S):
+            raise CensusError(f"stop_record did not start in {protocol.PEER_PATIENCE_S:g} s")
+        watcher = _Watcher(process)
+        process.spin_until(lambda: False)
+    except Interrupted:
+        if watcher:
+            watcher.monitor.flush()
+            process.flush()
+    return COMPLETE
+
+
+def _warm_up(setup: Setup) -> None:
+    """Compile before listening, or the first messages would go stale in the queue."""
+    profile, joints = setup.profile, {joint.name: 0.0 for joint in setup.robot.arm_joints}
+    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, Pose())
+    grid = Grid(lattice, np.arange(0, math.prod(lattice.size), 101))
+    for check in (check_grid, tripping_cells):
+        check(setup.robot, joints, grid, profile.kernel)
