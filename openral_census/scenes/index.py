@@ -5,13 +5,16 @@ import io
 import re
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
+from typing import Literal
 
-from openral_census.errors import InputError
+from openral_census.errors import InputError, unknown_name
 from openral_census.files.reading import read_text
 from openral_census.scenes.state import State
 
+INDEX_NAME = "index.csv"
 _REQUIRED_COLUMNS = ("scene", "layout", "file")
-_COLUMNS = (*_REQUIRED_COLUMNS, "style", "seed")
+_COLUMNS = (*_REQUIRED_COLUMNS, "style", "seed", "population")
+_POPULATIONS = ("pinned", "unpinned")
 _DELIMITERS = ",;\t|"
 _GROUPED_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -62,7 +65,14 @@ def _state(row: dict[str, str], folder: Path) -> State:
             raise ValueError(f"{column} is empty")
     style, seed = (_whole(row, column) if row.get(column) else None for column in ("style", "seed"))
     file = folder / row["file"].replace("\\", "/")
-    return State(row["scene"], _whole(row, "layout"), style, seed, file)
+    return State(row["scene"], _whole(row, "layout"), style, seed, file, _population(row))
+
+
+def _population(row: dict[str, str]) -> Literal["pinned", "unpinned"]:
+    name = (row.get("population") or "pinned").lower()
+    if name not in _POPULATIONS:
+        raise ValueError(unknown_name("population", row["population"], _POPULATIONS))
+    return "pinned" if name == "pinned" else "unpinned"
 
 
 def _whole(row: dict[str, str], column: str) -> int:

@@ -13,6 +13,7 @@ from openral_census.files.reading import read_bytes, read_text
 from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
 from openral_census.scenes.state import State
 
+RESET_KEYFRAME = "reset"
 # Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
 _FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
@@ -20,6 +21,8 @@ _FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 def load_model(state: State) -> mujoco.MjModel:
     """Compile the state's MJCF, or read its `.mjb`."""
+    if state.problem:
+        raise InputError(f"{state.label}: {state.problem}")
     if state.file is None:
         return mujoco.MjModel.from_xml_string(kitchen_mjcf(state.scene, state.layout))
     try:
@@ -42,6 +45,8 @@ class ContentHasher:
 
     def sha256(self, state: State) -> str | None:
         """Of the state's file and every file that it refers to; None if it cannot be read."""
+        if state.problem:
+            return None
         if state.file is None:
             return hashlib.sha256(kitchen_mjcf(state.scene, state.layout).encode()).hexdigest()
         try:

@@ -12,9 +12,11 @@ class State:
     style: int | None = None
     seed: int | None = None
     file: Path | None = None
-    """None for a built-in kitchen."""
+    """None for a built-in kitchen, and where there is a `problem`."""
     population: Literal["pinned", "unpinned"] = "pinned"
     """Unpinned where the simulator drew the layout itself."""
+    problem: str | None = None
+    """Why it could not be built. Loading it says so, which gives a run its error record."""
 
     @property
     def key(self) -> tuple[str, int, int | None, int | None]:

@@ -1,0 +1,1 @@
+"""From a running MuJoCo simulation to files that load anywhere."""
