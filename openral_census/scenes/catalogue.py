@@ -1,55 +1,104 @@
-"""From the SCENE arguments and `--layouts` to a list of states."""
+"""From the SCENE arguments, `--layouts` and `--seeds` to a list of states."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from openral_census.errors import InputError
-from openral_census.scenes.index import read_index
+from openral_census.scenes.index import INDEX_NAME, read_index
 from openral_census.scenes.kitchens.kitchen import KITCHENS, kitchen_states
+from openral_census.scenes.number_list import as_ranges, parse_ranges
+from openral_census.scenes.robocasa.cache import cached_states
+from openral_census.scenes.robocasa.draws import list_draws, means_unpinned
 from openral_census.scenes.state import State
 
-_INDEX_NAME = "index.csv"
 _SNAPSHOT_NAME = re.compile(r"(.+?)(?:_L(\d+))?\.(?:xml|xml\.gz|mjb)", re.IGNORECASE | re.DOTALL)
-_LAYOUT_RANGE = re.compile(r"\s*(\d{1,20})\s*(?:-\s*(\d{1,20})\s*)?")
-_KINDS = "an MJCF file (.xml, .xml.gz, .mjb), an index.csv, a folder of either, or one of " + (
-    ", ".join(KITCHENS)
+_KINDS = (
+    "an MJCF file (.xml, .xml.gz, .mjb), an index.csv, a folder of either, an OpenRAL scene YAML, "
+    f"or one of {', '.join(KITCHENS)}"
 )
 
 
 def list_states(
     scenes: Sequence[str | Path], layouts: str | None = None, seeds: str | None = None
 ) -> list[State]:
-    """Every state that the arguments name, in their order; with none, the built-in kitchens."""
-    ranges = _layout_ranges(layouts) if layouts else None
+    """Every state that the arguments name, in their order; with none, the built-in kitchens.
+
+    `layouts` and `seeds` say what to build from a scene YAML, and choose among other states.
+    """
+    scenes = scenes or list(KITCHENS)
+    is_chosen = _chooser(layouts, seeds)
+    # Building is slow, so any mistake in the arguments is found first.
+    ready = {scene: _states_in(scene) for scene in scenes if not _is_scene_file(scene)}
+    to_build = {Path(s): list_draws(Path(s), layouts, seeds) for s in scenes if s not in ready}
     states: dict[object, State] = {}
-    for scene in scenes or list(KITCHENS):
-        for state in _states_in(scene):
+    for scene in scenes:
+        path = Path(scene)
+        for state in ready[scene] if scene in ready else cached_states(path, to_build[path]):
             if states.setdefault(state.key, state) != state:
                 raise InputError(
                     f"{state.origin} and {states[state.key].origin} are both {state.label}; "
-                    f"name them apart in an {_INDEX_NAME}"
+                    f"name them apart in an {INDEX_NAME}"
                 )
-    chosen = [s for s in states.values() if not ranges or any(s.layout in r for r in ranges)]
+    chosen = [state for state in states.values() if is_chosen(state)]
     if not chosen:
-        valid = _as_ranges({state.layout for state in states.values()})
-        where = ", ".join(map(str, scenes or KITCHENS))
-        raise InputError(f"{where}: no layout matches {layouts!r}; valid: {valid}")
+        problem = _why_none([*states.values()], layouts, seeds)
+        raise InputError(f"{', '.join(map(str, scenes))}: {problem}")
+    _refuse_mixed_populations(chosen)
     return chosen
 
 
 def one_state(scene: str | Path, layout: str | None = None) -> State:
     """The single state that the arguments name."""
+    if _is_scene_file(scene) and (count := len(list_draws(Path(scene), layout, None))) > 1:
+        raise InputError(f"{scene}: layouts {layout!r} are {count} states; pick one")
     states = list_states([scene], layout)
     if len(states) > 1:
         layouts = {state.layout for state in states}
-        advice = f"pick one with --layouts ({_as_ranges(layouts)})"
+        advice = f"pick one with --layouts ({as_ranges(layouts)})"
         if len(layouts) < len(states):
             advice = f"name one file, such as {states[0].origin}"
         raise InputError(f"{scene}: holds {len(states)} states; {advice}")
     return states[0]
+
+
+def _chooser(layouts: str | None, seeds: str | None) -> Callable[[State], bool]:
+    unpinned = means_unpinned(layouts)
+    layout_ranges = parse_ranges("layouts", layouts) if layouts and not unpinned else None
+    seed_ranges = parse_ranges("seeds", seeds) if seeds else None
+
+    def among(number: int | None, ranges: list[range] | None) -> bool:
+        return not ranges or (number is not None and any(number in r for r in ranges))
+
+    return lambda state: (
+        (not unpinned or state.population == "unpinned")
+        and among(state.layout, layout_ranges)
+        and among(state.seed, seed_ranges)
+    )
+
+
+def _why_none(states: list[State], layouts: str | None, seeds: str | None) -> str:
+    if of_the_layouts := list(filter(_chooser(layouts, None), states)):
+        valid = as_ranges({state.seed for state in of_the_layouts if state.seed is not None})
+        return f"no seed matches {seeds!r}; valid: {valid or 'none'}"
+    return f"no layout matches {layouts!r}; valid: {as_ranges({s.layout for s in states})}"
+
+
+def _refuse_mixed_populations(states: list[State]) -> None:
+    """Results are counted by scene, and a rate over both populations would describe neither."""
+    populations: dict[str, str] = {}
+    for state in states:
+        if populations.setdefault(state.scene, state.population) != state.population:
+            raise InputError(
+                f"{state.origin}: scene {state.scene} has pinned and unpinned states; "
+                f"name them apart in the {INDEX_NAME}"
+            )
+
+
+def _is_scene_file(scene: str | Path) -> bool:
+    return Path(scene).suffix.lower() in (".yaml", ".yml") and Path(scene).is_file()
 
 
 def _states_in(scene: str | Path) -> list[State]:
@@ -62,22 +111,20 @@ def _states_in(scene: str | Path) -> list[State]:
         return _states_in_folder(path)
     if path.suffix.lower() in (".csv", ".tsv"):
         return _indexed(path)
-    if path.suffix.lower() in (".yaml", ".yml"):
-        raise InputError(f"{path}: OpenRAL scene files cannot be built yet; a scene is {_KINDS}")
     if not _SNAPSHOT_NAME.fullmatch(path.name):
         raise InputError(f"{path}: unknown kind of file; a scene is {_KINDS}")
     return _snapshots([path])
 
 
 def _states_in_folder(folder: Path) -> list[State]:
-    if (folder / _INDEX_NAME).is_file():
-        return _indexed(folder / _INDEX_NAME)
+    if (folder / INDEX_NAME).is_file():
+        return _indexed(folder / INDEX_NAME)
     files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
     states = _snapshots([file for file in files if _SNAPSHOT_NAME.fullmatch(file.name)])
-    for index in sorted(folder.glob(f"*/{_INDEX_NAME}")):
+    for index in sorted(folder.glob(f"*/{INDEX_NAME}")):
         states += _indexed(index)
     if not states:
-        raise InputError(f"{folder}: holds no {_INDEX_NAME} and no .xml, .xml.gz or .mjb file")
+        raise InputError(f"{folder}: holds no {INDEX_NAME} and no .xml, .xml.gz or .mjb file")
     return states
 
 
@@ -90,7 +137,7 @@ def _snapshots(files: list[Path]) -> list[State]:
     known: dict[Path | None, State] = {}
     for folder in files[0].resolve().parents[:2] if files else ():
         with suppress(InputError):
-            known = {state.file: state for state in _indexed(folder / _INDEX_NAME)} | known
+            known = {state.file: state for state in _indexed(folder / INDEX_NAME)} | known
     states = []
     for file in files:
         name = _SNAPSHOT_NAME.fullmatch(file.name)
@@ -98,20 +145,3 @@ def _snapshots(files: list[Path]) -> list[State]:
         unindexed = State(name[1], int(name[2] or 1), file=file.resolve())
         states.append(known.get(unindexed.file, unindexed))
     return states
-
-
-def _layout_ranges(text: str) -> list[range]:
-    ranges = []
-    for part in text.strip("[] ").split(","):
-        match = _LAYOUT_RANGE.fullmatch(part)
-        layouts = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
-        if not layouts:
-            raise InputError(f"layouts {text!r}: write numbers and rising ranges, as in 1-10,30,47")
-        ranges.append(layouts)
-    return ranges
-
-
-def _as_ranges(layouts: set[int]) -> str:
-    firsts = sorted(layout for layout in layouts if layout - 1 not in layouts)
-    lasts = sorted(layout for layout in layouts if layout + 1 not in layouts)
-    return ",".join(f"{a}" if a == b else f"{a}-{b}" for a, b in zip(firsts, lasts, strict=True))

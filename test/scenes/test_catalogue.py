@@ -70,3 +70,19 @@ def test_layouts_choose_among_states():
         list_states([], "9-3")
     with pytest.raises(InputError, match=r"15 states; pick one with --layouts \(1-15\)"):
         one_state("demo_sink")
+
+
+def test_seeds_and_populations_choose_among_states(tmp_path):
+    index = "scene,layout,seed,file,population\nsink,3,1,a.xml,\nsink,3,2,b.xml,pinned\nfree,9,2,c.xml,Unpinned\n"
+    (tmp_path / "index.csv").write_text(index)
+    assert keys([tmp_path], None, "2-5") == [("sink", 3, None, 2), ("free", 9, None, 2)]
+    assert keys([tmp_path], "unpinned") == [("free", 9, None, 2)]
+    with pytest.raises(InputError, match="no seed matches '1'; valid: 2"):
+        list_states([tmp_path], "9", "1")
+
+    (tmp_path / "index.csv").write_text(index.replace("free", "sink"))
+    with pytest.raises(InputError, match="scene sink has pinned and unpinned states"):
+        list_states([tmp_path])
+    (tmp_path / "index.csv").write_text(index.replace("Unpinned", "loose"))
+    with pytest.raises(InputError, match="line 4: unknown population 'loose'"):
+        list_states([tmp_path])

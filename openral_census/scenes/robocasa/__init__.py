@@ -1,0 +1,1 @@
+"""OpenRAL's scene YAML, built by an installed RoboCasa into snapshot files."""
