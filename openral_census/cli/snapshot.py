@@ -32,7 +32,7 @@ def snapshot(
     from openral_census.scenes.robocasa.draws import list_draws
 
     try:
-        states = build_states(scene, list_draws(scene, layouts, seeds), out)
+        states = build_states(list_draws(scene, layouts, seeds), out)
     except KeyboardInterrupt:
         complain(f"interrupted: {out} keeps what is finished; run again to resume")
         raise
@@ -45,7 +45,7 @@ def snapshot(
                 "status": "error" if state.problem else "ok",
                 **dict(zip(("scene", "layout", "style", "seed"), state.key, strict=True)),
                 "population": state.population,
-                "file": str(state.file) if state.file else None,
+                "file": None if state.problem else str(state.file),
                 "message": state.problem,
             }
             for state in states

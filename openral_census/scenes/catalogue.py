@@ -32,11 +32,10 @@ def list_states(
     is_chosen = _chooser(layouts, seeds)
     # Building is slow, so any mistake in the arguments is found first.
     ready = {scene: _states_in(scene) for scene in scenes if not _is_scene_file(scene)}
-    to_build = {Path(s): list_draws(Path(s), layouts, seeds) for s in scenes if s not in ready}
+    to_build = {s: list_draws(Path(s), layouts, seeds) for s in scenes if s not in ready}
     states: dict[object, State] = {}
     for scene in scenes:
-        path = Path(scene)
-        for state in ready[scene] if scene in ready else cached_states(path, to_build[path]):
+        for state in ready[scene] if scene in ready else cached_states(to_build[scene]):
             if states.setdefault(state.key, state) != state:
                 raise InputError(
                     f"{state.origin} and {states[state.key].origin} are both {state.label}; "

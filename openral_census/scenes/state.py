@@ -12,7 +12,7 @@ class State:
     style: int | None = None
     seed: int | None = None
     file: Path | None = None
-    """None for a built-in kitchen, and where there is a `problem`."""
+    """None for a built-in kitchen. Where there is a `problem`, the scene YAML."""
     population: Literal["pinned", "unpinned"] = "pinned"
     """Unpinned where the simulator drew the layout itself."""
     problem: str | None = None

@@ -129,9 +129,10 @@ def test_run_builds_a_scene_once_and_records_what_failed(with_stand_in, tmp_path
     command = ["-m", "openral_census", "run", "lift.yaml", "--layouts", "3,7", "--out", "run"]
     done = with_stand_in(*command, "--json")
     assert done.returncode == 2, done.stderr
-    assert json.loads(done.stdout)["out"] == "run"
+    assert json.loads(done.stdout)["demonstration"] is False
     failed, measured = read_records(tmp_path / "run")
     assert (failed["status"], failed["layout"]) == ("error", 3)
+    assert "lift.yaml: lift layout 3: " in failed["message"]
     assert "no room for the cube" in failed["message"]
     assert (measured["status"], measured["layout"], measured["style"]) == ("ok", 7, 9)
 

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,9 @@ from openral_census.scenes.robocasa.recipe import draw_recipe
 from openral_census.scenes.robocasa.simulator import check_names, reset_environment
 from openral_census.scenes.state import State
 
-_NO_LAYOUT_DRAWN = 0
 
-
-def build_states(path: Path, draws: Sequence[Draw], out: Path) -> list[State]:
-    """One state for each draw of the YAML at `path`. One that fails has a `problem`."""
+def build_states(draws: Sequence[Draw], out: Path) -> list[State]:
+    """One state for each draw of a scene YAML. One that fails has a `problem`."""
     folder = SnapshotFolder(out)
     states = [folder.find(draw_recipe(draw)) for draw in draws]
     if all(states):
@@ -33,7 +30,7 @@ def build_states(path: Path, draws: Sequence[Draw], out: Path) -> list[State]:
             robosuite = import_robosuite_with_kitchens()
             check_names(robosuite, draws[0])
         except InputError as error:
-            raise InputError(f"{path}: {error}") from error
+            raise InputError(f"{draws[0].source}: {error}") from error
         built = []
         with folder.locked():
             for number, draw in enumerate(draws, 1):
@@ -42,10 +39,6 @@ def build_states(path: Path, draws: Sequence[Draw], out: Path) -> list[State]:
                     state = _build(robosuite, draw, folder)
                 built.append(state)
     return built
-
-
-def failed_state(draw: Draw, problem: str) -> State:
-    return replace(draw.state(draw.pin.layout or _NO_LAYOUT_DRAWN, None), problem=problem)
 
 
 def _build(robosuite: Any, draw: Draw, folder: SnapshotFolder) -> State:
@@ -57,13 +50,13 @@ def _build(robosuite: Any, draw: Draw, folder: SnapshotFolder) -> State:
                 raise InputError(f"RoboCasa built layout {layout} style {style} in spite of {pin}")
             snapshot = export_simulation(simulation, draw.file_stem(layout))
     except Exception as error:
-        return failed_state(draw, f"cannot be built with seed {draw.seed}: {explain(error)}")
+        return draw.failed_state(f"cannot be built with seed {draw.seed}: {explain(error)}")
     try:
         return folder.add(
             draw.state(layout, style), draw.file.scene.task, draw_recipe(draw), snapshot
         )
     except InputError as error:
-        return failed_state(draw, f"cannot be saved with seed {draw.seed}: {error}")
+        return draw.failed_state(f"cannot be saved with seed {draw.seed}: {error}")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from openral_census.files.writing import write_atomically
-from openral_census.scenes.robocasa.build import build_states, failed_state
+from openral_census.scenes.robocasa.build import build_states
 from openral_census.scenes.robocasa.draws import Draw
 from openral_census.scenes.robocasa.recipe import draw_recipe, file_recipe
 from openral_census.scenes.state import State
@@ -14,17 +14,17 @@ from openral_census.scenes.state import State
 _PARENT = Path("census-runs") / "snapshots"
 
 
-def cached_states(path: Path, draws: Sequence[Draw]) -> list[State]:
+def cached_states(draws: Sequence[Draw]) -> list[State]:
     """A graph's node takes its launcher's word for what failed; a new command tries again."""
     folder = _PARENT / file_recipe(draws[0])
     problems = _problems_noted_by_parent(folder, draws)
     pending = [draw for draw in draws if draw_recipe(draw) not in problems]
-    states = dict(zip(map(draw_recipe, pending), build_states(path, pending, folder), strict=True))
+    states = dict(zip(map(draw_recipe, pending), build_states(pending, folder), strict=True))
     if met := {recipe: state.problem for recipe, state in states.items() if state.problem}:
         note = {"process": os.getpid(), "problems": met}
         write_atomically(_note_file(folder, draws), json.dumps(note).encode())
     return [
-        states.get(draw_recipe(draw)) or failed_state(draw, problems[draw_recipe(draw)])
+        states.get(draw_recipe(draw)) or draw.failed_state(problems[draw_recipe(draw)])
         for draw in draws
     ]
 

@@ -1,6 +1,6 @@
 """From a scene YAML, `--layouts` and `--seeds` to the resets that RoboCasa is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from openral_census.scenes.state import State
 
 _UNPINNED = "unpinned"
 _MOST_LISTED = 1000
+_NO_LAYOUT_DRAWN = 0
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Draw:
     """One reset of a new environment."""
 
     scene: str
+    source: Path
     file: SceneFile
     pin: Pin
     seed: int
@@ -61,6 +63,10 @@ class Draw:
             return State(self.scene, layout, style, self.seed, population="unpinned")
         return State(self.scene, layout, style, self.seed)
 
+    def failed_state(self, problem: str) -> State:
+        state = self.state(self.pin.layout or _NO_LAYOUT_DRAWN, None)
+        return replace(state, file=self.source.resolve(), problem=problem)
+
     def file_stem(self, layout: int) -> str:
         seed = "" if self.seed == self.file.seed else f"_S{self.seed}"
         return f"{self.scene}{seed}_L{layout:02d}"
@@ -74,7 +80,7 @@ def list_draws(path: Path, layouts: str | None, seeds: str | None) -> list[Draw]
     file = read_scene_file(path)
     pins = _pins(path, file.scene.backend_options, layouts)
     numbers = parse_numbers("seeds", seeds, _MOST_LISTED) if seeds else [file.seed]
-    return [Draw(_scene_name(path, pin), file, pin, seed) for pin in pins for seed in numbers]
+    return [Draw(_scene_name(path, pin), path, file, pin, seed) for pin in pins for seed in numbers]
 
 
 def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:

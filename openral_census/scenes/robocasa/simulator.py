@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from unittest.mock import patch
 
@@ -72,7 +72,9 @@ def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulat
             env.reset()
             yield env, Simulation(compiled[-1], env.sim.model._model, env.sim.data._data)
         finally:
-            env.close()
+            # With no simulation yet this fails too, and would hide why.
+            with suppress(AttributeError):
+                env.close()
 
 
 def _controller(robosuite: Any, draw: Draw) -> dict[str, Any]:
