@@ -44,6 +44,19 @@ def test_launch_arguments_get_their_parameters_types(tmp_path):
         launched(overwrite="maybe")
 
 
+def test_the_monitor_starts_only_its_two_nodes(tmp_path):
+    _, nodes = launched(mode="monitor", map_topic="/octomap_binary", out=str(tmp_path))
+    assert list(nodes) == ["kernel_mirror", "stop_record"]
+    assert nodes["kernel_mirror"]["map_topic"] == "/octomap_binary"
+    for arguments, message in (
+        ({"mode": "watch"}, "valid: census, monitor"),
+        ({"once": "true"}, "only for the monitor"),
+        ({"mode": "monitor", "scene": "demo_sink"}, "pick one with --layouts"),
+    ):
+        with pytest.raises(InputError, match=message):
+            launched(**arguments)
+
+
 def test_rviz_shows_the_topics_that_the_nodes_publish():
     view = yaml.safe_load((config_folder() / "census.rviz").read_text())["Visualization Manager"]
     topics = {display["Topic"]["Value"] for display in view["Displays"] if "Topic" in display}

@@ -7,8 +7,9 @@ import numpy as np
 from openral_census.census.record import BasePose, LinkRecord, Record, Verdict
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import as_vector
-from openral_census.geometry.grid import Grid
+from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.kernel.mirror import Minima, tight_links
 from openral_census.mapping.live import Evidence
 from openral_census.scenes.scene import Scene
@@ -38,17 +39,24 @@ class LiveResult:
 
 
 def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
-    scene, survey, ideal = baseline.scene, baseline.survey, baseline.ideal_minima
-    reason = why_unknown(live.evidence, setup)
+    scene, survey = baseline.scene, baseline.survey
+    outside, partly_outside = _links_outside(live.grid.lattice, scene, setup)
+    reason = why_unknown(live.evidence, live.grid, setup)
+    if outside and not live.minima.stops:
+        reason = f"the profile's grid does not reach {', '.join(outside)}"
     seen = None if reason else live.minima
+    ideal = baseline.ideal_minima if baseline.ideal_minima.stops or not outside else None
     links = {
-        link: link_record(link, truth, ideal, seen, live.grid.lattice.resolution_m)
+        link: link_record(
+            link, truth, ideal, seen, live.grid.lattice.resolution_m, live.minima.margin_m
+        )
         for link, truth in survey.links.items()
     }
     named = state_record(scene.state, setup)
     warnings = [*named.warnings, *scene.warnings, *survey.warnings]
-    if seen and not seen.cell_count:
-        warnings.append("all that the camera saw lies outside the kernel's grid")
+    warnings += [
+        f"{link}: its box leaves the grid, where the kernel sees nothing" for link in partly_outside
+    ]
     ideal_cells = baseline.ideal_grid.occupied
     held = float(np.isin(ideal_cells, live.grid.occupied).mean()) if len(ideal_cells) else None
     return replace(
@@ -56,7 +64,9 @@ def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Recor
         status="unknown" if reason else "ok",
         reason=reason,
         warnings=tuple(warnings),
-        ideal=verdict(ideal, [link.ideal_classification for link in links.values()]),
+        ideal=verdict(ideal, [link.ideal_classification for link in links.values()])
+        if ideal
+        else None,
         live=verdict(seen, [link.live_classification for link in links.values()]) if seen else None,
         links=links,
         unchecked_parts=survey.unchecked_parts,
@@ -108,6 +118,7 @@ def link_record(
     ideal: Minima | None,
     live: Minima | None,
     resolution_m: float,
+    margin_m: float,
 ) -> LinkRecord:
     """Join whatever was measured for one link."""
     ideal_pair, live_pair = (minima.links[link] if minima else None for minima in (ideal, live))
@@ -117,9 +128,9 @@ def link_record(
         live_min_m=live_pair.gap_m if live_pair else None,
         live_cell=live_pair.cell if live_pair else None,
     )
-    if truth is None or (either := ideal or live) is None:
+    if truth is None:
         return record
-    budget = budget_m(truth.slop.corner_m, resolution_m, either.margin_m)
+    budget = budget_m(truth.slop.corner_m, resolution_m, margin_m)
 
     def classify(minima: Minima | None) -> Classification | None:
         if minima is None:
@@ -154,11 +165,28 @@ def state_record(state: State, setup: Setup) -> Record:
     )
 
 
-def why_unknown(evidence: Evidence, setup: Setup) -> str | None:
+def _links_outside(lattice: Lattice, scene: Scene, setup: Setup) -> tuple[list[str], list[str]]:
+    """The links wholly outside the grid, and those that are so even in part."""
+    poses, wholly, partly = setup.robot.base_from_boxes(scene.joint_positions), [], []
+    for box in setup.robot.boxes:
+        corners = (lattice.grid_from_base @ poses[box.link]).apply(
+            CORNER_SIGNS * box.half_extents_m
+        )
+        beyond = np.hstack([corners < 0, corners > lattice.extent_m])
+        if beyond.any():
+            partly.append(box.link)
+        if beyond.all(axis=0).any():
+            wholly.append(box.link)
+    return wholly, partly
+
+
+def why_unknown(evidence: Evidence, grid: Grid, setup: Setup) -> str | None:
     """Why a live map supports no verdict, or None if it does."""
     settings = setup.profile.map
-    if evidence.occupied_leaves:
+    if len(grid.occupied):
         return None
+    if evidence.occupied_leaves:
+        return "the live grid is empty: all that the camera saw lies outside it"
     if evidence.cloud_points and settings.clip_m:
         return "the live map is empty: map.clip_m may have left no point"
     odds = (settings.hit / (1 - settings.hit)) ** min(settings.frames, 50)

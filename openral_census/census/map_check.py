@@ -53,7 +53,10 @@ def check_map_file(
         reason = f"{file}: no occupied cell is within {range_m:g} m of the arm; is the base right?"
         return replace(record, reason=reason)
     cell_m = grid.lattice.resolution_m
-    links = {link: link_record(link, None, None, minima, cell_m) for link in minima.links}
+    links = {
+        link: link_record(link, None, None, minima, cell_m, minima.margin_m)
+        for link in minima.links
+    }
     return replace(record, status="ok", live=verdict(minima, []), links=links)
 
 

@@ -1,12 +1,13 @@
 """The command line. Commands import the library when they run, which keeps `--help` quick."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
 from openral_census import __version__
-from openral_census.cli import check, graph, replay, run
+from openral_census.cli import check, graph, replay, run, snapshot
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import complain
 from openral_census.errors import CensusError, describe
@@ -15,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(run.run)
 app.command()(graph.graph)
 app.command()(check.check)
+app.command()(snapshot.snapshot)
 app.command()(replay.replay)
 app.command()(run.report)
 
@@ -39,6 +41,8 @@ def _top_level(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="openral-census")
     except (CensusError, OSError) as error:

@@ -43,7 +43,7 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
         if shape.kind == Kind.PLANE:
             outline, sweep = _plane_patch(local, spacing_m), _sweep_patches
         else:
-            outline, sweep = _rings_reaching(local, _rings(shape, spacing_m)), _sweep_rings
+            outline, sweep = _arcs_reaching(local, _rings(shape, spacing_m)), _sweep_rings
     arguments = (outline, spacing_m, pose.rotation, pose.translation, lower, upper)
     points = np.empty((sweep(*arguments, np.empty((0, 3))), 3))
     return points[: sweep(*arguments, points)] if len(points) else points
@@ -79,10 +79,24 @@ def _rings(shape: Shape, spacing_m: float) -> Floats:
     return np.concatenate([side, cap, cap * [1.0, 1.0, -1.0]])
 
 
-def _rings_reaching(region_corners: Floats, rings: Floats) -> Floats:
-    lowest, highest = region_corners[:, 2].min(), region_corners[:, 2].max()
-    reaching: Mask = (rings[:, 2] >= lowest - _ROUNDING) & (rings[:, 2] <= highest + _ROUNDING)
-    return rings[reaching]
+def _arcs_reaching(region_corners: Floats, rings: Floats) -> Floats:
+    """The rings that may enter the region, each with the first and last angle at which it can."""
+    lower, upper = region_corners.min(axis=0) - _ROUNDING, region_corners.max(axis=0) + _ROUNDING
+    rings = rings[(rings[:, 2] >= lower[2]) & (rings[:, 2] <= upper[2])]
+    # Scaled so that each ring is the unit circle.
+    radii = np.maximum(rings[:, :2], _ROUNDING**2)
+    low, high = lower[:2] / radii, upper[:2] / radii
+    nearest = np.linalg.norm(np.clip(0.0, low, high), axis=1)
+    furthest = np.linalg.norm(np.maximum(-low, high), axis=1)
+    corners = np.stack([low[:, 0], high[:, 0]] * 2) + 1j * np.repeat(
+        [low[:, 1], high[:, 1]], 2, axis=0
+    )
+    middle = np.angle(corners.mean(axis=0))
+    spread = np.angle(corners * np.exp(-1j * middle))
+    arcs = np.column_stack([rings, middle + spread.min(axis=0), middle + spread.max(axis=0)])
+    arcs[nearest == 0, 3:] = (0.0, 2 * math.pi)
+    reaching: Mask = (nearest <= 1.0) & (furthest >= 1.0)
+    return arcs[reaching]
 
 
 @compiled
@@ -169,15 +183,17 @@ def _sweep_rings(
     upper: Floats,
     points: Floats,
 ) -> int:
-    """As `_sweep_patches`, for rings."""
+    """As `_sweep_patches`, for arcs of rings."""
     count = 0
     for ring in rings:
         steps = max(1, _steps(2.0 * math.pi * max(ring[0], ring[1]), spacing_m))
+        first = math.floor(ring[3] / (2.0 * math.pi) * steps)
+        end = min(math.ceil(ring[4] / (2.0 * math.pi) * steps) + 1, first + steps)
         if len(points) == 0:
-            count += steps
+            count += end - first
             continue
-        for index in range(steps):
-            angle = 2.0 * math.pi * index / steps
+        for index in range(first, end):
+            angle = 2.0 * math.pi * (index % steps) / steps
             local = (ring[0] * math.cos(angle), ring[1] * math.sin(angle), ring[2])
             point = add(rotate(rotation, local), vector(translation))
             count = _keep(point, lower, upper, points, count)

@@ -3,6 +3,7 @@
 import numpy as np
 import octomap
 
+from openral_census.errors import InputError
 from openral_census.mapping.depth import Cloud
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
@@ -10,6 +11,7 @@ from openral_census.profile import MapSettings
 
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
 _LIMIT_SLACK_M = 1e-4
+_HALF_EXTENT_CELLS = 1 << 15
 
 
 class OctreeMapper:
@@ -31,6 +33,12 @@ class OctreeMapper:
         points = cloud.points.astype(np.float64)
         if clip_m := self._settings.clip_m:
             points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
+        extent_m = _HALF_EXTENT_CELLS * self._settings.resolution_m
+        if np.abs(origin).max() + self._max_range_m >= extent_m:
+            raise InputError(
+                f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
+                f"ends {extent_m:g} m from its origin"
+            )
         self._tree.insertPointCloud(points, origin, self._max_range_m)
 
     def leaves(self) -> Leaves:

@@ -1,7 +1,6 @@
 """The monitor's output folder."""
 
 import json
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,8 +70,9 @@ def open_log(folder: Path, *, overwrite: bool) -> Iterator[MonitorLog]:
     with locked_folder(folder):
         if not overwrite:
             refuse_used_folder(folder)
-        elif (folder / STOPS).exists() and (folder / GRIDS).is_dir():
-            shutil.rmtree(folder / GRIDS)
+        elif (folder / STOPS).exists():
+            for saved in folder.glob(f"{GRIDS}/[0-9]*.json.gz"):
+                saved.unlink()
         for name in (STOPS, CLEARANCE):
             write_atomically(folder / name, b"")
         yield MonitorLog(folder)

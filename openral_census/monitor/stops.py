@@ -116,7 +116,9 @@ def _measured(record: StopRecord, file: Path, setup: Setup, state: State | None)
             record = replace(record, warnings=(*record.warnings, f"not classified: {error}"))
     cell_m = grid.lattice.resolution_m
     links = {
-        link: link_record(link, survey.links[link] if survey else None, None, minima, cell_m)
+        link: link_record(
+            link, survey.links[link] if survey else None, None, minima, cell_m, minima.margin_m
+        )
         for link in minima.links
     }
     live = verdict(minima, [link.live_classification for link in links.values()])

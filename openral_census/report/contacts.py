@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from openral_census.census.record import Record
-from openral_census.report.table import NOT_MEASURED, Table, millimetres, verdict_text
+from openral_census.report.table import NOT_MEASURED, Table, layout_names, millimetres, verdict_text
 from openral_census.truth.classes import UNRESOLVED_GAP_M
 from openral_census.truth.gaps import Gaps
 
@@ -28,12 +28,13 @@ def settle(gaps: Gaps) -> str:
 
 
 def close_links(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
     rows = [
         (
             record.scene,
-            record.layout,
+            names[record.key],
             name,
-            str(link.ideal_classification),
+            link.ideal_classification or NOT_MEASURED,
             millimetres(link.sampled_gap_m, places=3),
             settle(link),
             verdict_text(record.live),
@@ -70,8 +71,9 @@ def unchecked_parts(records: Sequence[Record]) -> Table:
 
 
 def close_unchecked_parts(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
     rows = [
-        (record.scene, record.layout, name, settle(gaps), verdict_text(record.live))
+        (record.scene, names[record.key], name, settle(gaps), verdict_text(record.live))
         for record in records
         for name, gaps in record.unchecked_parts.items()
         if is_close(gaps)

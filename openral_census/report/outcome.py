@@ -41,7 +41,7 @@ def stops_on(record: Record, grid: GridName) -> bool:
 def stops_only_on(record: Record, grid: GridName) -> bool:
     """A grid with no verdict does not count as clear."""
     agree = stops_on(record, "ideal") == stops_on(record, "live")
-    return record.status == "ok" and stops_on(record, grid) and not agree
+    return bool(record.ideal and record.live) and stops_on(record, grid) and not agree
 
 
 def count_outcomes(records: Sequence[Record]) -> Counts:
@@ -71,7 +71,7 @@ def headline(run: Run) -> str:
         sentences.append(
             f"On the live map the kernel stops {counts.live_stops} of "
             f"{counted(judged, 'start state')} at reset; on the ideal grid, {counts.ideal_stops} "
-            f"of {counts.states - counts.errors}."
+            f"of {sum(record.ideal is not None for record in run.records)}."
         )
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")

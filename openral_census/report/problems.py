@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from openral_census.census.record import Record
-from openral_census.report.table import Table
+from openral_census.report.table import Table, layout_names
 
 
 def why_no_verdict(record: Record) -> str | None:
@@ -13,8 +13,9 @@ def why_no_verdict(record: Record) -> str | None:
 
 
 def states_without_verdict(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
     rows = [
-        (record.scene, record.layout, record.status, record.message or record.reason)
+        (record.scene, names[record.key], record.status, record.message or record.reason)
         for record in records
         if record.status != "ok"
     ]

@@ -29,7 +29,7 @@ def _verdict_sentence(verdict: Verdict | None) -> str:
 
 def kernel_table(record: Record) -> Table:
     """What the kernel sees."""
-    if record.ideal is None:
+    if not any(link.body for link in record.links.values()):
         return Table(
             ("link", "minimum (mm)", "cell", "its centre in the base frame (m)"),
             [

@@ -10,6 +10,7 @@ from openral_census.report.table import (
     NOT_MEASURED,
     Table,
     certified_text,
+    layout_names,
     millimetres,
     verdict_text,
 )
@@ -59,8 +60,9 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
 
 
 def differing_verdicts(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
     rows = [
-        (record.scene, record.layout, verdict_text(record.ideal), verdict_text(record.live))
+        (record.scene, names[record.key], verdict_text(record.ideal), verdict_text(record.live))
         for record in records
         if stops_only_on(record, "live") or stops_only_on(record, "ideal")
     ]
@@ -71,20 +73,21 @@ def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
     """A table a scene. Gaps are those of the live stop's dominant link, else the ideal one's."""
     columns = ("layout", "ideal (mm)", "live (mm)", "class", "sampled gap (mm)")
     more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
+    names = layout_names(records)
     stopping = by_scene([record for record in records if record.stops])
     return {
-        scene: Table((*columns, *more), [_stopping_row(record) for record in group])
+        scene: Table((*columns, *more), [_stopping_row(record, names) for record in group])
         for scene, group in stopping.items()
     }
 
 
-def _stopping_row(record: Record) -> tuple[object, ...]:
+def _stopping_row(record: Record, names: dict[object, str]) -> tuple[object, ...]:
     _, link = _dominant(record, "live" if stops_on(record, "live") else "ideal")
     verdicts = (("ideal", record.ideal), ("live", record.live))
     classes = {grid: str(v.classification) for grid, v in verdicts if v and v.stops}
     differ = len(set(classes.values())) > 1
     return (
-        record.layout,
+        names[record.key],
         verdict_text(record.ideal),
         verdict_text(record.live),
         ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else classes.popitem()[1],

@@ -1,9 +1,10 @@
 """A table of plain text, and the ways that figures are worded in it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from openral_census.census.record import Verdict
+from openral_census.census.record import Record, Verdict
 from openral_census.truth.gaps import Gaps
 
 NOT_MEASURED = "n/a"
@@ -25,6 +26,18 @@ def millimetres(metres: float | None, *, signed: bool = False, places: int = 2) 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def layout_names(records: Sequence[Record]) -> dict[object, str]:
+    """By record key: the layout, with style and seed where a scene has that layout twice."""
+    uses = Counter((record.scene, record.layout) for record in records)
+
+    def name(record: Record) -> str:
+        details = {"style": record.style, "seed": record.seed}
+        shown = details.items() if uses[record.scene, record.layout] > 1 else ()
+        return ", ".join([str(record.layout), *(f"{k} {v}" for k, v in shown if v is not None)])
+
+    return {record.key: name(record) for record in records}
 
 
 def certified_text(gaps: Gaps) -> str:

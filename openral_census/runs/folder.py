@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -101,7 +102,10 @@ def folder_name(name: str) -> str:
     def escape(match: re.Match[str]) -> str:
         return "%2E" if match[0] == "." else quote(match[0], safe="", errors="surrogatepass")
 
-    safe = _UNSAFE_IN_A_NAME.sub(escape, name).encode()
+    name = _UNSAFE_IN_A_NAME.sub(escape, name)
+    if sys.getfilesystemencoding() != "utf-8":
+        name = re.sub(r"[^ -~]", escape, name)
+    safe = name.encode()
     if len(safe) > _LONGEST_NAME_BYTES:
         safe = safe[: _LONGEST_NAME_BYTES // 2] + b"%%" + hashlib.sha256(safe).hexdigest().encode()
     return safe.decode(errors="ignore")

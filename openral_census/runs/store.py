@@ -1,8 +1,7 @@
 """Writing a run folder: every finished state is kept, and no two runs are mixed."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from openral_census.files.writing import (
 )
 from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORT, Run, load_run
 from openral_census.runs.plan import Plan
+from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
 
 
@@ -63,7 +63,7 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
     """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
     with locked_folder(folder):
         if overwrite:
-            _remove_run(folder)
+            _remove_run(folder, plan)
         finished = [] if overwrite else finished_records(folder, plan)
         for pattern in (f".*{PARTIAL_SUFFIX}", f"{CAPTURES}/*/.*{PARTIAL_SUFFIX}"):
             for left_by_a_kill in folder.glob(pattern):
@@ -71,19 +71,39 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
         yield Store(folder, plan, finished)
 
 
-def _remove_run(folder: Path) -> None:
-    """Only what a run writes: the user's other files stay."""
+def _remove_run(folder: Path, plan: Plan) -> None:
+    """Only what the earlier run wrote, and only if the new one can measure something."""
+    if (folder / RECORDS).exists():
+        _require_a_loadable_state(plan)
+    with suppress(InputError):
+        captures = {record.capture for record in load_run(folder).records}
+        for file in list(folder.glob(f"{CAPTURES}/*/*.bt")):
+            if file.relative_to(folder).as_posix() in captures:
+                file.unlink()
+                with suppress(OSError):
+                    file.parent.rmdir()
     for name in (RECORDS, REPORT):
         (folder / name).unlink(missing_ok=True)
-    if (folder / INPUTS).exists() and (folder / CAPTURES).is_dir():
-        shutil.rmtree(folder / CAPTURES)
+
+
+def _require_a_loadable_state(plan: Plan) -> None:
+    failures = []
+    for state in plan.states:
+        try:
+            load_scene(state, plan.setup.robot).odom_from_optical(plan.setup.sensor.camera)
+        except InputError as error:
+            failures.append(error)
+        else:
+            return
+    raise InputError(f"{failures[0]}; the earlier run is kept")
 
 
 def finished_records(folder: Path, plan: Plan) -> list[Record]:
     """What need not be measured again. Failed states are retried."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
-            raise InputError(f"{folder}: holds files that are not a run; {WAY_OUT}")
+            written = f"a run writes {INPUTS}, {RECORDS}, {REPORT} and {CAPTURES}/"
+            raise InputError(f"{folder}: holds files that are not a run ({written}); {WAY_OUT}")
         return []
     try:
         earlier = load_run(folder)

@@ -56,8 +56,19 @@ def bind_robot(model: mujoco.MjModel, robot: Robot) -> Binding:
             link_bodies[link] = moved_by[link]
         else:
             link_bodies[link] = look_up("link body", names.link_bodies.get(link, link), bodies)
+        if link_bodies[link] == 0:
+            raise InputError(f"{link} is the world body; give it a body of its own")
     robot_bodies = _robot_bodies(model, [base_body, *link_bodies.values()], bodies, robot)
     return Binding(joints, link_bodies, base_body, robot_bodies)
+
+
+def solid_bodies_above_base(model: mujoco.MjModel, binding: Binding) -> list[str]:
+    solid = set(model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0].tolist())
+    names, body = [], binding.base_body
+    while body := int(model.body_parentid[body]):
+        if body in solid and binding.robot_bodies[body]:
+            names.append(model.body(body).name or f"body #{body}")
+    return names
 
 
 def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:

@@ -12,6 +12,7 @@ from openral_census.scenes.kitchens.kitchen import KITCHENS, kitchen_states
 from openral_census.scenes.number_list import as_ranges, parse_ranges
 from openral_census.scenes.robocasa.cache import cached_states
 from openral_census.scenes.robocasa.draws import list_draws, means_unpinned
+from openral_census.scenes.snapshot import is_fragment
 from openral_census.scenes.state import State
 
 _SNAPSHOT_NAME = re.compile(r"(.+?)(?:_L(\d+))?\.(?:xml|xml\.gz|mjb)", re.IGNORECASE | re.DOTALL)
@@ -119,6 +120,7 @@ def _states_in_folder(folder: Path) -> list[State]:
     if (folder / INDEX_NAME).is_file():
         return _indexed(folder / INDEX_NAME)
     files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
+    files = [file for file in files if not (file.suffix.lower() == ".xml" and is_fragment(file))]
     states = _snapshots([file for file in files if _SNAPSHOT_NAME.fullmatch(file.name)])
     for index in sorted(folder.glob(f"*/{INDEX_NAME}")):
         states += _indexed(index)

@@ -26,6 +26,8 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
     kinds = model.geom_type.astype(np.int64)
     if unknown := set(kinds.tolist()) - set(Kind):
         raise InputError(f"geom type {mujoco.mjtGeom(unknown.pop()).name} is not supported")
+    for geom in np.flatnonzero(~np.isfinite(model.geom_size).all(axis=1))[:1]:
+        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite size")
     assets: dict[tuple[bool, int], Mesh] = {}
     meshes: list[Mesh | None] = [None] * model.ngeom
     for geom in np.flatnonzero(np.isin(kinds, [Kind.MESH, Kind.SDF, Kind.HEIGHT_FIELD])):

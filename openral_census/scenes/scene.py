@@ -12,12 +12,17 @@ from openral_census.errors import InputError
 from openral_census.geometry.arrays import Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.model import Robot
-from openral_census.scenes.binding import Binding, bind_robot, look_up, names_of
+from openral_census.scenes.binding import (
+    Binding,
+    bind_robot,
+    look_up,
+    names_of,
+    solid_bodies_above_base,
+)
 from openral_census.scenes.geoms import Geoms, read_geoms
-from openral_census.scenes.snapshot import load_model
+from openral_census.scenes.snapshot import RESET_KEYFRAME, load_model
 from openral_census.scenes.state import State
 
-_RESET_KEYFRAME = "reset"
 # MuJoCo's cameras look down -z with y up.
 _CAMERA_FROM_OPTICAL = Pose(np.diag([1.0, -1.0, -1.0]))
 
@@ -81,6 +86,11 @@ def load_scene(state: State, robot: Robot) -> Scene:
             geoms = read_geoms(model, data)
     if model.nflex:
         warnings.append(f"the scene's {model.nflex} flex object(s) are not mapped or measured")
+    if not robot.simulation.body_prefixes and (above := solid_bodies_above_base(model, binding)):
+        warnings.append(
+            f"{', '.join(above)}: counted as the robot, which is mounted on it; "
+            "if it is furniture, set simulation.body_prefixes in the manifest"
+        )
     scene = Scene(state, model, data, geoms, binding, tuple(dict.fromkeys(warnings)))
     for link, body in binding.link_bodies.items():
         if not len(scene.solid_geoms_of([body])):
@@ -90,11 +100,11 @@ def load_scene(state: State, robot: Robot) -> Scene:
 
 def _reset(model: mujoco.MjModel, warnings: list[str]) -> mujoco.MjData:
     data = mujoco.MjData(model)
-    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, _RESET_KEYFRAME)
+    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, RESET_KEYFRAME)
     if keyframe >= 0:
         mujoco.mj_resetDataKeyframe(model, data, keyframe)
     elif model.nkey:
-        warnings.append(f"no keyframe is named {_RESET_KEYFRAME!r}: measured at the default pose")
+        warnings.append(f"no keyframe is named {RESET_KEYFRAME!r}: measured at the default pose")
     for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
         joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
         name = model.joint(joint).name or f"#{joint}"

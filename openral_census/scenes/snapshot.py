@@ -14,8 +14,10 @@ from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
 from openral_census.scenes.state import State
 
 RESET_KEYFRAME = "reset"
+_STAND_IN = "openral_census_scene.xml"
 # Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
 _FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_INCLUDED_FILE = re.compile(rb"<(?:include|model)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
 _FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 
@@ -30,11 +32,21 @@ def load_model(state: State) -> mujoco.MjModel:
             read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
             return mujoco.MjModel.from_binary_path(str(state.file))
         # Handed over in memory, under a path beside the file, so that relative assets resolve.
-        stand_in = state.file.with_name("openral_census_scene.xml")
+        stand_in = state.file.with_name(_STAND_IN)
         text = read_text(state.file).lstrip()
         return mujoco.MjModel.from_xml_path(str(stand_in), {stand_in.name: text.encode()})
     except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"{state.file}: MuJoCo cannot load it: {error}") from error
+        cause = str(error).replace(_STAND_IN, state.file.name)
+        raise InputError(f"{state.file}: MuJoCo cannot load it: {cause}") from error
+
+
+def is_fragment(file: Path) -> bool:
+    """Whether the file is only for other files to include."""
+    try:
+        with file.open("rb") as stream:
+            return b"<mujocoinclude" in stream.read(4096)
+    except OSError:
+        return False
 
 
 class ContentHasher:
@@ -82,10 +94,9 @@ def _with_includes(file: Path) -> dict[Path, bytes]:
         path = pending.pop()
         if path not in documents:
             documents[path] = read_text(path).encode()
-            for name in _values(_FILE_ATTRIBUTE, documents[path]):
-                if name.lower().endswith(".xml"):
-                    places = (file.parent / name, path.parent / name)
-                    pending += [place.resolve() for place in places if place.is_file()]
+            for name in _values(_INCLUDED_FILE, documents[path]):
+                places = (file.parent / name, path.parent / name)
+                pending += [place.resolve() for place in places if place.is_file()]
     return documents
 
 

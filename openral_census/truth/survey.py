@@ -72,6 +72,10 @@ def _misfits(link: str, truth: LinkTruth) -> list[str]:
             f"{link}: the manifest's kinematics disagree with the scene's "
             f"by {truth.kinematics_error_m * 1000:.1f} mm"
         )
+    if truth.gaps.certified_gap_m == 0 and not truth.gaps.contact_bodies:
+        misfits.append(
+            f"{link}: overlaps {truth.gaps.certified_body}, but MuJoCo reports no contact"
+        )
     return misfits
 
 

@@ -65,7 +65,7 @@ def test_a_region_only_chooses_among_the_samples(rng, kind):
     lower, upper = np.sort(rng.uniform(-0.1, 0.1, (2, 3)), axis=0)
     every = all_samples(shape, 0.004)
     expected = every[((every >= lower) & (every <= upper)).all(axis=1)]
-    assert np.array_equal(sample_surface(shape, 0.004, lower, upper), expected)
+    assert sorted(sample_surface(shape, 0.004, lower, upper).tolist()) == sorted(expected.tolist())
 
 
 def test_a_plane_is_sampled_far_from_its_origin_and_beyond_its_drawn_size():

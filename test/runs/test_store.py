@@ -75,10 +75,17 @@ def test_other_inputs_are_refused_and_nothing_is_lost(tmp_path, rigs):
 
 def test_overwriting_replaces_the_run_and_spares_other_files(tmp_path, rigs):
     rigs()
-    (tmp_path / "out/notes.txt").write_text("mine")
+    for name in ("notes.txt", "captures/rig/mine.bt"):
+        (tmp_path / "out" / name).write_text("mine")
+    before, blind = contents(tmp_path / "out"), manifest()
+    blind["sensors"][0]["name"] = "eey"
+    with pytest.raises(InputError, match=r"unknown camera 'eey'.*the earlier run is kept"):
+        rigs(overwrite=True, robot=write_yaml(tmp_path / "blind.yaml", blind))
+    assert contents(tmp_path / "out") == before
+
     rigs(layouts="3", overwrite=True)
     expected = {"notes.txt", "run.json", "census.jsonl", "report.md", "captures/rig/3.bt"}
-    assert set(contents(tmp_path / "out")) == expected
+    assert set(contents(tmp_path / "out")) == expected | {"captures/rig/mine.bt"}
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path, rigs):
@@ -105,6 +112,7 @@ def test_seeds_of_one_layout_keep_their_own_captures(tmp_path, rigs):
     captures = [record["capture"] for record in rigs()]
     assert captures == [f"captures/%2E.%2Fup/1_seed{seed}.bt" for seed in (7, 8)]
     assert len({(tmp_path / "out" / capture).read_bytes() for capture in captures}) == 2
+    assert "| 1, seed 7 | stop" in (tmp_path / "out/report.md").read_text()
 
 
 def test_scene_names_become_distinct_single_folders():

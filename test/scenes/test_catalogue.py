@@ -54,6 +54,7 @@ def test_files_are_named_by_their_index_or_else_by_themselves(tmp_path):
     (tmp_path / "states").mkdir()
     for name in ("a.xml", "galley_L07.xml.gz", "plain.mjb", "notes.txt", "._a.xml"):
         (tmp_path / "states" / name).touch()
+    (tmp_path / "states" / "part.xml").write_text("<mujocoinclude/>")
     expected = [("sink", 3, 29, 1), ("galley", 7, None, None), ("plain", 1, None, None)]
     assert keys([tmp_path / "states"]) == expected
 

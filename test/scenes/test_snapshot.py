@@ -18,9 +18,9 @@ def snapshot(tmp_path):
         (tmp_path / folder).mkdir()
     (tmp_path / "meshes" / "wedge.obj").write_text(WEDGE)
     assets = '<mujoco><asset><mesh file="wedge.obj"/></asset></mujoco>'
-    (tmp_path / "states" / "assets.xml").write_text(assets)
+    (tmp_path / "states" / "assets.mjcf").write_text(assets)
     world = BACKDROP + '<geom type="mesh" mesh="wedge" pos="0.07 0 0.5"/>'
-    extra = '<compiler meshdir="../meshes"/><include file="assets.xml"/>'
+    extra = '<compiler meshdir="../meshes"/><include file="assets.mjcf"/>'
     (tmp_path / "states" / "s.xml").write_text(mjcf(world, extra=extra))
     return tmp_path / "states" / "s.xml"
 
@@ -35,7 +35,7 @@ def test_every_kind_of_file_gives_the_same_record(tmp_path, snapshot):
     assert others == [plain, plain]
 
 
-@pytest.mark.parametrize("edited", ["states/s.xml", "states/assets.xml", "meshes/wedge.obj"])
+@pytest.mark.parametrize("edited", ["states/s.xml", "states/assets.mjcf", "meshes/wedge.obj"])
 def test_the_hash_follows_every_file_that_the_scene_uses(tmp_path, snapshot, edited):
     state = State("s", 1, file=snapshot)
     before = ContentHasher().sha256(state)
@@ -56,3 +56,29 @@ def test_a_link_that_cannot_collide_is_refused_not_called_clear(tmp_path):
     ghost = '<geom type="box" size="0.05 0.05 0.05" contype="0" conaffinity="0"/>'
     with pytest.raises(InputError, match="head: block has no solid geom"):
         check_rig(tmp_path, wall(0.01), link=ghost)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('size="0.02 2 2"', 'size="0.02 inf 2"', "backdrop has no finite size"),
+        ('name="pedestal"', 'name="pedestal" pos="900 0 0"', "ends 819.2 m from its origin"),
+    ],
+)
+def test_a_scene_beyond_what_can_be_mapped_is_refused(tmp_path, old, new, message):
+    (tmp_path / "s.xml").write_text(mjcf().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        check_scene(tmp_path / "s.xml", robot=write_yaml(tmp_path / "rig.yaml", manifest()))
+
+
+def test_furniture_that_carries_the_robot_is_world_only_if_the_manifest_says_so(tmp_path):
+    table = '<body name="table"><geom type="box" size="0.3 0.3 0.2" pos="0 0 0.2"/>'
+    text = mjcf().replace('<body name="pedestal">', table + '<body name="pedestal">')
+    (tmp_path / "s.xml").write_text(text.replace(BACKDROP, "</body>" + BACKDROP))
+
+    def check(document):
+        return check_scene(tmp_path / "s.xml", robot=write_yaml(tmp_path / "rig.yaml", document))
+
+    assert "table: counted as the robot" in check(manifest())["warnings"][0]
+    told = check(manifest() | {"simulation": {"body_prefixes": ["pedestal"]}})
+    assert (told["warnings"], told["links"]["head"]["nearest_body"]) == ([], "table")

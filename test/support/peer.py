@@ -1,6 +1,8 @@
 """A node of the test's own on the graph's domain."""
 
+import json
 import os
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -10,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from support.commands import wait_for
-from support.data import require
+from support.data import ROOT, require
 
 LATCHED = QoSProfile(depth=300, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -60,3 +62,23 @@ def with_openral_msgs(form):
     paths = {"PYTHONPATH": packages, "LD_LIBRARY_PATH": prefix / "lib"}
     joined = {k: os.pathsep.join(filter(None, [str(v), os.getenv(k)])) for k, v in paths.items()}
     return os.environ | joined
+
+
+class StandIn:
+    """`support.deployment` in a process of its own, since only that has `openral_msgs`."""
+
+    def __init__(self, *bag):
+        self.environment = with_openral_msgs("newest")
+        command = [sys.executable, "-m", "support.deployment", *map(str, bag)]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.process = subprocess.Popen(command, cwd=ROOT / "test", env=self.environment, **pipes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate(timeout=60)
+
+    def do(self, *command):
+        print(json.dumps(command, default=str), file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "done\n"

@@ -65,7 +65,25 @@ def test_a_threshold_that_one_frame_cannot_reach_gives_unknown(tmp_path):
     assert "occupied_above" in record["reason"]
 
 
-def test_a_room_beyond_the_grid_has_no_minimum(tmp_path):
+def test_a_room_beyond_the_grid_gives_unknown(tmp_path):
     record = check_rig(tmp_path, wall(1.5))
-    assert (record["live"]["stops"], record["live"]["kernel_min_m"]) == (False, None)
-    assert "outside the kernel's grid" in record["warnings"][0]
+    assert (record["status"], record["live"]) == ("unknown", None)
+    assert "lies outside it" in record["reason"]
+
+
+def test_a_link_beyond_the_grid_is_not_clear_on_either(tmp_path):
+    below = write_profile(tmp_path, bridge={"size": [64, 64, 20]})
+    record = check_rig(tmp_path, BACKDROP + wall(0.005), profile=below)
+    assert (record["status"], record["ideal"], record["live"]) == ("unknown", None, None)
+    assert "does not reach head" in record["reason"]
+    assert record["links"]["head"]["certified_gap_m"] == pytest.approx(0.005)
+
+    halfway = write_profile(tmp_path, bridge={"size": [64, 64, 32]})
+    assert "head: its box leaves the grid" in check_rig(tmp_path, profile=halfway)["warnings"][0]
+
+
+def test_a_link_buried_in_a_solid_that_it_cannot_collide_with_draws_a_warning(tmp_path):
+    block = '<geom type="box" size="10 10 10" contype="2" conaffinity="2" rgba="0 0 0 0"/>'
+    record = check_rig(tmp_path, block)
+    assert record["warnings"] == ["head: overlaps world, but MuJoCo reports no contact"]
+    assert record["links"]["head"]["sampled_gap_m"] == pytest.approx(9.45, abs=0.01)

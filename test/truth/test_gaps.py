@@ -47,6 +47,8 @@ NEAR = {
     "capsule": 'type="capsule" size="0.03" fromto="0.09 0 0.5 0.3 0.1 0.6"',
     "ellipsoid": 'type="ellipsoid" size="0.04 0.2 0.1" pos="0.1 0.01 0.5"',
     "cylinder": 'type="cylinder" size="0.05 0.2" pos="0.11 0 0.5" euler="30 0 0"',
+    "wide disc": 'type="cylinder" size="200 0.22" pos="30 -40 0.22"',
+    "planet": 'type="sphere" size="100" pos="0 0 -99.56"',
     "box": 'type="box" size="0.02 0.3 0.3" pos="0.08 0 0.5"',
     "mesh": 'type="mesh" mesh="far" pos="-1.94 -5 -0.5"',
     # A valley, so its hull would swallow the link.

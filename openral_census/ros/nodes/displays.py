@@ -30,10 +30,8 @@ def diagnostics(
     statuses = []
     for name, pair in {"verdict": minima.dominant if minima else None, **links}.items():
         status = DiagnosticStatus(name=f"kernel_mirror: {name}", hardware_id=setup.robot.name)
-        if unknown or check is None:
+        if unknown or check is None or pair is None:
             status.level, status.message = DiagnosticStatus.STALE, f"unknown: {unknown}"
-        elif pair is None:
-            status.level, status.message = DiagnosticStatus.WARN, "no occupied cell in the grid"
         else:
             word = "stop" if check.minima.trips(pair) else "clear"
             status.level = _level(pair, check)

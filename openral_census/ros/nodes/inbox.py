@@ -82,8 +82,9 @@ def follow_resets(
         while True:
             census_over = seen[0] is not None and seen[0].state is None
             if not process.spin_until(changed, patience_s) and not census_over:
+                busy_with = f"; it was at {seen[0].state.label}" if seen[0] else ""
                 raise CensusError(
-                    f"no reset on {protocol.RESET} from stop_record in {patience_s:g} s"
+                    f"no reset on {protocol.RESET} from stop_record in {patience_s:g} s{busy_with}"
                 )
             reset, *messages = seen = current()
             if reset is None or reset.state is None or any(item is None for item in messages):

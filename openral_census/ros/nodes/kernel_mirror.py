@@ -30,7 +30,7 @@ def _serve(process: NodeProcess) -> int:
         grid = messages.read_grid(inputs[protocol.GRID], info.lattice.restore())
         joints = dict(zip(state.name, state.position, strict=True))
         minima = check_grid(setup.robot, joints, grid, setup.profile.kernel)
-        unknown, checked = why_unknown(info.evidence, setup), Check(grid, joints, minima)
+        unknown, checked = why_unknown(info.evidence, grid, setup), Check(grid, joints, minima)
 
         base = messages.header(reset.stamp, setup.robot.base_frame)
         process.publish(protocol.DIAGNOSTICS, displays.diagnostics(base, setup, checked, unknown))

@@ -39,7 +39,7 @@ def _serve(process: NodeProcess) -> int:
 
         base = messages.header(reset.stamp, setup.robot.base_frame)
         # OpenRAL's message cannot say "unknown", and would read an empty map as free space.
-        if voxels and live.evidence.occupied_leaves:
+        if voxels and len(live.grid.occupied):
             process.publish(voxels_topic, messages.voxels_message(voxels, base, live.grid))
         process.publish(protocol.GRID, messages.grid_message(base, live.grid))
         info = protocol.GridInfo(reset.stamp, PlainLattice.of(live.grid.lattice), live.evidence)

@@ -1,7 +1,6 @@
 """A folder of snapshots: `index.csv`, `states/` and `meshes/`. It only ever gains states."""
 
 import csv
-import fcntl
 import gzip
 import io
 import os
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from openral_census.errors import InputError
 from openral_census.files.reading import read_bytes, read_text
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import locked_folder, write_atomically
 from openral_census.scenes.export.portable import MESH_FOLDER, Snapshot
 from openral_census.scenes.index import INDEX_NAME, read_index
 from openral_census.scenes.state import State
@@ -34,18 +33,10 @@ class SnapshotFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the only writer. The lock dies with its process."""
-        self._path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self._path, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise InputError(f"{self._path}: another process is building here") from error
+        """Be the only writer."""
+        with locked_folder(self._path):
             self._read_index()
             yield
-        finally:
-            os.close(descriptor)
 
     def find(self, recipe: str) -> State | None:
         _, state = self._rows.get(recipe, ("", None))

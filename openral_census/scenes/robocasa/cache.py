@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import DEFAULT_PARENT, write_atomically
 from openral_census.scenes.robocasa.build import build_states
 from openral_census.scenes.robocasa.draws import Draw
 from openral_census.scenes.robocasa.recipe import draw_recipe, file_recipe
 from openral_census.scenes.state import State
 
-_PARENT = Path("census-runs") / "snapshots"
+_PARENT = DEFAULT_PARENT / "snapshots"
 
 
 def cached_states(draws: Sequence[Draw]) -> list[State]:

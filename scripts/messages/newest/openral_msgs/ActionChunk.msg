@@ -1,0 +1,3 @@
+# A stand-in: the monitor only counts these.
+std_msgs/Header header
+float64[] flat

@@ -1,0 +1,165 @@
+"""The monitor, as real processes over DDS."""
+
+import json
+import signal
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from openral_census import check_map, check_scene
+from support.commands import census
+from support.data import require
+from support.rig import manifest, write_yaml
+
+
+def state(shared, layout):
+    return shared / "robocasa" / "states" / f"fridge_L{layout}.xml.gz"
+
+
+def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shared, tmp_path):
+    from diagnostic_msgs.msg import DiagnosticArray
+    from std_msgs.msg import String
+    from std_srvs.srv import Trigger
+
+    from support.peer import StandIn
+
+    announced = peer.collect(String, "/census/stop")
+    statuses = peer.collect(String, "/census/status")
+    diagnostics = peer.collect(DiagnosticArray, "/diagnostics")
+
+    def stop_number(count):
+        return json.loads(peer.spin_until(lambda: announced[count - 1 :])[0].data)
+
+    def until(**expected):
+        statuses.clear()
+        peer.spin_until(
+            lambda: statuses and expected.items() <= json.loads(statuses[-1].data).items()
+        )
+
+    with StandIn(tmp_path / "bag") as deployment:
+        monitor = started(
+            "graph", "--monitor", "--out", tmp_path / "out", env=deployment.environment
+        )
+        until(verdict="unknown")
+        deployment.do("load", state(shared, 30))
+        warning = stop_number(1)
+        assert (warning["violation"], warning["source"]) == ("initial_configuration", "mirror")
+        assert warning["live"]["kernel_min_m"] == pytest.approx(-0.02347, abs=1e-5)
+        until(verdict="stop")
+        deployment.do("refuse")
+        assert (stop_number(2)["stop_seq"], stop_number(2)["agrees"]) == (1, True)
+
+        deployment.do("reset")
+        deployment.do("load", state(shared, 47))
+        until(episode=2, verdict="clear")
+        assert len(announced) == 2
+        deployment.do("act")
+        until(before_first_action=False)
+        deployment.do("move", {"panda_joint2": 0.0})
+        until(verdict="stop")
+        deployment.do("refuse", -0.003)
+        assert (stop_number(3)["violation"], stop_number(3)["agrees"]) == ("during_episode", False)
+
+        saved = peer.call(Trigger, "/census/save", Trigger.Request())
+        assert saved.success
+        assert check_map(saved.message)["links"] == stop_number(3)["links"]
+
+        deployment.do("lose_grid")
+        until(verdict="unknown")
+        peer.spin_until(
+            lambda: "/openral/world_voxels: the map is stale" in diagnostics[-1].status[0].message
+        )
+        for node in ("kernel_mirror", "stop_record"):
+            published = dict(peer.node.get_publisher_names_and_types_by_node(node, "/"))
+            others = {topic for topic in published if not topic.startswith("/census/")}
+            assert "/rosout" in others
+            assert others <= {"/rosout", "/parameter_events", "/diagnostics"}
+        monitor.send_signal(signal.SIGINT)
+        monitor.communicate(timeout=60)
+        assert monitor.returncode == 0
+
+    def timeless(records):
+        timing = ("time_s", "map_age_s", "frames_used")
+        return [{key: value for key, value in r.items() if key not in timing} for r in records]
+
+    *live, on_demand = map(json.loads, (tmp_path / "out/stops.jsonl").read_text().splitlines())
+    assert on_demand["violation"] == "on_demand"
+    replayed = census("replay", tmp_path / "bag", "--json", cwd=tmp_path)
+    assert timeless(json.loads(replayed.stdout)) == timeless(live)
+
+
+@pytest.mark.parametrize(("layout", "code", "verdict"), [(30, 1, "stop"), (47, 0, "clear")])
+def test_the_gate_with_a_scene_gives_the_censuss_figures(shared, tmp_path, layout, code, verdict):
+    from support.peer import StandIn
+
+    with StandIn() as deployment:
+        deployment.do("load", state(shared, layout))
+        gate = ("graph", state(shared, layout), "--monitor", "--once", "--json")
+        done = census(*gate, cwd=tmp_path, env=deployment.environment)
+    result, expected = json.loads(done.stdout), check_scene(state(shared, layout))
+    assert (done.returncode, result["verdict"], len(result["stops"])) == (code, verdict, code)
+    assert result["min_m"] == {name: link["live_min_m"] for name, link in expected["links"].items()}
+    for stop in result["stops"]:
+        assert stop["live"] == expected["live"]
+        assert stop["links"]["panda_link2"]["certified_gap_m"] == pytest.approx(0.03697, abs=1e-5)
+
+
+def test_the_gates_wait_ends_by_naming_the_topic_and_its_policies(peer, tmp_path):
+    from rclpy.qos import qos_profile_sensor_data
+    from sensor_msgs.msg import JointState
+
+    peer.publisher(JointState, "/joint_states", qos_profile_sensor_data)
+    done = census("graph", "--monitor", "--once", "--timeout", "3", cwd=tmp_path)
+    said = done.stderr.splitlines()[-1]
+    assert done.returncode == 2
+    assert "/openral/world_voxels: no map has arrived (it has no publisher" in said
+    assert "sensor_msgs/msg/JointState, best_effort, volatile" in said
+
+
+@pytest.mark.parametrize("policy", ["best_effort", "reliable", "transient_local"])
+def test_a_cloud_is_received_from_every_kind_of_publisher(peer, started, tmp_path, policy):
+    require(find_spec("tf2_msgs"), "tf2_msgs, which scripts/test generates")
+    from rclpy.qos import qos_profile_sensor_data
+    from sensor_msgs.msg import JointState, PointCloud2
+    from tf2_msgs.msg import TFMessage
+
+    from openral_census.geometry.pose import Pose
+    from openral_census.ros.nodes import messages
+    from support.peer import LATCHED
+
+    odom, eye = (messages.header((0, 0), frame) for frame in ("odom", "eye_optical"))
+    poses = {"stand": Pose(), "eye_optical": Pose.from_xyz_rpy((-0.4, 0, 0.51))}
+    frames = [messages.transform_message(odom, child, pose) for child, pose in poses.items()]
+    peer.publisher(TFMessage, "/tf_static").publish(TFMessage(transforms=frames))
+    qos = {"best_effort": qos_profile_sensor_data, "reliable": 5, "transient_local": LATCHED}[
+        policy
+    ]
+    clouds, joints = (
+        peer.publisher(PointCloud2, "/points", qos),
+        peer.publisher(JointState, "/joint_states", qos),
+    )
+    cloud = messages.points_message(eye, np.array([[0.51, 0.01, 0]], np.float32))
+    clouds.publish(cloud)
+
+    robot = write_yaml(tmp_path / "rig.yaml", manifest())
+    gate = started(
+        "graph",
+        "--monitor",
+        "--once",
+        "--json",
+        "--map-topic",
+        "/points",
+        "--robot",
+        robot,
+        cwd=tmp_path,
+    )
+
+    def publish_until_it_ends():
+        joints.publish(JointState(name=["swivel"], position=[0.0]))
+        if policy != "transient_local":
+            clouds.publish(cloud)
+        return gate.poll() is not None
+
+    peer.spin_until(publish_until_it_ends)
+    assert json.loads(gate.stdout.read())["min_m"] == {"head": pytest.approx(0.049)}
