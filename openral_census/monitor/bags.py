@@ -1,7 +1,7 @@
 """The monitor over a rosbag2 recording, with no ROS installed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.stops import record_incident
 from openral_census.monitor.watch import Monitor
 from openral_census.scenes.state import State
+
+_MOST_SPARE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -129,5 +131,13 @@ def _messages(
             if topic not in topics.COUNTED_TOPICS:
                 if kind not in reader.typestore.types:
                     raise InputError(f"{bag}: {topic}: the bag holds no definition of {kind}")
-                message = reader.deserialize(raw, kind)
+                message = _deserialize(reader, raw, kind)
             yield topic, message, (time_ns - reader.start_time) / 1e9
+
+
+def _deserialize(reader: Any, raw: bytes, kind: str) -> Any:
+    """rclpy can serialise a few bytes too many, which ROS ignores and rosbags refuses."""
+    for spare in range(0, _MOST_SPARE_BYTES, 4):
+        with suppress(Exception):
+            return reader.deserialize(memoryview(raw)[: len(raw) - spare], kind)
+    return reader.deserialize(raw, kind)

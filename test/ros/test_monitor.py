@@ -34,7 +34,7 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
     def until(**expected):
         statuses.clear()
         peer.spin_until(
-            lambda: statuses and expected.items() <= json.loads(statuses[-1].data).items()
+            lambda: statuses and expected.items() <= json.loads(statuses[-1].data)["status"].items()
         )
 
     with StandIn(tmp_path / "bag") as deployment:

@@ -1,0 +1,124 @@
+"""The monitor's latency, CPU and memory on a 141-cubed grid at 10 Hz and joints at 30 Hz.
+
+Usage: python benchmarks/monitor.py SCENE MANIFEST [SECONDS], where `openral_msgs` is installed.
+Latency runs from publishing a grid to receiving its minima, over DDS on loopback. For scale it is
+also given as a ratio to the same trip through a node that only answers.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from openral_msgs.msg import OccupancyVoxels
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from openral_census.census.setup import load_setup
+from openral_census.mapping.bridges import bridge_lattice
+from openral_census.mapping.ideal import ideal_grid
+from openral_census.ros.nodes import messages
+from openral_census.scenes.catalogue import one_state
+from openral_census.scenes.scene import load_scene
+
+TESTS = Path(__file__).resolve().parents[1] / "test"
+sys.path.insert(0, str(TESTS))
+from support.commands import COMMAND, children_of  # noqa: E402
+from support.peer import Peer  # noqa: E402
+
+GRIDS, MINIMA = "/openral/world_voxels", "/census/clearance"
+WARM_UP_S = 5
+
+
+def echo() -> None:
+    with Peer() as peer:
+        answers, frames = peer.publisher(String, MINIMA), iter(range(1, 10**9))
+
+        def answer(_: object) -> None:
+            answers.publish(String(data=json.dumps({"status": {"frames_used": next(frames)}})))
+
+        peer.node.create_subscription(OccupancyVoxels, GRIDS, answer, 1)
+        peer.executor.spin()
+
+
+def usage(pids: list[int]) -> np.ndarray:
+    """CPU seconds and resident megabytes, summed."""
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
+    ticks, pages = sum(int(s[11]) + int(s[12]) for s in stats), sum(int(s[21]) for s in stats)
+    return np.array([ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6])
+
+
+def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: int) -> np.ndarray:
+    """Play the traffic to one subject, print its cost, and return its latencies [ms]."""
+    subject = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    sent_s, frames, latencies = None, 0, []
+
+    def on_minima(text: String) -> None:
+        nonlocal frames, sent_s
+        used = json.loads(text.data)["status"]["frames_used"]
+        if used > frames and sent_s:
+            latencies.append((time.perf_counter() - sent_s) * 1000)
+            sent_s = None
+        frames = used
+
+    try:
+        with Peer() as peer:
+            grids = peer.publisher(OccupancyVoxels, GRIDS, 1)
+            states = peer.publisher(JointState, "/joint_states", 10)
+            peer.node.create_subscription(String, MINIMA, on_minima, 10)
+            peer.spin_until(grids.get_subscription_count)
+            pids, start_s = [subject.pid, *children_of(subject, "nodes")], time.monotonic()
+            for tick in range(30 * (WARM_UP_S + seconds)):
+                if tick == 30 * WARM_UP_S:
+                    before = usage(pids)
+                    latencies.clear()
+                # Never the same twice, so that no check can be reused.
+                sway = [value + 0.01 * np.sin(tick / 9) for value in joints.values()]
+                states.publish(JointState(name=list(joints), position=sway))
+                if tick % 3 == 0:
+                    sent_s = time.perf_counter()
+                    grids.publish(grid)
+                while (left_s := start_s + (tick + 1) / 30 - time.monotonic()) > 0:
+                    peer.executor.spin_once(timeout_sec=left_s)
+            after = usage(pids)
+    finally:
+        subject.terminate()
+        subject.wait()
+    print(
+        f"  {len(latencies)} of {10 * seconds} grids answered; median {np.median(latencies):.1f} ms, "
+        f"p99 {np.percentile(latencies, 99):.1f} ms; {(after - before)[0] / seconds:.0%} of a core; "
+        f"{before[1]:.0f} MB, then {after[1]:.0f} MB"
+    )
+    return np.array(latencies)
+
+
+def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
+    setup = load_setup(manifest, "current")
+    scene, profile = load_scene(one_state(scene_file), setup.robot), setup.profile
+    # The ideal grid, which is fuller than any live map.
+    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, scene.odom_from_base)
+    grid = ideal_grid(scene, lattice)
+    message = messages.voxels_message(OccupancyVoxels, messages.header((0, 0), "base_link"), grid)
+    if hasattr(message, "source_stamp"):
+        message.source_stamp = messages.header((1, 0), "").stamp
+    traffic = (serialize_message(message), scene.joint_positions, int(seconds))
+
+    print(f"{len(grid.occupied)} occupied cells of {lattice.size}\na node that only answers:")
+    floor = drive([sys.executable, __file__], *traffic)
+    print("the monitor, all its processes:")
+    with tempfile.TemporaryDirectory() as out:
+        settings = ["--profile", "current", "--robot", manifest, "--out", out]
+        ours = drive([*COMMAND, "graph", "--monitor", *settings], *traffic)
+    print(f"median latency: {np.median(ours) / np.median(floor):.1f}x that of only answering")
+
+
+if __name__ == "__main__":
+    os.environ.setdefault("ROS_DOMAIN_ID", "97")
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
+    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(TESTS / "support" / "loopback.xml")
+    main(*sys.argv[1:]) if sys.argv[1:] else echo()
