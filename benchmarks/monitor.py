@@ -20,8 +20,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from openral_census.census.setup import load_setup
-from openral_census.mapping.bridges import bridge_lattice
+from openral_census.mapping.depth import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
+from openral_census.mapping.live import map_cloud
 from openral_census.ros.nodes import messages
 from openral_census.scenes.catalogue import one_state
 from openral_census.scenes.scene import load_scene
@@ -89,9 +90,10 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
     finally:
         subject.terminate()
         subject.wait()
+    middle, worst = np.percentile(latencies, [50, 99])
     print(
-        f"  {len(latencies)} of {10 * seconds} grids answered; median {np.median(latencies):.1f} ms, "
-        f"p99 {np.percentile(latencies, 99):.1f} ms; {(after - before)[0] / seconds:.0%} of a core; "
+        f"  {len(latencies)} of {10 * seconds} grids answered; median {middle:.1f} ms, "
+        f"p99 {worst:.1f} ms; {(after - before)[0] / seconds:.0%} of a core; "
         f"{before[1]:.0f} MB, then {after[1]:.0f} MB"
     )
     return np.array(latencies)
@@ -100,21 +102,23 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
 def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
     setup = load_setup(manifest, "current")
     scene, profile = load_scene(one_state(scene_file), setup.robot), setup.profile
-    # The ideal grid, which is fuller than any live map.
-    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, scene.odom_from_base)
-    grid = ideal_grid(scene, lattice)
-    message = messages.voxels_message(OccupancyVoxels, messages.header((0, 0), "base_link"), grid)
-    if hasattr(message, "source_stamp"):
-        message.source_stamp = messages.header((1, 0), "").stamp
-    traffic = (serialize_message(message), scene.joint_positions, int(seconds))
-
-    print(f"{len(grid.occupied)} occupied cells of {lattice.size}\na node that only answers:")
-    floor = drive([sys.executable, __file__], *traffic)
-    print("the monitor, all its processes:")
-    with tempfile.TemporaryDirectory() as out:
-        settings = ["--profile", "current", "--robot", manifest, "--out", out]
-        ours = drive([*COMMAND, "graph", "--monitor", *settings], *traffic)
-    print(f"median latency: {np.median(ours) / np.median(floor):.1f}x that of only answering")
+    cloud = capture_cloud(scene, setup.sensor, profile.sensor)
+    live = map_cloud(cloud, scene.odom_from_base, setup.sensor, profile).grid
+    for name, grid in (("the live map", live), ("every surface", ideal_grid(scene, live.lattice))):
+        message = messages.voxels_message(
+            OccupancyVoxels, messages.header((0, 0), "base_link"), grid
+        )
+        if hasattr(message, "source_stamp"):
+            message.source_stamp = messages.header((1, 0), "").stamp
+        traffic = (serialize_message(message), scene.joint_positions, int(seconds))
+        if grid is live:
+            print("a node that only answers:")
+            floor = drive([sys.executable, __file__], *traffic)
+        print(f"the monitor's three processes, on {name} ({len(grid.occupied)} cells):")
+        with tempfile.TemporaryDirectory() as out:
+            settings = ["--profile", "current", "--robot", manifest, "--out", out]
+            ours = drive([*COMMAND, "graph", "--monitor", *settings], *traffic)
+        print(f"  median latency {np.median(ours) / np.median(floor):.1f}x that of only answering")
 
 
 if __name__ == "__main__":

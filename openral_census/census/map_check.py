@@ -34,6 +34,10 @@ def check_map_file(
             raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
         grid, saved_positions = parse_grid_file(content, str(file))
         positions = positions or saved_positions
+        try:
+            setup.robot.base_from_links(positions)
+        except InputError as error:
+            raise InputError(f"{file}: {error}; was it saved for another robot?") from error
     else:
         leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
         if positions is None:

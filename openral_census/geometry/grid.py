@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, Mask, Vector, as_vector
+from openral_census.geometry.arrays import Floats, Ints, Mask, Vector, as_vector, compiled
 from openral_census.geometry.pose import Pose
 
-_BLOCK_CELLS = 4
+_BLOCK_CELLS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,12 @@ class Lattice:
         z, y, x = np.unravel_index(indices, self.size[::-1])
         return np.stack([x, y, z], axis=-1).astype(np.int64)
 
-    def centre_in_base(self, index: int) -> Vector:
+    def coordinates_of(self, index: int) -> tuple[int, int, int]:
         rest, x = divmod(index, self.size[0])
-        z, y = divmod(rest, self.size[1])
+        return x, rest % self.size[1], rest // self.size[1]
+
+    def centre_in_base(self, index: int) -> Vector:
+        x, y, z = self.coordinates_of(index)
         centre = np.array([x + 0.5, y + 0.5, z + 0.5]) * self.resolution_m
         return as_vector(self.base_from_grid.apply(centre))
 
@@ -69,19 +72,51 @@ class Grid:
 
     @staticmethod
     def from_occupancy(lattice: Lattice, occupancy: Mask) -> "Grid":
-        return Grid(lattice, np.flatnonzero(occupancy).astype(np.int64))
+        return Grid(lattice, np.flatnonzero(occupancy).astype(np.int64, copy=False))
 
     @cached_property
     def blocks(self) -> CellBlocks:
-        coordinates = self.lattice.coordinates(self.occupied)
-        block_ids = np.ravel_multi_index(tuple((coordinates // _BLOCK_CELLS).T), self.lattice.size)
-        order = np.argsort(block_ids, kind="stable")
-        coordinates = coordinates[order]
-        starts = np.flatnonzero(np.diff(block_ids[order], prepend=-1))
-        return CellBlocks(
-            self.occupied[order],
-            coordinates,
-            np.append(starts, len(order)),
-            np.minimum.reduceat(coordinates, starts),
-            np.maximum.reduceat(coordinates, starts),
-        )
+        coordinates, block_ids = _locate(self.occupied, *self.lattice.size[:2])
+        # In the narrowest type, which for a kernel's grid numpy sorts by radix.
+        narrow = block_ids.astype(np.min_scalar_type(block_ids.max(initial=0)))
+        order = np.argsort(narrow, kind="stable")
+        return CellBlocks(self.occupied[order], *_group(coordinates, block_ids, order))
+
+
+@compiled
+def _locate(indices: Ints, size_x: int, size_y: int) -> tuple[Ints, Ints]:
+    """Each cell's coordinates and block. Ascending indices need a division only on a new row."""
+    coordinates, block_ids = np.empty((len(indices), 3), np.int64), np.empty_like(indices)
+    blocks_x, blocks_y = size_x // _BLOCK_CELLS + 1, size_y // _BLOCK_CELLS + 1
+    row_start, y, z = 0, 0, 0
+    for cell, index in enumerate(indices):
+        if index - row_start >= size_x:
+            row_start = index // size_x * size_x
+            z, y = divmod(index // size_x, size_y)
+        x = index - row_start
+        coordinates[cell, 0], coordinates[cell, 1], coordinates[cell, 2] = x, y, z
+        layer = y // _BLOCK_CELLS + blocks_y * (z // _BLOCK_CELLS)
+        block_ids[cell] = x // _BLOCK_CELLS + blocks_x * layer
+    return coordinates, block_ids
+
+
+@compiled
+def _group(coordinates: Ints, block_ids: Ints, order: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """The coordinates in `order`, where each block starts among them, and its two corners."""
+    grouped, starts = np.empty_like(coordinates), np.empty(len(order) + 1, np.int64)
+    blocks = 0
+    for position, cell in enumerate(order):
+        for axis in range(3):
+            grouped[position, axis] = coordinates[cell, axis]
+        if position == 0 or block_ids[cell] != block_ids[order[position - 1]]:
+            starts[blocks] = position
+            blocks += 1
+    starts[blocks] = len(order)
+    lowest, highest = np.empty((blocks, 3), np.int64), np.empty((blocks, 3), np.int64)
+    for block in range(blocks):
+        for axis in range(3):
+            low = high = grouped[starts[block], axis]
+            for position in range(starts[block], starts[block + 1]):
+                low, high = min(low, grouped[position, axis]), max(high, grouped[position, axis])
+            lowest[block, axis], highest[block, axis] = low, high
+    return grouped, starts[: blocks + 1].copy(), lowest, highest

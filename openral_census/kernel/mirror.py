@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, Vector
-from openral_census.geometry.grid import Grid, Lattice
-from openral_census.geometry.pose import Pose
+from openral_census.geometry.arrays import Floats, Ints, Vector, compiled
+from openral_census.geometry.grid import Grid
 from openral_census.geometry.slabs import (
     Slabs,
     Window,
@@ -86,6 +85,12 @@ class _LinkTest:
         refined = (float(gaps[first]), int(indices[first]))
         return min(refined, least_cell_gap(self.slabs, grid, window, margin_m) or refined)
 
+    def visits(self, cell: tuple[int, int, int]) -> bool:
+        return all(
+            low <= at <= high
+            for low, at, high in zip(self.window[0], cell, self.window[1], strict=True)
+        )
+
     def tripping(self, grid: Grid, margin_m: float) -> Ints:
         if self.refined is None:
             return cells_within(self.slabs, grid, margin_m, self.window)
@@ -105,8 +110,10 @@ def check_grid(
 
     links, visited = {}, []
     for test in _link_tests(robot, joint_positions, grid, settings):
-        links[test.link] = pair(test.link, test.least(grid, None, margin_m))
-        visited.append(pair(test.link, test.least(grid, test.window, margin_m)))
+        links[test.link] = least = pair(test.link, test.least(grid, None, margin_m))
+        if least is not None and not test.visits(grid.lattice.coordinates_of(least.cell.index)):
+            least = pair(test.link, test.least(grid, test.window, margin_m))
+        visited.append(least)
     return Minima(links, _least(visited), margin_m, len(grid.occupied))
 
 
@@ -130,7 +137,10 @@ def _link_tests(
     poses, budget = robot.base_from_boxes(joint_positions), HullBudget(settings.hull_calls)
     for box in robot.boxes:
         pose = lattice.grid_from_base @ poses[box.link]
-        window = _visited_cells(pose, box.half_extents_m, lattice, margin_m + settings.band_m)
+        placed = (pose.rotation, pose.translation, box.half_extents_m)
+        window = _visited_cells(
+            *placed, margin_m + settings.band_m, lattice.resolution_m, lattice.size
+        )
         slabs = box_slabs(pose, box.half_extents_m, lattice.resolution_m)
         if (tight := box.tight) is None or not settings.tight_geometry:
             yield _LinkTest(box.link, slabs, window)
@@ -143,12 +153,22 @@ def _link_tests(
         yield _LinkTest(box.link, dop, window, refined)
 
 
+@compiled
 def _visited_cells(
-    grid_from_box: Pose, half_extents_m: Floats, lattice: Lattice, beyond_m: float
+    rotation: Floats,
+    centre: Floats,
+    half_extents_m: Floats,
+    beyond_m: float,
+    resolution_m: float,
+    size: tuple[int, int, int],
 ) -> Window:
-    reach = np.abs(grid_from_box.rotation) @ half_extents_m + beyond_m + lattice.resolution_m / 2
-    ends = np.floor((grid_from_box.translation + [-reach, reach]) / lattice.resolution_m)
-    first, last = np.minimum(np.maximum(ends, 0), np.subtract(lattice.size, 1)).astype(np.int64)
+    first, last = np.empty(3, np.int64), np.empty(3, np.int64)
+    for axis in range(3):
+        reach = beyond_m + resolution_m / 2
+        for own in range(3):
+            reach += abs(rotation[axis, own]) * half_extents_m[own]
+        first[axis] = min(max((centre[axis] - reach) / resolution_m, 0.0), size[axis] - 1.0)
+        last[axis] = min(max((centre[axis] + reach) / resolution_m, 0.0), size[axis] - 1.0)
     return first, last
 
 

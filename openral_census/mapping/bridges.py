@@ -1,5 +1,7 @@
 """From an octree's leaves to the grid that the kernel checks, by each rule that OpenRAL has had."""
 
+import math
+
 import numpy as np
 
 from openral_census.errors import InputError
@@ -8,7 +10,7 @@ from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import mark_overlapped_cells
 from openral_census.mapping.leaves import Leaves
-from openral_census.profile import BridgeSettings, LatticeBridge
+from openral_census.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge
 
 # Leaves often end exactly on a cell boundary; sharing only that face is not an overlap.
 _LEAST_OVERLAP_M = 1e-9
@@ -25,8 +27,13 @@ def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base
     return Lattice(base_from_grid, resolution_m, settings.size_at(resolution_m))
 
 
-def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings) -> Grid:
-    lattice = bridge_lattice(settings, leaves.resolution_m, odom_from_base)
+def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings, cell_m: float) -> Grid:
+    """A base-aligned grid has cells of `cell_m`, whatever the octree's are."""
+    lattice = bridge_lattice(
+        settings, leaves.resolution_m if settings.rule == "lattice" else cell_m, odom_from_base
+    )
+    if math.prod(lattice.size) > MAX_GRID_CELLS:
+        raise InputError(f"resolution {leaves.resolution_m:g} gives over {MAX_GRID_CELLS:,} cells")
     grid_from_odom = (odom_from_base @ lattice.base_from_grid).inverse()
     if settings.rule == "centre":
         return _sample_centres(leaves, grid_from_odom, lattice)

@@ -37,5 +37,5 @@ def map_cloud(cloud: Cloud, odom_from_base: Pose, sensor: DepthSensor, profile: 
     # The file's header rounds the resolution to six digits.
     saved = replace(parse_octree(capture, "the live map"), resolution_m=profile.map.resolution_m)
     leaves = published_leaves(saved, profile.map)
-    grid = bridge(leaves, odom_from_base, profile.bridge)
+    grid = bridge(leaves, odom_from_base, profile.bridge, profile.map.resolution_m)
     return LiveMap(capture, grid, Evidence(len(cloud.points), len(leaves.spans)))

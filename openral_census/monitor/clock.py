@@ -36,15 +36,19 @@ class ClockWatch:
 
     def mismatch(self, stamp_s: float) -> str | None:
         """Why a message with this stamp cannot be taken as current, if it cannot."""
-        stamped = f"it is stamped {stamp_s:.1f} s"
+        stamped, clocks = f"it is stamped {stamp_s:.1f} s", {}
         if self.simulated_s is not None:
-            now_s, clock = self.simulated_s, "/clock"
+            clocks["/clock"] = self.simulated_s
         elif self._use_sim_time:
             return f"{stamped}, but use_sim_time is on with no /clock, so the time is 0.0 s"
-        elif self._system_time is not None:
-            now_s, clock = self._system_time(), "no /clock is published, and the system time"
-        else:
+        if self._system_time is not None and not self._use_sim_time:
+            name = "the system time" if clocks else "no /clock is published, and the system time"
+            clocks[name] = self._system_time()
+        if (
+            not stamp_s
+            or not clocks
+            or any(abs(stamp_s - at) <= _MOST_SKEW_S for at in clocks.values())
+        ):
             return None
-        if stamp_s and abs(stamp_s - now_s) > _MOST_SKEW_S:
-            return f"{stamped}, but {clock} reads {now_s:.1f} s"
-        return None
+        readings = " and ".join(f"{name} reads {now_s:.1f} s" for name, now_s in clocks.items())
+        return f"{stamped}, but {readings}"

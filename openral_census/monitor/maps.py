@@ -104,16 +104,19 @@ class MapFeed:
         profile, base_frame = self._setup.profile, self._setup.robot.base_frame
         if kind == VOXELS:
             return decode_voxels(message, base_frame, profile.kernel.max_cells)
+        cell_m = profile.map.resolution_m
         if kind == OCTOMAP:
             map_from_base = self._pose(frame_of(message), base_frame, message)
             leaves = decode_octomap(message, profile.map.occupied_above)
-            return bridge(published_leaves(leaves, profile.map), map_from_base, profile.bridge)
+            return bridge(
+                published_leaves(leaves, profile.map), map_from_base, profile.bridge, cell_m
+            )
 
         odom_from_base = self._pose(self._settings.odom_frame, base_frame, message)
         cloud = self._to_cloud(kind, message)
         self._mapper = self._mapper or OctreeMapper(profile.map, self._range_m[1])
         self._mapper.insert(cloud)
-        return bridge(self._mapper.leaves(), odom_from_base, profile.bridge)
+        return bridge(self._mapper.leaves(), odom_from_base, profile.bridge, cell_m)
 
     def _to_cloud(self, kind: str, message: Any) -> Cloud:
         odom, frame = self._settings.odom_frame, frame_of(message)

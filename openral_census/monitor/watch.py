@@ -57,7 +57,7 @@ class Monitor:
         self.actions_are_visible = False
         self._episode = Episode(1)
         self._unsettled: list[_Unsettled] = []
-        self._kernel_latched = False
+        self._latched_in: Episode | None = None
         self._stops = self._captures = 0
         self.check: Check | None = None
         self.status = self._assess(0.0)
@@ -77,9 +77,7 @@ class Monitor:
         elif topic == topics.CANDIDATE_ACTION:
             self._episode.candidates += 1
         elif topic == topics.SAFETY_STATUS:
-            was_latched, self._kernel_latched = self._kernel_latched, bool(message.latched)
-            if was_latched and not message.latched and self._episode.latched_at_s is not None:
-                self.start_episode(now_s)
+            self._on_safety_status(bool(message.latched), now_s)
         else:
             self._observe(topic, kind, message, now_s)
         self.tick(now_s)
@@ -143,6 +141,15 @@ class Monitor:
             episode.latched_at_s = now_s
             self._unsettled = [stop for stop in self._unsettled if stop.failure is not None]
         self._unsettled.append(_Unsettled(failure, self._assess(now_s), self.check))
+
+    def _on_safety_status(self, latched: bool, now_s: float) -> None:
+        if latched:
+            self._latched_in = self._latched_in or self._episode
+            return
+        # If the reset has already shown in another way, this is the same one.
+        if self._latched_in is self._episode:
+            self.start_episode(now_s)
+        self._latched_in = None
 
     def _resume_if_latched(self, now_s: float) -> None:
         """A latched kernel passes no action and checks none, so it must have been reset."""

@@ -116,17 +116,25 @@ class Robot:
                 raise InputError(f"no position for joint {joint.name}")
             if not math.isfinite(positions[joint.name]):
                 raise InputError(f"joint {joint.name} is {positions[joint.name]}")
-        poses = {self.manifest.root_link: Pose()}
+        poses = {self._root[0]: self._root[1]}
         for joint, parent_from_joint in self._chain:
             position = 0.0 if self.is_base(joint) else positions.get(joint.name, 0.0)
             pose = poses[joint.parent_link] @ parent_from_joint
             poses[joint.child_link] = pose @ _motion(joint, position) if position else pose
-        base_from_root = poses.get(self.base_frame, Pose()).inverse()
-        return {link: base_from_root @ pose for link, pose in poses.items()}
+        return poses
 
     def base_from_boxes(self, positions: Mapping[str, float]) -> dict[str, Pose]:
         links = self.base_from_links(positions)
         return {box.link: links[box.link] @ box.link_from_box for box in self.boxes}
+
+    @cached_property
+    def _root(self) -> tuple[str, Pose]:
+        """The root link and its pose in the base frame; the same frame, if the base is no link."""
+        root_from_base, link = Pose(), self.base_frame
+        for joint, parent_from_joint in reversed(self._chain):
+            if joint.child_link == link:
+                root_from_base, link = parent_from_joint @ root_from_base, joint.parent_link
+        return self.manifest.root_link, root_from_base.inverse()
 
     @cached_property
     def _chain(self) -> list[tuple[Joint, Pose]]:

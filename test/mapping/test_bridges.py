@@ -24,7 +24,10 @@ def octree_cells(lattice, indices, odom_from_base):
 def test_the_lattice_bridge_keeps_the_octrees_own_cells(rng):
     (cells, leaves), odom_from_base = random_leaves(rng), random_pose(rng, 0.05)
     grid = bridge(
-        leaves, odom_from_base, LatticeBridge(rule="lattice", centre_m=(0, 0, 0.05), radius_m=0.3)
+        leaves,
+        odom_from_base,
+        LatticeBridge(rule="lattice", centre_m=(0, 0, 0.05), radius_m=0.3),
+        0.025,
     )
     assert sorted(octree_cells(grid.lattice, grid.occupied, odom_from_base)) == sorted(cells)
 
@@ -36,6 +39,7 @@ def test_the_centre_bridge_keeps_the_cells_whose_centre_is_in_a_leaf(rng):
         leaves,
         odom_from_base,
         BaseAlignedBridge(rule="centre", origin_m=(-0.1,) * 3, size=(9, 9, 9)),
+        0.025,
     )
     every = octree_cells(grid.lattice, np.arange(9**3), odom_from_base)
     assert list(grid.occupied) == [index for index, cell in enumerate(every) if cell in cells]
@@ -47,7 +51,7 @@ def test_the_packaged_grids_are_openrals_sizes_and_within_their_kernels_limits()
         profile = load_profile(name)
         assert profile.bridge.size_at(profile.map.resolution_m) == (side,) * 3
         assert profile.kernel.max_cells == side**3
-    assert bridge(leaves, Pose(), profile.bridge).lattice.size == (85,) * 3
+    assert bridge(leaves, Pose(), profile.bridge, 0.025).lattice.size == (85,) * 3
 
 
 def test_the_speckle_filter_drops_only_lone_cells():
@@ -64,3 +68,11 @@ def test_the_unconfirmed_map_settings_take_effect(tmp_path):
     assert status(occupied_above=0.8, frames=2) == "ok"
     assert status(clip_m=[[-1, -1, 0], [1, 1, 1]]) == "ok"
     assert status(clip_m=[[3, 3, 0], [5, 5, 1]]) == "unknown"
+
+
+def test_a_finer_octree_does_not_shrink_a_base_aligned_grid(setup):
+    leaves = parse_octree(make_tree([(70, 0, 100)], resolution=0.01).writeBinary(), "tree")
+    grid = bridge(leaves, Pose(), setup.profile.bridge, 0.025)
+    assert grid.lattice.centres_in_base(grid.occupied).round(4).tolist() == [
+        [0.7125, 0.0125, 1.0125]
+    ]

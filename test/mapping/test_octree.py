@@ -89,6 +89,7 @@ def test_the_overlap_bridge_dilates_only_off_the_lattice(shift, cells):
         leaves,
         odom_from_base,
         BaseAlignedBridge(rule="overlap", origin_m=(0, 0, 0), size=(8, 8, 8)),
+        0.025,
     )
     assert len(grid.occupied) == cells
     assert grid.occupied[-1] == 3 + 8 * (3 + 8 * 3)

@@ -1,6 +1,10 @@
+import gzip
+import json
+from pathlib import Path
+
 import pytest
 
-from openral_census import check_map
+from openral_census import InputError, check_map
 from openral_census.monitor.clock import ClockWatch
 from openral_census.monitor.settings import CANDIDATE_ACTION, ESTOP, SAFE_ACTION, TF
 from openral_census.scenes.state import State
@@ -131,6 +135,11 @@ def test_clearing_the_latch_starts_an_episode_and_drops_the_old_inputs(bench):
     ]
 
 
+def test_a_monitor_started_beside_a_latched_kernel_sees_its_reset(bench):
+    bench.send(safety_status(True), STILL, TOUCHING, safety_status(False), STILL, TOUCHING)
+    assert summary(bench, "episode", "source") == [(1, "mirror"), (2, "mirror")]
+
+
 def test_an_action_after_a_stop_shows_that_the_kernel_was_reset(bench):
     bench.send(STILL, FAR, ESTOP)
     bench.wait(0.6)
@@ -189,3 +198,24 @@ def test_a_scene_classifies_at_the_reported_base_and_arm(tmp_path, turn, base_x,
     assert stop["live"]["classification"] == name
     assert stop["links"]["head"]["certified_gap_m"] == pytest.approx(gap_m)
     assert "assumed to be where they were at reset" in stop["assumptions"][0]
+
+
+def test_the_first_formats_saved_grid_opens(bench, tmp_path):
+    record = check_map(Path(__file__).with_name("format_1.json.gz"), robot=tmp_path / "rig.yaml")
+    assert record["live"]["kernel_min_m"] == pytest.approx(0.049)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "format 2 is newer"),
+        ({"occupied": [16]}, "outside the 16 cells"),
+        ({"joint_positions": {}}, "no position for joint swivel"),
+        ({"lattice": None}, "lattice"),
+    ],
+)
+def test_a_damaged_saved_grid_is_refused(bench, tmp_path, change, message):
+    saved = json.loads(gzip.decompress(Path(__file__).with_name("format_1.json.gz").read_bytes()))
+    (tmp_path / "grid.json").write_text(json.dumps(saved | change))
+    with pytest.raises(InputError, match=f"grid.json: .*{message}"):
+        check_map(tmp_path / "grid.json", robot=tmp_path / "rig.yaml")

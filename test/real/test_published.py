@@ -167,3 +167,12 @@ def test_the_report_settles_each_unresolved_contact(real_run):
     assert all("no contact: certified 0." in row for row in rows)
     assert "| 9 | panda_link7 |" in rows[0]
     assert "0.149 mm" in rows[0]
+
+
+def test_tight_geometry_still_stops_on_every_contact(shared):
+    manifest = shared / "openral" / "robot.yaml"
+    for layout, stops in [*((n, True) for n in (2, 9, 24, 41, 44, 57)), (30, False)]:
+        state = shared / "robocasa" / "states" / f"fridge_L{layout:02d}.xml.gz"
+        record = check_scene(state, robot=manifest, profile="current")
+        assert (record["ideal"]["stops"], record["live"]["stops"]) == (stops, stops)
+        assert record["tight_geometry_links"] == [LINKS[index] for index in (0, 1, 4, 6)]

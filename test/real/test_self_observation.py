@@ -42,6 +42,9 @@ def test_none_of_the_real_stops_is_taken_for_it(real, real_run, setup):
     for record in (record for record in real.values() if record["live"]["stops"]):
         leaves = parse_octree((real_run / record["capture"]).read_bytes(), "capture")
         grid = bridge(
-            leaves, Pose.from_quaternion(*record["odom_from_base"].values()), setup.profile.bridge
+            leaves,
+            Pose.from_quaternion(*record["odom_from_base"].values()),
+            setup.profile.bridge,
+            0.025,
         )
         assert self_observed_links(setup.robot, record["joint_positions"], grid) == ()

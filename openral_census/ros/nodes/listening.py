@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from openral_census.monitor import settings as topics
@@ -80,6 +81,8 @@ class Listener:
             topic,
             lambda message: self._receive(topic, kind, message),
             qos,
+            # The default handlers only warn of mismatched policies, and slow every wait.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
             raw=topic in topics.COUNTED_TOPICS,
         )
 

@@ -29,7 +29,7 @@ from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.listening import Listener
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
 
-_TICK_S = 0.1
+_TICK_S = 0.25
 _DISPLAY_S = 0.5
 _INCIDENTS_LATCHED = 256
 
@@ -50,7 +50,6 @@ class _Watcher:
         self.monitor.observer.silences = self._listener.silences
         self._shown: Status | None = None
         self._sent: object = None
-        self._refreshed_s = -math.inf
 
         process.advertise(String, protocol.CLEARANCE)
         process.advertise(String, protocol.STATUS, _INCIDENTS_LATCHED)
@@ -70,21 +69,16 @@ class _Watcher:
         self._publish()
 
     def _tick(self) -> None:
-        if self._now_s - self._refreshed_s >= _DISPLAY_S:
-            self._refreshed_s = self._now_s
-            self._listener.refresh()
-            self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
+        self._listener.refresh()
+        self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
         self.monitor.tick(self._now_s)
         self._publish()
 
     def _publish(self) -> None:
         """The minima after every check; the costlier displays on a change, or twice a second."""
         status, check, shown = self.monitor.status, self.monitor.check, self._shown
-        due = (
-            shown is None
-            or status.differs_from(shown)
-            or status.time_s - shown.time_s >= _DISPLAY_S
-        )
+        changed = shown is None or status.differs_from(shown)
+        due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)
         if not due and check is self._sent:
             return
         self._sent, report = check, as_string(protocol.StatusReport(self._run_id, status))
@@ -97,6 +91,8 @@ class _Watcher:
         base = messages.header(now, self._setup.robot.base_frame)
         shown_check = displays.monitor_diagnostics(base, self._setup, check, status)
         self._process.publish(protocol.DIAGNOSTICS, shown_check)
+        if not changed and not self._process.node.count_subscribers(protocol.MARKERS):
+            return
         # A zero stamp lets RViz use the newest transform, whichever clock it is on.
         unstamped = messages.header((0, 0), base.frame_id)
         self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, check))

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -20,7 +21,7 @@ from openral_census.errors import CensusError, describe
 from openral_census.ros.graph import GAVE_UP, INTERRUPTED
 from openral_census.ros.parameters import DESCRIPTIONS, coerce, defaults_of
 
-_SPIN_S = 0.1
+_SPIN_S = 0.25
 _FLUSH_S = 1.0
 
 
@@ -58,7 +59,11 @@ class NodeProcess:
         self.setup = load_setup(self.parameters["robot"], self.parameters["profile"])
 
     def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
-        self._publishers[topic] = self.node.create_publisher(kind, topic, latched(depth))
+        # Every reader is compatible with a latched writer, so there are no events to wait on.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        self._publishers[topic] = self.node.create_publisher(
+            kind, topic, latched(depth), event_callbacks=events
+        )
 
     def publish(self, topic: str, message: object) -> None:
         self._publishers[topic].publish(message)
