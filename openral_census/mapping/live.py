@@ -1,11 +1,16 @@
 """The live map: a cloud through OctoMap and the bridge."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.depth import Cloud
+from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree import OctreeMapper, published_leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import Profile
@@ -24,18 +29,53 @@ class Evidence:
 class LiveMap:
     capture: bytes
     """The octree, as a `.bt` file's content."""
+    leaves: Leaves
     grid: Grid
     evidence: Evidence
 
 
-def map_cloud(cloud: Cloud, odom_from_base: Pose, sensor: DepthSensor, profile: Profile) -> LiveMap:
-    """Map a still scene into an empty octree. The grid comes from the capture as it is saved."""
-    mapper = OctreeMapper(profile.map, sensor.range_max_m)
-    for _ in range(profile.map.frames):
+def map_cloud(
+    cloud: Cloud,
+    odom_from_base: Pose,
+    sensor: DepthSensor,
+    profile: Profile,
+    lattice_offset_m: Floats | None = None,
+) -> LiveMap:
+    """Map a still scene, seen without noise, into an empty octree."""
+    frames = [cloud] * profile.map.frames
+    return map_frames(frames, odom_from_base, sensor, profile, lattice_offset_m)
+
+
+def map_frames(
+    frames: Iterable[Cloud],
+    odom_from_base: Pose,
+    sensor: DepthSensor,
+    profile: Profile,
+    lattice_offset_m: Floats | None = None,
+) -> LiveMap:
+    """The grid comes from the capture as it is saved.
+
+    The octree's origin is at `lattice_offset_m` in `odom`; the capture and leaves are in its frame.
+    """
+    origin = np.zeros(3) if lattice_offset_m is None else lattice_offset_m
+    mapper, points = OctreeMapper(profile.map, sensor.range_max_m, origin), 0
+    for cloud in frames:
         mapper.insert(cloud)
+        points = len(cloud.points)
     capture = mapper.finish()
     # The file's header rounds the resolution to six digits.
     saved = replace(parse_octree(capture, "the live map"), resolution_m=profile.map.resolution_m)
     leaves = published_leaves(saved, profile.map)
-    grid = bridge(leaves, odom_from_base, profile.bridge, profile.map.resolution_m)
-    return LiveMap(capture, grid, Evidence(len(cloud.points), len(leaves.spans)))
+    octree_from_base = Pose(odom_from_base.rotation, odom_from_base.translation - origin)
+    grid = bridge(leaves, octree_from_base, profile.bridge, profile.map.resolution_m)
+    return LiveMap(capture, leaves, grid, Evidence(points, len(leaves.spans)))
+
+
+def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:
+    """(count, 3) shifts of an octree's origin [m], each under a cell.
+
+    A Latin hypercube: a wall's cells depend on one axis only, and each axis is covered evenly.
+    """
+    random = np.random.default_rng(seed)
+    strata = random.permuted(np.tile(np.arange(count), (3, 1)), axis=1).T
+    return np.asarray((strata + random.random((count, 3))) / count * resolution_m)

@@ -4,6 +4,7 @@ import numpy as np
 import octomap
 
 from openral_census.errors import InputError
+from openral_census.geometry.arrays import Floats
 from openral_census.mapping.depth import Cloud
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
@@ -17,7 +18,10 @@ _HALF_EXTENT_CELLS = 1 << 15
 class OctreeMapper:
     """Starts empty; each cloud updates a cell once, a hit beating a miss."""
 
-    def __init__(self, settings: MapSettings, sensor_range_m: float) -> None:
+    def __init__(
+        self, settings: MapSettings, sensor_range_m: float, origin_m: Floats | None = None
+    ) -> None:
+        self._origin_m = np.zeros(3) if origin_m is None else origin_m
         # The sensor marks free space with points at its limit, which must never count as hits.
         self._max_range_m = min(settings.max_range_m, sensor_range_m - _LIMIT_SLACK_M)
         self._settings = settings
@@ -29,7 +33,7 @@ class OctreeMapper:
         self._tree.setOccupancyThres(settings.occupied_above)
 
     def insert(self, cloud: Cloud) -> None:
-        origin = cloud.odom_from_optical.translation
+        origin = cloud.odom_from_optical.translation - self._origin_m
         points = cloud.points.astype(np.float64)
         if clip_m := self._settings.clip_m:
             points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
@@ -39,7 +43,7 @@ class OctreeMapper:
                 f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
                 f"ends {extent_m:g} m from its origin"
             )
-        self._tree.insertPointCloud(points, origin, self._max_range_m)
+        self._tree.insertPointCloud(points - self._origin_m, origin, self._max_range_m)
 
     def leaves(self) -> Leaves:
         """What is occupied now. More clouds may follow."""
