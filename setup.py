@@ -19,7 +19,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"]},
+    package_data={NAME: ["py.typed", "report/html/assets/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -28,10 +28,12 @@ setup(
     ],
     # No ROS here: wheels of it would shadow the libraries of a real installation.
     install_requires=[
+        "jinja2>=3.1",
         "mujoco>=3.3.1",
         "numba>=0.59",
         "numpy>=1.26",
         "octomap-python>=1.10",
+        "plotly>=5.15",
         "pydantic>=2.7",
         "pyyaml>=6",
         "rich>=13",

@@ -7,8 +7,10 @@ from typing import Any
 from openral_census.census.map_check import check_map_file
 from openral_census.census.measure import measure_state
 from openral_census.census.setup import load_setup
+from openral_census.census.trials import plan_trials
 from openral_census.report.document import write_report
 from openral_census.runs.folder import load_run
+from openral_census.runs.job import Extras
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from openral_census.runs.workers import measure_pending
@@ -64,6 +66,9 @@ def run_census(
     profile: str | Path | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
+    trials: int | None = None,
+    vary: str | None = None,
+    trial_seed: int | None = None,
 ) -> list[dict[str, Any]]:
     """Take or resume a census in the folder `out`, as `openral-census run` does.
 
@@ -74,7 +79,8 @@ def run_census(
         InputError: An input cannot be used, or `out` holds something else.
     """
     named = [scenes] if isinstance(scenes, str | Path) else scenes
-    plan = make_plan(named, layouts, load_setup(robot, profile), seeds)
+    extras = Extras(plan_trials(trials, vary, trial_seed))
+    plan = make_plan(named, layouts, load_setup(robot, profile), seeds, extras)
     with open_store(Path(out), plan, overwrite=overwrite) as store:
         for _ in measure_pending(store, jobs):
             pass

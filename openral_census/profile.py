@@ -93,6 +93,17 @@ class KernelSettings(OwnSection):
     joint_deadline_s: Positive = 1.0
 
 
+class TrialSettings(OwnSection):
+    """How much a trial varies. The errors of pose are bounds, drawn uniformly."""
+
+    depth_noise_m: NonNegative = 0.002
+    dropout: Annotated[NonNegative, Field(le=1)] = 0.02
+    frames: Annotated[Count, Field(le=1000)] = 3
+    base_error_m: NonNegative = 0.002
+    yaw_error_rad: NonNegative = 0.002
+    joint_error: NonNegative = 0.002
+
+
 class ProfileSettings(OwnSection):
     """A profile file's content."""
 
@@ -100,6 +111,7 @@ class ProfileSettings(OwnSection):
     map: MapSettings
     bridge: Annotated[BridgeSettings, Field(discriminator="rule")]
     kernel: KernelSettings
+    trials: TrialSettings = TrialSettings()
 
     @model_validator(mode="after")
     def _limit_cells(self) -> Self:
@@ -118,9 +130,11 @@ class Profile:
     map: MapSettings
     bridge: BridgeSettings
     kernel: KernelSettings
+    trials: TrialSettings
 
     def as_dict(self) -> dict[str, object]:
-        sections = ProfileSettings.model_fields
+        """What decides a capture. A run with trials notes their settings itself."""
+        sections = ("sensor", "map", "bridge", "kernel")
         return {key: getattr(self, key).model_dump(mode="json") for key in sections}
 
 

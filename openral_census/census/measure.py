@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from openral_census.census.assemble import Baseline, LiveResult, assemble_record, failed_record
+from openral_census.census.assemble import Baseline, LiveResult, assemble_record
+from openral_census.census.explain import explain_capture
 from openral_census.census.record import Record
 from openral_census.census.setup import Setup
-from openral_census.errors import describe
 from openral_census.kernel.mirror import check_grid
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.mapping.depth import capture_cloud
@@ -16,10 +16,12 @@ from openral_census.scenes.state import State
 from openral_census.truth.survey import survey_scene
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measurement:
     record: Record
-    capture: bytes | None = None
+    baseline: Baseline
+    live: LiveResult
+    capture: bytes
 
 
 def measure_baseline(scene: Scene, setup: Setup) -> Baseline:
@@ -31,19 +33,19 @@ def measure_baseline(scene: Scene, setup: Setup) -> Baseline:
     return Baseline(scene, survey_scene(scene, setup.robot), grid, minima)
 
 
+def judge(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
+    """Classify the live map's verdict, and explain it."""
+    return explain_capture(assemble_record(baseline, live, setup), baseline, live.grid, setup)
+
+
 def measure_state(state: State, setup: Setup) -> Measurement:
     """Load a state, capture its live map and judge it."""
     scene = load_scene(state, setup.robot)
     cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
-    live = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile)
-    minima = check_grid(setup.robot, scene.joint_positions, live.grid, setup.profile.kernel)
-    result = LiveResult(live.grid, minima, live.evidence)
-    return Measurement(assemble_record(measure_baseline(scene, setup), result, setup), live.capture)
-
-
-def measure_or_fail(state: State, setup: Setup) -> Measurement:
-    """As `measure_state`, but any failure becomes the state's record, so that a run goes on."""
-    try:
-        return measure_state(state, setup)
-    except Exception as error:
-        return Measurement(failed_record(state, setup, describe(error)))
+    mapped = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile)
+    minima = check_grid(setup.robot, scene.joint_positions, mapped.grid, setup.profile.kernel)
+    baseline, live = (
+        measure_baseline(scene, setup),
+        LiveResult(mapped.grid, minima, mapped.evidence),
+    )
+    return Measurement(judge(baseline, live, setup), baseline, live, mapped.capture)

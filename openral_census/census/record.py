@@ -7,8 +7,10 @@ from typing import Any, Literal
 from openral_census.files.json_file import adapter_for
 from openral_census.geometry.arrays import Vector
 from openral_census.kernel.mirror import Cell, Pair
+from openral_census.truth.backing import Backing
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
+from openral_census.truth.waterfall import Cause, Waterfall
 
 FORMAT = 1
 
@@ -23,7 +25,9 @@ class Verdict:
     classification: Classification | None
     kernel_pair: Pair | None
     cell_count: int
-    cause: str | None = None
+    cause: Cause | None = None
+    waterfall_m: Waterfall | None = None
+    backing: Backing | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +38,10 @@ class LinkRecord(Gaps):
     live_min_m: float | None = None
     live_cell: Cell | None = None
     live_classification: Classification | None = None
+    cause: Cause | None = None
+    waterfall_m: Waterfall | None = None
+    backing: Backing | None = None
+    blind_spot: bool | None = None
     body: str | None = None
     corner_slop_m: float | None = None
     face_slop_m: Vector | None = None
@@ -45,6 +53,21 @@ class LinkRecord(Gaps):
 class BasePose:
     xyz_m: Vector
     quaternion_wxyz: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """The live minimum over repeated captures. Its figures leave out the `unknown` trials."""
+
+    count: int
+    stops: int
+    unknown: int
+    least_m: float | None = None
+    median_m: float | None = None
+    greatest_m: float | None = None
+    stop_share: float | None = None
+    stop_share_interval: tuple[float, float] | None = None
+    worst_link: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +89,7 @@ class Record:
     warnings: tuple[str, ...] = ()
     ideal: Verdict | None = None
     live: Verdict | None = None
+    trials: Trials | None = None
     links: dict[str, LinkRecord] = field(default_factory=dict)
     unchecked_parts: dict[str, Gaps] = field(default_factory=dict)
     cloud_points: int | None = None
@@ -74,6 +98,7 @@ class Record:
     joint_positions: dict[str, float] | None = None
     odom_from_base: BasePose | None = None
     capture: str | None = None
+    view: str | None = None
 
     @property
     def key(self) -> tuple[str, int | None, int | None, int | None]:
@@ -87,6 +112,17 @@ class Record:
     def stops(self) -> bool:
         """On either grid."""
         return any(verdict.stops for verdict in (self.ideal, self.live) if verdict)
+
+    @property
+    def dominant_link(self) -> str | None:
+        """The live map's, unless only the ideal grid stops."""
+        verdicts = [verdict for verdict in (self.live, self.ideal) if verdict]
+        return max(verdicts, key=lambda v: v.stops).dominant_link if verdicts else None
+
+    @property
+    def files(self) -> list[str]:
+        """What it names in its run's folder."""
+        return [name for name in (self.capture, self.view) if name]
 
     def as_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = adapter_for(type(self)).dump_python(self, mode="json")

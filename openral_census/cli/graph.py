@@ -8,7 +8,7 @@ import typer
 
 from openral_census.cli import options
 from openral_census.cli.replay import show_stops
-from openral_census.cli.run import show_run
+from openral_census.cli.summary import Gate, show_run
 from openral_census.cli.terminal import complain, say
 
 
@@ -68,7 +68,7 @@ def graph(
     if monitor:
         show_stops(described.folder, as_json)
     else:
-        raise typer.Exit(show_run(load_run(described.folder), as_json))
+        raise typer.Exit(show_run(load_run(described.folder), as_json, Gate((), None)))
 
 
 def _show_gate(folder: Path, as_json: bool) -> int:

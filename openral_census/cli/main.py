@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from openral_census import __version__
-from openral_census.cli import check, graph, replay, run, snapshot
+from openral_census.cli import check, finished_runs, graph, replay, run, snapshot
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import complain
 from openral_census.errors import CensusError, describe
@@ -18,7 +18,9 @@ app.command()(graph.graph)
 app.command()(check.check)
 app.command()(snapshot.snapshot)
 app.command()(replay.replay)
-app.command()(run.report)
+app.command()(finished_runs.report)
+app.command()(finished_runs.pin)
+app.command()(finished_runs.diff)
 
 
 def _show_version(asked: bool) -> None:
@@ -36,7 +38,7 @@ def _top_level(
 ) -> None:
     """Find the start states that OpenRAL's safety kernel refuses, and why.
 
-    Exit codes: 0 done or clear, 1 check found a stop, 2 bad input or no verdict.
+    Exit codes: 0 done or clear, 1 a stop or a failed gate, 2 bad input or no verdict.
     """
 
 

@@ -54,4 +54,12 @@ CameraInfoTopic = Annotated[
 OdomFrame = Annotated[
     str | None, typer.Option(metavar="FRAME", help="The scene's fixed frame. Default: odom.")
 ]
+FailOn = Annotated[
+    list[str] | None,
+    typer.Option(metavar="WHAT", help="Exit 1 if a state has one: stop, contact or unexplained."),
+]
+Junit = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write a JUnit test for each state, failing as --fail-on."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]

@@ -74,6 +74,18 @@ class Grid:
     def from_occupancy(lattice: Lattice, occupancy: Mask) -> "Grid":
         return Grid(lattice, np.flatnonzero(occupancy).astype(np.int64, copy=False))
 
+    @staticmethod
+    def holding(lattice: Lattice, points_in_base: Floats) -> "Grid":
+        cells = np.floor(lattice.grid_from_base.apply(points_in_base) / lattice.resolution_m)
+        inside = cells[((cells >= 0) & (cells < lattice.size)).all(axis=1)].astype(np.int64)
+        return Grid(lattice, np.unique(np.ravel_multi_index(inside.T[::-1], lattice.size[::-1])))
+
+    def __or__(self, other: "Grid") -> "Grid":
+        return Grid(self.lattice, np.union1d(self.occupied, other.occupied))
+
+    def __and__(self, other: "Grid") -> "Grid":
+        return Grid(self.lattice, np.intersect1d(self.occupied, other.occupied, assume_unique=True))
+
     @cached_property
     def blocks(self) -> CellBlocks:
         coordinates, block_ids = _locate(self.occupied, *self.lattice.size[:2])

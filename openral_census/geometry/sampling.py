@@ -4,7 +4,7 @@ A shape has one fixed set of samples per spacing. A region only chooses among th
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
-from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape
+from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape, Shapes
 
 # A patch is two edges (a, b) and (c, d); rows of samples sweep from the first to the second.
 _BOX_PATCHES = CORNER_SIGNS[
@@ -47,6 +47,15 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
     arguments = (outline, spacing_m, pose.rotation, pose.translation, lower, upper)
     points = np.empty((sweep(*arguments, np.empty((0, 3))), 3))
     return points[: sweep(*arguments, points)] if len(points) else points
+
+
+def sample_region(
+    shapes: Shapes, spacing_m: float, lower: Floats, upper: Floats
+) -> Iterator[tuple[int, Floats]]:
+    """The index and the samples of each shape that has some in the region."""
+    for index in shapes.reaching(lower, upper).tolist():
+        if len(samples := sample_surface(shapes[index], spacing_m, lower, upper)):
+            yield index, samples
 
 
 def _plane_patch(region_corners: Floats, spacing_m: float) -> Floats:

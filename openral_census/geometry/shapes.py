@@ -95,6 +95,10 @@ class Shapes:
             tuple(self.meshes[index] for index in indices.tolist()),
         )
 
+    def moved(self, target_from_frame: Pose) -> "Shapes":
+        rotations = target_from_frame.rotation @ self.rotations
+        return replace(self, rotations=rotations, positions=target_from_frame.apply(self.positions))
+
     @cached_property
     def half_extents(self) -> Floats:
         """Per shape, a box about its own origin that holds it."""
@@ -118,6 +122,11 @@ class Shapes:
         spread = np.abs(target_from_frame.rotation @ self.rotations)
         reach = np.einsum("nij,nj->ni", spread, self.half_extents)
         return centres - reach, centres + reach
+
+    def reaching(self, lower: Floats, upper: Floats) -> Ints:
+        """The shapes that may enter an axis-aligned region."""
+        low, high = self.bounds(Pose())
+        return np.flatnonzero(((high >= lower) & (low <= upper)).all(axis=1))
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
         """A lower bound on each shape's gap to a ball; 0 where they may meet."""

@@ -1,16 +1,19 @@
 """The kernel's staged test for a link with tight geometry: 26-DOP, then hull, then box."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.convex import separate
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 from openral_census.geometry.slabs import Slabs, gaps_to_cells
-from openral_census.robot.model import TightShape
+from openral_census.profile import KernelSettings
+from openral_census.robot.model import LinkBox, TightShape
 
 _DIRECTIONS = np.array(
     [
@@ -20,6 +23,7 @@ _DIRECTIONS = np.array(
     ]
 )
 DOP_AXES: Floats = _DIRECTIONS / np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
+_ROUNDING = 1e-9
 
 
 @dataclass
@@ -27,6 +31,25 @@ class HullBudget:
     """One check has only so many hull tests, spent in link order and then cell order."""
 
     calls_left: int
+
+
+def tightest_shape(box: LinkBox, settings: KernelSettings) -> Shape:
+    """The least convex shape that the kernel has for a link, in the box's frame."""
+    vertices = CORNER_SIGNS * box.half_extents_m
+    if settings.tight_geometry and box.tight:
+        vertices = box.tight.hull.vertices if box.tight.hull else _dop_vertices(box.tight)
+    # Joggled, so that a hull with no thickness has faces too.
+    faces = ConvexHull(vertices, qhull_options="QJ").simplices.astype(np.int64)
+    return Shape(Kind.MESH, box.half_extents_m, Pose(), Mesh(vertices, faces))
+
+
+def _dop_vertices(tight: TightShape) -> Floats:
+    normals = np.vstack([DOP_AXES, -DOP_AXES])
+    limits = np.concatenate([tight.upper_m, -tight.lower_m])
+    triples = np.array(list(combinations(range(len(normals)), 3)))
+    triples = triples[np.abs(np.linalg.det(normals[triples])) > _ROUNDING]
+    meetings = np.linalg.solve(normals[triples], limits[triples][..., None])[..., 0]
+    return np.asarray(meetings[(meetings @ normals.T <= limits + _ROUNDING).all(axis=1)])
 
 
 def refine_gaps(

@@ -34,6 +34,12 @@ def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings, cell_
     )
     if math.prod(lattice.size) > MAX_GRID_CELLS:
         raise InputError(f"resolution {leaves.resolution_m:g} gives over {MAX_GRID_CELLS:,} cells")
+    return bridge_onto(lattice, leaves, odom_from_base, settings)
+
+
+def bridge_onto(
+    lattice: Lattice, leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings
+) -> Grid:
     grid_from_odom = (odom_from_base @ lattice.base_from_grid).inverse()
     if settings.rule == "centre":
         return _sample_centres(leaves, grid_from_odom, lattice)

@@ -39,18 +39,41 @@ def depth_camera(scene: Scene, sensor: DepthSensor, settings: SensorSettings) ->
     )
 
 
-def capture_cloud(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Cloud:
-    """One frame. A ray that met only the robot ends at the far limit, to clear the space there."""
+@dataclass(frozen=True, eq=False)
+class DepthFrame:
+    """Ranges [m] by pixel, before the sensor's limits apply."""
+
+    camera: Pinhole
+    world_ranges: Floats
+    robot_ranges: Floats
+
+    def cloud(self, sensor: DepthSensor) -> Cloud:
+        """A ray that met only the robot ends at the far limit, to clear the space there."""
+        ranges, camera = self.world_ranges, self.camera
+        valid = (ranges >= sensor.range_min_m) & (ranges <= sensor.range_max_m)
+        kept = valid | (self.robot_ranges < ranges)
+        ends = np.where(valid, ranges, sensor.range_max_m)
+        points = camera.origin + camera.directions[kept] * ends[kept, None]
+        return Cloud(points.astype(np.float32), camera.frame_from_optical)
+
+
+def capture_frame(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> DepthFrame:
     camera = depth_camera(scene, sensor, settings)
-    world = ~scene.robot_geoms & (scene.geoms.solid | settings.sees_decoration)
-    ranges = cast_ranges(scene, camera, world)
-    kept = (ranges >= sensor.range_min_m) & (ranges <= sensor.range_max_m)
-    if not kept.all():
-        clearing = ~kept & (cast_ranges(scene, camera, scene.robot_geoms) < ranges)
-        ranges[clearing] = sensor.range_max_m
-        kept |= clearing
-    points = camera.origin + camera.directions[kept] * ranges[kept, None]
-    return Cloud(points.astype(np.float32), camera.frame_from_optical)
+    ranges = cast_ranges(scene, camera, visible_world(scene, settings))
+    on_robot = np.full_like(ranges, np.inf)
+    if ranges.min() < sensor.range_min_m or ranges.max() > sensor.range_max_m:
+        on_robot = cast_ranges(scene, camera, scene.robot_geoms)
+    return DepthFrame(camera, ranges, on_robot)
+
+
+def capture_cloud(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Cloud:
+    return capture_frame(scene, sensor, settings).cloud(sensor)
+
+
+def visible_world(scene: Scene, settings: SensorSettings) -> Mask:
+    """The geoms that can give a return."""
+    geoms = scene.geoms
+    return ~scene.robot_geoms & geoms.opaque & (geoms.solid | settings.sees_decoration)
 
 
 def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:

@@ -21,6 +21,13 @@ class Leaves:
     spans: Ints
     """Cells along a side: a power of two, over 1 where OctoMap merged equal cells."""
 
+    @staticmethod
+    def holding(points: Floats, resolution_m: float) -> "Leaves":
+        """The single cells that these points would mark."""
+        cells = cells_of(points, resolution_m)
+        corners = cells[np.unique(_keys(cells), return_index=True)[1]]
+        return Leaves(resolution_m, corners, np.ones(len(corners), np.int64))
+
     @property
     def centres_m(self) -> Floats:
         return (self.corners + self.spans[:, None] / 2) * self.resolution_m
@@ -39,6 +46,11 @@ class Leaves:
             if any(step):
                 kept |= self.hold(self.corners + step)
         return Leaves(self.resolution_m, self.corners[kept], self.spans[kept])
+
+
+def cells_of(points: Floats, resolution_m: float) -> Ints:
+    """Rounded as OctoMap rounds, which multiplies where one would divide."""
+    return np.floor(points * (1.0 / resolution_m)).astype(np.int64)
 
 
 def _keys(cells: Ints) -> Ints:

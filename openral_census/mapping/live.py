@@ -10,7 +10,6 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.depth import Cloud
-from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree import OctreeMapper, published_leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import Profile
@@ -29,7 +28,6 @@ class Evidence:
 class LiveMap:
     capture: bytes
     """The octree, as a `.bt` file's content."""
-    leaves: Leaves
     grid: Grid
     evidence: Evidence
 
@@ -55,7 +53,7 @@ def map_frames(
 ) -> LiveMap:
     """The grid comes from the capture as it is saved.
 
-    The octree's origin is at `lattice_offset_m` in `odom`; the capture and leaves are in its frame.
+    The octree's origin is at `lattice_offset_m` in `odom`; the capture is in its frame.
     """
     origin = np.zeros(3) if lattice_offset_m is None else lattice_offset_m
     mapper, points = OctreeMapper(profile.map, sensor.range_max_m, origin), 0
@@ -68,7 +66,7 @@ def map_frames(
     leaves = published_leaves(saved, profile.map)
     octree_from_base = Pose(odom_from_base.rotation, odom_from_base.translation - origin)
     grid = bridge(leaves, octree_from_base, profile.bridge, profile.map.resolution_m)
-    return LiveMap(capture, leaves, grid, Evidence(points, len(leaves.spans)))
+    return LiveMap(capture, grid, Evidence(points, len(leaves.spans)))
 
 
 def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:

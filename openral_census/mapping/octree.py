@@ -15,6 +15,11 @@ _LIMIT_SLACK_M = 1e-4
 _HALF_EXTENT_CELLS = 1 << 15
 
 
+def furthest_hit_m(settings: MapSettings, sensor_range_m: float) -> float:
+    """The sensor marks free space with points at its limit, which must never count as hits."""
+    return min(settings.max_range_m, sensor_range_m - _LIMIT_SLACK_M)
+
+
 class OctreeMapper:
     """Starts empty; each cloud updates a cell once, a hit beating a miss."""
 
@@ -22,8 +27,7 @@ class OctreeMapper:
         self, settings: MapSettings, sensor_range_m: float, origin_m: Floats | None = None
     ) -> None:
         self._origin_m = np.zeros(3) if origin_m is None else origin_m
-        # The sensor marks free space with points at its limit, which must never count as hits.
-        self._max_range_m = min(settings.max_range_m, sensor_range_m - _LIMIT_SLACK_M)
+        self._max_range_m = furthest_hit_m(settings, sensor_range_m)
         self._settings = settings
         self._tree = octomap.OcTree(settings.resolution_m)
         self._tree.setProbHit(settings.hit)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from openral_census.census.assemble import blank_record, link_record, state_record, verdict
+from openral_census.census.explain import explain_in_map
 from openral_census.census.record import Record
 from openral_census.census.setup import Setup
 from openral_census.errors import InputError
@@ -17,9 +18,10 @@ from openral_census.monitor.decoders.failure import KernelFailure
 from openral_census.monitor.events import Incident, Violation
 from openral_census.scenes.catalogue import one_state
 from openral_census.scenes.posing import pose_robot
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.scene import Scene, load_scene
 from openral_census.scenes.state import State
-from openral_census.truth.survey import Survey, survey_scene
+from openral_census.truth.survey import survey_scene
+from openral_census.truth.waterfall import Cause
 
 _MOVABLE_THINGS = (
     "doors, drawers and other movable things are assumed to be where they were at reset"
@@ -104,11 +106,13 @@ def _measured(record: StopRecord, file: Path, setup: Setup, state: State | None)
     grid, joints = parse_grid_file(read_bytes(file), str(file))
     minima = check_grid(setup.robot, joints, grid, setup.profile.kernel)
     record = replace(record, status="ok", reason=None, joint_positions=joints)
-    survey = None
+    scene, survey = None, None
     if state is not None:
         try:
-            survey, assumptions = _survey(record, joints, setup, state)
-            warnings, parts = record.warnings + survey.warnings, survey.unchecked_parts
+            scene, assumptions = _posed_scene(record, joints, setup, state)
+            survey = survey_scene(scene, setup.robot)
+            warnings = record.warnings + scene.warnings + survey.warnings
+            parts = survey.unchecked_parts
             record = replace(
                 record, warnings=warnings, unchecked_parts=parts, assumptions=assumptions
             )
@@ -123,13 +127,14 @@ def _measured(record: StopRecord, file: Path, setup: Setup, state: State | None)
     }
     live = verdict(minima, [link.live_classification for link in links.values()])
     seen = self_observed_links(setup.robot, joints, grid) if minima.stops else ()
-    live = replace(live, cause="self_observation" if seen else None)
-    return replace(record, live=live, links=links, self_observed_links=seen)
+    live = replace(live, cause=Cause.SELF_OBSERVATION if seen else None)
+    record = replace(record, live=live, links=links, self_observed_links=seen)
+    return explain_in_map(record, scene, grid, setup) if scene and survey else record
 
 
-def _survey(
+def _posed_scene(
     record: StopRecord, joints: dict[str, float], setup: Setup, state: State
-) -> tuple[Survey, tuple[str, ...]]:
+) -> tuple[Scene, tuple[str, ...]]:
     robot, base, assumptions = setup.robot, record.odom_from_base, [_MOVABLE_THINGS]
     base_joints = [joint.name for joint in robot.manifest.joints if robot.is_base(joint)]
     # OpenRAL reports the gripper on a scale of its own, so the scene's opening is kept.
@@ -140,8 +145,7 @@ def _survey(
         assumptions.append("no base pose was reported, so the base is assumed to be as at reset")
     odom_from_base = Pose.from_quaternion(base.xyz_m, base.quaternion_wxyz) if base else None
     scene = pose_robot(load_scene(state, robot), {n: joints[n] for n in posed}, odom_from_base)
-    survey = survey_scene(scene, robot)
-    return replace(survey, warnings=scene.warnings + survey.warnings), tuple(assumptions)
+    return scene, tuple(assumptions)
 
 
 def _findings(record: StopRecord, incident: Incident) -> list[str]:
@@ -160,6 +164,8 @@ def _findings(record: StopRecord, incident: Incident) -> list[str]:
         findings.append(f"the map holds the arm itself, at {', '.join(record.self_observed_links)}")
     if record.live and record.live.classification:
         findings.append(f"class {record.live.classification}")
+    if record.live and record.live.cause and not record.self_observed_links:
+        findings.append(f"cause {record.live.cause}")
     if record.reason:
         findings.append(f"the mirror has no figure: {record.reason}")
     return findings

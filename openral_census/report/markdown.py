@@ -1,13 +1,34 @@
-"""Markdown in which a name from a scene file stays text."""
+"""`report.md`, in which a name from a scene file stays text."""
 
 import html
 import re
+from collections.abc import Sequence
 
 from openral_census.errors import printable
+from openral_census.report import outcome
+from openral_census.report.blocks import Block, Section, Subheading, Terms
 from openral_census.report.table import Table
+from openral_census.runs.folder import Run
 
 # An underscore inside a word is not emphasis, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def markdown_report(run: Run, sections: Sequence[Section]) -> str:
+    parts = ["# Start-state census", outcome.headline(run)]
+    if note := outcome.demonstration_note(run.records):
+        parts.append(f"> {escape(note)}")
+    for section in sections:
+        parts += [f"## {section.title}", *map(_render, section.blocks)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _render(block: Block) -> str:
+    if isinstance(block, Subheading):
+        return f"### {escape(block.text)}"
+    if isinstance(block, Terms):
+        return "\n".join(f"- **{term}.** {escape(text)}" for term, text in block.meanings.items())
+    return render_table(block) if isinstance(block, Table) else escape(block)
 
 
 def escape(text: object) -> str:

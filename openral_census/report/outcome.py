@@ -12,7 +12,7 @@ from openral_census.truth.classes import Classification
 
 GridName = Literal["ideal", "live"]
 GRIDS: tuple[GridName, ...] = ("ideal", "live")
-DEMONSTRATION_NOTE = (
+_DEMONSTRATION_NOTE = (
     "The demo_ scenes are built-in demonstration scenes, made to show every class of stop. "
     "Their figures say nothing about RoboCasa."
 )
@@ -78,6 +78,21 @@ def headline(run: Run) -> str:
     if missing := len(run.inputs.states) - counts.states:
         sentences.append(f"The run is unfinished: {counted(missing, 'state')} not yet measured.")
     return " ".join(sentences)
+
+
+def count_causes(records: Sequence[Record]) -> dict[str, int]:
+    """Of the live stops, commonest first."""
+    causes = Counter(str(r.live.cause) for r in records if r.live and r.live.cause)
+    return dict(causes.most_common())
+
+
+def cause_summary(records: Sequence[Record]) -> str | None:
+    causes = ", ".join(f"{count} {cause}" for cause, count in count_causes(records).items())
+    return f"Live stops by cause: {causes}." if causes else None
+
+
+def demonstration_note(records: Sequence[Record]) -> str | None:
+    return _DEMONSTRATION_NOTE if any(record.demonstration for record in records) else None
 
 
 def outcome_table(records: Sequence[Record]) -> Table:

@@ -1,16 +1,36 @@
 """One state, link by link."""
 
 from openral_census.census.record import Record, Verdict
+from openral_census.report.causes import story
 from openral_census.report.contacts import is_close, settle
-from openral_census.report.table import NOT_MEASURED, Table, certified_text, millimetres
+from openral_census.report.pins import share_text
+from openral_census.report.table import NOT_MEASURED, Table, certified_text, counted, millimetres
 
 
 def verdict_lines(record: Record) -> list[str]:
     lines = [f"live map: {_verdict_sentence(record.live)}"]
     if record.ideal:
         lines.append(f"ideal grid: {_verdict_sentence(record.ideal)}")
+    if record.live and record.live.cause:
+        lines += story(record)[1:]
+    return lines + contact_lines(record)
+
+
+def contact_lines(record: Record) -> list[str]:
     parts = {**record.links, **record.unchecked_parts}
-    return lines + [f"{name}: {settle(gaps)}" for name, gaps in parts.items() if is_close(gaps)]
+    return [f"{name}: {settle(gaps)}" for name, gaps in parts.items() if is_close(gaps)]
+
+
+def trial_lines(record: Record) -> list[str]:
+    if (trials := record.trials) is None:
+        return []
+    spread = (trials.least_m, trials.median_m, trials.greatest_m)
+    least, middle, greatest = (millimetres(figure, signed=True) for figure in spread)
+    return [
+        f"Of {counted(trials.count, 'trial')}, {share_text(trials)} stop. Their minimum runs from "
+        f"{least} to {greatest} mm, median {middle}."
+        + (f" {trials.unknown} gave no verdict." if trials.unknown else "")
+    ]
 
 
 def _verdict_sentence(verdict: Verdict | None) -> str:

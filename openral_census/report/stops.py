@@ -24,6 +24,10 @@ def _dominant(record: Record, grid: GridName) -> tuple[str, LinkRecord]:
     return verdict.dominant_link, record.links[verdict.dominant_link]
 
 
+def _cause(record: Record) -> str:
+    return record.live.cause if record.live and record.live.cause else NOT_MEASURED
+
+
 def _tally(names: Counter[str], most: int | None = None) -> str:
     shown = names.most_common(most)
     rest = names.total() - sum(count for _, count in shown)
@@ -62,16 +66,22 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
 def differing_verdicts(records: Sequence[Record]) -> Table:
     names = layout_names(records)
     rows = [
-        (record.scene, names[record.key], verdict_text(record.ideal), verdict_text(record.live))
+        (
+            record.scene,
+            names[record.key],
+            verdict_text(record.ideal),
+            verdict_text(record.live),
+            _cause(record),
+        )
         for record in records
         if stops_only_on(record, "live") or stops_only_on(record, "ideal")
     ]
-    return Table(("scene", "layout", "ideal (mm)", "live (mm)"), rows)
+    return Table(("scene", "layout", "ideal (mm)", "live (mm)", "cause"), rows)
 
 
 def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
     """A table a scene. Gaps are those of the live stop's dominant link, else the ideal one's."""
-    columns = ("layout", "ideal (mm)", "live (mm)", "class", "sampled gap (mm)")
+    columns = ("layout", "ideal (mm)", "live (mm)", "class", "cause", "sampled gap (mm)")
     more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
     names = layout_names(records)
     stopping = by_scene([record for record in records if record.stops])
@@ -91,6 +101,7 @@ def _stopping_row(record: Record, names: dict[object, str]) -> tuple[object, ...
         verdict_text(record.ideal),
         verdict_text(record.live),
         ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else classes.popitem()[1],
+        _cause(record),
         millimetres(link.sampled_gap_m),
         certified_text(link),
         millimetres(link.budget_m),

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
-from openral_census.census.record import Record, Verdict
+from openral_census.census.record import Verdict
 from openral_census.truth.gaps import Gaps
 
 NOT_MEASURED = "n/a"
@@ -28,16 +29,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def layout_names(records: Sequence[Record]) -> dict[object, str]:
-    """By record key: the layout, with style and seed where a scene has that layout twice."""
-    uses = Counter((record.scene, record.layout) for record in records)
+class _Keyed(Protocol):
+    @property
+    def key(self) -> tuple[str, int | None, int | None, int | None]: ...
 
-    def name(record: Record) -> str:
-        details = {"style": record.style, "seed": record.seed}
-        shown = details.items() if uses[record.scene, record.layout] > 1 else ()
-        return ", ".join([str(record.layout), *(f"{k} {v}" for k, v in shown if v is not None)])
 
-    return {record.key: name(record) for record in records}
+def layout_names(states: Sequence[_Keyed]) -> dict[object, str]:
+    """By key: the layout, with style and seed where a scene has that layout twice."""
+    uses = Counter(state.key[:2] for state in states)
+
+    def name(scene: str, layout: int | None, style: int | None, seed: int | None) -> str:
+        shown = {"style": style, "seed": seed}.items() if uses[scene, layout] > 1 else ()
+        return ", ".join([str(layout), *(f"{k} {v}" for k, v in shown if v is not None)])
+
+    return {state.key: name(*state.key) for state in states}
 
 
 def certified_text(gaps: Gaps) -> str:

@@ -19,7 +19,10 @@ from openral_census.files.reading import read_bytes
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
 CAPTURES = "captures"
-REPORT = "report.md"
+VIEWS = "views"
+MARKDOWN_REPORT = "report.md"
+HTML_REPORT = "report.html"
+REPORTS = (MARKDOWN_REPORT, HTML_REPORT)
 
 # The packages whose version can move a figure by more than rounding.
 _DECISIVE_VERSIONS = ("openral_census", "mujoco", "octomap-python")
@@ -52,6 +55,7 @@ class Inputs:
     robot_sha256: str
     profile: str
     profile_settings: dict[str, Any]
+    trials: dict[str, Any] | None = None
     states: tuple[StateInput, ...]
 
     @property
@@ -60,6 +64,7 @@ class Inputs:
         return {
             "robot": self.robot_sha256,
             "profile": (self.profile, self.profile_settings),
+            "plan of trials": self.trials,
             **{f"{name} version": self.versions.get(name) for name in _DECISIVE_VERSIONS},
         }
 

@@ -4,7 +4,7 @@ import hashlib
 import platform
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +17,8 @@ import scipy
 from openral_census import __version__
 from openral_census.census.setup import Setup
 from openral_census.files.writing import DEFAULT_PARENT
-from openral_census.runs.folder import CAPTURES, Inputs, StateInput, folder_name
+from openral_census.runs.folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
+from openral_census.runs.job import Extras
 from openral_census.scenes.catalogue import list_states
 from openral_census.scenes.snapshot import ContentHasher
 from openral_census.scenes.state import State
@@ -27,6 +28,7 @@ from openral_census.scenes.state import State
 class Plan:
     setup: Setup
     states: tuple[State, ...]
+    extras: Extras
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -38,6 +40,7 @@ class Plan:
             robot_sha256=robot.sha256,
             profile=profile.name,
             profile_settings=profile.as_dict(),
+            trials=self._trial_settings(),
             states=tuple(
                 StateInput(
                     *state.key, str(state.file) if state.file else None, hasher.sha256(state)
@@ -54,12 +57,23 @@ class Plan:
         return DEFAULT_PARENT / f"{folder_name(self.inputs.profile)}-{digest[:8]}"
 
     def capture_path(self, state: State) -> str:
-        """Relative to the run folder."""
+        """Relative to the run folder, as is the next."""
+        return f"{CAPTURES}/{self._stem(state)}.bt"
+
+    def view_path(self, state: State) -> str:
+        return f"{VIEWS}/{self._stem(state)}.json.gz"
+
+    def _trial_settings(self) -> dict[str, object] | None:
+        if (trials := self.extras.trials) is None:
+            return None
+        return asdict(trials) | {"vary": list(trials.vary)} | self.setup.profile.trials.model_dump()
+
+    def _stem(self, state: State) -> str:
         name = str(state.layout)
         if self._states_per_layout[state.scene, state.layout] > 1:
             name += "" if state.style is None else f"_style{state.style}"
             name += "" if state.seed is None else f"_seed{state.seed}"
-        return f"{CAPTURES}/{folder_name(state.scene)}/{name}.bt"
+        return f"{folder_name(state.scene)}/{name}"
 
     @cached_property
     def _states_per_layout(self) -> Counter[tuple[str, int]]:
@@ -67,11 +81,15 @@ class Plan:
 
 
 def make_plan(
-    scenes: Sequence[str | Path], layouts: str | None, setup: Setup, seeds: str | None = None
+    scenes: Sequence[str | Path],
+    layouts: str | None,
+    setup: Setup,
+    seeds: str | None = None,
+    extras: Extras | None = None,
 ) -> Plan:
     """Check what can be checked before any state is loaded."""
     setup.robot.depth_sensor(setup.profile.sensor.name)
-    return Plan(setup, tuple(list_states(scenes, layouts, seeds)))
+    return Plan(setup, tuple(list_states(scenes, layouts, seeds)), extras or Extras())
 
 
 def _versions() -> dict[str, str]:

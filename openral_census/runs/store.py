@@ -14,7 +14,8 @@ from openral_census.files.writing import (
     locked_folder,
     write_atomically,
 )
-from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORT, Run, load_run
+from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORTS, VIEWS, Run, load_run
+from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
 from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
@@ -31,17 +32,22 @@ class Store:
         if (folder / RECORDS).exists():
             self._rewrite_records()
         write_atomically(folder / INPUTS, plan.inputs.as_json())
-        if self.pending:
-            (folder / REPORT).unlink(missing_ok=True)
+        for name in REPORTS if self.pending else ():
+            (folder / name).unlink(missing_ok=True)
 
     @property
     def pending(self) -> list[State]:
         return [state for state in self.plan.states if state.key not in self._records]
 
-    def add(self, state: State, record: Record) -> Record:
-        """Make a record durable and return it as stored. Its capture must be saved first."""
-        if record.status != "error":
+    def add(self, state: State, result: Result) -> Record:
+        """Make a result durable, its files before the record that names them."""
+        record = result.record
+        if result.capture is not None:
             record = replace(record, capture=self.plan.capture_path(state))
+            write_atomically(self.folder / str(record.capture), result.capture)
+        if result.view is not None:
+            record = replace(record, view=self.plan.view_path(state))
+            write_atomically(self.folder / str(record.view), result.view)
         append_line(self.folder / RECORDS, record.as_json())
         self._records[state.key] = record
         return record
@@ -65,8 +71,8 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
         if overwrite:
             _remove_run(folder, plan)
         finished = [] if overwrite else finished_records(folder, plan)
-        for pattern in (f".*{PARTIAL_SUFFIX}", f"{CAPTURES}/*/.*{PARTIAL_SUFFIX}"):
-            for left_by_a_kill in folder.glob(pattern):
+        for place in ("", f"{CAPTURES}/*/", f"{VIEWS}/*/"):
+            for left_by_a_kill in folder.glob(f"{place}.*{PARTIAL_SUFFIX}"):
                 left_by_a_kill.unlink()
         yield Store(folder, plan, finished)
 
@@ -76,13 +82,13 @@ def _remove_run(folder: Path, plan: Plan) -> None:
     if (folder / RECORDS).exists():
         _require_a_loadable_state(plan)
     with suppress(InputError):
-        captures = {record.capture for record in load_run(folder).records}
-        for file in list(folder.glob(f"{CAPTURES}/*/*.bt")):
-            if file.relative_to(folder).as_posix() in captures:
+        written = {name for record in load_run(folder).records for name in record.files}
+        for file in [*folder.glob(f"{CAPTURES}/*/*.bt"), *folder.glob(f"{VIEWS}/*/*.json.gz")]:
+            if file.relative_to(folder).as_posix() in written:
                 file.unlink()
                 with suppress(OSError):
                     file.parent.rmdir()
-    for name in (RECORDS, REPORT):
+    for name in (RECORDS, *REPORTS):
         (folder / name).unlink(missing_ok=True)
 
 
@@ -102,7 +108,7 @@ def finished_records(folder: Path, plan: Plan) -> list[Record]:
     """What need not be measured again. Failed states are retried."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
-            written = f"a run writes {INPUTS}, {RECORDS}, {REPORT} and {CAPTURES}/"
+            written = f"a run writes {INPUTS}, {RECORDS}, report.*, {CAPTURES}/ and {VIEWS}/"
             raise InputError(f"{folder}: holds files that are not a run ({written}); {WAY_OUT}")
         return []
     try:
@@ -112,7 +118,7 @@ def finished_records(folder: Path, plan: Plan) -> list[Record]:
     finished = [record for record in earlier.records if record.status != "error"]
     if finished and (difference := _difference(earlier, finished, plan)):
         raise InputError(f"{folder}: holds a run with other inputs ({difference}); {WAY_OUT}")
-    return [record for record in finished if (folder / str(record.capture)).is_file()]
+    return [r for r in finished if r.files and all((folder / name).is_file() for name in r.files)]
 
 
 def _difference(earlier: Run, finished: list[Record], plan: Plan) -> str | None:

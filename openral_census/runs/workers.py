@@ -10,10 +10,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from concurrent.futures.process import BrokenProcessPool
 
 from openral_census.census.assemble import failed_record
-from openral_census.census.measure import Measurement, measure_or_fail
 from openral_census.census.record import Record
 from openral_census.errors import InputError
-from openral_census.files.writing import write_atomically
+from openral_census.runs.job import Result, work_on
 from openral_census.runs.store import Store
 from openral_census.scenes.state import State
 
@@ -34,7 +33,7 @@ def measure_pending(store: Store, jobs: int | None) -> Iterator[Record]:
     setup = store.plan.setup
     queue = deque((state, 1) for state in store.pending)
     idle = [_start_worker() for _ in range(min(jobs or available_cores(), len(queue)))]
-    busy: dict[Future[Measurement], tuple[ProcessPoolExecutor, State, int]] = {}
+    busy: dict[Future[Result], tuple[ProcessPoolExecutor, State, int]] = {}
     try:
         while queue or busy:
             while queue and idle:
@@ -49,13 +48,11 @@ def measure_pending(store: Store, jobs: int | None) -> Iterator[Record]:
                     queue.appendleft((state, attempt + 1))
                     continue
                 died = f"its worker process died {_ATTEMPTS} times"
-                measurement = Measurement(failed_record(state, setup, died))
+                result = Result(failed_record(state, setup, died))
             else:
                 idle.append(worker)
-                measurement = future.result()
-            if measurement.capture is not None:
-                write_atomically(store.folder / store.plan.capture_path(state), measurement.capture)
-            yield store.add(state, measurement.record)
+                result = future.result()
+            yield store.add(state, result)
     finally:
         for worker in idle + [worker for worker, _, _ in busy.values()]:
             worker.shutdown(cancel_futures=True)
@@ -65,13 +62,13 @@ def _start_worker() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _follow_parent)
 
 
-def _submit(worker: ProcessPoolExecutor, state: State, store: Store) -> Future[Measurement]:
+def _submit(worker: ProcessPoolExecutor, state: State, store: Store) -> Future[Result]:
     # Ctrl-C is the parent's to handle; a worker started here inherits the block from its birth.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        return worker.submit(measure_or_fail, state, store.plan.setup)
+        return worker.submit(work_on, state, store.plan.setup, store.plan.extras)
     except BrokenProcessPool as error:
-        died_while_idle: Future[Measurement] = Future()
+        died_while_idle: Future[Result] = Future()
         died_while_idle.set_exception(error)
         return died_while_idle
     finally:

@@ -9,10 +9,11 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
-from openral_census.census.assemble import LiveResult, assemble_record, failed_record
-from openral_census.census.measure import measure_baseline
+from openral_census.census.assemble import LiveResult, failed_record
+from openral_census.census.measure import Measurement, judge, measure_baseline
 from openral_census.census.record import Record
 from openral_census.errors import CensusError, describe, printable
+from openral_census.files.reading import read_bytes
 from openral_census.monitor.settings import SAFETY_STATUS
 from openral_census.report.document import write_report
 from openral_census.report.outcome import headline
@@ -26,6 +27,7 @@ from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
 from openral_census.ros.nodes.stop_monitor import record_deployment
 from openral_census.ros.protocol import Reset, Stamp
 from openral_census.ros.stop_report import initial_configuration_stop
+from openral_census.runs.job import Result
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
 from openral_census.scenes.scene import load_scene
@@ -78,20 +80,25 @@ class _Leader:
         self._process.publish(protocol.RESET, as_string(reset))
         return stamp
 
-    def _measure(self, state: State, stamp: Stamp) -> Record:
+    def _measure(self, state: State, stamp: Stamp) -> Result:
         """Measure the true meshes here while the other nodes map and check."""
         try:
             baseline = measure_baseline(load_scene(state, self._setup.robot), self._setup)
         except Exception as error:
             self._wait_for_answers(state, stamp)
-            return failed_record(state, self._setup, describe(error))
+            return Result(failed_record(state, self._setup, describe(error)))
         self._wait_for_answers(state, stamp)
         if fault := self._inbox.get(protocol.FAULT, stamp):
-            return failed_record(state, self._setup, fault.message)
+            return Result(failed_record(state, self._setup, fault.message))
         info = self._inbox.get(protocol.GRID_INFO, stamp)
         grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice.restore())
-        minima = self._inbox.get(protocol.MINIMA, stamp).minima
-        return assemble_record(baseline, LiveResult(grid, minima, info.evidence), self._setup)
+        live = LiveResult(grid, self._inbox.get(protocol.MINIMA, stamp).minima, info.evidence)
+        try:
+            capture = read_bytes(self._store.folder / self._store.plan.capture_path(state))
+            measured = Measurement(judge(baseline, live, self._setup), baseline, live, capture)
+            return Result.of(measured, self._setup)
+        except Exception as error:
+            return Result(failed_record(state, self._setup, describe(error)))
 
     def _wait_for_answers(self, state: State, stamp: Stamp) -> None:
         def missing() -> list[str]:

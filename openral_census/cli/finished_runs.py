@@ -1,0 +1,128 @@
+"""`report`, `pin` and `diff`, which read finished runs."""
+
+import json
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openral_census.cli import options
+from openral_census.cli.summary import Gate, show_run
+from openral_census.cli.terminal import complain, say, show_table
+from openral_census.errors import InputError, unknown_name
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]
+
+
+def report(
+    folder: Folder,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print a row for each state, and write no report.")
+    ] = False,
+    fail_on: options.FailOn = None,
+    junit: options.Junit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a run's reports again from its folder, and print its summary."""
+    from openral_census.report import spreadsheet
+    from openral_census.report.document import write_report
+    from openral_census.runs.folder import load_run
+
+    if as_csv and as_json:
+        raise InputError("--csv and --json both need the standard output; give one")
+    gate, run = Gate.of(fail_on, junit), load_run(folder)
+    if as_csv:
+        print(spreadsheet.as_csv(run.records), end="")
+        code = gate.apply(run)
+    else:
+        write_report(run)
+        code = show_run(run, as_json, gate)
+    raise typer.Exit(code if fail_on else options.DONE)
+
+
+def pin(
+    folder: Folder,
+    clearance: Annotated[
+        float | None,
+        typer.Option(
+            metavar="M", help="To keep above the margin, in metres. Default: half a cell."
+        ),
+    ] = None,
+    scene: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scene.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank layouts by their worst trial. Exit 1 if a scene has none fit to pin."""
+    from openral_census.report import outcome, pins
+    from openral_census.runs.folder import load_run
+
+    run = load_run(folder)
+    if run.inputs.trials is None:
+        raise InputError(
+            f"{folder}: has no trials, and one capture does not show that a layout stays clear; "
+            "take the census with --trials 16"
+        )
+    clearance_m = pins.default_clearance_m(run) if clearance is None else clearance
+    _require_length("--clearance", clearance_m)
+    rankings = pins.rank_layouts(run, clearance_m)
+    if scene is not None:
+        if scene not in rankings:
+            raise InputError(f"{folder}: {unknown_name('scene', scene, rankings)}")
+        rankings = {scene: rankings[scene]}
+    if note := outcome.demonstration_note(run.records):
+        complain(note)
+    if as_json:
+        scenes = {name: asdict(ranking) for name, ranking in rankings.items()}
+        print(
+            json.dumps({"clearance_m": clearance_m, "trials": run.inputs.trials, "scenes": scenes})
+        )
+    else:
+        for name, ranking in rankings.items():
+            say(name)
+            table = pins.ranking_table(ranking)
+            show_table(table.columns, table.rows)
+        for name, ranking in rankings.items():
+            count = f"{len(ranking.layout_ids)} of {len(ranking.layouts)} layouts"
+            say(f"# {name}: {count} stay {clearance_m * 1000:g} mm clear in every trial")
+            if ranking.layout_ids:
+                say(ranking.line)
+    raise typer.Exit(options.DONE if all(r.layout_ids for r in rankings.values()) else options.STOP)
+
+
+def diff(
+    first: Annotated[Path, typer.Argument(metavar="A", help="The earlier run's folder.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="The later run's folder.")],
+    tolerance: Annotated[
+        float, typer.Option(metavar="M", help="A minimum that moves no more is unchanged.")
+    ] = 1e-6,
+    as_json: options.Json = False,
+) -> None:
+    """List what changed from run A to run B. Exit 1 on a new stop, else 2 on a lost verdict."""
+    from openral_census.report.difference import compare_runs, inputs_table, states_table
+    from openral_census.report.table import counted
+    from openral_census.runs.folder import load_run
+
+    _require_length("--tolerance", tolerance)
+    found = compare_runs(load_run(first), load_run(second), tolerance)
+    new_stops = sum(state.new_stop for state in found.states)
+    lost = sum(state.lost_verdict for state in found.states)
+    if as_json:
+        print(json.dumps({"new_stops": new_stops, "lost_verdicts": lost, **asdict(found)}))
+    else:
+        for table in (inputs_table(found), states_table(found)):
+            show_table(table.columns, table.rows)
+        say(
+            f"{counted(found.states_in_both, 'state')} in both runs; the scene files differ for "
+            f"{found.changed_scene_files}, and {counted(len(found.inputs), 'other input')}."
+        )
+        say(
+            f"{counted(len(found.states), 'state')} changed: {counted(new_stops, 'new stop')}, "
+            f"{counted(lost, 'lost verdict')}."
+        )
+    raise typer.Exit(options.STOP if new_stops else options.NO_VERDICT if lost else options.DONE)
+
+
+def _require_length(flag: str, metres: float) -> None:
+    if not 0 <= metres < math.inf:
+        raise InputError(f"{flag} {metres}: expected metres, zero or more")

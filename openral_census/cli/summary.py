@@ -1,0 +1,89 @@
+"""How a command ends once it has a run: the summary, the gate and the exit code."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from openral_census.cli import options
+from openral_census.cli.terminal import complain, say, show_table
+from openral_census.errors import InputError
+from openral_census.files.writing import write_atomically
+
+if TYPE_CHECKING:
+    from openral_census.runs.folder import Run
+
+_MOST_LINES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Gate:
+    conditions: tuple[str, ...]
+    junit: Path | None
+
+    @staticmethod
+    def of(fail_on: list[str] | None, junit: Path | None) -> "Gate":
+        """Checked before the run, which may be long."""
+        from openral_census.report.gate import parse_conditions
+
+        if junit and junit.exists() and not (junit.is_file() and _is_replaceable(junit)):
+            raise InputError(f"--junit {junit}: exists and is not a JUnit file; choose another")
+        return Gate(parse_conditions(fail_on or ()), junit)
+
+    def apply(self, run: "Run") -> int:
+        """Say what fails, write the JUnit file, and return the exit code."""
+        from openral_census.report.gate import conditions_met
+        from openral_census.report.junit import junit_xml
+        from openral_census.report.problems import why_no_verdict
+
+        if self.junit:
+            write_atomically(self.junit, junit_xml(run, self.conditions or ("stop",)))
+        met = [(record, conditions_met(record, self.conditions)) for record in run.records]
+        failed = [f"{record.label}: {', '.join(names)}" for record, names in met if names]
+        _complain_of("failed", failed)
+        unjudged = [record for record in run.records if record.status != "ok"]
+        for record in unjudged:
+            complain(f"{record.status}: {why_no_verdict(record)}")
+        if unjudged or len(run.records) < len(run.inputs.states):
+            return options.NO_VERDICT
+        return options.STOP if failed else options.DONE
+
+
+def _is_replaceable(file: Path) -> bool:
+    with file.open("rb") as stream:
+        start = stream.read(1024)
+    return not start or b"<testsuite" in start
+
+
+def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
+    """Print a run's summary and return its exit code."""
+    from openral_census.report import outcome, problems
+    from openral_census.runs.folder import HTML_REPORT
+
+    records, note = run.records, outcome.demonstration_note(run.records)
+    _complain_of("warning", problems.warnings_of(records))
+    if as_json:
+        scenes = outcome.by_scene(records).items()
+        summary = {
+            "out": str(run.folder),
+            "demonstration": note is not None,
+            **asdict(outcome.count_outcomes(records)),
+            "causes": outcome.count_causes(records),
+            "scenes": {scene: asdict(outcome.count_outcomes(group)) for scene, group in scenes},
+        }
+        print(json.dumps(summary))
+    else:
+        say(outcome.headline(run))
+        for table in (outcome.outcome_table(records), outcome.class_table(records)):
+            show_table(table.columns, table.rows)
+        for line in filter(None, (outcome.cause_summary(records), note)):
+            say(line)
+        say(f"Report: {run.folder / HTML_REPORT}")
+    return gate.apply(run)
+
+
+def _complain_of(kind: str, lines: list[str]) -> None:
+    for line in lines[:_MOST_LINES_SHOWN]:
+        complain(f"{kind}: {line}")
+    if lines[_MOST_LINES_SHOWN:]:
+        complain(f"{kind}: {len(lines) - _MOST_LINES_SHOWN} more are in the report")

@@ -1,0 +1,170 @@
+"""Why each live stop happens, in figures and in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from statistics import median
+
+from openral_census.census.record import LinkRecord, Record
+from openral_census.report.table import (
+    NOT_MEASURED,
+    Table,
+    layout_names,
+    millimetres,
+    verdict_text,
+)
+from openral_census.truth.waterfall import Cause, Waterfall
+
+MEANINGS = {
+    Cause.CONTACT: "The robot really touches the scene.",
+    Cause.LINK_SHAPE: (
+        "The kernel checks a simpler, larger shape in place of the link, and that shape reaches "
+        "the scene though the link does not."
+    ),
+    Cause.QUANTISATION: (
+        "The link's shape is clear of the surface, but a cell counts as full if a surface enters "
+        "it at all, and the cell reaches the shape."
+    ),
+    Cause.DECORATION: (
+        "The camera sees something that is drawn but not solid, and the map takes it for an "
+        "obstacle."
+    ),
+    Cause.BRIDGE_DILATION: (
+        "The camera's points are first stored in an octree, whose cells do not line up with the "
+        "kernel's grid. The bridge between the two fills every grid cell that a full octree cell "
+        "overlaps, which thickens the surface by up to a cell. The ideal grid has no octree, so "
+        "it lacks those extra cells."
+    ),
+    Cause.SELF_OBSERVATION: "The map holds the robot itself, which was not filtered out of it.",
+    Cause.PHANTOM: "The map holds a cell that nothing in the scene accounts for.",
+}
+_STEP_NAMES = {
+    "mesh_gap": "gap between the meshes",
+    "link_shape": "kernel's shape for the link",
+    "quantisation": "cells for surfaces",
+    "unseen": "unseen surfaces left out",
+    "decoration": "decoration seen",
+    "bridge_dilation": "octree and bridge",
+    "remainder": "remainder",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    change_m: float
+    total_m: float
+
+
+def steps_of(waterfall: Waterfall) -> list[Step]:
+    terms = zip(asdict(waterfall).items(), waterfall.totals_m, strict=True)
+    return [Step(_STEP_NAMES[name], change, total) for (name, change), total in terms]
+
+
+def waterfall_table(record: Record) -> Table:
+    """A column for each stopping link."""
+    falls = {n: steps_of(link.waterfall_m) for n, link in record.links.items() if link.waterfall_m}
+    rows = [
+        (steps[0].name, *(millimetres(step.change_m, signed=True) for step in steps))
+        for steps in zip(*falls.values(), strict=True)
+    ]
+    if falls:
+        ends = (millimetres(record.links[name].live_min_m, signed=True) for name in falls)
+        rows.append(("live minimum", *ends))
+    return Table(("step", *(f"{name} (mm)" for name in falls)), rows)
+
+
+def cause_table(records: Sequence[Record]) -> Table:
+    stopping = [(record, record.live) for record in records if record.live and record.live.stops]
+    rows = []
+    for cause, count in Counter(live.cause for _, live in stopping).most_common():
+        own = [(record, live) for record, live in stopping if live.cause == cause]
+        gaps = [live.waterfall_m.mesh_gap for _, live in own if live.waterfall_m]
+        rows.append(
+            (
+                cause or "not recorded",
+                count,
+                sum(bool(record.ideal and not record.ideal.stops) for record, _ in own),
+                millimetres(median(gaps)) if gaps else NOT_MEASURED,
+                MEANINGS[cause] if cause else "",
+            )
+        )
+    return Table(("cause", "stops", "live only", "median mesh gap (mm)", "meaning"), rows)
+
+
+def blind_spots(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
+    rows = [
+        (
+            record.scene,
+            names[record.key],
+            name,
+            millimetres(link.sampled_gap_m),
+            link.nearest_body or NOT_MEASURED,
+            millimetres(link.ideal_min_m, signed=True),
+            millimetres(link.live_min_m, signed=True),
+            verdict_text(record.live),
+        )
+        for record in records
+        for name, link in record.links.items()
+        if link.blind_spot
+    ]
+    columns = ("scene", "layout", "link", "sampled gap (mm)", "nearest body", "ideal min (mm)")
+    return Table((*columns, "live min (mm)", "the state, live"), rows)
+
+
+def story(record: Record) -> list[str]:
+    """A state's verdict for someone who has read nothing else."""
+    live, ideal = record.live, record.ideal
+    if live is None or live.dominant_link is None:
+        return [f"No verdict on the live map: {record.message or record.reason}."]
+    name, link = live.dominant_link, record.links[live.dominant_link]
+    margin = f"{record.margin_m * 1000:g} mm"
+    opening = (
+        f"The kernel {'stops' if live.stops else 'passes'} this state on the live map: its least "
+        f"figure is {millimetres(live.kernel_min_m, signed=True)} mm, for {name}, and it stops at "
+        f"{margin} or less."
+    )
+    if ideal and ideal.kernel_min_m is not None:
+        verb = "would stop" if ideal.stops else "would pass"
+        opening += (
+            f" On the ideal grid it {verb}, at {millimetres(ideal.kernel_min_m, signed=True)} mm "
+            f"for {ideal.dominant_link}."
+        )
+    paragraphs = [f"{opening} {_truth(name, link)}".strip()]
+    if live.cause:
+        paragraphs.append(f"Cause: {live.cause}. {_why(record, live.cause, link)}")
+    if live.backing:
+        kind = "solid" if live.backing.solid else "not solid"
+        paragraphs.append(
+            f"Behind the tripping cell is {live.backing.geom}, of {live.backing.body} ({kind})."
+        )
+    return paragraphs
+
+
+def _truth(name: str, link: LinkRecord) -> str:
+    if link.contact_bodies:
+        return f"{name} touches {', '.join(link.contact_bodies)}."
+    if link.certified_gap_m:
+        return (
+            f"{name} is really {millimetres(link.certified_gap_m)} mm from {link.certified_body}."
+        )
+    if link.sampled_gap_m is not None:
+        return f"{name} is at most {millimetres(link.sampled_gap_m)} mm from {link.nearest_body}."
+    return ""
+
+
+def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
+    if cause is Cause.CONTACT:
+        touching = (name for name, each in record.links.items() if each.contact_bodies)
+        return f"The robot really touches the scene, with {', '.join(touching)}."
+    if link.waterfall_m is None:
+        return MEANINGS[cause]
+    if cause is Cause.LINK_SHAPE and link.waterfall_m.mesh_gap <= record.margin_m:
+        return "The link itself is within the kernel's margin, so no tighter shape would pass."
+    steps = steps_of(link.waterfall_m)
+    last_clear = max(
+        (n for n, s in enumerate(steps[:-1]) if s.total_m > record.margin_m), default=0
+    )
+    before, after = (millimetres(s.total_m, signed=True) for s in steps[last_clear:][:2])
+    return f"{MEANINGS[cause]} Here that takes the figure from {before} to {after} mm."

@@ -1,0 +1,145 @@
+"""What changed between two runs, in the results and in the inputs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from openral_census.census.record import Record, Verdict
+from openral_census.report.outcome import GRIDS, stops_on, verdict_on
+from openral_census.report.table import Table, layout_names, verdict_text
+from openral_census.runs.folder import Inputs, Run
+
+
+@dataclass(frozen=True)
+class InputChange:
+    name: str
+    before: object
+    after: object
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ideal: Verdict | None
+    live: Verdict | None
+
+
+@dataclass(frozen=True)
+class StateChange:
+    scene: str
+    layout: int
+    style: int | None
+    seed: int | None
+    changed: list[str]
+    new_stop: bool
+    lost_verdict: bool
+    scene_changed: bool
+    before: Outcome | None
+    after: Outcome | None
+
+    @property
+    def key(self) -> tuple[str, int | None, int | None, int | None]:
+        return self.scene, self.layout, self.style, self.seed
+
+
+@dataclass(frozen=True)
+class Difference:
+    inputs: list[InputChange]
+    states_in_both: int
+    changed_scene_files: int
+    states: list[StateChange]
+
+
+def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
+    """A stop is new unless the first run shows that state stopping on that grid."""
+    planned = [{state.key: state for state in run.inputs.states} for run in (first, second)]
+    records = [{record.key: record for record in run.records} for run in (first, second)]
+    shared = planned[0].keys() & planned[1].keys()
+    edited = {key for key in shared if planned[0][key].sha256 != planned[1][key].sha256}
+    changes = []
+    for key, state in (planned[1] | planned[0]).items():
+        before, after = (side.get(key) for side in records)
+        lost = key in planned[1] and (after is None or after.status != "ok")
+        lost &= key not in planned[0] or (before is not None and before.status == "ok")
+        changed = ["added" if key in planned[1] else "removed"]
+        if key in shared:
+            changed = list(dict.fromkeys(_changes(before, after, tolerance_m)))
+        new_stop = after is not None and any(
+            stops_on(after, grid) and not (before and stops_on(before, grid)) for grid in GRIDS
+        )
+        if changed:
+            outcomes = (Outcome(r.ideal, r.live) if r else None for r in (before, after))
+            identity = (state.scene, state.layout, state.style, state.seed)
+            changes.append(
+                StateChange(*identity, changed, new_stop, lost, key in edited, *outcomes)
+            )
+    old, new = (dict(_flat("", _settings(run.inputs))) for run in (first, second))
+    inputs = [InputChange(n, old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)]
+    return Difference(inputs, len(shared), len(edited), changes)
+
+
+def _changes(before: Record | None, after: Record | None, tolerance_m: float) -> Iterator[str]:
+    for grid in GRIDS:
+        old, new = (verdict_on(record, grid) if record else None for record in (before, after))
+        if (old and old.stops) != (new and new.stops):
+            yield "verdict"
+        if old is None or new is None:
+            continue
+        if old.classification != new.classification:
+            yield "class"
+        if old.cause and new.cause and old.cause != new.cause:
+            yield "cause"
+        if old.kernel_min_m is None or new.kernel_min_m is None:
+            moved = old.kernel_min_m != new.kernel_min_m
+        else:
+            moved = abs(new.kernel_min_m - old.kernel_min_m) > tolerance_m
+        if moved:
+            yield "clearance"
+
+
+def _settings(inputs: Inputs) -> dict[str, Any]:
+    return {
+        "robot": {"name": inputs.robot, "sha256": inputs.robot_sha256},
+        "profile": inputs.profile,
+        **inputs.profile_settings,
+        "trials": inputs.trials,
+        "versions": inputs.versions,
+    }
+
+
+def _flat(path: str, value: object) -> Iterator[tuple[str, object]]:
+    if not isinstance(value, Mapping):
+        yield path, value
+        return
+    for key, inner in value.items():
+        yield from _flat(f"{path}.{key}" if path else key, inner)
+
+
+def inputs_table(difference: Difference) -> Table:
+    rows = [
+        (
+            change.name,
+            *("none" if value is None else value for value in (change.before, change.after)),
+        )
+        for change in difference.inputs
+    ]
+    return Table(("input", "A", "B"), rows)
+
+
+def states_table(difference: Difference) -> Table:
+    """New stops first; a row for each grid on which something is to be seen."""
+    names, rows = layout_names(difference.states), []
+    for state in sorted(difference.states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
+        notes = [*(["NEW STOP"] * state.new_stop), *state.changed]
+        notes += ["scene files differ"] * state.scene_changed
+        texts = {grid: (_text(state.before, grid), _text(state.after, grid)) for grid in GRIDS}
+        for grid in [grid for grid, (old, new) in texts.items() if old != new] or ["live"]:
+            rows.append((state.scene, names[state.key], grid, *texts[grid], ", ".join(notes)))
+    return Table(("scene", "layout", "grid", "A", "B", "in this state"), rows)
+
+
+def _text(outcome: Outcome | None, grid: str) -> str:
+    if outcome is None:
+        return "not measured"
+    verdict = outcome.ideal if grid == "ideal" else outcome.live
+    details = (verdict.classification, verdict.cause) if verdict else ()
+    return ", ".join([verdict_text(verdict), *filter(None, details)])

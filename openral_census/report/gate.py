@@ -1,0 +1,32 @@
+"""Which states fail a user's CI."""
+
+from collections.abc import Callable, Sequence
+
+from openral_census.census.record import Record
+from openral_census.errors import InputError, unknown_name
+from openral_census.truth.classes import Classification
+
+
+def _has_class(record: Record, name: Classification) -> bool:
+    """By link, since a graver class on one would hide another's in the state's."""
+    links = record.links.values()
+    return any(name in (link.ideal_classification, link.live_classification) for link in links)
+
+
+_CONDITIONS: dict[str, Callable[[Record], bool]] = {
+    "stop": lambda record: record.stops,
+    "contact": lambda record: _has_class(record, Classification.REAL_CONTACT),
+    "unexplained": lambda record: _has_class(record, Classification.UNEXPLAINED),
+}
+
+
+def parse_conditions(values: Sequence[str]) -> tuple[str, ...]:
+    names = [name.strip() for value in values for name in value.split(",")]
+    for name in names:
+        if name.lower() not in _CONDITIONS:
+            raise InputError(f"--fail-on: {unknown_name('condition', name, _CONDITIONS)}")
+    return tuple(dict.fromkeys(name.lower() for name in names))
+
+
+def conditions_met(record: Record, conditions: Sequence[str]) -> list[str]:
+    return [name for name in conditions if _CONDITIONS[name](record)]

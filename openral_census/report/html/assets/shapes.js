@@ -1,0 +1,62 @@
+// Geometry for the views. A solid is {name, points, faces}, in millimetres in the base frame.
+"use strict";
+
+const CUBE_CORNERS = [0, 1, 2, 3, 4, 5, 6, 7].map((n) => [n >> 2, (n >> 1) & 1, n & 1]);
+const CUBE_FACES = [[0, 1, 3, 2], [4, 5, 7, 6], [0, 1, 5, 4], [2, 3, 7, 6], [0, 2, 6, 4], [1, 3, 7, 5]]
+  .flatMap(([a, b, c, d]) => [[a, b, c], [a, c, d]]);
+// Corners that differ in one coordinate; a box's mesh numbers its corners alike.
+const CUBE_EDGES = [0, 1, 2, 3, 4, 5, 6, 7]
+  .flatMap((n) => [1, 2, 4].filter((bit) => !(n & bit)).map((bit) => [n, n | bit]));
+
+function triples(flat) {
+  return Array.from({ length: flat.length / 3 }, (_, n) => flat.slice(3 * n, 3 * n + 3));
+}
+
+function place(m, [x, y, z]) {
+  return [0, 4, 8].map((row) => m[row] * x + m[row + 1] * y + m[row + 2] * z + m[row + 3]);
+}
+
+// The view's parts by role and its cubes by layer.
+function solidsOf(view) {
+  const solids = {};
+  for (const part of view.parts) {
+    const mesh = view.meshes[part.mesh];
+    const points = triples(mesh.vertices).map((point) => place(part.placement, point));
+    (solids[part.role] ??= []).push({ name: part.name, points, faces: triples(mesh.faces) });
+  }
+  for (const [layer, { side, placement, corners }] of Object.entries(view.cubes)) {
+    solids[layer] = triples(corners).map((corner) => ({
+      name: `${layer} cell`,
+      points: CUBE_CORNERS.map((unit) => place(placement, unit.map((u, n) => (corner[n] + u) * side))),
+      faces: CUBE_FACES,
+    }));
+  }
+  return solids;
+}
+
+// Where a solid's triangles cross the plane on which coordinate `axis` is `level`.
+function sliceSegments({ points, faces }, axis, level) {
+  return faces
+    .map((face) => face.flatMap((from, n) => {
+      const [a, b] = [points[from], points[face[(n + 1) % 3]]];
+      if (a[axis] < level === b[axis] < level) return [];
+      const share = (level - a[axis]) / (b[axis] - a[axis]);
+      return [a.map((value, k) => value + share * (b[k] - value))];
+    }))
+    .filter((ends) => ends.length === 2);
+}
+
+// A convex solid's segments as one closed outline.
+function closedOutline(segments, across, up) {
+  const points = segments.flat();
+  const middle = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
+  const [x, y] = [middle(across), middle(up)];
+  const angle = (point) => Math.atan2(point[up] - y, point[across] - x);
+  points.sort((a, b) => angle(a) - angle(b));
+  return [...points, points[0]];
+}
+
+// One coordinate of several lines, with the gaps that Plotly needs between them.
+function along(lines, axis) {
+  return lines.flatMap((line) => [...line.map((point) => point[axis]), null]);
+}

@@ -1,0 +1,124 @@
+// A stop as a slice and in three dimensions.
+"use strict";
+
+const LAYERS = {
+  live: { name: "live cells", colour: "#e69f00" },
+  ideal: { name: "ideal cells", colour: "#0072b2" },
+  tripping: { name: "tripping cell", colour: "#d55e00" },
+  octree: { name: "octree cells", colour: "#cc79a7" },
+  solid: { name: "solid fixtures", colour: "#6b7480" },
+  decoration: { name: "decoration", colour: "#b9a97a" },
+  robot: { name: "rest of the robot", colour: "#b8c0c8" },
+  stopping_link: { name: "the link", colour: "#009e73" },
+  box: { name: "other boxes", colour: "#8a939c" },
+  stopping_box: { name: "its box", colour: "#000000" },
+};
+const SLICE_HALF_CELLS = 3.5;
+const CLOSE_UP_MM = 90;
+
+// The direction from the link to what it is nearest.
+function approach(view) {
+  const [from, to] = view.witnesses ?? [[0, 0, 0], [0, 0, 0]];
+  const step = to.map((value, n) => value - from[n]);
+  const length = Math.hypot(...step);
+  return length > 0.01 ? step.map((value) => value / length) : [1, 0, 0];
+}
+
+function drawSlice(element, view, solids) {
+  const [dx, dy, dz] = approach(view).map(Math.abs);
+  const [across, up, axis] = dz < 0.8 ? [0, 1, 2] : dx > dy ? [0, 2, 1] : [1, 2, 0];
+  const trace = (layer, { fill, ...line }) => {
+    const cuts = (solids[layer] ?? []).map((solid) => [solid, sliceSegments(solid, axis, view.focus[axis])]);
+    const lines = cuts.flatMap(([solid, segments]) =>
+      solid.faces.length === 12 && segments.length ? [closedOutline(segments, across, up)] : segments);
+    const { name, colour } = LAYERS[layer];
+    return {
+      name, x: along(lines, across), y: along(lines, up), mode: "lines", hoverinfo: "skip",
+      line: { color: colour, ...line }, ...(fill && { fill: "toself", fillcolor: colour + fill }),
+    };
+  };
+  const traces = [
+    trace("live", { width: 1, fill: "40" }),
+    trace("tripping", { width: 2, fill: "c0" }),
+    trace("solid", { width: 1.5, fill: "70" }),
+    trace("decoration", { width: 1.5 }),
+    trace("ideal", { width: 2 }),
+    trace("octree", { width: 2, dash: "dot" }),
+    trace("stopping_link", { width: 3 }),
+    trace("stopping_box", { width: 2, dash: "dash" }),
+  ].filter(({ x }) => x.length);
+  const half = SLICE_HALF_CELLS * view.cubes.live.side;
+  const scale = (n) => ({
+    title: { text: `${"xyz"[n]} in the base frame (mm)` },
+    range: [view.focus[n] - half, view.focus[n] + half], showgrid: false, zeroline: false, constrain: "domain",
+  });
+  return plot(element, traces, {
+    xaxis: scale(across), yaxis: { ...scale(up), scaleanchor: "x" }, showlegend: true,
+  });
+}
+
+function surfaces(layer, solids, opacity) {
+  const trace = { x: [], y: [], z: [], i: [], j: [], k: [], text: [] };
+  for (const { name, points, faces } of solids[layer] ?? []) {
+    const first = trace.x.length;
+    for (const point of points) {
+      ["x", "y", "z"].forEach((key, n) => trace[key].push(point[n]));
+      trace.text.push(asPlotText(name));
+    }
+    for (const face of faces) ["i", "j", "k"].forEach((key, n) => trace[key].push(first + face[n]));
+  }
+  return {
+    ...trace, type: "mesh3d", name: LAYERS[layer].name, color: LAYERS[layer].colour, opacity,
+    flatshading: true, showlegend: true, hoverinfo: "text", lighting: { ambient: 0.7, specular: 0 },
+  };
+}
+
+function wires(layer, solids, width) {
+  const lines = (solids[layer] ?? []).flatMap(({ points }) => CUBE_EDGES.map((ends) => ends.map((n) => points[n])));
+  return {
+    type: "scatter3d", mode: "lines", name: LAYERS[layer].name, hoverinfo: "skip",
+    x: along(lines, 0), y: along(lines, 1), z: along(lines, 2), line: { color: LAYERS[layer].colour, width },
+  };
+}
+
+function drawSpace(element, view, solids, wholeArm) {
+  const hidden = { visible: "legendonly" };
+  const witness = view.witnesses ? [view.witnesses] : [];
+  const traces = [
+    surfaces("stopping_link", solids, 1),
+    wires("stopping_box", solids, 4),
+    surfaces("tripping", solids, 1),
+    {
+      type: "scatter3d", mode: "lines+markers", name: "witness line (the true gap)", hoverinfo: "name",
+      x: along(witness, 0), y: along(witness, 1), z: along(witness, 2),
+      line: { color: "#000", width: 7 }, marker: { size: 3, color: "#000" },
+    },
+    wires("live", solids, 2),
+    { ...wires("ideal", solids, 2), ...(solids.live.length && hidden) },
+    { ...wires("octree", solids, 2), ...hidden },
+    surfaces("robot", solids, 0.55),
+    wires("box", solids, 1),
+    surfaces("solid", solids, 0.22),
+    { ...surfaces("decoration", solids, 0.22), ...(!solids.solid && { visible: true }) },
+  ].filter(({ x }) => x.length);
+
+  const near = [...solids.stopping_box, ...solids.tripping].flatMap(({ points }) => points);
+  const ranges = [0, 1, 2].map((n) => wholeArm
+    ? view.region.map((corner) => corner[n])
+    : [Math.min(...near.map((p) => p[n])) - CLOSE_UP_MM, Math.max(...near.map((p) => p[n])) + CLOSE_UP_MM]);
+  const longest = Math.max(...ranges.map(([low, high]) => high - low));
+  const perAxis = (make, suffix = "") => Object.fromEntries([0, 1, 2].map((n) => ["xyz"[n] + suffix, make(n)]));
+  // From beside the gap and a little behind the link, so that neither hides it.
+  const [dx, dy] = approach(view);
+  const heading = Math.atan2(dy, dx) + 1.95;
+  return plot(element, traces, {
+    margin: { l: 0, r: 0, t: 0, b: 0 },
+    legend: { y: 0.5 },
+    scene: {
+      ...perAxis((n) => ({ range: ranges[n], title: { text: `${"xyz"[n]} (mm)` }, showspikes: false }), "axis"),
+      aspectmode: "manual",
+      aspectratio: perAxis((n) => (ranges[n][1] - ranges[n][0]) / longest),
+      camera: { eye: { x: 1.5 * Math.cos(heading), y: 1.5 * Math.sin(heading), z: 0.55 } },
+    },
+  });
+}

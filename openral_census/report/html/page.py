@@ -1,0 +1,55 @@
+"""Filling the page's template."""
+
+import re
+from collections.abc import Sequence
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from openral_census.errors import printable
+from openral_census.report import outcome
+from openral_census.report.blocks import Section
+from openral_census.report.html.packed_views import pack_views
+from openral_census.report.html.states import STATE_COLUMNS, describe_states, first_to_show
+from openral_census.report.sections import COMPARISON, EVERY_STOP
+from openral_census.runs.folder import Run
+
+_SCRIPTS = ("shapes.js", "stop_view.js", "charts.js", "page.js")
+
+
+def html_report(run: Run, sections: Sequence[Section]) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    templates.filters["kind"] = lambda block: type(block).__name__
+    templates.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    assets, states = resources.files(__package__) / "assets", describe_states(run.records)
+    plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
+    return templates.get_template("report.html.j2").render(
+        headline=outcome.headline(run),
+        summary=outcome.cause_summary(run.records),
+        demonstration=outcome.demonstration_note(run.records),
+        inputs=run.inputs,
+        # The table of every state stands in for this one.
+        sections=[section for section in sections if section.title != EVERY_STOP],
+        comparison=COMPARISON,
+        columns=STATE_COLUMNS + ("trials that stop",) * bool(run.inputs.trials),
+        states=states,
+        data={
+            "states": [state["detail"] for state in states],
+            "first": first_to_show(run.records),
+            **pack_views(run),
+        },
+        style=Markup((assets / "report.css").read_text(encoding="utf-8")),
+        scripts=[
+            Markup(script.read_text(encoding="utf-8"))
+            for script in (plotly, *(assets / name for name in _SCRIPTS))
+        ],
+    )

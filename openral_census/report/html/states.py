@@ -1,0 +1,93 @@
+"""Each state as the page shows it: a tile, a row and a panel."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from openral_census.census.record import LinkRecord, Record, Verdict
+from openral_census.errors import printable
+from openral_census.report import causes, state
+from openral_census.report.outcome import stops_on, stops_only_on
+from openral_census.report.pins import share_text
+from openral_census.report.table import Table, certified_text, layout_names, millimetres
+from openral_census.truth.classes import Classification
+
+STATE_COLUMNS = (
+    *("scene", "layout", "ideal", "ideal min (mm)", "live", "live min (mm)", "link", "class"),
+    *("cause", "certified gap (mm)", "nearest body"),
+)
+
+
+def describe_states(records: Sequence[Record]) -> list[dict[str, Any]]:
+    names = layout_names(records)
+    return [
+        {
+            "number": number,
+            "scene": record.scene,
+            "layout": record.layout,
+            "marks": [_mark(verdict) for verdict in (record.ideal, record.live)],
+            "tags": _tags(record),
+            "row": _row(record, names[record.key]),
+            "detail": _detail(record, f"{record.scene} layout {names[record.key]}"),
+        }
+        for number, record in enumerate(records)
+    ]
+
+
+def first_to_show(records: Sequence[Record]) -> int:
+    """A stop that the ideal grid does not predict is the one that needs explaining."""
+    interest = [(stops_only_on(r, "live"), stops_on(r, "live"), r.stops) for r in records]
+    return interest.index(max(interest)) if interest else 0
+
+
+def _word(verdict: Verdict | None) -> str:
+    return "unknown" if verdict is None else "stop" if verdict.stops else "clear"
+
+
+def _mark(verdict: Verdict | None) -> str:
+    touches = verdict and verdict.stops and verdict.classification == Classification.REAL_CONTACT
+    return "contact" if touches else _word(verdict)
+
+
+def _tags(record: Record) -> list[str]:
+    applies = {
+        "stop": record.stops,
+        "live-only": stops_only_on(record, "live"),
+        "ideal-only": stops_only_on(record, "ideal"),
+        "clear": record.status == "ok" and not record.stops,
+        "unknown": record.status != "ok",
+    }
+    return [tag for tag, holds in applies.items() if holds]
+
+
+def _row(record: Record, layout: str) -> list[object]:
+    live, link = record.live, record.links.get(record.dominant_link or "", LinkRecord())
+    row: list[object] = [record.scene, layout]
+    for verdict in (record.ideal, live):
+        row += [_word(verdict), millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
+    row += [record.dominant_link, live and live.classification, live and live.cause]
+    row += [certified_text(link), link.certified_body or link.nearest_body]
+    return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
+
+
+def _detail(record: Record, label: str) -> dict[str, Any]:
+    live, ideal = record.live, record.ideal
+    steps = causes.steps_of(live.waterfall_m) if live and live.waterfall_m else []
+    notes = [*state.trial_lines(record), *state.contact_lines(record), *record.warnings]
+    tables = (causes.waterfall_table(record), state.kernel_table(record), state.mesh_table(record))
+    return {
+        "label": printable(label),
+        "story": [printable(paragraph) for paragraph in causes.story(record)],
+        "notes": [printable(note) for note in notes],
+        "stops": record.stops,
+        "ideal_m": ideal.kernel_min_m if ideal else None,
+        "live_m": live.kernel_min_m if live else None,
+        "margin_m": record.margin_m,
+        "cause": (live.cause or "stop") if live and live.stops else "clear",
+        "steps": [asdict(step) for step in steps],
+        "tables": [_plain(table) for table in tables if table.rows],
+    }
+
+
+def _plain(table: Table) -> list[list[str]]:
+    return [[printable(str(cell)) for cell in row] for row in (table.columns, *table.rows)]

@@ -1,0 +1,43 @@
+"""A run as JUnit XML: a suite a scene, a test a state."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from openral_census.census.record import Record
+from openral_census.errors import printable
+from openral_census.report.causes import story
+from openral_census.report.gate import conditions_met
+from openral_census.report.table import layout_names, verdict_text
+from openral_census.runs.folder import Run
+
+
+def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
+    """A state with no verdict is an error, never a pass."""
+    root, suites = Element("testsuites", name="openral-census"), dict[str, Element]()
+    records, names = {r.key: r for r in run.records}, layout_names(run.inputs.states)
+    for state in run.inputs.states:
+        scene = printable(state.scene)
+        if state.scene not in suites:
+            suites[state.scene] = SubElement(root, "testsuite", name=scene)
+        name = f"layout {names[state.key]}"
+        case = SubElement(suites[state.scene], "testcase", classname=scene, name=name)
+        _add_outcome(case, records.get(state.key), conditions)
+    for group in (root, *suites.values()):
+        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            group.set(count, str(sum(1 for _ in group.iter(tag))))
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]) -> None:
+    if record is None:
+        SubElement(case, "error", type="unfinished", message="not measured")
+    elif record.status != "ok":
+        why = printable(str(record.message or record.reason))
+        SubElement(case, "error", type=record.status, message=why)
+    elif met := conditions_met(record, conditions):
+        summary = printable(
+            f"live: {verdict_text(record.live)}; ideal: {verdict_text(record.ideal)}"
+        )
+        failure = SubElement(case, "failure", type=",".join(met), message=summary)
+        failure.text = "\n".join(map(printable, story(record)))

@@ -1,0 +1,119 @@
+"""What a report says after its answer, in either format."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
+
+from openral_census.census.record import Record
+from openral_census.report import causes, contacts, method, outcome, pins, problems, stops
+from openral_census.report.blocks import Block, Section, Subheading
+from openral_census.report.table import Table, counted, millimetres
+from openral_census.runs.folder import Run
+
+COMPARISON = "Ideal against live"
+EVERY_STOP = "Every stopping layout"
+
+
+def sections(run: Run) -> list[Section]:
+    """Those that have something to say."""
+    records = run.records
+    contents: dict[str, Iterable[Block]] = {
+        "Outcome per scene": [outcome.outcome_table(records), outcome.class_table(records)],
+        "States without a verdict": _unless_empty(problems.states_without_verdict(records)),
+        "Causes": _causes(records),
+        COMPARISON: _comparison(records),
+        "Links that stop the robot": _links(records),
+        "How firm the verdicts are": _firmness(run),
+        "Blind spots": _blind_spots(records),
+        "Contacts": _contacts(records),
+        "Parts that the kernel does not check": _unchecked_parts(records),
+        "Warnings": _unless_empty(
+            Table(("warning",), [(w,) for w in problems.warnings_of(records)])
+        ),
+        EVERY_STOP: _every_stop(records),
+        "Method and inputs": method.blocks(run),
+    }
+    return [Section(title, kept) for title, blocks in contents.items() if (kept := list(blocks))]
+
+
+def _unless_empty(table: Table, *introduction: str) -> list[Block]:
+    return [*introduction, table] if table.rows else []
+
+
+def _causes(records: Sequence[Record]) -> list[Block]:
+    return _unless_empty(
+        causes.cause_table(records),
+        "From the true gap, the kernel's approximations are added one at a time. The cause of a "
+        "live stop is the one after which the figure stays at or under the margin.",
+    )
+
+
+def _comparison(records: Sequence[Record]) -> Iterator[Block]:
+    shifts = [
+        record.live.kernel_min_m - record.ideal.kernel_min_m
+        for record in records
+        if record.live and record.live.kernel_min_m is not None
+        if record.ideal and record.ideal.kernel_min_m is not None
+    ]
+    shares = [
+        r.ideal_share_in_live for r in records if r.live and r.ideal_share_in_live is not None
+    ]
+    if shifts:
+        middle, least, most = (millimetres(of(shifts), signed=True) for of in (median, min, max))
+        yield (
+            f"Over {counted(len(shifts), 'state')}, the live minimum less the ideal one runs from "
+            f"{least} to {most} mm, median {middle} mm. The live map holds a median "
+            f"{median(shares):.0%} of the ideal grid's cells."
+        )
+    yield "States whose verdict differs:"
+    yield stops.differing_verdicts(records)
+
+
+def _links(records: Sequence[Record]) -> Iterator[Block]:
+    yield "Each stop counts for its dominant link, the one with the least minimum."
+    yield Subheading("On the live map")
+    yield stops.ranked_links(records, "live")
+    yield Subheading("On the ideal grid")
+    yield stops.ranked_links(records, "ideal")
+
+
+def _firmness(run: Run) -> Iterator[Block]:
+    if (plan := run.inputs.trials) is None:
+        return
+    yield (
+        f"Each state was captured again in {counted(plan['count'], 'trial')}, varying "
+        f"{', '.join(plan['vary'])}. In these states a trial gave another verdict:"
+    )
+    yield pins.unfirm_verdicts(run.records)
+    clearance_m = pins.default_clearance_m(run)
+    yield f"The layouts that stay {clearance_m * 1000:g} mm clear in every trial, best first:"
+    rankings = pins.rank_layouts(run, clearance_m).items()
+    rows = [(scene, ranking.line if ranking.layout_ids else "none") for scene, ranking in rankings]
+    yield Table(("scene", "to pin"), rows)
+
+
+def _blind_spots(records: Sequence[Record]) -> list[Block]:
+    return _unless_empty(
+        causes.blind_spots(records),
+        "These links are near a solid surface that the live map does not hold, so the kernel "
+        "would not stop them from hitting it.",
+    )
+
+
+def _contacts(records: Sequence[Record]) -> Iterator[Block]:
+    yield "Samples cannot tell a gap of 1 mm or less from a touch, so the certified gap settles it."
+    yield contacts.close_links(records)
+
+
+def _unchecked_parts(records: Sequence[Record]) -> Iterator[Block]:
+    yield "These have no box, so they cannot stop the robot however near they come."
+    yield contacts.unchecked_parts(records)
+    yield "Where one is in contact or within 1 mm:"
+    yield contacts.close_unchecked_parts(records)
+
+
+def _every_stop(records: Sequence[Record]) -> Iterator[Block]:
+    tables = stops.stopping_layouts(records)
+    yield "Gaps are the dominant link's, on the live map if that stops." if tables else "None."
+    for scene, table in tables.items():
+        yield Subheading(scene)
+        yield table

@@ -1,0 +1,46 @@
+"""A run as CSV: a row a state, in the records' own units."""
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from openral_census.census.record import Record
+from openral_census.errors import printable
+from openral_census.truth.waterfall import Waterfall
+
+_VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
+_TRIALS = ("count", "stops", "unknown", "least_m", "median_m", "greatest_m", "stop_share")
+# Each is a path into a record; `link` is the dominant one.
+_COLUMNS = (
+    *("scene", "layout", "style", "seed", "status", "profile", "demonstration"),
+    *(f"{grid}.{key}" for grid in ("ideal", "live") for key in _VERDICT),
+    *("live.cause", "live.backing.geom"),
+    *(f"live.waterfall_m.{term.name}" for term in fields(Waterfall)),
+    *(f"link.{key}" for key in ("sampled_gap_m", "certified_gap_m", "budget_m", "nearest_body")),
+    *(f"trials.{key}" for key in _TRIALS),
+    *("reason", "message"),
+)
+_STARTS_A_FORMULA = ("=", "+", "-", "@")
+
+
+def as_csv(records: Sequence[Record]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(column.replace(".", "_") for column in _COLUMNS)
+    for record in records:
+        plain = record.as_dict()
+        plain["link"] = plain["links"].get(record.dominant_link)
+        writer.writerow(_cell(plain, column) for column in _COLUMNS)
+    return text.getvalue()
+
+
+def _cell(value: Any, path: str) -> str:
+    for key in path.split("."):
+        value = value[key] if value is not None else None
+    if not isinstance(value, str):
+        return "" if value is None else json.dumps(value)
+    # The apostrophe tells a spreadsheet that this is text.
+    return ("'" if value.lstrip().startswith(_STARTS_A_FORMULA) else "") + printable(value)

@@ -1,0 +1,44 @@
+"""All that a run does with one state."""
+
+from dataclasses import dataclass, replace
+
+from openral_census.census.assemble import failed_record
+from openral_census.census.drawing import draw_stop
+from openral_census.census.measure import Measurement, measure_state
+from openral_census.census.record import Record
+from openral_census.census.setup import Setup
+from openral_census.census.trials import TrialPlan, run_trials
+from openral_census.errors import describe
+from openral_census.scenes.state import State
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a run was asked for besides the census."""
+
+    trials: TrialPlan | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    record: Record
+    capture: bytes | None = None
+    view: bytes | None = None
+
+    @staticmethod
+    def of(measured: Measurement, setup: Setup) -> "Result":
+        view = draw_stop(measured, setup)
+        return Result(measured.record, measured.capture, view.as_file() if view else None)
+
+
+def work_on(state: State, setup: Setup, extras: Extras) -> Result:
+    """Any failure becomes the state's record, so that a run goes on."""
+    try:
+        measured = measure_state(state, setup)
+        result, record = Result.of(measured, setup), measured.record
+        if extras.trials and record.status == "ok":
+            trials = run_trials(measured.baseline.scene, setup, extras.trials)
+            record = replace(record, trials=trials)
+        return replace(result, record=record)
+    except Exception as error:
+        return Result(failed_record(state, setup, describe(error)))

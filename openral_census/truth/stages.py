@@ -1,0 +1,90 @@
+"""The grids between the ideal one and the live one, each adding one approximation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.grid import Grid, Lattice
+from openral_census.geometry.sampling import sample_region
+from openral_census.mapping.bridges import bridge_onto
+from openral_census.mapping.depth import capture_cloud, visible_world
+from openral_census.mapping.ideal import ideal_grid
+from openral_census.mapping.leaves import Leaves, cells_of
+from openral_census.mapping.octree import furthest_hit_m
+from openral_census.profile import Profile, SensorSettings
+from openral_census.robot.manifest import DepthSensor
+from openral_census.scenes.scene import Scene
+
+_INSIDE_LEAF_M = 1e-7
+_SURFACE_SPACING_M = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    solid: Grid
+    """Every cell that a solid surface enters."""
+    seen_solid: Grid
+    """Those of them that hold a return."""
+    seen: Grid
+    """Every cell that holds a return, so decoration too."""
+    bridged: Grid
+    """The returns put in the octree's cells first, and then through the bridge."""
+    returns: Floats
+    """In `odom`."""
+
+
+def stages_from_camera(scene: Scene, ideal: Grid, sensor: DepthSensor, profile: Profile) -> Stages:
+    """For a map of one frame from where the robot stands."""
+
+    def hits(settings: SensorSettings) -> Floats:
+        cloud = capture_cloud(scene, sensor, settings)
+        points = cloud.points.astype(np.float64)
+        ranges = np.linalg.norm(points - cloud.odom_from_optical.translation, axis=1)
+        return np.asarray(points[ranges <= furthest_hit_m(profile.map, sensor.range_max_m)])
+
+    on_solids = hits(profile.sensor.model_copy(update={"sees_decoration": False}))
+    return _stages(scene, ideal, on_solids, hits(profile.sensor), profile)
+
+
+def stages_from_map(
+    scene: Scene, live: Grid, region: tuple[Floats, Floats], profile: Profile
+) -> Stages:
+    """For a map of unknown history: a surface counts as seen wherever the map holds it.
+
+    Decoration and the bridge are looked for only in `region`, two corners in `odom`.
+    """
+
+    def surfaces(geoms: Mask) -> Floats:
+        shapes = scene.geoms.shapes.select(np.flatnonzero(geoms))
+        found = [samples for _, samples in sample_region(shapes, _SURFACE_SPACING_M, *region)]
+        # A real return is float32, so one on a cell's face may fall on either side of it.
+        points = np.concatenate([np.empty((0, 3)), *found])
+        return np.concatenate([points + slip for slip in (-1e-6, 1e-6)])
+
+    on_solids = surfaces(scene.geoms.solid & ~scene.robot_geoms)
+    decoration = surfaces(visible_world(scene, profile.sensor) & ~scene.geoms.solid)
+    returns = np.concatenate([on_solids, decoration])
+    possible = _stages(scene, ideal_grid(scene, live.lattice), on_solids, returns, profile)
+    seen = (possible.solid | possible.seen) & live
+    bridged = seen | (possible.bridged & live)
+    return Stages(possible.solid, possible.solid & live, seen, bridged, returns)
+
+
+def _stages(
+    scene: Scene, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
+) -> Stages:
+    lattice = ideal.lattice
+    # The ideal grid's samples can miss a cell that a surface only grazes, and a ray may not.
+    solid = ideal | _cells_holding(on_solids, scene, lattice)
+    seen = _cells_holding(returns, scene, lattice)
+    leaves = Leaves.holding(returns, lattice.resolution_m)
+    bridged = bridge_onto(lattice, leaves, scene.odom_from_base, profile.bridge)
+    return Stages(solid, solid & seen, seen, bridged, returns)
+
+
+def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
+    """A point on a face that the grid shares with the octree falls on the octree's side."""
+    corners = cells_of(points, lattice.resolution_m) * lattice.resolution_m
+    inside = points.clip(corners + _INSIDE_LEAF_M, corners + lattice.resolution_m - _INSIDE_LEAF_M)
+    return Grid.holding(lattice, scene.odom_from_base.inverse().apply(inside))
