@@ -18,7 +18,7 @@ from openral_census.mapping.octree_file import parse_octree
 from openral_census.scenes.scene import Scene
 
 _SURROUNDINGS_M = 0.15
-_CELLS_AROUND = 6
+_CELLS_AROUND = 4
 _MOST_FIXTURES = 150
 
 

@@ -127,10 +127,9 @@ def story(record: Record) -> list[str]:
     )
     if ideal and ideal.kernel_min_m is not None:
         verb = "would stop" if ideal.stops else "would pass"
-        opening += (
-            f" On the ideal grid it {verb}, at {millimetres(ideal.kernel_min_m, signed=True)} mm "
-            f"for {ideal.dominant_link}."
-        )
+        other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
+        minimum = millimetres(ideal.kernel_min_m, signed=True)
+        opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
     paragraphs = [f"{opening} {_truth(name, link)}".strip()]
     if live.cause:
         paragraphs.append(f"Cause: {live.cause}. {_why(record, live.cause, link)}")

@@ -43,7 +43,8 @@ def _causes(records: Sequence[Record]) -> list[Block]:
     return _unless_empty(
         causes.cause_table(records),
         "From the true gap, the kernel's approximations are added one at a time. The cause of a "
-        "live stop is the one after which the figure stays at or under the margin.",
+        "live stop is the one after which the figure stays at or under the margin. "
+        "Removing it may not be enough, since later steps take clearance too.",
     )
 
 

@@ -16,6 +16,10 @@ function place(m, [x, y, z]) {
   return [0, 4, 8].map((row) => m[row] * x + m[row + 1] * y + m[row + 2] * z + m[row + 3]);
 }
 
+function middleOf(points) {
+  return [0, 1, 2].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+}
+
 // The view's parts by role and its cubes by layer.
 function solidsOf(view) {
   const solids = {};
@@ -49,9 +53,8 @@ function sliceSegments({ points, faces }, axis, level) {
 // A convex solid's segments as one closed outline.
 function closedOutline(segments, across, up) {
   const points = segments.flat();
-  const middle = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
-  const [x, y] = [middle(across), middle(up)];
-  const angle = (point) => Math.atan2(point[up] - y, point[across] - x);
+  const middle = middleOf(points);
+  const angle = (point) => Math.atan2(point[up] - middle[up], point[across] - middle[across]);
   points.sort((a, b) => angle(a) - angle(b));
   return [...points, points[0]];
 }

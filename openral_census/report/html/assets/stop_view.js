@@ -81,8 +81,14 @@ function wires(layer, solids, width) {
   };
 }
 
+function centres(layer, solids) {
+  const points = solids[layer].map(({ points }) => middleOf(points));
+  const [x, y, z] = [0, 1, 2].map((n) => points.map((point) => point[n]));
+  const marker = { color: LAYERS[layer].colour, size: 2 };
+  return { type: "scatter3d", mode: "markers", name: `${LAYERS[layer].name} (centres)`, hoverinfo: "skip", x, y, z, marker };
+}
+
 function drawSpace(element, view, solids, wholeArm) {
-  const hidden = { visible: "legendonly" };
   const witness = view.witnesses ? [view.witnesses] : [];
   const traces = [
     surfaces("stopping_link", solids, 1),
@@ -94,12 +100,12 @@ function drawSpace(element, view, solids, wholeArm) {
       line: { color: "#000", width: 7 }, marker: { size: 3, color: "#000" },
     },
     wires("live", solids, 2),
-    { ...wires("ideal", solids, 2), ...(solids.live.length && hidden) },
-    { ...wires("octree", solids, 2), ...hidden },
-    surfaces("robot", solids, 0.55),
+    centres("ideal", solids),
+    { ...wires("octree", solids, 2), visible: "legendonly" },
+    surfaces("robot", solids, 0.3),
     wires("box", solids, 1),
     surfaces("solid", solids, 0.22),
-    { ...surfaces("decoration", solids, 0.22), ...(!solids.solid && { visible: true }) },
+    surfaces("decoration", solids, 0.22),
   ].filter(({ x }) => x.length);
 
   const near = [...solids.stopping_box, ...solids.tripping].flatMap(({ points }) => points);
@@ -108,9 +114,11 @@ function drawSpace(element, view, solids, wholeArm) {
     : [Math.min(...near.map((p) => p[n])) - CLOSE_UP_MM, Math.max(...near.map((p) => p[n])) + CLOSE_UP_MM]);
   const longest = Math.max(...ranges.map(([low, high]) => high - low));
   const perAxis = (make, suffix = "") => Object.fromEntries([0, 1, 2].map((n) => ["xyz"[n] + suffix, make(n)]));
-  // From beside the gap and a little behind the link, so that neither hides it.
+  // From beside the gap, on the tripping cell's side, so that the link hides neither.
   const [dx, dy] = approach(view);
-  const heading = Math.atan2(dy, dx) + 1.95;
+  const [x, y] = middleOf(solids.stopping_box[0].points);
+  const side = dx * (view.focus[1] - y) > dy * (view.focus[0] - x) ? 1 : -1;
+  const heading = Math.atan2(dy, dx) + side * 1.95;
   return plot(element, traces, {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     legend: { y: 0.5 },
@@ -118,7 +126,7 @@ function drawSpace(element, view, solids, wholeArm) {
       ...perAxis((n) => ({ range: ranges[n], title: { text: `${"xyz"[n]} (mm)` }, showspikes: false }), "axis"),
       aspectmode: "manual",
       aspectratio: perAxis((n) => (ranges[n][1] - ranges[n][0]) / longest),
-      camera: { eye: { x: 1.5 * Math.cos(heading), y: 1.5 * Math.sin(heading), z: 0.55 } },
+      camera: { eye: { x: 1.5 * Math.cos(heading), y: 1.5 * Math.sin(heading), z: 0.5 }, center: { x: 0, y: 0, z: -0.1 } },
     },
   });
 }
