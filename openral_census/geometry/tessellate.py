@@ -11,7 +11,7 @@ from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 _MOST_FACES = 1500
 _FIRST_CLUSTER_M = 0.002
 _AZIMUTHS, _ELEVATIONS = np.meshgrid(
-    np.linspace(0, 2 * np.pi, 16, endpoint=False), np.linspace(-1.5, 1.5, 8)
+    np.linspace(0, 2 * np.pi, 16, endpoint=False), np.linspace(-1.5, 1.5, 9)
 )
 _DIRECTIONS = np.column_stack(
     [

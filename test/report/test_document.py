@@ -1,12 +1,10 @@
-import csv
 from xml.etree import ElementTree
 
-import pytest
 from markdown_it import MarkdownIt
 
-from openral_census import run_census
 from support.commands import census, read_records
-from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
+from support.rig import BACKDROP, wall
+from support.rig_runs import run_rigs
 
 
 def rendered(folder):
@@ -46,32 +44,17 @@ def test_the_tables_agree_with_the_records(demo_run):
     assert parts >= {"column", "chassis", "hand", "fingers"}
 
 
-@pytest.fixture
-def run_rigs(tmp_path):
-    def run(scene_name, *worlds, **options):
-        with (tmp_path / "index.csv").open("w", newline="") as file:
-            rows = [(scene_name, n, f"{n}.xml") for n in range(len(worlds))]
-            csv.writer(file).writerows([("scene", "layout", "file"), *rows])
-        for number, world in enumerate(worlds):
-            (tmp_path / f"{number}.xml").write_text(mjcf(world, **options))
-        robot = write_yaml(tmp_path / "rig.yaml", manifest())
-        run_census(tmp_path / "index.csv", tmp_path / "out", robot=robot, jobs=1)
-        return rendered(tmp_path / "out")
-
-    return run
-
-
-def test_the_certified_gap_settles_what_samples_cannot(run_rigs):
+def test_the_certified_gap_settles_what_samples_cannot(tmp_path):
     no_contacts = '<option><flag contact="disable"/></option>'
-    page = run_rigs("rig", wall(0.0004), wall(-0.002), extra=no_contacts)
+    page = rendered(run_rigs(tmp_path, wall(0.0004), wall(-0.002), extra=no_contacts))
     apart, overlapping = table_under(page, "Contacts")
     assert apart["class"] == overlapping["class"] == "contact_unresolved"
     assert apart["finding"] == "no contact: certified 0.400 mm from wall"
     assert overlapping["finding"].startswith("its convex shape meets wall")
 
 
-def test_states_without_a_verdict_are_never_counted_as_clear(run_rigs):
-    page = run_rigs("rig", BACKDROP, wall(0.01, 'rgba="0 0 0 0"'), "<broken")
+def test_states_without_a_verdict_are_never_counted_as_clear(tmp_path):
+    page = rendered(run_rigs(tmp_path, BACKDROP, wall(0.01, 'rgba="0 0 0 0"'), "<broken"))
     assert "stops 0 of 1 start state at reset; on the ideal grid, 1 of 2" in page.find("p").text
     (row,) = table_under(page, "Outcome per scene")
     assert (row["no verdict"], row["ideal only"]) == ("2", "0")
@@ -81,16 +64,18 @@ def test_states_without_a_verdict_are_never_counted_as_clear(run_rigs):
     ]
 
 
-def test_names_stay_text_in_markdown_and_in_the_terminal(tmp_path, run_rigs):
+def test_names_stay_text_in_markdown_and_in_the_terminal(tmp_path):
     name = "<img src=x> a|b *c* _d_ `e` [f](g) ~~h~~ &amp; [/bold] \\ #"
-    page = run_rigs(name, wall(0.01).replace('name="wall"', 'name="x&#10;# y"'))
+    page = rendered(
+        run_rigs(tmp_path, wall(0.01).replace('name="wall"', 'name="x&#10;# y"'), name=name)
+    )
     assert table_under(page, "Outcome per scene")[0]["scene"] == name
     assert table_under(page, name)[0]["nearest body"] == "x\\n# y"
     assert name in census("report", tmp_path / "out").stdout
 
 
-def test_an_unfinished_run_says_so(tmp_path, run_rigs):
-    run_rigs("rig", BACKDROP, BACKDROP)
+def test_an_unfinished_run_says_so(tmp_path):
+    run_rigs(tmp_path, BACKDROP, BACKDROP)
     records = tmp_path / "out" / "census.jsonl"
     records.write_text(records.read_text().splitlines(keepends=True)[0])
     assert "unfinished: 1 state not yet measured" in census("report", tmp_path / "out").stdout

@@ -84,7 +84,14 @@ def test_overwriting_replaces_the_run_and_spares_other_files(tmp_path, rigs):
     assert contents(tmp_path / "out") == before
 
     rigs(layouts="3", overwrite=True)
-    expected = {"notes.txt", "run.json", "census.jsonl", "report.md", "captures/rig/3.bt"}
+    expected = {
+        "notes.txt",
+        "run.json",
+        "census.jsonl",
+        "report.md",
+        "report.html",
+        "captures/rig/3.bt",
+    }
     assert set(contents(tmp_path / "out")) == expected | {"captures/rig/mine.bt"}
 
 

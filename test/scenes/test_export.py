@@ -143,5 +143,9 @@ def test_other_peoples_files_are_never_replaced(live, tmp_path, name):
 
 def test_a_folder_has_one_writer(tmp_path):
     first, second = SnapshotFolder(tmp_path), SnapshotFolder(tmp_path)
-    with first.locked(), pytest.raises(InputError, match="another census is writing here"), second.locked():
+    with (
+        first.locked(),
+        pytest.raises(InputError, match="another census is writing here"),
+        second.locked(),
+    ):
         pass

@@ -91,5 +91,5 @@ def write_profile(folder, based_on="census", **changes):
     """A packaged profile with some keys changed, as in `kernel={"margin_m": 0.02}`."""
     document = yaml.safe_load((config_folder() / f"{based_on}.yaml").read_text())
     for section, values in changes.items():
-        document[section] |= values
+        document[section] = document.get(section, {}) | values
     return write_yaml(folder / "custom.yaml", document)

@@ -1,0 +1,139 @@
+"""`report.html`, in Chromium."""
+
+import json
+import os
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+from support.commands import census, read_records
+from support.data import require
+from support.rig import BACKDROP, wall
+from support.rig_runs import run_rigs
+
+FLAGS = [
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    require(program and find_spec("playwright"), "playwright, and chromium on PATH or in $CHROMIUM")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+@pytest.fixture
+def open_report(browser):
+    """Any script error, and any request for more than the file, fails the test."""
+    page, faults = browser.new_page(offline=True, viewport={"width": 1300, "height": 1000}), []
+    page.set_default_timeout(120_000)
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+
+    def open_at(folder, address=""):
+        page.goto((folder / "report.html").as_uri() + address)
+        page.wait_for_selector("#state[aria-busy=false]")
+        return page
+
+    yield open_at
+    page.close()
+    assert faults == []
+
+
+def choose(page, label):
+    page.click(f'.tile[title^="{label}:"]')
+    page.wait_for_selector(f'#state[aria-busy=false]:has(h2:text-is("{label}"))')
+
+
+def traces(page, chart):
+    return page.evaluate(
+        f"Object.fromEntries({chart}.data.map(trace => [trace.name, trace.x.length]))"
+    )
+
+
+def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
+    assert (real_run / "report.html").stat().st_size < 15e6
+    page = open_report(real_run)
+    assert "stops 86 of 240" in page.inner_text("h1")
+    assert page.locator(".tile .mark:nth-child(2):not(.clear)").count() == 86
+    assert sum(traces(page, "minima").values()) == 240 + 2
+
+    choose(page, "robocasa_fridge_drawer layout 21")
+    story = page.inner_text("#story")
+    for fact in ("bridge_dilation", "from +14.04 to -10.96 mm", "really 37.07 mm", "freezer_door"):
+        assert fact in story
+    assert "\N{MINUS SIGN}25.00" in page.text_content("#waterfall")
+    assert {"tripping cell", "its box", "octree cells", "ideal cells"} <= set(traces(page, "slice"))
+    assert {
+        *("the link", "its box", "other boxes", "solid fixtures", "live cells"),
+        *("ideal cells (centres)", "tripping cell", "witness line (the true gap)"),
+    } <= set(traces(page, "space"))
+
+    before, area = page.locator("#space").screenshot(), page.locator("#space").bounding_box()
+    eye = page.evaluate("space.layout.scene.camera.eye")
+    page.mouse.move(area["x"] + 400, area["y"] + 250)
+    page.mouse.down()
+    page.mouse.move(area["x"] + 600, area["y"] + 250, steps=3)
+    page.mouse.up()
+    page.wait_for_function("x => Math.abs(space.layout.scene.camera.eye.x - x) > 0.1", arg=eye["x"])
+    assert page.locator("#space").screenshot() != before
+    assert page.evaluate("Object.keys(data.views).length") == 87
+
+
+def test_the_table_sorts_filters_and_leads_to_a_state(demo_run, open_report):
+    page, records = open_report(demo_run), read_records(demo_run)
+    assert "demonstration scenes" in page.inner_text("header")
+    shown = page.locator("#states tbody tr:visible")
+    page.click("#states th:has-text('live min')")
+    minima = [float(text) for text in shown.locator("td:nth-child(6)").all_inner_texts()]
+    assert minima == pytest.approx(
+        sorted(r["live"]["kernel_min_m"] * 1000 for r in records), abs=0.006
+    )
+
+    page.select_option("#tag", "live-only")
+    assert shown.count() == sum(r["live"]["stops"] > r["ideal"]["stops"] for r in records)
+    page.fill("#search", "Cabinet 14")
+    shown.locator("a").click()
+    page.wait_for_selector("#state[aria-busy=false]:has-text('demo_cabinet layout 14')")
+    assert "Cause: decoration" in page.inner_text("#story")
+    assert traces(page, "space")["decoration"]
+
+
+def test_names_stay_text(tmp_path, open_report):
+    name = "</script><img src=x onerror=alert(1)><b>{{ 7*7 }}&amp;<!--"
+    quoted = name.replace("&", "&amp;").replace("<", "&lt;")
+    page = open_report(run_rigs(tmp_path, wall(0.01).replace("plate", quoted), name=name))
+    assert page.inner_text("#map h3") == name
+    assert page.inner_text("#state-label") == f"{name} layout 1"
+    assert f"is {name}, of wall" in page.inner_text("#story")
+    page.evaluate("Plotly.Fx.hover(minima, [{curveNumber: 0, pointNumber: 0}])")
+    assert name in page.text_content("#minima .hovertext")
+    assert page.locator("img").count() == 0
+
+
+def test_states_without_a_verdict_or_a_view_say_so(tmp_path, open_report):
+    floor = '<geom type="plane" size="1 1 1" pos="0 0 0.44"/><geom type="capsule" size=".02 .1" pos=".1 .1 .5"/>'
+    out = run_rigs(tmp_path, wall(0.01), "<no", wall(0.01), BACKDROP + floor, wall(0.01))
+    (out / "views/rig/1.json.gz").write_bytes(b"\x1f\x8b damaged")
+    records = read_records(out)
+    records[2]["view"] = "views/../run.json"
+    (out / "census.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    assert census("report", out).returncode == 0
+
+    page = open_report(out, "#state-1")
+    assert "No verdict on the live map" in page.inner_text("#story")
+    assert page.locator(".tile .unknown").count() == 2
+    for layout, why in ((1, "broken gzip"), (3, "is not in the run's folder")):
+        choose(page, f"rig layout {layout}")
+        assert why in page.inner_text("#no-view")
+        assert page.is_visible("#waterfall")
+    choose(page, "rig layout 4")
+    assert page.is_hidden("#no-view")
+    assert traces(page, "slice")["solid fixtures"]
