@@ -77,12 +77,13 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     } <= set(traces(page, "space"))
 
     before, area = page.locator("#space").screenshot(), page.locator("#space").bounding_box()
-    eye = page.evaluate("space.layout.scene.camera.eye")
+    eye_x = "space._fullLayout.scene._scene.getCamera().eye.x"
+    first_x = page.evaluate(eye_x)
     page.mouse.move(area["x"] + 400, area["y"] + 250)
     page.mouse.down()
     page.mouse.move(area["x"] + 600, area["y"] + 250, steps=3)
     page.mouse.up()
-    page.wait_for_function("x => Math.abs(space.layout.scene.camera.eye.x - x) > 0.1", arg=eye["x"])
+    page.wait_for_function(f"Math.abs({eye_x} - ({first_x})) > 0.1")
     assert page.locator("#space").screenshot() != before
     assert page.evaluate("Object.keys(data.views).length") == 87
 
