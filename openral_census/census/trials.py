@@ -87,10 +87,10 @@ def _trial_minima(scene: Scene, setup: Setup, plan: TrialPlan) -> Iterator[Minim
             positions = {name: joints[name] + e for name, e in zip(joints, errors, strict=True)}
             scene = pose_robot(scene, positions, odom_from_base @ _parking_error(spread, random))
         frame = capture_frame(scene, sensor, profile.sensor)
-        clouds = (
+        clouds = [
             (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud(sensor)
             for _ in range(frame_count)
-        )
+        ]
         grid = map_frames(clouds, scene.odom_from_base, sensor, profile, offset).grid
         yield check_grid(setup.robot, scene.joint_positions, grid, profile.kernel)
 

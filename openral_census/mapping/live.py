@@ -1,6 +1,6 @@
 """The live map: a cloud through OctoMap and the bridge."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,7 +45,7 @@ def map_cloud(
 
 
 def map_frames(
-    frames: Iterable[Cloud],
+    frames: Sequence[Cloud],
     odom_from_base: Pose,
     sensor: DepthSensor,
     profile: Profile,
@@ -56,17 +56,19 @@ def map_frames(
     The octree's origin is at `lattice_offset_m` in `odom`; the capture is in its frame.
     """
     origin = np.zeros(3) if lattice_offset_m is None else lattice_offset_m
-    mapper, points = OctreeMapper(profile.map, sensor.range_max_m, origin), 0
-    for cloud in frames:
-        mapper.insert(cloud)
-        points = len(cloud.points)
-    capture = mapper.finish()
+    mapper = OctreeMapper(profile.map, sensor.range_max_m, origin)
+    if len(frames) == 1:
+        capture = mapper.finish_with_only(frames[0])
+    else:
+        for cloud in frames:
+            mapper.insert(cloud)
+        capture = mapper.finish()
     # The file's header rounds the resolution to six digits.
     saved = replace(parse_octree(capture, "the live map"), resolution_m=profile.map.resolution_m)
     leaves = published_leaves(saved, profile.map)
     octree_from_base = Pose(odom_from_base.rotation, odom_from_base.translation - origin)
     grid = bridge(leaves, octree_from_base, profile.bridge, profile.map.resolution_m)
-    return LiveMap(capture, grid, Evidence(points, len(leaves.spans)))
+    return LiveMap(capture, grid, Evidence(len(frames[-1].points), len(leaves.spans)))
 
 
 def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:

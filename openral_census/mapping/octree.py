@@ -6,12 +6,15 @@ import octomap
 from openral_census.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.mapping.depth import Cloud
+from openral_census.mapping.first_frame import first_frame_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import MapSettings
 
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
 _LIMIT_SLACK_M = 1e-4
+# OctoMap compares float32 log-odds, so a probability this near the threshold is left to it.
+_THRESHOLD_SLACK = 1e-3
 _HALF_EXTENT_CELLS = 1 << 15
 
 
@@ -37,6 +40,20 @@ class OctreeMapper:
         self._tree.setOccupancyThres(settings.occupied_above)
 
     def insert(self, cloud: Cloud) -> None:
+        self._tree.insertPointCloud(*self._rays(cloud), self._max_range_m)
+
+    def finish_with_only(self, cloud: Cloud) -> bytes:
+        """What `insert` and `finish` give on an empty tree, by a shortcut where there is one."""
+        settings, tree = self._settings, None
+        if settings.miss + _THRESHOLD_SLACK < settings.occupied_above < settings.hit - _THRESHOLD_SLACK:
+            tree = first_frame_tree(*self._rays(cloud), settings.resolution_m, self._max_range_m)
+        if tree is None:
+            self.insert(cloud)
+            return self.finish()
+        return self.finish().replace(b"\nsize 0\n", b"\nsize %d\n" % tree[1]) + tree[0]
+
+    def _rays(self, cloud: Cloud) -> tuple[Floats, Floats]:
+        """The points and their origin, in the octree's frame."""
         origin = cloud.odom_from_optical.translation - self._origin_m
         points = cloud.points.astype(np.float64)
         if clip_m := self._settings.clip_m:
@@ -47,7 +64,7 @@ class OctreeMapper:
                 f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
                 f"ends {extent_m:g} m from its origin"
             )
-        self._tree.insertPointCloud(points - self._origin_m, origin, self._max_range_m)
+        return points - self._origin_m, origin
 
     def leaves(self) -> Leaves:
         """What is occupied now. More clouds may follow."""

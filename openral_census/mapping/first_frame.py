@@ -1,0 +1,181 @@
+"""The `.bt` file that OctoMap writes after one frame, byte for byte, in a tenth of its time.
+
+After one frame a cell is hit, missed or unknown, so an array can stand in for the tree. Points are
+float32 and a ray's progress float64, as in OctoMap, because rounding picks the cells that a ray
+grazes.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openral_census.geometry.arrays import Floats, Ints, compiled
+
+# Also the file's two-bit codes.
+_UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
+_DEPTH = 16
+_ORIGIN_KEY = 1 << (_DEPTH - 1)
+_MOST_CELLS = 64_000_000
+
+Codes = NDArray[np.uint8]
+Singles = NDArray[np.float32]
+
+
+def first_frame_tree(
+    points: Floats, origin: Floats, resolution_m: float, max_range_m: float
+) -> tuple[bytes, int] | None:
+    """The file's body and its count of nodes; None for a frame that only OctoMap should take."""
+    start = origin.astype(np.float32)
+    ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
+    if not hits.any():
+        return None
+    spanned = np.array([ends.min(axis=0), ends.max(axis=0), start], np.float64) / resolution_m
+    # Padded, since rounding can take a ray one cell past its end.
+    lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
+    highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
+    if np.prod(highest - lowest) > _MOST_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
+        return None
+
+    # Each level holds whole families of eight, and all lie end to end in one array.
+    levels = np.arange(_DEPTH + 1)[:, None]
+    corners = (lowest >> levels) & ~1
+    sizes = ((highest >> levels) | 1) - corners + 1
+    starts = np.concatenate([[0], sizes.prod(axis=1).cumsum()])
+    codes = np.zeros(starts[-1], np.uint8)
+    _trace(ends, hits, start, resolution_m, corners[0], sizes[0], codes)
+    inner_nodes = _merge_levels(codes, corners, sizes, starts)
+    body = np.empty(2 * inner_nodes, np.uint8)
+    nodes = _write_depth_first(codes, corners, sizes, starts, body)
+    return body.tobytes(), nodes
+
+
+@compiled
+def _length(x: np.float32, y: np.float32, z: np.float32) -> float:
+    return math.sqrt(np.float64(x * x + y * y + z * z))
+
+
+@compiled
+def _ray_ends(
+    points: Singles, start: Singles, max_range_m: float
+) -> tuple[Singles, NDArray[np.bool_]]:
+    """A ray to a point beyond the range is cut short there, and hits nothing."""
+    ends, hits = points.copy(), np.empty(len(points), np.bool_)
+    for ray in range(len(points)):
+        length = _length(
+            points[ray, 0] - start[0], points[ray, 1] - start[1], points[ray, 2] - start[2]
+        )
+        hits[ray] = length <= max_range_m
+        for axis in range(0 if hits[ray] else 3):
+            unit = (points[ray, axis] - start[axis]) / np.float32(length)
+            ends[ray, axis] = start[axis] + unit * np.float32(max_range_m)
+    return ends, hits
+
+
+@compiled
+def _cell(coordinate: np.float32, resolution_m: float) -> int:
+    return math.floor(np.float64(coordinate) * (1.0 / resolution_m))
+
+
+@compiled
+def _slot(point: Singles, resolution_m: float, corner: Ints, size: Ints) -> int:
+    slot = 0
+    for axis in range(3):
+        slot = slot * size[axis] + _cell(point[axis], resolution_m) + _ORIGIN_KEY - corner[axis]
+    return slot
+
+
+@compiled
+def _crossings(
+    start: np.float32, unit: np.float32, resolution_m: float, stride: int
+) -> tuple[float, float, int]:
+    """On one axis: how far along the ray the first face is, how far each next, and the step."""
+    if unit == 0:
+        return math.inf, math.inf, 0
+    sign = 1 if unit > 0 else -1
+    centre = (_cell(start, resolution_m) + 0.5) * resolution_m
+    face = centre + np.float64(np.float32(sign * resolution_m * 0.5))
+    direction = float(np.float64(unit))
+    return float(face - np.float64(start)) / direction, resolution_m / abs(direction), sign * stride
+
+
+@compiled
+def _trace(
+    ends: Singles,
+    hits: NDArray[np.bool_],
+    start: Singles,
+    resolution_m: float,
+    corner: Ints,
+    size: Ints,
+    codes: Codes,
+) -> None:
+    """Walk each ray from cell to cell (Amanatides and Woo, 1987). A hit beats a miss."""
+    first = _slot(start, resolution_m, corner, size)
+    for end in ends:
+        slot, last = first, _slot(end, resolution_m, corner, size)
+        if slot == last:
+            continue
+        x, y, z = end[0] - start[0], end[1] - start[1], end[2] - start[2]
+        length = np.float32(_length(x, y, z))
+        to_x, across_x, step_x = _crossings(start[0], x / length, resolution_m, size[1] * size[2])
+        to_y, across_y, step_y = _crossings(start[1], y / length, resolution_m, size[2])
+        to_z, across_z, step_z = _crossings(start[2], z / length, resolution_m, 1)
+        while True:
+            codes[slot] = _FREE
+            if to_x < to_y and to_x < to_z:
+                slot, to_x = slot + step_x, to_x + across_x
+            elif to_y <= to_x and to_y < to_z:
+                slot, to_y = slot + step_y, to_y + across_y
+            else:
+                slot, to_z = slot + step_z, to_z + across_z
+            if slot == last or min(to_x, to_y, to_z) > length:
+                break
+    for ray in np.flatnonzero(hits):
+        codes[_slot(ends[ray], resolution_m, corner, size)] = _OCCUPIED
+
+
+@compiled
+def _at(level: int, x: int, y: int, z: int, corners: Ints, sizes: Ints, starts: Ints) -> int:
+    row = (x - corners[level, 0]) * sizes[level, 1] + y - corners[level, 1]
+    return int(starts[level] + row * sizes[level, 2] + z - corners[level, 2])
+
+
+@compiled
+def _merge_levels(codes: Codes, corners: Ints, sizes: Ints, starts: Ints) -> int:
+    """Eight equal leaves become one. Returns the number of inner nodes."""
+    inner_nodes = 0
+    for level in range(_DEPTH):
+        x0, y0, z0 = corners[level, 0], corners[level, 1], corners[level, 2]
+        along_y, along_x = sizes[level, 2], sizes[level, 1] * sizes[level, 2]
+        for x in range(x0, x0 + sizes[level, 0], 2):
+            for y in range(y0, y0 + sizes[level, 1], 2):
+                below = _at(level, x, y, z0, corners, sizes, starts)
+                above = _at(level + 1, x >> 1, y >> 1, z0 >> 1, corners, sizes, starts)
+                for family in range(along_y // 2):
+                    in_any, in_all = _UNKNOWN, _INNER
+                    for offset in (0, along_y, along_x, along_x + along_y):
+                        pair = below + 2 * family + offset
+                        in_any |= codes[pair] | codes[pair + 1]
+                        in_all &= codes[pair] & codes[pair + 1]
+                    code = in_any if in_any == in_all else _INNER
+                    codes[above + family] = code
+                    inner_nodes += code == _INNER
+    return inner_nodes
+
+
+@compiled
+def _write_depth_first(codes: Codes, corners: Ints, sizes: Ints, starts: Ints, body: Codes) -> int:
+    pending, position, nodes = [(_DEPTH, 0, 0, 0)], 0, 1
+    while pending:
+        level, x, y, z = pending.pop()
+        children = 0
+        for child in range(7, -1, -1):
+            node = (level - 1, 2 * x + (child & 1), 2 * y + (child >> 1 & 1), 2 * z + (child >> 2))
+            code = codes[_at(node[0], node[1], node[2], node[3], corners, sizes, starts)]
+            children = children << 2 | code
+            nodes += code != _UNKNOWN
+            if code == _INNER:
+                pending.append(node)
+        body[position], body[position + 1] = children & 0xFF, children >> 8
+        position += 2
+    return nodes
