@@ -41,9 +41,9 @@ def draw_stop(measured: Measurement, setup: Setup) -> View | None:
     meshes, parts = {}, []
     for name, role, shape in drawn:
         mesh = tessellate(shape, *region)
-        triangles = Triangles(_millimetres(mesh.vertices), mesh.faces.ravel().tolist())
-        key = hashlib.sha256(repr(triangles).encode()).hexdigest()[:12]
-        meshes[key] = triangles
+        vertices = (mesh.vertices * 1000).round(1) + 0.0
+        key = hashlib.sha256(vertices.tobytes() + mesh.faces.tobytes()).hexdigest()[:12]
+        meshes[key] = Triangles(vertices.ravel().tolist(), mesh.faces.ravel().tolist())
         parts.append(Part(name, role, key, _placement(shape.frame_from_shape)))
 
     link = record.links[pair.link]
@@ -101,11 +101,6 @@ def _cubes(measured: Measurement, tripping: int, focus: Floats) -> dict[Layer, C
         "octree": near_focus(octree, around[leaves.hold(around)]),
         "tripping": near_focus(lattice, lattice.coordinates(np.array([tripping]))),
     }
-
-
-def _millimetres(metres: Floats) -> list[float]:
-    rounded: list[float] = ((metres * 1000).round(1) + 0.0).ravel().tolist()
-    return rounded
 
 
 def _point(metres: Floats) -> Vector:

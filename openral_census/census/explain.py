@@ -120,7 +120,7 @@ def _running_totals(
     robot, kernel, joints = setup.robot, setup.profile.kernel, scene.joint_positions
     grids = (stages.solid, stages.seen_solid, stages.seen, stages.bridged)
     on_grids = [check_grid(robot, joints, grid, kernel).links for grid in grids]
-    world, poses = scene.geoms.shapes.select(scene.solid_world_geoms), robot.base_from_boxes(joints)
+    world, poses = scene.solid_world, robot.base_from_boxes(joints)
     totals = {}
     for box in robot.boxes:
         link = record.links[box.link]

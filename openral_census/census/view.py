@@ -54,7 +54,7 @@ class View:
     format: int = FORMAT
 
     def as_file(self) -> bytes:
-        return gzip.compress(adapter_for(View).dump_json(self), compresslevel=6, mtime=0)
+        return gzip.compress(adapter_for(View).dump_json(self), compresslevel=3, mtime=0)
 
 
 def parse_view(text: bytes, where: str) -> View:

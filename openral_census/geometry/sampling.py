@@ -5,14 +5,15 @@ A shape has one fixed set of samples per spacing. A region only chooses among th
 
 import math
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
-    Mask,
     Vector,
     add,
+    as_vector,
     compiled,
     length,
     rotate,
@@ -43,7 +44,10 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
         if shape.kind == Kind.PLANE:
             outline, sweep = _plane_patch(local, spacing_m), _sweep_patches
         else:
-            outline, sweep = _arcs_reaching(local, _rings(shape, spacing_m)), _sweep_rings
+            outline, sweep = (
+                _arcs_reaching(local, _rings(shape.kind, as_vector(shape.size), spacing_m)),
+                _sweep_rings,
+            )
     arguments = (outline, spacing_m, pose.rotation, pose.translation, lower, upper)
     points = np.empty((sweep(*arguments, np.empty((0, 3))), 3))
     return points[: sweep(*arguments, points)] if len(points) else points
@@ -65,20 +69,21 @@ def _plane_patch(region_corners: Floats, spacing_m: float) -> Floats:
     return np.array([[[x0, y0, 0.0], [x1, y0, 0.0], [x0, y1, 0.0], [x1, y1, 0.0]]])
 
 
-def _rings(shape: Shape, spacing_m: float) -> Floats:
+@lru_cache(maxsize=256)
+def _rings(kind: Kind, size: Vector, spacing_m: float) -> Floats:
     """A round shape as ellipses about its z axis: rows of (x radius, y radius, height)."""
 
     def spaced(start: float, end: float, span_m: float) -> Floats:
         return np.linspace(start, end, _steps(span_m, spacing_m) + 1)
 
-    if shape.kind in (Kind.SPHERE, Kind.ELLIPSOID):
-        radii = shape.size if shape.kind == Kind.ELLIPSOID else np.full(3, shape.size[0])
+    if kind in (Kind.SPHERE, Kind.ELLIPSOID):
+        radii = np.array(size) if kind == Kind.ELLIPSOID else np.full(3, size[0])
         polar = spaced(0.0, math.pi, math.pi * radii.max())
         return np.column_stack([*np.outer(radii[:2], np.sin(polar)), radii[2] * np.cos(polar)])
-    radius, half_length = shape.size[:2]
+    radius, half_length = size[:2]
     heights = spaced(-half_length, half_length, 2 * half_length)
     side = np.column_stack([np.full((len(heights), 2), radius), heights])
-    if shape.kind == Kind.CYLINDER:
+    if kind == Kind.CYLINDER:
         across = spaced(0.0, radius, radius)[:-1]
         rise = np.zeros_like(across)
     else:
@@ -91,21 +96,33 @@ def _rings(shape: Shape, spacing_m: float) -> Floats:
 def _arcs_reaching(region_corners: Floats, rings: Floats) -> Floats:
     """The rings that may enter the region, each with the first and last angle at which it can."""
     lower, upper = region_corners.min(axis=0) - _ROUNDING, region_corners.max(axis=0) + _ROUNDING
-    rings = rings[(rings[:, 2] >= lower[2]) & (rings[:, 2] <= upper[2])]
-    # Scaled so that each ring is the unit circle.
-    radii = np.maximum(rings[:, :2], _ROUNDING**2)
-    low, high = lower[:2] / radii, upper[:2] / radii
-    nearest = np.linalg.norm(np.clip(0.0, low, high), axis=1)
-    furthest = np.linalg.norm(np.maximum(-low, high), axis=1)
-    corners = np.stack([low[:, 0], high[:, 0]] * 2) + 1j * np.repeat(
-        [low[:, 1], high[:, 1]], 2, axis=0
-    )
-    middle = np.angle(corners.mean(axis=0))
-    spread = np.angle(corners * np.exp(-1j * middle))
-    arcs = np.column_stack([rings, middle + spread.min(axis=0), middle + spread.max(axis=0)])
-    arcs[nearest == 0, 3:] = (0.0, 2 * math.pi)
-    reaching: Mask = (nearest <= 1.0) & (furthest >= 1.0)
-    return arcs[reaching]
+    arcs = np.empty((len(rings), 5))
+    return arcs[: _fill_arcs(rings, lower, upper, arcs)]
+
+
+@compiled
+def _fill_arcs(rings: Floats, lower: Floats, upper: Floats, arcs: Floats) -> int:
+    count = 0
+    for ring in rings:
+        # Scaled so that the ring is the unit circle.
+        x_radius, y_radius = max(ring[0], _ROUNDING**2), max(ring[1], _ROUNDING**2)
+        x0, x1 = lower[0] / x_radius, upper[0] / x_radius
+        y0, y1 = lower[1] / y_radius, upper[1] / y_radius
+        nearest = math.hypot(min(max(0.0, x0), x1), min(max(0.0, y0), y1))
+        furthest = math.hypot(max(-x0, x1), max(-y0, y1))
+        if not (lower[2] <= ring[2] <= upper[2] and nearest <= 1.0 <= furthest):
+            continue
+        first, last = 0.0, 2 * math.pi
+        if nearest > 0:
+            first = last = middle = math.atan2(y0 + y1, x0 + x1)
+            cosine, sine = math.cos(middle), math.sin(middle)
+            for x, y in ((x0, y0), (x1, y0), (x0, y1), (x1, y1)):
+                angle = middle + math.atan2(y * cosine - x * sine, x * cosine + y * sine)
+                first, last = min(first, angle), max(last, angle)
+        arcs[count, 0], arcs[count, 1], arcs[count, 2] = ring[0], ring[1], ring[2]
+        arcs[count, 3], arcs[count, 4] = first, last
+        count += 1
+    return count
 
 
 @compiled

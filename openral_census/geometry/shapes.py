@@ -7,7 +7,17 @@ from itertools import product
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Vector,
+    as_vector,
+    compiled,
+    length,
+    rotate_back,
+    row,
+    subtract,
+)
 from openral_census.geometry.pose import Pose
 
 CORNER_SIGNS: Floats = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -66,7 +76,7 @@ class Shape:
     mesh: Mesh | None = None
 
     def moved(self, target_from_frame: Pose) -> "Shape":
-        return replace(self, frame_from_shape=target_from_frame @ self.frame_from_shape)
+        return Shape(self.kind, self.size, target_from_frame @ self.frame_from_shape, self.mesh)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +97,9 @@ class Shapes:
         return Shape(Kind(self.kinds[index]), self.sizes[index], pose, self.meshes[index])
 
     def select(self, indices: Ints) -> "Shapes":
-        return Shapes(
-            self.kinds[indices],
-            self.sizes[indices],
-            self.rotations[indices],
-            self.positions[indices],
-            tuple(self.meshes[index] for index in indices.tolist()),
-        )
+        meshes = tuple(map(self.meshes.__getitem__, indices.tolist()))
+        placed = (self.rotations[indices], self.positions[indices])
+        return Shapes(self.kinds[indices], self.sizes[indices], *placed, meshes)
 
     def moved(self, target_from_frame: Pose) -> "Shapes":
         rotations = target_from_frame.rotation @ self.rotations
@@ -111,8 +117,8 @@ class Shapes:
             half[self.kinds == kind] = self.sizes[self.kinds == kind][:, columns]
         half[self.kinds == Kind.CAPSULE, 2] += self.sizes[self.kinds == Kind.CAPSULE, 0]
         half[self.kinds == Kind.PLANE] = BOUNDLESS_M
-        for index, mesh in enumerate(self.meshes):
-            if mesh is not None:
+        for index in np.flatnonzero((self.kinds == Kind.HEIGHT_FIELD) | (self.kinds >= Kind.MESH)):
+            if (mesh := self.meshes[index]) is not None:
                 half[index] = mesh.half_extents
         return half
 
@@ -130,6 +136,17 @@ class Shapes:
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
         """A lower bound on each shape's gap to a ball; 0 where they may meet."""
-        local = np.einsum("nji,nj->ni", self.rotations, centre - self.positions)
-        outside = np.maximum(np.abs(local) - self.half_extents, 0.0)
-        return np.asarray(np.maximum(np.linalg.norm(outside, axis=1) - radius_m, 0.0))
+        placed = (self.rotations, self.positions, self.half_extents)
+        return _gaps_to_ball(*placed, as_vector(centre), radius_m)
+
+
+@compiled
+def _gaps_to_ball(
+    rotations: Floats, positions: Floats, half_extents: Floats, centre: Vector, radius_m: float
+) -> Floats:
+    gaps = np.empty(len(positions))
+    for index, rotation in enumerate(rotations):
+        x, y, z = rotate_back(rotation, subtract(centre, row(positions, index)))
+        x, y, z = subtract((abs(x), abs(y), abs(z)), row(half_extents, index))
+        gaps[index] = max(length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) - radius_m, 0.0)
+    return gaps

@@ -14,6 +14,8 @@ from openral_census.geometry.arrays import (
     Ints,
     Mask,
     Vector,
+    add,
+    as_vector,
     compiled,
     cross,
     dot,
@@ -24,18 +26,19 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
+from openral_census.geometry.blocks import CellBlocks
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 
+Cell = tuple[int, int, int]
 # An inclusive range of cell coordinates.
-Window = tuple[Ints, Ints]
+Window = tuple[Cell, Cell]
 
 _SHORTEST_AXIS = 1e-9
 # Culling bounds are rounded differently from the gaps that they bound.
 _BOUND_ROUNDING_M = 1e-9
 _NO_SPREAD = (0.0, 0.0, 0.0)
-_EVERY_CELL = (np.zeros(3, np.int64), np.full(3, np.iinfo(np.int64).max))
-_Blocks = tuple[Ints, Ints, Ints, Ints, Ints]
+_EVERY_CELL = ((0, 0, 0), (1 << 62, 1 << 62, 1 << 62))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,7 @@ class Slabs:
 
 def box_slabs(grid_from_box: Pose, half_extents: Floats, resolution_m: float) -> Slabs:
     """A box on its 15 separating axes."""
-    axes = _box_axes(grid_from_box.rotation, half_extents, resolution_m / 2)
+    axes = box_axes(grid_from_box.rotation, half_extents, resolution_m / 2)
     return Slabs(grid_from_box.translation, axes)
 
 
@@ -73,7 +76,7 @@ def least_cell_gap(
     slabs: Slabs, grid: Grid, window: Window | None = None, above_m: float = -math.inf
 ) -> tuple[float, int] | None:
     """The least gap [m] over `above_m`, and its cell's index; the lowest index wins a tie."""
-    gap, index = _search(*_arguments(slabs, grid, window), above_m)
+    gap, index = search_blocks(*_arguments(slabs, grid, window), above_m)
     return (gap, index) if index >= 0 else None
 
 
@@ -84,15 +87,14 @@ def cells_within(slabs: Slabs, grid: Grid, gap_m: float, window: Window | None =
 
 def gaps_to_cells(slabs: Slabs, grid: Grid, indices: Ints) -> Floats:
     coordinates = grid.lattice.coordinates(indices)
-    return _gaps(slabs.axes, slabs.centre, grid.lattice.resolution_m, coordinates)
+    return _gaps(slabs.axes, as_vector(slabs.centre), grid.lattice.resolution_m, coordinates)
 
 
 def _arguments(
     slabs: Slabs, grid: Grid, window: Window | None
-) -> tuple[Floats, Floats, float, _Blocks, Window]:
-    blocks = grid.blocks
-    arrays = (blocks.indices, blocks.coordinates, blocks.starts, blocks.lowest, blocks.highest)
-    return slabs.axes, slabs.centre, grid.lattice.resolution_m, arrays, window or _EVERY_CELL
+) -> tuple[Floats, Vector, float, CellBlocks, Window]:
+    centre = as_vector(slabs.centre)
+    return slabs.axes, centre, grid.lattice.resolution_m, grid.blocks, window or _EVERY_CELL
 
 
 @compiled
@@ -105,7 +107,7 @@ def mark_overlapped_cells(
     occupancy: Mask,
 ) -> None:
     """Set each cell that one of these equal cubes enters by more than `overlap_m`."""
-    axes = _box_axes(rotation, np.full(3, half_side_m), resolution_m / 2)
+    axes = box_axes(rotation, np.full(3, half_side_m), resolution_m / 2)
     first, end = np.empty(3, np.int64), np.empty(3, np.int64)
     for cube in range(len(centres)):
         for axis in range(3):
@@ -119,12 +121,12 @@ def mark_overlapped_cells(
                     if not occupancy[z, y, x]:
                         cell = scale((x + 0.5, y + 0.5, z + 0.5), resolution_m)
                         offset = subtract(cell, row(centres, cube))
-                        gap = _gap(axes, offset, _NO_SPREAD, -overlap_m)
+                        gap = slab_gap(axes, offset, _NO_SPREAD, -overlap_m)
                         occupancy[z, y, x] = gap < -overlap_m
 
 
 @compiled
-def _box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floats:
+def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floats:
     axes = np.zeros((15, 5))
     count = 0
     for candidate in range(15):
@@ -151,7 +153,7 @@ def _absolute(a: Vector) -> Vector:
 
 
 @compiled
-def _gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
+def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
     """The least gap of any cell within `spread` of `offset`. Stops once past `enough_m`."""
     gap = -math.inf
     for index in range(len(axes)):
@@ -164,91 +166,109 @@ def _gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float
 
 
 @compiled
-def _cell_centre(coordinates: Ints, index: int, resolution_m: float) -> Vector:
-    x, y, z = coordinates[index, 0], coordinates[index, 1], coordinates[index, 2]
-    return scale((x + 0.5, y + 0.5, z + 0.5), resolution_m)
+def _gap_within(
+    axes: Floats, centre: Vector, cell_m: float, low: Cell, high: Cell, enough_m: float
+) -> float:
+    """A lower bound on the gaps of the cells from `low` to `high`."""
+    spread = scale(subtract(high, low), cell_m / 2)
+    offset = subtract(scale(add(add(low, high), (1.0, 1.0, 1.0)), cell_m / 2), centre)
+    return slab_gap(axes, offset, spread, enough_m + _BOUND_ROUNDING_M) - _BOUND_ROUNDING_M
 
 
 @compiled
-def _meets_window(lowest: Ints, highest: Ints, index: int, window: Window) -> bool:
-    for axis in range(3):
-        if highest[index, axis] < window[0][axis] or lowest[index, axis] > window[1][axis]:
-            return False
-    return True
+def _cell_gap(axes: Floats, centre: Vector, cell_m: float, cell: Cell, enough_m: float) -> float:
+    offset = subtract(scale(add(cell, (0.5, 0.5, 0.5)), cell_m), centre)
+    return slab_gap(axes, offset, _NO_SPREAD, enough_m)
 
 
 @compiled
-def _block_bounds(
-    axes: Floats, centre: Floats, resolution_m: float, blocks: _Blocks, window: Window
-) -> Floats:
-    """A lower bound on the gaps in each block; infinity outside the window."""
-    lowest, highest = blocks[3], blocks[4]
-    bounds = np.empty(len(lowest))
-    first_axes = axes[:6]
-    for block in range(len(lowest)):
-        bounds[block] = math.inf
-        if _meets_window(lowest, highest, block, window):
-            low = _cell_centre(lowest, block, resolution_m)
-            spread = scale(subtract(_cell_centre(highest, block, resolution_m), low), 0.5)
-            offset = subtract(low, subtract(vector(centre), spread))
-            bounds[block] = _gap(first_axes, offset, spread, math.inf) - _BOUND_ROUNDING_M
-    return bounds
+def _cell(rows: Ints, index: int) -> Cell:
+    return rows[index, 0], rows[index, 1], rows[index, 2]
 
 
 @compiled
-def _search(
-    axes: Floats,
-    centre: Floats,
-    resolution_m: float,
-    blocks: _Blocks,
-    window: Window,
-    above_m: float,
+def _corners(rows: Ints, index: int) -> tuple[Cell, Cell]:
+    return _cell(rows, index), (rows[index, 3], rows[index, 4], rows[index, 5])
+
+
+@compiled
+def _meets(low: Cell, high: Cell, window: Window) -> bool:
+    first, last = window
+    below = high[0] < first[0] or high[1] < first[1] or high[2] < first[2]
+    return not (below or low[0] > last[0] or low[1] > last[1] or low[2] > last[2])
+
+
+@compiled
+def _most_promising(
+    axes: Floats, centre: Vector, cell_m: float, rows: Ints, start: int, end: int, window: Window
+) -> int:
+    best, least = start, math.inf
+    for index in range(start, end):
+        low, high = _corners(rows, index)
+        if _meets(low, high, window):
+            bound = _gap_within(axes, centre, cell_m, low, high, least)
+            if bound < least:
+                best, least = index, bound
+    return best
+
+
+@compiled
+def search_blocks(
+    axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, above_m: float
 ) -> tuple[float, int]:
-    indices, coordinates, starts = blocks[0], blocks[1], blocks[2]
-    bounds = _block_bounds(axes, centre, resolution_m, blocks, window)
-    most_promising = 0
-    for block in range(len(bounds)):
-        if bounds[block] < bounds[most_promising]:
-            most_promising = block
-
+    """As `least_cell_gap`, with an index of -1 for none."""
+    cells, blocks, groups = nest
     best_gap, best_index = math.inf, -1
-    for turn in range(len(bounds)):
-        block = (most_promising + turn) % len(bounds)
-        if bounds[block] >= best_gap:
+    # Starting at the likeliest block makes the best gap small at once, which culls the rest.
+    first_group = _most_promising(axes, centre, cell_m, groups, 0, len(groups), window)
+    for turn in range(len(groups)):
+        group = first_group if turn == 0 else turn - (turn <= first_group)
+        low, high = _corners(groups, group)
+        if not _meets(low, high, window):
             continue
-        for cell in range(starts[block], starts[block + 1]):
-            if _meets_window(coordinates, coordinates, cell, window):
-                offset = subtract(_cell_centre(coordinates, cell, resolution_m), vector(centre))
-                gap = _gap(axes, offset, _NO_SPREAD, best_gap)
-                wins = gap < best_gap or (gap == best_gap and indices[cell] < best_index)
-                if wins and gap > above_m:
-                    best_gap, best_index = gap, indices[cell]
+        if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
+            continue
+        start, end = groups[group, 6], groups[group, 7]
+        first = start
+        if turn == 0:
+            first = _most_promising(axes, centre, cell_m, blocks, start, end, window)
+        for step in range(start, end):
+            block = first if step == start else step - (step <= first)
+            low, high = _corners(blocks, block)
+            if not _meets(low, high, window):
+                continue
+            if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
+                continue
+            for member in range(blocks[block, 6], blocks[block, 7]):
+                cell, index = _cell(cells, member), cells[member, 3]
+                gap = _cell_gap(axes, centre, cell_m, cell, best_gap)
+                wins = gap < best_gap or (gap == best_gap and index < best_index)
+                if wins and gap > above_m and _meets(cell, cell, window):
+                    best_gap, best_index = gap, index
     return best_gap, best_index
 
 
 @compiled
 def _collect(
-    axes: Floats, centre: Floats, resolution_m: float, blocks: _Blocks, window: Window, gap_m: float
+    axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, gap_m: float
 ) -> Ints:
-    indices, coordinates, starts = blocks[0], blocks[1], blocks[2]
-    bounds = _block_bounds(axes, centre, resolution_m, blocks, window)
-    found, count = np.empty(len(indices), np.int64), 0
-    for block in range(len(bounds)):
-        if bounds[block] > gap_m:
+    cells, blocks, groups = nest
+    found, count = np.empty(len(cells), np.int64), 0
+    for group in range(len(groups)):
+        low, high = _corners(groups, group)
+        if _gap_within(axes, centre, cell_m, low, high, gap_m) > gap_m:
             continue
-        for cell in range(starts[block], starts[block + 1]):
-            if _meets_window(coordinates, coordinates, cell, window):
-                offset = subtract(_cell_centre(coordinates, cell, resolution_m), vector(centre))
-                if _gap(axes, offset, _NO_SPREAD, gap_m) <= gap_m:
-                    found[count] = indices[cell]
-                    count += 1
+        for member in range(blocks[groups[group, 6], 6], blocks[groups[group, 7] - 1, 7]):
+            cell = _cell(cells, member)
+            if _meets(cell, cell, window) and _cell_gap(axes, centre, cell_m, cell, gap_m) <= gap_m:
+                found[count] = cells[member, 3]
+                count += 1
     return found[:count]
 
 
 @compiled
-def _gaps(axes: Floats, centre: Floats, resolution_m: float, coordinates: Ints) -> Floats:
+def _gaps(axes: Floats, centre: Vector, cell_m: float, coordinates: Ints) -> Floats:
     gaps = np.empty(len(coordinates))
     for cell in range(len(coordinates)):
-        offset = subtract(_cell_centre(coordinates, cell, resolution_m), vector(centre))
-        gaps[cell] = _gap(axes, offset, _NO_SPREAD, math.inf)
+        gaps[cell] = _cell_gap(axes, centre, cell_m, _cell(coordinates, cell), math.inf)
     return gaps

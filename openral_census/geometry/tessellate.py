@@ -1,15 +1,18 @@
 """Shapes as few triangles, for drawing only."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 
 _MOST_FACES = 1500
 _FIRST_CLUSTER_M = 0.002
+_BOX_FACES = ConvexHull(CORNER_SIGNS).simplices.astype(np.int64)
 _AZIMUTHS, _ELEVATIONS = np.meshgrid(
     np.linspace(0, 2 * np.pi, 16, endpoint=False), np.linspace(-1.5, 1.5, 9)
 )
@@ -31,19 +34,26 @@ def tessellate(shape: Shape, lower: Floats, upper: Floats) -> Mesh:
         corners = np.where(CORNER_SIGNS[::2] < 0, region.min(axis=0), region.max(axis=0))
         return Mesh(corners * [1, 1, 0], np.array([[0, 1, 2], [1, 3, 2]]))
     if shape.kind == Kind.BOX:
-        vertices = CORNER_SIGNS * shape.size
-    else:
-        unplaced = Shape(shape.kind, shape.size, Pose())
-        points = np.array([furthest_point(unplaced, direction) for direction in _DIRECTIONS])
-        vertices = np.unique(points.round(9), axis=0)
-    # Scaled to a cube first, so that a sheet has a hull too.
+        return Mesh(CORNER_SIGNS * shape.size, _BOX_FACES)
+    return _round_shape(shape.kind, as_vector(shape.size))
+
+
+@lru_cache(maxsize=256)
+def _round_shape(kind: Kind, size: Vector) -> Mesh:
+    unplaced = Shape(kind, np.array(size), Pose())
+    points = np.array([furthest_point(unplaced, direction) for direction in _DIRECTIONS])
+    vertices = np.unique(points.round(9), axis=0)
+    # Scaled to a cube first, so that a thin disc has a hull too.
     extent = np.maximum(np.abs(vertices).max(axis=0), 1e-12)
     return Mesh(vertices, ConvexHull(vertices / extent).simplices.astype(np.int64))
 
 
 def _within(mesh: Mesh, pose: Pose, lower: Floats, upper: Floats) -> Mesh:
-    corners = pose.apply(mesh.vertices)[mesh.faces]
-    faces = mesh.faces[((corners.max(axis=1) >= lower) & (corners.min(axis=1) <= upper)).all(1)]
+    placed = pose.apply(mesh.vertices)
+    beyond = np.packbits(np.hstack([placed < lower, placed > upper]), axis=1)[:, 0]
+    if not beyond.any():
+        return mesh
+    faces = mesh.faces[np.bitwise_and.reduce(beyond[mesh.faces], axis=1) == 0]
     used, renumbered = np.unique(faces, return_inverse=True)
     return Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))
 
@@ -52,9 +62,15 @@ def _coarsened(mesh: Mesh) -> Mesh:
     """Merge neighbouring vertices, ever more widely, until few enough triangles are left."""
     cluster_m = _FIRST_CLUSTER_M
     while len(mesh.faces) > _MOST_FACES:
-        cells = np.round(mesh.vertices / cluster_m)
-        _, kept, cluster = np.unique(cells, axis=0, return_index=True, return_inverse=True)
-        faces = np.unique(np.sort(cluster.ravel()[mesh.faces], axis=1), axis=0)
-        mesh = Mesh(mesh.vertices[kept], faces[(np.diff(faces, axis=1) > 0).all(axis=1)])
+        cells = np.round(mesh.vertices / cluster_m).astype(np.int64)
+        _, kept, cluster = np.unique(_row_keys(cells), return_index=True, return_inverse=True)
+        faces = np.sort(cluster[mesh.faces], axis=1)
+        faces = faces[(faces[:, 0] < faces[:, 1]) & (faces[:, 1] < faces[:, 2])]
+        mesh = Mesh(mesh.vertices[kept], faces[np.unique(_row_keys(faces), return_index=True)[1]])
         cluster_m *= 1.5
     return mesh
+
+
+def _row_keys(triples: Ints) -> Ints:
+    """Equal for equal rows; numpy finds unique numbers far faster than unique rows."""
+    return np.asarray(triples[:, 0] * (1 << 42) + triples[:, 1] * (1 << 21) + triples[:, 2])

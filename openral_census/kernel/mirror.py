@@ -1,12 +1,11 @@
 """What OpenRAL's kernel computes on a grid, and the true minima that it does not look for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from openral_census.geometry.arrays import Floats, Ints, Vector, compiled
+from openral_census.geometry.arrays import Floats, Ints, Vector
 from openral_census.geometry.grid import Grid
+from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import (
     Slabs,
     Window,
@@ -15,9 +14,10 @@ from openral_census.geometry.slabs import (
     least_cell_gap,
     polytope_slabs,
 )
+from openral_census.kernel.boxes import least_on_boxes, visited_cells
 from openral_census.kernel.tight import DOP_AXES, HullBudget, refine_gaps
 from openral_census.profile import KernelSettings
-from openral_census.robot.model import Robot
+from openral_census.robot.model import LinkBox, Robot
 
 
 @dataclass(frozen=True)
@@ -77,19 +77,17 @@ class _LinkTest:
     window: Window
     refined: tuple[Ints, Floats] | None = None
 
-    def least(self, grid: Grid, window: Window | None, margin_m: float) -> tuple[float, int] | None:
+    def least(self, grid: Grid, window: Window | None, margin_m: float) -> Pair | None:
         if self.refined is None:
-            return least_cell_gap(self.slabs, grid, window)
-        indices, gaps = self.refined
-        first = int(gaps.argmin())
-        refined = (float(gaps[first]), int(indices[first]))
-        return min(refined, least_cell_gap(self.slabs, grid, window, margin_m) or refined)
-
-    def visits(self, cell: tuple[int, int, int]) -> bool:
-        return all(
-            low <= at <= high
-            for low, at, high in zip(self.window[0], cell, self.window[1], strict=True)
-        )
+            found = least_cell_gap(self.slabs, grid, window)
+        else:
+            indices, gaps = self.refined
+            first = int(gaps.argmin())
+            refined = (float(gaps[first]), int(indices[first]))
+            found = min(refined, least_cell_gap(self.slabs, grid, window, margin_m) or refined)
+        if found is None:
+            return None
+        return Pair(self.link, Cell(found[1], grid.lattice.centre_in_base(found[1])), found[0])
 
     def tripping(self, grid: Grid, margin_m: float) -> Ints:
         if self.refined is None:
@@ -101,27 +99,29 @@ def check_grid(
     robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
 ) -> Minima:
     """Check every link against the grid."""
-    margin_m = settings.margin_m
+    margin_m, poses = settings.margin_m, robot.box_poses(joint_positions)
+    rows = least_on_boxes(*poses, robot.box_half_extents_m, grid, margin_m + settings.band_m)
+    links, visited = {}, {}
+    for box, (anywhere, in_window) in zip(robot.boxes, rows, strict=True):
+        links[box.link] = least = _pair(box.link, *anywhere)
+        visited[box.link] = least if in_window == anywhere else _pair(box.link, *in_window)
+    if settings.tight_geometry:
+        boxes = [box for box in robot.boxes if box.tight]
+        for test in _link_tests(boxes, robot.base_from_boxes(joint_positions), grid, settings):
+            links[test.link] = test.least(grid, None, margin_m)
+            visited[test.link] = test.least(grid, test.window, margin_m)
+    return Minima(links, _least(list(visited.values())), margin_m, len(grid.occupied))
 
-    def pair(link: str, found: tuple[float, int] | None) -> Pair | None:
-        if found is None:
-            return None
-        return Pair(link, Cell(found[1], grid.lattice.centre_in_base(found[1])), found[0])
 
-    links, visited = {}, []
-    for test in _link_tests(robot, joint_positions, grid, settings):
-        links[test.link] = least = pair(test.link, test.least(grid, None, margin_m))
-        if least is not None and not test.visits(grid.lattice.coordinates_of(least.cell.index)):
-            least = pair(test.link, test.least(grid, test.window, margin_m))
-        visited.append(least)
-    return Minima(links, _least(visited), margin_m, len(grid.occupied))
+def _pair(link: str, gap_m: float, index: float, x: float, y: float, z: float) -> Pair | None:
+    return Pair(link, Cell(int(index), (x, y, z)), gap_m) if index >= 0 else None
 
 
 def tripping_cells(
     robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
 ) -> dict[str, Ints]:
     """The indices of the cells that trip each link."""
-    tests = _link_tests(robot, joint_positions, grid, settings)
+    tests = _link_tests(robot.boxes, robot.base_from_boxes(joint_positions), grid, settings)
     return {test.link: test.tripping(grid, settings.margin_m) for test in tests}
 
 
@@ -131,14 +131,13 @@ def tight_links(robot: Robot, settings: KernelSettings) -> tuple[str, ...]:
 
 
 def _link_tests(
-    robot: Robot, joint_positions: Mapping[str, float], grid: Grid, settings: KernelSettings
+    boxes: Sequence[LinkBox], poses: dict[str, Pose], grid: Grid, settings: KernelSettings
 ) -> Iterator[_LinkTest]:
-    lattice, margin_m = grid.lattice, settings.margin_m
-    poses, budget = robot.base_from_boxes(joint_positions), HullBudget(settings.hull_calls)
-    for box in robot.boxes:
+    lattice, margin_m, budget = grid.lattice, settings.margin_m, HullBudget(settings.hull_calls)
+    for box in boxes:
         pose = lattice.grid_from_base @ poses[box.link]
         placed = (pose.rotation, pose.translation, box.half_extents_m)
-        window = _visited_cells(
+        window = visited_cells(
             *placed, margin_m + settings.band_m, lattice.resolution_m, lattice.size
         )
         slabs = box_slabs(pose, box.half_extents_m, lattice.resolution_m)
@@ -151,25 +150,6 @@ def _link_tests(
             gaps = refine_gaps(suspects, grid, (dop, slabs), tight, pose, margin_m, budget)
             refined = (suspects, gaps)
         yield _LinkTest(box.link, dop, window, refined)
-
-
-@compiled
-def _visited_cells(
-    rotation: Floats,
-    centre: Floats,
-    half_extents_m: Floats,
-    beyond_m: float,
-    resolution_m: float,
-    size: tuple[int, int, int],
-) -> Window:
-    first, last = np.empty(3, np.int64), np.empty(3, np.int64)
-    for axis in range(3):
-        reach = beyond_m + resolution_m / 2
-        for own in range(3):
-            reach += abs(rotation[axis, own]) * half_extents_m[own]
-        first[axis] = min(max((centre[axis] - reach) / resolution_m, 0.0), size[axis] - 1.0)
-        last[axis] = min(max((centre[axis] + reach) / resolution_m, 0.0), size[axis] - 1.0)
-    return first, last
 
 
 def _least(pairs: list[Pair | None]) -> Pair | None:

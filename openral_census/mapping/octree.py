@@ -45,7 +45,11 @@ class OctreeMapper:
     def finish_with_only(self, cloud: Cloud) -> bytes:
         """What `insert` and `finish` give on an empty tree, by a shortcut where there is one."""
         settings, tree = self._settings, None
-        if settings.miss + _THRESHOLD_SLACK < settings.occupied_above < settings.hit - _THRESHOLD_SLACK:
+        if (
+            settings.miss + _THRESHOLD_SLACK
+            < settings.occupied_above
+            < settings.hit - _THRESHOLD_SLACK
+        ):
             tree = first_frame_tree(*self._rays(cloud), settings.resolution_m, self._max_range_m)
         if tree is None:
             self.insert(cloud)

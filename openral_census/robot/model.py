@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from transforms3d.axangles import axangle2mat
 
 from openral_census.errors import InputError, unknown_name
 from openral_census.files.packaged import config_folder
 from openral_census.files.yaml_file import read_yaml
 from openral_census.geometry.arrays import Floats
+from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Mesh
 from openral_census.robot.manifest import (
@@ -111,21 +111,46 @@ class Robot:
         Raises:
             InputError: An arm joint is missing or not finite.
         """
+        rotations, translations = self._frame_poses(positions)
+        links = [self._root[0], *(joint.child_link for joint, _ in self._chain)]
+        return {link: Pose(rotations[n], translations[n]) for n, link in enumerate(links)}
+
+    def base_from_boxes(self, positions: Mapping[str, float]) -> dict[str, Pose]:
+        placed = zip(self.boxes, *self.box_poses(positions), strict=True)
+        return {box.link: Pose(rotation, translation) for box, rotation, translation in placed}
+
+    def box_poses(self, positions: Mapping[str, float]) -> tuple[Floats, Floats]:
+        """The same as arrays of rotations and centres, in the order of `boxes`."""
+        rotations, translations = self._frame_poses(positions)
+        return rotations[-len(self.boxes) :], translations[-len(self.boxes) :]
+
+    @cached_property
+    def box_half_extents_m(self) -> Floats:
+        return np.array([box.half_extents_m for box in self.boxes])
+
+    def _frame_poses(self, positions: Mapping[str, float]) -> tuple[Floats, Floats]:
         for joint in self.arm_joints:
             if joint.name not in positions:
                 raise InputError(f"no position for joint {joint.name}")
             if not math.isfinite(positions[joint.name]):
                 raise InputError(f"joint {joint.name} is {positions[joint.name]}")
-        poses = {self._root[0]: self._root[1]}
-        for joint, parent_from_joint in self._chain:
-            position = 0.0 if self.is_base(joint) else positions.get(joint.name, 0.0)
-            pose = poses[joint.parent_link] @ parent_from_joint
-            poses[joint.child_link] = pose @ _motion(joint, position) if position else pose
-        return poses
+        chain, movers = self._frames
+        values = [positions.get(name, 0.0) if name else 0.0 for name in movers]
+        return chain.poses(np.array(values, np.float64))
 
-    def base_from_boxes(self, positions: Mapping[str, float]) -> dict[str, Pose]:
-        links = self.base_from_links(positions)
-        return {box.link: links[box.link] @ box.link_from_box for box in self.boxes}
+    @cached_property
+    def _frames(self) -> tuple[Chain, list[str | None]]:
+        """The root, the other links and then the boxes, with the joint that moves each."""
+        frames, numbers = [Frame(-1, self._root[1])], {self._root[0]: 0}
+        movers: list[str | None] = [None]
+        for joint, parent_from_joint in self._chain:
+            moves = joint.joint_type != "fixed" and not self.is_base(joint)
+            axis = np.array(joint.axis_xyz) / math.hypot(*joint.axis_xyz) if moves else None
+            numbers[joint.child_link], slides = len(frames), joint.joint_type == "prismatic"
+            frames.append(Frame(numbers[joint.parent_link], parent_from_joint, axis, slides))
+            movers.append(joint.name if moves else None)
+        frames += [Frame(numbers[box.link], box.link_from_box) for box in self.boxes]
+        return Chain(frames), movers + [None] * len(self.boxes)
 
     @cached_property
     def _root(self) -> tuple[str, Pose]:
@@ -149,14 +174,6 @@ def _tight_shape(geometry: TightGeometry | None) -> TightShape | None:
         return None
     hull = Mesh.hull_of(np.array(geometry.hull_vertices_m)) if geometry.hull_vertices_m else None
     return TightShape(np.array(geometry.dop_lo_m), np.array(geometry.dop_hi_m), hull)
-
-
-def _motion(joint: Joint, position: float) -> Pose:
-    if joint.joint_type == "fixed":
-        return Pose()
-    if joint.joint_type == "prismatic":
-        return Pose(translation=np.array(joint.axis_xyz) * position / math.hypot(*joint.axis_xyz))
-    return Pose(rotation=axangle2mat(joint.axis_xyz, position))
 
 
 def load_robot(file: str | Path | None = None) -> Robot:

@@ -11,6 +11,7 @@ import numpy as np
 from openral_census.errors import InputError
 from openral_census.geometry.arrays import Ints, Mask
 from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Shapes
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import (
     Binding,
@@ -55,6 +56,10 @@ class Scene:
     @cached_property
     def solid_world_geoms(self) -> Ints:
         return np.flatnonzero(self.geoms.solid & ~self.robot_geoms)
+
+    @cached_property
+    def solid_world(self) -> Shapes:
+        return self.geoms.shapes.select(self.solid_world_geoms)
 
     def solid_geoms_of(self, bodies: list[int]) -> Ints:
         return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))

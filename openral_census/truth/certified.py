@@ -37,7 +37,9 @@ def certified_gap(part: Sequence[Shape], world: Shapes) -> CertifiedGap | None:
     """The least gap between any shape of the part and any of the world; None if either is empty."""
     contenders: list[ShapePair] = []
     least_upper = math.inf
-    for pair in pairs_nearest_first(part, world, _separate_as_collided):
+    for pair in pairs_nearest_first(
+        [_collided(shape) for shape in part], world, _separate_as_collided
+    ):
         if pair.separation.lower_m >= least_upper:
             break
         contenders.append(pair)
@@ -59,12 +61,12 @@ def _separate_as_collided(part: Shape, world: Shape) -> Separation:
         doubt_m = sum(_FIELD_MESH_ERROR * 2 * float(mesh.half_extents.max()) for mesh in fields)
         return replace(hulls, lower_m=max(0.0, hulls.lower_m - doubt_m), upper_m=math.inf)
     if world.kind == Kind.HEIGHT_FIELD:
-        return _separate_from_terrain(_collided(part), world)
-    return separate(_collided(part), _collided(world))
+        return _separate_from_terrain(part, world)
+    return separate(part, _collided(world))
 
 
 def _collided(shape: Shape) -> Shape:
-    if shape.mesh is None or shape.mesh.hull_vertices is None:
+    if shape.kind == Kind.SDF or shape.mesh is None or shape.mesh.hull_vertices is None:
         return shape
     return replace(shape, mesh=Mesh.hull_of(shape.mesh.hull_vertices))
 

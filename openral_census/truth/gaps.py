@@ -39,9 +39,10 @@ def measure_gaps(scene: Scene, part_geoms: Ints, *, leave_out_floor: bool = Fals
     """Measure these solid geoms against the solid world."""
     shapes, world_geoms = scene.geoms.shapes, scene.solid_world_geoms
     part = [shapes[geom] for geom in part_geoms.tolist()]
+    world = scene.solid_world
     if leave_out_floor:
-        world_geoms = np.delete(world_geoms, _floor_under(part, shapes.select(world_geoms)))
-    world = shapes.select(world_geoms)
+        world_geoms = np.delete(world_geoms, _floor_under(part, world))
+        world = shapes.select(world_geoms)
     sampled, certified = sampled_gap(part, world), certified_gap(part, world)
     if sampled is None or certified is None:
         return Gaps(contact_bodies=())

@@ -12,7 +12,7 @@ from itertools import tee
 import numpy as np
 from scipy.spatial import KDTree
 
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, compiled, cross, length, vector
 from openral_census.geometry.convex import Separation, separate, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
@@ -70,7 +70,7 @@ def _nearest_samples(
 ) -> tuple[float, Floats, Floats] | None:
     """The nearest samples of two shapes, if they are nearer than `limit_m`."""
     # With z across the separating slab, an axis-aligned region cuts off just the facing caps.
-    frame_from_slab = _frame_along(hulls.normal)
+    frame_from_slab = Pose(_axes_along(hulls.normal))
     first, second = (shape.moved(frame_from_slab.inverse()) for shape in shapes)
     first_bounds, second_bounds = tight_bounds(first), tight_bounds(second)
     if hulls.lower_m > 0:
@@ -89,7 +89,7 @@ def _nearest_samples(
         far = sample_surface(second, far_spacing_m, *_within(second_bounds, near_bounds, reach_m))
         if not len(far):
             continue
-        tree = KDTree(near, balanced_tree=False)
+        tree = KDTree(near, balanced_tree=False, compact_nodes=False)
         gaps, partners = tree.query(far, distance_upper_bound=reach_m)
         if gaps[closest := int(np.argmin(gaps))] < reach_m:
             witnesses = frame_from_slab.apply(np.array([near[partners[closest]], far[closest]]))
@@ -97,6 +97,7 @@ def _nearest_samples(
     return None
 
 
+@compiled
 def _within(own: _Bounds, other: _Bounds, reach_m: float) -> _Bounds:
     """The part of one box that can lie within `reach_m` of another."""
     apart = np.maximum(np.maximum(own[0] - other[1], other[0] - own[1]) - _ROUNDING_M, 0.0) ** 2
@@ -105,8 +106,10 @@ def _within(own: _Bounds, other: _Bounds, reach_m: float) -> _Bounds:
     return lower - _ROUNDING_M, upper + _ROUNDING_M
 
 
-def _frame_along(z: Floats) -> Pose:
-    helper = np.eye(3)[np.argmin(np.abs(z))]
-    x = helper - (helper @ z) * z
-    x /= np.linalg.norm(x)
-    return Pose(np.column_stack([x, np.cross(z, x), z]))
+@compiled
+def _axes_along(z: Floats) -> Floats:
+    least = np.argmin(np.abs(z))
+    x = -z[least] * z
+    x[least] += 1.0
+    x /= length(vector(x))
+    return np.column_stack((x, np.array(cross(vector(z), vector(x))), z))

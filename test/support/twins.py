@@ -5,6 +5,7 @@ import numpy as np
 
 from openral_census.geometry.sampling import sample_surface
 from openral_census.mapping.depth import cast_ranges, depth_camera
+from openral_census.mapping.octree import OctreeMapper
 
 
 def box_gaps(rotation, centre, half, cell_centres, cell_half):
@@ -52,3 +53,9 @@ def assert_equal_to_mj_ray(scene, setup, stride):
         np.testing.assert_allclose(
             cast_ranges(scene, camera, geoms), expected, rtol=1e-9, atol=1e-9
         )
+
+
+def assert_equal_to_octomap(cloud, settings):
+    real = OctreeMapper(settings, 5.0)
+    real.insert(cloud)
+    assert OctreeMapper(settings, 5.0).finish_with_only(cloud) == real.finish()
