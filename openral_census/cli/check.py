@@ -1,5 +1,7 @@
 """`check`."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,8 @@ from openral_census.errors import InputError
 
 if TYPE_CHECKING:
     from openral_census.census.record import Record
+    from openral_census.census.setup import Setup
+    from openral_census.fitting.sphere_check import SphereCheck, Verdicts
 
 _LEGEND = (
     "A positive minimum is a lower bound and a sampled gap an upper bound; "
@@ -35,6 +39,12 @@ def check(
         str | None,
         typer.Option(metavar="X,Y,Z,YAW", help="With --map: the base frame in the map's frame."),
     ] = None,
+    spheres: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also check with this sphere URDF, which the kernel cannot."
+        ),
+    ] = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
@@ -46,26 +56,42 @@ def check(
     from openral_census.scenes.catalogue import one_state
 
     setup = load_setup(robot, profile)
+    beside = _sphere_check(spheres, setup) if spheres else None
     if scene is not None and octree is None and joints is None and base is None:
-        record = measure_state(one_state(scene, layouts), setup).record
+        measured = measure_state(state := one_state(scene, layouts), setup)
+        record = measured.record
+        verdicts = beside.of_state(state, measured) if beside else None
     elif scene is None and layouts is None and octree is not None:
         record = check_map_file(
             octree, _numbers("--joints", joints), _numbers("--base", base), setup
         )
+        verdicts = beside.of_map(octree, record) if beside else None
     else:
         raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
 
-    for warning in record.warnings:
+    for warning in record.warnings + (beside.model.warnings if beside else ()):
         complain(f"warning: {warning}")
     if record.reason:
         complain(f"unknown: {record.reason}")
     if as_json:
-        print(record.as_json())
+        added = {"spheres": {"kernel_model": False, **verdicts}} if verdicts else {}
+        print(json.dumps(record.as_dict() | added, default=asdict, allow_nan=False))
     else:
         _show(record)
+        if verdicts:
+            _show_spheres(verdicts)
     if record.status != "ok":
         raise typer.Exit(options.NO_VERDICT)
     raise typer.Exit(options.STOP if record.stops else options.DONE)
+
+
+def _sphere_check(file: Path, setup: "Setup") -> "SphereCheck":
+    from openral_census.fitting.extra import require_extra
+
+    require_extra("--spheres")
+    from openral_census.fitting.sphere_check import SphereCheck
+
+    return SphereCheck.read(file, setup)
 
 
 def _numbers(flag: str, text: str | None) -> list[float] | None:
@@ -92,3 +118,12 @@ def _show(record: "Record") -> None:
         say("* not checked by the kernel")
     if record.links:
         say(_LEGEND)
+
+
+def _show_spheres(verdicts: "Verdicts") -> None:
+    from openral_census.fitting.tables import sphere_sentence, sphere_table
+
+    say("")
+    say(sphere_sentence(verdicts))
+    table = sphere_table(verdicts)
+    show_table(table.columns, table.rows)

@@ -1,0 +1,183 @@
+"""`fit`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from openral_census.cli import options
+from openral_census.cli.terminal import complain, progress_bar, say, show_table
+from openral_census.errors import InputError
+
+if TYPE_CHECKING:
+    from openral_census.fitting.fidelity import Fidelity
+    from openral_census.fitting.finished_run import FinishedRun
+    from openral_census.fitting.source import Source
+    from openral_census.fitting.what_if import GridOutcome
+
+_FIDELITY_LEGEND = "Bulges are sampled, so the greatest is a lower bound. Containment is exact."
+_WHAT_IF_LEGEND = (
+    "By link, best first: the stops in which it no longer trips and, in brackets, those that "
+    "changing it alone clears. Spheres and the exact mesh are not the kernel's model, and the "
+    "times are this mirror's."
+)
+
+
+def fit(
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[SCENE|URDF]", help="Has the robot's meshes.", show_default=False),
+    ] = None,
+    write: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A .yaml gets a manifest, a .urdf spheres. May repeat."),
+    ] = None,
+    judge: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Judge this manifest or sphere URDF; fit nothing."),
+    ] = None,
+    what_if: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Check this finished run again with each shape."),
+    ] = None,
+    bulge: Annotated[
+        float, typer.Option(metavar="M", help="How far spheres may stand out from the mesh.")
+    ] = 0.01,
+    package: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=DIR", help="The folder of package://NAME. May repeat."),
+    ] = None,
+    layouts: Annotated[
+        str | None, typer.Option(metavar="N", help="The scene's layout. Default: its first.")
+    ] = None,
+    robot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The manifest whose links are fitted. Default: panda_mobile for a scene, "
+            "none for a URDF, the run's with --what-if.",
+        ),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --write replace a file.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Fit a box, a 26-DOP with a hull, and spheres round each link.
+
+    Exit 1 if a shape does not contain its mesh, or misses a contact that the run stopped on.
+    """
+    from openral_census.fitting.extra import require_extra
+
+    require_extra("fit")
+    from openral_census.fitting import what_if as again
+    from openral_census.fitting.fidelity import judge_model
+    from openral_census.fitting.finished_run import open_finished_run
+    from openral_census.fitting.model import fit_model, read_model
+    from openral_census.fitting.output import require_writable, write_model
+
+    if judge and write:
+        raise InputError("--judge fits nothing, so there is nothing to --write")
+    require_writable(files := write or [], overwrite)
+    run = open_finished_run(what_if, robot) if what_if else None
+    meshes = _load_source(source, layouts, robot, run, _packages(package or []), bulge)
+    model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
+    links = judge_model(model, meshes.solids)
+    warnings, grids = [*meshes.warnings, *model.warnings], {}
+    if run:
+        with progress_bar(0, len(run.judged)) as advance:
+            outcome = again.what_if(run, model, meshes.solids, advance)
+        warnings, grids = [*warnings, *outcome.warnings], outcome.grids
+
+    failures = _failures(links, grids)
+    write_model(written := [] if failures else files, meshes, model)
+    for warning in warnings:
+        complain(f"warning: {warning}")
+    if as_json:
+        result = {"robot": meshes.robot.name, "links": links, "what_if": grids or None}
+        notes = {"written": list(map(str, written)), "warnings": warnings}
+        print(json.dumps({**result, **notes}, default=asdict, allow_nan=False))
+    else:
+        _show(links, grids, written)
+    for failure in failures + ["nothing was written"] * bool(failures and files):
+        complain(f"failed: {failure}")
+    raise typer.Exit(options.STOP if failures else options.DONE)
+
+
+def _packages(pairs: list[str]) -> dict[str, Path]:
+    packages = {}
+    for pair in pairs:
+        name, _, folder = pair.partition("=")
+        packages[name] = Path(folder).expanduser()
+        if not (name and folder and packages[name].is_dir()):
+            raise InputError(f"--package {pair!r}: expected NAME=DIR, where DIR is a folder")
+    return packages
+
+
+def _load_source(
+    source: str | None,
+    layouts: str | None,
+    robot_file: Path | None,
+    run: "FinishedRun | None",
+    packages: dict[str, Path],
+    bulge_m: float,
+) -> "Source":
+    from openral_census.fitting.source import scene_source, urdf_source
+    from openral_census.fitting.urdf import is_urdf
+    from openral_census.robot.model import load_robot
+    from openral_census.scenes.catalogue import list_states
+
+    if layouts and (source is None or is_urdf(source)):
+        raise InputError("--layouts chooses a state of a SCENE, and none is given")
+    robot = run.setup.robot if run else load_robot(robot_file)
+    if source is None:
+        if run is None:
+            raise InputError("give a SCENE, a URDF or --what-if DIR")
+        return scene_source(run.any_state(), robot, bulge_m)
+    if is_urdf(source):
+        return urdf_source(Path(source), robot if run or robot_file else None, packages, bulge_m)
+    return scene_source(list_states([source], layouts)[0], robot, bulge_m)
+
+
+def _failures(
+    links: "dict[str, dict[str, Fidelity]]", grids: "dict[str, GridOutcome | None]"
+) -> list[str]:
+    failures = [
+        f"{link}: its mesh is not inside its {shape}"
+        for link, shapes in links.items()
+        for shape, fidelity in shapes.items()
+        if not fidelity.contains_mesh
+    ]
+    return failures + [
+        f"on the {name} grid, shape {shape!r} misses a real contact: {'; '.join(contacts)}"
+        for name, grid in grids.items()
+        for shape, contacts in (grid.newly_missed.items() if grid else ())
+    ]
+
+
+def _show(
+    links: "dict[str, dict[str, Fidelity]]",
+    grids: "dict[str, GridOutcome | None]",
+    written: list[Path],
+) -> None:
+    from openral_census.fitting import tables
+    from openral_census.report.table import counted
+
+    table = tables.fidelity_table(links)
+    show_table(table.columns, table.rows)
+    say(_FIDELITY_LEGEND)
+    for name, grid in grids.items():
+        say("")
+        if grid is None:
+            say(f"On the {name} grid no state was checked again.")
+            continue
+        states, contacts = counted(grid.states, "state"), counted(grid.contacts, "real contact")
+        say(f"On the {name} grid: {states} checked again, with {contacts}.")
+        for table in (tables.shape_table(grid), tables.link_table(grid)):
+            show_table(table.columns, table.rows)
+    if grids:
+        say(_WHAT_IF_LEGEND)
+    for file in written:
+        say(f"Wrote {file}")

@@ -1,0 +1,109 @@
+"""Spheres that cover a link and bulge from it by no more than a bound.
+
+Each voxel of the link is put wholly inside one sphere, which proves the cover. No radius exceeds
+its centre's depth by more than the bulge, which proves the bound.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+from openral_census.fitting.solid import Solid
+from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.kernel.spheres import LinkSpheres
+
+# With this many, a sphere on any voxel's own centre covers it, so the search always gets on.
+VOXELS_PER_BULGE = 4
+
+_PLACES = 6
+_ROUNDING_M = 2e-6
+_SEARCH_ROUNDS, _TRIALS_PER_ROUND, _MOST_SCORED_VOXELS = 14, 24, 1500
+
+_Window = tuple[slice, ...]
+
+
+class _Voxels:
+    """The link's voxels on one array."""
+
+    def __init__(self, solid: Solid) -> None:
+        self.voxel_m = solid.voxel_m
+        self.corner: Ints = np.min([part.corner for part in solid.parts], axis=0)
+        end = np.max([part.corner + part.filled.shape for part in solid.parts], axis=0)
+        self.filled: Mask = np.zeros(end - self.corner, np.bool_)
+        for part in solid.parts:
+            first = part.corner - self.corner
+            self.filled[tuple(map(slice, first, first + part.filled.shape))] |= part.filled
+
+    def centres(self, indices: Ints) -> Floats:
+        return (indices + self.corner + 0.5) * self.voxel_m
+
+    def reaches(self, centre: Floats, radius_m: float) -> tuple[_Window, Floats]:
+        """The voxels round a sphere, and the distance from its centre to each one's far corner."""
+        first, last = (
+            np.clip((centre + side) // self.voxel_m - self.corner, 0, self.filled.shape).astype(int)
+            for side in (-radius_m, radius_m + self.voxel_m)
+        )
+        x, y, z = (
+            (np.abs((np.arange(low, high) + corner + 0.5) * self.voxel_m - at) + self.voxel_m / 2)
+            for low, high, corner, at in zip(first, last, self.corner, centre, strict=True)
+        )
+        window = tuple(map(slice, first, last))
+        return window, np.sqrt(x[:, None, None] ** 2 + y[:, None] ** 2 + z**2)
+
+
+def fit_spheres(solid: Solid) -> LinkSpheres:
+    """The bulge is `VOXELS_PER_BULGE` of the solid's voxels. The result is repeatable."""
+    voxels, random = _Voxels(solid), np.random.default_rng(0)
+    covers = np.zeros(voxels.filled.shape, np.int16)
+    middle = solid.whole.bounds.mean(axis=0)
+    spheres = []
+    # The outermost voxels decide the spheres; the few that those leave inside are mopped up.
+    for wanted in (voxels.filled & ~ndimage.binary_erosion(voxels.filled), voxels.filled):
+        left = random.permutation(np.argwhere(wanted & (covers == 0)))
+        while len(left):
+            targets = voxels.centres(left)
+            furthest = targets[cdist([middle], targets).argmax()]
+            centre, radius_m = _best_sphere_over(furthest, targets, solid, random)
+            window, reaches = voxels.reaches(centre, radius_m)
+            covers[window] += reaches <= radius_m
+            spheres.append((centre, radius_m))
+            left = left[covers[tuple(left.T)] == 0]
+    return _shrunk(spheres, voxels, covers)
+
+
+def _best_sphere_over(
+    voxel: Floats, targets: Floats, solid: Solid, random: np.random.Generator
+) -> tuple[Floats, float]:
+    """Climb from a voxel's centre towards the sphere that holds it and the most other targets."""
+    half_m, bulge_m = solid.voxel_m / 2, solid.voxel_m * VOXELS_PER_BULGE
+    from_voxel = cdist([voxel], targets)[0]
+    centre, radius_m = voxel, bulge_m
+    for turn in range(_SEARCH_ROUNDS):
+        step_m = radius_m * 0.5 * 0.85**turn
+        steps = np.vstack([np.zeros(3), random.normal(0, step_m, (_TRIALS_PER_ROUND, 3))])
+        centres = np.round(centre + steps, _PLACES)
+        radii = solid.depths_m(centres) + bulge_m - _ROUNDING_M
+        holds = np.linalg.norm(np.abs(centres - voxel) + half_m, axis=1) < radii - _ROUNDING_M
+        centres, radii = centres[holds], radii[holds]
+        near = targets[np.flatnonzero(from_voxel <= 2 * radii.max())[:_MOST_SCORED_VOXELS]]
+        gains = (cdist(centres, near) + 1.5 * half_m <= radii[:, None]).sum(axis=1)
+        best = np.lexsort((radii, gains))[-1]
+        centre, radius_m = centres[best], float(radii[best])
+    return centre, radius_m
+
+
+def _shrunk(
+    spheres: list[tuple[Floats, float]], voxels: _Voxels, covers: NDArray[np.int16]
+) -> LinkSpheres:
+    """Smallest first, cut each sphere down to the voxels that no other holds, or drop it."""
+    centres, radii = [], []
+    for centre, radius_m in sorted(spheres, key=lambda sphere: sphere[1]):
+        window, reaches = voxels.reaches(centre, radius_m)
+        held = reaches <= radius_m
+        needed_m = reaches[held & voxels.filled[window] & (covers[window] == 1)].max(initial=0.0)
+        covers[window] -= held & (reaches > needed_m)
+        if needed_m:
+            centres.append(centre + 0.0)
+            radii.append(round(needed_m + _ROUNDING_M / 2, _PLACES))
+    return LinkSpheres(np.array(centres[::-1]), np.array(radii[::-1]))

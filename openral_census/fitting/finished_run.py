@@ -1,0 +1,68 @@
+"""A finished run with what it was made from, each part checked to be unchanged."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from openral_census.census.record import Record
+from openral_census.census.setup import Setup
+from openral_census.errors import InputError
+from openral_census.files.yaml_file import first_problem
+from openral_census.profile import Profile, ProfileSettings
+from openral_census.robot.model import load_robot
+from openral_census.runs.folder import INPUTS, Run, StateInput, load_run
+from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.state import State
+
+
+@dataclass(frozen=True, eq=False)
+class FinishedRun:
+    run: Run
+    setup: Setup
+    _hasher: ContentHasher = field(default_factory=ContentHasher)
+
+    @property
+    def judged(self) -> list[Record]:
+        return [record for record in self.run.records if record.status == "ok"]
+
+    def state_of(self, record: Record) -> State | None:
+        """None if its scene has gone or changed since the run."""
+        if (saved := self._inputs.get(record.key)) is None:
+            return None
+        state = State(saved.scene, saved.layout, file=Path(saved.file) if saved.file else None)
+        return state if saved.sha256 and self._hasher.sha256(state) == saved.sha256 else None
+
+    def any_state(self) -> State:
+        for state in filter(None, map(self.state_of, self.judged)):
+            return state
+        raise InputError(
+            f"{self.run.folder}: its scenes have moved or changed; "
+            "name a scene or a URDF that has the robot's meshes"
+        )
+
+    @cached_property
+    def _inputs(self) -> dict[object, StateInput]:
+        return {state.key: state for state in self.run.inputs.states}
+
+
+def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
+    """`robot_file` is for a manifest that has moved."""
+    run = load_run(folder)
+    inputs, where = run.inputs, folder / INPUTS
+    as_recorded = Path(inputs.robot_file)
+    robot = load_robot(robot_file or (as_recorded if as_recorded.is_file() else None))
+    if robot.sha256 != inputs.robot_sha256:
+        raise InputError(
+            f"{folder}: was not run with {robot.source} as it is now; "
+            f"give --robot the manifest that was at {as_recorded}"
+        )
+    try:
+        settings = ProfileSettings.model_validate(inputs.profile_settings)
+    except ValidationError as error:
+        raise InputError(f"{where}: profile_settings: {first_problem(error)}") from error
+    finished = FinishedRun(run, Setup(robot, Profile(inputs.profile, where, **dict(settings))))
+    if not finished.judged:
+        raise InputError(f"{folder}: holds no state with a verdict")
+    return finished

@@ -1,0 +1,64 @@
+"""What shapes are fitted to: a robot's kinematics, and the solid of each link."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from openral_census.errors import InputError
+from openral_census.fitting.covering import VOXELS_PER_BULGE
+from openral_census.fitting.frames import require_same_frame, require_same_links
+from openral_census.fitting.solid import Solid
+from openral_census.fitting.urdf import Urdf, read_urdf
+from openral_census.robot.model import Robot
+from openral_census.scenes.scene import load_scene
+from openral_census.scenes.state import State
+
+_BULGES_M = (0.001, 0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    robot: Robot
+    solids: dict[str, Solid]
+    urdf: Urdf | None = None
+    """Where the kinematics are a URDF's and not a manifest's."""
+
+    @property
+    def warnings(self) -> list[str]:
+        holed = ", ".join(link for link, solid in self.solids.items() if solid.has_holes)
+        problem = (
+            "the mesh has holes; behind one wider than a voxel, spheres cover only the surface"
+        )
+        return [f"{holed}: {problem}"] if holed else []
+
+
+def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
+    """The solid geoms of each link that has a box in the manifest."""
+    voxel_m, scene, solids = _voxel_m(bulge_m), load_scene(state, robot), {}
+    base_from_links = robot.base_from_links(scene.joint_positions)
+    for link, body in scene.binding.link_bodies.items():
+        by_manifest = scene.odom_from_base @ base_from_links[link]
+        require_same_frame(link, by_manifest, scene.odom_from_body(body), robot, state.origin)
+        link_from_odom = scene.odom_from_body(body).inverse()
+        geoms = scene.solid_geoms_of([body]).tolist()
+        shapes = [scene.geoms.shapes[geom].moved(link_from_odom) for geom in geoms]
+        solids[link] = Solid.of(link, shapes, voxel_m)
+    return Source(robot, solids)
+
+
+def urdf_source(
+    file: Path, robot: Robot | None, packages: Mapping[str, Path], bulge_m: float
+) -> Source:
+    """Every link with collision geometry or, given a manifest, those that have a box in it."""
+    voxel_m, urdf = _voxel_m(bulge_m), read_urdf(file)
+    links = [box.link for box in robot.boxes] if robot else list(urdf.collisions)
+    if robot:
+        require_same_links(robot, links, urdf.robot, urdf.collisions)
+    solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
+    return Source(robot, solids) if robot else Source(urdf.robot, solids, urdf)
+
+
+def _voxel_m(bulge_m: float) -> float:
+    if not _BULGES_M[0] <= bulge_m <= _BULGES_M[1]:
+        raise InputError(f"--bulge {bulge_m:g}: give metres, from {_BULGES_M[0]} to {_BULGES_M[1]}")
+    return bulge_m / VOXELS_PER_BULGE

@@ -1,0 +1,150 @@
+"""A URDF's joints and collision geometry."""
+
+import io
+from collections import Counter
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yourdfpy
+from lxml import etree
+from pydantic import ValidationError
+from transforms3d.euler import mat2euler
+
+from openral_census.errors import InputError, describe
+from openral_census.files.reading import read_text
+from openral_census.files.yaml_file import first_problem
+from openral_census.fitting.mesh_files import find_mesh, read_mesh
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.robot.manifest import Joint, Manifest
+from openral_census.robot.model import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Urdf:
+    file: Path
+    xml: etree._Element
+    robot: Robot
+    """Its kinematics, with no boxes."""
+    joints: tuple[dict[str, Any], ...]
+    """As a manifest has them, with the limits that only OpenRAL reads."""
+    collisions: dict[str, list[yourdfpy.Collision]]
+    """Of each link that has any."""
+
+    def shapes_of(self, link: str, packages: Mapping[str, Path]) -> list[Shape]:
+        try:
+            return [_shape(each, self.file, packages) for each in self.collisions[link]]
+        except InputError as error:
+            raise InputError(f"{self.file}: link {link}: {error}") from error
+
+
+def is_urdf(file: str | Path) -> bool:
+    return Path(file).suffix.lower() in (".urdf", ".xacro")
+
+
+def read_urdf(file: Path) -> Urdf:
+    xml = _parse_xml(file)
+    links = [_parse_element(link, file).links[0] for link in xml.findall("link")]
+    joints = [_joint(_parse_element(j, file).joints[0], file) for j in xml.findall("joint")]
+    collisions = {link.name: link.collisions for link in links if link.collisions}
+    if not collisions:
+        raise InputError(f"{file}: no link has a <collision>")
+    declared = Counter(link.name for link in links)
+    for name in [joint[end] for joint in joints for end in ("parent_link", "child_link")]:
+        if declared[name] != 1:
+            raise InputError(f"{file}: link {name!r} is declared {declared[name]} times")
+    manifest = _kinematics(xml.get("name") or file.stem, joints, list(collisions), file)
+    return Urdf(file, xml, Robot(file, manifest), tuple(joints), collisions)
+
+
+def _parse_xml(file: Path) -> etree._Element:
+    """Strictly: yourdfpy would recover what it can of a broken file, and so lose links."""
+    parser = etree.XMLParser(resolve_entities=False, encoding="utf-8", remove_blank_text=True)
+    try:
+        xml = etree.fromstring(read_text(file).lstrip().encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{file}: broken XML: {error.msg}") from error
+    if xml.tag != "robot":
+        raise InputError(f"{file}: not a URDF: its root is <{xml.tag}>, not <robot>")
+    if any(element.prefix == "xacro" for element in xml.iter(etree.Element)):
+        raise InputError(f"{file}: holds macros; expand them first: xacro FILE > robot.urdf")
+    return xml
+
+
+def _parse_element(element: etree._Element, file: Path) -> yourdfpy.Robot:
+    """One at a time, so that an error can be placed, and without what is not needed."""
+    alone = etree.Element("robot", name="")
+    alone.append(deepcopy(element))
+    etree.strip_elements(alone, "visual", "inertial", "mimic", "dynamics", "safety_controller")
+    try:
+        text = io.BytesIO(etree.tostring(alone))
+        return yourdfpy.URDF.load(text, build_scene_graph=False, load_meshes=False).robot
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        where = f"{file}: line {element.sourceline}: {element.tag} {element.get('name', '')}"
+        raise InputError(f"{where}: a part is missing or wrong: {describe(error)}") from error
+
+
+def _joint(joint: yourdfpy.Joint, file: Path) -> dict[str, Any]:
+    origin, limit = _pose(joint.origin), joint.limit or yourdfpy.Limit()
+    entry = {
+        "name": joint.name,
+        "joint_type": joint.type,
+        "parent_link": joint.parent,
+        "child_link": joint.child,
+        "origin_xyz": origin.translation.tolist(),
+        "origin_rpy": (np.round(mat2euler(origin.rotation, "sxyz"), 12) + 0.0).tolist(),
+    }
+    if joint.type in ("revolute", "prismatic") and joint.limit:
+        entry["position_limits"] = [limit.lower or 0.0, limit.upper or 0.0]
+    if joint.type != "fixed":
+        entry["axis_xyz"] = joint.axis.tolist()
+        rates = {"velocity_limit": limit.velocity, "effort_limit": limit.effort}
+        entry |= {key: value for key, value in rates.items() if value}
+    try:
+        Joint.model_validate(entry)
+    except ValidationError as error:
+        raise InputError(f"{file}: joint {joint.name}: {first_problem(error)}") from error
+    return entry
+
+
+def _kinematics(name: str, joints: list[dict[str, Any]], links: list[str], file: Path) -> Manifest:
+    # A manifest must have boxes. These stand in while its tree and its link names are checked.
+    box = {"shape": "box", "half_extents_m": (1, 1, 1)}
+    boxes = [{"link_name": link, "shape": box} for link in links]
+    try:
+        manifest = Manifest.model_validate(
+            {"name": name, "joints": joints, "collision_geometry": boxes}
+        )
+    except ValidationError as error:
+        raise InputError(f"{file}: {first_problem(error)}") from error
+    return manifest.model_copy(update={"base_frame": manifest.root_link, "collision_geometry": ()})
+
+
+def _pose(matrix: Floats | None) -> Pose:
+    return Pose() if matrix is None else Pose(matrix[:3, :3], matrix[:3, 3])
+
+
+def _shape(collision: yourdfpy.Collision, file: Path, packages: Mapping[str, Path]) -> Shape:
+    geometry, pose = collision.geometry, _pose(collision.origin)
+    if not np.isfinite(pose.rotation + pose.translation).all():
+        raise InputError("a collision's origin is not finite")
+    if geometry.mesh:
+        scale = np.ravel(1.0 if geometry.mesh.scale is None else geometry.mesh.scale)
+        if len(scale) not in (1, 3) or not (np.isfinite(scale) & (scale != 0)).all():
+            raise InputError(f"a mesh's scale must be three numbers other than 0: {scale.tolist()}")
+        mesh = read_mesh(find_mesh(geometry.mesh.filename or "", file, packages))
+        return Shape(Kind.MESH, np.zeros(3), pose, Mesh(mesh.vertices * scale, mesh.faces))
+    if geometry.box:
+        kind, size = Kind.BOX, geometry.box.size / 2
+    elif cylinder := geometry.cylinder:
+        kind, size = Kind.CYLINDER, np.array([cylinder.radius, cylinder.length / 2, 1.0])
+    else:
+        kind, size = Kind.SPHERE, np.full(3, geometry.sphere.radius)
+    if len(size) != 3 or not (np.isfinite(size) & (size > 0)).all():
+        raise InputError(f"a {kind.name.lower()} needs all its sizes, each over 0")
+    return Shape(kind, size, pose)

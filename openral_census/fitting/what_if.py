@@ -1,0 +1,150 @@
+"""What other link shapes would have made of a finished run. docs/fitting.md defines each key."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from openral_census.census.record import Record
+from openral_census.fitting.finished_run import FinishedRun
+from openral_census.fitting.model import Model
+from openral_census.fitting.solid import Solid
+from openral_census.fitting.trials import (
+    AS_RUN,
+    EXACT,
+    Trial,
+    ideal_trial,
+    live_trial,
+    shape_checkers,
+)
+from openral_census.geometry.shapes import Kind, Shape
+from openral_census.report.table import counted
+from openral_census.robot.slop import measure_slop
+
+_PUBLISHED_GAIN_M = 0.01
+# Above what standing a polytope in for a round primitive can cost.
+_SAME_SLOP_M = 0.002
+
+
+@dataclass(frozen=True)
+class ShapeOutcome:
+    stops: int
+    cleared: int
+    new_stops: int | None
+    contacts_missed: tuple[str, ...]
+    check_s: float
+
+
+@dataclass(frozen=True)
+class LinkOutcome:
+    stops: int
+    cleared: dict[str, int]
+    cleared_alone: dict[str, int]
+
+
+@dataclass(frozen=True)
+class GridOutcome:
+    states: int
+    contacts: int
+    shapes: dict[str, ShapeOutcome]
+    links: dict[str, LinkOutcome]
+    """The link most worth tightening is first."""
+
+    @property
+    def newly_missed(self) -> dict[str, list[str]]:
+        """By shape, the contacts that it misses and the run's own shapes stopped on."""
+        unseen = self.shapes[AS_RUN].contacts_missed
+        missed = {
+            shape: [contact for contact in outcome.contacts_missed if contact not in unseen]
+            for shape, outcome in self.shapes.items()
+        }
+        return {shape: contacts for shape, contacts in missed.items() if contacts}
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    grids: dict[str, GridOutcome | None]
+    warnings: tuple[str, ...]
+
+
+def what_if(
+    run: FinishedRun,
+    model: Model,
+    solids: Mapping[str, Solid],
+    advance: Callable[[], None] = lambda: None,
+) -> WhatIf:
+    """An ideal grid takes loading a scene, so only those with a stop or a contact are made."""
+    checkers, live, ideal = shape_checkers(model, solids, run.setup), [], []
+    for record in run.judged:
+        live.append(live_trial(run, record, checkers))
+        if record.ideal and record.ideal.cell_count and (record.ideal.stops or _touching(record)):
+            ideal.append(ideal_trial(run, record, checkers))
+        advance()
+    warnings = list(_other_meshes(run, solids))
+    if unjudged := len(run.run.inputs.states) - len(live):
+        warnings.append(f"left out, for want of a verdict: {counted(unjudged, 'state')}")
+    if gone := ideal.count(None):
+        warnings.append(f"no ideal grid for {counted(gone, 'state')}: the scene moved or changed")
+    grids = {
+        "live": _outcome(live, all_states=True),
+        "ideal": _outcome(list(filter(None, ideal)), all_states=False),
+    }
+    return WhatIf(grids, tuple(warnings))
+
+
+def _touching(record: Record) -> list[str]:
+    return [name for name, link in record.links.items() if link.contact_bodies]
+
+
+def _outcome(trials: Sequence[Trial], *, all_states: bool) -> GridOutcome | None:
+    if not trials:
+        return None
+    contacts = [(trial, link) for trial in trials for link in _touching(trial.record)]
+    shapes = {}
+    for shape in trials[0].tripping:
+        verdicts = [(bool(t.tripping[AS_RUN]), bool(t.tripping[shape])) for t in trials]
+        shapes[shape] = ShapeOutcome(
+            stops=sum(now for _, now in verdicts),
+            cleared=verdicts.count((True, False)),
+            new_stops=verdicts.count((False, True)) if all_states else None,
+            contacts_missed=tuple(
+                f"{t.record.label}: {link}" for t, link in contacts if link not in t.tripping[shape]
+            ),
+            check_s=median(trial.seconds[shape] for trial in trials),
+        )
+    links = {link: _link_outcome(link, trials) for link in trials[0].as_run.links}
+    ranked = sorted(
+        links.items(),
+        key=lambda item: (-item[1].cleared_alone[EXACT], -item[1].cleared[EXACT], -item[1].stops),
+    )
+    return GridOutcome(len(trials), len(contacts), shapes, dict(ranked))
+
+
+def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
+    cleared = dict.fromkeys([*list(trials[0].tripping)[1:], "plus_10_mm", "full_slop"], 0)
+    alone, stops = dict(cleared), 0
+    for trial in trials:
+        dominant = trial.as_run.dominant
+        if dominant is None or dominant.link != link or not trial.as_run.trips(dominant):
+            continue
+        stops += 1
+        short_m = trial.as_run.margin_m - dominant.gap_m
+        clears = {shape: link not in links for shape, links in trial.tripping.items()}
+        clears["plus_10_mm"] = short_m < _PUBLISHED_GAIN_M
+        clears["full_slop"] = short_m < (trial.record.links[link].corner_slop_m or 0.0)
+        for shape in cleared:
+            cleared[shape] += clears[shape]
+            alone[shape] += clears[shape] and trial.tripping[AS_RUN] == {link}
+    return LinkOutcome(stops, cleared, alone)
+
+
+def _other_meshes(run: FinishedRun, solids: Mapping[str, Solid]) -> Iterator[str]:
+    """Records hold no meshes, but their slop tells one mesh from another."""
+    for box in run.setup.robot.boxes:
+        pose = box.link_from_box.inverse()
+        shapes = [Shape(Kind.MESH, box.half_extents_m, pose, m) for m in solids[box.link].meshes]
+        faces_m = measure_slop(box.half_extents_m, shapes).face_m
+        recorded = {record.links[box.link].face_slop_m or faces_m for record in run.judged}
+        if any(
+            abs(a - b) > _SAME_SLOP_M for r in recorded for a, b in zip(r, faces_m, strict=True)
+        ):
+            yield f"{box.link}: some of the run's states have another mesh than the one fitted"
