@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from openral_census.fitting.source import Source
     from openral_census.fitting.what_if import GridOutcome
 
-_FIDELITY_LEGEND = "Bulges are sampled, so the greatest is a lower bound. Containment is exact."
+_FIDELITY_LEGEND = (
+    "Bulges are sampled, so the greatest is a lower bound. Containment is proved to 0.001 mm."
+)
 _WHAT_IF_LEGEND = (
     "By link, best first: the stops in which it no longer trips and, in brackets, those that "
     "changing it alone clears. Spheres and the exact mesh are not the kernel's model, and the "

@@ -38,17 +38,21 @@ class _Voxels:
     def centres(self, indices: Ints) -> Floats:
         return (indices + self.corner + 0.5) * self.voxel_m
 
-    def reaches(self, centre: Floats, radius_m: float) -> tuple[_Window, Floats]:
-        """The voxels round a sphere, and the distance from its centre to each one's far corner."""
+    def window(self, centre: Floats, radius_m: float) -> _Window:
         first, last = (
             np.clip((centre + side) // self.voxel_m - self.corner, 0, self.filled.shape).astype(int)
             for side in (-radius_m, radius_m + self.voxel_m)
         )
+        return tuple(map(slice, first, last))
+
+    def reaches(self, centre: Floats, radius_m: float) -> tuple[_Window, Floats]:
+        """The voxels round a sphere, and the distance from its centre to each one's far corner."""
+        window = self.window(centre, radius_m)
         x, y, z = (
-            (np.abs((np.arange(low, high) + corner + 0.5) * self.voxel_m - at) + self.voxel_m / 2)
-            for low, high, corner, at in zip(first, last, self.corner, centre, strict=True)
+            np.abs((np.arange(span.start, span.stop) + corner + 0.5) * self.voxel_m - at)
+            + self.voxel_m / 2
+            for span, corner, at in zip(window, self.corner, centre, strict=True)
         )
-        window = tuple(map(slice, first, last))
         return window, np.sqrt(x[:, None, None] ** 2 + y[:, None] ** 2 + z**2)
 
 
@@ -56,29 +60,28 @@ def fit_spheres(solid: Solid) -> LinkSpheres:
     """The bulge is `VOXELS_PER_BULGE` of the solid's voxels. The result is repeatable."""
     voxels, random = _Voxels(solid), np.random.default_rng(0)
     covers = np.zeros(voxels.filled.shape, np.int16)
-    middle = solid.whole.bounds.mean(axis=0)
-    spheres = []
+    middle, spheres = solid.whole.bounds.mean(axis=0), []
     # The outermost voxels decide the spheres; the few that those leave inside are mopped up.
-    for wanted in (voxels.filled & ~ndimage.binary_erosion(voxels.filled), voxels.filled):
-        left = random.permutation(np.argwhere(wanted & (covers == 0)))
-        while len(left):
-            targets = voxels.centres(left)
-            furthest = targets[cdist([middle], targets).argmax()]
-            centre, radius_m = _best_sphere_over(furthest, targets, solid, random)
-            window, reaches = voxels.reaches(centre, radius_m)
-            covers[window] += reaches <= radius_m
-            spheres.append((centre, radius_m))
-            left = left[covers[tuple(left.T)] == 0]
+    for wanted in (voxels.filled & ~ndimage.binary_erosion(voxels.filled), voxels.filled.copy()):
+        wanted &= covers == 0
+        indices = np.argwhere(wanted)
+        furthest_first = np.argsort(-cdist([middle], voxels.centres(indices))[0], kind="stable")
+        for index in indices[furthest_first].tolist():
+            if wanted[tuple(index)]:
+                voxel = voxels.centres(np.array(index))
+                spheres.append(sphere := _best_sphere_over(voxel, wanted, voxels, solid, random))
+                window, reaches = voxels.reaches(*sphere)
+                covers[window] += reaches <= sphere[1]
+                wanted[window] &= reaches > sphere[1]
     return _shrunk(spheres, voxels, covers)
 
 
 def _best_sphere_over(
-    voxel: Floats, targets: Floats, solid: Solid, random: np.random.Generator
+    voxel: Floats, wanted: Mask, voxels: _Voxels, solid: Solid, random: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Climb from a voxel's centre towards the sphere that holds it and the most other targets."""
+    """Climb from a voxel's centre to the sphere that holds it and the most other wanted ones."""
     half_m, bulge_m = solid.voxel_m / 2, solid.voxel_m * VOXELS_PER_BULGE
-    from_voxel = cdist([voxel], targets)[0]
-    centre, radius_m = voxel, bulge_m
+    centre, radius_m, scored_m = voxel, bulge_m, 0.0
     for turn in range(_SEARCH_ROUNDS):
         step_m = radius_m * 0.5 * 0.85**turn
         steps = np.vstack([np.zeros(3), random.normal(0, step_m, (_TRIALS_PER_ROUND, 3))])
@@ -86,7 +89,11 @@ def _best_sphere_over(
         radii = solid.depths_m(centres) + bulge_m - _ROUNDING_M
         holds = np.linalg.norm(np.abs(centres - voxel) + half_m, axis=1) < radii - _ROUNDING_M
         centres, radii = centres[holds], radii[holds]
-        near = targets[np.flatnonzero(from_voxel <= 2 * radii.max())[:_MOST_SCORED_VOXELS]]
+        if radii.max() * 1.5 > scored_m:
+            window = voxels.window(voxel, scored_m := radii.max() * 2)
+            near = np.argwhere(wanted[window]) + [span.start for span in window]
+            near = voxels.centres(near[random.permutation(len(near))[:_MOST_SCORED_VOXELS]])
+        # For a score, a voxel may pass for a ball between its inner and its outer one.
         gains = (cdist(centres, near) + 1.5 * half_m <= radii[:, None]).sum(axis=1)
         best = np.lexsort((radii, gains))[-1]
         centre, radius_m = centres[best], float(radii[best])

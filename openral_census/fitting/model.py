@@ -13,13 +13,14 @@ from openral_census.fitting.polytopes import fit_polytopes
 from openral_census.fitting.source import Source
 from openral_census.fitting.urdf import is_urdf, read_urdf
 from openral_census.kernel.spheres import LinkSpheres
+from openral_census.robot.manifest import CollisionGeometry
 from openral_census.robot.model import Robot, load_robot
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     robot: Robot
-    """With the model's boxes and tight geometry, if it has any."""
+    """The source's kinematics, with the model's boxes and tight geometry if it has any."""
     spheres: dict[str, LinkSpheres] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
@@ -27,9 +28,8 @@ class Model:
 def fit_model(source: Source) -> Model:
     solids = source.solids.items()
     geometry = tuple(fit_polytopes(link, np.array(s.whole.vertices)) for link, s in solids)
-    manifest = source.robot.manifest.model_copy(update={"collision_geometry": geometry})
     spheres = {link: fit_spheres(solid) for link, solid in solids}
-    return Model(Robot(source.robot.source, manifest), spheres)
+    return Model(_with_geometry(source.robot, geometry), spheres)
 
 
 def read_model(file: Path, robot: Robot, links: Collection[str]) -> Model:
@@ -39,7 +39,8 @@ def read_model(file: Path, robot: Robot, links: Collection[str]) -> Model:
     supplied = load_robot(file)
     boxed = [box.link for box in supplied.boxes]
     require_same_links(robot, links, supplied, boxed)
-    return Model(supplied, warnings=_left_out(file, boxed, links))
+    used = tuple(g for g in supplied.manifest.collision_geometry if g.link_name in links)
+    return Model(_with_geometry(robot, used), warnings=_left_out(file, boxed, links))
 
 
 def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
@@ -51,7 +52,11 @@ def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
         shapes = urdf.shapes_of(link, {})
         centres = np.array([shape.frame_from_shape.translation for shape in shapes])
         spheres[link] = LinkSpheres(centres, np.array([shape.size[0] for shape in shapes]))
-    return Model(urdf.robot, spheres, _left_out(file, urdf.collisions, links))
+    return Model(_with_geometry(robot, ()), spheres, _left_out(file, urdf.collisions, links))
+
+
+def _with_geometry(robot: Robot, geometry: tuple[CollisionGeometry, ...]) -> Robot:
+    return Robot(robot.source, robot.manifest.model_copy(update={"collision_geometry": geometry}))
 
 
 def _left_out(file: Path, supplied: Collection[str], used: Collection[str]) -> tuple[str, ...]:

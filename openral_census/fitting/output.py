@@ -14,7 +14,7 @@ from openral_census.files.reading import read_text
 from openral_census.files.writing import write_atomically
 from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
-from openral_census.fitting.urdf import Urdf
+from openral_census.fitting.urdf import Urdf, is_urdf
 from openral_census.robot.model import Robot
 
 _MANIFEST_HEADER = """\
@@ -33,13 +33,13 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
 
 def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
     """A file's suffix chooses its form."""
-    contents = [
-        _sphere_urdf(file, source, model)
-        if file.suffix.lower() == ".urdf"
-        else _manifest(source, model)
-        for file in files
-    ]
-    for file, content in zip(files, contents, strict=True):
+    for file in files:
+        try:
+            content = (
+                _sphere_urdf(file, source, model) if is_urdf(file) else _manifest(source, model)
+            )
+        except ValueError as error:
+            raise InputError(f"{file}: a name cannot be written: {error}") from error
         write_atomically(file, content)
 
 

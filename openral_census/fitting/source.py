@@ -14,6 +14,8 @@ from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
 
 _BULGES_M = (0.001, 0.2)
+_HOLED = "the mesh has holes; behind one wider than a voxel, spheres cover only the surface"
+_BARE = "no shape is fitted to a link with a <visual> and no <collision>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +27,9 @@ class Source:
 
     @property
     def warnings(self) -> list[str]:
-        holed = ", ".join(link for link, solid in self.solids.items() if solid.has_holes)
-        problem = (
-            "the mesh has holes; behind one wider than a voxel, spheres cover only the surface"
-        )
-        return [f"{holed}: {problem}"] if holed else []
+        holed = [link for link, solid in self.solids.items() if solid.has_holes]
+        problems = {_HOLED: holed, _BARE: self.urdf.bare_links if self.urdf else []}
+        return [f"{', '.join(links)}: {problem}" for problem, links in problems.items() if links]
 
 
 def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:

@@ -95,7 +95,7 @@ def _trial(
         raise InputError(f"{where}: does not give the minimum recorded for {record.label}")
     tripping, seconds = {}, {}
     for shape, checker in checkers.items():
-        started = time.perf_counter()
+        started = time.thread_time()
         tripping[shape] = checker(positions, grid)
-        seconds[shape] = time.perf_counter() - started
+        seconds[shape] = time.thread_time() - started
     return Trial(record, as_run, tripping, seconds)

@@ -36,6 +36,11 @@ class Urdf:
     collisions: dict[str, list[yourdfpy.Collision]]
     """Of each link that has any."""
 
+    @property
+    def bare_links(self) -> list[str]:
+        """Drawn, but with nothing to collide."""
+        return [str(name) for name in self.xml.xpath("link[visual and not(collision)]/@name")]
+
     def shapes_of(self, link: str, packages: Mapping[str, Path]) -> list[Shape]:
         try:
             return [_shape(each, self.file, packages) for each in self.collisions[link]]
@@ -54,6 +59,8 @@ def read_urdf(file: Path) -> Urdf:
     collisions = {link.name: link.collisions for link in links if link.collisions}
     if not collisions:
         raise InputError(f"{file}: no link has a <collision>")
+    if not joints:
+        raise InputError(f"{file}: has no <joint>, and a manifest needs one")
     declared = Counter(link.name for link in links)
     for name in [joint[end] for joint in joints for end in ("parent_link", "child_link")]:
         if declared[name] != 1:
