@@ -39,7 +39,11 @@ setup(
         "transforms3d>=0.4.2",
         "typer>=0.16",
     ],
-    extras_require={"bags": ["rosbags>=0.11"], "test": ["coal", "hypothesis", "pytest"]},
+    extras_require={
+        "bags": ["rosbags>=0.11"],
+        "fit": ["lxml", "pycollada", "trimesh>=4.6", "yourdfpy>=0.0.57"],
+        "test": ["coal", "example-robot-data", "hypothesis", "pytest"],
+    },
     entry_points={
         "console_scripts": [
             f"openral-census = {NAME}.cli.main:main",

@@ -123,6 +123,7 @@ sensors:
   - name: front_depth
     modality: depth
     frame_id: front_depth_optical_frame
+    rate_hz: 5.0
     intrinsics: {width: 256, height: 256, fx: 256.0, fy: 256.0, cx: 128.0, cy: 128.0}
     range_min_m: 0.3
     range_max_m: 5.0

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from openral_census import __version__
-from openral_census.cli import check, graph, replay, run, snapshot
+from openral_census.cli import check, fit, graph, replay, run, snapshot
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import complain
 from openral_census.errors import CensusError, describe
@@ -16,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(run.run)
 app.command()(graph.graph)
 app.command()(check.check)
+app.command()(fit.fit)
 app.command()(snapshot.snapshot)
 app.command()(replay.replay)
 app.command()(run.report)
