@@ -9,11 +9,9 @@ from openral_census.census.measure import measure_state
 from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
 from openral_census.report.document import write_report
+from openral_census.runs.census import Request, open_census
 from openral_census.runs.folder import load_run
 from openral_census.runs.job import Extras
-from openral_census.runs.plan import make_plan
-from openral_census.runs.store import open_store
-from openral_census.runs.workers import measure_pending
 from openral_census.scenes.catalogue import one_state
 
 
@@ -65,6 +63,8 @@ def run_census(
     robot: str | Path | None = None,
     profile: str | Path | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
+    timeout_s: float | None = None,
     overwrite: bool = False,
     trials: int | None = None,
     vary: str | None = None,
@@ -78,15 +78,23 @@ def run_census(
     Raises:
         InputError: An input cannot be used, or `out` holds something else.
     """
-    named = [scenes] if isinstance(scenes, str | Path) else scenes
-    extras = Extras(plan_trials(trials, vary, trial_seed))
-    plan = make_plan(named, layouts, load_setup(robot, profile), seeds, extras)
-    with open_store(Path(out), plan, overwrite=overwrite) as store:
-        for _ in measure_pending(store, jobs):
+    request = Request(
+        scenes=[scenes] if isinstance(scenes, str | Path) else scenes,
+        layouts=layouts,
+        seeds=seeds,
+        setup=load_setup(robot, profile),
+        extras=Extras(plan_trials(trials, vary, trial_seed)),
+        out=Path(out),
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout_s=timeout_s,
+    )
+    with open_census(request) as (store, records):
+        for _ in records:
             pass
-        run = store.finish()
-        write_report(run)
-    return [record.as_dict() for record in run.records]
+        write_report(store.finish())
+        return read_run(out)
 
 
 def read_run(folder: str | Path) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.kernel.mirror import Minima, tight_links
 from openral_census.mapping.live import Evidence
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.state import State
 from openral_census.truth.classes import Classification, budget_m, classify_link, gravest
 from openral_census.truth.survey import LinkTruth, Survey
@@ -25,7 +25,7 @@ _NO_TIGHT_GEOMETRY = (
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    scene: Scene
+    scene: SceneGeometry
     survey: Survey
     ideal_grid: Grid
     ideal_minima: Minima
@@ -40,7 +40,7 @@ class LiveResult:
 
 def assemble_record(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
     scene, survey = baseline.scene, baseline.survey
-    outside, partly_outside = _links_outside(live.grid.lattice, scene, setup)
+    outside, partly_outside = links_outside(live.grid.lattice, scene.joint_positions, setup)
     reason = why_unknown(live.evidence, live.grid, setup)
     if outside and not live.minima.stops:
         reason = f"the profile's grid does not reach {', '.join(outside)}"
@@ -165,9 +165,11 @@ def state_record(state: State, setup: Setup) -> Record:
     )
 
 
-def _links_outside(lattice: Lattice, scene: Scene, setup: Setup) -> tuple[list[str], list[str]]:
+def links_outside(
+    lattice: Lattice, joint_positions: dict[str, float], setup: Setup
+) -> tuple[list[str], list[str]]:
     """The links wholly outside the grid, and those that are so even in part."""
-    poses, wholly, partly = setup.robot.base_from_boxes(scene.joint_positions), [], []
+    poses, wholly, partly = setup.robot.base_from_boxes(joint_positions), [], []
     for box in setup.robot.boxes:
         corners = (lattice.grid_from_base @ poses[box.link]).apply(
             CORNER_SIGNS * box.half_extents_m

@@ -15,7 +15,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.tessellate import tessellate
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 
 _SURROUNDINGS_M = 0.15
 _CELLS_AROUND = 4
@@ -67,7 +67,7 @@ def _point_towards(cell: Shape, box: Shape) -> Floats:
 
 
 def _geoms(
-    scene: Scene, link: str, focus: Floats, region: tuple[Floats, Floats]
+    scene: SceneGeometry, link: str, focus: Floats, region: tuple[Floats, Floats]
 ) -> Iterator[tuple[str, Role, Shape]]:
     geoms, robot = scene.geoms, scene.robot_geoms
     shapes = geoms.shapes.moved(scene.odom_from_base.inverse())

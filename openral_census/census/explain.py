@@ -15,7 +15,7 @@ from openral_census.kernel.mirror import check_grid
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.kernel.tight import tightest_shape
 from openral_census.mapping.depth import visible_world
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.truth.backing import Backing, geom_inside, geom_seen_at
 from openral_census.truth.stages import Stages, stages_from_camera, stages_from_map
 from openral_census.truth.waterfall import Cause, Waterfall, deciding_step, polytope_gap_m
@@ -36,7 +36,7 @@ def explain_capture(record: AnyRecord, baseline: Baseline, live: Grid, setup: Se
     return _explain_stop(record, scene, stages, live, setup)
 
 
-def explain_in_map(record: AnyRecord, scene: Scene, live: Grid, setup: Setup) -> AnyRecord:
+def explain_in_map(record: AnyRecord, scene: SceneGeometry, live: Grid, setup: Setup) -> AnyRecord:
     """For a map that someone else made."""
     record = _mark_blind_spots(record)
     if not (record.live and record.live.stops):
@@ -56,7 +56,7 @@ def explain_in_map(record: AnyRecord, scene: Scene, live: Grid, setup: Setup) ->
 
 
 def _explain_stop(
-    record: AnyRecord, scene: Scene, stages: Stages, live: Grid, setup: Setup
+    record: AnyRecord, scene: SceneGeometry, stages: Stages, live: Grid, setup: Setup
 ) -> AnyRecord:
     """Give each link that stops its waterfall, cause and backing."""
     assert record.live is not None and record.live.dominant_link is not None
@@ -114,7 +114,7 @@ def _trips(minimum_m: float | None, margin_m: float) -> bool:
 
 
 def _running_totals(
-    record: Record, scene: Scene, stages: Stages, setup: Setup
+    record: Record, scene: SceneGeometry, stages: Stages, setup: Setup
 ) -> dict[str, list[float]]:
     """By stopping link, its clearance before the first step and after each one."""
     robot, kernel, joints = setup.robot, setup.profile.kernel, scene.joint_positions
@@ -137,7 +137,7 @@ def _running_totals(
     return totals
 
 
-def _world_backing(scene: Scene, stages: Stages, cell: int, setup: Setup) -> Backing | None:
+def _world_backing(scene: SceneGeometry, stages: Stages, cell: int, setup: Setup) -> Backing | None:
     if cell not in stages.bridged.occupied:
         return None
     geoms = visible_world(scene, setup.profile.sensor)

@@ -11,7 +11,8 @@ from openral_census.mapping.bridges import bridge_lattice
 from openral_census.mapping.depth import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.live import map_cloud
-from openral_census.scenes.scene import Scene, load_scene
+from openral_census.scenes.cached import open_scene
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.state import State
 from openral_census.truth.survey import survey_scene
 
@@ -24,7 +25,7 @@ class Measurement:
     capture: bytes
 
 
-def measure_baseline(scene: Scene, setup: Setup) -> Baseline:
+def measure_baseline(scene: SceneGeometry, setup: Setup) -> Baseline:
     """All that needs no camera: the true meshes and the ideal grid."""
     profile = setup.profile
     lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, scene.odom_from_base)
@@ -40,7 +41,10 @@ def judge(baseline: Baseline, live: LiveResult, setup: Setup) -> Record:
 
 def measure_state(state: State, setup: Setup) -> Measurement:
     """Load a state, capture its live map and judge it."""
-    scene = load_scene(state, setup.robot)
+    return measure_scene(open_scene(state, setup.robot), setup)
+
+
+def measure_scene(scene: SceneGeometry, setup: Setup) -> Measurement:
     cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
     mapped = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile)
     minima = check_grid(setup.robot, scene.joint_positions, mapped.grid, setup.profile.kernel)

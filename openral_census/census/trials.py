@@ -15,8 +15,9 @@ from openral_census.kernel.mirror import Minima, check_grid
 from openral_census.mapping.depth import DepthFrame, capture_frame
 from openral_census.mapping.live import lattice_offsets, map_frames
 from openral_census.profile import TrialSettings
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.posing import pose_robot
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.scene import Scene, load_scene
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
 MOST_TRIALS = 100_000
@@ -47,7 +48,7 @@ def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialP
     return TrialPlan(count, seed or 0, tuple(name for name in VARIATIONS if name in names))
 
 
-def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
+def run_trials(scene: SceneGeometry, setup: Setup, plan: TrialPlan) -> Trials:
     """Every state gets the same draws, so states can be compared. The scene is used up."""
     judged = [minima for minima in _trial_minima(scene, setup, plan) if minima.dominant]
     stops = sum(minima.stops for minima in judged)
@@ -74,7 +75,7 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     return middle - half if hits else 0.0, middle + half if hits < count else 1.0
 
 
-def _trial_minima(scene: Scene, setup: Setup, plan: TrialPlan) -> Iterator[Minima]:
+def _trial_minima(scene: SceneGeometry, setup: Setup, plan: TrialPlan) -> Iterator[Minima]:
     profile, sensor, spread = setup.profile, setup.sensor, setup.profile.trials
     joints = {joint.name: scene.joint_positions[joint.name] for joint in setup.robot.arm_joints}
     odom_from_base = scene.odom_from_base
@@ -85,7 +86,8 @@ def _trial_minima(scene: Scene, setup: Setup, plan: TrialPlan) -> Iterator[Minim
         if "pose" in plan.vary:
             errors = random.uniform(-spread.joint_error, spread.joint_error, len(joints))
             positions = {name: joints[name] + e for name, e in zip(joints, errors, strict=True)}
-            scene = pose_robot(scene, positions, odom_from_base @ _parking_error(spread, random))
+            movable = scene if isinstance(scene, Scene) else load_scene(scene.state, setup.robot)
+            scene = pose_robot(movable, positions, odom_from_base @ _parking_error(spread, random))
         frame = capture_frame(scene, sensor, profile.sensor)
         clouds = [
             (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud(sensor)

@@ -58,9 +58,9 @@ def check(
     setup = load_setup(robot, profile)
     beside = _sphere_check(spheres, setup) if spheres else None
     if scene is not None and octree is None and joints is None and base is None:
-        measured = measure_state(state := one_state(scene, layouts), setup)
+        measured = measure_state(one_state(scene, layouts), setup)
         record = measured.record
-        verdicts = beside.of_state(state, measured) if beside else None
+        verdicts = beside.of_state(measured) if beside else None
     elif scene is None and layouts is None and octree is not None:
         record = check_map_file(
             octree, _numbers("--joints", joints), _numbers("--base", base), setup
@@ -106,13 +106,17 @@ def _numbers(flag: str, text: str | None) -> list[float] | None:
 
 
 def _show(record: "Record") -> None:
-    from openral_census.report import state
+    from openral_census.report import causes, state
 
     kind = " (a built-in demonstration scene)" if record.demonstration else ""
     say(f"{record.label}{kind}, profile {record.profile}")
     for line in state.verdict_lines(record):
         say(line)
-    for table in (state.kernel_table(record), state.mesh_table(record)):
+    for table in (
+        causes.waterfall_table(record),
+        state.kernel_table(record),
+        state.mesh_table(record),
+    ):
         show_table(table.columns, table.rows)
     if record.unchecked_parts:
         say("* not checked by the kernel")

@@ -28,11 +28,11 @@ def report(
     """Write a run's reports again from its folder, and print its summary."""
     from openral_census.report import spreadsheet
     from openral_census.report.document import write_report
-    from openral_census.runs.folder import load_run
+    from openral_census.runs.folder import load_lean_run
 
     if as_csv and as_json:
         raise InputError("--csv and --json both need the standard output; give one")
-    gate, run = Gate.of(fail_on, junit), load_run(folder)
+    gate, run = Gate.of(fail_on, junit), load_lean_run(folder)
     if as_csv:
         print(spreadsheet.as_csv(run.records), end="")
         code = gate.apply(run)
@@ -55,9 +55,9 @@ def pin(
 ) -> None:
     """Rank layouts by their worst trial. Exit 1 if a scene has none fit to pin."""
     from openral_census.report import outcome, pins
-    from openral_census.runs.folder import load_run
+    from openral_census.runs.folder import load_lean_run
 
-    run = load_run(folder)
+    run = load_lean_run(folder)
     if run.inputs.trials is None:
         raise InputError(
             f"{folder}: has no trials, and one capture does not show that a layout stays clear; "
@@ -101,10 +101,10 @@ def diff(
     """List what changed from run A to run B. Exit 1 on a new stop, else 2 on a lost verdict."""
     from openral_census.report.difference import compare_runs, inputs_table, states_table
     from openral_census.report.table import counted
-    from openral_census.runs.folder import load_run
+    from openral_census.runs.folder import load_lean_run
 
     _require_length("--tolerance", tolerance)
-    found = compare_runs(load_run(first), load_run(second), tolerance)
+    found = compare_runs(load_lean_run(first), load_run(second), tolerance)
     new_stops = sum(state.new_stop for state in found.states)
     lost = sum(state.lost_verdict for state in found.states)
     if as_json:

@@ -44,7 +44,7 @@ def graph(
     """Take the census through the ROS 2 nodes, or watch a deployment, without `ros2 launch`."""
     from openral_census.ros.graph import census_graph
     from openral_census.ros.supervisor import run_graph
-    from openral_census.runs.folder import load_run
+    from openral_census.runs.folder import load_lean_run
 
     described = census_graph(
         scenes or [],
@@ -68,7 +68,7 @@ def graph(
     if monitor:
         show_stops(described.folder, as_json)
     else:
-        raise typer.Exit(show_run(load_run(described.folder), as_json, Gate((), None)))
+        raise typer.Exit(show_run(load_lean_run(described.folder), as_json, Gate((), None)))
 
 
 def _show_gate(folder: Path, as_json: bool) -> int:

@@ -17,6 +17,13 @@ def run(
     jobs: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: all cores.")
     ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this dask.distributed cluster.")
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="The longest wait for a state. Default: 300 and up."),
+    ] = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
@@ -39,20 +46,29 @@ def run(
     from openral_census.census.setup import load_setup
     from openral_census.census.trials import plan_trials
     from openral_census.report.document import write_report
+    from openral_census.runs.census import Request, open_census
     from openral_census.runs.job import Extras
-    from openral_census.runs.plan import make_plan
-    from openral_census.runs.store import open_store
-    from openral_census.runs.workers import measure_pending
 
-    gate, extras = Gate.of(fail_on, junit), Extras(plan_trials(trials, vary, trial_seed))
-    plan = make_plan(scenes or [], layouts, load_setup(robot, profile), seeds, extras)
-    with open_store(out or plan.default_folder, plan, overwrite=overwrite) as store:
-        total = len(plan.states)
+    gate = Gate.of(fail_on, junit)
+    request = Request(
+        scenes=scenes or [],
+        layouts=layouts,
+        seeds=seeds,
+        setup=load_setup(robot, profile),
+        extras=Extras(plan_trials(trials, vary, trial_seed)),
+        out=out,
+        overwrite=overwrite,
+        jobs=jobs,
+        scheduler=scheduler,
+        timeout_s=timeout,
+    )
+    with open_census(request) as (store, records):
+        total = len(store.plan.states)
         if finished := total - len(store.pending):
             complain(f"resuming {store.folder}: {finished} of {total} states are already measured")
         try:
             with progress_bar(finished, total) as advance:
-                for _ in measure_pending(store, jobs):
+                for _ in records:
                     advance()
         except KeyboardInterrupt:
             complain(f"interrupted: {store.folder} keeps what is finished; run again to resume")

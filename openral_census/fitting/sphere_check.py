@@ -6,11 +6,10 @@ from pathlib import Path
 from openral_census.census.measure import Measurement
 from openral_census.census.record import Record
 from openral_census.census.setup import Setup
-from openral_census.fitting.grids import ideal_grid_of, live_grid_of, map_grid_of
+from openral_census.fitting.grids import map_grid_of
 from openral_census.fitting.model import Model, read_spheres
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.spheres import check_spheres
-from openral_census.scenes.state import State
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,12 @@ class SphereCheck:
         links = [box.link for box in setup.robot.boxes]
         return SphereCheck(read_spheres(file, setup.robot, links), setup)
 
-    def of_state(self, state: State, measured: Measurement) -> Verdicts:
-        record, verdicts = measured.record, Verdicts(live=None, ideal=None)
-        if record.live and measured.capture:
-            grid = live_grid_of(record, measured.capture, state.origin, self.setup.profile)
-            verdicts["live"] = self._verdict(record, grid)
-        if record.ideal:
-            verdicts["ideal"] = self._verdict(record, ideal_grid_of(state, self.setup))
-        return verdicts
+    def of_state(self, measured: Measurement) -> Verdicts:
+        record, ideal = measured.record, measured.baseline.ideal_grid
+        return {
+            "live": self._verdict(record, measured.live.grid) if record.live else None,
+            "ideal": self._verdict(record, ideal) if record.ideal else None,
+        }
 
     def of_map(self, file: Path, record: Record) -> Verdicts:
         grid = map_grid_of(record, file, self.setup.profile) if record.live else None

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, compiled
+from openral_census.geometry.blocks import CellBlocks
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.mirror import Cell, Minima, Pair
 from openral_census.robot.model import Robot
@@ -55,8 +56,7 @@ def check_spheres(
     margin_m: float,
 ) -> Minima:
     """Each link's least gap over the whole grid, exactly as the fine tier alone would give it."""
-    lattice, blocks, poses = grid.lattice, grid.blocks, robot.base_from_links(joint_positions)
-    cells = (blocks.indices, blocks.coordinates, blocks.starts, blocks.lowest, blocks.highest)
+    lattice, poses = grid.lattice, robot.base_from_links(joint_positions)
     links: dict[str, Pair | None] = dict.fromkeys(spheres)
     for link in spheres if len(grid.occupied) else ():
         pose, tiers = lattice.grid_from_base @ poses[link], spheres[link].tiers
@@ -64,7 +64,7 @@ def check_spheres(
             np.column_stack([pose.apply(rows[:, :3]), rows[:, 3]])
             for rows in (tiers.coarse, tiers.fine)
         )
-        gap_m, index = _search(coarse, fine, tiers.starts, lattice.resolution_m, cells)
+        gap_m, index = _search(coarse, fine, tiers.starts, lattice.resolution_m, grid.blocks)
         links[link] = Pair(link, Cell(index, lattice.centre_in_base(index)), gap_m)
     least = min(filter(None, links.values()), key=lambda pair: pair.gap_m, default=None)
     return Minima(links, least, margin_m, len(grid.occupied))
@@ -87,31 +87,27 @@ def _enclosing(rows: Floats) -> Floats:
 
 @compiled
 def _gap(
-    spheres: Floats, sphere: int, lowest: Ints, highest: Ints, index: int, resolution_m: float
+    spheres: Floats, sphere: int, rows: Ints, index: int, highest_column: int, resolution_m: float
 ) -> float:
-    """To the box of cells from `lowest[index]` to `highest[index]`."""
+    """To a cell, or to the box round a block's cells."""
     squared = 0.0
     for axis in range(3):
-        below = lowest[index, axis] * resolution_m - spheres[sphere, axis]
-        above = spheres[sphere, axis] - (highest[index, axis] + 1) * resolution_m
+        below = rows[index, axis] * resolution_m - spheres[sphere, axis]
+        above = spheres[sphere, axis] - (rows[index, highest_column + axis] + 1) * resolution_m
         squared += max(below, above, 0.0) ** 2
     return float(math.sqrt(squared) - spheres[sphere, 3])
 
 
 @compiled
 def _search(
-    coarse: Floats,
-    fine: Floats,
-    fine_starts: Ints,
-    resolution_m: float,
-    cells: tuple[Ints, Ints, Ints, Ints, Ints],
+    coarse: Floats, fine: Floats, fine_starts: Ints, resolution_m: float, nest: CellBlocks
 ) -> tuple[float, int]:
     """The least gap and its cell; the lowest index wins a tie."""
-    indices, at, starts, lowest, highest = cells
-    bounds = np.empty(len(lowest) * len(coarse))
+    cells, blocks, _ = nest
+    bounds = np.empty(len(blocks) * len(coarse))
     for pair in range(len(bounds)):
         block, group = divmod(pair, len(coarse))
-        bounds[pair] = _gap(coarse, group, lowest, highest, block, resolution_m)
+        bounds[pair] = _gap(coarse, group, blocks, block, 3, resolution_m)
 
     best_gap, best_index, most_promising = math.inf, -1, int(bounds.argmin())
     for turn in range(len(bounds)):
@@ -119,11 +115,11 @@ def _search(
         if bounds[pair] > best_gap:
             continue
         block, group = divmod(pair, len(coarse))
-        for cell in range(starts[block], starts[block + 1]):
-            if _gap(coarse, group, at, at, cell, resolution_m) > best_gap:
+        for cell in range(blocks[block, 6], blocks[block, 7]):
+            if _gap(coarse, group, cells, cell, 0, resolution_m) > best_gap:
                 continue
             for sphere in range(fine_starts[group], fine_starts[group + 1]):
-                gap = _gap(fine, sphere, at, at, cell, resolution_m)
-                if gap < best_gap or (gap == best_gap and indices[cell] < best_index):
-                    best_gap, best_index = gap, indices[cell]
+                gap = _gap(fine, sphere, cells, cell, 0, resolution_m)
+                if gap < best_gap or (gap == best_gap and cells[cell, 3] < best_index):
+                    best_gap, best_index = gap, cells[cell, 3]
     return best_gap, best_index

@@ -12,6 +12,7 @@ from openral_census.geometry.rays import Pinhole, shorten_ranges
 from openral_census.geometry.shapes import Kind
 from openral_census.profile import SensorSettings
 from openral_census.robot.manifest import DepthSensor
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.scene import Scene
 
 
@@ -23,7 +24,7 @@ class Cloud:
     odom_from_optical: Pose
 
 
-def depth_camera(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Pinhole:
+def depth_camera(scene: SceneGeometry, sensor: DepthSensor, settings: SensorSettings) -> Pinhole:
     """The manifest's intrinsics rescaled to the profile's image; the camera's fovy is unused."""
     lens = sensor.intrinsics
     across, down = settings.width / lens.width, settings.height / lens.height
@@ -57,7 +58,9 @@ class DepthFrame:
         return Cloud(points.astype(np.float32), camera.frame_from_optical)
 
 
-def capture_frame(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> DepthFrame:
+def capture_frame(
+    scene: SceneGeometry, sensor: DepthSensor, settings: SensorSettings
+) -> DepthFrame:
     camera = depth_camera(scene, sensor, settings)
     ranges = cast_ranges(scene, camera, visible_world(scene, settings))
     on_robot = np.full_like(ranges, np.inf)
@@ -66,17 +69,17 @@ def capture_frame(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -
     return DepthFrame(camera, ranges, on_robot)
 
 
-def capture_cloud(scene: Scene, sensor: DepthSensor, settings: SensorSettings) -> Cloud:
+def capture_cloud(scene: SceneGeometry, sensor: DepthSensor, settings: SensorSettings) -> Cloud:
     return capture_frame(scene, sensor, settings).cloud(sensor)
 
 
-def visible_world(scene: Scene, settings: SensorSettings) -> Mask:
+def visible_world(scene: SceneGeometry, settings: SensorSettings) -> Mask:
     """The geoms that can give a return."""
     geoms = scene.geoms
     return ~scene.robot_geoms & geoms.opaque & (geoms.solid | settings.sees_decoration)
 
 
-def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
+def cast_ranges(scene: SceneGeometry, camera: Pinhole, geoms: Mask) -> Floats:
     """What `mj_ray` gives on each pixel [m] if only these geoms exist; infinity for a miss."""
     shapes = scene.geoms.shapes
     seen = geoms & scene.geoms.opaque
@@ -84,6 +87,7 @@ def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
     ranges = np.full(camera.directions.shape[:2], np.inf)
     shorten_ranges(camera, shapes.select(np.flatnonzero(seen & ~fields)), ranges)
     if fields.any():
+        assert isinstance(scene, Scene), "a scene with a distance field is never cached"
         np.minimum(ranges, _cast_with_mujoco(scene, camera, fields), out=ranges)
     return ranges
 

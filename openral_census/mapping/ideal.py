@@ -2,13 +2,16 @@
 
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.voxelise import voxelise_surfaces
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 
 _SAMPLE_SPACING_M = 0.005
 
 
-def ideal_grid(scene: Scene, lattice: Lattice) -> Grid:
-    world = scene.geoms.shapes.select(scene.solid_world_geoms)
-    # Cells finer than the usual spacing would leave holes in a surface.
-    spacing_m = min(_SAMPLE_SPACING_M, lattice.resolution_m / 2)
-    return voxelise_surfaces(world, scene.odom_from_base.inverse(), lattice, spacing_m)
+def sample_spacing_m(resolution_m: float) -> float:
+    """Cells finer than the usual spacing would leave holes in a surface."""
+    return min(_SAMPLE_SPACING_M, resolution_m / 2)
+
+
+def ideal_grid(scene: SceneGeometry, lattice: Lattice) -> Grid:
+    spacing_m = sample_spacing_m(lattice.resolution_m)
+    return voxelise_surfaces(scene.solid_world, scene.odom_from_base.inverse(), lattice, spacing_m)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import replacing, write_atomically
 from openral_census.report.html.page import html_report
 from openral_census.report.markdown import markdown_report
 from openral_census.report.sections import sections
@@ -12,6 +12,7 @@ from openral_census.runs.folder import HTML_REPORT, MARKDOWN_REPORT, Run
 def write_report(run: Run) -> Path:
     """Write both formats, and return the path of the one to open."""
     content = sections(run)
-    write_atomically(run.folder / HTML_REPORT, html_report(run, content).encode())
+    with replacing(run.folder / HTML_REPORT) as page:
+        page.writelines(piece.encode() for piece in html_report(run, content))
     write_atomically(run.folder / MARKDOWN_REPORT, markdown_report(run, content).encode())
     return run.folder / HTML_REPORT

@@ -4,9 +4,10 @@ import hashlib
 import json
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pydantic import TypeAdapter
@@ -15,6 +16,7 @@ from openral_census.census.record import FORMAT, Record
 from openral_census.errors import InputError
 from openral_census.files.json_file import parse_json
 from openral_census.files.reading import read_bytes
+from openral_census.truth.gaps import Gaps
 
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
@@ -25,9 +27,11 @@ HTML_REPORT = "report.html"
 REPORTS = (MARKDOWN_REPORT, HTML_REPORT)
 
 # The packages whose version can move a figure by more than rounding.
-_DECISIVE_VERSIONS = ("openral_census", "mujoco", "octomap-python")
+DECISIVE_VERSIONS = ("openral_census", "mujoco", "octomap-python")
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w .+-]|^[. ]|[. ]$")
 _LONGEST_NAME_BYTES = 200
+
+_Gaps = TypeVar("_Gaps", bound=Gaps)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Inputs:
             "robot": self.robot_sha256,
             "profile": (self.profile, self.profile_settings),
             "plan of trials": self.trials,
-            **{f"{name} version": self.versions.get(name) for name in _DECISIVE_VERSIONS},
+            **{f"{name} version": self.versions.get(name) for name in DECISIVE_VERSIONS},
         }
 
     def as_json(self) -> bytes:
@@ -83,22 +87,48 @@ class Run:
 
 
 def load_run(folder: Path) -> Run:
-    """Read a run folder. An unfinished last line is what a kill leaves, so it is passed over."""
-    if not (folder / INPUTS).is_file():
+    return Run(folder, read_inputs(folder), tuple(record for record, _ in read_records(folder)))
+
+
+def load_lean_run(folder: Path) -> Run:
+    """Without the witnesses, cells and face slops, which are bulky and which no report needs."""
+    inputs = read_inputs(folder)
+    return Run(folder, inputs, tuple(_for_reports(record) for record, _ in read_records(folder)))
+
+
+def read_inputs(folder: Path) -> Inputs:
+    if not (file := folder / INPUTS).is_file():
         raise InputError(f"{folder}: not a run folder: it has no {INPUTS}")
-    inputs = parse_json(
-        read_bytes(folder / INPUTS), _INPUTS.validate_python, str(folder / INPUTS), FORMAT
+    return parse_json(read_bytes(file), _INPUTS.validate_python, str(file), FORMAT)
+
+
+def read_records(folder: Path) -> Iterator[tuple[Record, int]]:
+    """Each record, and where its line starts. A last line that a kill tore is passed over."""
+    if not (file := folder / RECORDS).exists():
+        return
+    with file.open("rb") as lines:
+        start = 0
+        for number, line in enumerate(lines, 1):
+            if line.strip() and (line.endswith(b"\n") or _is_json(line)):
+                yield parse_json(line, Record.from_dict, f"{file}: line {number}", FORMAT), start
+            start += len(line)
+
+
+def _for_reports(record: Record) -> Record:
+    return replace(
+        record,
+        links={sys.intern(name): _lean(link) for name, link in record.links.items()},
+        unchecked_parts={sys.intern(n): _lean(gaps) for n, gaps in record.unchecked_parts.items()},
     )
-    file = folder / RECORDS
-    *lines, unterminated = (read_bytes(file) if file.exists() else b"").split(b"\n")
-    if _is_json(unterminated):
-        lines.append(unterminated)
-    records = tuple(
-        parse_json(line, Record.from_dict, f"{file}: line {number}", FORMAT)
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    )
-    return Run(folder, inputs, records)
+
+
+def _lean(gaps: _Gaps) -> _Gaps:
+    kept: dict[str, Any] = {
+        key: sys.intern(value) if type(value) is str else value
+        for key, value in vars(gaps).items()
+        if not key.endswith(("_witnesses_m", "_cell", "face_slop_m"))
+    }
+    return type(gaps)(**kept)
 
 
 def folder_name(name: str) -> str:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from openral_census.census.assemble import failed_record
 from openral_census.census.drawing import draw_stop
-from openral_census.census.measure import Measurement, measure_state
+from openral_census.census.measure import Measurement, measure_scene
 from openral_census.census.record import Record
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan, run_trials
 from openral_census.errors import describe
+from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
 
 
@@ -17,6 +18,11 @@ class Extras:
     """What a run was asked for besides the census."""
 
     trials: TrialPlan | None = None
+
+    @property
+    def default_timeout_s(self) -> float:
+        """For one state: hundreds of times what it needs, and room to compile."""
+        return 300.0 + 10.0 * (self.trials.count if self.trials else 0)
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,15 @@ class Result:
         return Result(measured.record, measured.capture, view.as_file() if view else None)
 
 
-def work_on(state: State, setup: Setup, extras: Extras) -> Result:
+def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | None]) -> Result:
+    """For a state and the hash that its files had when the run began."""
+    return work_on(planned[0], setup, extras, planned[1])
+
+
+def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = None) -> Result:
     """Any failure becomes the state's record, so that a run goes on."""
     try:
-        measured = measure_state(state, setup)
+        measured = measure_scene(open_scene(state, setup.robot, sha256), setup)
         result, record = Result.of(measured, setup), measured.record
         if extras.trials and record.status == "ok":
             trials = run_trials(measured.baseline.scene, setup, extras.trials)

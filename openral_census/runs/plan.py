@@ -5,7 +5,7 @@ import platform
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from openral_census.runs.job import Extras
 from openral_census.scenes.catalogue import list_states
 from openral_census.scenes.snapshot import ContentHasher
 from openral_census.scenes.state import State
+from openral_census.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Plan:
     def inputs(self) -> Inputs:
         hasher, robot, profile = ContentHasher(), self.setup.robot, self.setup.profile
         return Inputs(
-            versions=_versions(),
+            versions=installed_versions(),
             robot=robot.name,
             robot_file=str(robot.source),
             robot_sha256=robot.sha256,
@@ -86,13 +87,15 @@ def make_plan(
     setup: Setup,
     seeds: str | None = None,
     extras: Extras | None = None,
+    builders: Workers | None = None,
 ) -> Plan:
-    """Check what can be checked before any state is loaded."""
+    """Check what can be checked before any state is loaded. `builders` are for a scene YAML."""
     setup.robot.depth_sensor(setup.profile.sensor.name)
-    return Plan(setup, tuple(list_states(scenes, layouts, seeds)), extras or Extras())
+    return Plan(setup, tuple(list_states(scenes, layouts, seeds, builders)), extras or Extras())
 
 
-def _versions() -> dict[str, str]:
+@cache
+def installed_versions() -> dict[str, str]:
     return {
         "openral_census": __version__,
         "python": platform.python_version(),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from openral_census.census.record import Record
 from openral_census.errors import InputError
@@ -12,9 +13,21 @@ from openral_census.files.writing import (
     WAY_OUT,
     append_line,
     locked_folder,
+    replacing,
     write_atomically,
 )
-from openral_census.runs.folder import CAPTURES, INPUTS, RECORDS, REPORTS, VIEWS, Run, load_run
+from openral_census.runs.folder import (
+    CAPTURES,
+    INPUTS,
+    RECORDS,
+    REPORTS,
+    VIEWS,
+    Inputs,
+    Run,
+    load_lean_run,
+    read_inputs,
+    read_records,
+)
 from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
 from openral_census.scenes.scene import load_scene
@@ -24,10 +37,10 @@ from openral_census.scenes.state import State
 class Store:
     """An open run folder. Get one from `open_store`."""
 
-    def __init__(self, folder: Path, plan: Plan, finished: list[Record]) -> None:
+    def __init__(self, folder: Path, plan: Plan, finished: dict[object, int]) -> None:
         self.folder = folder
         self.plan = plan
-        self._records: dict[object, Record] = {record.key: record for record in finished}
+        self._line_starts = finished
         # In this order, a kill never leaves a record under inputs that did not produce it.
         if (folder / RECORDS).exists():
             self._rewrite_records()
@@ -37,7 +50,7 @@ class Store:
 
     @property
     def pending(self) -> list[State]:
-        return [state for state in self.plan.states if state.key not in self._records]
+        return [state for state in self.plan.states if state.key not in self._line_starts]
 
     def add(self, state: State, result: Result) -> Record:
         """Make a result durable, its files before the record that names them."""
@@ -48,20 +61,25 @@ class Store:
         if result.view is not None:
             record = replace(record, view=self.plan.view_path(state))
             write_atomically(self.folder / str(record.view), result.view)
-        append_line(self.folder / RECORDS, record.as_json())
-        self._records[state.key] = record
+        file = self.folder / RECORDS
+        start = file.stat().st_size if file.exists() else 0
+        append_line(file, record.as_json())
+        self._line_starts[state.key] = start
         return record
 
     def finish(self) -> Run:
         """Put the records in the plan's order, which does not depend on who finished first."""
-        return Run(self.folder, self.plan.inputs, self._rewrite_records())
+        self._rewrite_records()
+        return load_lean_run(self.folder)
 
-    def _rewrite_records(self) -> tuple[Record, ...]:
-        keys = (state.key for state in self.plan.states)
-        records = tuple(self._records[key] for key in keys if key in self._records)
-        lines = "".join(record.as_json() + "\n" for record in records)
-        write_atomically(self.folder / RECORDS, lines.encode())
-        return records
+    def _rewrite_records(self) -> None:
+        moved: dict[object, int] = {}
+        with (self.folder / RECORDS).open("rb") as old, replacing(self.folder / RECORDS) as new:
+            for key in (state.key for state in self.plan.states if state.key in self._line_starts):
+                old.seek(self._line_starts[key])
+                moved[key] = new.tell()
+                new.write(old.readline().rstrip() + b"\n")
+        self._line_starts = moved
 
 
 @contextmanager
@@ -70,7 +88,7 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
     with locked_folder(folder):
         if overwrite:
             _remove_run(folder, plan)
-        finished = [] if overwrite else finished_records(folder, plan)
+        finished = {} if overwrite else finished_records(folder, plan)
         for place in ("", f"{CAPTURES}/*/", f"{VIEWS}/*/"):
             for left_by_a_kill in folder.glob(f"{place}.*{PARTIAL_SUFFIX}"):
                 left_by_a_kill.unlink()
@@ -82,7 +100,7 @@ def _remove_run(folder: Path, plan: Plan) -> None:
     if (folder / RECORDS).exists():
         _require_a_loadable_state(plan)
     with suppress(InputError):
-        written = {name for record in load_run(folder).records for name in record.files}
+        written = {name for record, _ in read_records(folder) for name in record.files}
         for file in [*folder.glob(f"{CAPTURES}/*/*.bt"), *folder.glob(f"{VIEWS}/*/*.json.gz")]:
             if file.relative_to(folder).as_posix() in written:
                 file.unlink()
@@ -104,28 +122,40 @@ def _require_a_loadable_state(plan: Plan) -> None:
     raise InputError(f"{failures[0]}; the earlier run is kept")
 
 
-def finished_records(folder: Path, plan: Plan) -> list[Record]:
-    """What need not be measured again. Failed states are retried."""
+def finished_records(folder: Path, plan: Plan) -> dict[object, int]:
+    """Where the line of each state that is done starts. Failed states are retried."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
             written = f"a run writes {INPUTS}, {RECORDS}, report.*, {CAPTURES}/ and {VIEWS}/"
             raise InputError(f"{folder}: holds files that are not a run ({written}); {WAY_OUT}")
-        return []
+        return {}
     try:
-        earlier = load_run(folder)
+        earlier = read_inputs(folder)
+        finished = [
+            _Finished(record.key, record.label, record.files, start)
+            for record, start in read_records(folder)
+            if record.status != "error"
+        ]
     except InputError as error:
         raise InputError(f"{error}; {WAY_OUT}") from error
-    finished = [record for record in earlier.records if record.status != "error"]
     if finished and (difference := _difference(earlier, finished, plan)):
         raise InputError(f"{folder}: holds a run with other inputs ({difference}); {WAY_OUT}")
-    return [r for r in finished if r.files and all((folder / name).is_file() for name in r.files)]
+    whole = (r for r in finished if r.files and all((folder / name).is_file() for name in r.files))
+    return {record.key: record.start for record in whole}
 
 
-def _difference(earlier: Run, finished: list[Record], plan: Plan) -> str | None:
+class _Finished(NamedTuple):
+    key: tuple[str, int | None, int | None, int | None]
+    label: str
+    files: list[str]
+    start: int
+
+
+def _difference(earlier: Inputs, finished: list[_Finished], plan: Plan) -> str | None:
     for name, value in plan.inputs.conditions.items():
-        if earlier.inputs.conditions[name] != value:
+        if earlier.conditions[name] != value:
             return f"the {name} differs"
-    before = {state.key: state.sha256 for state in earlier.inputs.states}
+    before = {state.key: state.sha256 for state in earlier.states}
     now = {state.key: state.sha256 for state in plan.inputs.states}
     for record in finished:
         if record.key not in now:

@@ -14,6 +14,7 @@ from openral_census.scenes.robocasa.cache import cached_states
 from openral_census.scenes.robocasa.draws import list_draws, means_unpinned
 from openral_census.scenes.snapshot import is_fragment
 from openral_census.scenes.state import State
+from openral_census.workers import Workers
 
 _SNAPSHOT_NAME = re.compile(r"(.+?)(?:_L(\d+))?\.(?:xml|xml\.gz|mjb)", re.IGNORECASE | re.DOTALL)
 _KINDS = (
@@ -23,7 +24,10 @@ _KINDS = (
 
 
 def list_states(
-    scenes: Sequence[str | Path], layouts: str | None = None, seeds: str | None = None
+    scenes: Sequence[str | Path],
+    layouts: str | None = None,
+    seeds: str | None = None,
+    builders: Workers | None = None,
 ) -> list[State]:
     """Every state that the arguments name, in their order; with none, the built-in kitchens.
 
@@ -36,7 +40,7 @@ def list_states(
     to_build = {s: list_draws(Path(s), layouts, seeds) for s in scenes if s not in ready}
     states: dict[object, State] = {}
     for scene in scenes:
-        for state in ready[scene] if scene in ready else cached_states(to_build[scene]):
+        for state in ready[scene] if scene in ready else cached_states(to_build[scene], builders):
             if states.setdefault(state.key, state) != state:
                 raise InputError(
                     f"{state.origin} and {states[state.key].origin} are both {state.label}; "

@@ -9,28 +9,24 @@ import mujoco
 import numpy as np
 
 from openral_census.errors import InputError
-from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Shapes
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import (
     Binding,
     bind_robot,
-    look_up,
     names_of,
     solid_bodies_above_base,
 )
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.geoms import Geoms, read_geoms
 from openral_census.scenes.snapshot import RESET_KEYFRAME, load_model
 from openral_census.scenes.state import State
 
-# MuJoCo's cameras look down -z with y up.
-_CAMERA_FROM_OPTICAL = Pose(np.diag([1.0, -1.0, -1.0]))
-
 
 @dataclass(frozen=True, eq=False)
-class Scene:
-    """`odom` is MuJoCo's world frame. No time has passed and no action was applied."""
+class Scene(SceneGeometry):
+    """With its simulation. No time has passed and no action was applied."""
 
     state: State
     model: mujoco.MjModel
@@ -40,54 +36,46 @@ class Scene:
     warnings: tuple[str, ...]
 
     @property
-    def odom_from_base(self) -> Pose:
-        return self.odom_from_body(self.binding.base_body)
-
-    @property
     def joint_positions(self) -> dict[str, float]:
-        """By manifest name."""
         qpos, addresses = self.data.qpos, self.model.jnt_qposadr
         return {name: float(qpos[addresses[joint]]) for name, joint in self.binding.joints.items()}
 
-    @cached_property
-    def robot_geoms(self) -> Mask:
-        return self.binding.robot_bodies[self.geoms.bodies]
+    @property
+    def contacts(self) -> tuple[Ints, Floats]:
+        return self.data.contact.geom.astype(np.int64), self.data.contact.dist.copy()
+
+    @property
+    def odom_from_cameras(self) -> dict[str, Pose]:
+        cameras = names_of(self.model, mujoco.mjtObj.mjOBJ_CAMERA, self.model.ncam).items()
+        rotations, positions = (
+            self.data.cam_xmat.reshape(-1, 3, 3).copy(),
+            self.data.cam_xpos.copy(),
+        )
+        return {name: Pose(rotations[camera], positions[camera]) for name, camera in cameras}
 
     @cached_property
-    def solid_world_geoms(self) -> Ints:
-        return np.flatnonzero(self.geoms.solid & ~self.robot_geoms)
+    def body_names(self) -> list[str]:
+        return self._names(self.model.name_bodyadr)
 
     @cached_property
-    def solid_world(self) -> Shapes:
-        return self.geoms.shapes.select(self.solid_world_geoms)
-
-    def solid_geoms_of(self, bodies: list[int]) -> Ints:
-        return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))
+    def geom_names(self) -> list[str]:
+        return self._names(self.model.name_geomadr)
 
     def odom_from_body(self, body: int) -> Pose:
         return Pose(self.data.xmat[body].reshape(3, 3).copy(), self.data.xpos[body].copy())
 
-    def odom_from_optical(self, camera_name: str) -> Pose:
-        cameras = names_of(self.model, mujoco.mjtObj.mjOBJ_CAMERA, self.model.ncam)
-        with _blaming(self.state):
-            camera = look_up("camera", camera_name, cameras)
-        pose = Pose(self.data.cam_xmat[camera].reshape(3, 3), self.data.cam_xpos[camera])
-        return pose @ _CAMERA_FROM_OPTICAL
-
-    def body_name(self, body: int) -> str:
-        return mujoco.mj_id2name(self.model, mujoco.mjtObj.mjOBJ_BODY, body) or f"body #{body}"
-
-    def geom_name(self, geom: int) -> str:
-        return mujoco.mj_id2name(self.model, mujoco.mjtObj.mjOBJ_GEOM, geom) or f"geom #{geom}"
+    def _names(self, starts: Ints) -> list[str]:
+        text = self.model.names
+        return [text[start : text.index(0, start)].decode() for start in starts.tolist()]
 
 
 def load_scene(state: State, robot: Robot) -> Scene:
     """Load a state at its `reset` keyframe, or at its default pose if it has none."""
     with collecting_warnings() as warnings:
         model = load_model(state)
-        with _blaming(state):
+        with blaming(state):
             binding = bind_robot(model, robot)
-            data = _reset(model, warnings)
+            data = reset_data(model, warnings)
             geoms = read_geoms(model, data)
     if model.nflex:
         warnings.append(f"the scene's {model.nflex} flex object(s) are not mapped or measured")
@@ -103,13 +91,15 @@ def load_scene(state: State, robot: Robot) -> Scene:
     return scene
 
 
-def _reset(model: mujoco.MjModel, warnings: list[str]) -> mujoco.MjData:
+def reset_data(
+    model: mujoco.MjModel, warnings: list[str], name: str = RESET_KEYFRAME
+) -> mujoco.MjData:
     data = mujoco.MjData(model)
-    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, RESET_KEYFRAME)
+    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, name)
     if keyframe >= 0:
         mujoco.mj_resetDataKeyframe(model, data, keyframe)
     elif model.nkey:
-        warnings.append(f"no keyframe is named {RESET_KEYFRAME!r}: measured at the default pose")
+        warnings.append(f"no keyframe is named {name!r}: measured at the default pose")
     for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
         joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
         name = model.joint(joint).name or f"#{joint}"
@@ -122,7 +112,7 @@ def _reset(model: mujoco.MjModel, warnings: list[str]) -> mujoco.MjData:
 
 
 @contextmanager
-def _blaming(state: State) -> Iterator[None]:
+def blaming(state: State) -> Iterator[None]:
     try:
         yield
     except (InputError, mujoco.FatalError) as error:

@@ -2,7 +2,9 @@
 
 import hashlib
 import html
+import os
 import re
+import stat
 from itertools import product
 from pathlib import Path
 
@@ -50,10 +52,10 @@ def is_fragment(file: Path) -> bool:
 
 
 class ContentHasher:
-    """Hashes states, reading each shared mesh once."""
+    """Hashes states, reading a shared mesh again only if it has changed."""
 
     def __init__(self) -> None:
-        self._assets: dict[tuple[Path, str], bytes] = {}
+        self._assets: dict[str, tuple[object, bytes]] = {}
 
     def sha256(self, state: State) -> str | None:
         """Of the state's file and every file that it refers to; None if it cannot be read."""
@@ -80,11 +82,17 @@ class ContentHasher:
         return digest.hexdigest()
 
     def _asset_digest(self, folder: Path, name: str) -> bytes:
-        if (folder, name) not in self._assets:
-            file = folder / name
-            digest = hashlib.sha256(read_bytes(file)).digest() if file.is_file() else b""
-            self._assets[folder, name] = digest
-        return self._assets[folder, name]
+        file = os.path.join(folder, name)
+        try:
+            status = os.stat(file)
+        except (OSError, ValueError):
+            return b""
+        version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if file not in self._assets or self._assets[file][0] != version:
+            is_file = stat.S_ISREG(status.st_mode)
+            digest = hashlib.sha256(read_bytes(Path(file))).digest() if is_file else b""
+            self._assets[file] = version, digest
+        return self._assets[file][1]
 
 
 def _with_includes(file: Path) -> dict[Path, bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 from openral_census.geometry.arrays import Ints, Vector, as_vector
 from openral_census.geometry.convex import furthest_point, tight_bounds
 from openral_census.geometry.shapes import Kind, Shape, Shapes
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.truth.certified import certified_gap
 from openral_census.truth.sampled import sampled_gap
 
@@ -35,7 +35,7 @@ class Gaps:
     contact_depth_m: float | None = None
 
 
-def measure_gaps(scene: Scene, part_geoms: Ints, *, leave_out_floor: bool = False) -> Gaps:
+def measure_gaps(scene: SceneGeometry, part_geoms: Ints, *, leave_out_floor: bool = False) -> Gaps:
     """Measure these solid geoms against the solid world."""
     shapes, world_geoms = scene.geoms.shapes, scene.solid_world_geoms
     part = [shapes[geom] for geom in part_geoms.tolist()]
@@ -72,14 +72,15 @@ def measure_gaps(scene: Scene, part_geoms: Ints, *, leave_out_floor: bool = Fals
     )
 
 
-def _contacts(scene: Scene, part_geoms: Ints, world_geoms: Ints) -> tuple[list[int], float | None]:
+def _contacts(
+    scene: SceneGeometry, part_geoms: Ints, world_geoms: Ints
+) -> tuple[list[int], float | None]:
     """The world geoms touched, deepest first, and the greatest depth.
 
     MuJoCo also lists pairs that are apart but inside a geom's `margin`; those do not touch.
     """
-    contacts = scene.data.contact
-    pairs = np.concatenate([contacts.geom, contacts.geom[:, ::-1]])
-    gaps = np.concatenate([contacts.dist, contacts.dist])
+    pairs, gaps = scene.contacts
+    pairs, gaps = np.concatenate([pairs, pairs[:, ::-1]]), np.concatenate([gaps, gaps])
     touch = (gaps <= 0) & np.isin(pairs[:, 0], part_geoms) & np.isin(pairs[:, 1], world_geoms)
     touched = pairs[touch, 1][np.argsort(gaps[touch], kind="stable")]
     return touched.tolist(), float(-gaps[touch].min()) if touch.any() else None

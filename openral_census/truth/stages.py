@@ -14,7 +14,7 @@ from openral_census.mapping.leaves import Leaves, cells_of
 from openral_census.mapping.octree import furthest_hit_m
 from openral_census.profile import Profile, SensorSettings
 from openral_census.robot.manifest import DepthSensor
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 
 _INSIDE_LEAF_M = 1e-7
 _SURFACE_SPACING_M = 0.002
@@ -34,7 +34,9 @@ class Stages:
     """In `odom`."""
 
 
-def stages_from_camera(scene: Scene, ideal: Grid, sensor: DepthSensor, profile: Profile) -> Stages:
+def stages_from_camera(
+    scene: SceneGeometry, ideal: Grid, sensor: DepthSensor, profile: Profile
+) -> Stages:
     """For a map of one frame from where the robot stands."""
 
     def hits(settings: SensorSettings) -> Floats:
@@ -48,7 +50,7 @@ def stages_from_camera(scene: Scene, ideal: Grid, sensor: DepthSensor, profile: 
 
 
 def stages_from_map(
-    scene: Scene, live: Grid, region: tuple[Floats, Floats], profile: Profile
+    scene: SceneGeometry, live: Grid, region: tuple[Floats, Floats], profile: Profile
 ) -> Stages:
     """For a map of unknown history: a surface counts as seen wherever the map holds it.
 
@@ -72,7 +74,7 @@ def stages_from_map(
 
 
 def _stages(
-    scene: Scene, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
+    scene: SceneGeometry, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
 ) -> Stages:
     lattice = ideal.lattice
     # The ideal grid's samples can miss a cell that a surface only grazes, and a ray may not.
@@ -83,7 +85,7 @@ def _stages(
     return Stages(solid, solid & seen, seen, bridged, returns)
 
 
-def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
+def _cells_holding(points: Floats, scene: SceneGeometry, lattice: Lattice) -> Grid:
     """A point on a face that the grid shares with the octree falls on the octree's side."""
     corners = cells_of(points, lattice.resolution_m) * lattice.resolution_m
     inside = points.clip(corners + _INSIDE_LEAF_M, corners + lattice.resolution_m - _INSIDE_LEAF_M)

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import mujoco
 import numpy as np
 
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.robot.model import LinkBox, Robot
 from openral_census.robot.slop import Slop, measure_slop
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.geometry import SceneGeometry
 from openral_census.truth.gaps import Gaps, measure_gaps
 
 # Well above what writing a quarter turn as 1.5708 costs.
@@ -34,7 +33,7 @@ class Survey:
     warnings: tuple[str, ...]
 
 
-def survey_scene(scene: Scene, robot: Robot) -> Survey:
+def survey_scene(scene: SceneGeometry, robot: Robot) -> Survey:
     base_from_boxes = robot.base_from_boxes(scene.joint_positions)
     links = {box.link: _survey_link(scene, box, base_from_boxes[box.link]) for box in robot.boxes}
     warnings = [warning for link, truth in links.items() for warning in _misfits(link, truth)]
@@ -48,7 +47,7 @@ def survey_scene(scene: Scene, robot: Robot) -> Survey:
     return Survey(links, parts, tuple(warnings))
 
 
-def _survey_link(scene: Scene, box: LinkBox, base_from_box: Pose) -> LinkTruth:
+def _survey_link(scene: SceneGeometry, box: LinkBox, base_from_box: Pose) -> LinkTruth:
     body = scene.binding.link_bodies[box.link]
     geoms = scene.solid_geoms_of([body])
     box_from_odom = (scene.odom_from_body(body) @ box.link_from_box).inverse()
@@ -79,13 +78,13 @@ def _misfits(link: str, truth: LinkTruth) -> list[str]:
     return misfits
 
 
-def _unchecked_parts(scene: Scene, robot: Robot) -> dict[str, tuple[list[int], bool]]:
+def _unchecked_parts(scene: SceneGeometry, robot: Robot) -> dict[str, tuple[list[int], bool]]:
     """The manifest's named parts, then each other solid body of the robot under its own name."""
     parts = {}
     left = set(scene.geoms.bodies[scene.robot_geoms & scene.geoms.solid].tolist())
     left -= set(scene.binding.link_bodies.values())
     for name, part in robot.simulation.unchecked_parts.items():
-        ids = (mujoco.mj_name2id(scene.model, mujoco.mjtObj.mjOBJ_BODY, b) for b in part.bodies)
-        parts[name] = ([body for body in ids if body >= 0], part.stands_on_floor)
+        bodies = [body for body, called in enumerate(scene.body_names) if called in part.bodies]
+        parts[name] = (bodies, part.stands_on_floor)
         left -= set(parts[name][0])
     return parts | {scene.body_name(body): ([body], False) for body in sorted(left)}

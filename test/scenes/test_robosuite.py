@@ -105,7 +105,7 @@ def test_snapshot_goes_on_after_a_failure_and_adds_to_its_folder(with_stand_in, 
     assert "no room for the cube" in failed["message"]
     assert "built layout 5 style 9 in spite of layout_ids [4]" in missed["message"]
     assert (built["status"], built["layout"], built["style"], built["seed"]) == ("ok", 7, 9, 1)
-    assert "[3/3] building lift layout 7 seed 1" in done.stderr
+    assert "[3/3] built lift layout 7 seed 1" in done.stderr
     assert "Traceback" not in done.stderr
 
     assert with_stand_in(*command).returncode == 0

@@ -1,7 +1,7 @@
 """Filling the page's template."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,14 +11,21 @@ from openral_census.errors import printable
 from openral_census.report import outcome
 from openral_census.report.blocks import Section
 from openral_census.report.html.packed_views import pack_views
-from openral_census.report.html.states import STATE_COLUMNS, describe_states, first_to_show
+from openral_census.report.html.states import (
+    STATE_COLUMNS,
+    Listing,
+    detail_of,
+    first_to_show,
+    listing_of,
+)
 from openral_census.report.sections import COMPARISON, EVERY_STOP
+from openral_census.report.table import layout_names
 from openral_census.runs.folder import Run
 
 _SCRIPTS = ("shapes.js", "stop_view.js", "charts.js", "page.js")
 
 
-def html_report(run: Run, sections: Sequence[Section]) -> str:
+def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     templates = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -30,9 +37,14 @@ def html_report(run: Run, sections: Sequence[Section]) -> str:
     templates.filters["kind"] = lambda block: type(block).__name__
     templates.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    assets, states = resources.files(__package__) / "assets", describe_states(run.records)
+    assets, names = resources.files(__package__) / "assets", layout_names(run.records)
+    scenes: dict[str, list[Listing]] = {}
+    for listing in (
+        listings := [listing_of(n, r, names[r.key]) for n, r in enumerate(run.records)]
+    ):
+        scenes.setdefault(listing.scene, []).append(listing)
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-    return templates.get_template("report.html.j2").render(
+    return templates.get_template("report.html.j2").generate(
         headline=outcome.headline(run),
         summary=outcome.cause_summary(run.records),
         demonstration=outcome.demonstration_note(run.records),
@@ -41,12 +53,11 @@ def html_report(run: Run, sections: Sequence[Section]) -> str:
         sections=[section for section in sections if section.title != EVERY_STOP],
         comparison=COMPARISON,
         columns=STATE_COLUMNS + ("trials that stop",) * bool(run.inputs.trials),
-        states=states,
-        data={
-            "states": [state["detail"] for state in states],
-            "first": first_to_show(run.records),
-            **pack_views(run),
-        },
+        scenes=scenes,
+        listings=listings,
+        details=(detail_of(record, names[record.key]) for record in run.records),
+        first=first_to_show(run.records),
+        views=pack_views(run),
         style=Markup((assets / "report.css").read_text(encoding="utf-8")),
         scripts=[
             Markup(script.read_text(encoding="utf-8"))

@@ -1,7 +1,7 @@
 """Each state as the page shows it: a tile, a row and a panel."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from openral_census.census.record import LinkRecord, Record, Verdict
@@ -9,7 +9,7 @@ from openral_census.errors import printable
 from openral_census.report import causes, state
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
-from openral_census.report.table import Table, certified_text, layout_names, millimetres
+from openral_census.report.table import Table, certified_text, millimetres
 from openral_census.truth.classes import Classification
 
 STATE_COLUMNS = (
@@ -18,20 +18,19 @@ STATE_COLUMNS = (
 )
 
 
-def describe_states(records: Sequence[Record]) -> list[dict[str, Any]]:
-    names = layout_names(records)
-    return [
-        {
-            "number": number,
-            "scene": record.scene,
-            "layout": record.layout,
-            "marks": [_mark(verdict) for verdict in (record.ideal, record.live)],
-            "tags": _tags(record),
-            "row": _row(record, names[record.key]),
-            "detail": _detail(record, f"{record.scene} layout {names[record.key]}"),
-        }
-        for number, record in enumerate(records)
-    ]
+@dataclass(frozen=True)
+class Listing:
+    number: int
+    scene: str
+    layout: int | None
+    marks: list[str]
+    tags: list[str]
+    row: list[object]
+
+
+def listing_of(number: int, record: Record, layout: str) -> Listing:
+    marks = [_mark(verdict) for verdict in (record.ideal, record.live)]
+    return Listing(number, record.scene, record.layout, marks, _tags(record), _row(record, layout))
 
 
 def first_to_show(records: Sequence[Record]) -> int:
@@ -70,13 +69,13 @@ def _row(record: Record, layout: str) -> list[object]:
     return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
 
 
-def _detail(record: Record, label: str) -> dict[str, Any]:
+def detail_of(record: Record, layout: str) -> dict[str, Any]:
     live, ideal = record.live, record.ideal
     steps = causes.steps_of(live.waterfall_m) if live and live.waterfall_m else []
     notes = [*state.trial_lines(record), *state.contact_lines(record), *record.warnings]
     tables = (causes.waterfall_table(record), state.kernel_table(record), state.mesh_table(record))
     return {
-        "label": printable(label),
+        "label": printable(f"{record.scene} layout {layout}"),
         "story": [printable(paragraph) for paragraph in causes.story(record)],
         "notes": [printable(note) for note in notes],
         "stops": record.stops,

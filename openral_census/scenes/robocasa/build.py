@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,52 +12,86 @@ import mujoco
 
 from openral_census.errors import InputError, printable
 from openral_census.scenes.export.folder import SnapshotFolder
-from openral_census.scenes.export.portable import export_simulation
+from openral_census.scenes.export.portable import Snapshot, export_simulation
 from openral_census.scenes.robocasa.draws import Draw
-from openral_census.scenes.robocasa.installation import explain, import_robosuite_with_kitchens
+from openral_census.scenes.robocasa.installation import (
+    explain,
+    import_robosuite_with_kitchens,
+    installed_versions,
+)
 from openral_census.scenes.robocasa.recipe import draw_recipe
 from openral_census.scenes.robocasa.simulator import check_names, reset_environment
 from openral_census.scenes.state import State
+from openral_census.workers import Lost, Workers
+
+# A built state and its files, or a failed one and none.
+_Built = tuple[State, Snapshot | None]
 
 
-def build_states(draws: Sequence[Draw], out: Path) -> list[State]:
+def build_states(draws: Sequence[Draw], out: Path, builders: Workers | None = None) -> list[State]:
     """One state for each draw of a scene YAML. One that fails has a `problem`."""
     folder = SnapshotFolder(out)
     states = [folder.find(draw_recipe(draw)) for draw in draws]
     if all(states):
         return [state for state in states if state]
-    with _printing_to_stderr():
-        try:
-            robosuite = import_robosuite_with_kitchens()
-            check_names(robosuite, draws[0])
-        except InputError as error:
-            raise InputError(f"{draws[0].source}: {error}") from error
-        built = []
-        with folder.locked():
-            for number, draw in enumerate(draws, 1):
-                if not (state := folder.find(draw_recipe(draw))):
-                    print(printable(f"[{number}/{len(draws)}] building {draw.label}"), flush=True)
-                    state = _build(robosuite, draw, folder)
-                built.append(state)
-    return built
+    if builders is None:
+        with _printing_to_stderr():
+            _robosuite_for(draws[0])
+    with folder.locked():
+        by_recipe = {recipe: folder.find(recipe) for recipe in map(draw_recipe, draws)}
+        pending = [draw for draw in draws if not by_recipe[draw_recipe(draw)]]
+        build = partial(_build, installed_versions())
+        results = builders.map(build, pending) if builders else ((d, build(d)) for d in pending)
+        for number, (draw, built) in enumerate(results, len(draws) - len(pending) + 1):
+            by_recipe[draw_recipe(draw)] = _save(draw, built, folder)
+            print(printable(f"[{number}/{len(draws)}] built {draw.label}"), file=sys.stderr)
+    return [state for draw in draws if (state := by_recipe[draw_recipe(draw)])]
 
 
-def _build(robosuite: Any, draw: Draw, folder: SnapshotFolder) -> State:
+def _robosuite_for(draw: Draw) -> Any:
     try:
-        with reset_environment(robosuite, draw) as (env, simulation):
-            layout, style = int(env.layout_id), int(env.style_id)
-            if not draw.pin.allows(layout, style):
-                pin = ", ".join(f"{name} {ids}" for name, ids in draw.pin.arguments.items())
-                raise InputError(f"RoboCasa built layout {layout} style {style} in spite of {pin}")
-            snapshot = export_simulation(simulation, draw.file_stem(layout))
-    except Exception as error:
-        return draw.failed_state(f"cannot be built with seed {draw.seed}: {explain(error)}")
-    try:
-        return folder.add(
-            draw.state(layout, style), draw.file.scene.task, draw_recipe(draw), snapshot
-        )
+        robosuite = import_robosuite_with_kitchens()
+        check_names(robosuite, draw)
     except InputError as error:
-        return draw.failed_state(f"cannot be saved with seed {draw.seed}: {error}")
+        raise InputError(f"{draw.source}: {error}") from error
+    return robosuite
+
+
+def _build(versions: dict[str, str | None], draw: Draw) -> _Built:
+    """`versions` are those in the state's recipe, which another machine may not have."""
+    if versions != installed_versions():
+        raise InputError(f"{draw.source}: a worker has {installed_versions()}, not {versions}")
+    with _printing_to_stderr():
+        robosuite = _robosuite_for(draw)
+        try:
+            return _export(robosuite, draw)
+        except Exception as error:
+            return _failed(draw, "built", explain(error)), None
+
+
+def _export(robosuite: Any, draw: Draw) -> _Built:
+    with reset_environment(robosuite, draw) as (env, simulation):
+        layout, style = int(env.layout_id), int(env.style_id)
+        if not draw.pin.allows(layout, style):
+            pin = ", ".join(f"{name} {ids}" for name, ids in draw.pin.arguments.items())
+            raise InputError(f"RoboCasa built layout {layout} style {style} in spite of {pin}")
+        return draw.state(layout, style), export_simulation(simulation, draw.file_stem(layout))
+
+
+def _save(draw: Draw, built: _Built | Lost, folder: SnapshotFolder) -> State:
+    if isinstance(built, Lost):
+        return _failed(draw, "built", built.why)
+    state, snapshot = built
+    if snapshot is None:
+        return state
+    try:
+        return folder.add(state, draw.file.scene.task, draw_recipe(draw), snapshot)
+    except InputError as error:
+        return _failed(draw, "saved", str(error))
+
+
+def _failed(draw: Draw, step: str, why: str) -> State:
+    return draw.failed_state(f"cannot be {step} with seed {draw.seed}: {why}")
 
 
 @contextmanager

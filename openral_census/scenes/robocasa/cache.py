@@ -10,16 +10,18 @@ from openral_census.scenes.robocasa.build import build_states
 from openral_census.scenes.robocasa.draws import Draw
 from openral_census.scenes.robocasa.recipe import draw_recipe, file_recipe
 from openral_census.scenes.state import State
+from openral_census.workers import Workers
 
 _PARENT = DEFAULT_PARENT / "snapshots"
 
 
-def cached_states(draws: Sequence[Draw]) -> list[State]:
+def cached_states(draws: Sequence[Draw], builders: Workers | None = None) -> list[State]:
     """A graph's node takes its launcher's word for what failed; a new command tries again."""
     folder = _PARENT / file_recipe(draws[0])
     problems = _problems_noted_by_parent(folder, draws)
     pending = [draw for draw in draws if draw_recipe(draw) not in problems]
-    states = dict(zip(map(draw_recipe, pending), build_states(pending, folder), strict=True))
+    built = build_states(pending, folder, builders)
+    states = dict(zip(map(draw_recipe, pending), built, strict=True))
     if met := {recipe: state.problem for recipe, state in states.items() if state.problem}:
         note = {"process": os.getpid(), "problems": met}
         write_atomically(_note_file(folder, draws), json.dumps(note).encode())

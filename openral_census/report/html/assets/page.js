@@ -2,7 +2,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+const data = { ...JSON.parse(byId("data").textContent), ...JSON.parse(byId("views").textContent) };
 const LEADING_NUMBER = /^[+-]?\d+(\.\d+)?(?=$|[%,\s])/;
 let chosen = null;
 

@@ -1,0 +1,160 @@
+"""Time the census beside each peer, in one run and on one core, and check that they agree.
+
+Usage: python benchmarks/speed.py SCENE [LAYOUTS]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import TypeVar
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import coal
+import numpy as np
+import plain
+
+from openral_census.census.setup import Setup, load_setup
+from openral_census.geometry.grid import Grid
+from openral_census.kernel.mirror import Minima, check_grid
+from openral_census.mapping.depth import cast_ranges, depth_camera
+from openral_census.mapping.ideal import ideal_grid
+from openral_census.runs.job import Extras, work_on
+from openral_census.scenes.catalogue import list_states
+from openral_census.scenes.scene import Scene, load_scene
+from openral_census.scenes.state import State
+
+Result = TypeVar("Result")
+# What is timed, against what, the ratio aimed at, and both times [s].
+Row = tuple[str, str, int, float, float]
+AGREEMENT_M = 1e-6
+
+
+def timed(work: Callable[[], Result], repeats: int = 1, rounds: int = 3) -> tuple[float, Result]:
+    """The least CPU time of a few rounds."""
+    times = []
+    for _ in range(rounds):
+        start = time.process_time()
+        for _ in range(repeats):
+            result = work()
+        times.append((time.process_time() - start) / repeats)
+    return min(times), result
+
+
+def gaps_of(minima: Minima) -> list[float]:
+    return [pair.gap_m for pair in minima.links.values() if pair]
+
+
+def on_known_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
+    random, reset = np.random.default_rng(0), scene.joint_positions
+    poses = [{name: at + random.normal(0, 0.05) for name, at in reset.items()} for _ in range(3)]
+    kernel = setup.profile.kernel
+    ours_s, ours = timed(lambda: [check_grid(setup.robot, q, grid, kernel) for q in poses], 50)
+    peer_s, peer = timed(
+        lambda: [plain.minima(setup, q, grid.lattice, grid.occupied) for q in poses]
+    )
+    np.testing.assert_allclose([*map(gaps_of, ours)], peer, atol=AGREEMENT_M, rtol=0)
+    return (
+        "link minima, new joints on a known grid",
+        "numpy over all cells",
+        500,
+        ours_s / 3,
+        peer_s / 3,
+    )
+
+
+def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
+    lattice, robot, joints = grid.lattice, setup.robot, scene.joint_positions
+    raw = lattice.empty_occupancy().ravel()
+    raw[grid.occupied] = True
+
+    def with_coal() -> list[float]:
+        centres = (lattice.coordinates(np.flatnonzero(raw)) + 0.5) * lattice.resolution_m
+        tree = (coal.makeOctree(centres, lattice.resolution_m), coal.Transform3s())
+        poses, request = robot.base_from_boxes(joints), coal.DistanceRequest()
+        boxes = (
+            (
+                coal.Box(*2 * box.half_extents_m),
+                plain.placed(lattice.grid_from_base @ poses[box.link]),
+            )
+            for box in robot.boxes
+        )
+        return [coal.distance(*box, *tree, request, coal.DistanceResult()) for box in boxes]
+
+    kernel = setup.profile.kernel
+    ours_s, ours = timed(
+        lambda: check_grid(robot, joints, Grid.from_occupancy(lattice, raw), kernel), 10
+    )
+    peer_s, peer = timed(with_coal)
+    # Ours is the kernel's lower bound and coal's the distance, so only the verdicts can be equal.
+    for bound_m, distance_m in zip(gaps_of(ours), peer, strict=True):
+        assert (bound_m > 0) == (distance_m > 0)
+        assert bound_m <= max(distance_m, 0) + AGREEMENT_M
+    return "the same from a new raw grid", "coal, box to octree", 10, ours_s, peer_s
+
+
+def depth_frame(scene: Scene, setup: Setup) -> Row:
+    def cast() -> np.ndarray:
+        camera = depth_camera(scene, setup.sensor, setup.profile.sensor)
+        return cast_ranges(scene, camera, ~scene.robot_geoms)
+
+    (ours_s, ours), (peer_s, peer) = timed(cast), timed(lambda: plain.ranges(scene, setup))
+    np.testing.assert_allclose(ours, peer, atol=AGREEMENT_M, rtol=0)
+    return f"a {ours.size:,}-ray depth frame", "mj_ray per pixel", 25, ours_s, peer_s
+
+
+def ideal(scene: Scene, grid: Grid) -> Row:
+    ours_s, ours = timed(lambda: ideal_grid(scene, grid.lattice))
+    peer_s, peer = timed(lambda: plain.ideal_cells(scene, grid.lattice))
+    # Rounding decides the side for a surface that lies exactly on a cell's face.
+    assert len(np.setxor1d(ours.occupied, peer)) <= 0.02 * len(peer)
+    return "the ideal grid", "numpy sampling", 15, ours_s, peer_s
+
+
+def whole_state(state: State, setup: Setup) -> Iterator[Row]:
+    first_s, first = timed(lambda: work_on(state, setup, Extras()), rounds=1)
+    again_s, again = timed(lambda: work_on(state, setup, Extras()), rounds=1)
+    peer_s, peer = timed(lambda: plain.whole_state(state, setup), rounds=1)
+    assert first == again
+    for key, figures in peer.items():
+        for link, figure in zip(first.record.links.values(), figures, strict=True):
+            beyond_its_reach = key == "certified_gap_m" and figure > plain.GAPS_WITHIN_M / 2
+            assert beyond_its_reach or abs(getattr(link, key) - figure) <= AGREEMENT_M, (state, key)
+    yield "a whole state, first time", "plain", 4, first_s, peer_s
+    yield "a whole state, scene seen before", "plain", 10, again_s, peer_s
+
+
+def compare(state: State, setup: Setup) -> list[Row]:
+    scene = load_scene(state, setup.robot)
+    grid = ideal_grid(scene, plain.lattice_of(scene, setup))
+    steps = [on_known_grid(scene, setup, grid), on_new_grid(scene, setup, grid)]
+    return [*steps, depth_frame(scene, setup), ideal(scene, grid), *whole_state(state, setup)]
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        raise SystemExit(__doc__)
+    setup, states = load_setup(), list_states(sys.argv[1:2], *sys.argv[2:3])
+    with tempfile.TemporaryDirectory() as cache:
+        # Compile everything, and read the robot's meshes, before anything is timed.
+        os.environ |= {"XDG_CACHE_HOME": cache, "CENSUS_CACHE_MB": "0"}
+        for state in states:
+            work_on(state, setup, Extras())
+        del os.environ["CENSUS_CACHE_MB"]
+        by_state = [compare(state, setup) for state in states]
+    print(f"Medians of {len(states)} states. The answers agree.\n")
+    print(
+        "| on one core | ours (ms) | against | peer (ms) | ratio | aim |\n|---|---|---|---|---|---|"
+    )
+    for rows in zip(*by_state, strict=True):
+        what, peer, aim = rows[0][:3]
+        ours_ms, peer_ms = (median(row[side] for row in rows) * 1000 for side in (3, 4))
+        ratio = median(row[4] / row[3] for row in rows)
+        print(f"| {what} | {ours_ms:.3g} | {peer} | {peer_ms:.0f} | {ratio:.1f}x | {aim}x |")
+
+
+if __name__ == "__main__":
+    main()

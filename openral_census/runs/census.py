@@ -1,0 +1,71 @@
+"""A census from its arguments to its folder, on whichever workers."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from openral_census.census.assemble import failed_record
+from openral_census.census.record import Record
+from openral_census.census.setup import Setup
+from openral_census.errors import InputError
+from openral_census.runs.cluster import connect
+from openral_census.runs.job import Extras, Result, work_on_planned
+from openral_census.runs.local import LocalWorkers
+from openral_census.runs.plan import make_plan
+from openral_census.runs.store import Store, open_store
+from openral_census.workers import Lost, Workers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    scenes: Sequence[str | Path]
+    layouts: str | None
+    seeds: str | None
+    setup: Setup
+    extras: Extras
+    out: Path | None
+    overwrite: bool
+    jobs: int | None
+    scheduler: str | None
+    timeout_s: float | None
+
+
+@contextmanager
+def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
+    """The store, and the records that it lacks: each is measured and stored as it is taken."""
+    with _open_workers(request) as workers:
+        builders = workers if request.scheduler else None
+        plan = make_plan(
+            request.scenes, request.layouts, request.setup, request.seeds, request.extras, builders
+        )
+        folder = request.out or plan.default_folder
+        with (
+            open_store(folder, plan, overwrite=request.overwrite) as store,
+            closing(_measure_pending(store, workers)) as records,
+        ):
+            yield store, records
+
+
+def _open_workers(request: Request) -> AbstractContextManager[Workers]:
+    timeout_s = request.extras.default_timeout_s if request.timeout_s is None else request.timeout_s
+    if not 0 < timeout_s < math.inf:
+        raise InputError(f"the timeout must be a positive number of seconds, not {timeout_s}")
+    if request.scheduler is None:
+        return nullcontext(LocalWorkers(request.jobs, timeout_s))
+    if request.jobs is not None:
+        raise InputError("--jobs is for this machine; a scheduler uses all the workers that it has")
+    return connect(request.scheduler, timeout_s)
+
+
+def _measure_pending(store: Store, workers: Workers) -> Generator[Record, None, None]:
+    plan = store.plan
+    hashes = {state.key: state.sha256 for state in plan.inputs.states}
+    pending = [(state, hashes[state.key]) for state in store.pending]
+    work = partial(work_on_planned, plan.setup, plan.extras)
+    for (state, _), result in workers.map(work, pending):
+        if isinstance(result, Lost):
+            result = Result(failed_record(state, plan.setup, result.why))
+        yield store.add(state, result)

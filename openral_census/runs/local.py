@@ -1,0 +1,132 @@
+"""Workers on this machine."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from openral_census.errors import InputError
+from openral_census.workers import Answer, Item, Lost
+
+_ATTEMPTS = 2
+
+
+class LocalWorkers:
+    """Each has a pipe of its own, so that a crash or a hang costs its own item and no other."""
+
+    def __init__(self, jobs: int | None, timeout_s: float) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs must be 1 or more, not {jobs}")
+        self._jobs, self._timeout_s = jobs or _available_cores(), timeout_s
+
+    def map(
+        self, function: Callable[[Item], Answer], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Answer | Lost]]:
+        queue = deque((item, 1) for item in items)
+        idle: list[_Worker] = []
+        busy: dict[object, tuple[_Worker, Item, int]] = {}
+
+        def hand_out() -> None:
+            while queue and len(busy) < self._jobs:
+                worker, (item, attempt) = idle.pop() if idle else _Worker(), queue.popleft()
+                busy[worker.pipe] = (worker, item, attempt)
+                worker.ask(function, item, self._timeout_s)
+
+        try:
+            hand_out()
+            while busy:
+                ready = wait([worker.pipe for worker, _, _ in busy.values()])[0]
+                worker, item, attempt = busy[ready]
+                answer = worker.answer()
+                del busy[ready]
+                again = isinstance(answer, Lost) and attempt < _ATTEMPTS
+                idle += [] if isinstance(answer, Lost) else [worker]
+                queue.extendleft([(item, attempt + 1)] if again else [])
+                # First, so that no worker stands idle while the caller stores the answer.
+                hand_out()
+                if not again:
+                    yield item, answer
+        finally:
+            for worker in idle + [worker for worker, _, _ in busy.values()]:
+                worker.stop()
+
+
+class _Worker:
+    """It writes nothing that must be whole, so it can always be killed."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, its_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(its_end,), daemon=True)
+        self._deadline: threading.Timer | None = None
+        self._why_lost = f"its worker process died {_ATTEMPTS} times"
+        # Ctrl-C is the parent's to handle; the worker inherits the block from its birth.
+        # Starting the tracker would lift the block, so that comes first.
+        resource_tracker.ensure_running()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        its_end.close()
+
+    def ask(self, function: Callable[[Any], Any], item: object, timeout_s: float) -> None:
+        def give_up() -> None:
+            self._why_lost = f"it took over {timeout_s:g} s; raise --timeout if it needs more"
+            self._process.kill()
+
+        self._deadline = threading.Timer(min(timeout_s, threading.TIMEOUT_MAX), give_up)
+        self._deadline.daemon = True
+        self._deadline.start()
+        with suppress(OSError):  # It died while idle, which `answer` will find.
+            self.pipe.send((function, item))
+
+    def answer(self) -> Any:
+        try:
+            answer = self.pipe.recv()
+        except (EOFError, OSError):
+            self.stop()
+            return Lost(self._why_lost)
+        self._cancel_deadline()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        self._cancel_deadline()
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+
+    def _cancel_deadline(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+
+
+def _serve(pipe: Connection) -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            function, item = pipe.recv()
+            try:
+                answer = function(item)
+            except Exception as error:
+                answer = error
+            pipe.send(answer)
+
+
+def _exit_with_parent() -> None:
+    """Even if it is killed outright."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,22 @@
+"""What it takes to spread work over processes or machines; `runs` has the two ways."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Lost:
+    """In place of an answer that never came."""
+
+    why: str
+
+
+class Workers(Protocol):
+    def map(
+        self, function: Callable[[Item], Answer], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Answer | Lost]]:
+        """Each item with its answer, as they finish."""
