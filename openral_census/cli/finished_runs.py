@@ -104,7 +104,7 @@ def diff(
     from openral_census.runs.folder import load_lean_run
 
     _require_length("--tolerance", tolerance)
-    found = compare_runs(load_lean_run(first), load_run(second), tolerance)
+    found = compare_runs(load_lean_run(first), load_lean_run(second), tolerance)
     new_stops = sum(state.new_stop for state in found.states)
     lost = sum(state.lost_verdict for state in found.states)
     if as_json:
