@@ -1,0 +1,1 @@
+"""What else can spoil a start state: one module a check, and pouring clutter to check."""

@@ -1,0 +1,1 @@
+"""Each module has `check(subject, settings) -> CheckResult`, and may raise NotApplicableError."""

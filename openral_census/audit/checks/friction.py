@@ -1,0 +1,149 @@
+"""`friction`: what applies between gripper and object, read from contacts that MuJoCo makes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import mujoco
+import numpy as np
+
+from openral_census.audit.result import CheckResult, Finding, NotApplicableError, judged
+from openral_census.audit.settings import AuditSettings, FrictionLimits
+from openral_census.audit.subject import Subject
+from openral_census.errors import InputError
+from openral_census.geometry.arrays import Ints
+
+_GRIPPER_WORDS = re.compile(r"finger|jaw|gripper|claw|thumb|(?<![a-z])pad", re.IGNORECASE)
+_DEFAULTS = {"sliding": 1.0, "torsional": 0.005, "rolling": 0.0001, "condim": 3}
+# The condim from which each setting has an effect.
+_NEEDS_CONDIM = {"sliding": 3, "torsional": 4, "rolling": 6, "condim": 0}
+_MIXED = ("friction", "condim", "priority", "contype", "conaffinity", "solref")
+# Concentric shapes can defeat a collider, so they are put a little apart.
+_OFFSETS_M = ((3e-4, 2e-4, 1e-4), (-1e-3, 2e-3, 1.5e-3), (4e-3, -3e-3, 5e-3))
+
+
+@dataclass(frozen=True)
+class _Meeting:
+    geoms: tuple[int, int]
+    applied: dict[str, float]
+    explicit: bool
+
+
+def check(subject: Subject, settings: AuditSettings) -> CheckResult:
+    limits, model = settings.limits.friction, subject.model
+    gripper = _gripper_geoms(subject, limits)
+    objects = np.setdiff1d(subject.objects, model.body_rootid[subject.geoms.bodies[gripper]])
+    if not len(objects):
+        raise NotApplicableError("the scene has no free object")
+    data, findings, rows = mujoco.MjData(model), list[Finding](), []
+    for body in objects.tolist():
+        pairs = product(_unlike(subject, gripper), _unlike(subject, subject.solids_below(body)))
+        meetings = [found for pair in pairs if (found := _meet(subject, data, body, pair))]
+        if not meetings:
+            name = subject.body_name(body)
+            advice = "match their contype and conaffinity, and remove any <exclude>"
+            message = f"the gripper passes through {name}"
+            findings.append(Finding("no_contact", message, 0, 1, "contacts", (name,), advice))
+        for meeting in meetings:
+            names = subject.geom_names(meeting.geoms)
+            rows.append(
+                {"gripper": names[0], "object": names[1], **meeting.applied}
+                | {"rule": _rule(model, meeting)}
+            )
+            findings += [*_slippery(meeting, names, limits), *_overridden(subject, meeting)]
+    return judged(dict.fromkeys(findings), {}, pairs=rows)
+
+
+def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
+    """By the settings; or else by name; or else the robot's outermost solid links."""
+    model, geoms = subject.model, subject.geoms
+    if limits.gripper:
+        chosen = geoms.solid & subject.bodies_matching(limits.gripper)[geoms.bodies]
+        if not chosen.any():
+            raise InputError(f"friction.gripper: no solid body matches {', '.join(limits.gripper)}")
+        return np.flatnonzero(chosen)
+    robot = subject.robot_bodies[geoms.bodies]
+    solids = np.flatnonzero(geoms.solid & (robot if robot.any() else geoms.bodies != 0))
+    labels = (f"{subject.geom_name(g)} {subject.body_name(geoms.bodies[g])}" for g in solids)
+    if len(named := solids[[bool(_GRIPPER_WORDS.search(label)) for label in labels]]):
+        return named
+    if not len(solids) or not robot.any():
+        raise NotApplicableError("no gripper was found; name its bodies in friction.gripper")
+    welds = model.body_weldid[geoms.bodies[solids]]
+    return np.asarray(solids[~np.isin(welds, model.body_weldid[model.body_parentid[welds]])])
+
+
+def _unlike(subject: Subject, geoms: Ints) -> list[int]:
+    """One geom for each body and set of contact settings."""
+    model, first = subject.model, dict[object, int]()
+    for geom in geoms.tolist():
+        paired = geom in model.pair_geom1 or geom in model.pair_geom2
+        values = (getattr(model, f"geom_{name}")[geom].tobytes() for name in _MIXED)
+        first.setdefault(geom if paired else (subject.geoms.bodies[geom], *values), geom)
+    return list(first.values())
+
+
+def _meet(
+    subject: Subject, data: mujoco.MjData, body: int, pair: tuple[int, int]
+) -> _Meeting | None:
+    """Carry the object to the gripper, so that MuJoCo's rules need no copy here."""
+    model, start = subject.model, subject.start
+    address = model.jnt_qposadr[model.body_jntadr[body]]
+    data.mocap_pos[:], data.mocap_quat[:] = start.mocap_pos, start.mocap_quat
+    for offset in _OFFSETS_M:
+        data.qpos[:] = start.qpos
+        data.qpos[address : address + 3] += start.geom_xpos[pair[0]] - start.geom_xpos[pair[1]]
+        data.qpos[address : address + 3] += offset
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_flex(model, data)
+        mujoco.mj_collision(model, data)
+        for index in np.flatnonzero(np.isin(data.contact.geom, pair).all(axis=1))[:1]:
+            condim, friction = int(data.contact.dim[index]), data.contact.friction[index]
+            values = zip(_NEEDS_CONDIM.items(), (*friction[[0, 2, 3]], condim), strict=True)
+            applied = {name: value if condim >= least else 0.0 for (name, least), value in values}
+            explicit = np.isin(model.pair_geom1, pair) & np.isin(model.pair_geom2, pair)
+            return _Meeting(pair, applied, bool(explicit.any()))
+    return None
+
+
+def _rule(model: mujoco.MjModel, meeting: _Meeting) -> str:
+    if model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE):
+        return "override"
+    first, second = model.geom_priority[list(meeting.geoms)]
+    return "pair" if meeting.explicit else "mixed" if first == second else "priority"
+
+
+def _slippery(
+    meeting: _Meeting, names: tuple[str, ...], limits: FrictionLimits
+) -> Iterator[Finding]:
+    where, condim = f"between {names[0]} and {names[1]}", meeting.applied["condim"]
+    advice = "raise it in their <pair>" if meeting.explicit else "raise it on the ruling geom"
+    if condim < limits.condim:
+        yield Finding("condim", f"condim is low {where}", condim, limits.condim, "", names, advice)
+    if condim > 1 and (sliding := meeting.applied["sliding"]) < limits.sliding:
+        message = f"friction is low {where}"
+        yield Finding("slippery", message, sliding, limits.sliding, "", names, advice)
+
+
+def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[Finding]:
+    """A default that loses is no surprise, so only what somebody set is reported."""
+    model = subject.model
+    if _rule(model, meeting) != "priority":
+        return
+    loser, winner = sorted(meeting.geoms, key=lambda geom: model.geom_priority[geom])
+    names = subject.geom_names((winner, loser))
+    advice = "give both the same priority, or state what should apply in a <pair>"
+    own, ruling = (
+        dict(zip(_DEFAULTS, (*model.geom_friction[geom], model.geom_condim[geom]), strict=True))
+        for geom in (loser, winner)
+    )
+    condim = max(own["condim"], ruling["condim"])
+    for name, default in _DEFAULTS.items():
+        if condim >= _NEEDS_CONDIM[name] and own[name] not in (default, ruling[name]):
+            setting = name if name == "condim" else f"{name} friction"
+            message = f"the priority of {names[0]} overrides the {setting} of {names[1]}"
+            yield Finding(
+                "overridden", message, meeting.applied[name], own[name], "", names, advice
+            )

@@ -1,0 +1,112 @@
+"""`settle`: whether the scene comes to rest, and whether the kernel then says the same."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import mujoco
+
+from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
+from openral_census.audit.settings import AuditSettings, SettleLimits
+from openral_census.audit.settling import Settling, settle
+from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, pinning_notes
+from openral_census.audit.subject import Subject
+from openral_census.census.measure import measure_scene
+from openral_census.errors import InputError
+from openral_census.scenes.geoms import read_geoms
+
+_INTEGRATORS = {
+    "Euler": mujoco.mjtIntegrator.mjINT_EULER,
+    "implicitfast": mujoco.mjtIntegrator.mjINT_IMPLICITFAST,
+    "RK4": mujoco.mjtIntegrator.mjINT_RK4,
+}
+_SOLREF_TIMES_S = (0.005, 0.02)
+_NOSLIP_ITERATIONS = (0, 5)
+_FIGURES = ("speed_m_s", "spin_rad_s", "drift_m", "penetration_m", "time_to_rest_s")
+
+
+def check(subject: Subject, settings: AuditSettings) -> CheckResult:
+    if not subject.model.nv:
+        raise NotApplicableError("nothing in the scene can move")
+    limits, simulation = settings.limits.settle, held_at_start(subject)
+    settled = _settle_or_diverge(subject, simulation, limits)
+    findings, notes, tables = list(settled.findings), pinning_notes(subject), {}
+    figures: dict[str, Any] = {**settled.figures, "verdict_changes": None}
+    if settled.figures:
+        try:
+            tables["kernel"], changes = _compare_verdicts(subject, simulation)
+            findings += changes
+            figures["verdict_changes"] = bool(changes)
+        except (InputError, NotApplicableError) as error:
+            notes.append(f"the kernel's verdict is not compared: {error}")
+    if settings.vary:
+        tables["vary"] = [_row("as authored", None, settled)] + [
+            _row(setting, value, _settle_or_diverge(subject, varied, limits))
+            for setting, value, varied in _variations(subject)
+        ]
+    return judged(findings, figures, notes, **tables)
+
+
+def _settle_or_diverge(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Settling:
+    try:
+        return settle(subject, simulation, limits)
+    except DivergedError as error:
+        return Settling([error.finding], {})
+
+
+def _compare_verdicts(
+    subject: Subject, simulation: Simulation
+) -> tuple[list[dict[str, Any]], list[Finding]]:
+    if subject.scene is None or subject.setup is None:
+        raise NotApplicableError("no manifest describes the robot")
+    mujoco.mj_fwdPosition(simulation.model, simulation.data)
+    geoms = read_geoms(simulation.model, simulation.data)
+    scenes = (subject.scene, replace(subject.scene, data=simulation.data, geoms=geoms))
+    records = [measure_scene(scene, subject.setup).record for scene in scenes]
+    rows, findings = [], []
+    for grid in ("ideal", "live"):
+        before, after = (getattr(record, grid) for record in records)
+        row: dict[str, Any] = {"grid": grid}
+        for when, verdict in (("before", before), ("after", after)):
+            row[f"stops_{when}"] = verdict and verdict.stops
+            row[f"min_{when}_m"] = verdict and verdict.kernel_min_m
+        rows.append(row)
+        if before and after and before.stops != after.stops:
+            link = (before if before.stops else after).dominant_link
+            message = f"on the {grid} grid the kernel stops on {link} only "
+            message += "at reset" if before.stops else "once the scene has settled"
+            if before.kernel_min_m is not None:
+                message += f" (its minimum at reset is {amount(before.kernel_min_m, 'm')})"
+            advice = "save the settled state as the start state"
+            figure = (after.kernel_min_m, records[1].margin_m, "m")
+            findings.append(Finding("verdict_changes", message, *figure, (link,), advice))
+    return rows, findings
+
+
+def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation]]:
+    """One setting at a time."""
+    options = subject.model.opt
+    for factor in (0.5, 2.0):
+        varied = held_at_start(subject)
+        varied.model.opt.timestep *= factor
+        yield "timestep", varied.model.opt.timestep, varied
+    for time_s in _SOLREF_TIMES_S:
+        varied = held_at_start(subject)
+        model = varied.model
+        model.geom_solref[:] = model.pair_solref[:] = model.opt.o_solref[:] = (time_s, 1.0)
+        yield "solref", time_s, varied
+    for name, integrator in _INTEGRATORS.items():
+        if int(integrator) != int(options.integrator):
+            varied = held_at_start(subject)
+            varied.model.opt.integrator = integrator
+            yield "integrator", name, varied
+    for iterations in _NOSLIP_ITERATIONS:
+        if iterations != options.noslip_iterations:
+            varied = held_at_start(subject)
+            varied.model.opt.noslip_iterations = iterations
+            yield "noslip", iterations, varied
+
+
+def _row(setting: str, value: float | str | None, settled: Settling) -> dict[str, Any]:
+    figures = {name: settled.figures.get(name) for name in _FIGURES}
+    return {"setting": setting, "value": value, "settled": not settled.findings, **figures}

@@ -1,0 +1,89 @@
+"""A floating parallel gripper, added to a scene. It is two pads, held by springs.
+
+Its frame has the pinch along x and z up, with the origin between the pads' centres.
+"""
+
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from openral_census.audit.settings import GraspLimits
+from openral_census.audit.simulation import Simulation, held_at_start
+from openral_census.audit.source import load_spec
+from openral_census.audit.subject import Subject
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.pose import Pose
+
+PAD_HALF_SIZE_M = (0.004, 0.01, 0.01)
+_PREFIX = "openral_census_"
+_CLOSING_M_S = 0.05
+_ALL_BITS = 2**31 - 1
+# Three slides, a ball and two fingers come last in the model.
+_SLIDES, _BALL, _FINGERS = slice(-9, -6), slice(-6, -2), slice(-2, None)
+_PARKED_M = (0.0, 0.0, 1000.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Gripper:
+    simulation: Simulation
+
+    @property
+    def pads(self) -> tuple[int, int]:
+        return self.simulation.model.ngeom - 2, self.simulation.model.ngeom - 1
+
+    @property
+    def world_from_pinch(self) -> Pose:
+        data = self.simulation.data
+        rotation = data.xmat[-3].reshape(3, 3).copy()
+        return Pose(rotation, data.geom_xpos[list(self.pads)].mean(axis=0))
+
+    def place(self, world_from_gripper: Pose, opening_m: float) -> None:
+        model, data = self.simulation.model, self.simulation.data
+        data.qpos[_SLIDES] = model.qpos_spring[_SLIDES] = world_from_gripper.translation - _PARKED_M
+        data.qpos[_BALL] = model.qpos_spring[_BALL] = world_from_gripper.quaternion_wxyz
+        data.qpos[_FINGERS] = opening_m / 2
+        mujoco.mj_fwdPosition(model, data)
+
+    def squeeze(self, force_n: float) -> None:
+        self.simulation.data.qfrc_applied[_FINGERS] = -force_n
+
+    def pull_to(self, position: Floats) -> None:
+        self.simulation.model.qpos_spring[_SLIDES] = position - np.array(_PARKED_M)
+
+
+def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
+    """The start state, with the gripper parked far above it."""
+    spec, hand = load_spec(subject.state), mujoco.MjSpec.from_string(_mjcf(limits))
+    for key in spec.keys:
+        key.qpos, key.qvel = [], []
+    spec.attach(hand, prefix=_PREFIX, frame=spec.worldbody.add_frame())
+    simulation = held_at_start(subject, spec.compile())
+    simulation.data.qpos[_FINGERS] = limits.opening_m / 2
+    return Gripper(simulation)
+
+
+def _mjcf(limits: GraspLimits) -> str:
+    """Each damping is below its inertia times 400/s, so that explicit integrators bear it."""
+    damping = limits.force_n / _CLOSING_M_S
+    fingers = "".join(
+        f"""<body name="finger{sign}" gravcomp="1">
+          <joint name="finger{sign}" type="slide" axis="{sign} 0 0"
+                 damping="{damping}" armature="{damping / 200}"/>
+          <geom name="pad{sign}" type="box" size="{" ".join(map(str, PAD_HALF_SIZE_M))}"
+                pos="{sign * PAD_HALF_SIZE_M[0]} 0 0" mass="0.1" condim="4"
+                friction="{limits.pad_friction} 0.005 0.0001" solref="0.01 1"
+                solimp="0.95 0.99 0.001" contype="{_ALL_BITS}" conaffinity="{_ALL_BITS}"/>
+        </body>"""
+        for sign in (1, -1)
+    )
+    slides = "".join(
+        f'<joint name="{name}" type="slide" axis="{axis}" stiffness="3000" damping="120"/>'
+        for name, axis in (("x", "1 0 0"), ("y", "0 1 0"), ("z", "0 0 1"))
+    )
+    return f"""<mujoco><worldbody>
+      <body name="hand" pos="{" ".join(map(str, _PARKED_M))}" gravcomp="1">
+        <inertial pos="0 0 0" mass="1" diaginertia="0.01 0.01 0.01"/>
+        {slides}<joint name="wrist" type="ball" stiffness="30" damping="1"/>{fingers}
+      </body></worldbody>
+      <equality><joint joint1="finger1" joint2="finger-1"/></equality></mujoco>"""

@@ -1,0 +1,1 @@
+"""Cluttered start states, made by dropping objects into a container."""

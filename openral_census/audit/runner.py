@@ -1,0 +1,44 @@
+"""Auditing one state. Whatever goes wrong becomes a result, so that many states can be audited."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Protocol, cast
+
+from openral_census.audit.result import CheckResult, NotApplicableError
+from openral_census.audit.settings import AuditSettings
+from openral_census.audit.subject import Subject, load_subject
+from openral_census.census.setup import Setup
+from openral_census.errors import describe
+from openral_census.scenes.scene import collecting_warnings
+from openral_census.scenes.state import State
+
+
+class Check(Protocol):
+    """The module of its name in `checks/`."""
+
+    def check(self, subject: Subject, settings: AuditSettings) -> CheckResult: ...
+
+
+def audit_state(
+    state: State, setup: Setup | None, settings: AuditSettings
+) -> dict[str, CheckResult]:
+    """A result for each of `settings.checks`. One that throws has an `error`, and has failed."""
+    try:
+        with collecting_warnings() as warnings:
+            subject = load_subject(state, setup, settings)
+    except Exception as error:
+        return dict.fromkeys(settings.checks, CheckResult(passed=False, error=describe(error)))
+    return {name: _run(name, subject, settings, warnings) for name in settings.checks}
+
+
+def _run(name: str, subject: Subject, settings: AuditSettings, at_load: list[str]) -> CheckResult:
+    module = cast(Check, import_module(f"openral_census.audit.checks.{name}"))
+    with collecting_warnings() as warnings:
+        try:
+            result = module.check(subject, settings)
+        except NotApplicableError as reason:
+            result = CheckResult(passed=None, reason=str(reason))
+        except Exception as error:
+            result = CheckResult(passed=False, error=describe(error))
+    notes = dict.fromkeys([*subject.warnings, *at_load, *result.notes, *warnings])
+    return replace(result, notes=tuple(notes))

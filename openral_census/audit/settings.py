@@ -1,0 +1,141 @@
+"""What to audit, and against which thresholds. A settings file changes only the keys it has."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from openral_census.audit.earlier import EarlierRun
+from openral_census.errors import InputError, unknown_name
+from openral_census.files.yaml_file import (
+    Count,
+    NonNegative,
+    Number,
+    OwnSection,
+    Positive,
+    read_yaml,
+)
+
+CHECKS = ("reach", "strike", "settle", "skin", "parts", "friction", "grasp", "repeat")
+
+Seconds = Annotated[Positive, Field(le=600)]
+Ratio = Annotated[Number, Field(ge=1)]
+
+
+class ReachLimits(OwnSection):
+    drive_s: Seconds = 2.0
+    hold_s: Seconds = 3.0
+    error_rad: Positive = 0.035
+    error_m: Positive = 0.003
+
+
+class StrikeLimits(OwnSection):
+    moved_m: NonNegative = 0.0
+
+
+class SettleLimits(OwnSection):
+    duration_s: Seconds = 8.0
+    window_s: Seconds = 1.0
+    speed_m_s: Positive = 0.02
+    spin_rad_s: Positive = 0.5
+    drift_m: Positive = 0.003
+    penetration_m: Positive = 0.005
+    ejected_m: Positive = 0.15
+    fall_m: Positive = 0.5
+
+    @model_validator(mode="after")
+    def _fit_window(self) -> Self:
+        if self.window_s > self.duration_s:
+            raise ValueError("window_s is longer than duration_s")
+        return self
+
+
+class SkinLimits(OwnSection):
+    volume_ratio: Ratio = 1.5
+    phantom_p90_m: Positive = 0.004
+    uncovered_m: Positive = 0.005
+    uncovered_share: Annotated[NonNegative, Field(le=1)] = 0.1
+    ignore: tuple[str, ...] = ()
+
+
+class PartsLimits(OwnSection):
+    thickness_m: NonNegative = 0.004
+    volume_m3: NonNegative = 2e-7
+    vertices: Count = 6
+    mass_ratio: Ratio = 1.3
+    ignore: tuple[str, ...] = ()
+
+
+class FrictionLimits(OwnSection):
+    sliding: NonNegative = 0.3
+    condim: Count = 3
+    gripper: tuple[str, ...] = ()
+
+
+class GraspLimits(OwnSection):
+    opening_m: Positive = 0.1
+    force_n: Annotated[Positive, Field(le=1000)] = 40.0
+    pad_friction: NonNegative = 0.0
+    lift_m: Annotated[Number, Field(ge=0.02, le=1)] = 0.1
+    hold_s: Seconds = 1.0
+    penetration_m: Positive = 0.005
+    slip_m: Positive = 0.005
+    pivot_rad: Positive = 0.26
+    tilt_rad: Positive = 0.17
+    excess_speed_m_s: Positive = 0.5
+
+
+class PourSettings(OwnSection):
+    drop_m: Positive = 0.06
+    density_kg_m3: Positive = 300.0
+    least_kg: Positive = 0.02
+    most_kg: Positive = 2.0
+    wait_s: Seconds = 3.0
+    most_drops: Count = 200
+
+    @model_validator(mode="after")
+    def _order_masses(self) -> Self:
+        if self.least_kg > self.most_kg:
+            raise ValueError("least_kg is over most_kg")
+        return self
+
+
+class Limits(OwnSection):
+    """A settings file's content."""
+
+    reach: ReachLimits = ReachLimits()
+    strike: StrikeLimits = StrikeLimits()
+    settle: SettleLimits = SettleLimits()
+    skin: SkinLimits = SkinLimits()
+    parts: PartsLimits = PartsLimits()
+    friction: FrictionLimits = FrictionLimits()
+    grasp: GraspLimits = GraspLimits()
+    pour: PourSettings = PourSettings()
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings:
+    checks: tuple[str, ...] = CHECKS
+    limits: Limits = field(default_factory=Limits)
+    keyframe: str | None = None
+    """In place of `reset`."""
+    target: str | None = None
+    """The body for `grasp`."""
+    vary: bool = False
+    earlier: EarlierRun | None = None
+    robot_optional: bool = False
+    """Whether a scene that lacks the manifest's robot is audited without it, or refused."""
+
+
+def load_limits(file: Path | None) -> Limits:
+    return Limits() if file is None else read_yaml(file, Limits)
+
+
+def pick_checks(only: str | None) -> tuple[str, ...]:
+    """The checks that a list such as `skin,parts` names, in their usual order."""
+    names = CHECKS if only is None else [name.strip() for name in only.strip(", ").split(",")]
+    for name in names:
+        if name not in CHECKS:
+            raise InputError(unknown_name("check", name, CHECKS))
+    return tuple(name for name in CHECKS if name in names)

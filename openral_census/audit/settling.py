@@ -1,0 +1,79 @@
+"""Letting a scene run, and measuring how still it is at the end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.audit.motion import Travel, speeds_and_spins
+from openral_census.audit.result import Finding
+from openral_census.audit.settings import SettleLimits
+from openral_census.audit.simulation import Simulation
+from openral_census.audit.subject import Subject
+
+_CALM_IT = "save the state once it is at rest; if it never is, damp it or see --vary"
+_PART_THEM = "move them apart in the start state, or stiffen their solref and solimp"
+_SUPPORT_IT = "start it on a support, overlapping nothing"
+
+
+@dataclass(frozen=True)
+class Settling:
+    findings: list[Finding]
+    figures: dict[str, float | None]
+
+
+def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Settling:
+    """Every step is looked at, since jitter can hide between samples."""
+    data, bodies = simulation.data, np.flatnonzero(subject.model.body_dofnum)
+    travel, origins = Travel(simulation, subject.objects), data.xipos[bodies]
+    anchors, worst = origins, np.zeros((3, len(bodies)))
+    depths: dict[tuple[int, int], float] = {}
+    peak_m = last_moving_s = 0.0
+    window_opens_s = limits.duration_s - limits.window_s
+    for time_s in simulation.steps(limits.duration_s):
+        travel.update()
+        speeds, spins = speeds_and_spins(simulation, bodies)
+        if speeds.max() > limits.speed_m_s or spins.max() > limits.spin_rad_s:
+            last_moving_s = time_s
+        peak_m = max(peak_m, -data.contact.dist.min(initial=0.0))
+        if time_s <= window_opens_s:
+            anchors = data.xipos[bodies]
+            continue
+        drifts = np.linalg.norm(data.xipos[bodies] - anchors, axis=1)
+        np.maximum(worst, (speeds, spins, drifts), out=worst)
+        for pair, depth_m in simulation.penetrations().items():
+            depths[pair] = max(depths.get(pair, 0.0), depth_m)
+
+    findings = list(travel.ejections(subject, limits, _SUPPORT_IT))
+    measures = (
+        ("speed", "still moves", limits.speed_m_s, "m/s"),
+        ("spin", "still turns", limits.spin_rad_s, "rad/s"),
+        ("drift", "drifts", limits.drift_m, "m"),
+    )
+    for (kind, verb, limit, unit), values in zip(measures, worst, strict=True):
+        for index in np.argsort(-values)[: np.count_nonzero(values > limit)]:
+            name = subject.body_name(bodies[index])
+            message = f"{name} {verb}"
+            findings.append(Finding(kind, message, values[index], limit, unit, (name,), _CALM_IT))
+    findings += _penetrations(subject, depths, limits.penetration_m)
+    figures = {
+        **dict(zip(("speed_m_s", "spin_rad_s", "drift_m"), worst.max(axis=1), strict=True)),
+        "penetration_m": max(depths.values(), default=0.0),
+        "peak_penetration_m": peak_m,
+        "time_to_rest_s": last_moving_s if last_moving_s <= window_opens_s else None,
+        "moved_m": np.linalg.norm(data.xipos[bodies] - origins, axis=1).max(),
+    }
+    return Settling(findings, figures)
+
+
+def _penetrations(
+    subject: Subject, depths: dict[tuple[int, int], float], limit_m: float
+) -> list[Finding]:
+    """The deepest between each two bodies."""
+    findings: dict[frozenset[int], Finding] = {}
+    for pair, depth_m in sorted(depths.items(), key=lambda item: -item[1]):
+        if depth_m > limit_m:
+            names = subject.geom_names(pair)
+            message = f"{names[0]} stays inside {names[1]}"
+            finding = Finding("penetration", message, depth_m, limit_m, "m", names, _PART_THEM)
+            findings.setdefault(frozenset(subject.geoms.bodies[list(pair)].tolist()), finding)
+    return list(findings.values())

@@ -1,0 +1,101 @@
+"""Stepping a copy of the start state with its robot held."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+from openral_census.audit.actuation import command
+from openral_census.audit.result import Finding
+from openral_census.audit.subject import Subject
+from openral_census.errors import CensusError
+
+# A joint this heavy stays where it is, and its contacts are as soft as before.
+_PINNING_ARMATURE = 1e9
+_MOST_STEPS = 2_000_000
+_BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
+_BAD_NUMBERS = (
+    _BAD_POSITION,
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
+)
+_OUT_OF_ROOM = (int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL))
+_CARRIED = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
+
+
+class DivergedError(CensusError):
+    """Left alone, MuJoCo would reset the scene and go on, and the scene would look calm."""
+
+    def __init__(self, joint: str, time_s: float) -> None:
+        super().__init__(f"the simulation blew up at {joint} after {time_s:.3g} s")
+        advice = "shorten the timestep, use the implicitfast integrator, or soften what is stiff"
+        self.finding = Finding("not_finite", str(self), time_s, None, "s", (joint,), advice)
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    model: mujoco.MjModel
+    data: mujoco.MjData
+
+    def steps(self, duration_s: float) -> Iterator[float]:
+        """Yield after each step the time [s] since the call."""
+        timestep = self.model.opt.timestep
+        if not timestep > 0 or duration_s / timestep > _MOST_STEPS:
+            raise CensusError(f"{duration_s:g} s cannot be simulated at timestep {timestep:g}")
+        counts = self.data.warning.number
+        for step in range(1, max(1, round(duration_s / timestep)) + 1):
+            before_s = self.data.time
+            mujoco.mj_step(self.model, self.data)
+            if counts.any():
+                self._raise_for_warnings(before_s + timestep)
+            yield step * timestep
+
+    def run(self, duration_s: float) -> None:
+        for _ in self.steps(duration_s):
+            pass
+
+    def penetrations(self) -> dict[tuple[int, int], float]:
+        """The depth [m] of each pair of geoms that touch. A pair only within a margin does not."""
+        depths: dict[tuple[int, int], float] = {}
+        contacts = self.data.contact
+        for (first, second), gap in zip(
+            contacts.geom.tolist(), contacts.dist.tolist(), strict=True
+        ):
+            if gap <= 0 and min(first, second) >= 0:
+                depths[first, second] = max(depths.get((first, second), 0.0), -gap)
+        return depths
+
+    def _raise_for_warnings(self, time_s: float) -> None:
+        model, warnings = self.model, self.data.warning
+        for kind in _BAD_NUMBERS:
+            if warnings.number[kind]:
+                addresses = model.jnt_qposadr if kind == _BAD_POSITION else model.jnt_dofadr
+                joint = int(np.searchsorted(addresses, warnings.lastinfo[kind], side="right")) - 1
+                owner = model.body(model.jnt_bodyid[joint]).name
+                raise DivergedError(model.joint(joint).name or owner or f"joint #{joint}", time_s)
+        if any(warnings.number[kind] for kind in _OUT_OF_ROOM):
+            raise CensusError('MuJoCo dropped contacts for lack of room; raise <size memory="">')
+
+
+def held_at_start(subject: Subject, extended: mujoco.MjModel | None = None) -> Simulation:
+    """`extended` is the subject's model with bodies added last, which have no actuators."""
+    model = copy.copy(subject.model) if extended is None else extended
+    data, actuation = mujoco.MjData(model), subject.actuation
+    for name in _CARRIED:
+        values = getattr(subject.start, name)
+        getattr(data, name)[: len(values)] = values
+    pinned = np.flatnonzero(actuation.pinned_dofs)
+    model.dof_armature[pinned] += _PINNING_ARMATURE
+    model.dof_M0[pinned] += _PINNING_ARMATURE
+    data.qvel[pinned] = 0.0
+    command(model, data, actuation.servos, actuation.targets)
+    mujoco.mj_fwdPosition(model, data)
+    return Simulation(model, data)
+
+
+def pinning_notes(subject: Subject) -> list[str]:
+    joints = np.unique(subject.model.dof_jntid[subject.actuation.pinned_dofs])
+    names = ", ".join(subject.joint_name(joint) for joint in joints)
+    return [f"held rigid, having no servo and no control in the keyframe: {names}"] if names else []

@@ -1,0 +1,66 @@
+"""The results of many states as one."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from openral_census.audit.earlier import current_versions
+from openral_census.audit.result import CheckResult
+from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.state import State
+
+Audits = Mapping[State, Mapping[str, CheckResult]]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One check's states, by outcome."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    error: int = 0
+
+    @property
+    def all_passed(self) -> bool | None:
+        """None if the check applied to no state."""
+        return False if self.failed or self.error else True if self.passed else None
+
+    @property
+    def failed_share(self) -> float | None:
+        """Of the states that got a verdict."""
+        return self.failed / (self.passed + self.failed) if self.passed or self.failed else None
+
+
+def tally(results: Iterable[CheckResult]) -> Tally:
+    return Tally(**Counter(result.outcome for result in results))
+
+
+def as_document(audits: Audits, checks: Iterable[str]) -> dict[str, Any]:
+    """What `audit --json` prints."""
+    hasher = ContentHasher()
+    states = [
+        dict(zip(("scene", "layout", "style", "seed"), state.key, strict=True))
+        | {"sha256": hasher.sha256(state)}
+        | {"checks": {name: asdict(result) for name, result in results.items()}}
+        for state, results in audits.items()
+    ]
+    merged = {name: _merge([results[name] for results in audits.values()]) for name in checks}
+    return {"checks": merged, "versions": current_versions(), "states": states}
+
+
+def _merge(results: list[CheckResult]) -> dict[str, Any]:
+    counts = tally(results)
+    reasons = dict.fromkeys(result.reason for result in results if result.reason)
+    return {
+        "passed": counts.all_passed,
+        "findings": [
+            {"state": index, **asdict(finding)}
+            for index, result in enumerate(results)
+            for finding in result.findings
+        ],
+        "reason": "; ".join(reasons) if counts.all_passed is None else None,
+        "counts": asdict(counts),
+        "failed_share": counts.failed_share,
+    }
