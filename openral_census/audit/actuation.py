@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from openral_census.audit.result import NotApplicableError
 from openral_census.geometry.arrays import Floats, Mask
 
 
@@ -26,7 +27,7 @@ def read_actuation(
     model: mujoco.MjModel, start: mujoco.MjData, manifest_joints: list[int]
 ) -> Actuation:
     if not model.nu == len(model.actuator_trntype) == len(start.moment_rownnz):
-        raise NotImplementedError("actuators with several inputs or outputs are not supported")
+        raise NotApplicableError("actuators with several inputs or outputs are not supported")
     moves = np.zeros((model.nu, model.nv), np.bool_)
     # What an adhesion actuator moves is whatever touches it.
     for actuator in np.flatnonzero(model.actuator_trntype != int(mujoco.mjtTrn.mjTRN_BODY)):
@@ -34,7 +35,7 @@ def read_actuation(
         moves[actuator, start.moment_colind[entries]] = start.actuator_moment[entries] != 0
     affine = model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_AFFINE)
     servos = affine & (model.actuator_biasprm[:, 1] < 0) & (model.actuator_gainprm[:, 0] != 0)
-    servo_dofs, driven = moves[servos].any(axis=0), moves.any(axis=0)
+    servo_dofs, driven = moves[servos].any(axis=0), np.asarray(moves.any(axis=0))
 
     targets = start.ctrl.copy()
     integrating = servos & _integrates(model)
@@ -43,8 +44,20 @@ def read_actuation(
     if not targets[servos].any():
         targets[servos] = targets_for(model, servos, start.qpos)[servos]
     pinned = (driven | np.isin(model.dof_jntid, manifest_joints)) & ~servo_dofs & ~commanded
+    # A legged robot's controller balances it too, so its unactuated root is held as well.
+    pinned[[dof for own in np.flatnonzero(pinned) for dof in dofs_above(model, int(own))]] = True
+    pinned &= ~servo_dofs & ~commanded
     torque = moves[~affine].any(axis=0) & ~servo_dofs
     return Actuation(servos, moves, driven, servo_dofs, torque, pinned, targets)
+
+
+def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:
+    """This dof and those between it and the world."""
+    chain = []
+    while dof >= 0:
+        chain.append(dof)
+        dof = int(model.dof_parentid[dof])
+    return chain
 
 
 def targets_for(model: mujoco.MjModel, servos: Mask, qpos: Floats) -> Floats:

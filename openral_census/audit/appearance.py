@@ -41,10 +41,11 @@ def faithful_geoms(subject: Subject, visible: Mask) -> Mask:
 
 
 def _markers(subject: Subject) -> Mask:
-    """Goals and handles: on a body with nothing solid that is a mocap body, or see-through."""
+    """Goals and handles: on a body with nothing solid, and see-through, mocap or so named."""
     model, geoms = subject.model, subject.geoms
     alpha, has_material = model.geom_rgba[:, 3].copy(), model.geom_matid >= 0
     alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
     on_mocap = model.body_mocapid[model.body_rootid[geoms.bodies]] >= 0
     ghostly = ~np.isin(geoms.bodies, geoms.bodies[geoms.solid])
-    return np.asarray(ghostly & (on_mocap | (alpha < 1)))
+    named = subject.bodies_matching(("*target*", "*goal*"))[geoms.bodies]
+    return np.asarray(ghostly & (on_mocap | named | (alpha < 1)))

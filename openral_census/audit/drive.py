@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import command, targets_for
+from openral_census.audit.actuation import command, dofs_above, targets_for
 from openral_census.audit.result import NotApplicableError
 from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.subject import FREE_JOINT, Subject
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import Floats, Ints, Mask
 
 _SLIDE, _HINGE = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
 
@@ -22,18 +22,13 @@ def servo_joints(subject: Subject) -> Ints:
     )
     if not actuation.driven_dofs.any():
         raise NotApplicableError("the scene has no actuators")
-    if all(actuation.torque_dofs[dofs_above(model, dof)].sum() >= len(dofs) for dof in dofs):
+    if all(actuation.torque_dofs[dofs_above(model, int(dof))].sum() >= len(dofs) for dof in dofs):
         motors = "only torque motors" if actuation.torque_dofs.any() else "no position servos"
         raise NotApplicableError(f"the arm has {motors}, so its controller is not in the MJCF")
     return np.asarray(model.dof_jntid[dofs], np.int64)
 
 
-def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:
-    """This dof and those between it and the world."""
-    return [] if dof < 0 else [dof, *dofs_above(model, int(model.dof_parentid[dof]))]
-
-
-def is_slide(model: mujoco.MjModel, joints: Ints) -> Ints:
+def is_slide(model: mujoco.MjModel, joints: Ints | int) -> Mask:
     return np.asarray(model.jnt_type[joints] == _SLIDE)
 
 

@@ -17,7 +17,7 @@ from openral_census.geometry.pose import Pose
 
 PAD_HALF_SIZE_M = (0.004, 0.01, 0.01)
 _PREFIX = "openral_census_"
-_CLOSING_M_S = 0.05
+CLOSING_M_S = 0.05
 _ALL_BITS = 2**31 - 1
 # Three slides, a ball and two fingers come last in the model.
 _SLIDES, _BALL, _FINGERS = slice(-9, -6), slice(-6, -2), slice(-2, None)
@@ -65,13 +65,13 @@ def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
 
 def _mjcf(limits: GraspLimits) -> str:
     """Each damping is below its inertia times 400/s, so that explicit integrators bear it."""
-    damping = limits.force_n / _CLOSING_M_S
+    damping = limits.force_n / CLOSING_M_S
     fingers = "".join(
         f"""<body name="finger{sign}" gravcomp="1">
           <joint name="finger{sign}" type="slide" axis="{sign} 0 0"
                  damping="{damping}" armature="{damping / 200}"/>
           <geom name="pad{sign}" type="box" size="{" ".join(map(str, PAD_HALF_SIZE_M))}"
-                pos="{sign * PAD_HALF_SIZE_M[0]} 0 0" mass="0.1" condim="4"
+                pos="{sign * PAD_HALF_SIZE_M[0]} 0 0" mass="0.1" condim="{limits.pad_condim}"
                 friction="{limits.pad_friction} 0.005 0.0001" solref="0.01 1"
                 solimp="0.95 0.99 0.001" contype="{_ALL_BITS}" conaffinity="{_ALL_BITS}"/>
         </body>"""

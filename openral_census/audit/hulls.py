@@ -27,7 +27,7 @@ class Hull:
 
     def holds(self, points: Floats, slack_m: float = 0.0) -> Mask:
         lower, upper = self.bounds
-        inside: Mask = ((points >= lower - slack_m) & (points <= upper + slack_m)).all(axis=1)
+        inside = np.asarray(((points >= lower - slack_m) & (points <= upper + slack_m)).all(axis=1))
         heights = points[inside] @ self.planes[:, :3].T + self.planes[:, 3]
         inside[inside] = (heights <= slack_m).all(axis=1)
         return inside

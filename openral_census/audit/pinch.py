@@ -14,7 +14,7 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.geoms import read_geoms
 
-CLEARANCE_M = 0.002
+_CLEARANCE_M = 0.002
 _HEADINGS = 360
 # Of the narrowest. Well beyond it, the faces are not parallel and the object would be squeezed out.
 _WIDEST = 1.05
@@ -31,20 +31,29 @@ class Pinch:
 
 
 def plan_pinch(subject: Subject, gripper: Gripper, body: int, limits: GraspLimits) -> Pinch | None:
-    """As near the centre of mass as the pads fit. No approach is planned."""
+    """As near the middle of its shape as the pads fit. No approach is planned."""
     model, data = gripper.simulation.model, gripper.simulation.data
-    shapes = read_geoms(model, data).shapes
-    points = np.concatenate([hull_of(shapes[g]).mesh.vertices for g in subject.solids_below(body)])
-    for pose, width_m in _candidates(points, data.subtree_com[body].copy()):
+    shapes, solids = read_geoms(model, data).shapes, subject.solids_below(body)
+    hulls = [hull_of(shapes[geom]) for geom in solids]
+    points = np.concatenate([hull.mesh.vertices for hull in hulls])
+    middle = np.average(shapes.positions[solids], 0, [hull.volume_m3 for hull in hulls])
+    for pose, width_m in _candidates(points, middle):
         if width_m > limits.opening_m:
             continue
-        gripper.place(pose, width_m + 2 * CLEARANCE_M)
-        if any(set(pair) & set(gripper.pads) for pair in gripper.simulation.penetrations()):
+        if _touched(gripper, pose, width_m + 2 * _CLEARANCE_M):
+            continue
+        openings = np.arange(width_m - _CLEARANCE_M, 0, -2 * PAD_HALF_SIZE_M[0])
+        if not any(_touched(gripper, pose, o).intersection(solids) for o in (*openings, 0.0)):
             continue
         if (lift_m := _headroom(subject, gripper, body, pose, width_m, limits)) >= _LEAST_LIFT_M:
-            gripper.place(pose, width_m + 2 * CLEARANCE_M)
+            gripper.place(pose, width_m + 2 * _CLEARANCE_M)
             return Pinch(body, pose, width_m, lift_m)
     return None
+
+
+def _touched(gripper: Gripper, pose: Pose, opening_m: float) -> set[int]:
+    gripper.place(pose, opening_m)
+    return {min(pair) for pair in gripper.simulation.penetrations() if max(pair) in gripper.pads}
 
 
 def _candidates(points: Floats, centre: Floats) -> Iterator[tuple[Pose, float]]:
@@ -54,7 +63,7 @@ def _candidates(points: Floats, centre: Floats) -> Iterator[tuple[Pose, float]]:
     widths = np.ptp(along, axis=0)
     stable = (widths <= np.roll(widths, 1)) & (widths <= np.roll(widths, -1))
     stable |= (widths <= _WIDEST * widths.min()) & (np.arange(_HEADINGS) % 30 == 0)
-    lowest = points[:, 2].min() + PAD_HALF_SIZE_M[2] + CLEARANCE_M
+    lowest = points[:, 2].min() + PAD_HALF_SIZE_M[2] + _CLEARANCE_M
     top = points[:, 2].max() - PAD_HALF_SIZE_M[2]
     for height in dict.fromkeys(max(z, lowest) for z in (centre[2], (centre[2] + top) / 2, top)):
         for index in sorted(np.flatnonzero(stable), key=lambda index: widths[index])[:12]:
@@ -76,12 +85,12 @@ def _headroom(
         for rise_m in np.arange(2 * _LIFT_STEP_M, limits.lift_m + 1.5 * _LIFT_STEP_M, _LIFT_STEP_M):
             data.qpos[height] = resting + rise_m
             raised = Pose(pose.rotation, pose.translation + (0, 0, rise_m))
-            gripper.place(raised, width_m + 2 * CLEARANCE_M)
+            gripper.place(raised, width_m + 2 * _CLEARANCE_M)
             for pair, depth_m in gripper.simulation.penetrations().items():
                 if (
                     lifted[list(pair)].any()
                     and fixed[list(pair)].any()
-                    and depth_m > CLEARANCE_M / 2
+                    and depth_m > _CLEARANCE_M / 2
                 ):
                     return float(rise_m - 2 * _LIFT_STEP_M)
         return limits.lift_m

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -63,7 +63,7 @@ class PartsLimits(OwnSection):
     thickness_m: NonNegative = 0.004
     volume_m3: NonNegative = 2e-7
     vertices: Count = 6
-    mass_ratio: Ratio = 1.3
+    mass_ratio: Ratio = 1.5
     ignore: tuple[str, ...] = ()
 
 
@@ -77,6 +77,7 @@ class GraspLimits(OwnSection):
     opening_m: Positive = 0.1
     force_n: Annotated[Positive, Field(le=1000)] = 40.0
     pad_friction: NonNegative = 0.0
+    pad_condim: Literal[3, 4, 6] = 3
     lift_m: Annotated[Number, Field(ge=0.02, le=1)] = 0.1
     hold_s: Seconds = 1.0
     penetration_m: Positive = 0.005

@@ -45,6 +45,7 @@ class Skins:
         self.faithful = faithful_geoms(subject, self.visible)
         self._lower, self._upper = geoms.shapes.bounds(Pose())
         self._welds = subject.model.body_weldid[geoms.bodies]
+        self._trees = subject.model.body_treeid[geoms.bodies]
         self._hull = cache(lambda geom: hull_of(geoms.shapes[geom]))
         self._collided = cache(self._collided_surface)
         self._seen = cache(self._seen_surface)
@@ -95,12 +96,13 @@ class Skins:
     def _own(self, body: int, kind: Mask) -> tuple[int, ...]:
         return tuple(np.flatnonzero(kind & (self._subject.geoms.bodies == body)).tolist())
 
-    def _near(self, body: int, kind: Mask) -> tuple[int, ...]:
+    def _near(self, body: int, kind: Mask, *, across_joints: bool = False) -> tuple[int, ...]:
         own = list(self._own(body, self.solid | self.visible))
         lower = self._lower[own].min(axis=0) - _NEIGHBOURHOOD_M
         upper = self._upper[own].max(axis=0) + _NEIGHBOURHOOD_M
         close = ((self._upper >= lower) & (self._lower <= upper)).all(axis=1)
-        return tuple(np.flatnonzero(kind & close & (self._welds == self._welds[own[0]])).tolist())
+        groups = self._trees if across_joints else self._welds
+        return tuple(np.flatnonzero(kind & close & (groups == groups[own[0]])).tolist())
 
     def _in_solids(self, geoms: tuple[int, ...], points: Floats, slack_m: float = 0.0) -> Mask:
         inside = np.zeros(len(points), np.bool_)
@@ -110,7 +112,9 @@ class Skins:
 
     def _outside_visible(self, body: int, points: Floats) -> Floats:
         gaps = np.full(len(points), np.inf)
-        near = set(self._subject.geoms.bodies[list(self._near(body, self.visible))].tolist())
+        # A knuckle with no shape of its own is seen as the links that it joins.
+        geoms = self._near(body, self.visible) or self._near(body, self.visible, across_joints=True)
+        near = set(self._subject.geoms.bodies[list(geoms)].tolist())
         for other in sorted(near, key=lambda other: other != body):
             # Whole bodies, because a mesh that is split by material encloses only as a whole.
             _lower_gaps(gaps, points, self._seen(self._own(other, self.visible)))

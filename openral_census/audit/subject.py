@@ -87,11 +87,12 @@ def load_subject(state: State, setup: Setup | None, settings: AuditSettings) -> 
         if settings.keyframe is not None:
             look_up("keyframe", settings.keyframe, keyframes)
         start = reset_data(model, warnings, settings.keyframe or RESET_KEYFRAME)
-        if warnings and keyframes:
+        if warnings:
             warnings[0] += f"; --keyframe picks one of {', '.join(keyframes)}"
         geoms = read_geoms(model, start)
         try:
-            scene = setup and Scene(state, model, start, geoms, bind_robot(model, setup.robot), ())
+            if setup:
+                scene = Scene(state, model, start, geoms, bind_robot(model, setup.robot), ())
         except InputError:
             if not settings.robot_optional:
                 raise

@@ -34,7 +34,7 @@ class Tally:
 
 
 def tally(results: Iterable[CheckResult]) -> Tally:
-    return Tally(**Counter(result.outcome for result in results))
+    return Tally(**Counter[str](result.outcome for result in results))
 
 
 def as_document(audits: Audits, checks: Iterable[str]) -> dict[str, Any]:

@@ -12,20 +12,23 @@ from scipy.spatial import KDTree
 
 from openral_census.geometry.arrays import (
     Floats,
+    Ints,
     Mask,
     Vector,
+    add,
     compiled,
     cross,
     dot,
     length,
     row,
+    scale,
     subtract,
 )
 from openral_census.geometry.simplex import nearest_in_simplex
 
-_PATCH = 32
-# From this many of its radii away, a patch is as good as one flat triangle.
-_FAR = 2.5
+_LEAF = 8
+# From this many of its diagonals away, a node is as good as one flat triangle.
+_FAR = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +56,37 @@ class Surface:
         return points, vectors[chosen] / areas[chosen, None]
 
     def encloses(self, points: Floats) -> Mask:
-        return np.abs(_winding_numbers(np.ascontiguousarray(points), *self._patches)) > 0.5
+        return np.abs(_winding_numbers(np.ascontiguousarray(points), *self._tree)) > 0.5
 
     def distances(self, points: Floats) -> Floats:
-        return _distances(np.ascontiguousarray(points), *self._patches[:3])
+        at_most = self._centroids.query(points)[0]
+        return _distances(np.ascontiguousarray(points), at_most, *self._tree[:4])
 
     @cached_property
-    def _patches(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Runs of neighbouring triangles, with each run's centre, radius and area vector."""
-        order = KDTree(self.triangles.sum(axis=1), _PATCH, compact_nodes=False).indices
-        triangles, starts = self.triangles[order], np.arange(0, len(order), _PATCH)
-        sizes = np.diff(starts, append=len(order))
-        centres = np.add.reduceat(triangles.sum(axis=1), starts) / (3 * sizes[:, None])
-        offsets = triangles - np.repeat(centres, sizes, axis=0)[:, None]
-        reaches = np.einsum("ijk,ijk->ij", offsets, offsets).ravel()
-        radii = np.sqrt(np.maximum.reduceat(reaches, 3 * starts))
-        return triangles, centres, radii, np.add.reduceat(_area_vectors(triangles), starts)
+    def _centroids(self) -> KDTree:
+        a, b, c = self.triangles.transpose(1, 0, 2)
+        return KDTree((a + b + c) / 3, _LEAF, compact_nodes=False)
+
+    @cached_property
+    def _tree(self) -> tuple[Floats, Ints, Floats, Floats, Floats]:
+        """Node i has children 2i and 2i + 1, and the leaves hold runs of neighbouring triangles.
+
+        Gives the triangles, where each run starts, and each node's bounds and area vector.
+        """
+        triangles = self.triangles[self._centroids.indices]
+        leaves = 1 << (len(triangles) // _LEAF).bit_length()
+        starts = np.arange(leaves + 1) * len(triangles) // leaves
+        corners, nodes = triangles.reshape(-1, 3), []
+        for merge, level in (
+            (np.minimum, np.minimum.reduceat(corners, 3 * starts[:-1])),
+            (np.maximum, np.maximum.reduceat(corners, 3 * starts[:-1])),
+            (np.add, np.add.reduceat(_area_vectors(triangles), starts[:-1])),
+        ):
+            levels = [level]
+            while len(levels[0]) > 1:
+                levels.insert(0, merge(levels[0][::2], levels[0][1::2]))
+            nodes.append(np.concatenate([np.zeros((1, 3)), *levels]))
+        return triangles, starts, nodes[0], nodes[1], nodes[2]
 
 
 def _area_vectors(triangles: Floats) -> Floats:
@@ -76,20 +94,34 @@ def _area_vectors(triangles: Floats) -> Floats:
 
 
 @compiled
+def _after(node: int) -> int:
+    """The next node that is not below this one; 1 when there is none."""
+    while node & 1:
+        node >>= 1
+    return node + 1
+
+
+@compiled
 def _winding_numbers(
-    points: Floats, triangles: Floats, centres: Floats, radii: Floats, areas: Floats
+    points: Floats, triangles: Floats, starts: Ints, lower: Floats, upper: Floats, areas: Floats
 ) -> Floats:
-    angles = np.zeros(len(points))
+    angles, leaves = np.zeros(len(points)), len(starts) - 1
     for index in range(len(points)):
-        point = row(points, index)
-        for patch in range(len(centres)):
-            offset = subtract(row(centres, patch), point)
+        point, node = row(points, index), 1
+        while True:
+            offset = subtract(scale(add(row(lower, node), row(upper, node)), 0.5), point)
             away = length(offset)
-            if away > _FAR * radii[patch]:
-                angles[index] += dot(offset, row(areas, patch)) / away**3
+            if away > _FAR * length(subtract(row(upper, node), row(lower, node))):
+                angles[index] += dot(offset, row(areas, node)) / (away * away * away)
+            elif node < leaves:
+                node *= 2
                 continue
-            for face in range(patch * _PATCH, min((patch + 1) * _PATCH, len(triangles))):
-                angles[index] += _solid_angle(triangles[face], point)
+            else:
+                for face in range(starts[node - leaves], starts[node - leaves + 1]):
+                    angles[index] += _solid_angle(triangles[face], point)
+            node = _after(node)
+            if node == 1:
+                break
     return angles / (4 * math.pi)
 
 
@@ -103,22 +135,37 @@ def _solid_angle(triangle: Floats, point: Vector) -> float:
 
 
 @compiled
-def _distances(points: Floats, triangles: Floats, centres: Floats, radii: Floats) -> Floats:
-    best = np.full(len(points), math.inf)
-    bounds, corners, weights = np.empty(len(centres)), np.empty((4, 3)), np.empty(4)
+def _distances(
+    points: Floats, best: Floats, triangles: Floats, starts: Ints, lower: Floats, upper: Floats
+) -> Floats:
+    """Lowers `best`, which starts as an upper bound."""
+    leaves, corners, weights = len(starts) - 1, np.empty((4, 3)), np.empty(4)
     for index in range(len(points)):
-        for patch in range(len(centres)):
-            bounds[patch] = length(subtract(row(centres, patch), row(points, index))) - radii[patch]
-        nearest = int(np.argmin(bounds))
-        for turn in range(len(centres)):
-            patch = (nearest + turn) % len(centres)
-            if bounds[patch] >= best[index]:
-                continue
-            for triangle in triangles[patch * _PATCH : (patch + 1) * _PATCH]:
-                for corner in range(3):
-                    for axis in range(3):
-                        corners[corner, axis] = triangle[corner, axis] - points[index, axis]
-                    # Each call tries the faces that include its last corner.
-                    found = length(nearest_in_simplex(corners, corner + 1, weights))
-                    best[index] = min(best[index], found)
+        point, node = row(points, index), 1
+        while True:
+            squared = 0.0
+            for axis in range(3):
+                beyond = max(lower[node, axis] - point[axis], point[axis] - upper[node, axis], 0.0)
+                squared += beyond * beyond
+            if squared < best[index] ** 2:
+                if node < leaves:
+                    node *= 2
+                    continue
+                for face in range(starts[node - leaves], starts[node - leaves + 1]):
+                    best[index] = min(
+                        best[index], _distance(triangles[face], point, corners, weights)
+                    )
+            node = _after(node)
+            if node == 1:
+                break
     return best
+
+
+@compiled
+def _distance(triangle: Floats, point: Vector, corners: Floats, weights: Floats) -> float:
+    least = math.inf
+    for corner in range(3):
+        corners[corner] = subtract(row(triangle, corner), point)
+        # Each call tries the faces that include its last corner.
+        least = min(least, length(nearest_in_simplex(corners, corner + 1, weights)))
+    return least

@@ -15,10 +15,17 @@ from openral_census.errors import InputError
 from openral_census.geometry.arrays import Ints
 
 _GRIPPER_WORDS = re.compile(r"finger|jaw|gripper|claw|thumb|(?<![a-z])pad", re.IGNORECASE)
-_DEFAULTS = {"sliding": 1.0, "torsional": 0.005, "rolling": 0.0001, "condim": 3}
+_DEFAULTS = {
+    "sliding": 1.0,
+    "torsional": 0.005,
+    "rolling": 0.0001,
+    "condim": 3,
+    "solref": 0.02,
+    "solimp": 0.9,
+}
 # The condim from which each setting has an effect.
 _NEEDS_CONDIM = {"sliding": 3, "torsional": 4, "rolling": 6, "condim": 0}
-_MIXED = ("friction", "condim", "priority", "contype", "conaffinity", "solref")
+_MIXED = ("friction", "condim", "priority", "contype", "conaffinity", "solref", "solimp")
 # Concentric shapes can defeat a collider, so they are put a little apart.
 _OFFSETS_M = ((3e-4, 2e-4, 1e-4), (-1e-3, 2e-3, 1.5e-3), (4e-3, -3e-3, 5e-3))
 
@@ -65,7 +72,9 @@ def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
         return np.flatnonzero(chosen)
     robot = subject.robot_bodies[geoms.bodies]
     solids = np.flatnonzero(geoms.solid & (robot if robot.any() else geoms.bodies != 0))
-    labels = (f"{subject.geom_name(g)} {subject.body_name(geoms.bodies[g])}" for g in solids)
+    labels = (
+        f"{subject.geom_name(g)} {subject.body_name(geoms.bodies[g])}" for g in solids.tolist()
+    )
     if len(named := solids[[bool(_GRIPPER_WORDS.search(label)) for label in labels]]):
         return named
     if not len(solids) or not robot.any():
@@ -127,6 +136,12 @@ def _slippery(
         yield Finding("slippery", message, sliding, limits.sliding, "", names, advice)
 
 
+def _settings_of(model: mujoco.MjModel, geom: int) -> dict[str, float]:
+    softness = (model.geom_solref[geom, 0], model.geom_solimp[geom, 0])
+    values = (*model.geom_friction[geom], model.geom_condim[geom], *softness)
+    return dict(zip(_DEFAULTS, values, strict=True))
+
+
 def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[Finding]:
     """A default that loses is no surprise, so only what somebody set is reported."""
     model = subject.model
@@ -135,15 +150,18 @@ def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[Finding]:
     loser, winner = sorted(meeting.geoms, key=lambda geom: model.geom_priority[geom])
     names = subject.geom_names((winner, loser))
     advice = "give both the same priority, or state what should apply in a <pair>"
-    own, ruling = (
-        dict(zip(_DEFAULTS, (*model.geom_friction[geom], model.geom_condim[geom]), strict=True))
-        for geom in (loser, winner)
-    )
+    own, ruling = _settings_of(model, loser), _settings_of(model, winner)
     condim = max(own["condim"], ruling["condim"])
     for name, default in _DEFAULTS.items():
-        if condim >= _NEEDS_CONDIM[name] and own[name] not in (default, ruling[name]):
-            setting = name if name == "condim" else f"{name} friction"
+        if condim >= _NEEDS_CONDIM.get(name, 0) and own[name] not in (default, ruling[name]):
+            setting = name if name in ("condim", "solref", "solimp") else f"{name} friction"
             message = f"the priority of {names[0]} overrides the {setting} of {names[1]}"
             yield Finding(
-                "overridden", message, meeting.applied[name], own[name], "", names, advice
+                "overridden",
+                message,
+                (ruling | meeting.applied)[name],
+                own[name],
+                "",
+                names,
+                advice,
             )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from openral_census.audit.gripper import Gripper, add_gripper
+from openral_census.audit.gripper import CLOSING_M_S, Gripper, add_gripper
 from openral_census.audit.motion import Travel, speeds_and_spins
 from openral_census.audit.pinch import Pinch, plan_pinch
 from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
@@ -17,7 +17,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import look_up
 
 _USUAL_TARGETS = ("target", "obj_main")
-_REST_S, _PINCH_S, _LIFT_S = 1.0, 0.7, 1.0
+_REST_S, _SQUEEZE_S, _LIFT_S = 1.0, 0.2, 1.0
 _NEIGHBOURHOOD_M = 0.3
 _MEASURES = {
     "penetration_m": ("the pads sink into {}", "stiffen its solref and solimp, or check its mass"),
@@ -66,7 +66,7 @@ def _motions(gripper: Gripper, pinch: Pinch, limits: GraspLimits) -> Iterator[bo
     """Yields after each step whether the pinch is complete."""
     simulation = gripper.simulation
     gripper.squeeze(limits.force_n)
-    for _ in simulation.steps(_PINCH_S):
+    for _ in simulation.steps(pinch.width_m / 2 / CLOSING_M_S + _SQUEEZE_S):
         yield False
     for time_s in simulation.steps(_LIFT_S + limits.hold_s):
         share = (1 - math.cos(math.pi * min(time_s / _LIFT_S, 1.0))) / 2

@@ -12,6 +12,7 @@ from openral_census.audit.subject import Subject
 from openral_census.geometry.shapes import Kind
 
 _WORDS = {"thin": "is too thin", "tiny": "is too small", "few_vertices": "has too few vertices"}
+_LISTED_RATIO = 1.1
 _MERGE = "merge it into a neighbour, thicken it, or leave it out"
 
 
@@ -32,7 +33,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     rows = []
     for count in counts:
         name, ratio = subject.body_name(count.body), count.mass_kg / count.once_kg
-        rows.append({"body": name, "mass_kg": count.mass_kg, "once_kg": count.once_kg})
+        if ratio > min(_LISTED_RATIO, limits.mass_ratio):
+            rows.append({"body": name, "mass_kg": count.mass_kg, "once_kg": count.once_kg})
         if ratio > limits.mass_ratio:
             findings.append(_too_heavy(subject, count, ratio, limits))
     return judged(findings, {"parts": len(parts)}, masses=rows)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import allowed, targets_for
-from openral_census.audit.drive import at_qpos0, dofs_above, drive, is_slide, servo_joints
+from openral_census.audit.actuation import allowed, dofs_above, targets_for
+from openral_census.audit.drive import at_qpos0, drive, is_slide, servo_joints
 from openral_census.audit.holding import Holding
 from openral_census.audit.result import CheckResult, Finding, amount, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import Simulation, pinning_notes
 from openral_census.audit.subject import Subject
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import Floats, Ints, Mask
 
 _AT_LIMIT = 0.999
 
@@ -134,7 +134,7 @@ def _jams(subject: Subject, simulation: Simulation, joints: Ints) -> Iterator[Fi
         message = f"{names[0]} presses on {names[1]}"
         if pair in overlaps:
             message += f" (they overlap by {amount(overlaps[pair], 'm')} in the start pose)"
-        if (subject.robot_bodies[bodies] | _carries_robot(subject, bodies)).all():
+        if _are_robot(subject, bodies).all():
             advice = "start elsewhere; if the real links clear, refine their shapes or exclude them"
             yield Finding("self_contact", message, depth_m, 0.0, "m", names, advice)
         else:
@@ -147,7 +147,9 @@ def _dofs_moving(model: mujoco.MjModel, body: int) -> set[int]:
     return set(dofs_above(model, int(model.body_dofadr[weld] + model.body_dofnum[weld]) - 1))
 
 
-def _carries_robot(subject: Subject, bodies: Ints) -> Ints:
+def _are_robot(subject: Subject, bodies: Ints) -> Mask:
     """A fixed base is in no kinematic tree, but is the robot's all the same."""
-    parents = subject.model.body_parentid[subject.robot_bodies]
-    return np.asarray(np.isin(bodies, parents) & (bodies != 0))
+    carries = subject.robot_bodies.copy()
+    for body in range(subject.model.nbody - 1, 0, -1):
+        carries[subject.model.body_parentid[body]] |= carries[body]
+    return np.asarray(carries[bodies] & (bodies != 0))

@@ -72,7 +72,7 @@ def _too_large(
     if margin_m > limits.phantom_p90_m:
         names = _worst(subject, probes, limits.phantom_p90_m)
         message = f"{body} collides outside what is seen, by up to {amount(probes.greatest_m, 'm')}"
-        message += "; its 90th percentile is over the limit"
+        message += "; 90th percentile"
         yield Finding("phantom", message, margin_m, limits.phantom_p90_m, "m", names, _TIGHTEN)
     # Filling a closed shell adds volume that nothing can touch.
     if ratio is not None and ratio > limits.volume_ratio and row["outside_share"]:

@@ -23,6 +23,7 @@ _CELLS_ACROSS = 80
 # From so high up, a camera's rays are as good as vertical.
 _CAMERA_HEIGHT_M = 1000.0
 _LEAST_DEPTH_M = 0.005
+_CROSS = ndimage.generate_binary_structure(2, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Container:
         )
         ranges = np.full(self._camera.directions.shape[:2], np.inf)
         shorten_ranges(self._camera, shapes, ranges)
-        return np.maximum(_CAMERA_HEIGHT_M + ranges * self._camera.directions[..., 2], 0.0)
+        return np.asarray(_CAMERA_HEIGHT_M + ranges * self._camera.directions[..., 2]).clip(min=0)
 
     @cached_property
     def _camera(self) -> Pinhole:
@@ -96,9 +97,6 @@ class Container:
         x, y, z = (corners + shares * (np.roll(corners, 1, axis=1) - corners)).reshape(-1, 3).T
         rows = np.rint(self._camera.cy - y / self.cell_m).astype(int)
         np.maximum.at(ground, (rows, np.rint(self._camera.cx + x / self.cell_m).astype(int)), z)
-
-
-_CROSS = ndimage.generate_binary_structure(2, 1)
 
 
 def load_container(file_or_size: str | None) -> Container:
@@ -135,7 +133,7 @@ def _size(text: str) -> tuple[float, ...]:
 
 def _open_box(length: float, width: float, height: float) -> list[Part]:
     x, y, z, wall = length / 2, width / 2, height / 2, _WALL_M / 2
-    slabs = [((0, 0, -wall), (x + 2 * wall, y + 2 * wall, wall))]
+    slabs = [((0.0, 0.0, -wall), (x + 2 * wall, y + 2 * wall, wall))]
     for sign in (1, -1):
         slabs.append(((sign * (x + wall), 0, z), (wall, y + 2 * wall, z)))
         slabs.append(((0, sign * (y + wall), z), (x, wall, z)))

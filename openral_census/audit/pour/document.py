@@ -30,12 +30,10 @@ def bin_snapshot(
         body = add(world, "body", name=label, pos=pose.translation, quat=pose.quaternion_wxyz)
         add(body, "freejoint", name=label)
         _add_parts(body, item, meshes, visuals)
+    collided = {geom.get("mesh") for geom in world.iter("geom") if "contype" not in geom.attrib}
     for file in meshes:
-        # A shell's inertia exists for any mesh; it is used only for those with no mass.
-        massive = any(
-            geom.get("mesh") == file and "contype" not in geom.attrib for geom in world.iter()
-        )
-        add(assets, "mesh", name=file, file=file, inertia="convex" if massive else "shell")
+        # A visual mesh may be flat, and then has an inertia only as a shell.
+        add(assets, "mesh", name=file, file=file, inertia="convex" if file in collided else "shell")
     add(add(root, "keyframe"), "key", name=RESET_KEYFRAME)
     return Snapshot(name, tostring(root, encoding="unicode"), meshes)
 
@@ -50,9 +48,9 @@ def _add_parts(body: Element, item: Item, meshes: dict[str, bytes], visuals: boo
             attributes["mesh"], meshes[part.mesh_file[0]] = part.mesh_file
         else:
             attributes["size"] = shape.size
-        if part.solid:
-            attributes["mass"] = item.mass_kg * part.hull.volume_m3 / volume_m3
-        else:
+        if not part.solid:
             attributes |= {"mass": 0, "contype": 0, "conaffinity": 0}
+        elif item.mass_kg:
+            attributes["mass"] = item.mass_kg * part.hull.volume_m3 / volume_m3
         name = f"{body.get('name')}_g{index}"
         add(body, "geom", name=name, type=shape.kind.name.lower(), **attributes)

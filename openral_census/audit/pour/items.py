@@ -23,7 +23,7 @@ from openral_census.scenes.snapshot import is_fragment
 from openral_census.scenes.state import State
 
 _MESH_SUFFIXES = (".obj", ".stl", ".msh")
-_KEPT = ("friction", "condim", "solref", "solimp", "solmix", "priority", "group", "rgba")
+_KEPT = ("friction", "condim", "solref", "solimp", "priority", "group", "rgba")
 
 
 @dataclass(frozen=True, eq=False)
