@@ -40,10 +40,12 @@ def read_actuation(
     targets = start.ctrl.copy()
     integrating = servos & _integrates(model)
     targets[integrating] = start.act[model.actuator_actadr[integrating]]
-    commanded = moves[targets != 0].any(axis=0)
+    of_manifest = np.isin(model.dof_jntid, manifest_joints)
+    # A robot's saved torques are one instant of its controller; kept up, they swing it away.
+    commanded = moves[targets != 0].any(axis=0) & ~of_manifest
     if not targets[servos].any():
         targets[servos] = targets_for(model, servos, start.qpos)[servos]
-    pinned = (driven | np.isin(model.dof_jntid, manifest_joints)) & ~servo_dofs & ~commanded
+    pinned = (driven | of_manifest) & ~servo_dofs & ~commanded
     # A legged robot's controller balances it too, so its unactuated root is held as well.
     pinned[[dof for own in np.flatnonzero(pinned) for dof in dofs_above(model, int(own))]] = True
     pinned &= ~servo_dofs & ~commanded

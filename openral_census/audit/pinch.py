@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.audit.gripper import PAD_HALF_SIZE_M, Gripper
-from openral_census.audit.hulls import hull_of
+from openral_census.audit.hulls import Hull, hull_of, hull_of_points
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
@@ -15,9 +15,10 @@ from openral_census.geometry.pose import Pose
 from openral_census.scenes.geoms import read_geoms
 
 _CLEARANCE_M = 0.002
-_HEADINGS = 360
-# Of the narrowest. Well beyond it, the faces are not parallel and the object would be squeezed out.
-_WIDEST = 1.05
+_UP = np.array([0.0, 0.0, 1.0])
+_HEADINGS, _MOST_FACES, _MOST_AXES = 180, 200, 8
+_STEEPEST_RAD, _NUDGE_RAD, _APART_RAD = math.radians(50), math.radians(5), math.radians(25)
+_FACETING = 1.005
 _LIFT_STEP_M = 0.005
 _LEAST_LIFT_M = 0.015
 
@@ -37,7 +38,7 @@ def plan_pinch(subject: Subject, gripper: Gripper, body: int, limits: GraspLimit
     hulls = [hull_of(shapes[geom]) for geom in solids]
     points = np.concatenate([hull.mesh.vertices for hull in hulls])
     middle = np.average(shapes.positions[solids], 0, [hull.volume_m3 for hull in hulls])
-    for pose, width_m in _candidates(points, middle):
+    for pose, width_m in _candidates(hull_of_points(points), middle):
         if width_m > limits.opening_m:
             continue
         if _touched(gripper, pose, width_m + 2 * _CLEARANCE_M):
@@ -56,19 +57,43 @@ def _touched(gripper: Gripper, pose: Pose, opening_m: float) -> set[int]:
     return {min(pair) for pair in gripper.simulation.penetrations() if max(pair) in gripper.pads}
 
 
-def _candidates(points: Floats, centre: Floats) -> Iterator[tuple[Pose, float]]:
+def _candidates(hull: Hull, middle: Floats) -> Iterator[tuple[Pose, float]]:
+    """Each axis at the middle's height, and then higher up."""
+    points, axes = hull.mesh.vertices - middle, _axes(hull)
+    for share in (0.0, 0.5, 1.0):
+        for axis in axes:
+            across = np.cross(_UP, axis) / np.linalg.norm(axis[:2])
+            rotation = np.column_stack([axis, across, np.cross(axis, across)])
+            lower, upper = (bound(points @ rotation, axis=0) for bound in (np.min, np.max))
+            lowest = lower[2] + PAD_HALF_SIZE_M[2] + _CLEARANCE_M
+            height = max(share * (upper[2] - PAD_HALF_SIZE_M[2]), lowest)
+            centre = middle + rotation @ ((lower[0] + upper[0]) / 2, 0, height)
+            yield Pose(rotation, centre), float(upper[0] - lower[0])
+
+
+def _axes(hull: Hull) -> list[Floats]:
+    """Narrowest first. Off a local minimum of width, a pinch would turn or expel the object."""
     yaws = np.arange(_HEADINGS) * math.pi / _HEADINGS
-    axes = np.column_stack([np.cos(yaws), np.sin(yaws), np.zeros(_HEADINGS)])
-    along = (points - centre) @ axes.T
-    widths = np.ptp(along, axis=0)
-    stable = (widths <= np.roll(widths, 1)) & (widths <= np.roll(widths, -1))
-    stable |= (widths <= _WIDEST * widths.min()) & (np.arange(_HEADINGS) % 30 == 0)
-    lowest = points[:, 2].min() + PAD_HALF_SIZE_M[2] + _CLEARANCE_M
-    top = points[:, 2].max() - PAD_HALF_SIZE_M[2]
-    for height in dict.fromkeys(max(z, lowest) for z in (centre[2], (centre[2] + top) / 2, top)):
-        for index in sorted(np.flatnonzero(stable), key=lambda index: widths[index])[:12]:
-            x, y, _ = centre + axes[index] * (along[:, index].min() + widths[index] / 2)
-            yield Pose.from_xyz_rpy((x, y, height), (0, 0, yaws[index])), float(widths[index])
+    a, b, c = hull.mesh.vertices[hull.mesh.faces].transpose(1, 0, 2)
+    largest = np.argsort(-np.linalg.norm(np.cross(b - a, c - a), axis=1))[:_MOST_FACES]
+    level = np.column_stack([np.cos(yaws), np.sin(yaws), np.zeros(_HEADINGS)])
+    axes = np.concatenate([level, hull.planes[largest, :3]])
+    axes = axes[np.abs(axes[:, 2]) < math.sin(_STEEPEST_RAD)]
+
+    def widths(directions: Floats) -> Floats:
+        along = hull.mesh.vertices @ directions.T
+        return np.asarray(np.ptp(along, axis=0) / np.linalg.norm(directions, axis=1))
+
+    own, across = widths(axes), np.cross(_UP, axes)
+    nudges = (across, -across, np.cross(axes, across), np.cross(across, axes))
+    nearby = np.min([widths(axes + _NUDGE_RAD * nudge) for nudge in nudges], axis=0)
+    stable = np.flatnonzero(own <= nearby * _FACETING)
+    chosen: list[Floats] = []
+    # Among equals, as on a ball, a level pinch comes first.
+    for index in sorted(stable, key=lambda index: own[index] * (1 + abs(axes[index, 2]) / 4)):
+        if all(abs(axes[index] @ other) < math.cos(_APART_RAD) for other in chosen):
+            chosen.append(axes[index])
+    return chosen[:_MOST_AXES]
 
 
 def _headroom(

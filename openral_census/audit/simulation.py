@@ -98,4 +98,4 @@ def held_at_start(subject: Subject, extended: mujoco.MjModel | None = None) -> S
 def pinning_notes(subject: Subject) -> list[str]:
     joints = np.unique(subject.model.dof_jntid[subject.actuation.pinned_dofs])
     names = ", ".join(subject.joint_name(joint) for joint in joints)
-    return [f"held rigid, having no servo and no control in the keyframe: {names}"] if names else []
+    return [f"held rigid, in place of their controller: {names}"] if names else []

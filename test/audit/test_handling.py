@@ -159,3 +159,14 @@ def test_the_pads_do_not_close_on_the_hollow_of_an_arch(audit):
         "arch", "0 0 0.03", legs + '<geom type="box" size="0.07 0.015 0.004" pos="0 0 0.034"/>'
     )
     assert audit("grasp", scene(FLOOR + arch)).figures["held"] is True
+
+
+def test_a_leaning_object_is_pinched_by_its_faces(audit):
+    ramp = '<geom type="box" size="0.2 0.2 0.01" euler="0 0.4 0"/>'
+    slab = '<geom type="box" size="0.015 0.07 0.02" euler="0 0.4 0"/>'
+    result = audit(
+        "grasp",
+        scene(ramp + loose("slab", "0 0 0.033", slab), '<option cone="elliptic" impratio="50"/>'),
+    )
+    assert result.passed is True
+    assert result.figures["width_m"] == pytest.approx(0.03, abs=1e-4)

@@ -92,3 +92,10 @@ def test_a_door_that_closes_on_the_robot_changes_the_verdict(audit, tmp_path):
     assert ideal["min_before_m"] - ideal["min_after_m"] == pytest.approx(0.095, abs=0.025)
     twin = audit("settle", room(0.01), setup=setup, limits=BRIEF)
     assert (twin.passed, twin.figures["verdict_changes"]) == (True, False)
+
+
+def test_the_saved_torques_of_a_manifests_robot_are_not_kept_up(audit, tmp_path):
+    setup = load_setup(rig.write_yaml(tmp_path / "rig.yaml", rig.manifest()))
+    motor = '<actuator><motor joint="swivel"/></actuator><keyframe><key name="reset" ctrl="0.01"/></keyframe>'
+    assert audit("settle", rig.mjcf(extra=motor), setup=setup, limits=BRIEF).passed is True
+    assert "spin" in kinds(audit("settle", rig.mjcf(extra=motor), limits=BRIEF))
