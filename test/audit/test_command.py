@@ -5,16 +5,18 @@ import pickle
 
 import mujoco
 import pytest
+import yaml
 from pydantic import TypeAdapter
 
 from openral_census.audit.checks import skin
 from openral_census.audit.result import CheckResult
 from openral_census.audit.runner import audit_state
-from openral_census.audit.settings import CHECKS, AuditSettings
+from openral_census.audit.settings import CHECKS, AuditSettings, Limits
 from openral_census.audit.summary import tally
 from openral_census.scenes.catalogue import list_states, one_state
 from openral_census.scenes.state import State
 from support.commands import census
+from support.data import ROOT
 from support.planted import FLOOR, arm, found, loose, scene
 
 
@@ -109,5 +111,12 @@ def test_a_real_kitchen_of_each_scene(shared, setup):
         outcomes = " ".join(result.outcome for result in results.values())
         assert outcomes == "skipped skipped passed failed failed passed passed passed", state
         assert "microwave" in found(results["parts"], "mass_counted_twice").message
-        at_fault = {name for finding in results["skin"].findings for name in finding.at_fault}
+        # The snapshots lack some objects' visual meshes.
+        seen = [finding for finding in results["skin"].findings if finding.kind != "invisible"]
+        at_fault = {name for finding in seen for name in finding.at_fault}
         assert all(name.startswith(setup.robot.simulation.body_prefixes) for name in at_fault)
+
+
+def test_the_manual_lists_the_default_settings():
+    block = (ROOT / "docs" / "audit.md").read_text().split("```yaml")[1].split("```")[0]
+    assert yaml.safe_load(block) == Limits().model_dump(mode="json")

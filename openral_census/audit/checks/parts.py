@@ -23,6 +23,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     loose = np.isin(subject.model.body_rootid[geoms.bodies], subject.objects)
     kinds = (geoms.shapes.kinds == Kind.MESH) | (loose & np.isin(geoms.shapes.kinds, CONVEX_KINDS))
     parts = np.flatnonzero(geoms.solid & kinds & ~ignored[geoms.bodies]).tolist()
+    if not parts and not subject.model.nv:
+        raise NotApplicableError("the scene has no mesh part and no moving body")
     findings = [finding for geom in parts for finding in _slight(subject, geom, limits)]
     try:
         counts = [count for count in count_masses(subject) if not ignored[count.body]]
