@@ -1,0 +1,91 @@
+"""`sweep`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from openral_census.cli import options
+from openral_census.cli.check import parse_numbers
+from openral_census.cli.terminal import complain, say, show_table
+from openral_census.errors import InputError
+
+if TYPE_CHECKING:
+    from openral_census.repair.sweep_result import Sweep
+
+
+def sweep(
+    scene: Annotated[
+        str, typer.Argument(help="One start state; see `run --help`.", show_default=False)
+    ],
+    layouts: options.Layouts = None,
+    pose: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=Q1,...,Qn", help="Also check this arm pose. May be repeated."),
+    ] = None,
+    samples: Annotated[int, typer.Option(metavar="N", help="Random arm poses to check.")] = 1500,
+    seed: Annotated[int, typer.Option(metavar="N", help="Of the random poses.")] = 0,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the curves in one offline .html file.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --plot replace a file.")
+    ] = False,
+    robot: options.RobotFile = None,
+    profile: options.ProfileName = "census",
+    as_json: options.Json = False,
+) -> None:
+    """Move each joint across its range, and say whether any arm pose clears the state."""
+    from openral_census.census.setup import load_setup
+    from openral_census.files.json_file import adapter_for
+    from openral_census.files.writing import write_atomically
+    from openral_census.repair.sweep import sweep_state
+    from openral_census.report.repair import heading
+    from openral_census.report.sweep_plot import sweep_page
+    from openral_census.scenes.catalogue import one_state
+
+    if plot and (plot.is_dir() or plot.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"{plot}: expected a file's name that ends in .html")
+    if plot and plot.exists() and not overwrite:
+        raise InputError(f"{plot}: exists; choose another name, or pass --overwrite")
+    poses, setup = _poses(pose or []), load_setup(robot, profile)
+    state = one_state(scene, layouts)
+    result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)
+
+    for warning in result.warnings:
+        complain(f"warning: {warning}")
+    if result.reason:
+        complain(f"unknown: {result.reason}")
+    title = heading(result.scene, result.layout, result.profile, demonstration=state.file is None)
+    if as_json:
+        plain = adapter_for(type(result)).dump_python(result, mode="json")
+        print(json.dumps(plain, allow_nan=False))
+    else:
+        _show(result, title)
+    if plot:
+        write_atomically(plot, sweep_page(result, title).encode())
+        complain(f"wrote {plot}")
+    raise typer.Exit(options.NO_VERDICT if result.reason else options.DONE)
+
+
+def _poses(arguments: list[str]) -> dict[str, list[float]]:
+    poses: dict[str, list[float]] = {}
+    for argument in arguments:
+        name, _, numbers = argument.rpartition("=")
+        if not name or name in poses:
+            raise InputError(f"--pose {argument!r}: expected NAME=Q1,...,Qn, each name once")
+        poses[name] = parse_numbers("--pose", numbers) or []
+    return poses
+
+
+def _show(result: "Sweep", title: str) -> None:
+    from openral_census.report import sweep as report
+
+    for line in (title, *report.findings(result)):
+        say(line)
+    for caption, table in report.tables(result).items():
+        if table.rows:
+            say(caption)
+            show_table(table.columns, table.rows)
+    say(report.LEGEND)

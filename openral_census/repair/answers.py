@@ -1,0 +1,159 @@
+"""The best arm-only, base-only and combined change to one state."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+from openral_census.geometry.arrays import Floats, Mask
+from openral_census.repair.ceiling import Peak, can_scan, highest
+from openral_census.repair.contacts import touches
+from openral_census.repair.estimate import Estimate
+from openral_census.repair.joints import MOST_TRAVEL_M, bodies_under, joints_above
+from openral_census.repair.result import Answer, Move
+from openral_census.repair.search import TIE_M, Search
+from openral_census.repair.workshop import Workshop
+
+# A fix that loses the view or the reach counts as this many times its change.
+_LOSS_FACTOR = 3.0
+_MOST_CAPTURES = 8
+_NOTHING_FOUND: dict[Move, str] = {
+    "arm": "no arm pose was found",
+    "base": f"no base pose within {MOST_TRAVEL_M:g} m was found",
+    "both": "no pose of base and arm was found",
+}
+
+
+def cost_m(answer: Answer) -> float:
+    assert answer.displacement is not None
+    loses = answer.keeps_view is False or answer.keeps_reach is False
+    return answer.displacement.change_m * (_LOSS_FACTOR if loses else 1.0)
+
+
+class Solver:
+    def __init__(self, workshop: Workshop, clearance_m: float) -> None:
+        self._shop, self._joints, self._clearance_m = workshop, workshop.joints, clearance_m
+        cloud = workshop.capture(self._joints.start)
+        self._joints.place(workshop.scene, self._joints.start)
+        self._estimate = Estimate(workshop.scene, workshop.setup, self._joints, clearance_m)
+        self._estimate.learn(cloud)
+        self._learned = {cloud.points.tobytes()}
+        self._answers: dict[Move, Answer] = {}
+        self._poses: list[Floats] = []
+
+    def answer(self, move: Move) -> Answer:
+        if move not in self._answers:
+            self._answers[move] = self._combined() if move == "both" else self._solve(move)
+        return self._answers[move]
+
+    def _combined(self) -> Answer:
+        """Either part alone is a combined move too, so this is never the worse."""
+        arm, base = self.answer("arm"), self.answer("base")
+        if self._joints.of_base.all() or not self._joints.of_base.any():
+            return replace(base if self._joints.of_base.any() else arm, move="both")
+        both = self._solve("both")
+        fixes = [answer for answer in (arm, base, both) if answer.fixed]
+        return replace(min(fixes, key=cost_m, default=both), move="both")
+
+    def _free(self, move: Move) -> Mask:
+        of_base = self._joints.of_base
+        return {"arm": ~of_base, "base": of_base, "both": of_base | True}[move]
+
+    def _solve(self, move: Move) -> Answer:
+        if not (free := self._free(move)).any():
+            return Answer(move=move, fixed=False, reason=f"the robot has no {move} joints")
+        ceilings = self._ceilings() if move == "arm" else []
+        hints = [ceiling.pose for ceiling in ceilings] if move == "arm" else self._poses
+        failure, waived_m = f"{_NOTHING_FOUND[move]} with the clearance", 0.0
+        if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
+            failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
+
+        def shortfall_m(trial: Floats, most_m: float) -> float:
+            return max(self._estimate.shortfall_m(trial, most_m + waived_m) - waived_m, 0.0)
+
+        search = Search(self._joints, free, shortfall_m)
+        if (pose := search.nearest(hints)) is None and (pose := search.climb(hints)) is None:
+            return Answer(move=move, fixed=False, reason=f"{_NOTHING_FOUND[move]} free of contact")
+        if not self._estimate.shortfall_m(pose, 0.0):
+            pose = self._prefer_useful(self._settle(pose, search), free, hints)
+        self._poses = [*self._poses, pose]
+        return self._describe(move, pose, failure)
+
+    def _ceilings(self) -> list[Peak]:
+        """For the links that fall short and that few joints move; the lowest last."""
+        robot, needed_m, peaks = self._shop.setup.robot, self._estimate.needed_m, []
+        for box in robot.boxes:
+            moving = joints_above(robot, box.link)
+            gap_m = partial(self._estimate.link_gap_m, box.link)
+            if can_scan(moving) and gap_m(self._joints.start) < needed_m:
+                peaks.append(highest(box.link, gap_m, self._joints, moving, needed_m))
+                if peaks[-1].gap_m < needed_m:
+                    break
+        return peaks
+
+    def _why_no_arm_pose(self, ceiling: Peak) -> str:
+        setup = self._shop.setup
+        moving = " and ".join(joints_above(setup.robot, ceiling.link))
+        most_mm = (ceiling.gap_m - setup.profile.kernel.margin_m) * 1000
+        return (
+            f"no arm pose can help: {ceiling.link} is moved by {moving or 'no joint'}"
+            f"{' alone' if moving else ''}, and its clearance under the worst lattice offset "
+            f"is {most_mm:+.2f} mm at best"
+        )
+
+    def _settle(self, pose: Floats, search: Search) -> Floats:
+        """A new viewpoint shows new surfaces; step aside until a capture brings no objection."""
+        for _ in range(_MOST_CAPTURES):
+            cloud = self._shop.capture(pose)
+            if (key := cloud.points.tobytes()) not in self._learned:
+                self._learned.add(key)
+                self._estimate.learn(cloud)
+            if not self._estimate.shortfall_m(pose, 0.0) or (other := search.beside(pose)) is None:
+                break
+            pose = other
+        return pose
+
+    def _prefer_useful(self, pose: Floats, free: Mask, hints: list[Floats]) -> Floats:
+        if self._shop.serves_task(pose):
+            return pose
+
+        def shortfall_m(trial: Floats, most_m: float) -> float:
+            lacks_m = self._estimate.shortfall_m(trial, most_m)
+            return lacks_m if lacks_m <= most_m and self._shop.serves_task(trial) else math.inf
+
+        search = Search(self._joints, free, shortfall_m)
+        within_m = _LOSS_FACTOR * self._joints.change_m(pose)
+        if (useful := search.nearest(hints, within_m)) is None:
+            return pose
+        useful = self._settle(useful, search)
+        worth_it = self._joints.change_m(useful) <= within_m
+        return useful if worth_it and self._shop.prove(useful).holds(self._clearance_m) else pose
+
+    def _describe(self, move: Move, pose: Floats, failure: str) -> Answer:
+        shop, proof = self._shop, self._shop.prove(pose)
+        fixed = proof.holds(self._clearance_m)
+        return Answer(
+            move=move,
+            fixed=fixed,
+            reason=None if fixed else proof.unknown or failure,
+            after=shop.describe(pose),
+            displacement=shop.displacement(pose),
+            keeps_view=shop.keeps_view(pose),
+            keeps_reach=shop.keeps_reach(pose),
+            notes=self._notes(pose),
+        )
+
+    def _notes(self, pose: Floats) -> tuple[str, ...]:
+        """The faults that were there at the start and remain."""
+        scene, joints, notes = self._shop.scene, self._joints, []
+        arm_bodies = scene.model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
+        on_arm = [bodies_under(scene.model, body) for body in arm_bodies]
+        joints.place(scene, pose)
+        for part, other in touches(scene):
+            note = f"{scene.body_name(part)} still touches {scene.body_name(other)}"
+            if not joints.moves_base(pose) and not any(under[part] for under in on_arm):
+                note = f"the base already touches, and the arm cannot change that: {note}"
+            notes.append(note)
+        beyond = ~joints.of_base & ((pose < joints.lower) | (pose > joints.upper))
+        notes += [f"{name} is still outside its limits" for name in compress(joints.names, beyond)]
+        return tuple(notes)

@@ -1,0 +1,66 @@
+"""The least change to a start state that leaves every link clear, with its proof."""
+
+from dataclasses import replace
+
+from openral_census.census.assemble import state_record
+from openral_census.census.setup import Setup
+from openral_census.errors import InputError, unknown_name
+from openral_census.repair.answers import Solver, cost_m
+from openral_census.repair.result import MOVES, FixOptions, Repair
+from openral_census.repair.workshop import Workshop
+from openral_census.scenes.scene import collecting_warnings, load_scene
+from openral_census.scenes.state import State
+
+_MOST_CLEARANCE_M = 0.3
+
+
+def wanted_clearance_m(options: FixOptions, setup: Setup) -> float:
+    """Raises an InputError if the options cannot be used."""
+    if options.move is not None and options.move not in MOVES:
+        raise InputError(unknown_name("move", options.move, MOVES))
+    if options.clearance_m is None:
+        return setup.profile.map.resolution_m / 2
+    if not 0 <= options.clearance_m <= _MOST_CLEARANCE_M:
+        raise InputError(
+            f"clearance {options.clearance_m:g}: expected metres, from 0 to {_MOST_CLEARANCE_M:g}"
+        )
+    return options.clearance_m
+
+
+def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
+    """The same arguments always give the same answer.
+
+    Raises:
+        InputError: The state cannot be loaded, or an option cannot be used.
+    """
+    clearance_m = wanted_clearance_m(options, setup)
+    scene = load_scene(state, setup.robot)
+    with collecting_warnings() as warnings:
+        repair = _repair(Workshop(scene, setup, options.target), clearance_m, options)
+    every = (*state_record(state, setup).warnings, *scene.warnings, *warnings)
+    return replace(repair, warnings=tuple(dict.fromkeys(every)))
+
+
+def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
+    setup, state, start = shop.setup, shop.scene.state, shop.joints.start
+    proof = shop.prove(start)
+    repair = Repair(
+        status="clear",
+        scene=state.scene,
+        layout=state.layout,
+        robot=setup.robot.name,
+        profile=setup.profile.name,
+        margin_m=setup.profile.kernel.margin_m,
+        clearance_m=clearance_m,
+        target=shop.target_name,
+        before=shop.describe(start),
+    )
+    if proof.unknown:
+        return replace(repair, status="unknown", reason=proof.unknown)
+    if proof.holds(clearance_m) and not shop.starts_in_contact:
+        return repair
+    solver = Solver(shop, clearance_m)
+    answers = tuple(map(solver.answer, [options.move] if options.move else MOVES))
+    if fixes := [answer for answer in answers if answer.fixed]:
+        return replace(repair, status="fixed", answers=answers, best=min(fixes, key=cost_m).move)
+    return replace(repair, status="no_fix", answers=answers, reason=answers[-1].reason)

@@ -1,0 +1,135 @@
+"""What the arm alone can do about a stop, on the maps taken at reset."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from openral_census.census.assemble import state_record
+from openral_census.census.setup import Setup
+from openral_census.errors import InputError
+from openral_census.geometry.arrays import Floats
+from openral_census.repair.ceiling import can_scan
+from openral_census.repair.joints import joints_above
+from openral_census.repair.poses import named_poses
+from openral_census.repair.still_maps import StillMaps
+from openral_census.repair.sweep_result import (
+    ByGrid,
+    Ceiling,
+    JointSweep,
+    PoseCheck,
+    Samples,
+    Sweep,
+)
+from openral_census.scenes.scene import collecting_warnings, load_scene
+from openral_census.scenes.state import State
+
+_POSITIONS = 91
+_MOST_SAMPLES = 1_000_000
+
+
+def sweep_state(
+    state: State,
+    setup: Setup,
+    *,
+    samples: int,
+    seed: int = 0,
+    poses: Mapping[str, Sequence[float]] | None = None,
+) -> Sweep:
+    """Raises an InputError if the state cannot be loaded or an argument cannot be used."""
+    if not 0 <= samples <= _MOST_SAMPLES or seed < 0:
+        raise InputError(f"samples must be from 0 to {_MOST_SAMPLES:,}, and the seed 0 or more")
+    if "reset" in (poses or {}):
+        raise InputError("pose 'reset': that is the state's own; choose another name")
+    named = named_poses(setup.robot, poses or {})
+    scene = load_scene(state, setup.robot)
+    with collecting_warnings() as warnings:
+        maps = StillMaps(scene, setup)
+        checks = {name: maps.check(arm) for name, arm in {"reset": maps.reset, **named}.items()}
+        sweeps = [_sweep_joint(maps, column) for column in range(len(maps.reset))]
+        drawn = _sample(maps, samples, seed)
+    movers = {box.link: joints_above(setup.robot, box.link) for box in setup.robot.boxes}
+    ceilings = tuple(maps.ceiling(link) for link in movers if can_scan(movers[link]))
+    seen = [*checks.values(), *(check for _, along in sweeps for check in along)]
+    dominant, margin_m = _dominant(checks["reset"]), setup.profile.kernel.margin_m
+    helps = bool(drawn.clear_on_both) or any(map(_is_usable, seen))
+    hopeless = any(forbids(ceiling, margin_m) for ceiling in ceilings)
+    every_warning = (*state_record(state, setup).warnings, *scene.warnings, *warnings)
+    return Sweep(
+        status="unknown" if maps.unknown else "ok",
+        reason=maps.unknown,
+        scene=state.scene,
+        layout=state.layout,
+        robot=setup.robot.name,
+        profile=setup.profile.name,
+        margin_m=margin_m,
+        dominant_link=dominant,
+        dominant_moved_by=movers[dominant] if dominant else (),
+        arm_can_help=True if helps else False if hopeless else None,
+        ceilings=ceilings,
+        joints=tuple(sweep for sweep, _ in sweeps),
+        poses=checks,
+        samples=drawn,
+        warnings=tuple(dict.fromkeys(every_warning)),
+    )
+
+
+def forbids(ceiling: Ceiling, margin_m: float) -> bool:
+    """Whether the link stops, on one grid at least, whatever the arm does."""
+    return any(most is not None and most <= margin_m for most in vars(ceiling.minimum_m).values())
+
+
+def _is_usable(check: PoseCheck) -> bool:
+    return (
+        check.clear.ideal and check.clear.live and check.within_limits and not check.self_collides
+    )
+
+
+def _dominant(check: PoseCheck) -> str | None:
+    found = zip(vars(check.minimum_m).values(), vars(check.link).values(), strict=True)
+    return min(((gap, link) for gap, link in found if link), default=(0.0, None))[1]
+
+
+def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseCheck]]:
+    robot, name = maps.setup.robot, maps.setup.robot.arm_joints[column].name
+    positions = np.linspace(maps.lower[column], maps.upper[column], _POSITIONS)
+    positions = np.union1d(positions, maps.reset[column])
+    arms: list[Floats] = [
+        np.where(np.arange(len(maps.reset)) == column, at, maps.reset) for at in positions
+    ]
+    minima = [maps.minima(arm) for arm in arms]
+    moved = [box.link for box in robot.boxes if name in joints_above(robot, box.link)]
+    sweep = JointSweep(
+        name=name,
+        unit="m" if robot.arm_joints[column].joint_type == "prismatic" else "rad",
+        reset=float(maps.reset[column]),
+        positions=tuple(positions.tolist()),
+        minima_m=ByGrid(
+            {link: tuple(each.ideal[link] for each in minima) for link in moved},
+            {link: tuple(each.live[link] for each in minima) for link in moved},
+        ),
+    )
+    return sweep, list(map(maps.check, arms, minima))
+
+
+def _sample(maps: StillMaps, count: int, seed: int) -> Samples:
+    arms = np.random.default_rng(seed).uniform(maps.lower, maps.upper, (count, len(maps.reset)))
+    kept = [check for check in map(maps.check, arms) if not check.self_collides]
+
+    def best_m(minima: list[float | None]) -> float | None:
+        return max((each for each in minima if each is not None), default=None)
+
+    return Samples(
+        count=count,
+        seed=seed,
+        self_colliding=count - len(kept),
+        clear=ByGrid(sum(c.clear.ideal for c in kept), sum(c.clear.live for c in kept)),
+        unknown=ByGrid(
+            sum(check.minimum_m.ideal is None for check in kept),
+            sum(check.minimum_m.live is None for check in kept),
+        ),
+        clear_on_both=sum(map(_is_usable, kept)),
+        best_m=ByGrid(
+            best_m([check.minimum_m.ideal for check in kept]),
+            best_m([check.minimum_m.live for check in kept]),
+        ),
+    )

@@ -1,0 +1,146 @@
+"""Whether a pose still serves the task: where the hand is, and what it can see and reach."""
+
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+
+from openral_census.census.setup import Setup
+from openral_census.errors import InputError, unknown_name
+from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.shapes import Kind
+from openral_census.mapping.depth import depth_camera
+from openral_census.repair.joints import Joints, bodies_under
+from openral_census.repair.result import DEFAULT_TARGET
+from openral_census.scenes.binding import names_of
+from openral_census.scenes.scene import Scene
+
+_VIEW_RAYS = 48
+_REACHED_M = 0.01
+_IK_STARTS, _IK_STEPS, _IK_STRIDE_M, _IK_DAMPING_M = 6, 40, 0.15, 0.03
+
+
+class Hand:
+    """The middle of the outermost solid bodies on the arm: between a gripper's fingertips."""
+
+    def __init__(self, scene: Scene, joints: Joints) -> None:
+        model, self._scene = scene.model, scene
+        arm = joints.ids[~joints.of_base]
+        self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else scene.binding.base_body
+        solid = np.intersect1d(
+            np.flatnonzero(bodies_under(model, self.body)), scene.geoms.bodies[scene.geoms.solid]
+        ).tolist()
+        tips = [body for body in solid if bodies_under(model, body)[solid].sum() == 1]
+        centres = scene.data.geom_xpos[scene.solid_geoms_of(tips)]
+        point = centres.mean(axis=0) if tips else scene.data.xpos[self.body]
+        self._body_from_hand = Pose(
+            translation=scene.odom_from_body(self.body).inverse().apply(point)
+        )
+
+    @property
+    def odom_from_hand(self) -> Pose:
+        return self._scene.odom_from_body(self.body) @ self._body_from_hand
+
+
+def find_target(scene: Scene, name: str | None) -> int | None:
+    bodies = names_of(scene.model, mujoco.mjtObj.mjOBJ_BODY, scene.model.nbody)
+    valid = {
+        key: body for key, body in bodies.items() if body and not scene.binding.robot_bodies[body]
+    }
+    if name is not None and name not in valid:
+        raise InputError(f"{scene.state.origin}: {unknown_name('target body', name, valid)}")
+    return valid.get(name or DEFAULT_TARGET)
+
+
+class Target:
+    """The task's object. Every call moves the scene's robot."""
+
+    def __init__(self, scene: Scene, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
+        self._scene, self._setup, self._joints, self._hand = scene, setup, joints, hand
+        geoms = scene.geoms
+        own = bodies_under(scene.model, body)[geoms.bodies]
+        drawn = geoms.opaque & (geoms.shapes.kinds != Kind.PLANE)
+        self._own = np.flatnonzero(own & drawn)
+        # The robot hides things with its solid shapes, which have far fewer triangles.
+        self._screens = np.flatnonzero(~own & np.where(scene.robot_geoms, geoms.solid, drawn))
+        self._centre, self._radius_m = scene.data.xpos[body].copy(), 0.0
+        if len(self._own):
+            lower, upper = geoms.shapes.select(self._own).bounds(Pose())
+            self._centre = (lower.min(axis=0) + upper.max(axis=0)) / 2
+            self._radius_m = float(np.linalg.norm(upper.max(axis=0) - self._centre))
+        self._reached: dict[bytes, bool] = {}
+
+    def visible_share(self, pose: Floats) -> float | None:
+        """The share of its outline that is in the camera's image with nothing in front."""
+        scene, setup = self._scene, self._setup
+        self._joints.place(scene, pose)
+        mujoco.mj_comPos(scene.model, scene.data)
+        mujoco.mj_camlight(scene.model, scene.data)
+        camera = depth_camera(scene, setup.sensor, setup.profile.sensor)
+        close_up = self._close_up(camera.origin)
+        ranges = self._ranges(close_up, self._own)
+        if not (outline := np.isfinite(ranges)).any():
+            return None
+        column, line, depth = np.moveaxis(close_up.directions @ camera.projection.T, -1, 0)
+        width, height = (depth * side / camera.stride for side in (camera.width, camera.height))
+        framed = (column >= 0) & (column < width) & (line >= 0) & (line < height)
+        unhidden = ranges < self._ranges(close_up, self._in_the_way(camera.origin))
+        return float((framed & unhidden).sum() / outline.sum())
+
+    def in_reach(self, pose: Floats) -> bool:
+        """Whether the arm alone can bring the hand to its centre. Obstacles are not considered."""
+        joints, key = self._joints, pose[self._joints.of_base].tobytes()
+        if key not in self._reached:
+            shape = (_IK_STARTS - 1, len(pose))
+            others = np.random.default_rng(0).uniform(joints.lower, joints.upper, shape)
+            starts = np.where(joints.of_base, pose, [joints.start, *others])
+            self._reached[key] = any(map(self._reaches_from, starts))
+        return self._reached[key]
+
+    def _reaches_from(self, pose: Floats) -> bool:
+        """Damped least squares, within the joint limits."""
+        joints, model, data = self._joints, self._scene.model, self._scene.data
+        arm, jacobian = ~joints.of_base, np.empty((3, model.nv))
+        for _ in range(_IK_STEPS):
+            pose = np.where(arm, np.clip(pose, joints.lower, joints.upper), pose)
+            joints.place(self._scene, pose)
+            hand = self._hand.odom_from_hand.translation
+            if (miss_m := float(np.linalg.norm(self._centre - hand))) <= _REACHED_M:
+                return True
+            mujoco.mj_comPos(model, data)
+            mujoco.mj_jac(model, data, jacobian, None, hand, self._hand.body)
+            rates = jacobian[:, model.jnt_dofadr[joints.ids]] * arm
+            stride = (self._centre - hand) * min(1.0, _IK_STRIDE_M / miss_m)
+            damped = rates @ rates.T + _IK_DAMPING_M**2 * np.eye(3)
+            pose = pose + rates.T @ np.linalg.solve(damped, stride)
+        return False
+
+    def _close_up(self, origin: Floats) -> Pinhole:
+        """A camera that the target fills: the real one may give it only a few pixels."""
+        forward = self._centre - origin
+        range_m = float(np.linalg.norm(forward))
+        turn = np.empty(4)
+        mujoco.mju_quatZ2Vec(turn, forward)
+        beside_m = max(range_m**2 - self._radius_m**2, 1e-6) ** 0.5
+        focal, middle = _VIEW_RAYS / 2 * beside_m / max(self._radius_m, 1e-6), (_VIEW_RAYS - 1) / 2
+        aimed = Pose.from_quaternion(origin, turn)
+        return Pinhole(aimed, _VIEW_RAYS, _VIEW_RAYS, focal, focal, middle, middle, stride=1)
+
+    def _in_the_way(self, origin: Floats) -> Ints:
+        sight, offsets = self._centre - origin, self._scene.data.geom_xpos[self._screens] - origin
+        along = np.clip(offsets @ sight / max(sight @ sight, 1e-12), 0, 1)
+        aside_m = np.linalg.norm(offsets - along[:, None] * sight, axis=1)
+        radii_m = self._scene.model.geom_rbound[self._screens] + self._radius_m
+        return np.extract(aside_m <= radii_m, self._screens)
+
+    def _ranges(self, camera: Pinhole, geoms: Ints) -> Floats:
+        data, ranges = self._scene.data, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
+        placed = replace(
+            self._scene.geoms.shapes.select(geoms),
+            rotations=data.geom_xmat[geoms].reshape(-1, 3, 3),
+            positions=data.geom_xpos[geoms],
+        )
+        shorten_ranges(camera, placed, ranges)
+        return ranges

@@ -1,0 +1,93 @@
+"""One state's repair, in words and tables."""
+
+import math
+
+from openral_census.repair.result import DEFAULT_TARGET, Answer, Move, Repair, Start
+from openral_census.report.table import NOT_MEASURED, Table, millimetres
+
+_MOVED: dict[Move, str] = {"arm": "the arm", "base": "the base", "both": "the base and the arm"}
+_YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
+
+
+def heading(scene: str, layout: int, profile: str, *, demonstration: bool) -> str:
+    kind = " (a built-in demonstration scene)" if demonstration else ""
+    return f"{scene} layout {layout}{kind}, profile {profile}"
+
+
+def verdict_line(repair: Repair) -> str:
+    wanted = f"{millimetres(repair.clearance_m)} mm of clearance"
+    if repair.status == "unknown":
+        return "UNKNOWN: with no evidence at the start, no fix is looked for"
+    if repair.status == "clear":
+        return f"nothing to fix: every link has {wanted} already"
+    if repair.best is None:
+        return f"NO FIX: no pose was found with {wanted}"
+    return f"fixed: moving {_MOVED[repair.best]} leaves every link {wanted}"
+
+
+def clearance_table(repair: Repair) -> Table:
+    def row(label: str, verdict: str, start: Start) -> tuple[str, ...]:
+        clearance = start.clearance
+        figures = (clearance.ideal_m, clearance.live_m, clearance.offsets_m)
+        texts = (millimetres(each, signed=True) for each in figures)
+        return label, verdict, *texts, clearance.link or NOT_MEASURED
+
+    rows = [row("none", "the start", repair.before)]
+    rows += [row(a.move, _verdict(repair, a), a.after) for a in repair.answers if a.after]
+    return Table(("move", "is", "ideal (mm)", "live (mm)", "offsets (mm)", "least on"), rows)
+
+
+def displacement_table(repair: Repair) -> Table:
+    rows = [
+        (
+            answer.move,
+            *(millimetres(each, places=1) for each in (moved.change_m, moved.base_m, moved.hand_m)),
+            f"{math.degrees(moved.base_rad):.1f}, {math.degrees(moved.hand_rad):.1f}",
+            f"{_share(repair.before)} to {_share(after)}" if repair.target else NOT_MEASURED,
+            _YES_NO[after.in_reach],
+        )
+        for answer in repair.answers
+        if (moved := answer.displacement) and (after := answer.after)
+    ]
+    lengths = ("change (mm)", "base (mm)", "hand (mm)")
+    return Table(("move", *lengths, "base, hand turn (deg)", "target visible", "in reach"), rows)
+
+
+def remarks(repair: Repair) -> list[str]:
+    lines = ["Clearance is the least kernel minimum less the margin: a lower bound when positive."]
+    for answer in repair.answers:
+        lines += [f"{answer.move}: {remark}" for remark in _answer_remarks(repair, answer)]
+    if repair.answers and repair.target is None:
+        lines.append(
+            f"view and reach are not checked: no body is named {DEFAULT_TARGET} (--target)"
+        )
+    elif repair.answers and repair.before.visible_share == 0:
+        lines.append(f"{repair.target} is out of view at the start")
+    if repair.answers and repair.before.in_reach is False:
+        lines.append(f"{repair.target} is out of reach at the start")
+    if repair.chosen and repair.chosen.after:
+        base = ", ".join(f"{value:.4f}" for value in repair.chosen.after.base_xyz_yaw)
+        lines.append(f"base frame after the fix (x, y, z, yaw): {base}")
+    return lines
+
+
+def _answer_remarks(repair: Repair, answer: Answer) -> list[str]:
+    lines = [answer.reason] if answer.reason else []
+    if answer.displacement and answer.displacement.joints:
+        moves = ", ".join(f"{name} {by:+.4f}" for name, by in answer.displacement.joints.items())
+        lines.append(f"{'moves' if answer.fixed else 'the best found moves'} {moves}")
+    if answer.fixed and answer.keeps_view is False:
+        lines.append(f"{repair.target} is less visible than before")
+    if answer.fixed and answer.keeps_reach is False:
+        lines.append(f"{repair.target} is no longer in reach")
+    return [*lines, *answer.notes]
+
+
+def _verdict(repair: Repair, answer: Answer) -> str:
+    if not answer.fixed:
+        return "NO FIX"
+    return "the best fix" if answer.move == repair.best else "a fix"
+
+
+def _share(start: Start) -> str:
+    return NOT_MEASURED if start.visible_share is None else f"{start.visible_share:.0%}"

@@ -1,0 +1,94 @@
+"""A sweep's curves as one HTML page that needs no network."""
+
+from html import escape
+from itertools import cycle
+
+from plotly import graph_objects
+from plotly.subplots import make_subplots
+
+from openral_census.errors import printable
+from openral_census.repair.sweep_result import JointSweep, Sweep
+from openral_census.report.sweep import GRIDS, LEGEND, findings
+
+# Okabe and Ito's palette without its yellow, which is faint on white. Dashes tell links apart too.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("solid", "dash", "dot", "dashdot")
+_ROW_PX, _GAP_PX, _TOP_PX = 270, 80, 110
+# Above the margin. Larger minima decide nothing, and would flatten the ones that do.
+_SHOWN_MM = 150
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">
+<meta name="viewport" content="width=device-width, initial-scale=1"><title>Sweep: {title}</title>
+<style>body {{ font: 16px/1.45 system-ui, sans-serif; max-width: 75rem; margin: 1.5rem auto;
+padding: 0 1rem; color: #222; background: #fff }} h1 {{ font-size: 1.35rem }}</style></head>
+<body><h1>Sweep: {title}</h1>{findings}
+<p>Each row moves one joint, and draws the links that it carries. The kernel stops in the grey band;
+the upright line is the reset position. {legend} Double-click a chart for its whole range.</p>
+{figure}</body></html>
+"""
+
+
+def sweep_page(sweep: Sweep, title: str) -> str:
+    joints = [joint for joint in sweep.joints if joint.minima_m.ideal]
+    figure = "<p>No joint moves a checked link.</p>"
+    if joints:
+        config = {"displaylogo": False, "responsive": True, "doubleClick": "autosize"}
+        config["showSendToCloud"] = False
+        figure = _figure(joints, sweep.margin_m * 1000).to_html(
+            full_html=False, include_plotlyjs=True, div_id="sweep", config=config
+        )
+    paragraphs = "".join(f"<p>{_text(line)}</p>" for line in findings(sweep))
+    return _PAGE.format(title=_text(title), findings=paragraphs, legend=LEGEND, figure=figure)
+
+
+def _text(words: str) -> str:
+    """Plotly reads tags in its labels too."""
+    return escape(printable(words), quote=False)
+
+
+def _figure(joints: list[JointSweep], margin_mm: float) -> graph_objects.Figure:
+    height = len(joints) * _ROW_PX
+    figure = make_subplots(
+        len(joints),
+        len(GRIDS),
+        shared_yaxes=True,
+        subplot_titles=[name for _ in joints for name in GRIDS.values()],
+        vertical_spacing=_GAP_PX / height,
+        horizontal_spacing=0.03,
+    )
+    links = dict.fromkeys(link for joint in joints for link in joint.minima_m.ideal)
+    styles = dict(zip(links, zip(cycle(_COLOURS), cycle(_DASHES)), strict=False))
+    lowest_mm = margin_mm
+    for row, joint in enumerate(joints, 1):
+        for column, grid in enumerate(GRIDS, 1):
+            for link, curve in getattr(joint.minima_m, grid).items():
+                millimetres = [None if gap_m is None else round(gap_m * 1000, 2) for gap_m in curve]
+                lowest_mm = min(lowest_mm, *(each or 0 for each in millimetres))
+                figure.add_scatter(
+                    x=joint.positions,
+                    y=millimetres,
+                    name=_text(link),
+                    mode="lines",
+                    line={"color": styles[link][0], "dash": styles[link][1], "width": 2},
+                    legendgroup=link,
+                    showlegend=links.pop(link, False) is None,
+                    row=row,
+                    col=column,
+                )
+        figure.update_xaxes(title=f"{_text(joint.name)} ({joint.unit})", hoverformat=".3f", row=row)
+        figure.add_vline(joint.reset, line={"color": "#444", "width": 1}, opacity=1, row=row)
+    lowest_mm -= 10
+    figure.add_hrect(
+        lowest_mm, margin_mm, fillcolor="#000", opacity=0.1, line_width=0, layer="below"
+    )
+    figure.update_yaxes(range=[lowest_mm, margin_mm + _SHOWN_MM])
+    figure.update_yaxes(title="minimum (mm)", col=1)
+    figure.update_xaxes(title_standoff=4)
+    figure.update_annotations(font_size=13)
+    return figure.update_layout(
+        template="simple_white",
+        height=height + _TOP_PX,
+        hovermode="x unified",
+        margin={"t": _TOP_PX, "b": 50, "l": 60, "r": 10},
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1 + 30 / height},
+    )
