@@ -1,6 +1,7 @@
 """The best arm-only, base-only and combined change to one state."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -17,6 +18,8 @@ from openral_census.repair.workshop import Workshop
 # A fix that loses the view or the reach counts as this many times its change.
 _LOSS_FACTOR = 3.0
 _MOST_CAPTURES = 8
+# In cells: just short of whole ones, to stay on the good side of each step.
+_STAIRS = (0.97, 1.96)
 _NOTHING_FOUND: dict[Move, str] = {
     "arm": "no arm pose was found",
     "base": f"no base pose within {MOST_TRAVEL_M:g} m was found",
@@ -39,7 +42,7 @@ class Solver:
         self._estimate.learn(cloud)
         self._learned = {cloud.points.tobytes()}
         self._answers: dict[Move, Answer] = {}
-        self._poses: list[Floats] = []
+        self._poses: dict[Move, Floats] = {}
 
     def answer(self, move: Move) -> Answer:
         if move not in self._answers:
@@ -63,7 +66,9 @@ class Solver:
         if not (free := self._free(move)).any():
             return Answer(move=move, fixed=False, reason=f"the robot has no {move} joints")
         ceilings = self._ceilings() if move == "arm" else []
-        hints = [ceiling.pose for ceiling in ceilings] if move == "arm" else self._poses
+        hints = [ceiling.pose for ceiling in ceilings]
+        if move == "both":
+            hints = [*self._poses.values(), *self._stairs()]
         failure, waived_m = f"{_NOTHING_FOUND[move]} with the clearance", 0.0
         if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
             failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
@@ -73,14 +78,36 @@ class Solver:
 
         search = Search(self._joints, free, shortfall_m)
         if (pose := search.nearest(hints)) is None and (pose := search.climb(hints)) is None:
-            return Answer(move=move, fixed=False, reason=f"{_NOTHING_FOUND[move]} free of contact")
+            reason = failure if waived_m else f"{_NOTHING_FOUND[move]} free of contact"
+            return Answer(
+                move=move, fixed=False, reason=reason, notes=self._notes(self._joints.start)
+            )
         if not self._estimate.shortfall_m(pose, 0.0):
             pose = self._prefer_useful(self._settle(pose, search), free, hints)
-        self._poses = [*self._poses, pose]
+        self._poses[move] = pose
         return self._describe(move, pose, failure)
 
+    def _stairs(self) -> Iterator[Floats]:
+        """The base's own answer a cell or two shorter, with the arm making up for it.
+
+        The base gains nothing between one step of the minima and the next, so a search of all
+        the joints at once seldom gets from one to another.
+        """
+        joints, cell_m = self._joints, self._shop.setup.profile.map.resolution_m
+        move = self._poses.get("base", joints.start) - joints.start
+        least_m = whole_m = joints.change_m(joints.start + move)
+        for cells in _STAIRS:
+            if 0 < (base_m := whole_m - cells * cell_m) < least_m:
+                parked = replace(joints, start=joints.start + move * base_m / whole_m)
+                search = Search(parked, ~joints.of_base, self._estimate.shortfall_m)
+                hints = [self._poses.get("arm", joints.start)]
+                if (pose := search.nearest(hints, math.sqrt(least_m**2 - base_m**2))) is None:
+                    return
+                least_m = min(least_m, joints.change_m(pose))
+                yield pose
+
     def _ceilings(self) -> list[Peak]:
-        """For the links that fall short and that few joints move; the lowest last."""
+        """For the links that fall short and that few joints move, up to one that cannot be freed."""
         robot, needed_m, peaks = self._shop.setup.robot, self._estimate.needed_m, []
         for box in robot.boxes:
             moving = joints_above(robot, box.link)

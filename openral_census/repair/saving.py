@@ -56,7 +56,7 @@ def save_state(state: State, robot: Robot, start: Start, file: Path) -> None:
     if state.file and _is_binary(state.file):
         write_atomically(file, _binary(_with_keyframe_set(scene)))
         return
-    text = _mjcf(scene, file.parent.resolve())
+    text = _mjcf(scene, file.parent)
     model = _compile_as_saved(text, scene, file)
     if _is_binary(file):
         write_atomically(file, _binary(model))
@@ -131,7 +131,10 @@ def _read_document(file: Path, home: Path) -> Element:
 
 def _repoint_assets(root: Element, home: Path, folder: Path) -> None:
     def from_folder(path: str) -> str:
-        return path if os.path.isabs(path) else os.path.relpath((home / path).resolve(), folder)
+        whole = os.path.abspath(home / path)
+        # MuJoCo takes ".." as text, so behind a link no relative path suits both names of a folder.
+        is_linked = os.path.realpath(folder) != os.path.abspath(folder)
+        return whole if is_linked or os.path.isabs(path) else os.path.relpath(whole, folder)
 
     settings: dict[str, str] = {}
     for compiler in root.findall("compiler"):

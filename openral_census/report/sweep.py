@@ -53,9 +53,7 @@ def _verdict(sweep: Sweep) -> str:
     if sweep.poses["reset"].clear == ByGrid(True, True):
         return "The state is clear on both grids as it is."
     if sweep.arm_can_help:
-        return (
-            "An arm pose can clear both grids; `fix --move arm` looks for one with room to spare."
-        )
+        return "An arm pose can clear both grids; the fix command looks for one with room to spare."
     return "No arm pose that was tried clears both grids, though no ceiling rules one out."
 
 

@@ -14,12 +14,12 @@ from openral_census.report.sweep import GRIDS, LEGEND, findings
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _ROW_PX, _GAP_PX, _TOP_PX = 270, 80, 110
-# Above the margin. Larger minima decide nothing, and would flatten the ones that do.
+# Above the margin, or the least curve. Larger minima decide nothing, and would flatten the ones that do.
 _SHOWN_MM = 150
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">
 <meta name="viewport" content="width=device-width, initial-scale=1"><title>Sweep: {title}</title>
-<style>body {{ font: 16px/1.45 system-ui, sans-serif; max-width: 75rem; margin: 1.5rem auto;
+<style>body {{ font: 16px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 1.5rem auto;
 padding: 0 1rem; color: #222; background: #fff }} h1 {{ font-size: 1.35rem }}</style></head>
 <body><h1>Sweep: {title}</h1>{findings}
 <p>Each row moves one joint, and draws the links that it carries. The kernel stops in the grey band;
@@ -58,32 +58,24 @@ def _figure(joints: list[JointSweep], margin_mm: float) -> graph_objects.Figure:
     )
     links = dict.fromkeys(link for joint in joints for link in joint.minima_m.ideal)
     styles = dict(zip(links, zip(cycle(_COLOURS), cycle(_DASHES)), strict=False))
-    lowest_mm = margin_mm
+    unnamed = set(links)
     for row, joint in enumerate(joints, 1):
         for column, grid in enumerate(GRIDS, 1):
             for link, curve in getattr(joint.minima_m, grid).items():
-                millimetres = [None if gap_m is None else round(gap_m * 1000, 2) for gap_m in curve]
-                lowest_mm = min(lowest_mm, *(each or 0 for each in millimetres))
                 figure.add_scatter(
                     x=joint.positions,
-                    y=millimetres,
+                    y=[None if gap_m is None else round(gap_m * 1000, 2) for gap_m in curve],
                     name=_text(link),
                     mode="lines",
                     line={"color": styles[link][0], "dash": styles[link][1], "width": 2},
-                    legendgroup=link,
-                    showlegend=links.pop(link, False) is None,
+                    legendgroup=_text(link),
+                    showlegend=link in unnamed,
                     row=row,
                     col=column,
                 )
-        figure.update_xaxes(title=f"{_text(joint.name)} ({joint.unit})", hoverformat=".3f", row=row)
-        figure.add_vline(joint.reset, line={"color": "#444", "width": 1}, opacity=1, row=row)
-    lowest_mm -= 10
-    figure.add_hrect(
-        lowest_mm, margin_mm, fillcolor="#000", opacity=0.1, line_width=0, layer="below"
-    )
-    figure.update_yaxes(range=[lowest_mm, margin_mm + _SHOWN_MM])
+                unnamed.discard(link)
+        _frame_row(figure, row, joint, margin_mm)
     figure.update_yaxes(title="minimum (mm)", col=1)
-    figure.update_xaxes(title_standoff=4)
     figure.update_annotations(font_size=13)
     return figure.update_layout(
         template="simple_white",
@@ -92,3 +84,14 @@ def _figure(joints: list[JointSweep], margin_mm: float) -> graph_objects.Figure:
         margin={"t": _TOP_PX, "b": 50, "l": 60, "r": 10},
         legend={"orientation": "h", "yanchor": "bottom", "y": 1 + 30 / height},
     )
+
+
+def _frame_row(figure: graph_objects.Figure, row: int, joint: JointSweep, margin_mm: float) -> None:
+    curves = [*joint.minima_m.ideal.values(), *joint.minima_m.live.values()]
+    least_mm = min((gap * 1000 for each in curves for gap in each if gap is not None), default=0.0)
+    bottom_mm, top_mm = min(least_mm, margin_mm) - 15, max(least_mm, margin_mm) + _SHOWN_MM
+    title = {"text": f"{_text(joint.name)} ({joint.unit})", "standoff": 4}
+    figure.update_xaxes(title=title, hoverformat=".3f", row=row)
+    figure.update_yaxes(range=[bottom_mm, top_mm], row=row)
+    figure.add_vline(joint.reset, line={"color": "#444", "width": 1}, opacity=1, row=row)
+    figure.add_hrect(bottom_mm, margin_mm, fillcolor="#000", opacity=0.1, line_width=0, row=row)

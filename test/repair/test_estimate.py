@@ -1,0 +1,42 @@
+"""The two shortcuts, each against the full pipeline."""
+
+import numpy as np
+import pytest
+
+from openral_census.census.setup import load_setup
+from openral_census.kernel.mirror import check_grid
+from openral_census.mapping.ideal import ideal_grid
+from openral_census.mapping.live import lattice_offsets, map_cloud
+from openral_census.repair.estimate import Estimate
+from openral_census.repair.proof import LATTICE_OFFSETS
+from openral_census.repair.workshop import Workshop
+from openral_census.scenes.catalogue import one_state
+from openral_census.scenes.posing import pose_robot
+from openral_census.scenes.scene import load_scene
+from support.rig import write_profile
+
+
+@pytest.mark.parametrize("rule", ["overlap", "centre", "lattice"])
+def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
+    based_on = "hardware" if rule == "lattice" else "census"
+    changes = {"bridge": {"rule": rule}, "sensor": {"stride": 8}}
+    setup = load_setup(profile=write_profile(tmp_path, based_on, **changes))
+    profile, cell_m = setup.profile, setup.profile.map.resolution_m
+    shop = Workshop(load_scene(one_state("demo_cabinet", "9"), setup.robot), setup, None)
+    estimate = Estimate(shop.scene, setup, shop.joints, clearance_m=0.2)
+    pose = shop.joints.start + np.random.default_rng(1).normal(0, 0.05, len(shop.joints.start))
+    cloud = shop.capture(pose)
+    estimate.learn(cloud)
+
+    scene = pose_robot(shop.scene, shop.joints.named(pose), None)
+    offsets = [None, *lattice_offsets(LATTICE_OFFSETS, cell_m)]
+    grids = [map_cloud(cloud, scene.odom_from_base, setup.sensor, profile, o).grid for o in offsets]
+    ideal, *live = (
+        check_grid(setup.robot, scene.joint_positions, grid, profile.kernel)
+        for grid in (ideal_grid(scene, grids[0].lattice), *grids)
+    )
+    least_m = min(minima.dominant.gap_m for minima in live) - profile.kernel.margin_m
+    assert shop.prove(pose).clearance.offsets_m == least_m
+    for link in ideal.links:
+        real_m = min(estimate.needed_m, *(each.links[link].gap_m for each in (ideal, *live)))
+        assert real_m - cell_m < estimate.link_gap_m(link, pose) <= real_m + 1e-9

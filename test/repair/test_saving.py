@@ -1,0 +1,110 @@
+"""Written states load where they are written, and the snippet does what the file does."""
+
+import gzip
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import pytest
+
+from openral_census.census.setup import load_setup
+from openral_census.errors import InputError
+from openral_census.repair.result import Clearance, Start
+from openral_census.repair.saving import check_destination, save_state, snippet
+from openral_census.scenes.scene import load_scene
+from openral_census.scenes.state import State
+from support.rig import manifest, mjcf, write_yaml
+
+TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+ROCK = (
+    '<body name="rock" pos="0.5123456789 0 0.5"><freejoint/><geom type="mesh" mesh="rock"/></body>'
+)
+KEYS = '<keyframe><key name="other"/><key name="reset" qpos="0.1 0.4 0.2 0.6 1 0 0 0"/></keyframe>'
+TURNED = Start(
+    joint_positions={"swivel": 0.123456789012345},
+    base_xyz_yaw=(0, 0, 0, 0),
+    clearance=Clearance(ideal_m=None, live_m=None, offsets_m=None, link=None),
+    contacts=(),
+    visible_share=None,
+    in_reach=None,
+)
+
+
+@pytest.fixture
+def robot(tmp_path):
+    return load_setup(write_yaml(tmp_path / "rig.yaml", manifest())).robot
+
+
+def write_source(folder, extra, mesh="rock.obj", **others):
+    for name, text in {mesh: TETRAHEDRON, "scene.xml": mjcf(ROCK, extra=extra), **others}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return State("rig", 1, file=folder / "scene.xml")
+
+
+def assets(file="rock.obj"):
+    return f'<asset><mesh name="rock" file="{file}"/></asset>'
+
+
+def assert_only_the_joint_moved(state, robot, file):
+    save_state(state, robot, TURNED, file)
+    before, after = load_scene(state, robot), load_scene(replace(state, file=file), robot)
+    assert after.data.qpos.tolist() == [0.123456789012345, *before.data.qpos[1:]]
+    assert np.array_equal(after.model.body_pos, before.model.body_pos)
+    assert np.array_equal(after.model.mesh_vert, before.model.mesh_vert)
+    return after
+
+
+@pytest.mark.parametrize(
+    ("extra", "mesh", "others"),
+    [
+        (assets(), "rock.obj", {}),
+        ('<compiler meshdir="../parts"/>' + assets() + KEYS, "../parts/rock.obj", {}),
+        (
+            '<compiler assetdir="parts" strippath="true"/>' + assets("x/rock.obj"),
+            "parts/rock.obj",
+            {},
+        ),
+        (
+            '<include file="sub/more.xml"/>',
+            "sub/rock.obj",
+            {"sub/more.xml": f"<mujocoinclude>{assets()}{KEYS}</mujocoinclude>"},
+        ),
+    ],
+    ids=["no keyframe", "meshdir", "assetdir", "include"],
+)
+def test_it_loads_from_another_folder(tmp_path, robot, extra, mesh, others):
+    state = write_source(tmp_path / "source", extra, mesh, **others)
+    assert_only_the_joint_moved(state, robot, tmp_path / "new" / "deeper" / "fixed.xml")
+
+
+def test_each_format_and_a_linked_folder(tmp_path, robot):
+    state = write_source(tmp_path / "source", "<!-- mine -->" + assets() + KEYS)
+    (tmp_path / "a" / "b").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "a" / "b")
+    packed = tmp_path / "link" / "fixed.xml.gz"
+    assert assert_only_the_joint_moved(state, robot, packed).model.key("other")
+    assert b"<!-- mine -->" in gzip.decompress(packed.read_bytes())
+
+    save_state(state, robot, replace(TURNED, joint_positions={}), tmp_path / "whole.mjb")
+    compiled = replace(state, file=tmp_path / "whole.mjb")
+    assert_only_the_joint_moved(compiled, robot, tmp_path / "again.mjb")
+    with pytest.raises(InputError, match=r"only as \.mjb"):
+        check_destination(compiled, tmp_path / "text.xml", overwrite=False)
+
+
+def test_a_compiled_model_with_no_keyframe_is_refused(tmp_path, robot):
+    mujoco.mj_saveModel(mujoco.MjModel.from_xml_string(mjcf()), str(tmp_path / "bare.mjb"), None)
+    with pytest.raises(InputError, match="no 'reset' keyframe"):
+        save_state(State("rig", 1, file=tmp_path / "bare.mjb"), robot, TURNED, tmp_path / "x.mjb")
+    assert not (tmp_path / "x.mjb").exists()
+
+
+def test_the_snippet_takes_any_joint_name():
+    name = "a'\"\\ é"
+    model = mujoco.MjModel.from_xml_string(mjcf().replace('"swivel"', '"a\'&quot;\\ é"'))
+    data = mujoco.MjData(model)
+    data.qvel[:] = 1
+    exec(snippet(replace(TURNED, joint_positions={name: 0.5})), {"model": model, "data": data})
+    assert (data.qpos[0], data.qvel[0]) == (0.5, 0)
+    assert data.body("block").xmat[0] == pytest.approx(np.cos(0.5))
