@@ -94,8 +94,9 @@ if __name__ == "__main__":
         trials = []
         for state in stops:
             trials.append(done := trial(state, setup, Path(scratch)))
-            outcome = done.problem or summary([done.repair.chosen] if done.repair.chosen else [])
-            print(f"{state.label}: {done.fix_s:.2f} s, {outcome}", flush=True)
+            moved = done.repair.chosen and done.repair.chosen.displacement
+            change = f", {done.repair.best} {moved.change_m * 1000:.0f} mm" if moved else ""
+            print(f"{state.label}{change}: {done.problem or 'confirmed'}", flush=True)
 
     print("median (greatest)")
     answers = [answer for each in trials for answer in each.repair.answers]

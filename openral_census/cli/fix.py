@@ -59,17 +59,18 @@ def fix(
         complain(f"warning: {warning}")
     if repair.status == "unknown":
         complain(f"unknown: {repair.reason}")
+    # Before printing, which a closed pipe would cut short.
+    if write and repair.accepted:
+        save_state(state, setup.robot, repair.accepted, write)
+        complain(f"wrote {write}")
+    elif write:
+        complain(f"{write} is not written")
     code = snippet(repair.accepted) if repair.chosen and repair.accepted else None
     if as_json:
         plain = adapter_for(Repair).dump_python(repair, mode="json")
         print(json.dumps(plain | {"snippet": code}, allow_nan=False))
     else:
         _show(repair, code, demonstration=state.file is None)
-    if write and repair.accepted:
-        save_state(state, setup.robot, repair.accepted, write)
-        complain(f"wrote {write}")
-    elif write:
-        complain(f"{write} is not written")
     raise typer.Exit(_EXIT_CODES.get(repair.status, options.DONE))
 
 

@@ -58,14 +58,15 @@ def sweep(
     if result.reason:
         complain(f"unknown: {result.reason}")
     title = heading(result.scene, result.layout, result.profile, demonstration=state.file is None)
+    # Before printing, which a closed pipe would cut short.
+    if plot:
+        write_atomically(plot, sweep_page(result, title).encode())
+        complain(f"wrote {plot}")
     if as_json:
         plain = adapter_for(type(result)).dump_python(result, mode="json")
         print(json.dumps(plain, allow_nan=False))
     else:
         _show(result, title)
-    if plot:
-        write_atomically(plot, sweep_page(result, title).encode())
-        complain(f"wrote {plot}")
     raise typer.Exit(options.NO_VERDICT if result.reason else options.DONE)
 
 

@@ -17,6 +17,8 @@ from openral_census.repair.workshop import Workshop
 
 # A fix that loses the view or the reach counts as this many times its change.
 _LOSS_FACTOR = 3.0
+# A part alone is simpler to apply, so both move only for under this share of its cost.
+_WORTH_COMBINING = 0.95
 _MOST_CAPTURES = 8
 # In cells: just short of whole ones, to stay on the good side of each step.
 _STAIRS = (0.97, 1.96)
@@ -55,7 +57,9 @@ class Solver:
         if self._joints.of_base.all() or not self._joints.of_base.any():
             return replace(base if self._joints.of_base.any() else arm, move="both")
         both = self._solve("both")
-        fixes = [answer for answer in (arm, base, both) if answer.fixed]
+        fixes = [answer for answer in (arm, base) if answer.fixed]
+        if both.fixed and all(cost_m(both) < _WORTH_COMBINING * cost_m(each) for each in fixes):
+            return both
         return replace(min(fixes, key=cost_m, default=both), move="both")
 
     def _free(self, move: Move) -> Mask:
@@ -107,7 +111,7 @@ class Solver:
                 yield pose
 
     def _ceilings(self) -> list[Peak]:
-        """For the links that fall short and that few joints move, up to one that cannot be freed."""
+        """Of the links that fall short and that few joints move, up to a hopeless one."""
         robot, needed_m, peaks = self._shop.setup.robot, self._estimate.needed_m, []
         for box in robot.boxes:
             moving = joints_above(robot, box.link)

@@ -5,7 +5,7 @@ import math
 from openral_census.repair.result import DEFAULT_TARGET, Answer, Move, Repair, Start
 from openral_census.report.table import NOT_MEASURED, Table, millimetres
 
-_MOVED: dict[Move, str] = {"arm": "the arm", "base": "the base", "both": "the base and the arm"}
+_KINDS: dict[Move, str] = {"arm": "arm-only", "base": "base-only", "both": "combined"}
 _YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
 
 
@@ -22,7 +22,7 @@ def verdict_line(repair: Repair) -> str:
         return f"nothing to fix: every link has {wanted} already"
     if repair.best is None:
         return f"NO FIX: no pose was found with {wanted}"
-    return f"fixed: moving {_MOVED[repair.best]} leaves every link {wanted}"
+    return f"fixed: the {_KINDS[repair.best]} answer leaves every link {wanted}"
 
 
 def clearance_table(repair: Repair) -> Table:

@@ -14,7 +14,7 @@ from openral_census.report.sweep import GRIDS, LEGEND, findings
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _ROW_PX, _GAP_PX, _TOP_PX = 270, 80, 110
-# Above the margin, or the least curve. Larger minima decide nothing, and would flatten the ones that do.
+# Above the margin or the lowest curve. Larger minima would flatten the ones that decide.
 _SHOWN_MM = 150
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">

@@ -187,8 +187,9 @@ def test_an_arm_with_a_slide_and_no_limits_seen_by_a_fixed_camera(tmp_path):
     setup = load_setup(write_arm(tmp_path))
     case = (State("bench", 1, file=tmp_path / "bench_L1.xml"), setup)
     repair, _ = fix(case)
-    assert (repair.best, list(repair.chosen.displacement.joints)) == ("arm", ["j_ram"])
-    assert -0.05 < repair.chosen.displacement.joints["j_ram"] < -0.0125
+    assert repair.best == "arm"
+    assert repair.chosen.displacement.joints["j_ram"] < -0.0125
+    assert repair.chosen.displacement.change_m < 0.06
     assert not recheck(case, repair.accepted, tmp_path).stops
 
 

@@ -84,3 +84,9 @@ def test_check_calls_the_written_fix_clear(shared, setup, tmp_path, name, arm_fi
     parts = {**record.links, **record.unchecked_parts}
     touched = {body for gaps in parts.values() for body in gaps.contact_bodies}
     assert touched <= {other for _, other in repair.before.contacts}
+
+
+def test_the_base_steps_round_a_stool_behind_it(shared, setup):
+    answer = fix_state(real_state(shared, "fridge_L14"), setup, FixOptions(move="base")).chosen
+    assert answer.after.contacts == ()
+    assert abs(answer.displacement.joints["mobilebase0_joint_mobile_side"]) > 0.1
