@@ -33,7 +33,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "octomap-python>=1.10",
-        "plotly>=5.15",
+        "plotly>=5.18",
         "pydantic>=2.7",
         "pyyaml>=6",
         "rich>=13",

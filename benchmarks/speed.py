@@ -22,7 +22,8 @@ from openral_census.geometry.grid import Grid
 from openral_census.kernel.mirror import Minima, check_grid
 from openral_census.mapping.depth import cast_ranges, depth_camera
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.runs.job import Extras, work_on
+from openral_census.runs.extras import Extras
+from openral_census.runs.job import work_on
 from openral_census.scenes.catalogue import list_states
 from openral_census.scenes.scene import Scene, load_scene
 from openral_census.scenes.state import State

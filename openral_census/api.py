@@ -10,8 +10,8 @@ from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
 from openral_census.report.document import write_report
 from openral_census.runs.census import Request, open_census
+from openral_census.runs.extras import plan_extras
 from openral_census.runs.folder import load_run
-from openral_census.runs.job import Extras
 from openral_census.scenes.catalogue import one_state
 
 
@@ -69,6 +69,8 @@ def run_census(
     trials: int | None = None,
     vary: str | None = None,
     trial_seed: int | None = None,
+    fix: bool = False,
+    audit: bool = False,
 ) -> list[dict[str, Any]]:
     """Take or resume a census in the folder `out`, as `openral-census run` does.
 
@@ -78,12 +80,13 @@ def run_census(
     Raises:
         InputError: An input cannot be used, or `out` holds something else.
     """
+    extras = plan_extras(plan_trials(trials, vary, trial_seed), fix=fix, audit=audit)
     request = Request(
         scenes=[scenes] if isinstance(scenes, str | Path) else scenes,
         layouts=layouts,
         seeds=seeds,
         setup=load_setup(robot, profile),
-        extras=Extras(plan_trials(trials, vary, trial_seed)),
+        extras=extras,
         out=Path(out),
         overwrite=overwrite,
         jobs=jobs,

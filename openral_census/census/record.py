@@ -130,8 +130,3 @@ class Record:
 
     def as_json(self) -> str:
         return json.dumps(self.as_dict(), allow_nan=False)
-
-    @staticmethod
-    def from_dict(plain: object) -> "Record":
-        record: Record = adapter_for(Record).validate_python(plain)
-        return record

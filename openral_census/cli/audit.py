@@ -17,10 +17,6 @@ from openral_census.errors import InputError
 if TYPE_CHECKING:
     from openral_census.audit.summary import Audits
 
-SettingsFile = Annotated[
-    Path | None,
-    typer.Option("--settings", metavar="FILE", help="YAML that changes thresholds, by section."),
-]
 _MOST_OF_A_KIND = 5
 _MOST_ROWS = 20
 # By the end of a figure's name; the first that matches.
@@ -32,13 +28,7 @@ def audit(
         list[str],
         typer.Argument(metavar="SCENE...", help="Any MJCF; see `run --help`.", show_default=False),
     ],
-    only: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME,...",
-            help="Of reach, strike, settle, skin, parts, friction, grasp and repeat. Default: all.",
-        ),
-    ] = None,
+    only: options.OnlyChecks = None,
     vary: Annotated[
         bool,
         typer.Option(
@@ -55,7 +45,7 @@ def audit(
         Path | None,
         typer.Option(metavar="DIR|FILE", help="For repeat: an earlier run, or an audit's JSON."),
     ] = None,
-    settings_file: SettingsFile = None,
+    settings_file: options.AuditSettings = None,
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
     robot: options.RobotFile = None,

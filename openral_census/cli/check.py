@@ -63,7 +63,7 @@ def check(
         verdicts = beside.of_state(measured) if beside else None
     elif scene is None and layouts is None and octree is not None:
         record = check_map_file(
-            octree, _numbers("--joints", joints), _numbers("--base", base), setup
+            octree, parse_numbers("--joints", joints), parse_numbers("--base", base), setup
         )
         verdicts = beside.of_map(octree, record) if beside else None
     else:
@@ -94,7 +94,7 @@ def _sphere_check(file: Path, setup: "Setup") -> "SphereCheck":
     return SphereCheck.read(file, setup)
 
 
-def _numbers(flag: str, text: str | None) -> list[float] | None:
+def parse_numbers(flag: str, text: str | None) -> list[float] | None:
     if text is None:
         return None
     try:

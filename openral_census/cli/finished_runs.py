@@ -44,12 +44,7 @@ def report(
 
 def pin(
     folder: Folder,
-    clearance: Annotated[
-        float | None,
-        typer.Option(
-            metavar="M", help="To keep above the margin, in metres. Default: half a cell."
-        ),
-    ] = None,
+    clearance: options.Clearance = None,
     scene: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scene.")] = None,
     as_json: options.Json = False,
 ) -> None:

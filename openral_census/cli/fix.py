@@ -18,10 +18,7 @@ def fix(
         str, typer.Argument(help="One start state; see `run --help`.", show_default=False)
     ],
     layouts: options.Layouts = None,
-    clearance: Annotated[
-        float | None,
-        typer.Option(metavar="M", help="Wanted above the margin, in metres. Default: half a cell."),
-    ] = None,
+    clearance: options.Clearance = None,
     move: Annotated[
         str | None, typer.Option(metavar="arm|base|both", help="What may move. Default: try each.")
     ] = None,

@@ -7,21 +7,30 @@ from typing import Annotated
 import typer
 
 from openral_census import __version__
-from openral_census.cli import check, finished_runs, fit, graph, replay, run, snapshot
+from openral_census.cli import (
+    audit,
+    check,
+    finished_runs,
+    fit,
+    fix,
+    graph,
+    pour,
+    replay,
+    run,
+    snapshot,
+    sweep,
+)
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import complain
 from openral_census.errors import CensusError, describe
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(run.run)
-app.command()(graph.graph)
-app.command()(check.check)
-app.command()(fit.fit)
-app.command()(snapshot.snapshot)
-app.command()(replay.replay)
-app.command()(finished_runs.report)
-app.command()(finished_runs.pin)
-app.command()(finished_runs.diff)
+for command in (
+    *(run.run, graph.graph, check.check, snapshot.snapshot, replay.replay),
+    *(finished_runs.report, finished_runs.pin, finished_runs.diff),
+    *(sweep.sweep, fix.fix, fit.fit, audit.audit, pour.pour),
+):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

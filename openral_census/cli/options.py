@@ -54,6 +54,21 @@ CameraInfoTopic = Annotated[
 OdomFrame = Annotated[
     str | None, typer.Option(metavar="FRAME", help="The scene's fixed frame. Default: odom.")
 ]
+Clearance = Annotated[
+    float | None,
+    typer.Option(metavar="M", help="Wanted above the margin, in metres. Default: half a cell."),
+]
+OnlyChecks = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,...",
+        help="Of reach, strike, settle, skin, parts, friction, grasp and repeat. Default: all.",
+    ),
+]
+AuditSettings = Annotated[
+    Path | None,
+    typer.Option("--settings", metavar="FILE", help="YAML that changes thresholds, by section."),
+]
 FailOn = Annotated[
     list[str] | None,
     typer.Option(metavar="WHAT", help="Exit 1 if a state has one: stop, contact or unexplained."),

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from openral_census.cli import options
-from openral_census.cli.audit import SettingsFile
 from openral_census.cli.terminal import complain, progress_bar, say, show_table
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def pour(
             metavar="FILE|L,W,H", help="An MJCF file, or a box's inside [m]. Default: 0.3,0.2,0.12."
         ),
     ] = None,
-    settings_file: SettingsFile = None,
+    settings_file: options.AuditSettings = None,
     as_json: options.Json = False,
 ) -> None:
     """Fill a container with objects, one at a time, and save it as a start state."""

@@ -38,6 +38,14 @@ def run(
     trial_seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds the trials. Default: 0.")
     ] = None,
+    fix: Annotated[bool, typer.Option("--fix", help="Look for a fix for every stop.")] = False,
+    clearance: options.Clearance = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="BODY", help="The task's object, for --fix and --audit.")
+    ] = None,
+    audit: Annotated[bool, typer.Option("--audit", help="Audit every state too.")] = False,
+    only: options.OnlyChecks = None,
+    settings: options.AuditSettings = None,
     fail_on: options.FailOn = None,
     junit: options.Junit = None,
     as_json: options.Json = False,
@@ -47,15 +55,24 @@ def run(
     from openral_census.census.trials import plan_trials
     from openral_census.report.document import write_report
     from openral_census.runs.census import Request, open_census
-    from openral_census.runs.job import Extras
+    from openral_census.runs.extras import plan_extras
 
     gate = Gate.of(fail_on, junit)
+    extras = plan_extras(
+        plan_trials(trials, vary, trial_seed),
+        fix=fix,
+        clearance_m=clearance,
+        target=target,
+        audit=audit,
+        only=only,
+        settings=settings,
+    )
     request = Request(
         scenes=scenes or [],
         layouts=layouts,
         seeds=seeds,
         setup=load_setup(robot, profile),
-        extras=Extras(plan_trials(trials, vary, trial_seed)),
+        extras=extras,
         out=out,
         overwrite=overwrite,
         jobs=jobs,

@@ -32,6 +32,7 @@ class Gate:
 
     def apply(self, run: "Run") -> int:
         """Say what fails, write the JUnit file, and return the exit code."""
+        from openral_census.report import audits
         from openral_census.report.gate import conditions_met
         from openral_census.report.junit import junit_xml
         from openral_census.report.problems import why_no_verdict
@@ -44,7 +45,8 @@ class Gate:
         unjudged = [record for record in run.records if record.status != "ok"]
         for record in unjudged:
             complain(f"{record.status}: {why_no_verdict(record)}")
-        if unjudged or len(run.records) < len(run.inputs.states):
+        _complain_of("error", broken := audits.errors(run.records))
+        if unjudged or broken or len(run.records) < len(run.inputs.states):
             return options.NO_VERDICT
         return options.STOP if failed else options.DONE
 
@@ -58,6 +60,7 @@ def _is_replaceable(file: Path) -> bool:
 def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     """Print a run's summary and return its exit code."""
     from openral_census.report import outcome, problems
+    from openral_census.report.sections import summaries
     from openral_census.runs.folder import HTML_REPORT
 
     records, note = run.records, outcome.demonstration_note(run.records)
@@ -76,7 +79,7 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
         say(outcome.headline(run))
         for table in (outcome.outcome_table(records), outcome.class_table(records)):
             show_table(table.columns, table.rows)
-        for line in filter(None, (outcome.cause_summary(records), note)):
+        for line in filter(None, (*summaries(run), note)):
             say(line)
         say(f"Report: {run.folder / HTML_REPORT}")
     return gate.apply(run)

@@ -101,7 +101,7 @@ def _settings(inputs: Inputs) -> dict[str, Any]:
         "robot": {"name": inputs.robot, "sha256": inputs.robot_sha256},
         "profile": inputs.profile,
         **inputs.profile_settings,
-        "trials": inputs.trials,
+        **inputs.extras,
         "versions": inputs.versions,
     }
 

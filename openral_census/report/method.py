@@ -37,7 +37,7 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Subheading("Inputs")
     inputs = run.inputs
     rows = [("robot", inputs.robot), ("profile", inputs.profile)]
-    groups = {**inputs.profile_settings, "trials": inputs.trials, "versions": inputs.versions}
+    groups = {**inputs.profile_settings, **inputs.extras, "versions": inputs.versions}
     for name, settings in groups.items():
         if settings:
             given = (f"{key} {value}" for key, value in settings.items() if value is not None)

@@ -4,13 +4,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
 from openral_census.census.record import Record
-from openral_census.report import causes, contacts, method, outcome, pins, problems, stops
+from openral_census.report import (
+    audits,
+    causes,
+    contacts,
+    fixes,
+    method,
+    outcome,
+    pins,
+    problems,
+    stops,
+)
 from openral_census.report.blocks import Block, Section, Subheading
 from openral_census.report.table import Table, counted, millimetres
 from openral_census.runs.folder import Run
 
 COMPARISON = "Ideal against live"
 EVERY_STOP = "Every stopping layout"
+
+
+def summaries(run: Run) -> list[str]:
+    """The sentences that follow the headline."""
+    said = (outcome.cause_summary, fixes.summary, audits.summary)
+    return [sentence for summarise in said if (sentence := summarise(run.records))]
 
 
 def sections(run: Run) -> list[Section]:
@@ -23,6 +39,8 @@ def sections(run: Run) -> list[Section]:
         COMPARISON: _comparison(records),
         "Links that stop the robot": _links(records),
         "How firm the verdicts are": _firmness(run),
+        "Fixes": fixes.blocks(records),
+        "Audit": audits.blocks(records),
         "Blind spots": _blind_spots(records),
         "Contacts": _contacts(records),
         "Parts that the kernel does not check": _unchecked_parts(records),

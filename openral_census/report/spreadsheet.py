@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from openral_census.census.record import Record
 from openral_census.errors import printable
+from openral_census.runs.record import RunRecord
 from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
@@ -21,12 +21,13 @@ _COLUMNS = (
     *(f"live.waterfall_m.{term.name}" for term in fields(Waterfall)),
     *(f"link.{key}" for key in ("sampled_gap_m", "certified_gap_m", "budget_m", "nearest_body")),
     *(f"trials.{key}" for key in _TRIALS),
+    *("fix.status", "fix.best"),
     *("reason", "message"),
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
-def as_csv(records: Sequence[Record]) -> str:
+def as_csv(records: Sequence[RunRecord]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(column.replace(".", "_") for column in _COLUMNS)

@@ -12,7 +12,8 @@ from openral_census.census.record import Record
 from openral_census.census.setup import Setup
 from openral_census.errors import InputError
 from openral_census.runs.cluster import connect
-from openral_census.runs.job import Extras, Result, work_on_planned
+from openral_census.runs.extras import Extras
+from openral_census.runs.job import Result, work_on_planned
 from openral_census.runs.local import LocalWorkers
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store

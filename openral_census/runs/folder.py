@@ -5,18 +5,18 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
-from openral_census.census.record import FORMAT, Record
+from openral_census.census.record import FORMAT
 from openral_census.errors import InputError
 from openral_census.files.json_file import parse_json
 from openral_census.files.reading import read_bytes
-from openral_census.truth.gaps import Gaps
+from openral_census.runs.record import RunRecord
 
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
@@ -30,8 +30,6 @@ REPORTS = (MARKDOWN_REPORT, HTML_REPORT)
 DECISIVE_VERSIONS = ("openral_census", "mujoco", "octomap-python")
 _UNSAFE_IN_A_NAME = re.compile(r"[^\w .+-]|^[. ]|[. ]$")
 _LONGEST_NAME_BYTES = 200
-
-_Gaps = TypeVar("_Gaps", bound=Gaps)
 
 
 @dataclass(frozen=True)
@@ -60,6 +58,8 @@ class Inputs:
     profile: str
     profile_settings: dict[str, Any]
     trials: dict[str, Any] | None = None
+    fix: dict[str, Any] | None = None
+    audit: dict[str, Any] | None = None
     states: tuple[StateInput, ...]
 
     @property
@@ -69,8 +69,14 @@ class Inputs:
             "robot": self.robot_sha256,
             "profile": (self.profile, self.profile_settings),
             "plan of trials": self.trials,
+            "request for fixes": self.fix,
+            "audit": self.audit,
             **{f"{name} version": self.versions.get(name) for name in DECISIVE_VERSIONS},
         }
+
+    @property
+    def extras(self) -> dict[str, dict[str, Any] | None]:
+        return {"trials": self.trials, "fix": self.fix, "audit": self.audit}
 
     def as_json(self) -> bytes:
         return _INPUTS.dump_json(self, indent=1) + b"\n"
@@ -83,7 +89,7 @@ _INPUTS = TypeAdapter(Inputs)
 class Run:
     folder: Path
     inputs: Inputs
-    records: tuple[Record, ...]
+    records: tuple[RunRecord, ...]
 
 
 def load_run(folder: Path) -> Run:
@@ -91,9 +97,8 @@ def load_run(folder: Path) -> Run:
 
 
 def load_lean_run(folder: Path) -> Run:
-    """Without the witnesses, cells and face slops, which are bulky and which no report needs."""
-    inputs = read_inputs(folder)
-    return Run(folder, inputs, tuple(_for_reports(record) for record, _ in read_records(folder)))
+    """Enough for any report, in little memory."""
+    return Run(folder, read_inputs(folder), tuple(r.lean() for r, _ in read_records(folder)))
 
 
 def read_inputs(folder: Path) -> Inputs:
@@ -102,7 +107,7 @@ def read_inputs(folder: Path) -> Inputs:
     return parse_json(read_bytes(file), _INPUTS.validate_python, str(file), FORMAT)
 
 
-def read_records(folder: Path) -> Iterator[tuple[Record, int]]:
+def read_records(folder: Path) -> Iterator[tuple[RunRecord, int]]:
     """Each record, and where its line starts. A last line that a kill tore is passed over."""
     if not (file := folder / RECORDS).exists():
         return
@@ -110,25 +115,8 @@ def read_records(folder: Path) -> Iterator[tuple[Record, int]]:
         start = 0
         for number, line in enumerate(lines, 1):
             if line.strip() and (line.endswith(b"\n") or _is_json(line)):
-                yield parse_json(line, Record.from_dict, f"{file}: line {number}", FORMAT), start
+                yield parse_json(line, RunRecord.from_dict, f"{file}: line {number}", FORMAT), start
             start += len(line)
-
-
-def _for_reports(record: Record) -> Record:
-    return replace(
-        record,
-        links={sys.intern(name): _lean(link) for name, link in record.links.items()},
-        unchecked_parts={sys.intern(n): _lean(gaps) for n, gaps in record.unchecked_parts.items()},
-    )
-
-
-def _lean(gaps: _Gaps) -> _Gaps:
-    kept: dict[str, Any] = {
-        key: sys.intern(value) if type(value) is str else value
-        for key, value in vars(gaps).items()
-        if not key.endswith(("_witnesses_m", "_cell", "face_slop_m"))
-    }
-    return type(gaps)(**kept)
 
 
 def folder_name(name: str) -> str:

@@ -2,27 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+from openral_census.audit.runner import audit_state
 from openral_census.census.assemble import failed_record
 from openral_census.census.drawing import draw_stop
 from openral_census.census.measure import Measurement, measure_scene
 from openral_census.census.record import Record
 from openral_census.census.setup import Setup
-from openral_census.census.trials import TrialPlan, run_trials
+from openral_census.census.trials import run_trials
 from openral_census.errors import describe
+from openral_census.repair.fix import fix_state
+from openral_census.runs.extras import Extras
+from openral_census.runs.record import RunRecord
 from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What a run was asked for besides the census."""
-
-    trials: TrialPlan | None = None
-
-    @property
-    def default_timeout_s(self) -> float:
-        """For one state: hundreds of times what it needs, and room to compile."""
-        return 300.0 + 10.0 * (self.trials.count if self.trials else 0)
 
 
 @dataclass(frozen=True)
@@ -46,10 +38,14 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     """Any failure becomes the state's record, so that a run goes on."""
     try:
         measured = measure_scene(open_scene(state, setup.robot, sha256), setup)
-        result, record = Result.of(measured, setup), measured.record
+        result, record = Result.of(measured, setup), RunRecord(**vars(measured.record))
         if extras.trials and record.status == "ok":
             trials = run_trials(measured.baseline.scene, setup, extras.trials)
             record = replace(record, trials=trials)
+        if extras.fix and record.stops:
+            record = replace(record, fix=fix_state(state, setup, extras.fix))
+        if extras.audit:
+            record = replace(record, audit=audit_state(state, setup, extras.audit))
         return replace(result, record=record)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))

@@ -4,7 +4,7 @@ import hashlib
 import platform
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
@@ -17,8 +17,8 @@ import scipy
 from openral_census import __version__
 from openral_census.census.setup import Setup
 from openral_census.files.writing import DEFAULT_PARENT
+from openral_census.runs.extras import Extras
 from openral_census.runs.folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
-from openral_census.runs.job import Extras
 from openral_census.scenes.catalogue import list_states
 from openral_census.scenes.snapshot import ContentHasher
 from openral_census.scenes.state import State
@@ -41,7 +41,7 @@ class Plan:
             robot_sha256=robot.sha256,
             profile=profile.name,
             profile_settings=profile.as_dict(),
-            trials=self._trial_settings(),
+            **self.extras.settings(self.setup),
             states=tuple(
                 StateInput(
                     *state.key, str(state.file) if state.file else None, hasher.sha256(state)
@@ -63,11 +63,6 @@ class Plan:
 
     def view_path(self, state: State) -> str:
         return f"{VIEWS}/{self._stem(state)}.json.gz"
-
-    def _trial_settings(self) -> dict[str, object] | None:
-        if (trials := self.extras.trials) is None:
-            return None
-        return asdict(trials) | {"vary": list(trials.vary)} | self.setup.profile.trials.model_dump()
 
     def _stem(self, state: State) -> str:
         name = str(state.layout)

@@ -30,6 +30,7 @@ from openral_census.runs.folder import (
 )
 from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
+from openral_census.runs.record import RunRecord
 from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
 
@@ -54,7 +55,7 @@ class Store:
 
     def add(self, state: State, result: Result) -> Record:
         """Make a result durable, its files before the record that names them."""
-        record = result.record
+        record = RunRecord(**vars(result.record))
         if result.capture is not None:
             record = replace(record, capture=self.plan.capture_path(state))
             write_atomically(self.folder / str(record.capture), result.capture)

@@ -5,7 +5,8 @@ import csv
 from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
 from openral_census.report.document import write_report
-from openral_census.runs.job import Extras, work_on
+from openral_census.runs.extras import Extras
+from openral_census.runs.job import work_on
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from support.rig import manifest, mjcf, write_yaml

@@ -18,7 +18,7 @@ from openral_census.report.html.states import (
     first_to_show,
     listing_of,
 )
-from openral_census.report.sections import COMPARISON, EVERY_STOP
+from openral_census.report.sections import COMPARISON, EVERY_STOP, summaries
 from openral_census.report.table import layout_names
 from openral_census.runs.folder import Run
 
@@ -46,7 +46,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
     return templates.get_template("report.html.j2").generate(
         headline=outcome.headline(run),
-        summary=outcome.cause_summary(run.records),
+        summary=" ".join(summaries(run)),
         demonstration=outcome.demonstration_note(run.records),
         inputs=run.inputs,
         # The table of every state stands in for this one.

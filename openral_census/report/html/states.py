@@ -6,10 +6,13 @@ from typing import Any
 
 from openral_census.census.record import LinkRecord, Record, Verdict
 from openral_census.errors import printable
-from openral_census.report import causes, state
+from openral_census.repair.result import Repair
+from openral_census.repair.saving import snippet
+from openral_census.report import audits, causes, repair, state
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
 from openral_census.report.table import Table, certified_text, millimetres
+from openral_census.runs.record import RunRecord
 from openral_census.truth.classes import Classification
 
 STATE_COLUMNS = (
@@ -69,7 +72,7 @@ def _row(record: Record, layout: str) -> list[object]:
     return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
 
 
-def detail_of(record: Record, layout: str) -> dict[str, Any]:
+def detail_of(record: RunRecord, layout: str) -> dict[str, Any]:
     live, ideal = record.live, record.ideal
     steps = causes.steps_of(live.waterfall_m) if live and live.waterfall_m else []
     notes = [*state.trial_lines(record), *state.contact_lines(record), *record.warnings]
@@ -85,6 +88,18 @@ def detail_of(record: Record, layout: str) -> dict[str, Any]:
         "cause": (live.cause or "stop") if live and live.stops else "clear",
         "steps": [asdict(step) for step in steps],
         "tables": [_plain(table) for table in tables if table.rows],
+        "fix": _fix(record.fix) if record.fix else None,
+        "audit": _plain(found) if (found := audits.findings_table(record)).rows else None,
+    }
+
+
+def _fix(found: Repair) -> dict[str, Any]:
+    tables = (repair.clearance_table(found), repair.displacement_table(found))
+    return {
+        "verdict": repair.verdict_line(found),
+        "tables": [_plain(table) for table in tables if table.rows],
+        "remarks": [printable(remark) for remark in repair.remarks(found)],
+        "snippet": snippet(found.accepted) if found.accepted else None,
     }
 
 

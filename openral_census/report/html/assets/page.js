@@ -26,6 +26,18 @@ async function drawView(number) {
   await drawSpace(byId("space"), view, solids, byId("whole-arm").checked);
 }
 
+function extrasOf({ fix, audit }) {
+  const section = (title, content) => make("details", [make("summary", title), ...content], { open: true });
+  return [
+    fix && section(fix.verdict, [
+      ...fix.tables.map(makeTable),
+      ...fix.remarks.map((text) => make("p", text, { className: "aside" })),
+      ...(fix.snippet ? [make("pre", fix.snippet)] : []),
+    ]),
+    audit && section("Audit findings", [makeTable(audit)]),
+  ].filter(Boolean);
+}
+
 async function showState(number) {
   const state = data.states[number];
   chosen = number;
@@ -36,6 +48,7 @@ async function showState(number) {
     ...state.story.map((text) => make("p", text)),
     ...state.notes.map((text) => make("p", text, { className: "aside" })));
   byId("state-tables").replaceChildren(...state.tables.map(makeTable));
+  byId("state-extras").replaceChildren(...extrasOf(state));
   document.querySelector(".tile[aria-current]")?.removeAttribute("aria-current");
   document.querySelector(`.tile[href="#state-${number}"]`).ariaCurrent = "true";
 

@@ -1,0 +1,52 @@
+"""What `run --fix` found."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from openral_census.repair.result import MOVES, Repair
+from openral_census.report.blocks import Block
+from openral_census.report.table import NOT_MEASURED, Table, counted, layout_names, millimetres
+from openral_census.runs.record import RunRecord
+
+_KEPT = {True: "kept", False: "LOST", None: NOT_MEASURED}
+
+
+def summary(records: Sequence[RunRecord]) -> str | None:
+    repairs = [record.fix for record in records if record.fix]
+    if not repairs:
+        return None
+    fixed = sum(repair.status == "fixed" for repair in repairs)
+    wanted = f"{repairs[0].clearance_m * 1000:g} mm"
+    return f"A fix with {wanted} of clearance was proved for {fixed} of {counted(len(repairs), 'stop')}."
+
+
+def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
+    if (sentence := summary(records)) is None:
+        return
+    yield f"{sentence} The fix command, with --write, saves a repaired state."
+    yield _by_move([record.fix for record in records if record.fix])
+    names = layout_names(records)
+    rows = [(r.scene, names[r.key], *_best(r.fix)) for r in records if r.fix]
+    moves = ("base moves (mm)", "hand moves (mm)", "clearance (mm)")
+    yield Table(("scene", "layout", "best fix", *moves, "view", "reach", "note"), rows)
+
+
+def _by_move(repairs: list[Repair]) -> Table:
+    rows = []
+    for move in MOVES:
+        fixes = [a for repair in repairs for a in repair.answers if a.move == move and a.fixed]
+        hands = [answer.displacement.hand_m for answer in fixes if answer.displacement]
+        kept = ([answer.keeps_view for answer in fixes], [answer.keeps_reach for answer in fixes])
+        shares = (f"{k.count(True)} of {len(k) - k.count(None)}" for k in kept)
+        rows.append((move, len(fixes), millimetres(median(hands) if hands else None), *shares))
+    return Table(("moving", "fixed", "median hand move (mm)", "view kept", "reach kept"), rows)
+
+
+def _best(repair: Repair) -> tuple[str, ...]:
+    answer = repair.chosen
+    if answer is None or answer.displacement is None or answer.after is None:
+        return ("NO FIX", *[NOT_MEASURED] * 5, repair.reason or "")
+    moved = answer.displacement
+    lengths = (millimetres(m) for m in (moved.base_m, moved.hand_m, answer.after.clearance.least_m))
+    kept = (_KEPT[answer.keeps_view], _KEPT[answer.keeps_reach])
+    return (answer.move, *lengths, *kept, "; ".join(answer.notes))

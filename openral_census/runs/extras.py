@@ -1,0 +1,66 @@
+"""What a run is asked for besides the census: trials, fixes and an audit."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
+from openral_census.census.setup import Setup
+from openral_census.census.trials import TrialPlan
+from openral_census.errors import InputError
+from openral_census.repair.fix import wanted_clearance_m
+from openral_census.repair.result import FixOptions
+
+
+@dataclass(frozen=True)
+class Extras:
+    trials: TrialPlan | None = None
+    fix: FixOptions | None = None
+    audit: AuditSettings | None = None
+
+    @property
+    def default_timeout_s(self) -> float:
+        """For one state: many times what it needs, and room to compile."""
+        trials = self.trials.count if self.trials else 0
+        return 300.0 * (1 + bool(self.fix) + 2 * bool(self.audit)) + 10.0 * trials
+
+    def settings(self, setup: Setup) -> dict[str, dict[str, Any]]:
+        """As `run.json` holds them."""
+        plain = {}
+        if trials := self.trials:
+            varied = {"vary": list(trials.vary), **setup.profile.trials.model_dump()}
+            plain["trials"] = asdict(trials) | varied
+        if fix := self.fix:
+            plain["fix"] = {"clearance_m": wanted_clearance_m(fix, setup), "target": fix.target}
+        if audit := self.audit:
+            limits = audit.limits.model_dump(mode="json", include=set(audit.checks))
+            plain["audit"] = {"checks": list(audit.checks), "target": audit.target, **limits}
+        return plain
+
+
+def plan_extras(
+    trials: TrialPlan | None,
+    *,
+    fix: bool,
+    audit: bool,
+    clearance_m: float | None = None,
+    target: str | None = None,
+    only: str | None = None,
+    settings: Path | None = None,
+) -> Extras:
+    """From the arguments as a user gives them. One that would do nothing is refused."""
+    for flag, given, used, needs in (
+        ("--clearance", clearance_m, fix, "--fix"),
+        ("--target", target, fix or audit, "--fix or --audit"),
+        ("--only", only, audit, "--audit"),
+        ("--settings", settings, audit, "--audit"),
+    ):
+        if given is not None and not used:
+            raise InputError(f"{flag} needs {needs}")
+    extras = Extras(trials, FixOptions(clearance_m=clearance_m, target=target) if fix else None)
+    if not audit:
+        return extras
+    limits = load_limits(settings)
+    return replace(
+        extras, audit=AuditSettings(checks=pick_checks(only), limits=limits, target=target)
+    )
