@@ -44,6 +44,7 @@ class ContactRule:
     """No new or deeper contact, and no checked link in the world.
 
     Link boxes that start apart also stay apart, since the kernel checks them against each other.
+    Those on the two sides of one joint may meet.
     """
 
     def __init__(self, scene: Scene, robot: Robot, boxes: list[Pose]) -> None:
@@ -52,8 +53,12 @@ class ContactRule:
         at_start = touches(scene)
         of_links = link_touches(scene, at_start)
         self._allowed = {pair: depth for pair, depth in at_start.items() if pair not in of_links}
-        pairs = list(combinations(range(len(boxes)), 2))
-        apart = [pair for pair in pairs if not self._overlap(boxes, *pair)]
+        joined = [{joint.parent_link, joint.child_link} for joint in robot.manifest.joints]
+        apart = [
+            pair
+            for pair in combinations(range(len(boxes)), 2)
+            if {robot.boxes[i].link for i in pair} not in joined and not self._overlap(boxes, *pair)
+        ]
         self._apart = np.array(apart, np.int64).reshape(-1, 2)
         self._radii_m = np.linalg.norm(self._halves, axis=1)[self._apart].sum(axis=1)
 

@@ -188,8 +188,8 @@ def test_an_arm_with_a_slide_and_no_limits_seen_by_a_fixed_camera(tmp_path):
     case = (State("bench", 1, file=tmp_path / "bench_L1.xml"), setup)
     repair, _ = fix(case)
     assert repair.best == "arm"
-    assert repair.chosen.displacement.joints["j_ram"] < -0.0125
-    assert repair.chosen.displacement.change_m < 0.06
+    # The probe's box is 4 mm above the table, and a cell or two of map lie on that.
+    assert repair.chosen.displacement.joints == {"j_ram": pytest.approx(-0.046, abs=0.013)}
     assert not recheck(case, repair.accepted, tmp_path).stops
 
 
