@@ -17,7 +17,8 @@ def summary(records: Sequence[RunRecord]) -> str | None:
         return None
     fixed = sum(repair.status == "fixed" for repair in repairs)
     wanted = f"{repairs[0].clearance_m * 1000:g} mm"
-    return f"A fix with {wanted} of clearance was proved for {fixed} of {counted(len(repairs), 'stop')}."
+    stops = counted(len(repairs), "stop")
+    return f"A fix with {wanted} of clearance was proved for {fixed} of {stops}."
 
 
 def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:

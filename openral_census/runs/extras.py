@@ -24,7 +24,7 @@ class Extras:
         trials = self.trials.count if self.trials else 0
         return 300.0 * (1 + bool(self.fix) + 2 * bool(self.audit)) + 10.0 * trials
 
-    def settings(self, setup: Setup) -> dict[str, dict[str, Any]]:
+    def settings(self, setup: Setup) -> dict[str, Any]:
         """As `run.json` holds them."""
         plain = {}
         if trials := self.trials:

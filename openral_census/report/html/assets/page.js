@@ -87,7 +87,8 @@ function makeSortable(table) {
   headers.forEach((header, column) => {
     const text = (row) => row.cells[column].textContent;
     const value = (row) => (text(row) === "overlap" ? 0 : Number(text(row).match(LEADING_NUMBER)?.[0]));
-    const numeric = rows.some((row) => text(row).match(LEADING_NUMBER));
+    const numeric = rows.some((row) => text(row).match(LEADING_NUMBER))
+      && rows.every((row) => text(row).match(LEADING_NUMBER) || !text(row).includes(" "));
     if (numeric) [header, ...rows.map((row) => row.cells[column])].forEach((cell) => cell.classList.add("number"));
     header.replaceChildren(make("button", header.textContent));
     header.addEventListener("click", () => {
