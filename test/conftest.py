@@ -62,3 +62,12 @@ def demo_run(tmp_path_factory):
     done = census("run", "--json", cwd=cwd)
     assert done.returncode == 0, done.stderr
     return cwd / json.loads(done.stdout)["out"]
+
+
+@pytest.fixture(scope="session")
+def extras_run(tmp_path_factory):
+    """A stop and a clear state, with fixes and an audit."""
+    out, flags = tmp_path_factory.mktemp("extras"), ("--fix", "--audit", "--only", "skin,parts")
+    done = census("run", "demo_fridge", "--layouts", "5,15", "--out", out, *flags)
+    assert done.returncode == 0, done.stderr
+    return out

@@ -1,30 +1,13 @@
-"""The package as pip and colcon install it, run from another directory."""
+"""What an install must do. `scripts/test-installs` makes real ones."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from xml.etree import ElementTree
 
-import pytest
-
 import openral_census
-from support.data import ROOT, require
-
-CHECK = """
-import json, sys, openral_census
-record = openral_census.check_scene("demo_fridge", layout=3)
-from openral_census.files.packaged import config_folder
-print(json.dumps([openral_census.__file__, str(config_folder()), record["live"]["stops"]]))
-"""
-
-
-@pytest.fixture
-def source(tmp_path):
-    skipped = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "census-runs", "build")
-    return shutil.copytree(ROOT, tmp_path / "src" / "openral_census", ignore=skipped)
+from support.data import ROOT
 
 
 def run(*command, **options):
@@ -33,49 +16,22 @@ def run(*command, **options):
     return done.stdout
 
 
-def assert_works_from(prefix, output):
-    module, config, stops = json.loads(output)
-    assert module.startswith(str(prefix))
-    assert config.startswith(str(prefix))
-    assert stops is True
+def test_a_read_only_install_keeps_its_compiled_code_in_the_users_cache(tmp_path):
+    """A file in place of `__pycache__` stops even root from writing there."""
+    package = tmp_path / "openral_census"
+    shutil.copytree(ROOT / "openral_census", package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "geometry/__pycache__").touch()
+    script = "from openral_census.geometry.arrays import dot; dot((1., 0., 0.), (1., 0., 0.)); print(len(dot.stats.cache_hits))"
+    places = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    elsewhere = {"cwd": tmp_path, "env": os.environ | places}
+    assert [run(sys.executable, "-c", script, **elsewhere) for _ in range(2)] == ["0\n", "1\n"]
 
 
-def test_a_wheel_built_from_the_sdist_works(tmp_path, source):
-    require(find_spec("build"), "the build package")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
-    (wheel,) = (tmp_path / "dist").glob("*.whl")
-    prefix = tmp_path / "prefix"
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--ignore-installed",
-        "--prefix",
-        prefix,
-        wheel,
+def test_help_imports_nothing_heavy():
+    script = "import sys, openral_census.cli.main; print(*sys.modules)"
+    assert not {"numpy", "mujoco", "numba", "pydantic"} & set(
+        run(sys.executable, "-c", script).split()
     )
-    (packages,) = prefix.glob("lib/*/site-packages")
-    elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(packages)}}
-    assert_works_from(prefix, run(sys.executable, "-c", CHECK, **elsewhere))
-    assert openral_census.__version__ in run(
-        prefix / "bin/openral-census", "--version", **elsewhere
-    )
-
-
-def test_a_colcon_build_works(tmp_path, source):
-    require(find_spec("colcon_ros"), "colcon")
-    run(sys.executable, "-m", "colcon", "build", cwd=tmp_path)
-    prefix = tmp_path / "install" / "openral_census"
-    sourced = ("bash", "-c", 'source install/setup.bash && exec "$@"', "-")
-    assert_works_from(prefix, run(*sourced, sys.executable, "-c", CHECK, cwd=tmp_path))
-    executables = {file.name for file in (prefix / "lib/openral_census").iterdir()}
-    assert executables == {"openral-census", "sim_bridge", "mapper", "kernel_mirror", "stop_record"}
-    assert "run" in run(
-        *sourced, prefix / "lib/openral_census/openral-census", "--help", cwd=tmp_path
-    )
-    assert (prefix / "share/openral_census/launch/census.launch.py").is_file()
 
 
 def test_the_version_is_package_xmls():

@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 
 from openral_census.geometry.shapes import Kind, Mesh
+from openral_census.mapping.depth import capture_cloud
+from openral_census.profile import load_profile
 from openral_census.scenes.catalogue import one_state
 from openral_census.scenes.scene import load_scene
 from openral_census.truth.certified import certified_gap
 from support.shapes import coal_gap
-from support.twins import assert_equal_to_mj_ray
+from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap
 
 
 @pytest.fixture(params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
@@ -20,6 +22,12 @@ def scene(request, shared, setup):
 
 def test_every_pixel_equals_mj_ray(scene, setup):
     assert_equal_to_mj_ray(scene, setup, stride=4)
+
+
+@pytest.mark.parametrize("name", ["census", "current"])
+def test_the_capture_equals_octomaps(scene, setup, name):
+    profile = load_profile(name)
+    assert_equal_to_octomap(capture_cloud(scene, setup.sensor, profile.sensor), profile.map)
 
 
 def test_certified_gaps_equal_coals(scene):

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import pytest
 
 from support.commands import census, read_records
-from support.data import require
+from support.data import ROOT, require
 from support.rig import BACKDROP, wall
 from support.rig_runs import run_rigs
 
@@ -138,3 +138,11 @@ def test_states_without_a_verdict_or_a_view_say_so(tmp_path, open_report):
     choose(page, "rig layout 4")
     assert page.is_hidden("#no-view")
     assert traces(page, "slice")["solid fixtures"]
+
+
+def test_a_stop_shows_its_fix_and_the_audits_findings(tmp_path, open_report):
+    folder = shutil.copytree(ROOT / "test/runs/format_1_full", tmp_path / "copy")
+    assert census("report", folder).returncode == 0
+    shown, record = open_report(folder).inner_text("#state-extras"), read_records(folder)[0]
+    assert "mujoco.mj_forward" in shown
+    assert record["audit"]["skin"]["findings"][0]["message"] in shown

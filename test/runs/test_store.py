@@ -1,23 +1,18 @@
 import json
-import os
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 
 from openral_census import InputError, read_run, run_census
-from openral_census.runs.folder import folder_name
+from openral_census.report.html.packed_views import pack_views
+from openral_census.runs.folder import folder_name, load_run
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from support.commands import (
     census,
-    children_of,
-    is_running,
+    contents,
     read_records,
-    start_census,
-    stored_count,
-    wait_for,
 )
 from support.rig import manifest, mjcf, wall, write_profile, write_yaml
 
@@ -32,10 +27,6 @@ def rigs(tmp_path):
     return lambda **options: run_census(
         tmp_path / "scenes", tmp_path / "out", **{"robot": robot, "jobs": 1, **options}
     )
-
-
-def contents(folder):
-    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
 
 
 def test_a_resumed_run_measures_only_what_is_missing(tmp_path, rigs):
@@ -138,11 +129,14 @@ def test_two_runs_cannot_share_a_folder(tmp_path, setup):
     assert "another census is writing here" in done.stderr
 
 
-def test_the_first_formats_run_folder_opens_whole(tmp_path):
-    stored = Path(__file__).with_name("format_1")
+@pytest.mark.parametrize("name", ["format_1", "format_1_full"])
+def test_the_first_formats_run_folder_opens_whole(tmp_path, name):
+    stored = Path(__file__).with_name(name)
     for record, original in zip(read_run(stored), read_records(stored), strict=True):
         assert_holds(record, original)
     assert census("report", shutil.copytree(stored, tmp_path / "copy")).returncode == 0
+    views = pack_views(load_run(stored))["views"]
+    assert len(views) == len(list(stored.glob("views/*/*")))
 
 
 def assert_holds(now, then):
@@ -150,6 +144,9 @@ def assert_holds(now, then):
     if isinstance(then, dict):
         for key, value in then.items():
             assert_holds(now[key], value)
+    elif isinstance(then, list):
+        for item, original in zip(now, then, strict=True):
+            assert_holds(item, original)
     else:
         assert now == then
 
@@ -158,43 +155,3 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(InputError, match="format 99 is newer"):
         read_run(tmp_path)
-
-
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, demo_run, how):
-    process = start_census("run", "--out", tmp_path, "--jobs", "2", start_new_session=True)
-    wait_for(lambda: stored_count(tmp_path) >= 5)
-    workers = children_of(process, "spawn_main")
-    # A terminal sends Ctrl-C to the workers too.
-    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
-    _, errors = process.communicate(timeout=60)
-    assert process.returncode != 0
-    assert "Traceback" not in errors
-    assert len(workers) == 2
-    wait_for(lambda: not any(map(is_running, workers)))
-    assert stored_count(tmp_path) < 60
-
-    assert census("run", "--out", tmp_path, "--jobs", "3").returncode == 0
-    assert contents(tmp_path) == contents(demo_run)
-
-
-def test_a_worker_that_dies_costs_no_state(tmp_path, demo_run):
-    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
-    wait_for(lambda: stored_count(tmp_path) >= 2)
-    os.kill(children_of(process, "spawn_main")[0], signal.SIGKILL)
-    process.communicate(timeout=120)
-    assert process.returncode == 0
-    assert read_records(tmp_path) == read_records(demo_run)[:15]
-
-
-def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_path):
-    process = start_census("run", "demo_sink", "--layouts", "1-2", "--out", tmp_path, "--jobs", "1")
-    killed = set()
-    for _ in range(2):
-        worker = wait_for(lambda: set(children_of(process, "spawn_main")) - killed).pop()
-        os.kill(worker, signal.SIGKILL)
-        killed.add(worker)
-    _, errors = process.communicate(timeout=120)
-    assert process.returncode == 2
-    assert "demo_sink layout 1: its worker process died" in errors
-    assert [record["status"] for record in read_records(tmp_path)] == ["error", "ok"]

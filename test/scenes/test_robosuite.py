@@ -18,6 +18,7 @@ from openral_census import check_scene
 from openral_census.files.packaged import config_folder
 from openral_census.scenes.catalogue import one_state
 from openral_census.scenes.snapshot import load_model
+from support.cluster import cluster
 from support.commands import census, read_records
 from support.data import require
 from support.rig import write_yaml
@@ -138,6 +139,16 @@ def test_run_builds_a_scene_once_and_records_what_failed(with_stand_in, tmp_path
 
     assert with_stand_in(*command).returncode == 2
     assert builds(tmp_path) == ["[3]", "[7]", "[3]"]
+
+
+def test_a_cluster_builds_the_scenes_too(with_stand_in, python, tmp_path):
+    path = os.pathsep.join(filter(None, [str(SCRIPTS), os.environ.get("PYTHONPATH")]))
+    with cluster(tmp_path, 1, python, os.environ | {"PYTHONPATH": path}) as (address, _):
+        command = ["run", "lift.yaml", "--layouts", "3,7", "--out", "run", "--scheduler", address]
+        done = with_stand_in("-m", "openral_census", *command)
+    assert [r["status"] for r in read_records(tmp_path / "run")] == ["error", "ok"], done.stderr
+    assert sorted(builds(tmp_path / "worker1")) == ["[3]", "[7]"]
+    assert not (tmp_path / "builds.log").exists()
 
 
 def test_a_node_does_not_build_again_what_its_launcher_could_not(with_stand_in, tmp_path):

@@ -27,6 +27,10 @@ def read_records(folder):
     return [json.loads(line, parse_constant=refuse) for line in lines]
 
 
+def contents(folder):
+    return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
 def stored_count(folder):
     file = folder / "census.jsonl"
     return file.read_bytes().count(b"\n") if file.exists() else 0

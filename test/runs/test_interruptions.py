@@ -1,0 +1,88 @@
+"""Whatever ends a run, the same command completes it."""
+
+import os
+import resource
+import signal
+
+import pytest
+
+from support.commands import (
+    census,
+    children_of,
+    contents,
+    is_running,
+    read_records,
+    start_census,
+    stored_count,
+    wait_for,
+)
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, demo_run, how):
+    process = start_census("run", "--out", tmp_path, "--jobs", "2", start_new_session=True)
+    wait_for(lambda: stored_count(tmp_path) >= 5)
+    workers = children_of(process, "spawn_main")
+    # A terminal sends Ctrl-C to the workers too.
+    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode != 0
+    assert "Traceback" not in errors
+    assert len(workers) == 2
+    wait_for(lambda: not any(map(is_running, workers)))
+    assert stored_count(tmp_path) < 60
+
+    assert census("run", "--out", tmp_path, "--jobs", "3").returncode == 0
+    assert contents(tmp_path) == contents(demo_run)
+
+
+def test_a_worker_that_dies_costs_no_state(tmp_path, demo_run):
+    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
+    wait_for(lambda: stored_count(tmp_path) >= 2)
+    os.kill(children_of(process, "spawn_main")[0], signal.SIGKILL)
+    process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert read_records(tmp_path) == read_records(demo_run)[:15]
+
+
+def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_path):
+    process = start_census("run", "demo_sink", "--layouts", "1-2", "--out", tmp_path, "--jobs", "1")
+    killed = set()
+    for _ in range(2):
+        worker = wait_for(lambda: set(children_of(process, "spawn_main")) - killed).pop()
+        os.kill(worker, signal.SIGKILL)
+        killed.add(worker)
+    _, errors = process.communicate(timeout=120)
+    assert process.returncode == 2
+    assert "demo_sink layout 1: its worker process died" in errors
+    assert [record["status"] for record in read_records(tmp_path)] == ["error", "ok"]
+
+
+def test_a_worker_that_hangs_costs_no_state(tmp_path, demo_run):
+    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 20)
+    wait_for(lambda: stored_count(tmp_path) >= 2)
+    (hung,) = children_of(process, "spawn_main")
+    os.kill(hung, signal.SIGSTOP)
+    process.communicate(timeout=180)
+    assert (process.returncode, is_running(hung)) == (0, False)
+    assert read_records(tmp_path) == read_records(demo_run)[:15]
+
+
+def test_a_state_that_never_ends_in_time_is_an_error(tmp_path):
+    done = census("run", "demo_sink", "--layouts", 1, "--out", tmp_path, "--timeout", 0.001)
+    assert done.returncode == 2
+    assert "took over 0.001 s" in read_records(tmp_path)[0]["message"]
+
+
+@pytest.mark.parametrize("most_bytes", [100_000, 2_000_000])
+def test_a_disk_that_fills_during_the_records_or_the_report(tmp_path, demo_run, most_bytes):
+    """The kernel cuts a write short and then fails it, as on a full disk."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+
+    done = census("run", "--out", tmp_path, preexec_fn=limit)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "File too large" in done.stderr
+    assert "resuming" in census("run", "--out", tmp_path).stderr
+    assert contents(tmp_path) == contents(demo_run)
