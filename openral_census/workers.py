@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+ATTEMPTS = 2
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -13,6 +15,10 @@ class Lost:
     """In place of an answer that never came."""
 
     why: str
+
+    @staticmethod
+    def to_time(timeout_s: float) -> "Lost":
+        return Lost(f"it took over {timeout_s:g} s; raise --timeout if it needs more")
 
 
 class Workers(Protocol):

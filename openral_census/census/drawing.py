@@ -14,6 +14,7 @@ from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.tessellate import tessellate
+from openral_census.kernel.tight import tightest_shape
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.scenes.geometry import SceneGeometry
 
@@ -38,6 +39,10 @@ def draw_stop(measured: Measurement, setup: Setup) -> View | None:
 
     drawn: list[tuple[str, Role, Shape]] = [*_geoms(scene, pair.link, focus, region)]
     drawn += [(n, "stopping_box" if n == pair.link else "box", box) for n, box in boxes.items()]
+    if pair.link in record.tight_geometry_links:
+        box = next(box for box in setup.robot.boxes if box.link == pair.link)
+        tight = tightest_shape(box, setup.profile.kernel).moved(poses[pair.link])
+        drawn.append((pair.link, "tight", tight))
     meshes, parts = {}, []
     for name, role, shape in drawn:
         mesh = tessellate(shape, *region)

@@ -70,12 +70,10 @@ def _explain_stop(
             backing = geom_inside(scene, np.flatnonzero(scene.robot_geoms), live.lattice, cell)
             if backing or name in self_observed_links(setup.robot, scene.joint_positions, live):
                 cause = Cause.SELF_OBSERVATION
-        # A stage with no cell at all is clear for as far as the map can see.
-        finite_m = [setup.profile.map.max_range_m if math.isinf(t) else t for t in totals_m]
         links[name] = replace(
             link,
             cause=Cause.CONTACT if link.contact_bodies else cause,
-            waterfall_m=Waterfall.through(finite_m) if math.isfinite(totals_m[0]) else None,
+            waterfall_m=Waterfall.through(totals_m) if math.isfinite(totals_m[0]) else None,
             backing=backing,
         )
     dominant = links[record.live.dominant_link]
@@ -105,6 +103,8 @@ def _is_blind(link: LinkRecord, margin_m: float) -> bool:
     live_m, gap_m = link.live_min_m, link.sampled_gap_m
     if live_m is None or live_m <= margin_m or gap_m is None or link.budget_m is None:
         return False
+    if link.contact_bodies:
+        return True
     # A minimum is a lower bound on the gap to all that the map holds.
     return _trips(link.ideal_min_m, margin_m) or gap_m < min(live_m, link.budget_m)
 
@@ -140,9 +140,13 @@ def _running_totals(
 def _world_backing(scene: SceneGeometry, stages: Stages, cell: int, setup: Setup) -> Backing | None:
     if cell not in stages.bridged.occupied:
         return None
-    geoms = visible_world(scene, setup.profile.sensor)
-    if cell in stages.seen.occupied and cell not in stages.solid.occupied:
+    geoms, lattice = visible_world(scene, setup.profile.sensor), stages.seen.lattice
+    is_solid = cell in stages.solid.occupied
+    if cell in stages.seen.occupied and not is_solid:
         geoms &= ~scene.geoms.solid
     else:
         geoms |= scene.geoms.solid & ~scene.robot_geoms
-    return geom_seen_at(scene, geoms, stages.returns, stages.seen.lattice, cell)
+    seen = geom_seen_at(scene, geoms, stages.returns, lattice, cell)
+    if is_solid and not (seen and seen.solid):
+        return geom_inside(scene, scene.solid_world_geoms, lattice, cell) or seen
+    return seen

@@ -114,10 +114,11 @@ class Record:
         return any(verdict.stops for verdict in (self.ideal, self.live) if verdict)
 
     @property
-    def dominant_link(self) -> str | None:
-        """The live map's, unless only the ideal grid stops."""
-        verdicts = [verdict for verdict in (self.live, self.ideal) if verdict]
-        return max(verdicts, key=lambda v: v.stops).dominant_link if verdicts else None
+    def telling_link(self) -> str | None:
+        """The one to show: a link that touches, or else the dominant link of a grid that stops."""
+        touching = (name for name, link in self.links.items() if link.contact_bodies)
+        verdicts = sorted(filter(None, (self.live, self.ideal)), key=lambda v: not v.stops)
+        return next(touching, verdicts[0].dominant_link if verdicts else None)
 
     @property
     def files(self) -> list[str]:

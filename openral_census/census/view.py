@@ -14,7 +14,7 @@ FORMAT = 1
 
 # The top three rows of a homogeneous transform.
 Placement = list[float]
-Role = Literal["stopping_link", "robot", "solid", "decoration", "stopping_box", "box"]
+Role = Literal["stopping_link", "robot", "solid", "decoration", "stopping_box", "box", "tight"]
 Layer = Literal["live", "ideal", "octree", "tripping"]
 
 

@@ -39,7 +39,7 @@ def report(
     else:
         write_report(run)
         code = show_run(run, as_json, gate)
-    raise typer.Exit(code if fail_on else options.DONE)
+    raise typer.Exit(code if fail_on or junit else options.DONE)
 
 
 def pin(

@@ -1,5 +1,6 @@
 """`run`."""
 
+import logging
 from typing import Annotated
 
 import typer
@@ -57,6 +58,9 @@ def run(
     from openral_census.runs.census import Request, open_census
     from openral_census.runs.extras import plan_extras
 
+    if scheduler:
+        # dask logs a traceback for each failure that it also raises.
+        logging.disable(logging.ERROR)
     gate = Gate.of(fail_on, junit)
     extras = plan_extras(
         plan_trials(trials, vary, trial_seed),

@@ -25,17 +25,21 @@ class Gate:
     def of(fail_on: list[str] | None, junit: Path | None) -> "Gate":
         """Checked before the run, which may be long."""
         from openral_census.report.gate import parse_conditions
+        from openral_census.runs.folder import INPUTS, RECORDS, REPORTS
 
         if junit and junit.exists() and not (junit.is_file() and _is_replaceable(junit)):
             raise InputError(f"--junit {junit}: exists and is not a JUnit file; choose another")
+        if junit and (
+            junit.name in (INPUTS, RECORDS, *REPORTS) or any(map(Path.is_file, junit.parents))
+        ):
+            raise InputError(f"--junit {junit}: is a run's own file, or is not in a folder")
         return Gate(parse_conditions(fail_on or ()), junit)
 
     def apply(self, run: "Run") -> int:
         """Say what fails, write the JUnit file, and return the exit code."""
-        from openral_census.report import audits
         from openral_census.report.gate import conditions_met
         from openral_census.report.junit import junit_xml
-        from openral_census.report.problems import why_no_verdict
+        from openral_census.report.problems import failed_extras, why_no_verdict
 
         if self.junit:
             write_atomically(self.junit, junit_xml(run, self.conditions or ("stop",)))
@@ -45,7 +49,7 @@ class Gate:
         unjudged = [record for record in run.records if record.status != "ok"]
         for record in unjudged:
             complain(f"{record.status}: {why_no_verdict(record)}")
-        _complain_of("error", broken := audits.errors(run.records))
+        _complain_of("error", broken := failed_extras(run.records))
         if unjudged or broken or len(run.records) < len(run.inputs.states):
             return options.NO_VERDICT
         return options.STOP if failed else options.DONE

@@ -16,18 +16,14 @@ def summary(records: Sequence[RunRecord]) -> str | None:
     audits = [record.audit for record in records if record.audit]
     if not audits:
         return None
+    counts = tally(result for audit in audits for result in audit.values())
     failed = {name: tally(audit[name] for audit in audits).failed for name in audits[0]}
-    found = ", ".join(f"{name} in {count}" for name, count in failed.items() if count)
-    return f"Of {counted(len(audits), 'audited state')}, checks failed: {found or 'none'}."
-
-
-def errors(records: Sequence[RunRecord]) -> list[str]:
-    return [
-        f"{record.label}: audit {name}: {result.error}"
-        for record in records
-        for name, result in (record.audit or {}).items()
-        if result.error
-    ]
+    which = ", ".join(f"{name} in {count}" for name, count in failed.items() if count)
+    return (
+        f"In the audit of {counted(len(audits), 'state')}, {counted(counts.passed, 'check')} "
+        f"passed, {counts.failed} failed{f' ({which})' if which else ''}, "
+        f"{counts.skipped} did not apply and {counts.error} broke."
+    )
 
 
 def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:

@@ -15,7 +15,9 @@ from openral_census.report.table import (
 )
 from openral_census.truth.waterfall import Cause, Waterfall
 
-MEANINGS = {
+_WITHIN_MARGIN = "link_shape (mesh within the margin)"
+_MEANINGS: dict[str, str] = {
+    _WITHIN_MARGIN: "The link itself is within the margin, so no tighter shape would pass.",
     Cause.CONTACT: "The robot really touches the scene.",
     Cause.LINK_SHAPE: (
         "The kernel checks a simpler, larger shape in place of the link, and that shape reaches "
@@ -74,19 +76,40 @@ def waterfall_table(record: Record) -> Table:
     return Table(("step", *(f"{name} (mm)" for name in falls)), rows)
 
 
+def cause_label(record: Record) -> str | None:
+    """The live cause, with what the word alone would hide."""
+    if record.live is None or record.live.cause is None:
+        return None
+    return _WITHIN_MARGIN if _is_within_margin(record) else str(record.live.cause)
+
+
+def cause_summary(records: Sequence[Record]) -> str | None:
+    labels = Counter(filter(None, map(cause_label, records))).most_common()
+    causes = ", ".join(f"{count} {label}" for label, count in labels)
+    return f"Live stops by cause: {causes}." if causes else None
+
+
+def _is_within_margin(record: Record) -> bool:
+    live = record.live
+    if live is None or live.cause is not Cause.LINK_SHAPE or live.waterfall_m is None:
+        return False
+    return live.waterfall_m.mesh_gap <= record.margin_m
+
+
 def cause_table(records: Sequence[Record]) -> Table:
-    stopping = [(record, record.live) for record in records if record.live and record.live.stops]
+    stopping = [record for record in records if record.live and record.live.stops]
     rows = []
-    for cause, count in Counter(live.cause for _, live in stopping).most_common():
-        own = [(record, live) for record, live in stopping if live.cause == cause]
-        gaps = [live.waterfall_m.mesh_gap for _, live in own if live.waterfall_m]
+    for label, count in Counter(map(cause_label, stopping)).most_common():
+        own = [record for record in stopping if cause_label(record) == label]
+        falls = (record.links[record.telling_link or ""].waterfall_m for record in own)
+        gaps = [waterfall.mesh_gap for waterfall in falls if waterfall]
         rows.append(
             (
-                cause or "not recorded",
+                label or "not recorded",
                 count,
-                sum(bool(record.ideal and not record.ideal.stops) for record, _ in own),
+                sum(bool(record.ideal and not record.ideal.stops) for record in own),
                 millimetres(median(gaps)) if gaps else NOT_MEASURED,
-                MEANINGS[cause] if cause else "",
+                _MEANINGS.get(label or "", ""),
             )
         )
     return Table(("cause", "stops", "live only", "median mesh gap (mm)", "meaning"), rows)
@@ -130,9 +153,10 @@ def story(record: Record) -> list[str]:
         other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
         minimum = millimetres(ideal.kernel_min_m, signed=True)
         opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
-    paragraphs = [f"{opening} {_truth(name, link)}".strip()]
+    telling = record.telling_link or name
+    paragraphs = [f"{opening} {_truth(telling, record.links[telling])}".strip()]
     if live.cause:
-        paragraphs.append(f"Cause: {live.cause}. {_why(record, live.cause, link)}")
+        paragraphs.append(f"Cause: {cause_label(record)}. {_why(record, live.cause, link)}")
     if live.backing:
         kind = "solid" if live.backing.solid else "not solid"
         paragraphs.append(
@@ -154,16 +178,13 @@ def _truth(name: str, link: LinkRecord) -> str:
 
 
 def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
-    if cause is Cause.CONTACT:
-        touching = (name for name, each in record.links.items() if each.contact_bodies)
-        return f"The robot really touches the scene, with {', '.join(touching)}."
-    if link.waterfall_m is None:
-        return MEANINGS[cause]
-    if cause is Cause.LINK_SHAPE and link.waterfall_m.mesh_gap <= record.margin_m:
-        return "The link itself is within the kernel's margin, so no tighter shape would pass."
-    steps = steps_of(link.waterfall_m)
-    last_clear = max(
-        (n for n, s in enumerate(steps[:-1]) if s.total_m > record.margin_m), default=0
-    )
-    before, after = (millimetres(s.total_m, signed=True) for s in steps[last_clear:][:2])
-    return f"{MEANINGS[cause]} Here that takes the figure from {before} to {after} mm."
+    meaning = _MEANINGS[cause_label(record) or cause]
+    step = "remainder" if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION) else cause
+    if link.waterfall_m is None or step not in _STEP_NAMES:
+        return meaning
+    totals = dict(zip(_STEP_NAMES, link.waterfall_m.totals_m, strict=True))
+    before_m, after_m = totals[step] - getattr(link.waterfall_m, step), totals[step]
+    if not after_m <= record.margin_m < before_m:
+        return meaning
+    before, after = (millimetres(total, signed=True) for total in (before_m, after_m))
+    return f"{meaning} Here that takes the figure from {before} to {after} mm."

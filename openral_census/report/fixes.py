@@ -17,7 +17,7 @@ def summary(records: Sequence[RunRecord]) -> str | None:
         return None
     fixed = sum(repair.status == "fixed" for repair in repairs)
     wanted = f"{repairs[0].clearance_m * 1000:g} mm"
-    stops = counted(len(repairs), "stop")
+    stops = counted(sum(record.stops for record in records), "stop")
     return f"A fix with {wanted} of clearance was proved for {fixed} of {stops}."
 
 

@@ -86,11 +86,6 @@ def count_causes(records: Sequence[Record]) -> dict[str, int]:
     return dict(causes.most_common())
 
 
-def cause_summary(records: Sequence[Record]) -> str | None:
-    causes = ", ".join(f"{count} {cause}" for cause, count in count_causes(records).items())
-    return f"Live stops by cause: {causes}." if causes else None
-
-
 def demonstration_note(records: Sequence[Record]) -> str | None:
     return _DEMONSTRATION_NOTE if any(record.demonstration for record in records) else None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from openral_census.census.record import Record
 from openral_census.report.table import Table, layout_names
+from openral_census.runs.record import RunRecord
 
 
 def why_no_verdict(record: Record) -> str | None:
@@ -20,6 +21,10 @@ def states_without_verdict(records: Sequence[Record]) -> Table:
         if record.status != "ok"
     ]
     return Table(("scene", "layout", "status", "why"), rows)
+
+
+def failed_extras(records: Sequence[RunRecord]) -> list[str]:
+    return [f"{r.label}: {step}: {why}" for r in records for step, why in r.failures.items()]
 
 
 def warnings_of(records: Sequence[Record]) -> list[str]:

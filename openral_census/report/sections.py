@@ -25,7 +25,7 @@ EVERY_STOP = "Every stopping layout"
 
 def summaries(run: Run) -> list[str]:
     """The sentences that follow the headline."""
-    said = (outcome.cause_summary, fixes.summary, audits.summary)
+    said = (causes.cause_summary, fixes.summary, audits.summary)
     return [sentence for summarise in said if (sentence := summarise(run.records))]
 
 
@@ -35,6 +35,9 @@ def sections(run: Run) -> list[Section]:
     contents: dict[str, Iterable[Block]] = {
         "Outcome per scene": [outcome.outcome_table(records), outcome.class_table(records)],
         "States without a verdict": _unless_empty(problems.states_without_verdict(records)),
+        "Steps that failed": _unless_empty(
+            Table(("why",), [(w,) for w in problems.failed_extras(records)])
+        ),
         "Causes": _causes(records),
         COMPARISON: _comparison(records),
         "Links that stop the robot": _links(records),
@@ -132,7 +135,8 @@ def _unchecked_parts(records: Sequence[Record]) -> Iterator[Block]:
 
 def _every_stop(records: Sequence[Record]) -> Iterator[Block]:
     tables = stops.stopping_layouts(records)
-    yield "Gaps are the dominant link's, on the live map if that stops." if tables else "None."
+    whose = "Gaps are those of a link that touches, or else of the dominant link of the stop."
+    yield whose if tables else "None."
     for scene, table in tables.items():
         yield Subheading(scene)
         yield table

@@ -13,13 +13,16 @@ from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
 _TRIALS = ("count", "stops", "unknown", "least_m", "median_m", "greatest_m", "stop_share")
-# Each is a path into a record; `link` is the dominant one.
+# Each is a path into a record; `link` is its telling one.
 _COLUMNS = (
     *("scene", "layout", "style", "seed", "status", "profile", "demonstration"),
     *(f"{grid}.{key}" for grid in ("ideal", "live") for key in _VERDICT),
     *("live.cause", "live.backing.geom"),
     *(f"live.waterfall_m.{term.name}" for term in fields(Waterfall)),
-    *(f"link.{key}" for key in ("sampled_gap_m", "certified_gap_m", "budget_m", "nearest_body")),
+    *(
+        f"link.{key}"
+        for key in ("name", "sampled_gap_m", "certified_gap_m", "budget_m", "nearest_body")
+    ),
     *(f"trials.{key}" for key in _TRIALS),
     *("fix.status", "fix.best"),
     *("reason", "message"),
@@ -33,14 +36,14 @@ def as_csv(records: Sequence[RunRecord]) -> str:
     writer.writerow(column.replace(".", "_") for column in _COLUMNS)
     for record in records:
         plain = record.as_dict()
-        plain["link"] = plain["links"].get(record.dominant_link)
+        plain["link"] = {"name": record.telling_link} | plain["links"].get(record.telling_link, {})
         writer.writerow(_cell(plain, column) for column in _COLUMNS)
     return text.getvalue()
 
 
 def _cell(value: Any, path: str) -> str:
     for key in path.split("."):
-        value = value[key] if value is not None else None
+        value = value.get(key) if value is not None else None
     if not isinstance(value, str):
         return "" if value is None else json.dumps(value)
     # The apostrophe tells a spreadsheet that this is text.

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from openral_census.census.record import LinkRecord, Record
+from openral_census.report.causes import cause_label
 from openral_census.report.outcome import GridName, by_scene, stops_on, stops_only_on, verdict_on
 from openral_census.report.table import (
     NOT_MEASURED,
@@ -25,7 +26,7 @@ def _dominant(record: Record, grid: GridName) -> tuple[str, LinkRecord]:
 
 
 def _cause(record: Record) -> str:
-    return record.live.cause if record.live and record.live.cause else NOT_MEASURED
+    return cause_label(record) or NOT_MEASURED
 
 
 def _tally(names: Counter[str], most: int | None = None) -> str:
@@ -80,7 +81,7 @@ def differing_verdicts(records: Sequence[Record]) -> Table:
 
 
 def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
-    """A table a scene. Gaps are those of the live stop's dominant link, else the ideal one's."""
+    """A table a scene."""
     columns = ("layout", "ideal (mm)", "live (mm)", "class", "cause", "sampled gap (mm)")
     more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
     names = layout_names(records)
@@ -92,7 +93,7 @@ def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
 
 
 def _stopping_row(record: Record, names: dict[object, str]) -> tuple[object, ...]:
-    _, link = _dominant(record, "live" if stops_on(record, "live") else "ideal")
+    link = record.links[record.telling_link or ""]
     verdicts = (("ideal", record.ideal), ("live", record.live))
     classes = {grid: str(v.classification) for grid, v in verdicts if v and v.stops}
     differ = len(set(classes.values())) > 1

@@ -1,16 +1,16 @@
 """Workers on a dask.distributed cluster. They send their answers back, and write no output."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import islice
 from typing import Any
 
-from openral_census.errors import CensusError, InputError
+from openral_census.errors import CensusError, InputError, describe
 from openral_census.runs.folder import DECISIVE_VERSIONS
 from openral_census.runs.plan import installed_versions
-from openral_census.workers import Answer, Item, Lost
+from openral_census.workers import ATTEMPTS, Answer, Item, Lost
 
 _CONNECT_TIMEOUT_S = 20
 # Enough that no worker waits, and few enough that answers never pile up.
@@ -20,53 +20,74 @@ _ONE_TASK_AT_A_TIME = threading.Lock()
 
 
 class Cluster:
-    """The scheduler gives a lost worker's tasks to the others."""
+    """The scheduler gives a dead worker's tasks to the others; a silent worker is ours to shun."""
 
     def __init__(self, client: Any, address: str, timeout_s: float) -> None:
         self._client, self._address, self._timeout_s = client, address, timeout_s
+        self._shunned: set[str] = set()
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
+        queue, running = deque((item, 1) for item in items), dict[Any, tuple[Item, int]]()
+        while queue or running:
+            with self._blaming_the_cluster():
+                threads = self._threads()
+                where = {"workers": list(threads)} if self._shunned else {}
+                while queue and len(running) < _TASKS_PER_THREAD * max(sum(threads.values()), 1):
+                    task = _Task(function, queue[0][0])
+                    running[self._client.submit(task, pure=False, **where)] = queue.popleft()
+                answered = self._next_answer(list(running))
+            if answered:
+                yield running.pop(answered[0])[0], answered[1]
+                continue
+            for item, attempt in running.values():
+                if attempt < ATTEMPTS:
+                    queue.append((item, attempt + 1))
+                else:
+                    yield item, Lost.to_time(self._timeout_s)
+            running.clear()
+
+    def _threads(self) -> dict[str, int]:
+        return {name: n for name, n in self._client.nthreads().items() if name not in self._shunned}
+
+    def _next_answer(self, futures: list[Any]) -> tuple[Any, Any] | None:
+        """None after a silence, with every task taken back from the workers that kept it."""
         from distributed import KilledWorker, wait
 
-        waiting, running, versions = iter(items), dict[Any, Item](), _decisive_versions()
-        while True:
-            with self._blaming_the_cluster():
-                room = _TASKS_PER_THREAD * max(sum(self._client.nthreads().values()), 1)
-                for item in islice(waiting, max(room - len(running), 0)):
-                    task = _Task(function, item, versions)
-                    running[self._client.submit(task, pure=False)] = item
-                if not running:
-                    return
-                future = wait(list(running), self._timeout_s, "FIRST_COMPLETED").done.pop()
-                try:
-                    answer = future.result(self._timeout_s)
-                except KilledWorker:
-                    answer = Lost("each worker that took it died")
-            yield running.pop(future), answer
+        try:
+            future = wait(futures, self._timeout_s, "FIRST_COMPLETED").done.pop()
+            return future, future.result(self._timeout_s)
+        except KilledWorker:
+            return future, Lost("each worker that took it died")
+        except TimeoutError:
+            keys = {future.key for future in futures}
+            self._shunned |= {w for w, own in self._client.processing().items() if keys & set(own)}
+            self._shunned.update(*self._client.who_has(futures).values())
+            self._client.cancel(futures)
+            if not self._threads():
+                raise
+            return None
 
     @contextmanager
     def _blaming_the_cluster(self) -> Iterator[None]:
-        from concurrent.futures import CancelledError
-
         kept = "what is finished is kept, and the same command resumes"
         try:
             yield
         except TimeoutError as error:
             problem = f"no worker answered for {self._timeout_s:g} s"
             raise CensusError(f"{self._address}: {problem}; {kept}") from error
-        except (CancelledError, OSError, RuntimeError, ImportError) as error:
-            raise CensusError(
-                f"{self._address}: {type(error).__name__}: {error}; {kept}"
-            ) from error
+        except CensusError:
+            raise
+        except Exception as error:
+            raise CensusError(f"{self._address}: {describe(error)}; {kept}") from error
 
 
 class _Task:
     """A call that dask sees as one opaque thing; it would take dataclass arguments apart."""
 
-    def __init__(self, function: Callable[[Any], Any], item: Any, versions: dict[str, str]) -> None:
-        self._function, self._item, self._versions = function, item, versions
+    def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
+        self._function, self._item, self._versions = function, item, _decisive_versions()
 
     def __call__(self) -> Any:
         for name, version in _decisive_versions().items():
@@ -88,7 +109,7 @@ def connect(address: str, timeout_s: float) -> Iterator[Cluster]:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=min(_CONNECT_TIMEOUT_S, timeout_s), set_as_default=False)
+        client = Client(address, timeout=min(_CONNECT_TIMEOUT_S, timeout_s))
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"--scheduler {address}: cannot connect: {error}") from error
     with client:

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
 from openral_census.census.record import FORMAT
+from openral_census.census.trials import TrialPlan
 from openral_census.errors import InputError
 from openral_census.files.json_file import parse_json
 from openral_census.files.reading import read_bytes
+from openral_census.files.yaml_file import Positive
 from openral_census.runs.record import RunRecord
 
 INPUTS = "run.json"
@@ -46,6 +48,15 @@ class StateInput:
         return self.scene, self.layout, self.style, self.seed
 
 
+class _UsedOfMap(BaseModel):
+    resolution_m: Positive
+
+
+class _Used(BaseModel):
+    map: _UsedOfMap
+    trials: TrialPlan | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """The content of `run.json`."""
@@ -73,6 +84,10 @@ class Inputs:
             "audit": self.audit,
             **{f"{name} version": self.versions.get(name) for name in DECISIVE_VERSIONS},
         }
+
+    def __post_init__(self) -> None:
+        """What is read from the free-form parts must be there."""
+        _Used.model_validate({"map": self.profile_settings.get("map"), "trials": self.trials})
 
     @property
     def extras(self) -> dict[str, dict[str, Any] | None]:

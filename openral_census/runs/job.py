@@ -1,5 +1,7 @@
 """All that a run does with one state."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from openral_census.audit.runner import audit_state
@@ -38,14 +40,26 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     """Any failure becomes the state's record, so that a run goes on."""
     try:
         measured = measure_scene(open_scene(state, setup.robot, sha256), setup)
-        result, record = Result.of(measured, setup), RunRecord(**vars(measured.record))
-        if extras.trials and record.status == "ok":
-            trials = run_trials(measured.baseline.scene, setup, extras.trials)
-            record = replace(record, trials=trials)
-        if extras.fix and record.stops:
-            record = replace(record, fix=fix_state(state, setup, extras.fix))
-        if extras.audit:
-            record = replace(record, audit=audit_state(state, setup, extras.audit))
-        return replace(result, record=record)
+        result = Result.of(measured, setup)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))
+    record, errors = RunRecord(**vars(measured.record)), dict[str, str]()
+    if extras.trials and record.status == "ok":
+        with _noting(errors, "trials"):
+            trials = run_trials(measured.baseline.scene, setup, extras.trials)
+            record = replace(record, trials=trials)
+    if extras.fix and record.stops:
+        with _noting(errors, "fix"):
+            record = replace(record, fix=fix_state(state, setup, extras.fix))
+    if extras.audit:
+        record = replace(record, audit=audit_state(state, setup, extras.audit))
+    return replace(result, record=replace(record, errors=errors))
+
+
+@contextmanager
+def _noting(errors: dict[str, str], step: str) -> Iterator[None]:
+    """A fix that fails must not erase the stop that it was for."""
+    try:
+        yield
+    except Exception as error:
+        errors[step] = describe(error)

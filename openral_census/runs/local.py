@@ -12,9 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from openral_census.errors import InputError
-from openral_census.workers import Answer, Item, Lost
-
-_ATTEMPTS = 2
+from openral_census.workers import ATTEMPTS, Answer, Item, Lost
 
 
 class LocalWorkers:
@@ -45,7 +43,7 @@ class LocalWorkers:
                 worker, item, attempt = busy[ready]
                 answer = worker.answer()
                 del busy[ready]
-                again = isinstance(answer, Lost) and attempt < _ATTEMPTS
+                again = isinstance(answer, Lost) and attempt < ATTEMPTS
                 idle += [] if isinstance(answer, Lost) else [worker]
                 queue.extendleft([(item, attempt + 1)] if again else [])
                 # First, so that no worker stands idle while the caller stores the answer.
@@ -65,7 +63,7 @@ class _Worker:
         self.pipe, its_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(its_end,), daemon=True)
         self._deadline: threading.Timer | None = None
-        self._why_lost = f"its worker process died {_ATTEMPTS} times"
+        self._lost = Lost(f"its worker process died {ATTEMPTS} times")
         # Ctrl-C is the parent's to handle; the worker inherits the block from its birth.
         # Starting the tracker would lift the block, so that comes first.
         resource_tracker.ensure_running()
@@ -78,7 +76,7 @@ class _Worker:
 
     def ask(self, function: Callable[[Any], Any], item: object, timeout_s: float) -> None:
         def give_up() -> None:
-            self._why_lost = f"it took over {timeout_s:g} s; raise --timeout if it needs more"
+            self._lost = Lost.to_time(timeout_s)
             self._process.kill()
 
         self._deadline = threading.Timer(min(timeout_s, threading.TIMEOUT_MAX), give_up)
@@ -92,7 +90,7 @@ class _Worker:
             answer = self.pipe.recv()
         except (EOFError, OSError):
             self.stop()
-            return Lost(self._why_lost)
+            return self._lost
         self._cancel_deadline()
         if isinstance(answer, Exception):
             raise answer

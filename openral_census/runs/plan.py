@@ -17,6 +17,7 @@ import scipy
 from openral_census import __version__
 from openral_census.census.setup import Setup
 from openral_census.files.writing import DEFAULT_PARENT
+from openral_census.repair.fix import wanted_clearance_m
 from openral_census.runs.extras import Extras
 from openral_census.runs.folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.scenes.catalogue import list_states
@@ -86,6 +87,8 @@ def make_plan(
 ) -> Plan:
     """Check what can be checked before any state is loaded. `builders` are for a scene YAML."""
     setup.robot.depth_sensor(setup.profile.sensor.name)
+    if extras and extras.fix:
+        wanted_clearance_m(extras.fix, setup)
     return Plan(setup, tuple(list_states(scenes, layouts, seeds, builders)), extras or Extras())
 
 

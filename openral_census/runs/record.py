@@ -1,7 +1,7 @@
 """A line of `census.jsonl`."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from openral_census.audit.result import CheckResult
@@ -19,6 +19,14 @@ class RunRecord(Record):
 
     fix: Repair | None = None
     audit: dict[str, CheckResult] | None = None
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why `trials` or `fix` is missing, if it was asked for and failed."""
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Those errors and the audit's. The state's own verdict stands in spite of them."""
+        checks = (self.audit or {}).items()
+        return self.errors | {f"audit {name}": r.error for name, r in checks if r.error}
 
     @staticmethod
     def from_dict(plain: object) -> "RunRecord":

@@ -135,7 +135,7 @@ def finished_records(folder: Path, plan: Plan) -> dict[object, int]:
         finished = [
             _Finished(record.key, record.label, record.files, start)
             for record, start in read_records(folder)
-            if record.status != "error"
+            if record.status != "error" and not record.failures
         ]
     except InputError as error:
         raise InputError(f"{error}; {WAY_OUT}") from error

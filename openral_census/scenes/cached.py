@@ -39,13 +39,13 @@ _recent_meshes: dict[str, Mesh] = {}
 
 def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> SceneGeometry:
     """What `load_scene` gives, without the simulation if the scene has been seen before."""
-    cache, sha256 = user_cache(), _hasher.sha256(state)
+    cache, (sha256, covers_all) = user_cache(), _hasher.fingerprint(state)
     if expected_sha256 and sha256 != expected_sha256:
         raise InputError(
             f"{state.origin}: on {platform.node()}, its files are missing or are not those "
             "that the run began with"
         )
-    if cache is None or sha256 is None:
+    if cache is None or not covers_all:
         return load_scene(state, robot)
     inputs = (_LAYOUT, __version__, mujoco.__version__, platform.machine(), robot.sha256, sha256)
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()

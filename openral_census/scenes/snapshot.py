@@ -59,27 +59,36 @@ class ContentHasher:
 
     def sha256(self, state: State) -> str | None:
         """Of the state's file and every file that it refers to; None if it cannot be read."""
+        return self.fingerprint(state)[0]
+
+    def fingerprint(self, state: State) -> tuple[str | None, bool]:
+        """That hash, and whether each file named was found, so that the hash covers it."""
         if state.problem:
-            return None
+            return None, False
         if state.file is None:
-            return hashlib.sha256(kitchen_mjcf(state.scene, state.layout).encode()).hexdigest()
+            mjcf = kitchen_mjcf(state.scene, state.layout)
+            return hashlib.sha256(mjcf.encode()).hexdigest(), True
         try:
             if state.file.suffix.lower() == ".mjb":
-                return hashlib.sha256(read_bytes(state.file)).hexdigest()
+                return hashlib.sha256(read_bytes(state.file)).hexdigest(), True
             documents = _with_includes(state.file)
         except InputError:
-            return None
+            return None, False
         text = b"\0".join(documents.values())
         digest = hashlib.sha256(text)
         # Every place that MuJoCo might look, so that no asset can change unnoticed.
         asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
         folders = dict.fromkeys(d.parent / sub for d in documents for sub in asset_folders)
         names = _values(_FILE_ATTRIBUTE, text)
-        if b"strippath" in text:
-            names += [name.rpartition("/")[2] for name in names]
-        for name, folder in product(names, folders):
-            digest.update(self._asset_digest(folder, name))
-        return digest.hexdigest()
+        found_all, strips_paths = True, b"strippath" in text
+        for name in names:
+            spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
+            found = b"".join(
+                self._asset_digest(*place) for place in product(folders, sorted(spellings))
+            )
+            digest.update(found)
+            found_all &= bool(found)
+        return digest.hexdigest(), found_all
 
     def _asset_digest(self, folder: Path, name: str) -> bytes:
         file = os.path.join(folder, name)
@@ -96,15 +105,16 @@ class ContentHasher:
 
 
 def _with_includes(file: Path) -> dict[Path, bytes]:
+    """By the path that reached each, since assets are beside a link and not beside its target."""
     documents: dict[Path, bytes] = {}
-    pending = [file]
+    pending, seen = [file], set()
     while pending:
         path = pending.pop()
-        if path not in documents:
+        if (place := (path.parent.resolve(), path.name)) not in seen:
+            seen.add(place)
             documents[path] = read_text(path).encode()
             for name in _values(_INCLUDED_FILE, documents[path]):
-                places = (file.parent / name, path.parent / name)
-                pending += [place.resolve() for place in places if place.is_file()]
+                pending += [p for p in (file.parent / name, path.parent / name) if p.is_file()]
     return documents
 
 

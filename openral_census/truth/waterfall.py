@@ -39,7 +39,11 @@ class Waterfall:
 
     @staticmethod
     def through(totals_m: list[float]) -> "Waterfall":
-        return Waterfall(totals_m[0], *(after - before for before, after in pairwise(totals_m)))
+        """A step that leaves no cell has no figure, so the total is carried over it."""
+        carried = totals_m[:1]
+        for total in totals_m[1:]:
+            carried.append(carried[-1] if math.isinf(total) else total)
+        return Waterfall(totals_m[0], *(after - before for before, after in pairwise(carried)))
 
     @property
     def totals_m(self) -> list[float]:

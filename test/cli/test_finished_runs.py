@@ -60,6 +60,7 @@ def test_bad_input_gets_one_line(tried, tmp_path):
         (("diff", plain, tmp_path), "not a run folder"),
         (("report", plain, "--fail-on", "stops"), "valid: stop, contact, unexplained"),
         (("report", plain, "--junit", mine), "is not a JUnit file"),
+        (("report", plain, "--junit", mine / "x.xml"), "is not in a folder"),
     ):
         done = census(*arguments)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
@@ -154,3 +155,16 @@ def test_csv_holds_the_records_figures_and_names_stay_text(tmp_path):
         .get("name")
         .startswith(name[:-1])
     )
+
+
+def test_a_mesh_within_the_margin_is_not_put_down_to_its_box(tmp_path):
+    out = run_rigs(tmp_path, wall(0.01), profile=write_profile(tmp_path, kernel={"margin_m": 0.02}))
+    assert "1 link_shape (mesh within the margin)" in census("report", out).stdout
+
+
+def test_a_damaged_setting_in_run_json_is_named(tmp_path):
+    file = run_rigs(tmp_path, wall(0.1), trials=1) / "run.json"
+    file.write_text(file.read_text().replace('"resolution_m": 0.025', '"resolution_m": null'))
+    done = census("pin", file.parent)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "resolution_m" in done.stderr

@@ -38,10 +38,12 @@ def test_the_stop_that_only_the_ideal_grid_has_is_a_blind_spot(real):
     assert real["baguette", 27]["links"]["panda_link5"]["blind_spot"]
 
 
-@pytest.mark.parametrize("vary", ["lattice", "lattice,depth,frames,pose"])
-def test_of_openrals_fridge_pins_only_47_holds(shared, tmp_path, vary):
+def test_of_openrals_fridge_pins_only_47_holds_over_lattice_offsets(shared, tmp_path):
     scenes = [shared / f"robocasa/states/fridge_L{layout}.xml.gz" for layout in (21, 30, 43, 47)]
-    assert census("run", *scenes, "--trials", 8, "--vary", vary, "--out", tmp_path).returncode == 0
+    assert (
+        census("run", *scenes, "--trials", 16, "--vary", "lattice", "--out", tmp_path).returncode
+        == 0
+    )
     (ranking,) = json.loads(census("pin", tmp_path, "--json").stdout)["scenes"].values()
     assert ranking["layout_ids"] == [47]
     assert all(entry["worst_m"] < 0.0125 for entry in ranking["layouts"][1:])

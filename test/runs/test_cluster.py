@@ -1,3 +1,4 @@
+import signal
 import socket
 from importlib.util import find_spec
 
@@ -23,6 +24,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_folder(tmp_path, demo_run)
     assert process.returncode == 0, errors
     assert contents(tmp_path / "out") == contents(demo_run)
     assert [list(folder.iterdir()) for folder in tmp_path.glob("worker[12]")] == [[], []]
+
+
+def test_a_silent_workers_states_go_to_the_other(tmp_path, demo_run):
+    out = tmp_path / "out"
+    with cluster(tmp_path, workers=2) as (address, (_, victim, _)):
+        process = start_census("run", "--scheduler", address, "--out", out, "--timeout", 20)
+        wait_for(lambda: stored_count(out) >= 20)
+        victim.send_signal(signal.SIGSTOP)
+        _, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    assert contents(out) == contents(demo_run)
 
 
 def test_a_lost_scheduler_keeps_what_is_finished(tmp_path, demo_run):

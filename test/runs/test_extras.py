@@ -41,3 +41,12 @@ def test_bad_flags_are_refused_before_anything_is_written(tmp_path, flags, messa
     done = census("run", "demo_sink", "--out", tmp_path / "out", *flags)
     assert (done.returncode, (tmp_path / "out").exists()) == (2, False)
     assert message in done.stderr
+
+
+def test_a_fix_that_fails_leaves_its_stop_counted(tmp_path):
+    done = census(
+        "run", "demo_fridge", "--layouts", 5, "--out", tmp_path, "--fix", "--target", "tyop"
+    )
+    assert done.returncode == 2
+    assert "stops 1 of 1" in done.stdout
+    assert "'tyop'" in read_records(tmp_path)[0]["errors"]["fix"]

@@ -9,6 +9,7 @@ from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes import cached
 from openral_census.scenes.scene import Scene
+from openral_census.scenes.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.rig import BACKDROP, TORUS, manifest, wall, write_rig, write_yaml
 
@@ -109,3 +110,22 @@ def test_it_drops_what_was_used_longest_ago_and_only_its_own(tmp_path):
 def test_files_that_changed_after_the_run_began_give_an_error(wedge):
     record = work_on(*wedge, Extras(), sha256="0" * 64).record
     assert "not those that the run began with" in record.message
+
+
+def test_a_mesh_beside_a_linked_include_is_in_the_key(tmp_path, folder):
+    for name in ("parts", "store"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "store/abc.xml").write_text(
+        '<mujocoinclude><asset><mesh file="wedge.obj"/></asset></mujocoinclude>'
+    )
+    (tmp_path / "parts/a.xml").symlink_to("../store/abc.xml")
+    scene, _ = write_rig(
+        tmp_path, '<geom type="mesh" mesh="wedge"/>', extra='<include file="parts/a.xml"/>'
+    )
+    state, hasher, found = State("rig", 1, file=scene), ContentHasher(), []
+    assert hasher.fingerprint(state)[1] is False
+    for front in (0.149, 0.04):
+        (tmp_path / "parts/wedge.obj").write_text(WEDGE.format(front))
+        found.append(hasher.fingerprint(state))
+    assert found[0][1]
+    assert found[0] != found[1]

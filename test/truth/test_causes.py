@@ -63,6 +63,26 @@ def test_a_skin_over_an_invisible_solid_is_not_blamed(tmp_path):
     assert (live["cause"], live["backing"]["geom"]) == ("quantisation", "plate")
 
 
+def test_a_solid_backs_its_cell_though_a_skin_hides_it(tmp_path):
+    skin = wall(0.0185, DECORATION).replace('"wall"', '"front"').replace('"plate"', '"skin"')
+    live = check_rig(tmp_path, skin + wall(0.02))["live"]
+    assert (live["cause"], live["backing"]["geom"]) == ("quantisation", "plate")
+
+
+def test_a_curtain_that_hides_every_solid_invents_no_figure(tmp_path):
+    live = check_rig(tmp_path, BACKDROP + wall(0.01, DECORATION).replace("0.21 0.21", "2 2"))[
+        "live"
+    ]
+    assert_waterfall(live, "decoration", 640, link_shape=-1, quantisation=-15, decoration=-625)
+
+
+def test_a_link_buried_out_of_sight_is_a_blind_spot(tmp_path):
+    record = check_rig(
+        tmp_path, BACKDROP + f'<geom type="box" size=".3 .3 .3" pos="0 0 .5" {UNSEEN}/>'
+    )
+    assert (record["ideal"]["stops"], record["links"]["head"]["blind_spot"]) == (False, True)
+
+
 def test_an_unseen_solid_is_not_blamed_for_decoration_on_the_other_side(tmp_path):
     behind = wall(-0.13, UNSEEN).replace('"wall"', '"rear"').replace('"plate"', '"glass"')
     record = check_rig(tmp_path, BACKDROP + behind + wall(0.01, DECORATION))

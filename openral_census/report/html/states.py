@@ -47,7 +47,7 @@ def _word(verdict: Verdict | None) -> str:
 
 
 def _mark(verdict: Verdict | None) -> str:
-    touches = verdict and verdict.stops and verdict.classification == Classification.REAL_CONTACT
+    touches = verdict and verdict.classification == Classification.REAL_CONTACT
     return "contact" if touches else _word(verdict)
 
 
@@ -63,11 +63,11 @@ def _tags(record: Record) -> list[str]:
 
 
 def _row(record: Record, layout: str) -> list[object]:
-    live, link = record.live, record.links.get(record.dominant_link or "", LinkRecord())
+    live, link = record.live, record.links.get(record.telling_link or "", LinkRecord())
     row: list[object] = [record.scene, layout]
     for verdict in (record.ideal, live):
         row += [_word(verdict), millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
-    row += [record.dominant_link, live and live.classification, live and live.cause]
+    row += [record.telling_link, live and live.classification, causes.cause_label(record)]
     row += [certified_text(link), link.certified_body or link.nearest_body]
     return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
 

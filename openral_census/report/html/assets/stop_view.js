@@ -11,6 +11,7 @@ const LAYERS = {
   robot: { name: "rest of the robot", colour: "#b8c0c8" },
   stopping_link: { name: "the link", colour: "#009e73" },
   box: { name: "other boxes", colour: "#8a939c" },
+  tight: { name: "its tight shape, which decides", colour: "#56b4e9" },
   stopping_box: { name: "its box", colour: "#000000" },
 };
 const SLICE_HALF_CELLS = 3.5;
@@ -45,6 +46,7 @@ function drawSlice(element, view, solids) {
     trace("ideal", { width: 2 }),
     trace("octree", { width: 2, dash: "dot" }),
     trace("stopping_link", { width: 3 }),
+    trace("tight", { width: 1.5 }),
     trace("stopping_box", { width: 2, dash: "dash" }),
   ].filter(({ x }) => x.length);
   const half = SLICE_HALF_CELLS * view.cubes.live.side;
@@ -92,6 +94,7 @@ function drawSpace(element, view, solids, wholeArm) {
   const witness = view.witnesses ? [view.witnesses] : [];
   const traces = [
     surfaces("stopping_link", solids, 1),
+    surfaces("tight", solids, 0.35),
     wires("stopping_box", solids, 4),
     surfaces("tripping", solids, 1),
     {
