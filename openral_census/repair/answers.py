@@ -10,7 +10,12 @@ from openral_census.geometry.arrays import Floats, Mask
 from openral_census.repair.ceiling import Peak, can_scan, highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.estimate import Estimate
-from openral_census.repair.joints import MOST_TRAVEL_M, bodies_under, joints_above
+from openral_census.repair.joints import (
+    MOST_TRAVEL_M,
+    bodies_under,
+    joints_above,
+    servos_left_behind,
+)
 from openral_census.repair.result import Answer, Move
 from openral_census.repair.search import TIE_M, Search
 from openral_census.repair.workshop import Workshop
@@ -175,7 +180,7 @@ class Solver:
         )
 
     def _notes(self, pose: Floats) -> tuple[str, ...]:
-        """The faults that were there at the start and remain."""
+        """The faults that were there at the start and remain, and what would undo the move."""
         scene, joints, notes = self._shop.scene, self._joints, []
         arm_bodies = scene.model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
         on_arm = [bodies_under(scene.model, body) for body in arm_bodies]
@@ -187,4 +192,8 @@ class Solver:
             notes.append(note)
         beyond = ~joints.of_base & ((pose < joints.lower) | (pose > joints.upper))
         notes += [f"{name} is still outside its limits" for name in compress(joints.names, beyond)]
+        if servos := ", ".join(servos_left_behind(scene.model, joints, pose)):
+            notes.append(
+                f"a position servo will pull {servos} back, unless you move its target too"
+            )
         return tuple(notes)

@@ -14,30 +14,37 @@ from openral_census.scenes.scene import Scene
 # A wheel that rolls on along the floor keeps its depth only to rounding.
 _DEPTH_ROUNDING_M = 1e-6
 
-# Depth [m] by pair of bodies, the robot's first.
-Touches = dict[tuple[int, int], float]
+# Depth [m] by pair of geoms, the robot's first. One body may hold both a floor and a wall.
+_Depths = dict[tuple[int, int], float]
 
 
-def touches(scene: Scene) -> Touches:
-    """MuJoCo's contacts of the robot as it is placed now, with the world and with itself."""
+def touches(scene: Scene) -> list[tuple[int, int]]:
+    """The bodies that MuJoCo has in contact as the robot is placed now, the robot's first."""
+    bodies = scene.geoms.bodies
+    return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in _depths(scene)))
+
+
+def a_link_touches(scene: Scene) -> bool:
+    """Whether a checked link is in contact with the world."""
+    return any(_is_link_on_world(scene, pair) for pair in _depths(scene))
+
+
+def _depths(scene: Scene) -> _Depths:
     mujoco.mj_collision(scene.model, scene.data)
-    contacts, is_robot = scene.data.contact, scene.binding.robot_bodies
-    bodies = scene.geoms.bodies[contacts.geom]
+    contacts, is_robot = scene.data.contact, scene.robot_geoms
+    geoms, gaps_m = contacts.geom, contacts.dist
     # A flex has no geom.
-    kept = (contacts.dist <= 0) & is_robot[bodies].any(axis=1) & (contacts.geom >= 0).all(axis=1)
-    found: Touches = {}
-    for pair, gap_m in zip(bodies[kept].tolist(), contacts.dist[kept].tolist(), strict=True):
-        first, second = sorted(pair, key=lambda body: (not is_robot[body], body))
+    kept = (gaps_m <= 0) & is_robot[geoms].any(axis=1) & (geoms >= 0).all(axis=1)
+    found: _Depths = {}
+    for pair, gap_m in zip(geoms[kept].tolist(), gaps_m[kept].tolist(), strict=True):
+        first, second = sorted(pair, key=lambda geom: (not is_robot[geom], geom))
         found[first, second] = max(found.get((first, second), 0.0), -gap_m)
     return found
 
 
-def link_touches(scene: Scene, found: Touches) -> Touches:
-    """Those between a checked link and the world."""
-    links, is_robot = scene.binding.link_bodies.values(), scene.binding.robot_bodies
-    return {
-        pair: depth for pair, depth in found.items() if pair[0] in links and not is_robot[pair[1]]
-    }
+def _is_link_on_world(scene: Scene, pair: tuple[int, int]) -> bool:
+    of_a_link = scene.geoms.bodies[pair[0]] in scene.binding.link_bodies.values()
+    return of_a_link and not scene.robot_geoms[pair[1]]
 
 
 class ContactRule:
@@ -50,9 +57,8 @@ class ContactRule:
     def __init__(self, scene: Scene, robot: Robot, boxes: list[Pose]) -> None:
         self._scene = scene
         self._halves = [box.half_extents_m for box in robot.boxes]
-        at_start = touches(scene)
-        of_links = link_touches(scene, at_start)
-        self._allowed = {pair: depth for pair, depth in at_start.items() if pair not in of_links}
+        at_start = _depths(scene).items()
+        self._allowed = {pair: m for pair, m in at_start if not _is_link_on_world(scene, pair)}
         joined = [{joint.parent_link, joint.child_link} for joint in robot.manifest.joints]
         apart = [
             pair
@@ -64,7 +70,7 @@ class ContactRule:
 
     def allows(self, boxes: list[Pose]) -> bool:
         """The scene as it is placed now, with its link boxes in any one frame."""
-        for pair, depth_m in touches(self._scene).items():
+        for pair, depth_m in _depths(self._scene).items():
             if depth_m > self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M:
                 return False
         centres = np.array([box.translation for box in boxes])[self._apart]

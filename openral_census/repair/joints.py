@@ -85,6 +85,15 @@ def bodies_under(model: mujoco.MjModel, top: int) -> Mask:
     return under
 
 
+def servos_left_behind(model: mujoco.MjModel, joints: Joints, pose: Floats) -> list[str]:
+    """The moved joints that a position servo would pull back."""
+    on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    affine = model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_AFFINE)
+    held = model.actuator_trnid[on_joint & affine & (model.actuator_biasprm[:, 1] < 0), 0]
+    moved = joints.ids[(pose != joints.start) & np.isin(joints.ids, held)]
+    return [model.joint(joint).name for joint in moved.tolist()]
+
+
 def _slides(scene: Scene, joint: int) -> bool:
     return int(scene.model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_SLIDE)
 

@@ -9,7 +9,7 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.depth import Cloud, capture_cloud
-from openral_census.repair.contacts import link_touches, touches
+from openral_census.repair.contacts import a_link_touches, touches
 from openral_census.repair.joints import movable_joints
 from openral_census.repair.proof import Proof, Prover
 from openral_census.repair.result import Displacement, Start
@@ -30,7 +30,7 @@ class Workshop:
         self._sim_names = [scene.model.joint(joint).name for joint in joints.ids.tolist()]
         self._prover, self._hand = Prover(setup), Hand(scene, joints)
         self._base_before, self._hand_before = scene.odom_from_base, self._hand.odom_from_hand
-        self.starts_in_contact = bool(link_touches(scene, touches(scene)))
+        self.starts_in_contact = a_link_touches(scene)
         body = find_target(scene, target)
         self.target_name = None if body is None else scene.body_name(body)
         self._target = None if body is None else Target(scene, setup, joints, self._hand, body)

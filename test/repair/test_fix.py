@@ -96,6 +96,14 @@ def test_the_base_does_not_back_into_what_the_kernel_cannot_see(tmp_path):
     assert recheck(case, answer.after, tmp_path).unchecked_parts["stand"].certified_gap_m > 0
 
 
+def test_wheels_sunk_in_the_floor_do_not_excuse_a_kerb_of_the_same_body(tmp_path):
+    floor = '<geom type="plane" size="2 2 0.1" pos="0 0 0.04"/>'
+    kerb = '<geom type="box" pos="-0.28 0 0.1" size="0.05 1 0.05"/>'
+    after = fix(write_cart(tmp_path, WALL + floor + kerb), move="base")[0].accepted
+    x, _, _, yaw = after.base_xyz_yaw
+    assert x - 0.2 * math.cos(yaw) - 0.15 * abs(math.sin(yaw)) > -0.23
+
+
 def test_the_arm_keeps_its_limits_and_does_not_hit_the_robot(tmp_path):
     def turn(**options):
         answer = fix(write_cart(tmp_path, WALL, **options), move="arm")[1]["arm"]
@@ -114,6 +122,15 @@ def test_an_arm_only_fix_says_that_the_base_already_touches(tmp_path):
     assert by_move["arm"].after.contacts == (("stand", "kerb"),)
     assert "the base already touches" in by_move["arm"].notes[0]
     assert (by_move["base"].notes, by_move["base"].after.contacts) == ((), ())
+
+
+def test_a_fix_says_which_servo_would_undo_it(tmp_path):
+    case = write_cart(tmp_path, WALL)
+    actuators = '<actuator><position joint="swivel"/><velocity joint="cart_x"/></actuator></mujoco>'
+    case[0].file.write_text(case[0].file.read_text().replace("</mujoco>", actuators))
+    _, by_move = fix(case)
+    assert "will pull swivel back" in by_move["arm"].notes[0]
+    assert by_move["base"].notes == ()
 
 
 def test_what_only_the_new_viewpoint_shows_is_avoided(tmp_path, monkeypatch):
