@@ -1,6 +1,7 @@
 """Finding and reading the meshes that a URDF names. No mesh is ever matched by its base name."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +11,15 @@ from xml.etree import ElementTree
 import numpy as np
 import trimesh
 
+from openral_census.audit.hulls import hull_of_points
 from openral_census.errors import InputError, describe
+from openral_census.fitting.solid import is_open
+from openral_census.geometry.arrays import Floats
 from openral_census.geometry.shapes import Mesh
+
+_OBJ_VERTEX = re.compile(rb"^[ \t]*v[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)(?=\s)", re.MULTILINE)
+_OBJ_FACE = re.compile(rb"^[ \t]*f[ \t]", re.MULTILINE)
+_SAME_VOLUME = 1.0001
 
 
 def find_mesh(name: str, urdf: Path, packages: Mapping[str, Path]) -> Path:
@@ -45,14 +53,37 @@ def read_mesh(file: Path) -> Mesh:
         whole = scene.to_mesh()
         scale = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else 1.0
         used, faces = np.unique(whole.faces, return_inverse=True)
-        vertices = np.array(whole.vertices)[used] * scale
+        listed, ends_in_vertices = np.array(whole.vertices) * scale, False
+        vertices = listed[used]
+        if file.suffix.lower() == ".obj":
+            listed, ends_in_vertices = _obj_vertices(file.read_bytes())
     except Exception as error:  # Each format's parser fails in its own way.
         raise InputError(f"{file}: not a readable mesh: {describe(error)}") from error
     if not len(used):
         raise InputError(f"{file}: holds no triangle; is it cut short, or a Git LFS pointer?")
-    if not np.isfinite(vertices).all():
-        raise InputError(f"{file}: a vertex is not finite")
-    return Mesh(vertices, faces.reshape(-1, 3).astype(np.int64))
+    # One short line makes trimesh shorten every vertex.
+    if vertices.shape[1] != 3 or not np.isfinite(vertices).all():
+        raise InputError(f"{file}: a vertex is not three finite numbers; is it cut short?")
+    mesh = Mesh(vertices, faces.reshape(-1, 3).astype(np.int64))
+    # Text formats can end anywhere and still parse, and sound files have a stray vertex or two.
+    if (ends_in_vertices or is_open(mesh)) and _reach_beyond(listed, vertices):
+        raise InputError(
+            f"{file}: seems cut short: it lists vertices that no face uses, outside its faces; "
+            "if it is whole, delete its loose vertices"
+        )
+    return mesh
+
+
+def _obj_vertices(text: bytes) -> tuple[Floats, bool]:
+    """All of them, as trimesh drops the unused, and whether any follows the last face."""
+    last_face = max((face.end() for face in _OBJ_FACE.finditer(text)), default=0)
+    vertices = np.array(_OBJ_VERTEX.findall(text), np.float64).reshape(-1, 3)
+    return vertices, bool(_OBJ_VERTEX.search(text, last_face))
+
+
+def _reach_beyond(listed: Floats, used: Floats) -> bool:
+    both = np.concatenate([listed[np.isfinite(listed).all(axis=1)], used])
+    return hull_of_points(both).volume_m3 > hull_of_points(used).volume_m3 * _SAME_VOLUME
 
 
 def _folders_for(package: str, urdf: Path) -> Iterator[Path]:

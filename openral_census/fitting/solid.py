@@ -11,8 +11,8 @@ import trimesh
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
+from openral_census.audit.surface import Surface
 from openral_census.errors import InputError
-from openral_census.fitting.surface import Surface
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
@@ -41,7 +41,7 @@ class Part:
         """Distance to the surface, negative outside and in the voxels of the surface itself."""
         voxels = np.floor(points / self.voxel_m).astype(np.int64) - self.corner
         inside = self.interior[tuple(np.clip(voxels, 0, np.array(self.interior.shape) - 1).T)]
-        return np.where(inside, 1.0, -1.0) * self.surface.distances_m(points)
+        return np.where(inside, 1.0, -1.0) * self.surface.distances(points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +78,17 @@ class Solid:
 
     @property
     def has_holes(self) -> bool:
-        """Whether some edge belongs to one triangle only."""
-        merged = (trimesh.Trimesh(mesh.vertices, mesh.faces) for mesh in self.meshes)
-        return any((np.bincount(mesh.edges_unique_inverse) == 1).any() for mesh in merged)
+        return any(map(is_open, self.meshes))
 
     def depths_m(self, points: Floats) -> Floats:
         """A ball this wide round the point is in the link; if negative, the link is that near."""
         return np.asarray(np.max([part.depths_m(points) for part in self.parts], axis=0))
+
+
+def is_open(mesh: Mesh) -> bool:
+    """Whether some edge belongs to one triangle only."""
+    merged = trimesh.Trimesh(mesh.vertices, mesh.faces)
+    return bool((np.bincount(merged.edges_unique_inverse) == 1).any())
 
 
 def hull_mesh(points: Floats) -> Mesh:
@@ -134,4 +138,4 @@ def _voxelise(mesh: Mesh, voxel_m: float) -> Part:
             skin[x, y, z] = True
     regions = ndimage.label(~skin)[0]
     filled = regions != regions[0, 0, 0]
-    return Part(mesh, Surface.of(mesh), voxel_m, corner, filled, filled & ~skin)
+    return Part(mesh, Surface(mesh.triangles), voxel_m, corner, filled, filled & ~skin)

@@ -80,6 +80,10 @@ def _parse_xml(file: Path) -> etree._Element:
         raise InputError(f"{file}: not a URDF: its root is <{xml.tag}>, not <robot>")
     if any(element.prefix == "xacro" for element in xml.iter(etree.Element)):
         raise InputError(f"{file}: holds macros; expand them first: xacro FILE > robot.urdf")
+    for collision in xml.findall("link/collision"):
+        if (count := len(collision.xpath("geometry/*"))) != 1:
+            where = f"{file}: line {collision.sourceline}"
+            raise InputError(f"{where}: a <collision> must hold one shape, not {count}")
     return xml
 
 

@@ -9,11 +9,11 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from openral_census.audit.surface import Surface
 from openral_census.fitting.covering import fit_spheres
 from openral_census.fitting.covers import SphereUnion, spread_over
 from openral_census.fitting.polytopes import fit_polytopes
 from openral_census.fitting.solid import Solid
-from openral_census.fitting.surface import Surface
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
@@ -40,7 +40,7 @@ def test_surface_distances_are_trimeshs(seed, count):
     corners = random.normal(size=(count, 1, 3)) + random.normal(0, 0.4, (count, 3, 3))
     soup = trimesh.Trimesh(**trimesh.triangles.to_kwargs(corners), process=False)
     points = random.normal(size=(20, 3))
-    found = Surface.of(Mesh(np.array(soup.vertices), np.array(soup.faces))).distances_m(points)
+    found = Surface(np.array(soup.triangles)).distances(points)
     assert found == pytest.approx(trimesh.proximity.closest_point_naive(soup, points)[1], abs=1e-9)
 
 

@@ -10,6 +10,8 @@ import trimesh
 import yaml
 import yourdfpy
 
+from openral_census.errors import InputError
+from openral_census.fitting.mesh_files import read_mesh
 from openral_census.fitting.urdf import read_urdf
 from openral_census.robot.model import load_robot
 from support.data import require
@@ -97,6 +99,8 @@ def test_a_missing_mesh_lists_the_places_searched(refusal, tmp_path):
         ('<robot xmlns:xacro="x"><xacro:arm/></robot>', "expand them first"),
         ('<robot><link name="a"/></robot>', "no link has a <collision>"),
         (urdf_text('<capsule radius="1" length="1"/>'), "line 2: link l0"),
+        (urdf_text(f'<sphere radius="0.01"/>{BOX}'), "line 2: a <collision> must hold one shape"),
+        (urdf_text(""), "one shape, not 0"),
         (urdf_text('<box size="1 1"/>'), "link l0: a box needs all its sizes"),
         (urdf_text('<sphere radius="nan"/>'), "link l0: a sphere needs"),
         (urdf_text('<box size="40 40 40"/>'), "not in metres"),
@@ -115,6 +119,24 @@ def test_a_broken_urdf_is_refused(refusal, tmp_path, text, cause):
     write(tmp_path / "cut.stl", cube(0.02)[:-100])
     write(tmp_path / "pointer.stl", "version 1\noid sha256:0\nsize 684\n")
     assert cause in refusal("fit", write(tmp_path / "arm.urdf", text))
+
+
+@pytest.mark.parametrize("file_type", ["obj", "off"])
+def test_a_text_mesh_cut_among_its_faces_is_refused(refusal, tmp_path, file_type):
+    lines = trimesh.creation.icosphere(2, 0.02).export(file_type=file_type).splitlines(True)
+    write(tmp_path / f"ball.{file_type}", "".join(lines[:-160]))
+    file = write(tmp_path / "arm.urdf", urdf_text(mesh(f"ball.{file_type}")))
+    assert f"ball.{file_type}: seems cut short" in refusal("fit", file)
+
+
+def test_an_obj_cut_in_its_second_object_is_refused_and_a_stray_vertex_is_not(tmp_path):
+    whole, stray = cube(0.02, "obj") + "\n", "v 0.5 0 0\n"
+    with pytest.raises(InputError, match="seems cut short"):
+        read_mesh(write(tmp_path / "cut.obj", f"{whole}o second\n{stray}"))
+    with pytest.raises(InputError, match="not three finite numbers"):
+        read_mesh(write(tmp_path / "cut.obj", f"{whole}o second\nv 0.5 0"))
+    sound = write(tmp_path / "sound.obj", whole.replace("\nf ", f"\n{stray}f ", 1))
+    assert np.ptp(read_mesh(sound).vertices, axis=0) == pytest.approx([0.02] * 3)
 
 
 def test_a_sphere_urdf_keeps_the_rest_and_loads_where_it_is_written(command, tmp_path):
