@@ -21,6 +21,7 @@ class Actuation:
     """Those that only a controller outside the MJCF could hold."""
     targets: Floats
     """The keyframe's controls; if it sets none, those that ask for its pose."""
+    targets_inferred: bool
 
 
 def read_actuation(
@@ -43,14 +44,15 @@ def read_actuation(
     of_manifest = np.isin(model.dof_jntid, manifest_joints)
     # A robot's saved torques are one instant of its controller; kept up, they swing it away.
     commanded = moves[targets != 0].any(axis=0) & ~of_manifest
-    if not targets[servos].any():
+    if unset := not targets[servos].any():
         targets[servos] = targets_for(model, servos, start.qpos)[servos]
     pinned = (driven | of_manifest) & ~servo_dofs & ~commanded
     # A legged robot's controller balances it too, so its unactuated root is held as well.
     pinned[[dof for own in np.flatnonzero(pinned) for dof in dofs_above(model, int(own))]] = True
     pinned &= ~servo_dofs & ~commanded
     torque = moves[~affine].any(axis=0) & ~servo_dofs
-    return Actuation(servos, moves, driven, servo_dofs, torque, pinned, targets)
+    inferred = unset and not np.allclose(targets[servos], 0.0)
+    return Actuation(servos, moves, driven, servo_dofs, torque, pinned, targets, inferred)
 
 
 def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:

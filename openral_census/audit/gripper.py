@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from openral_census.audit.result import NotApplicableError
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.source import load_spec
@@ -18,9 +19,14 @@ from openral_census.geometry.pose import Pose
 PAD_HALF_SIZE_M = (0.004, 0.01, 0.01)
 _PREFIX = "openral_census_"
 CLOSING_M_S = 0.05
+# MuJoCo 3.3.1 has one flag for all passive forces.
+_NO_SPRINGS = sum(
+    int(getattr(mujoco.mjtDisableBit, flag, 0)) for flag in ("mjDSBL_SPRING", "mjDSBL_PASSIVE")
+)
 _ALL_BITS = 2**31 - 1
 # Three slides, a ball and two fingers come last in the model.
 _SLIDES, _BALL, _FINGERS = slice(-9, -6), slice(-6, -2), slice(-2, None)
+_SLIDE_DOFS = slice(-8, -5)
 _PARKED_M = (0.0, 0.0, 1000.0)
 
 
@@ -48,12 +54,17 @@ class Gripper:
     def squeeze(self, force_n: float) -> None:
         self.simulation.data.qfrc_applied[_FINGERS] = -force_n
 
-    def pull_to(self, position: Floats) -> None:
-        self.simulation.model.qpos_spring[_SLIDES] = position - np.array(_PARKED_M)
+    def pull_to(self, position: Floats, carried_kg: float) -> None:
+        """The load is made up for, or a heavy one would only stretch the springs."""
+        model = self.simulation.model
+        model.qpos_spring[_SLIDES] = position - np.array(_PARKED_M)
+        self.simulation.data.qfrc_applied[_SLIDE_DOFS] = -carried_kg * model.opt.gravity
 
 
 def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
     """The start state, with the gripper parked far above it."""
+    if subject.model.opt.disableflags & _NO_SPRINGS:
+        raise NotApplicableError("the scene disables springs, which hold the gripper")
     spec, hand = load_spec(subject.state), mujoco.MjSpec.from_string(_mjcf(limits))
     for key in spec.keys:
         key.qpos, key.qvel = [], []

@@ -22,6 +22,10 @@ _BAD_NUMBERS = (
     int(mujoco.mjtWarning.mjWARN_BADQACC),
 )
 _OUT_OF_ROOM = (int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL))
+_INFERRED = (
+    "the start state's servo controls are all zero, so those that ask for its pose are used; "
+    "unless your reset sets them too, the robot leaves this pose"
+)
 _CARRIED = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
 
 
@@ -95,7 +99,10 @@ def held_at_start(subject: Subject, extended: mujoco.MjModel | None = None) -> S
     return Simulation(model, data)
 
 
-def pinning_notes(subject: Subject) -> list[str]:
+def holding_notes(subject: Subject) -> list[str]:
     joints = np.unique(subject.model.dof_jntid[subject.actuation.pinned_dofs])
     names = ", ".join(subject.joint_name(joint) for joint in joints)
-    return [f"held rigid, in place of their controller: {names}"] if names else []
+    notes = [f"held rigid, in place of their controller: {names}"] if names else []
+    if subject.actuation.targets_inferred:
+        notes.append(_INFERRED)
+    return notes

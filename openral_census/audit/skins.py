@@ -81,6 +81,10 @@ class Skins:
     def volume_ratio(self, body: int) -> float | None:
         """Solid over visible; None where the visible is too thin or open to enclose a volume."""
         solids, visible = self._own(body, self.solid), self._own(body, self.visible)
+        if solids and not visible:
+            # A body may be drawn by another that is fixed to it and has nothing solid.
+            bodies = self._subject.geoms.bodies
+            visible = self._near(body, self.visible & ~np.isin(bodies, bodies[self.solid]))
         if not solids or not visible:
             return None
         start, seen = self._subject.start, self._seen(visible)

@@ -2,11 +2,14 @@
 
 import math
 
+import mujoco
 import pytest
 
 from openral_census.audit.checks.grasp import _shifts
 from openral_census.geometry.pose import Pose
 from support.planted import FLOOR, found, loose, scene
+
+FIRM = '<option cone="elliptic" impratio="50" noslip_iterations="5"/>'
 
 
 def hand(pad="", cube="", extra="", name="finger"):
@@ -113,6 +116,44 @@ def test_a_lopsided_object_pivots_without_torsional_friction(audit):
 
     assert found(audit("grasp", ball(3)), "pivot").value == pytest.approx(math.pi / 2, abs=0.2)
     assert audit("grasp", ball(4)).passed is True
+
+
+def test_a_slippery_peg_slips_until_its_head_catches(audit):
+    """The pinch is at 47 mm, so the pads' top edges are 23 mm under the head."""
+
+    def peg(friction):
+        parts = f"""<geom type="box" size="0.01 0.01 0.04" mass="1" friction="{friction}"/>
+          <geom type="box" size="0.02 0.02 0.002" pos="0 0 0.042" mass="0.01"/>"""
+        return scene(FLOOR + loose("peg", "0 0 0.04", parts), FIRM)
+
+    assert found(audit("grasp", peg(0.05)), "slip").value == pytest.approx(0.023, abs=0.001)
+    assert audit("grasp", peg(1)).passed is True
+
+
+def test_a_ball_on_a_tether_tilts(audit):
+    """It swings up about a hinge that is 0.4 m away along the pinch."""
+    shape = '<geom type="ellipsoid" size="0.02 0.021 0.021" mass="0.3" friction="0.2"/>'
+    ball = loose("ball", "0 0 0.021", shape)
+    ends = (f'<connect body1="ball" anchor="0.4 {y} 0" solref="0.005 1"/>' for y in (-0.1, 0.1))
+    tether = f"<equality>{''.join(ends)}</equality>"
+    result = audit("grasp", scene(FLOOR + ball, FIRM + tether))
+    assert (lifted_m := result.figures["lifted_m"]) == pytest.approx(0.1, abs=0.008)
+    assert found(result, "tilt").value == pytest.approx(math.asin(lifted_m / 0.4), abs=0.01)
+    assert audit("grasp", scene(FLOOR + ball, FIRM)).passed is True
+
+
+def test_the_gripper_needs_its_springs(audit):
+    flag = "spring" if hasattr(mujoco.mjtDisableBit, "mjDSBL_SPRING") else "passive"
+    scenery = table(extra=f'<option><flag {flag}="disable"/></option>')
+    assert "disables springs" in audit("grasp", scenery).reason
+
+
+def test_no_object_passes_without_leaving_the_table(audit):
+    shelf = '<geom type="box" size="0.2 0.2 0.01" pos="0 0 0.075"/>'
+    heavy = audit("grasp", table('mass="7"', shelf, FIRM))
+    assert (heavy.passed, heavy.figures["lifted_m"]) == (True, pytest.approx(0.02, abs=0.003))
+    weld = '<equality><weld body1="cube" solref="0.005 1"/></equality>'
+    assert found(audit("grasp", table('friction="10"', extra=FIRM + weld)), "stuck").value < 0.01
 
 
 def test_pivot_and_tilt_are_told_apart():

@@ -113,5 +113,14 @@ def test_an_object_beside_the_path_or_falling_by_itself_is_not_struck(audit):
     assert (result.passed, kinds(result), result.figures["moved_m"]) == (True, set(), 0)
 
 
+def test_with_nothing_to_strike_there_is_no_pass(audit):
+    assert "no object" in audit("strike", arm(FLOOR)).reason
+
+
+def test_controls_that_the_audit_made_up_are_owned_up_to(audit):
+    assert "controls are all zero" in audit("reach", arm(key='ctrl="0"')).notes[0]
+    assert audit("reach", arm(key='ctrl="1"')).notes == audit("reach", arm(start="0")).notes == ()
+
+
 def test_with_no_drive_there_is_no_strike_to_look_for(audit):
     assert "qpos0" in audit("strike", arm(start="0")).reason

@@ -7,6 +7,7 @@ from support import rig
 from support.planted import FLOOR, arm, found, kinds, loose, scene
 
 BRIEF = {"settle": {"duration_s": 2}}
+STILL_DOOR = '<body pos="0 2 1"><joint/><geom size="0.01"/></body>'
 
 
 def test_a_dropped_cube_comes_to_rest(audit):
@@ -71,7 +72,8 @@ def test_vary_changes_the_contacts(audit):
 
 def test_a_torque_arm_is_held_unless_the_keyframe_drives_it(audit):
     motor = {"start": "0", "axis": "0 1 0", "actuator": '<motor joint="swing"/>'}
-    held = audit("settle", arm(**motor))
+    assert "held rigid" in audit("settle", arm(**motor), limits=BRIEF).reason
+    held = audit("settle", arm(STILL_DOOR, **motor | {"start": "0 0"}))
     assert held.passed is True
     assert held.figures["moved_m"] < 1e-6
     assert "swing" in held.notes[0]
@@ -94,8 +96,15 @@ def test_a_door_that_closes_on_the_robot_changes_the_verdict(audit, tmp_path):
     assert (twin.passed, twin.figures["verdict_changes"]) == (True, False)
 
 
+def test_a_map_with_no_data_does_not_show_an_unchanged_verdict(audit, tmp_path):
+    setup = load_setup(rig.write_yaml(tmp_path / "rig.yaml", rig.manifest()))
+    result = audit("settle", rig.mjcf(STILL_DOOR), setup=setup, limits=BRIEF)
+    assert result.figures["verdict_changes"] is None
+    assert "the live grid gives no verdict" in result.notes[-1]
+
+
 def test_the_saved_torques_of_a_manifests_robot_are_not_kept_up(audit, tmp_path):
     setup = load_setup(rig.write_yaml(tmp_path / "rig.yaml", rig.manifest()))
     motor = '<actuator><motor joint="swivel"/></actuator><keyframe><key name="reset" ctrl="0.01"/></keyframe>'
-    assert audit("settle", rig.mjcf(extra=motor), setup=setup, limits=BRIEF).passed is True
+    assert audit("settle", rig.mjcf(STILL_DOOR, extra=motor), setup=setup, limits=BRIEF).passed
     assert "spin" in kinds(audit("settle", rig.mjcf(extra=motor), limits=BRIEF))

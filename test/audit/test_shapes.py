@@ -182,3 +182,10 @@ def test_a_visual_mesh_with_mass(audit):
         meshed(CUBE, SOLID + paint, '<compiler inertiagrouprange="0 0"/>'),
     ):
         assert audit("parts", twin).passed is True
+
+
+def test_a_body_drawn_by_its_child_has_a_volume_ratio(audit):
+    solid = '<geom type="box" size="0.0125 0.0125 0.0125" group="3"/>'
+    drawn = f'<body><geom type="box" size="0.01 0.01 0.01" {VISUAL}/></body>'
+    result = audit("skin", scene(loose("die", "0 0 0", solid + drawn)))
+    assert found(result, "volume").value == pytest.approx(1.25**3, rel=0.03)

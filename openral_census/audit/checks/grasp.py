@@ -19,12 +19,15 @@ from openral_census.scenes.binding import look_up
 _USUAL_TARGETS = ("target", "obj_main")
 _REST_S, _SQUEEZE_S, _LIFT_S = 1.0, 0.2, 1.0
 _NEIGHBOURHOOD_M = 0.3
+# Of the lift that was asked for.
+_LEAST_RISE = 0.5
 _MEASURES = {
     "penetration_m": ("the pads sink into {}", "stiffen its solref and solimp, or check its mass"),
     "slip_m": ("{} slips", "check its friction and mass; use elliptic cones, impratio or noslip"),
     "pivot_rad": ("{} pivots about the pinch", "give it condim 4 and more torsional friction"),
     "tilt_rad": ("{} tilts between the pads", "check its collision shape where the pads meet it"),
 }
+_FREE_IT = "look for a weld or tendon that ties it down, and for what lies on it"
 _UNTANGLE = "look for parts that hook or overlap, and for contacts too stiff for the timestep"
 
 
@@ -65,12 +68,14 @@ def _choose(
 def _motions(gripper: Gripper, pinch: Pinch, limits: GraspLimits) -> Iterator[bool]:
     """Yields after each step whether the pinch is complete."""
     simulation = gripper.simulation
+    mass_kg = simulation.model.body_subtreemass[pinch.body]
     gripper.squeeze(limits.force_n)
     for _ in simulation.steps(pinch.width_m / 2 / CLOSING_M_S + _SQUEEZE_S):
         yield False
     for time_s in simulation.steps(_LIFT_S + limits.hold_s):
         share = (1 - math.cos(math.pi * min(time_s / _LIFT_S, 1.0))) / 2
-        gripper.pull_to(pinch.world_from_gripper.translation + (0, 0, share * pinch.lift_m))
+        goal = pinch.world_from_gripper.translation + (0, 0, share * pinch.lift_m)
+        gripper.pull_to(goal, share * mass_kg)
         yield True
 
 
@@ -105,6 +110,9 @@ def _lift(
     if not held:
         figure, advice = (lifted_m, pinch.lift_m, "m"), _MEASURES["slip_m"][1]
         findings.append(Finding("dropped", f"{name} is not lifted", *figure, (name,), advice))
+    elif (risen_m := _risen_m(gripper, pinch)) < (least_m := _LEAST_RISE * pinch.lift_m):
+        message, figure = f"{name} holds the gripper down", (risen_m, least_m, "m")
+        findings.append(Finding("stuck", message, *figure, (name,), _FREE_IT))
     findings += travel.ejections(subject, limits.settle, _UNTANGLE)
     for body, speed in zip(neighbours, excess, strict=True):
         if speed > (limit := limits.grasp.excess_speed_m_s):
@@ -113,6 +121,10 @@ def _lift(
             findings.append(Finding("flung", message, speed, limit, "m/s", (other,), _UNTANGLE))
     figures = {"object": name, "width_m": pinch.width_m, "held": held, "lifted_m": lifted_m}
     return judged(findings, figures | measures | {"excess_speed_m_s": excess.max(initial=0)}, notes)
+
+
+def _risen_m(gripper: Gripper, pinch: Pinch) -> float:
+    return float(gripper.world_from_pinch.translation[2] - pinch.world_from_gripper.translation[2])
 
 
 def _object_from_pinch(gripper: Gripper, body: int) -> Pose:

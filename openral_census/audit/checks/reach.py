@@ -10,7 +10,7 @@ from openral_census.audit.drive import at_qpos0, drive, is_slide, servo_joints
 from openral_census.audit.holding import Holding
 from openral_census.audit.result import CheckResult, Finding, amount, judged
 from openral_census.audit.settings import AuditSettings
-from openral_census.audit.simulation import Simulation, pinning_notes
+from openral_census.audit.simulation import Simulation, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints, Mask
 
@@ -54,7 +54,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             findings += [*causes, *_mismatches(holding, index, unit)]
     findings += _jams(subject, simulation, joints[off])
     figures = {"holds_if_placed": holds_if_placed}
-    return judged(dict.fromkeys(findings), figures, pinning_notes(subject), joints=rows)
+    return judged(dict.fromkeys(findings), figures, holding_notes(subject), joints=rows)
 
 
 def _advice(holding: Holding, nearest: Floats | None, index: int, unit: str, placed: bool) -> str:

@@ -9,7 +9,7 @@ import mujoco
 from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
 from openral_census.audit.settings import AuditSettings, SettleLimits
 from openral_census.audit.settling import Settling, settle
-from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, pinning_notes
+from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.census.measure import measure_scene
 from openral_census.errors import InputError
@@ -30,15 +30,19 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         raise NotApplicableError("nothing in the scene can move")
     limits, simulation = settings.limits.settle, held_at_start(subject)
     settled = _settle_or_diverge(subject, simulation, limits)
-    findings, notes, tables = list(settled.findings), pinning_notes(subject), {}
+    findings, notes, tables = list(settled.findings), holding_notes(subject), {}
     figures: dict[str, Any] = {**settled.figures, "verdict_changes": None}
     if settled.figures:
         try:
             tables["kernel"], changes = _compare_verdicts(subject, simulation)
             findings += changes
-            figures["verdict_changes"] = bool(changes)
+            unknown = [row["grid"] for row in tables["kernel"] if _lacks_a_verdict(row)]
+            notes += [f"the {grid} grid gives no verdict to compare" for grid in unknown]
+            figures["verdict_changes"] = True if changes else None if unknown else False
         except (InputError, NotApplicableError) as error:
             notes.append(f"the kernel's verdict is not compared: {error}")
+    if not findings and subject.actuation.pinned_dofs.all():
+        raise NotApplicableError("all that can move is held rigid, in place of its controller")
     if settings.vary:
         tables["vary"] = [_row("as authored", None, settled)] + [
             _row(setting, value, _settle_or_diverge(subject, varied, limits))
@@ -81,6 +85,10 @@ def _compare_verdicts(
             figure = (after.kernel_min_m, records[1].margin_m, "m")
             findings.append(Finding("verdict_changes", message, *figure, (link,), advice))
     return rows, findings
+
+
+def _lacks_a_verdict(row: dict[str, Any]) -> bool:
+    return row["stops_before"] is None or row["stops_after"] is None
 
 
 def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation]]:

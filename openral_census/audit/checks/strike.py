@@ -5,7 +5,7 @@ import numpy as np
 from openral_census.audit.drive import at_qpos0, drive, servo_joints
 from openral_census.audit.result import CheckResult, Finding, NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings
-from openral_census.audit.simulation import Simulation, held_at_start, pinning_notes
+from openral_census.audit.simulation import Simulation, held_at_start, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Mask
 
@@ -18,6 +18,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     if np.allclose(subject.start.qpos[addresses], model.qpos0[addresses]):
         raise NotApplicableError("the start pose is qpos0, so the robot is not driven")
     movable = (model.body_treeid >= 0) & ~subject.robot_bodies
+    if not (movable[subject.geoms.bodies] & subject.geoms.solid).any():
+        raise NotApplicableError("the scene has no object, door or drawer to strike")
     driven, touches = at_qpos0(subject), dict[int, tuple[float, int, int]]()
     for time_s in drive(subject, driven, subject.actuation.targets, reach.drive_s):
         _note_touches(subject, driven, movable, time_s, touches)
@@ -38,7 +40,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             message = f"{names[0]} strikes {name} after {time_s:.2f} s and moves it"
             findings.append(Finding("struck", message, moved_m, limit_m, "m", names, _ADVICE))
     figures = {"moved_m": max((row["moved_m"] for row in rows), default=0.0)}
-    return judged(findings, figures, pinning_notes(subject), touched=rows)
+    return judged(findings, figures, holding_notes(subject), touched=rows)
 
 
 def _note_touches(
