@@ -10,6 +10,7 @@ from openral_census.cli import options
 from openral_census.cli.check import parse_numbers
 from openral_census.cli.terminal import complain, say, show_table
 from openral_census.errors import InputError
+from openral_census.files.writing import refuse_to_replace
 
 if TYPE_CHECKING:
     from openral_census.repair.sweep_result import Sweep
@@ -47,8 +48,8 @@ def sweep(
 
     if plot and (plot.is_dir() or plot.suffix.lower() not in (".html", ".htm")):
         raise InputError(f"{plot}: expected a file's name that ends in .html")
-    if plot and plot.exists() and not overwrite:
-        raise InputError(f"{plot}: exists; choose another name, or pass --overwrite")
+    if plot:
+        refuse_to_replace(plot, overwrite=overwrite)
     poses, setup = _poses(pose or []), load_setup(robot, profile)
     state = one_state(scene, layouts)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)

@@ -37,6 +37,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def refuse_to_replace(path: Path, *, overwrite: bool) -> None:
+    if os.path.lexists(path) and not overwrite:
+        raise InputError(f"{path}: exists; choose another name, or pass --overwrite")
+
+
 def append_line(path: Path, line: str, *, durable: bool = True) -> None:
     try:
         with path.open("a", encoding="utf-8") as file:

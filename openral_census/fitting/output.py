@@ -11,7 +11,7 @@ from lxml import etree
 
 from openral_census.errors import InputError
 from openral_census.files.reading import read_text
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import refuse_to_replace, write_atomically
 from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
 from openral_census.fitting.urdf import Urdf, is_urdf
@@ -27,8 +27,7 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
     for file in files:
         if file.suffix.lower() not in (".yaml", ".yml", ".urdf") or file.is_dir():
             raise InputError(f"{file}: name a .yaml file for a manifest, or a .urdf for spheres")
-        if os.path.lexists(file) and not overwrite:
-            raise InputError(f"{file}: exists; choose another name, or pass --overwrite")
+        refuse_to_replace(file, overwrite=overwrite)
 
 
 def write_model(files: Sequence[Path], source: Source, model: Model) -> None:

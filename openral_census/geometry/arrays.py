@@ -18,18 +18,24 @@ Vector = tuple[float, float, float]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: object) -> Function:
     """Compile on first call and keep the machine code on disk.
 
     No fastmath: a cell's verdict can hang on the last bit.
     """
     try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Function, numba.njit(error_model="numpy")(function))
+        return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
-@compiled
+def compiled_uncounted(function: Function) -> Function:
+    """For an innermost loop that makes no array: counting references would take half its time."""
+    can_skip_counts = hasattr(getattr(numba.core.options, "DefaultOptions", None), "_nrt")
+    return compiled(function, _nrt=False) if can_skip_counts else compiled(function)
+
+
+@compiled_uncounted
 def row(array: Floats, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 

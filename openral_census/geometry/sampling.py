@@ -15,20 +15,21 @@ from openral_census.geometry.arrays import (
     add,
     as_vector,
     compiled,
-    length,
     rotate,
-    row,
-    scale,
-    subtract,
     vector,
 )
+from openral_census.geometry.patches import (
+    BOX_PATCHES,
+    ROUNDING,
+    corners_of,
+    count_rows,
+    is_inside,
+    placement_of,
+    sample_at,
+    sample_row,
+    steps_over,
+)
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape, Shapes
-
-# A patch is two edges (a, b) and (c, d); rows of samples sweep from the first to the second.
-_BOX_PATCHES = CORNER_SIGNS[
-    [[0, 1, 2, 3], [4, 5, 6, 7], [0, 1, 4, 5], [2, 3, 6, 7], [0, 2, 4, 6], [1, 3, 5, 7]]
-]
-_ROUNDING = 1e-9
 
 
 def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats) -> Floats:
@@ -38,7 +39,7 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
     if shape.mesh is not None:
         outline, sweep = shape.mesh.triangles, _sweep_patches
     elif shape.kind == Kind.BOX:
-        outline, sweep = np.ascontiguousarray(_BOX_PATCHES * shape.size), _sweep_patches
+        outline, sweep = np.ascontiguousarray(BOX_PATCHES * shape.size), _sweep_patches
     else:
         local = pose.inverse().apply(np.where(CORNER_SIGNS < 0, lower, upper))
         if shape.kind == Kind.PLANE:
@@ -74,7 +75,7 @@ def _rings(kind: Kind, size: Vector, spacing_m: float) -> Floats:
     """A round shape as ellipses about its z axis: rows of (x radius, y radius, height)."""
 
     def spaced(start: float, end: float, span_m: float) -> Floats:
-        return np.linspace(start, end, _steps(span_m, spacing_m) + 1)
+        return np.linspace(start, end, steps_over(span_m, spacing_m) + 1)
 
     if kind in (Kind.SPHERE, Kind.ELLIPSOID):
         radii = np.array(size) if kind == Kind.ELLIPSOID else np.full(3, size[0])
@@ -95,7 +96,7 @@ def _rings(kind: Kind, size: Vector, spacing_m: float) -> Floats:
 
 def _arcs_reaching(region_corners: Floats, rings: Floats) -> Floats:
     """The rings that may enter the region, each with the first and last angle at which it can."""
-    lower, upper = region_corners.min(axis=0) - _ROUNDING, region_corners.max(axis=0) + _ROUNDING
+    lower, upper = region_corners.min(axis=0) - ROUNDING, region_corners.max(axis=0) + ROUNDING
     arcs = np.empty((len(rings), 5))
     return arcs[: _fill_arcs(rings, lower, upper, arcs)]
 
@@ -105,7 +106,7 @@ def _fill_arcs(rings: Floats, lower: Floats, upper: Floats, arcs: Floats) -> int
     count = 0
     for ring in rings:
         # Scaled so that the ring is the unit circle.
-        x_radius, y_radius = max(ring[0], _ROUNDING**2), max(ring[1], _ROUNDING**2)
+        x_radius, y_radius = max(ring[0], ROUNDING**2), max(ring[1], ROUNDING**2)
         x0, x1 = lower[0] / x_radius, upper[0] / x_radius
         y0, y1 = lower[1] / y_radius, upper[1] / y_radius
         nearest = math.hypot(min(max(0.0, x0), x1), min(max(0.0, y0), y1))
@@ -126,37 +127,6 @@ def _fill_arcs(rings: Floats, lower: Floats, upper: Floats, arcs: Floats) -> int
 
 
 @compiled
-def _steps(span_m: float, spacing_m: float) -> int:
-    return max(0, math.ceil(span_m / spacing_m - _ROUNDING))
-
-
-@compiled
-def _keep(point: Vector, lower: Floats, upper: Floats, points: Floats, count: int) -> int:
-    for axis in range(3):
-        if not lower[axis] <= point[axis] <= upper[axis]:
-            return count
-    points[count, 0], points[count, 1], points[count, 2] = point
-    return count + 1
-
-
-@compiled
-def _steps_in_region(
-    start: Vector, step: Vector, steps: int, lower: Floats, upper: Floats
-) -> tuple[int, int]:
-    """A range of i that holds every start + i * step inside the region."""
-    first, last = 0.0, float(steps)
-    for axis in range(3):
-        below = lower[axis] - _ROUNDING - start[axis]
-        above = upper[axis] + _ROUNDING - start[axis]
-        if step[axis] != 0.0:
-            first = max(first, min(below / step[axis], above / step[axis]))
-            last = min(last, max(below / step[axis], above / step[axis]))
-        elif below > 0.0 or above < 0.0:
-            return 0, 0
-    return (math.ceil(first), math.floor(last) + 1) if first <= last else (0, 0)
-
-
-@compiled
 def _sweep_patches(
     patches: Floats,
     spacing_m: float,
@@ -166,36 +136,20 @@ def _sweep_patches(
     upper: Floats,
     points: Floats,
 ) -> int:
-    """Fill `points` and count them; with no room given, return the room needed.
-
-    A patch with three corners is a triangle: its second edge is its last corner.
-    """
-    count = 0
+    """Fill `points` and count them; with no room given, return the room needed."""
+    count, placement = 0, placement_of(rotation, translation)
+    region = (vector(lower), vector(upper))
     for patch in patches:
-        a, b, c, d = row(patch, 0), row(patch, 1), row(patch, 2), row(patch, len(patch) - 1)
-        placed_a, placed_b = rotate(rotation, a), rotate(rotation, b)
-        placed_c, placed_d = rotate(rotation, c), rotate(rotation, d)
-        misses = False
-        for axis in range(3):
-            along = (placed_a[axis], placed_b[axis], placed_c[axis], placed_d[axis])
-            misses |= min(along) + translation[axis] > upper[axis] + _ROUNDING
-            misses |= max(along) + translation[axis] < lower[axis] - _ROUNDING
-        if misses:
-            continue
-        rows = _steps(max(length(subtract(c, a)), length(subtract(d, b))), spacing_m)
-        for row_index in range(rows + 1):
-            share = row_index / max(rows, 1)
-            left = add(a, scale(subtract(c, a), share))
-            across = subtract(add(b, scale(subtract(d, b), share)), left)
-            steps = _steps(length(across), spacing_m)
-            start = add(rotate(rotation, left), vector(translation))
-            step = scale(rotate(rotation, across), 1.0 / max(steps, 1))
-            first, end = _steps_in_region(start, step, steps, lower, upper)
-            if len(points) == 0:
-                count += end - first
-                continue
-            for index in range(first, end):
-                count = _keep(add(start, scale(step, float(index))), lower, upper, points, count)
+        corners = corners_of(patch)
+        rows = count_rows(corners, spacing_m, placement, region)
+        for number in range(rows):
+            start, step, first, end = sample_row(
+                corners, number, rows, spacing_m, placement, region
+            )
+            for index in range(first, end if len(points) else first):
+                at = count + index - first
+                points[at, 0], points[at, 1], points[at, 2] = sample_at(start, step, index)
+            count += end - first
     return count
 
 
@@ -212,7 +166,7 @@ def _sweep_rings(
     """As `_sweep_patches`, for arcs of rings."""
     count = 0
     for ring in rings:
-        steps = max(1, _steps(2.0 * math.pi * max(ring[0], ring[1]), spacing_m))
+        steps = max(1, steps_over(2.0 * math.pi * max(ring[0], ring[1]), spacing_m))
         first = math.floor(ring[3] / (2.0 * math.pi) * steps)
         end = min(math.ceil(ring[4] / (2.0 * math.pi) * steps) + 1, first + steps)
         if len(points) == 0:
@@ -222,5 +176,7 @@ def _sweep_rings(
             angle = 2.0 * math.pi * (index % steps) / steps
             local = (ring[0] * math.cos(angle), ring[1] * math.sin(angle), ring[2])
             point = add(rotate(rotation, local), vector(translation))
-            count = _keep(point, lower, upper, points, count)
+            if is_inside(point, (vector(lower), vector(upper))):
+                points[count, 0], points[count, 1], points[count, 2] = point
+                count += 1
     return count

@@ -17,6 +17,7 @@ from openral_census.geometry.arrays import (
     add,
     as_vector,
     compiled,
+    compiled_uncounted,
     cross,
     dot,
     length,
@@ -152,7 +153,7 @@ def _absolute(a: Vector) -> Vector:
     return abs(a[0]), abs(a[1]), abs(a[2])
 
 
-@compiled
+@compiled_uncounted
 def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
     """The least gap of any cell within `spread` of `offset`. Stops once past `enough_m`."""
     gap = -math.inf
@@ -165,7 +166,7 @@ def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> f
     return gap
 
 
-@compiled
+@compiled_uncounted
 def _gap_within(
     axes: Floats, centre: Vector, cell_m: float, low: Cell, high: Cell, enough_m: float
 ) -> float:
@@ -175,18 +176,18 @@ def _gap_within(
     return slab_gap(axes, offset, spread, enough_m + _BOUND_ROUNDING_M) - _BOUND_ROUNDING_M
 
 
-@compiled
+@compiled_uncounted
 def _cell_gap(axes: Floats, centre: Vector, cell_m: float, cell: Cell, enough_m: float) -> float:
     offset = subtract(scale(add(cell, (0.5, 0.5, 0.5)), cell_m), centre)
     return slab_gap(axes, offset, _NO_SPREAD, enough_m)
 
 
-@compiled
+@compiled_uncounted
 def _cell(rows: Ints, index: int) -> Cell:
     return rows[index, 0], rows[index, 1], rows[index, 2]
 
 
-@compiled
+@compiled_uncounted
 def _corners(rows: Ints, index: int) -> tuple[Cell, Cell]:
     return _cell(rows, index), (rows[index, 3], rows[index, 4], rows[index, 5])
 
@@ -198,7 +199,7 @@ def _meets(low: Cell, high: Cell, window: Window) -> bool:
     return not (below or low[0] > last[0] or low[1] > last[1] or low[2] > last[2])
 
 
-@compiled
+@compiled_uncounted
 def _most_promising(
     axes: Floats, centre: Vector, cell_m: float, rows: Ints, start: int, end: int, window: Window
 ) -> int:
@@ -212,7 +213,7 @@ def _most_promising(
     return best
 
 
-@compiled
+@compiled_uncounted
 def search_blocks(
     axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, above_m: float
 ) -> tuple[float, int]:

@@ -103,8 +103,9 @@ def check_grid(
     rows = least_on_boxes(*poses, robot.box_half_extents_m, grid, margin_m + settings.band_m)
     links, visited = {}, {}
     for box, (anywhere, in_window) in zip(robot.boxes, rows, strict=True):
-        links[box.link] = least = _pair(box.link, *anywhere)
-        visited[box.link] = least if in_window == anywhere else _pair(box.link, *in_window)
+        links[box.link] = visited[box.link] = _pair(box.link, *anywhere)
+        if in_window[1] != anywhere[1]:
+            visited[box.link] = _pair(box.link, *in_window)
     if settings.tight_geometry:
         boxes = [box for box in robot.boxes if box.tight]
         for test in _link_tests(boxes, robot.base_from_boxes(joint_positions), grid, settings):

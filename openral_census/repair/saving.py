@@ -11,7 +11,7 @@ import numpy as np
 
 from openral_census.errors import InputError
 from openral_census.files.reading import read_text
-from openral_census.files.writing import write_atomically
+from openral_census.files.writing import refuse_to_replace, write_atomically
 from openral_census.repair.result import Start
 from openral_census.robot.model import Robot
 from openral_census.scenes.export.comparison import first_difference
@@ -39,8 +39,7 @@ def check_destination(state: State, file: Path, *, overwrite: bool) -> None:
         raise InputError(f"{file}: expected a file's name that ends in {', '.join(_ENDINGS)}")
     if state.file and _is_binary(state.file) and not _is_binary(file):
         raise InputError(f"{file}: {state.file} holds no MJCF, so it can be saved only as .mjb")
-    if file.exists() and not overwrite:
-        raise InputError(f"{file}: exists; choose another name, or pass --overwrite")
+    refuse_to_replace(file, overwrite=overwrite)
 
 
 def save_state(state: State, robot: Robot, start: Start, file: Path) -> None:

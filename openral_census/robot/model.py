@@ -130,10 +130,10 @@ class Robot:
 
     def _frame_poses(self, positions: Mapping[str, float]) -> tuple[Floats, Floats]:
         for joint in self.arm_joints:
-            if joint.name not in positions:
+            if (position := positions.get(joint.name)) is None:
                 raise InputError(f"no position for joint {joint.name}")
-            if not math.isfinite(positions[joint.name]):
-                raise InputError(f"joint {joint.name} is {positions[joint.name]}")
+            if not math.isfinite(position):
+                raise InputError(f"joint {joint.name} is {position}")
         chain, movers = self._frames
         values = [positions.get(name, 0.0) if name else 0.0 for name in movers]
         return chain.poses(np.array(values, np.float64))
