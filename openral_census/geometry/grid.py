@@ -66,7 +66,10 @@ class Grid:
         return Grid(lattice, np.unique(np.ravel_multi_index(inside.T[::-1], lattice.size[::-1])))
 
     def __or__(self, other: "Grid") -> "Grid":
-        return Grid(self.lattice, np.union1d(self.occupied, other.occupied))
+        added = np.setdiff1d(other.occupied, self.occupied, assume_unique=True)
+        return Grid(
+            self.lattice, np.insert(self.occupied, np.searchsorted(self.occupied, added), added)
+        )
 
     def __and__(self, other: "Grid") -> "Grid":
         return Grid(self.lattice, np.intersect1d(self.occupied, other.occupied, assume_unique=True))

@@ -1,5 +1,6 @@
 """How well a link's box fits the link's shapes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from openral_census.geometry.arrays import Floats, Vector, as_vector
 from openral_census.geometry.convex import tight_bounds
+from openral_census.geometry.nearest import nearest_pair
 from openral_census.geometry.sampling import sample_surface
 from openral_census.geometry.shapes import CORNER_SIGNS, Shape
 
@@ -34,5 +36,5 @@ def measure_slop(half_extents_m: Floats, shapes_in_box: Sequence[Shape]) -> Slop
         ]
     )
     corners = CORNER_SIGNS * half_extents_m
-    corner_m = max(np.linalg.norm(vertices - corner, axis=1).min() for corner in corners)
+    corner_m = max(nearest_pair(corner[None], vertices, math.inf)[0] for corner in corners)
     return Slop(float(corner_m), as_vector(half_extents_m - np.maximum(-lower, upper)))

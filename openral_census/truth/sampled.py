@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import tee
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from openral_census.geometry.arrays import Floats, compiled, cross, length, vector
 from openral_census.geometry.convex import Separation, separate, tight_bounds
+from openral_census.geometry.nearest import bounds_of, nearest_pair
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
 from openral_census.geometry.shapes import Shape, Shapes
@@ -85,15 +85,14 @@ def _nearest_samples(
         near = sample_surface(first, spacings_m[0], *_within(first_bounds, second_bounds, reach_m))
         if not len(near):
             continue
-        near_bounds = (near.min(axis=0), near.max(axis=0))
+        near_bounds = bounds_of(near)
         far = sample_surface(second, far_spacing_m, *_within(second_bounds, near_bounds, reach_m))
         if not len(far):
             continue
-        tree = KDTree(near, balanced_tree=False, compact_nodes=False)
-        gaps, partners = tree.query(far, distance_upper_bound=reach_m)
-        if gaps[closest := int(np.argmin(gaps))] < reach_m:
-            witnesses = frame_from_slab.apply(np.array([near[partners[closest]], far[closest]]))
-            return float(gaps[closest]), witnesses[0], witnesses[1]
+        gap_m, on_first, on_second = nearest_pair(near, far, reach_m)
+        if on_first >= 0 and gap_m < reach_m:
+            witnesses = frame_from_slab.apply(np.array([near[on_first], far[on_second]]))
+            return gap_m, witnesses[0], witnesses[1]
     return None
 
 
