@@ -1,5 +1,7 @@
 """What it takes to spread work over processes or machines; `runs` has the two ways."""
 
+import atexit
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -26,3 +28,9 @@ class Workers(Protocol):
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
         """Each item with its answer, as they finish."""
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Scanning numba's objects again and again costs half a second."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

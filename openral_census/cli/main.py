@@ -23,6 +23,7 @@ from openral_census.cli import (
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import complain
 from openral_census.errors import CensusError, describe
+from openral_census.workers import collect_garbage_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -53,6 +54,7 @@ def _top_level(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

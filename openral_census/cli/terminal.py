@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich import box, progress
+from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -42,6 +42,8 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 @contextmanager
 def progress_bar(finished: int, total: int) -> Iterator[Callable[[], None]]:
     """Yield a function that counts one more state. Nothing is drawn outside a terminal."""
+    from rich import progress
+
     console = Console(stderr=True)
     columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
     hidden = not console.is_terminal

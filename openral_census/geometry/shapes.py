@@ -21,6 +21,9 @@ from openral_census.geometry.arrays import (
 from openral_census.geometry.pose import Pose
 
 CORNER_SIGNS: Floats = np.array(list(product((-1.0, 1.0), repeat=3)))
+BOX_FACES: Ints = np.array(
+    [(0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5)]
+)[:, [[0, 1, 2], [0, 2, 3]]].reshape(12, 3)
 # Stands in for infinity in a bound, where 0 * inf would give NaN.
 BOUNDLESS_M = 1e9
 
@@ -59,6 +62,14 @@ class Mesh:
         shortest = np.einsum("ijk,ijk->ij", edges, edges).argmin(axis=1)
         order = (shortest[:, None] + np.arange(3)) % 3
         return np.take_along_axis(corners, order[:, :, None], axis=1)
+
+    @staticmethod
+    def convex(vertices: Floats) -> "Mesh":
+        """The hull with its faces. Joggled, so that one with no thickness has some too."""
+        # Not at the top: this import is a tenth of a `check`, which seldom needs it.
+        from scipy.spatial import ConvexHull
+
+        return Mesh(vertices, ConvexHull(vertices, qhull_options="QJ").simplices.astype(np.int64))
 
     @staticmethod
     def hull_of(vertices: Floats) -> "Mesh":

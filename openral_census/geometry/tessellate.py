@@ -3,16 +3,14 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
+from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, Shape
 
 _MOST_FACES = 1500
 _FIRST_CLUSTER_M = 0.002
-_BOX_FACES = ConvexHull(CORNER_SIGNS).simplices.astype(np.int64)
 _AZIMUTHS, _ELEVATIONS = np.meshgrid(
     np.linspace(0, 2 * np.pi, 16, endpoint=False), np.linspace(-1.5, 1.5, 9)
 )
@@ -34,7 +32,7 @@ def tessellate(shape: Shape, lower: Floats, upper: Floats) -> Mesh:
         corners = np.where(CORNER_SIGNS[::2] < 0, region.min(axis=0), region.max(axis=0))
         return Mesh(corners * [1, 1, 0], np.array([[0, 1, 2], [1, 3, 2]]))
     if shape.kind == Kind.BOX:
-        return Mesh(CORNER_SIGNS * shape.size, _BOX_FACES)
+        return Mesh(CORNER_SIGNS * shape.size, BOX_FACES)
     return _round_shape(shape.kind, as_vector(shape.size))
 
 
@@ -42,10 +40,7 @@ def tessellate(shape: Shape, lower: Floats, upper: Floats) -> Mesh:
 def _round_shape(kind: Kind, size: Vector) -> Mesh:
     unplaced = Shape(kind, np.array(size), Pose())
     points = np.array([furthest_point(unplaced, direction) for direction in _DIRECTIONS])
-    vertices = np.unique(points.round(9), axis=0)
-    # Scaled to a cube first, so that a thin disc has a hull too.
-    extent = np.maximum(np.abs(vertices).max(axis=0), 1e-12)
-    return Mesh(vertices, ConvexHull(vertices / extent).simplices.astype(np.int64))
+    return Mesh.convex(np.unique(points.round(9), axis=0))
 
 
 def _within(mesh: Mesh, pose: Pose, lower: Floats, upper: Floats) -> Mesh:

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.convex import separate
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
+from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, Shape
 from openral_census.geometry.slabs import Slabs, gaps_to_cells
 from openral_census.profile import KernelSettings
 from openral_census.robot.model import LinkBox, TightShape
@@ -35,12 +34,10 @@ class HullBudget:
 
 def tightest_shape(box: LinkBox, settings: KernelSettings) -> Shape:
     """The least convex shape that the kernel has for a link, in the box's frame."""
-    vertices = CORNER_SIGNS * box.half_extents_m
-    if settings.tight_geometry and box.tight:
-        vertices = box.tight.hull.vertices if box.tight.hull else _dop_vertices(box.tight)
-    # Joggled, so that a hull with no thickness has faces too.
-    faces = ConvexHull(vertices, qhull_options="QJ").simplices.astype(np.int64)
-    return Shape(Kind.MESH, box.half_extents_m, Pose(), Mesh(vertices, faces))
+    mesh = Mesh(CORNER_SIGNS * box.half_extents_m, BOX_FACES)
+    if settings.tight_geometry and (tight := box.tight):
+        mesh = Mesh.convex(tight.hull.vertices if tight.hull else _dop_vertices(tight))
+    return Shape(Kind.MESH, box.half_extents_m, Pose(), mesh)
 
 
 def _dop_vertices(tight: TightShape) -> Floats:

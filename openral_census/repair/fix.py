@@ -4,27 +4,12 @@ from dataclasses import replace
 
 from openral_census.census.assemble import state_record
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError, unknown_name
 from openral_census.repair.answers import Solver, cost_m
+from openral_census.repair.options import wanted_clearance_m
 from openral_census.repair.result import MOVES, FixOptions, Repair
 from openral_census.repair.workshop import Workshop
 from openral_census.scenes.scene import collecting_warnings, load_scene
 from openral_census.scenes.state import State
-
-_MOST_CLEARANCE_M = 0.3
-
-
-def wanted_clearance_m(options: FixOptions, setup: Setup) -> float:
-    """Raises an InputError if the options cannot be used."""
-    if options.move is not None and options.move not in MOVES:
-        raise InputError(unknown_name("move", options.move, MOVES))
-    if options.clearance_m is None:
-        return setup.profile.map.resolution_m / 2
-    if not 0 <= options.clearance_m <= _MOST_CLEARANCE_M:
-        raise InputError(
-            f"clearance {options.clearance_m:g}: expected metres, from 0 to {_MOST_CLEARANCE_M:g}"
-        )
-    return options.clearance_m
 
 
 def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:

@@ -8,7 +8,7 @@ from openral_census.audit.settings import AuditSettings, load_limits, pick_check
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
 from openral_census.errors import InputError
-from openral_census.repair.fix import wanted_clearance_m
+from openral_census.repair.options import wanted_clearance_m
 from openral_census.repair.result import FixOptions
 
 

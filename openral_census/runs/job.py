@@ -12,7 +12,6 @@ from openral_census.census.record import Record
 from openral_census.census.setup import Setup
 from openral_census.census.trials import run_trials
 from openral_census.errors import describe
-from openral_census.repair.fix import fix_state
 from openral_census.runs.extras import Extras
 from openral_census.runs.record import RunRecord
 from openral_census.scenes.cached import open_scene
@@ -49,6 +48,9 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
             trials = run_trials(measured.baseline.scene, setup, extras.trials)
             record = replace(record, trials=trials)
     if extras.fix and record.stops:
+        # Here, to spare the workers of a plain run its scipy imports.
+        from openral_census.repair.fix import fix_state
+
         with _noting(errors, "fix"):
             record = replace(record, fix=fix_state(state, setup, extras.fix))
     if extras.audit:

@@ -1,5 +1,6 @@
 """Workers on this machine."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -12,7 +13,10 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from openral_census.errors import InputError
-from openral_census.workers import ATTEMPTS, Answer, Item, Lost
+from openral_census.workers import ATTEMPTS, Answer, Item, Lost, collect_garbage_rarely
+
+# M_ARENA_MAX in malloc.h.
+_MOST_HEAPS_OPTION = -8
 
 
 class LocalWorkers:
@@ -108,6 +112,10 @@ class _Worker:
 
 
 def _serve(pipe: Connection) -> None:
+    collect_garbage_rarely()
+    # MuJoCo compiles in threads, and glibc would keep a heap for each.
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_MOST_HEAPS_OPTION, 1)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:

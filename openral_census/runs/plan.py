@@ -17,7 +17,7 @@ import scipy
 from openral_census import __version__
 from openral_census.census.setup import Setup
 from openral_census.files.writing import DEFAULT_PARENT
-from openral_census.repair.fix import wanted_clearance_m
+from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras
 from openral_census.runs.folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.scenes.catalogue import list_states

@@ -96,7 +96,7 @@ class _StoredScene(SceneGeometry):
 def _store(cache: Cache, key: str, scene: Scene) -> None:
     geoms, shapes, binding = scene.geoms, scene.geoms.shapes, scene.binding
     mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
-    _remember({key: mesh for mesh, key in mesh_keys.items()})
+    _remember({key: _recent_meshes.get(key, mesh) for mesh, key in mesh_keys.items()})
     cameras = scene.odom_from_cameras.items()
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],

@@ -78,7 +78,7 @@ class ContentHasher:
         digest = hashlib.sha256(text)
         # Every place that MuJoCo might look, so that no asset can change unnoticed.
         asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
-        folders = dict.fromkeys(d.parent / sub for d in documents for sub in asset_folders)
+        folders = dict.fromkeys(str(d.parent / sub) for d in documents for sub in asset_folders)
         names = _values(_FILE_ATTRIBUTE, text)
         found_all, strips_paths = True, b"strippath" in text
         for name in names:
@@ -90,7 +90,7 @@ class ContentHasher:
             found_all &= bool(found)
         return digest.hexdigest(), found_all
 
-    def _asset_digest(self, folder: Path, name: str) -> bytes:
+    def _asset_digest(self, folder: str, name: str) -> bytes:
         file = os.path.join(folder, name)
         try:
             status = os.stat(file)

@@ -6,8 +6,8 @@ from enum import StrEnum
 from itertools import accumulate, pairwise
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
+from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import tight_bounds
 from openral_census.geometry.sampling import sample_region
 from openral_census.geometry.shapes import Shape, Shapes
@@ -77,10 +77,7 @@ def polytope_gap_m(polytope: Shape, world: Shapes) -> float:
         return math.inf
     if certified.gap_m:
         return certified.gap_m
-    assert polytope.mesh is not None
-    faces = ConvexHull(
-        polytope.frame_from_shape.apply(polytope.mesh.vertices), qhull_options="QJ"
-    ).equations
+    faces = _face_planes(polytope)
     outside_m = math.inf
     for _, samples in sample_region(world, FINE_SPACING_M, *tight_bounds(polytope)):
         beyond_faces = np.full(len(samples), -math.inf)
@@ -91,3 +88,15 @@ def polytope_gap_m(polytope: Shape, world: Shapes) -> float:
         return min(outside_m, 0.0)
     sampled = sampled_gap([polytope], world)
     return sampled.gap_m if sampled else math.inf
+
+
+def _face_planes(polytope: Shape) -> Floats:
+    """Rows of an outward unit normal and an offset. Each touches the polytope, however thin."""
+    assert polytope.mesh is not None
+    vertices = polytope.frame_from_shape.apply(polytope.mesh.vertices)
+    a, b, c = vertices[polytope.mesh.faces].transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a)
+    normals *= np.where(((a - vertices.mean(axis=0)) * normals).sum(axis=1) < 0, -1, 1)[:, None]
+    normals = normals[normals.any(axis=1)]
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return np.column_stack([normals, -(vertices @ normals.T).max(axis=0)])
