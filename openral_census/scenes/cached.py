@@ -33,7 +33,7 @@ _LAYOUT = 1
 _Arrays = dict[str, NDArray[Any]]
 
 _hasher = ContentHasher()
-# The last scene's, since the next has mostly the same.
+# Those of the last scene fetched, since the next has mostly the same.
 _recent_meshes: dict[str, Mesh] = {}
 
 
@@ -96,7 +96,6 @@ class _StoredScene(SceneGeometry):
 def _store(cache: Cache, key: str, scene: Scene) -> None:
     geoms, shapes, binding = scene.geoms, scene.geoms.shapes, scene.binding
     mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
-    _remember({key: _recent_meshes.get(key, mesh) for mesh, key in mesh_keys.items()})
     cameras = scene.odom_from_cameras.items()
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],
@@ -121,10 +120,11 @@ def _store(cache: Cache, key: str, scene: Scene) -> None:
 def _store_mesh(cache: Cache, mesh: Mesh) -> str:
     arrays = {name: getattr(mesh, name) for name in ("vertices", "faces", "hull_vertices")}
     arrays = {name: array for name, array in arrays.items() if array is not None}
-    key = next((k for k, known in _recent_meshes.items() if _are_equal(mesh, known)), None)
-    if key is None or not cache.keep(key):
-        content = _pack({}, arrays)
-        cache.put(key := hashlib.sha256(content).hexdigest(), content)
+    digest = hashlib.sha256(repr([array.shape for array in arrays.values()]).encode())
+    for array in arrays.values():
+        digest.update(np.ascontiguousarray(array))
+    if not cache.keep(key := digest.hexdigest()):
+        cache.put(key, _pack({}, arrays))
     return key
 
 
@@ -140,7 +140,8 @@ def _fetch(cache: Cache, key: str, state: State) -> _StoredScene | None:
             meshes[mesh_key] = Mesh(**_unpack(content)[1])
         else:
             return None
-    _remember(meshes)
+    _recent_meshes.clear()
+    _recent_meshes.update(meshes)
     placed = (arrays[name] for name in ("kinds", "sizes", "rotations", "positions"))
     kinds, sizes, rotations, positions = placed
     shapes = Shapes(kinds, sizes, rotations, positions, tuple(map(meshes.get, facts["meshes"])))
@@ -148,19 +149,6 @@ def _fetch(cache: Cache, key: str, state: State) -> _StoredScene | None:
     joints, link_bodies, base_body = facts["binding"]
     binding = Binding(joints, link_bodies, base_body, arrays["robot_bodies"])
     return _StoredScene(state, geoms, binding, tuple(facts["warnings"]), facts, arrays)
-
-
-def _remember(meshes: dict[str, Mesh]) -> None:
-    _recent_meshes.clear()
-    _recent_meshes.update(meshes)
-
-
-def _are_equal(first: Mesh, second: Mesh) -> bool:
-    """Far quicker than hashing either."""
-    return all(
-        np.array_equal(getattr(first, name), getattr(second, name))
-        for name in ("vertices", "faces", "hull_vertices")
-    )
 
 
 def _pack(facts: dict[str, Any], arrays: _Arrays) -> bytes:
