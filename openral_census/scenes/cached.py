@@ -122,7 +122,7 @@ def _store_mesh(cache: Cache, mesh: Mesh) -> str:
     arrays = {name: array for name, array in arrays.items() if array is not None}
     digest = hashlib.sha256(repr([array.shape for array in arrays.values()]).encode())
     for array in arrays.values():
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     if not cache.keep(key := digest.hexdigest()):
         cache.put(key, _pack({}, arrays))
     return key
