@@ -27,7 +27,9 @@ def test_the_exit_code_is_the_verdict(tmp_path, world, code, verdict):
 
 def test_json_is_the_runs_record_and_nothing_else(demo_run):
     done = census("check", "demo_fridge", "--layouts", "3", "--json")
-    assert json.loads(done.stdout) == read_records(demo_run)[2] | {"capture": None}
+    only_in_a_run = {"fix": None, "audit": None, "errors": {}}
+    stored = read_records(demo_run)[2] | {"capture": None, "view": None}
+    assert json.loads(done.stdout) | only_in_a_run == stored
 
 
 def test_the_table_has_every_link_and_part_and_says_it_is_a_demonstration():
