@@ -55,14 +55,15 @@ class ContentHasher:
     """Hashes states, reading a shared mesh again only if it has changed."""
 
     def __init__(self) -> None:
-        self._assets: dict[str, tuple[object, bytes]] = {}
+        self._assets: dict[str, tuple[tuple[int, ...], bytes]] = {}
+        self._too_quickly_changed: set[bytes] = set()
 
     def sha256(self, state: State) -> str | None:
         """Of the state's file and every file that it refers to; None if it cannot be read."""
         return self.fingerprint(state)[0]
 
     def fingerprint(self, state: State) -> tuple[str | None, bool]:
-        """That hash, and whether each file named was found, so that the hash covers it."""
+        """That hash, and whether it is sure to cover all that MuJoCo loads."""
         if state.problem:
             return None, False
         if state.file is None:
@@ -83,11 +84,9 @@ class ContentHasher:
         found_all, strips_paths = True, b"strippath" in text
         for name in names:
             spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
-            found = b"".join(
-                self._asset_digest(*place) for place in product(folders, sorted(spellings))
-            )
-            digest.update(found)
-            found_all &= bool(found)
+            found = [self._asset_digest(*place) for place in product(folders, sorted(spellings))]
+            digest.update(b"".join(found))
+            found_all &= any(found) and self._too_quickly_changed.isdisjoint(found)
         return digest.hexdigest(), found_all
 
     def _asset_digest(self, folder: str, name: str) -> bytes:
@@ -96,10 +95,14 @@ class ContentHasher:
             status = os.stat(file)
         except (OSError, ValueError):
             return b""
-        version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        if file not in self._assets or self._assets[file][0] != version:
+        version = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_size)
+        known = self._assets.get(file)
+        if known is None or known[0] != version:
             is_file = stat.S_ISREG(status.st_mode)
             digest = hashlib.sha256(read_bytes(Path(file))).digest() if is_file else b""
+            # MuJoCo 3.3.1 goes on using a mesh that was changed within the same second.
+            if known and known[1] != digest and known[0][0] // 10**9 == version[0] // 10**9:
+                self._too_quickly_changed.add(digest)
             self._assets[file] = version, digest
         return self._assets[file][1]
 

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from openral_census import check_map
-from support.commands import census, read_records
+from support.commands import as_check_gives, census, read_records
 from support.octrees import write_tree
 from support.rig import BACKDROP, manifest, wall, write_rig, write_yaml
 
@@ -27,9 +27,7 @@ def test_the_exit_code_is_the_verdict(tmp_path, world, code, verdict):
 
 def test_json_is_the_runs_record_and_nothing_else(demo_run):
     done = census("check", "demo_fridge", "--layouts", "3", "--json")
-    only_in_a_run = {"fix": None, "audit": None, "errors": {}}
-    stored = read_records(demo_run)[2] | {"capture": None, "view": None}
-    assert json.loads(done.stdout) | only_in_a_run == stored
+    assert json.loads(done.stdout) == as_check_gives(read_records(demo_run)[2])
 
 
 def test_the_table_has_every_link_and_part_and_says_it_is_a_demonstration():

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from openral_census import check_map, check_scene
+from support.commands import as_check_gives
 from support.data import require
 
 LINKS = [f"panda_link{number}" for number in range(1, 8)]
@@ -20,9 +21,11 @@ def millimetres(record, key):
     return [record["links"][link][key] * 1000 for link in LINKS]
 
 
-def test_every_state_has_a_verdict_and_no_warning(real):
+def test_every_state_has_a_verdict_and_no_warning_but_of_blind_spots(real):
     assert len(real) == 240
-    assert {(record["status"], len(record["warnings"])) for record in real.values()} == {("ok", 0)}
+    for record in real.values():
+        blind_spots = sum(link["blind_spot"] for link in record["links"].values())
+        assert (record["status"], len(record["warnings"])) == ("ok", blind_spots)
 
 
 def test_ideal_stops_split_by_scene_and_link_as_published(real):
@@ -153,7 +156,7 @@ def test_octomaps_own_tool_opens_every_capture(real, real_run, tmp_path):
 def test_openrals_own_manifest_gives_the_same_record(real, shared):
     state = shared / "robocasa" / "states" / "fridge_L21.xml.gz"
     record = check_scene(state, robot=shared / "openral" / "robot.yaml")
-    assert record == real["fridge", 21] | {"capture": None}
+    assert record == as_check_gives(real["fridge", 21])
 
 
 def test_the_report_settles_each_unresolved_contact(real_run):

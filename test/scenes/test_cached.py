@@ -56,9 +56,18 @@ def test_a_changed_mesh_or_robot_is_a_miss(tmp_path, folder, wedge):
     other = manifest() | {"name": "other"}
     assert not is_cached(state, load_setup(write_yaml(tmp_path / "other.yaml", other)))
     (tmp_path / "wedge.obj").write_text(WEDGE.format(0.149))
+    os.utime(tmp_path / "wedge.obj", (1, 1))
     assert work_on(state, setup, Extras()).record.links["head"].certified_gap_m == pytest.approx(
         0.099
     )
+
+
+def test_a_mesh_changed_within_a_second_is_not_kept(tmp_path, folder, wedge):
+    for front in (0.2, 0.21):
+        (tmp_path / "wedge.obj").write_text(WEDGE.format(front))
+        os.utime(tmp_path / "wedge.obj", (5 + front, 5 + front))
+        assert not is_cached(*wedge)
+    assert not is_cached(*wedge)
 
 
 def flip_a_bit(content):

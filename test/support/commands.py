@@ -27,6 +27,12 @@ def read_records(folder):
     return [json.loads(line, parse_constant=refuse) for line in lines]
 
 
+def as_check_gives(stored):
+    """A run's record without what only a run has."""
+    kept = {key: value for key, value in stored.items() if key not in ("fix", "audit", "errors")}
+    return kept | {"capture": None, "view": None}
+
+
 def contents(folder):
     return {str(f.relative_to(folder)): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
 

@@ -1,6 +1,7 @@
 """Random shapes from a seed, and the same shapes for coal."""
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
@@ -48,7 +49,7 @@ def random_grid(rng, base_from_grid=None, largest=20):
 
 
 def coal_gap(first, second):
-    import coal
+    coal = pytest.importorskip("coal", reason="coal needs numpy 2")
 
     def convert(shape):
         x, y, z = shape.size

@@ -26,7 +26,8 @@ def test_each_class_on_a_wall_at_a_known_gap(tmp_path, world, ideal, live):
 
 
 def test_a_contact_names_its_body_and_depth(tmp_path):
-    link = check_rig(tmp_path, wall(-0.002))["links"]["head"]
+    ball = '<geom size="0.05"/>'  # MuJoCo 3.3.1 reports half the depth between two boxes.
+    link = check_rig(tmp_path, wall(-0.002), link=ball)["links"]["head"]
     assert (link["contact_bodies"], link["certified_gap_m"]) == (["wall"], 0)
     assert link["contact_depth_m"] == pytest.approx(0.002)
 

@@ -17,7 +17,7 @@ _WAY_OUT = (
     "https://github.com/robocasa/robocasa says, or name snapshots (an index.csv or its folder), "
     "which work without it"
 )
-# RoboCasa 1.0.1 asserts these on import. OpenRAL gets it past them to run it on MuJoCo 3.8.0,
+# RoboCasa 1.0.1 asserts these on import. OpenRAL edits them out to run it on MuJoCo 3.8.0,
 # and the MuJoCo version moves the reset state, so the same must work here.
 _ASSERTED_MUJOCO, _ASSERTED_NUMPY = "3.3.1", "2.2.5"
 
