@@ -55,19 +55,25 @@ class Cluster:
         """None after a silence, with every task taken back from the workers that kept it."""
         from distributed import KilledWorker, wait
 
+        future = None
         try:
             future = wait(futures, self._timeout_s, "FIRST_COMPLETED").done.pop()
             return future, future.result(self._timeout_s)
         except KilledWorker:
             return future, Lost("each worker that took it died")
         except TimeoutError:
-            keys = {future.key for future in futures}
-            self._shunned |= {w for w, own in self._client.processing().items() if keys & set(own)}
-            self._shunned.update(*self._client.who_has(futures).values())
+            self._shunned |= self._silent_workers(futures, future)
             self._client.cancel(futures)
             if not self._threads():
                 raise
             return None
+
+    def _silent_workers(self, futures: list[Any], undelivered: Any | None) -> set[str]:
+        """The one that holds an answer and does not send it, or else all that gave none."""
+        if undelivered is not None:
+            return set().union(*self._client.who_has([undelivered]).values())
+        keys = {future.key for future in futures}
+        return {name for name, own in self._client.processing().items() if keys & set(own)}
 
     @contextmanager
     def _blaming_the_cluster(self) -> Iterator[None]:
