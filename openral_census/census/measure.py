@@ -48,8 +48,6 @@ def measure_scene(scene: SceneGeometry, setup: Setup) -> Measurement:
     cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
     mapped = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile)
     minima = check_grid(setup.robot, scene.joint_positions, mapped.grid, setup.profile.kernel)
-    baseline, live = (
-        measure_baseline(scene, setup),
-        LiveResult(mapped.grid, minima, mapped.evidence),
-    )
+    baseline = measure_baseline(scene, setup)
+    live = LiveResult(mapped.grid, minima, mapped.evidence)
     return Measurement(judge(baseline, live, setup), baseline, live, mapped.capture)

@@ -1,6 +1,5 @@
 """The grids that a record was judged on, made again."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from openral_census.census.record import Record
@@ -11,7 +10,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge, bridge_lattice, own_cells
 from openral_census.mapping.grid_file import is_grid_file, parse_grid_file
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.octree import published_leaves
+from openral_census.mapping.live import captured_leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import Profile
 from openral_census.scenes.scene import load_scene
@@ -19,10 +18,8 @@ from openral_census.scenes.state import State
 
 
 def live_grid_of(record: Record, capture: bytes, where: str, profile: Profile) -> Grid:
-    cell_m = profile.map.resolution_m
-    # The file's header rounds the resolution to six digits.
-    saved = replace(parse_octree(capture, where), resolution_m=cell_m)
-    return bridge(published_leaves(saved, profile.map), _base_of(record), profile.bridge, cell_m)
+    leaves = captured_leaves(capture, where, profile.map)
+    return bridge(leaves, _base_of(record), profile.bridge, profile.map.resolution_m)
 
 
 def ideal_grid_of(state: State, setup: Setup) -> Grid:

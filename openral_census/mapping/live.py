@@ -10,9 +10,10 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.depth import Cloud
+from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree import OctreeMapper, published_leaves
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.profile import Profile
+from openral_census.profile import MapSettings, Profile
 from openral_census.robot.manifest import DepthSensor
 
 
@@ -63,12 +64,17 @@ def map_frames(
         for cloud in frames:
             mapper.insert(cloud)
         capture = mapper.finish()
-    # The file's header rounds the resolution to six digits.
-    saved = replace(parse_octree(capture, "the live map"), resolution_m=profile.map.resolution_m)
-    leaves = published_leaves(saved, profile.map)
+    leaves = captured_leaves(capture, "the live map", profile.map)
     octree_from_base = Pose(odom_from_base.rotation, odom_from_base.translation - origin)
     grid = bridge(leaves, octree_from_base, profile.bridge, profile.map.resolution_m)
     return LiveMap(capture, grid, Evidence(len(frames[-1].points), len(leaves.spans)))
+
+
+def captured_leaves(capture: bytes, source: str, settings: MapSettings) -> Leaves:
+    """The leaves of one of our captures that reach the bridge."""
+    # The file's header rounds the resolution to six digits.
+    saved = replace(parse_octree(capture, source), resolution_m=settings.resolution_m)
+    return published_leaves(saved, settings)
 
 
 def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:

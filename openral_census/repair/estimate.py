@@ -13,7 +13,7 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.sampling import sample_surface
+from openral_census.geometry.sampling import sample_region
 from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.geometry.slabs import box_slabs, polytope_slabs
 from openral_census.kernel.tight import DOP_AXES
@@ -110,12 +110,10 @@ class Estimate:
         return bridge_lattice(self._setup.profile.bridge, self._cell_m, self._scene.odom_from_base)
 
     def _sample_world(self) -> Floats:
-        world = self._scene.geoms.shapes.select(self._scene.solid_world_geoms)
-        (lower, upper), (least, most) = world.bounds(Pose()), self._region
-        near = np.flatnonzero(((upper > least) & (lower < most)).all(axis=1)).tolist()
-        spacing_m = sample_spacing_m(self._cell_m)
-        samples = [sample_surface(world[index], spacing_m, least, most) for index in near]
-        return np.concatenate([np.empty((0, 3)), *samples])
+        found = sample_region(
+            self._scene.solid_world, sample_spacing_m(self._cell_m), *self._region
+        )
+        return np.concatenate([np.empty((0, 3)), *(samples for _, samples in found)])
 
     def _place(self, pose: Floats) -> _Frame:
         self._joints.place(self._scene, pose)
