@@ -13,17 +13,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
-from openral_census.census.measure import measure_state
 from openral_census.census.setup import Setup, load_setup
-from openral_census.kernel.mirror import check_grid
-from openral_census.mapping.depth import capture_cloud
+from openral_census.kernel.checks.voxels import check_grid
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.live import lattice_offsets, map_cloud
+from openral_census.mapping.mapper import lattice_offsets
+from openral_census.records.repair import MOVES, Answer, FixOptions, Repair
 from openral_census.repair.fix import fix_state
-from openral_census.repair.result import MOVES, Answer, FixOptions, Repair
 from openral_census.repair.saving import save_state
-from openral_census.scenes.catalogue import list_states
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import list_states
 from openral_census.scenes.state import State
 
 UNSEEN_OFFSETS = 4

@@ -20,12 +20,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from openral_census.census.setup import load_setup
-from openral_census.mapping.depth import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.live import map_cloud
 from openral_census.ros.nodes import messages
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
 sys.path.insert(0, str(TESTS))

@@ -18,8 +18,7 @@ from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.mapping.bridges import bridge_lattice
-from openral_census.mapping.depth import depth_camera
-from openral_census.scenes.scene import Scene, load_scene
+from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))

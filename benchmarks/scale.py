@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from openral_census.scenes.catalogue import list_states
+from openral_census.scenes.sources.catalogue import list_states
 
 
 def run(*arguments: object) -> tuple[float, float, float]:

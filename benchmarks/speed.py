@@ -19,13 +19,13 @@ import plain
 
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.mirror import Minima, check_grid
-from openral_census.mapping.depth import cast_ranges, depth_camera
+from openral_census.kernel.checks.voxels import Minima, check_grid
+from openral_census.mapping.camera import cast_ranges
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
-from openral_census.scenes.catalogue import list_states
-from openral_census.scenes.scene import Scene, load_scene
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.sources.catalogue import list_states
 from openral_census.scenes.state import State
 
 Result = TypeVar("Result")

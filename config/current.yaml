@@ -6,8 +6,6 @@ sensor:
   sees_decoration: false
 map:
   resolution_m: 0.015
-  # Twice the grid's radius.
-  max_range_m: 2.1
   hit: 0.7
   miss: 0.4
   clamp_min: 0.12
@@ -19,11 +17,8 @@ map:
   # OpenRAL may clip clouds to the arm's reach box, unshifted in odom; that is unconfirmed.
   clip_m: null
 bridge:
+  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach.
   rule: lattice
-  centre_m: [0.0, 0.0, 0.5]
-  radius_m: 1.05
 kernel:
   margin_m: 0.0
   tight_geometry: true
-  # 141 cubed.
-  max_cells: 2803221

@@ -6,8 +6,6 @@ sensor:
   sees_decoration: true
 map:
   resolution_m: 0.02
-  # Twice the grid's radius.
-  max_range_m: 2.1
   hit: 0.7
   miss: 0.4
   clamp_min: 0.12
@@ -18,11 +16,8 @@ map:
   frames: 1
   clip_m: null
 bridge:
+  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach.
   rule: lattice
-  centre_m: [0.0, 0.0, 0.5]
-  radius_m: 1.05
 kernel:
   margin_m: 0.02
   tight_geometry: true
-  # 106 cubed.
-  max_cells: 1191016

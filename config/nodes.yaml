@@ -6,6 +6,7 @@
     mode: "census"
     robot: ""
     profile: "census"
+    camera: ""
     out: ""
     run_id: ""
     timeout_s: 120.0
@@ -24,6 +25,7 @@ stop_record:
     scene: [""]
     layouts: ""
     seeds: ""
+    keyframe: ""
     overwrite: false
     keep_alive: false
     once: false

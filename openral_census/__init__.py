@@ -5,12 +5,12 @@ The names in `__all__` are the whole public API. Every submodule is internal.
 
 from typing import TYPE_CHECKING
 
-from openral_census.errors import CensusError, InputError
+from openral_census.base.errors import CensusError, InputError
 
 if TYPE_CHECKING:
     from openral_census.api import check_map, check_scene, read_run, run_census
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CensusError", "InputError", "check_map", "check_scene", "read_run", "run_census"]
 
 

@@ -1,39 +1,47 @@
 """The public functions. Each returns records as plain dicts, in the format of `census.jsonl`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from openral_census.census.map_check import check_map_file
-from openral_census.census.measure import measure_state
+from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
+from openral_census.records.conversion import record_of
+from openral_census.records.map_file import assess_map_file
+from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
 from openral_census.runs.census import Request, open_census
 from openral_census.runs.extras import plan_extras
-from openral_census.runs.folder import load_run
-from openral_census.scenes.catalogue import one_state
+from openral_census.scenes.sources.catalogue import one_state
 
 
 def check_scene(
     scene: str | Path,
     *,
     layout: int | None = None,
+    keyframe: str | int | None = None,
+    joints: Sequence[float] | Mapping[str, float] | None = None,
+    base: Sequence[float] | None = None,
+    camera: str | None = None,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
 ) -> dict[str, Any]:
     """Measure one start state, as `openral-census check SCENE` does.
 
+    `joints` and `base` pose the robot in it, and are as for `check_map`.
+
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    state = one_state(scene, None if layout is None else str(layout))
-    return measure_state(state, load_setup(robot, profile)).record.as_dict()
+    setup = load_setup(robot, profile, camera)
+    state = one_state(scene, _text(layout), _text(keyframe))
+    return record_of(assess_state(state, setup, joints, base), state).as_dict()
 
 
 def check_map(
     octree: str | Path,
-    joints: Sequence[float] | None = None,
+    joints: Sequence[float] | Mapping[str, float] | None = None,
     *,
     base: Sequence[float] | None = None,
     robot: str | Path | None = None,
@@ -43,7 +51,7 @@ def check_map(
 
     Args:
         octree: A `.bt` or `.ot` file, or a grid that the monitor saved, which has its own joints.
-        joints: The arm's joints in manifest order [rad or m], without base and gripper.
+        joints: By name [rad or m], or in the manifest's order, as for `--joints`.
         base: x, y, z [m] and yaw [rad] of the base frame in the map's frame.
         robot: A manifest file.
         profile: A profile's name or file.
@@ -51,7 +59,10 @@ def check_map(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    return check_map_file(Path(octree), joints, base, load_setup(robot, profile)).as_dict()
+    file = Path(octree)
+    return record_of(
+        assess_map_file(file, joints, base, load_setup(robot, profile)), file.name
+    ).as_dict()
 
 
 def run_census(
@@ -60,6 +71,8 @@ def run_census(
     *,
     layouts: str | None = None,
     seeds: str | None = None,
+    keyframe: str | int | None = None,
+    camera: str | None = None,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
     jobs: int | None = None,
@@ -85,7 +98,8 @@ def run_census(
         scenes=[scenes] if isinstance(scenes, str | Path) else scenes,
         layouts=layouts,
         seeds=seeds,
-        setup=load_setup(robot, profile),
+        keyframe=_text(keyframe),
+        setup=load_setup(robot, profile, camera),
         extras=extras,
         out=Path(out),
         overwrite=overwrite,
@@ -107,3 +121,7 @@ def read_run(folder: str | Path) -> list[dict[str, Any]]:
         InputError: The folder is not a run, is damaged, or has a newer format.
     """
     return [record.as_dict() for record in load_run(Path(folder)).records]
+
+
+def _text(value: str | int | None) -> str | None:
+    return None if value is None else str(value)

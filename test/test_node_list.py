@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from openral_census import InputError
-from openral_census.files.packaged import config_folder
+from openral_census.base.files.packaged import config_folder
 from openral_census.ros import protocol
 from openral_census.ros.graph import LAUNCH_ARGUMENTS, NODE_NAMES, graph_from_launch_arguments
 from openral_census.ros.parameters import DESCRIPTIONS, defaults_of

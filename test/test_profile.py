@@ -1,7 +1,7 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.profile import load_profile
+from openral_census.base.profile import load_profile
 from support.rig import write_profile
 
 

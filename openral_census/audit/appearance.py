@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from openral_census.audit.hulls import CONVEX_KINDS
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Mask
+from openral_census.geometry.hulls import CONVEX_KINDS
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 

@@ -1,34 +1,29 @@
 """The hashes and versions of an earlier run, which a `run.json` and an audit's JSON both hold."""
 
-from dataclasses import dataclass
-from importlib import metadata
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import mujoco
+from openral_census.base.files.json_file import adapter_for, parse_json
+from openral_census.base.files.reading import read_text
+from openral_census.base.state_id import StateId
+from openral_census.base.versions import DECISIVE_VERSIONS, installed_versions
+from openral_census.records.record import FORMAT
 
-from openral_census import __version__
-from openral_census.census.record import FORMAT
-from openral_census.files.json_file import adapter_for, parse_json
-from openral_census.files.reading import read_text
 
-
-@dataclass(frozen=True)
-class EarlierState:
-    scene: str
-    layout: int
-    style: int | None
-    seed: int | None
+@dataclass(frozen=True, kw_only=True)
+class EarlierState(StateId):
     sha256: str | None
-
-    @property
-    def key(self) -> tuple[str, int, int | None, int | None]:
-        return self.scene, self.layout, self.style, self.seed
 
 
 @dataclass(frozen=True)
 class EarlierRun:
     versions: dict[str, str]
     states: tuple[EarlierState, ...]
+
+    def hashes_of(self, state: StateId) -> set[str | None]:
+        """A hash is of the files, which are the same at every keyframe."""
+        wanted = replace(state.key, keyframe=None)
+        return {each.sha256 for each in self.states if replace(each.key, keyframe=None) == wanted}
 
 
 def read_earlier(path: Path) -> EarlierRun:
@@ -39,6 +34,5 @@ def read_earlier(path: Path) -> EarlierRun:
 
 
 def current_versions() -> dict[str, str]:
-    """Of the packages that can move a figure, under the names that `run.json` has."""
-    installed = {name: metadata.version(name) for name in ("numpy", "octomap-python")}
-    return {"openral_census": __version__, "mujoco": mujoco.__version__, **installed}
+    """Of the packages that can move a figure."""
+    return {name: installed_versions()[name] for name in (*DECISIVE_VERSIONS, "numpy")}

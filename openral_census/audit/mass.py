@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.hulls import CONVEX_KINDS, Hull, hull_of
 from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
+from openral_census.geometry.hulls import CONVEX_KINDS, Hull, hull_of
 from openral_census.geometry.shapes import Mesh
 
 _POINTS = 2000

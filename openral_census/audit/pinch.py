@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.audit.gripper import PAD_HALF_SIZE_M, Gripper
-from openral_census.audit.hulls import Hull, hull_of, hull_of_points
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
+from openral_census.geometry.hulls import Hull, hull_of, hull_of_points
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.geoms import read_geoms
 

@@ -1,72 +1,13 @@
-"""What a check gives back. docs/audit.md defines each key; what was not measured is None."""
+"""Making a check's result."""
 
-import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-Value = bool | int | float | str | None
-Row = dict[str, Value]
-Outcome = Literal["passed", "failed", "skipped", "error"]
-
-# By stored unit: the factor to what people read, and its symbol.
-_FOR_PEOPLE = {
-    "m": (1e3, " mm"),
-    "m/s": (1e3, " mm/s"),
-    "m3": (1e6, " cm3"),
-    "rad": (180 / math.pi, " deg"),
-    "share": (100.0, "%"),
-    "ratio": (1.0, "x"),
-    "": (1.0, ""),
-}
+from openral_census.records.audit import CheckResult, Finding, Row, plain_value
 
 
 class NotApplicableError(Exception):
     """The scene has nothing for this check to measure; the message says why."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    message: str
-    value: float | None
-    threshold: float | None
-    unit: str
-    at_fault: tuple[str, ...]
-    advice: str
-
-    def __post_init__(self) -> None:
-        for name in ("value", "threshold"):
-            number = getattr(self, name)
-            object.__setattr__(self, name, None if number is None else _plain(float(number)))
-
-    @property
-    def figure(self) -> str:
-        """Value and threshold as people read them; empty if there is no value."""
-        if self.value is None:
-            return ""
-        limit = "" if self.threshold is None else f" against {amount(self.threshold, self.unit)}"
-        return amount(self.value, self.unit) + limit
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckResult:
-    passed: bool | None
-    """None where the check cannot apply. False also where it broke."""
-    findings: tuple[Finding, ...] = ()
-    reason: str | None = None
-    """Why `passed` is None."""
-    error: str | None = None
-    """What broke the check."""
-    notes: tuple[str, ...] = ()
-    figures: Row = field(default_factory=dict)
-    tables: dict[str, tuple[Row, ...]] = field(default_factory=dict)
-
-    @property
-    def outcome(self) -> Outcome:
-        if self.error is not None:
-            return "error"
-        return "skipped" if self.passed is None else "passed" if self.passed else "failed"
 
 
 def judged(
@@ -86,17 +27,5 @@ def judged(
     )
 
 
-def amount(value: float, unit: str) -> str:
-    factor, symbol = _FOR_PEOPLE.get(unit, (1.0, f" {unit}"))
-    shown = value * factor
-    return f"{shown:{'.0f' if 1e3 <= abs(shown) < 1e7 else '.3g'}}{symbol}"
-
-
 def _plain_row(row: Mapping[str, Any]) -> Row:
-    return {key: _plain(value) for key, value in row.items()}
-
-
-def _plain(value: Any) -> Value:
-    """No numpy scalar, NaN or infinity, so that it reads back from JSON as it was."""
-    plain: Value = value.item() if hasattr(value, "item") else value
-    return None if isinstance(plain, float) and not math.isfinite(plain) else plain
+    return {key: plain_value(value) for key, value in row.items()}

@@ -7,8 +7,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from openral_census.audit.earlier import EarlierRun
-from openral_census.errors import InputError, unknown_name
-from openral_census.files.yaml_file import (
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.files.yaml_file import (
     Count,
     NonNegative,
     Number,
@@ -119,8 +119,6 @@ class Limits(OwnSection):
 class AuditSettings:
     checks: tuple[str, ...] = CHECKS
     limits: Limits = field(default_factory=Limits)
-    keyframe: str | None = None
-    """In place of `reset`."""
     target: str | None = None
     """The body for `grasp`."""
     vary: bool = False

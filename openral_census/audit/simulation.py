@@ -8,9 +8,9 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.actuation import command
-from openral_census.audit.result import Finding
 from openral_census.audit.subject import Subject
-from openral_census.errors import CensusError
+from openral_census.base.errors import CensusError
+from openral_census.records.audit import Finding
 
 # A joint this heavy stays where it is, and its contacts are as soft as before.
 _PINNING_ARMATURE = 1e9

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.stats import qmc
 
 from openral_census.audit.appearance import faithful_geoms, visible_geoms
-from openral_census.audit.hulls import CONVEX_KINDS, hull_of
 from openral_census.audit.subject import Subject
-from openral_census.audit.surface import Surface
 from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
+from openral_census.geometry.surface import Surface
 
 _SURFACE_POINTS = 2000
 _CORNER_POINTS = 200

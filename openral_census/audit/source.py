@@ -3,8 +3,8 @@
 import mujoco
 
 from openral_census.audit.result import NotApplicableError
-from openral_census.files.reading import read_text
-from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
+from openral_census.base.files.reading import read_text
+from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
 from openral_census.scenes.state import State
 
 _STAND_IN = "openral_census_source.xml"

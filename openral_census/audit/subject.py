@@ -10,14 +10,12 @@ import numpy as np
 
 from openral_census.audit.actuation import Actuation, read_actuation
 from openral_census.audit.settings import AuditSettings
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
 from openral_census.geometry.arrays import Ints, Mask
-from openral_census.scenes.binding import bind_robot, look_up, names_of
-from openral_census.scenes.geoms import Geoms, read_geoms
-from openral_census.scenes.scene import Scene, blaming, reset_data
-from openral_census.scenes.snapshot import RESET_KEYFRAME, load_model
+from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.state import State
+from openral_census.scenes.world import World, load_world
 
 FREE_JOINT = int(mujoco.mjtJoint.mjJNT_FREE)
 
@@ -26,25 +24,36 @@ FREE_JOINT = int(mujoco.mjtJoint.mjJNT_FREE)
 class Subject:
     """Checks share `model` and `start`, so one that simulates works on copies."""
 
-    state: State
-    model: mujoco.MjModel
-    start: mujoco.MjData
-    geoms: Geoms
-    scene: Scene | None
-    """With `setup`, only where the manifest's robot is in the scene."""
+    world: World
     setup: Setup | None
+    """Only where the manifest's robot is in the scene."""
     warnings: tuple[str, ...]
+
+    @property
+    def state(self) -> State:
+        return self.world.state
+
+    @property
+    def model(self) -> mujoco.MjModel:
+        return self.world.model
+
+    @property
+    def start(self) -> mujoco.MjData:
+        return self.world.start
+
+    @property
+    def geoms(self) -> Geoms:
+        return self.world.geoms
 
     @cached_property
     def actuation(self) -> Actuation:
-        joints = self.scene.binding.joints.values() if self.scene else ()
-        return read_actuation(self.model, self.start, list(joints))
+        return read_actuation(self.model, self.start, list(self.world.binding.joints.values()))
 
     @cached_property
     def robot_bodies(self) -> Mask:
         """The manifest's, or else every kinematic tree that has an actuator."""
-        if self.scene:
-            return self.scene.binding.robot_bodies
+        if self.setup:
+            return self.world.binding.robot_bodies
         return np.isin(self.model.body_treeid, self.model.dof_treeid[self.actuation.driven_dofs])
 
     @cached_property
@@ -80,22 +89,11 @@ class Subject:
 
 
 def load_subject(state: State, setup: Setup | None, settings: AuditSettings) -> Subject:
-    model, scene = load_model(state), None
-    warnings: list[str] = []
-    with blaming(state):
-        keyframes = names_of(model, mujoco.mjtObj.mjOBJ_KEY, model.nkey)
-        if settings.keyframe is not None:
-            look_up("keyframe", settings.keyframe, keyframes)
-        start = reset_data(model, warnings, settings.keyframe or RESET_KEYFRAME)
-        if warnings:
-            warnings[0] += f"; --keyframe picks one of {', '.join(keyframes)}"
-        geoms = read_geoms(model, start)
-        try:
-            if setup:
-                scene = Scene(state, model, start, geoms, bind_robot(model, setup.robot), ())
-        except InputError:
-            if not settings.robot_optional:
-                raise
-    if model.nflex:
-        warnings.append(f"the scene's {model.nflex} flex object(s) are simulated but not measured")
-    return Subject(state, model, start, geoms, scene, setup if scene else None, tuple(warnings))
+    world = load_world(state)
+    warnings = world.warnings
+    try:
+        world = world.with_robot(setup.robot) if setup else world
+    except InputError:
+        if not settings.robot_optional:
+            raise
+    return Subject(world, setup if world.robot else None, warnings)

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from openral_census.audit.earlier import current_versions
-from openral_census.audit.result import CheckResult
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.records.audit import CheckResult
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 
 Audits = Mapping[State, Mapping[str, CheckResult]]
@@ -41,7 +41,7 @@ def as_document(audits: Audits, checks: Iterable[str]) -> dict[str, Any]:
     """What `audit --json` prints."""
     hasher = ContentHasher()
     states = [
-        dict(zip(("scene", "layout", "style", "seed"), state.key, strict=True))
+        vars(state.key)
         | {"sha256": hasher.sha256(state)}
         | {"checks": {name: asdict(result) for name, result in results.items()}}
         for state, results in audits.items()

@@ -1,1 +1,1 @@
-"""One state to one record."""
+"""One state, judged and explained."""

@@ -1,11 +1,30 @@
 """The robot and the profile that a census is taken with."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
-from openral_census.profile import DEFAULT_PROFILE, Profile, load_profile
-from openral_census.robot.manifest import DepthSensor
-from openral_census.robot.model import Robot, load_robot
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.profile import DEFAULT_PROFILE, Profile, load_profile
+from openral_census.geometry.shapes import Kind
+from openral_census.kernel.checks.voxels import tight_links
+from openral_census.kernel.map import Map
+from openral_census.kernel.verdict import Findings, Verdict, judge
+from openral_census.mapping.camera import sensors_in_use
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.model import Robot
+from openral_census.robot.reach import reach_ball
+from openral_census.robot.sensors import Sensor
+from openral_census.robot.sources.manifest import load_robot
+from openral_census.scenes.scene import Scene
+from openral_census.truth.inspection import Inspection, inspect_scene
+
+_NO_TIGHT_GEOMETRY = (
+    "the profile uses tight geometry but the manifest has none, so its boxes are checked as they "
+    "are; the fit command can add it"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,10 +32,58 @@ class Setup:
     robot: Robot
     profile: Profile
 
+    @cached_property
+    def model(self) -> CollisionModel:
+        """The robot's, with the allowed pairs and the self margin that a deployment adds."""
+        model, kernel = self.robot.model, self.profile.kernel
+        if kernel.self_margin_m is not None:
+            model = replace(model, self_margin_m=max(model.self_margin_m, kernel.self_margin_m))
+        if extra := kernel.extra_allowed_pairs:
+            for link in (
+                link for pair in extra for link in pair if link not in model.kinematics.links
+            ):
+                problem = unknown_name("link", link, model.kinematics.links)
+                raise InputError(f"{self.profile.source}: kernel.extra_allowed_pairs: {problem}")
+            model = replace(
+                model,
+                allowed_pairs=frozenset(map(frozenset, extra)).union(model.allowed_pairs or ()),
+            )
+        return model
+
     @property
-    def sensor(self) -> DepthSensor:
-        return self.robot.depth_sensor(self.profile.sensor.name)
+    def sensors(self) -> tuple[Sensor, ...]:
+        return sensors_in_use(self.robot, self.profile.sensor)
+
+    @property
+    def cell_m(self) -> float:
+        return self.profile.map.resolution_m
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        has_boxes = Kind.BOX in self.model.kinds
+        kernel = self.profile.kernel
+        if kernel.tight_geometry and has_boxes and not tight_links(self.model, kernel):
+            return (*self.robot.warnings, _NO_TIGHT_GEOMETRY)
+        return self.robot.warnings
+
+    def judge(
+        self, positions: JointPositions, maps: Mapping[str, Map], findings: Findings | None = None
+    ) -> Verdict:
+        return judge(self.model, positions, maps, self.profile.kernel, findings)
+
+    def inspect(self, scene: Scene) -> Inspection:
+        return inspect_scene(scene, self.model, self.cell_m)
 
 
-def load_setup(robot: str | Path | None = None, profile: str | Path | None = None) -> Setup:
-    return Setup(load_robot(robot), load_profile(profile or DEFAULT_PROFILE))
+def load_setup(
+    robot: str | Path | None = None, profile: str | Path | None = None, camera: str | None = None
+) -> Setup:
+    """`camera` is the scene's camera to use, for a robot with no depth sensor."""
+    loaded = load_robot(robot)
+    settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_ball, loaded.model))
+    if camera:
+        settings = replace(settings, sensor=settings.sensor.model_copy(update={"camera": camera}))
+    setup = Setup(loaded, settings)
+    # A profile that does not suit the robot is refused now, and not once for every state.
+    _ = setup.model, setup.sensors
+    return setup

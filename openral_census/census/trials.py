@@ -1,23 +1,24 @@
 """How firm a live verdict is: the capture repeated with what differs between real resets."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist, median
 
 import numpy as np
 
-from openral_census.census.record import Trials
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.outcome import Outcome
+from openral_census.base.profile import TrialSettings
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError, unknown_name
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import Minima, check_grid
-from openral_census.mapping.depth import DepthFrame, capture_frame
-from openral_census.mapping.live import lattice_offsets, map_frames
-from openral_census.profile import TrialSettings
-from openral_census.scenes.geometry import SceneGeometry
-from openral_census.scenes.posing import pose_robot
-from openral_census.scenes.scene import Scene, load_scene
+from openral_census.kernel.checks.voxels import Pair
+from openral_census.kernel.map import LIVE
+from openral_census.mapping.camera import DepthFrame, capture_frames
+from openral_census.mapping.mapper import Mapper, lattice_offsets
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.world import load_world
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
 MOST_TRIALS = 100_000
@@ -29,6 +30,23 @@ class TrialPlan:
     count: int
     seed: int
     vary: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trials:
+    """The live minimum over repeated captures. Its figures leave out the `unknown` trials."""
+
+    count: int
+    stops: int
+    unknown: int
+    contacts: int = 0
+    """Trials that the kernel passes, with a link in contact."""
+    least_m: float | None = None
+    median_m: float | None = None
+    greatest_m: float | None = None
+    stop_share: float | None = None
+    stop_share_interval: tuple[float, float] | None = None
+    worst_link: str | None = None
 
 
 def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialPlan | None:
@@ -48,21 +66,27 @@ def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialP
     return TrialPlan(count, seed or 0, tuple(name for name in VARIATIONS if name in names))
 
 
-def run_trials(scene: SceneGeometry, setup: Setup, plan: TrialPlan) -> Trials:
-    """Every state gets the same draws, so states can be compared. The scene is used up."""
-    judged = [minima for minima in _trial_minima(scene, setup, plan) if minima.dominant]
-    stops = sum(minima.stops for minima in judged)
-    trials = Trials(count=plan.count, stops=stops, unknown=plan.count - len(judged))
+def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
+    """Every state gets the same draws, so states can be compared."""
+    verdicts = list(_trial_verdicts(scene, setup, plan))
+    outcomes = Counter(outcome for outcome, _ in verdicts)
+    stops, judged = outcomes["stop"], plan.count - outcomes["unknown"]
+    trials = Trials(
+        count=plan.count, stops=stops, unknown=outcomes["unknown"], contacts=outcomes["contact"]
+    )
     if not judged:
         return trials
-    pairs = sorted(filter(None, (minima.dominant for minima in judged)), key=lambda p: p.gap_m)
+    trials = replace(
+        trials, stop_share=stops / judged, stop_share_interval=wilson_interval(stops, judged)
+    )
+    pairs = sorted(filter(None, (dominant for _, dominant in verdicts)), key=lambda p: p.gap_m)
+    if not pairs:
+        return trials
     return replace(
         trials,
         least_m=pairs[0].gap_m,
         median_m=median(pair.gap_m for pair in pairs),
         greatest_m=pairs[-1].gap_m,
-        stop_share=stops / len(judged),
-        stop_share_interval=wilson_interval(stops, len(judged)),
         worst_link=pairs[0].link,
     )
 
@@ -75,26 +99,35 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     return middle - half if hits else 0.0, middle + half if hits < count else 1.0
 
 
-def _trial_minima(scene: SceneGeometry, setup: Setup, plan: TrialPlan) -> Iterator[Minima]:
-    profile, sensor, spread = setup.profile, setup.sensor, setup.profile.trials
-    joints = {joint.name: scene.joint_positions[joint.name] for joint in setup.robot.arm_joints}
-    odom_from_base = scene.odom_from_base
+def _trial_verdicts(
+    scene: Scene, setup: Setup, plan: TrialPlan
+) -> Iterator[tuple[Outcome, Pair | None]]:
+    """Each trial's verdict on its live map, and its dominant pair there."""
+    profile, spread, odom_from_base = setup.profile, setup.profile.trials, scene.odom_from_base
+    arm = [joint.name for joint in setup.model.kinematics.arm_joints]
+    joints = {name: scene.joint_positions[name] for name in arm if name in scene.joint_positions}
+    world = load_world(scene.state, setup.robot) if "pose" in plan.vary else None
+    findings = setup.inspect(scene).findings
     frame_count = max(profile.map.frames, spread.frames if "frames" in plan.vary else 1)
-    offsets = lattice_offsets(plan.count, profile.map.resolution_m, plan.seed)
+    offsets = lattice_offsets(plan.count, setup.cell_m, plan.seed)
     for trial, offset in enumerate(offsets * ("lattice" in plan.vary)):
         random = np.random.default_rng([plan.seed, trial])
-        if "pose" in plan.vary:
+        if world:
             errors = random.uniform(-spread.joint_error, spread.joint_error, len(joints))
             positions = {name: joints[name] + e for name, e in zip(joints, errors, strict=True)}
-            movable = scene if isinstance(scene, Scene) else load_scene(scene.state, setup.robot)
-            scene = pose_robot(movable, positions, odom_from_base @ _parking_error(spread, random))
-        frame = capture_frame(scene, sensor, profile.sensor)
-        clouds = [
-            (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud(sensor)
-            for _ in range(frame_count)
-        ]
-        grid = map_frames(clouds, scene.odom_from_base, sensor, profile, offset).grid
-        yield check_grid(setup.robot, scene.joint_positions, grid, profile.kernel)
+            parked = odom_from_base @ _parking_error(spread, random)
+            scene = world.at(positions, parked if world.can_move_base else None)
+            findings = setup.inspect(scene).findings
+        mapper, frames = Mapper(profile, offset), capture_frames(scene, setup.robot, profile.sensor)
+        for frame in frames * frame_count:
+            mapper.insert(
+                (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud()
+            )
+        verdict = setup.judge(
+            scene.joint_positions, {LIVE: mapper.finish(scene.odom_from_base)}, findings
+        )
+        minima = verdict.minima_on(LIVE)
+        yield verdict.outcome, minima.dominant if minima else None
 
 
 def _parking_error(spread: TrialSettings, random: np.random.Generator) -> Pose:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openral_census.audit.result import CheckResult, Row, Value, amount
+from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, progress_bar, say, show_table
-from openral_census.errors import InputError
+from openral_census.records.audit import CheckResult, Row, Value, amount
 
 if TYPE_CHECKING:
     from openral_census.audit.summary import Audits
@@ -35,9 +35,8 @@ def audit(
             "--vary", help="Also settle with other timesteps, solref, integrators, noslip."
         ),
     ] = False,
-    keyframe: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The start state. Default: reset.")
-    ] = None,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     target: Annotated[
         str | None, typer.Option(metavar="BODY", help="The free body for grasp to lift.")
     ] = None,
@@ -58,12 +57,11 @@ def audit(
     from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
     from openral_census.audit.summary import as_document
     from openral_census.census.setup import load_setup
-    from openral_census.scenes.catalogue import list_states
+    from openral_census.scenes.sources.catalogue import list_states
 
     settings = AuditSettings(
         checks=pick_checks(only),
         limits=load_limits(settings_file),
-        keyframe=keyframe,
         target=target,
         vary=vary,
         earlier=read_earlier(against) if against else None,
@@ -77,7 +75,10 @@ def audit(
     for flag, given, check in needs:
         if given and check not in settings.checks:
             raise InputError(f"{flag} is for {check}, which --only leaves out")
-    setup, states = load_setup(robot, profile), list_states(scenes, layouts, seeds)
+    setup, states = (
+        load_setup(robot, profile, camera),
+        list_states(scenes, layouts, seeds, keyframe=keyframe),
+    )
     audits = {}
     with progress_bar(0, len(states)) as advance:
         for state in states:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.errors import InputError
 
 if TYPE_CHECKING:
-    from openral_census.census.record import Record
     from openral_census.census.setup import Setup
-    from openral_census.fitting.sphere_check import SphereCheck, Verdicts
+    from openral_census.fitting.model import Model
+    from openral_census.fitting.sphere_check import Verdicts
+    from openral_census.records.record import Record
 
 _LEGEND = (
     "A positive minimum is a lower bound and a sampled gap an upper bound; "
@@ -33,11 +34,13 @@ def check(
     ] = None,
     joints: Annotated[
         str | None,
-        typer.Option(metavar="Q1,...,Qn", help="With --map: the arm's joints, in manifest order."),
+        typer.Option(
+            metavar="Q1,...|NAME=Q,...", help="Pose the arm: in manifest order, or by name."
+        ),
     ] = None,
     base: Annotated[
         str | None,
-        typer.Option(metavar="X,Y,Z,YAW", help="With --map: the base frame in the map's frame."),
+        typer.Option(metavar="X,Y,Z,YAW", help="Pose the base frame, in the scene's or the map's."),
     ] = None,
     spheres: Annotated[
         Path | None,
@@ -45,31 +48,38 @@ def check(
             metavar="FILE", help="Also check with this sphere URDF, which the kernel cannot."
         ),
     ] = None,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
-    """Check one state, link by link. Exit 1 if it stops on either grid."""
-    from openral_census.census.map_check import check_map_file
-    from openral_census.census.measure import measure_state
+    """Check one state, link by link. Exit 0 if it is clear, 1 for a stop or a contact, else 2."""
+    from openral_census.census.posing import assess_state
     from openral_census.census.setup import load_setup
-    from openral_census.scenes.catalogue import one_state
+    from openral_census.records.conversion import record_of
+    from openral_census.records.map_file import assess_map_file
+    from openral_census.scenes.sources.catalogue import one_state
 
-    setup = load_setup(robot, profile)
-    beside = _sphere_check(spheres, setup) if spheres else None
-    if scene is not None and octree is None and joints is None and base is None:
-        measured = measure_state(one_state(scene, layouts), setup)
-        record = measured.record
-        verdicts = beside.of_state(measured) if beside else None
-    elif scene is None and layouts is None and octree is not None:
-        record = check_map_file(
-            octree, parse_numbers("--joints", joints), parse_numbers("--base", base), setup
-        )
-        verdicts = beside.of_map(octree, record) if beside else None
+    setup = load_setup(robot, profile, camera)
+    beside = _read_spheres(spheres, setup) if spheres else None
+    pose = (_parse_joints(joints), parse_numbers("--base", base))
+    if scene is not None and octree is None:
+        state = one_state(scene, layouts, keyframe)
+        assessment = assess_state(state, setup, *pose)
+        record = record_of(assessment, state)
+    elif octree is not None and (scene, layouts, keyframe, camera) == (None,) * 4:
+        assessment = assess_map_file(octree, *pose, setup)
+        record = record_of(assessment, octree.name)
     else:
         raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
+    verdicts = None
+    if beside:
+        from openral_census.fitting.sphere_check import check_with_spheres
 
-    for warning in record.warnings + (beside.model.warnings if beside else ()):
+        verdicts = check_with_spheres(beside, assessment)
+
+    for warning in record.warnings + (beside.warnings if beside else ()):
         complain(f"warning: {warning}")
     if record.reason:
         complain(f"unknown: {record.reason}")
@@ -80,18 +90,30 @@ def check(
         _show(record)
         if verdicts:
             _show_spheres(verdicts)
-    if record.status != "ok":
-        raise typer.Exit(options.NO_VERDICT)
-    raise typer.Exit(options.STOP if record.stops else options.DONE)
+    raise typer.Exit(options.EXIT_CODES[record.verdict])
 
 
-def _sphere_check(file: Path, setup: "Setup") -> "SphereCheck":
+def _read_spheres(file: Path, setup: "Setup") -> "Model":
     from openral_census.fitting.extra import require_extra
 
     require_extra("--spheres")
-    from openral_census.fitting.sphere_check import SphereCheck
+    from openral_census.fitting.model import read_spheres
 
-    return SphereCheck.read(file, setup)
+    return read_spheres(file, setup.robot, setup.model.links)
+
+
+def _parse_joints(text: str | None) -> list[float] | dict[str, float] | None:
+    if text is None or "=" not in text:
+        return parse_numbers("--joints", text)
+    positions: dict[str, float] = {}
+    for part in text.split(","):
+        name, _, number = (piece.strip() for piece in part.rpartition("="))
+        if not name or name in positions:
+            raise InputError(
+                f"--joints {text!r}: expected NAME=Q with commas between, each name once"
+            )
+        (positions[name],) = parse_numbers("--joints", number) or []
+    return positions
 
 
 def parse_numbers(flag: str, text: str | None) -> list[float] | None:
@@ -109,7 +131,9 @@ def _show(record: "Record") -> None:
     from openral_census.report import causes, state
 
     kind = " (a built-in demonstration scene)" if record.demonstration else ""
-    say(f"{record.label}{kind}, profile {record.profile}")
+    seen_by = f", camera {' and '.join(record.cameras)}" if record.cameras else ""
+    model = ", the model of assets.mjcf" if record.collision_model == "mjcf" else ""
+    say(f"{record.label}{kind}, profile {record.profile}{seen_by}{model}")
     for line in state.verdict_lines(record):
         say(line)
     for table in (

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.errors import InputError, unknown_name
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]
 
@@ -26,9 +26,9 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write a run's reports again from its folder, and print its summary."""
+    from openral_census.records.run_folder import load_lean_run
     from openral_census.report import spreadsheet
     from openral_census.report.document import write_report
-    from openral_census.runs.folder import load_lean_run
 
     if as_csv and as_json:
         raise InputError("--csv and --json both need the standard output; give one")
@@ -49,8 +49,8 @@ def pin(
     as_json: options.Json = False,
 ) -> None:
     """Rank layouts by their worst trial. Exit 1 if a scene has none fit to pin."""
+    from openral_census.records.run_folder import load_lean_run
     from openral_census.report import outcome, pins
-    from openral_census.runs.folder import load_lean_run
 
     run = load_lean_run(folder)
     if run.inputs.trials is None:
@@ -93,17 +93,27 @@ def diff(
     ] = 1e-6,
     as_json: options.Json = False,
 ) -> None:
-    """List what changed from run A to run B. Exit 1 on a new stop, else 2 on a lost verdict."""
+    """List the changes from run A to B. Exit 1 on a new stop or contact, 2 on a lost verdict."""
+    from openral_census.base.tables import counted
+    from openral_census.records.run_folder import load_lean_run
     from openral_census.report.difference import compare_runs, inputs_table, states_table
-    from openral_census.report.table import counted
-    from openral_census.runs.folder import load_lean_run
 
     _require_length("--tolerance", tolerance)
     found = compare_runs(load_lean_run(first), load_lean_run(second), tolerance)
     new_stops = sum(state.new_stop for state in found.states)
+    new_contacts = sum(state.new_contact for state in found.states)
     lost = sum(state.lost_verdict for state in found.states)
     if as_json:
-        print(json.dumps({"new_stops": new_stops, "lost_verdicts": lost, **asdict(found)}))
+        print(
+            json.dumps(
+                {
+                    "new_stops": new_stops,
+                    "new_contacts": new_contacts,
+                    "lost_verdicts": lost,
+                    **asdict(found),
+                }
+            )
+        )
     else:
         for table in (inputs_table(found), states_table(found)):
             show_table(table.columns, table.rows)
@@ -113,9 +123,12 @@ def diff(
         )
         say(
             f"{counted(len(found.states), 'state')} changed: {counted(new_stops, 'new stop')}, "
-            f"{counted(lost, 'lost verdict')}."
+            + f"{counted(new_contacts, 'new contact')}, " * bool(new_contacts)
+            + f"{counted(lost, 'lost verdict')}."
         )
-    raise typer.Exit(options.STOP if new_stops else options.NO_VERDICT if lost else options.DONE)
+    raise typer.Exit(
+        options.STOP if new_stops or new_contacts else options.NO_VERDICT if lost else options.DONE
+    )
 
 
 def _require_length(flag: str, metres: float) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, progress_bar, say, show_table
-from openral_census.errors import InputError
 
 if TYPE_CHECKING:
     from openral_census.fitting.fidelity import Fidelity
@@ -54,6 +54,7 @@ def fit(
     layouts: Annotated[
         str | None, typer.Option(metavar="N", help="The scene's layout. Default: its first.")
     ] = None,
+    keyframe: options.Keyframe = None,
     robot: Annotated[
         Path | None,
         typer.Option(
@@ -84,7 +85,7 @@ def fit(
         raise InputError("--judge fits nothing, so there is nothing to --write")
     require_writable(files := write or [], overwrite)
     run = open_finished_run(what_if, robot) if what_if else None
-    meshes = _load_source(source, layouts, robot, run, _packages(package or []), bulge)
+    meshes = _load_source(source, layouts, keyframe, robot, run, _packages(package or []), bulge)
     model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
     links = judge_model(model, meshes.solids)
     warnings, grids = [*meshes.warnings, *model.warnings], {}
@@ -121,18 +122,22 @@ def _packages(pairs: list[str]) -> dict[str, Path]:
 def _load_source(
     source: str | None,
     layouts: str | None,
+    keyframe: str | None,
     robot_file: Path | None,
     run: "FinishedRun | None",
     packages: dict[str, Path],
     bulge_m: float,
 ) -> "Source":
     from openral_census.fitting.source import scene_source, urdf_source
-    from openral_census.fitting.urdf import is_urdf
-    from openral_census.robot.model import load_robot
-    from openral_census.scenes.catalogue import list_states
+    from openral_census.robot.sources.manifest import load_robot
+    from openral_census.robot.sources.urdf import is_urdf
+    from openral_census.scenes.sources.catalogue import list_states
 
-    if layouts and (source is None or is_urdf(source)):
-        raise InputError("--layouts chooses a state of a SCENE, and none is given")
+    if (layouts or keyframe) and (source is None or is_urdf(source)):
+        raise InputError(
+            f"{'--layouts' if layouts else '--keyframe'} chooses a state of a SCENE, "
+            "and none is given"
+        )
     robot = run.setup.robot if run else load_robot(robot_file)
     if source is None:
         if run is None:
@@ -140,7 +145,7 @@ def _load_source(
         return scene_source(run.any_state(), robot, bulge_m)
     if is_urdf(source):
         return urdf_source(Path(source), robot if run or robot_file else None, packages, bulge_m)
-    return scene_source(list_states([source], layouts)[0], robot, bulge_m)
+    return scene_source(list_states([source], layouts, keyframe=keyframe)[0], robot, bulge_m)
 
 
 def _failures(
@@ -164,8 +169,8 @@ def _show(
     grids: "dict[str, GridOutcome | None]",
     written: list[Path],
 ) -> None:
+    from openral_census.base.tables import counted
     from openral_census.fitting import tables
-    from openral_census.report.table import counted
 
     table = tables.fidelity_table(links)
     show_table(table.columns, table.rows)

@@ -8,7 +8,7 @@ import typer
 
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.repair.result import DEFAULT_TARGET, FixOptions, Move, Repair
+from openral_census.records.repair import DEFAULT_TARGET, FixOptions, Move, Repair
 
 _EXIT_CODES = {"no_fix": options.STOP, "unknown": options.NO_VERDICT}
 
@@ -35,18 +35,20 @@ def fix(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --write replace a file.")
     ] = False,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
     """Find the least change of base or arm that the kernel accepts. Exit 1 if there is none."""
+    from openral_census.base.files.json_file import adapter_for
     from openral_census.census.setup import load_setup
-    from openral_census.files.json_file import adapter_for
     from openral_census.repair.fix import fix_state
     from openral_census.repair.saving import check_destination, save_state, snippet
-    from openral_census.scenes.catalogue import one_state
+    from openral_census.scenes.sources.catalogue import one_state
 
-    setup, state = load_setup(robot, profile), one_state(scene, layouts)
+    setup, state = load_setup(robot, profile, camera), one_state(scene, layouts, keyframe)
     if write:
         check_destination(state, write, overwrite=overwrite)
     asked = FixOptions(clearance_m=clearance, move=cast(Move | None, move), target=target)
@@ -58,7 +60,7 @@ def fix(
         complain(f"unknown: {repair.reason}")
     # Before printing, which a closed pipe would cut short.
     if write and repair.accepted:
-        save_state(state, setup.robot, repair.accepted, write)
+        save_state(state, repair.accepted, write)
         complain(f"wrote {write}")
     elif write:
         complain(f"{write} is not written")

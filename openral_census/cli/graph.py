@@ -17,6 +17,8 @@ def graph(
     out: options.Out = None,
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
@@ -34,7 +36,7 @@ def graph(
     ] = False,
     once: Annotated[
         bool,
-        typer.Option("--once", help="With --monitor: exit 0 clear, 1 stop, 2 unknown."),
+        typer.Option("--once", help="With --monitor: exit 0 clear, 1 stop or contact, 2 unknown."),
     ] = False,
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
@@ -42,15 +44,17 @@ def graph(
     as_json: options.Json = False,
 ) -> None:
     """Take the census through the ROS 2 nodes, or watch a deployment, without `ros2 launch`."""
+    from openral_census.records.run_folder import load_lean_run
     from openral_census.ros.graph import census_graph
     from openral_census.ros.supervisor import run_graph
-    from openral_census.runs.folder import load_lean_run
 
     described = census_graph(
         scenes or [],
         mode="monitor" if monitor else None,
         layouts=layouts,
         seeds=seeds,
+        keyframe=keyframe,
+        camera=camera,
         robot=robot,
         profile=profile,
         out=out,
@@ -72,8 +76,8 @@ def graph(
 
 
 def _show_gate(folder: Path, as_json: bool) -> int:
+    from openral_census.base.tables import millimetres
     from openral_census.monitor.log import CLEARANCE, STOPS, read_lines
-    from openral_census.report.table import millimetres
 
     status = read_lines(folder / CLEARANCE)[-1]
     if as_json:
@@ -82,9 +86,18 @@ def _show_gate(folder: Path, as_json: bool) -> int:
         complain(f"unknown: {status['reason']}")
         return options.NO_VERDICT
     if not as_json:
-        link = min(status["min_m"], key=status["min_m"].get)
-        minimum = millimetres(status["min_m"][link], signed=True)
-        basis = f"{status['frames_used']} map frame(s), the last {status['map_age_s']:.2f} s old"
-        say(f"{status['verdict']}: least minimum {minimum} mm on {link}, from {basis}")
+        figures = []
+        if (itself := status["self_collision"]) and itself["stops"]:
+            figures.append(
+                f"{' against '.join(itself['pair'])} {millimetres(itself['gap_m'], signed=True)} mm"
+            )
+        if status["min_m"]:
+            link = min(status["min_m"], key=status["min_m"].get)
+            minimum = millimetres(status["min_m"][link], signed=True)
+            basis = (
+                f"{status['frames_used']} map frame(s), the last {status['map_age_s']:.2f} s old"
+            )
+            figures.append(f"least minimum {minimum} mm on {link}, from {basis}")
+        say(f"{status['verdict']}: {'; '.join(figures)}")
         show_stops(folder, as_json)
-    return options.STOP if status["verdict"] == "stop" else options.DONE
+    return options.EXIT_CODES[status["verdict"]]

@@ -2,11 +2,15 @@
 
 import io
 import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from typing import Annotated
 
 import typer
 
 from openral_census import __version__
+from openral_census.base.errors import CensusError, CensusWarning, describe
+from openral_census.base.workers import collect_garbage_rarely
 from openral_census.cli import (
     audit,
     check,
@@ -21,9 +25,7 @@ from openral_census.cli import (
     sweep,
 )
 from openral_census.cli.options import NO_VERDICT
-from openral_census.cli.terminal import complain
-from openral_census.errors import CensusError, describe
-from openral_census.workers import collect_garbage_rarely
+from openral_census.cli.terminal import OutlivingItsReader, complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -49,7 +51,7 @@ def _top_level(
 ) -> None:
     """Find the start states that OpenRAL's safety kernel refuses, and why.
 
-    Exit codes: 0 done or clear, 1 a stop or a failed gate, 2 bad input or no verdict.
+    Exit codes: 0 done or clear, 1 a stop, a contact or a failed gate, 2 bad input or no verdict.
     """
 
 
@@ -57,6 +59,17 @@ def main() -> None:
     collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    with (
+        redirect_stdout(OutlivingItsReader(sys.stdout)),
+        redirect_stderr(OutlivingItsReader(sys.stderr)),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("always", CensusWarning)
+        warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+        _run()
+
+
+def _run() -> None:
     try:
         app(prog_name="openral-census")
     except (CensusError, OSError) as error:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 DONE, STOP, NO_VERDICT = 0, 1, 2
+EXIT_CODES = {"clear": DONE, "stop": STOP, "contact": STOP, "unknown": NO_VERDICT}
 
 Scenes = Annotated[
     list[str] | None,
@@ -26,6 +27,19 @@ Layouts = Annotated[
 Seeds = Annotated[
     str | None,
     typer.Option(metavar="LIST", help="Only these seeds; a scene YAML is built once with each."),
+]
+Keyframe = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|NUMBER|all", help="The start state. Default: reset."),
+]
+Camera = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help=(
+            "The scene's camera, for a manifest with no depth sensor. Default: the first fixed one."
+        ),
+    ),
 ]
 Out = Annotated[
     Path | None,
@@ -75,6 +89,9 @@ FailOn = Annotated[
 ]
 Junit = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Write a JUnit test for each state, failing as --fail-on."),
+    typer.Option(
+        metavar="FILE",
+        help="Write a JUnit test for each state, failing as --fail-on, or unless clear.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]

@@ -40,7 +40,7 @@ def pour(
     from openral_census.audit.pour.bins import objects_for, pour_bins
     from openral_census.audit.pour.container import load_container
     from openral_census.audit.settings import load_limits
-    from openral_census.scenes.number_list import parse_numbers
+    from openral_census.scenes.sources.number_list import parse_numbers
 
     numbers, limits = parse_numbers("seeds", seeds, _MOST_BINS), load_limits(settings_file)
     vessel, warnings, bins = load_container(container), list[str](), []
@@ -69,7 +69,7 @@ def pour(
 
 
 def _show(bins: list["Bin"], rim_m: float, out: Path) -> None:
-    from openral_census.report.table import millimetres
+    from openral_census.base.tables import millimetres
 
     rows = [
         (

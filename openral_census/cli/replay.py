@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from openral_census.base.errors import CensusError
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.errors import CensusError
 
 
 def replay(
@@ -21,21 +21,22 @@ def replay(
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
     odom_frame: options.OdomFrame = None,
+    keyframe: options.Keyframe = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Do the monitor's job on a recording: its stops, and its clearance over time."""
+    from openral_census.base.tables import millimetres
     from openral_census.census.setup import load_setup
     from openral_census.monitor.bags import replay_bag
     from openral_census.monitor.log import default_folder
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.monitor.stops import reference_state
-    from openral_census.report.table import millimetres
 
     setup, folder = load_setup(robot, profile), out or default_folder("replay")
-    state = reference_state([scene] if scene else [], layouts, setup)
+    state = reference_state([scene] if scene else [], layouts, setup, keyframe)
     settings = MonitorSettings(map_topic or "", camera_info_topic or "", odom_frame or "odom")
     result = replay_bag(bag, setup, settings, state, folder, overwrite=overwrite)
     if not as_json:
@@ -43,7 +44,7 @@ def replay(
         rows = [(link, millimetres(gap_m, signed=True)) for link, gap_m in result.least_m.items()]
         show_table(("link", "least minimum (mm)"), rows)
     show_stops(folder, as_json)
-    if not result.least_m:
+    if not result.had_a_verdict:
         raise CensusError(f"{bag}: no verdict at any time: {result.last_reason}")
 
 

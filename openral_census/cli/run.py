@@ -25,6 +25,8 @@ def run(
         float | None,
         typer.Option(metavar="S", help="The longest wait for a state. Default: 300 and up."),
     ] = None,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
@@ -39,7 +41,9 @@ def run(
     trial_seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds the trials. Default: 0.")
     ] = None,
-    fix: Annotated[bool, typer.Option("--fix", help="Look for a fix for every stop.")] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Look for a fix for every stop and contact.")
+    ] = False,
     clearance: options.Clearance = None,
     target: Annotated[
         str | None, typer.Option(metavar="BODY", help="The task's object, for --fix and --audit.")
@@ -75,7 +79,8 @@ def run(
         scenes=scenes or [],
         layouts=layouts,
         seeds=seeds,
-        setup=load_setup(robot, profile),
+        keyframe=keyframe,
+        setup=load_setup(robot, profile, camera),
         extras=extras,
         out=out,
         overwrite=overwrite,

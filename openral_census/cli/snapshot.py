@@ -28,8 +28,8 @@ def snapshot(
     as_json: options.Json = False,
 ) -> None:
     """Build a scene with RoboCasa and save its start states as files that work without it."""
-    from openral_census.scenes.robocasa.build import build_states
-    from openral_census.scenes.robocasa.draws import list_draws
+    from openral_census.scenes.sources.robocasa.build import build_states
+    from openral_census.scenes.sources.robocasa.draws import list_draws
 
     try:
         states = build_states(list_draws(scene, layouts, seeds), out)
@@ -43,7 +43,7 @@ def snapshot(
         rows = [
             {
                 "status": "error" if state.problem else "ok",
-                **dict(zip(("scene", "layout", "style", "seed"), state.key, strict=True)),
+                **{key: getattr(state, key) for key in ("scene", "layout", "style", "seed")},
                 "population": state.population,
                 "file": None if state.problem else str(state.file),
                 "message": state.problem,

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from openral_census.base.errors import InputError
+from openral_census.base.files.writing import write_atomically
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.errors import InputError
-from openral_census.files.writing import write_atomically
 
 if TYPE_CHECKING:
-    from openral_census.runs.folder import Run
+    from openral_census.records.run_folder import Run
 
 _MOST_LINES_SHOWN = 10
 
@@ -24,8 +24,8 @@ class Gate:
     @staticmethod
     def of(fail_on: list[str] | None, junit: Path | None) -> "Gate":
         """Checked before the run, which may be long."""
+        from openral_census.records.run_folder import INPUTS, RECORDS, REPORTS
         from openral_census.report.gate import parse_conditions
-        from openral_census.runs.folder import INPUTS, RECORDS, REPORTS
 
         if junit and junit.exists() and not (junit.is_file() and _is_replaceable(junit)):
             raise InputError(f"--junit {junit}: exists and is not a JUnit file; choose another")
@@ -42,13 +42,13 @@ class Gate:
         from openral_census.report.problems import failed_extras, why_no_verdict
 
         if self.junit:
-            write_atomically(self.junit, junit_xml(run, self.conditions or ("stop",)))
+            write_atomically(self.junit, junit_xml(run, self.conditions))
         met = [(record, conditions_met(record, self.conditions)) for record in run.records]
         failed = [f"{record.label}: {', '.join(names)}" for record, names in met if names]
         _complain_of("failed", failed)
-        unjudged = [record for record in run.records if record.status != "ok"]
+        unjudged = [record for record in run.records if record.verdict == "unknown"]
         for record in unjudged:
-            complain(f"{record.status}: {why_no_verdict(record)}")
+            complain(f"{'error' if record.message else 'unknown'}: {why_no_verdict(record)}")
         _complain_of("error", broken := failed_extras(run.records))
         if unjudged or broken or len(run.records) < len(run.inputs.states):
             return options.NO_VERDICT
@@ -63,9 +63,9 @@ def _is_replaceable(file: Path) -> bool:
 
 def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     """Print a run's summary and return its exit code."""
+    from openral_census.records.run_folder import HTML_REPORT
     from openral_census.report import outcome, problems
     from openral_census.report.sections import summaries
-    from openral_census.runs.folder import HTML_REPORT
 
     records, note = run.records, outcome.demonstration_note(run.records)
     _complain_of("warning", problems.warnings_of(records))

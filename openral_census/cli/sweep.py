@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openral_census.base.errors import InputError
+from openral_census.base.files.writing import refuse_to_replace
 from openral_census.cli import options
 from openral_census.cli.check import parse_numbers
 from openral_census.cli.terminal import complain, say, show_table
-from openral_census.errors import InputError
-from openral_census.files.writing import refuse_to_replace
 
 if TYPE_CHECKING:
-    from openral_census.repair.sweep_result import Sweep
+    from openral_census.records.sweep import Sweep
 
 
 def sweep(
@@ -33,25 +33,27 @@ def sweep(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --plot replace a file.")
     ] = False,
+    keyframe: options.Keyframe = None,
+    camera: options.Camera = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
     """Move each joint across its range, and say whether any arm pose clears the state."""
+    from openral_census.base.files.json_file import adapter_for
+    from openral_census.base.files.writing import write_atomically
     from openral_census.census.setup import load_setup
-    from openral_census.files.json_file import adapter_for
-    from openral_census.files.writing import write_atomically
     from openral_census.repair.sweep import sweep_state
     from openral_census.report.repair import heading
     from openral_census.report.sweep_plot import sweep_page
-    from openral_census.scenes.catalogue import one_state
+    from openral_census.scenes.sources.catalogue import one_state
 
     if plot and (plot.is_dir() or plot.suffix.lower() not in (".html", ".htm")):
         raise InputError(f"{plot}: expected a file's name that ends in .html")
     if plot:
         refuse_to_replace(plot, overwrite=overwrite)
-    poses, setup = _poses(pose or []), load_setup(robot, profile)
-    state = one_state(scene, layouts)
+    poses, setup = _poses(pose or []), load_setup(robot, profile, camera)
+    state = one_state(scene, layouts, keyframe)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)
 
     for warning in result.warnings:

@@ -1,17 +1,37 @@
 """Printing. Results go to standard output; progress, warnings and errors to standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from openral_census.errors import printable
+from openral_census.base.errors import printable
 
 _UNLIMITED_WIDTH = 10_000
+
+
+class OutlivingItsReader:
+    """A stream that drops what follows once its pipe is closed, so the exit code is the verdict."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def say(line: str) -> None:

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.arrays import Floats, Ints, Mask
-from openral_census.kernel.spheres import LinkSpheres
+from openral_census.geometry.pose import Pose
+from openral_census.robot.shapes import LinkShape
 
 # With this many, a sphere on any voxel's own centre covers it, so the search always gets on.
 VOXELS_PER_BULGE = 4
@@ -56,7 +57,7 @@ class _Voxels:
         return window, np.sqrt(x[:, None, None] ** 2 + y[:, None] ** 2 + z**2)
 
 
-def fit_spheres(solid: Solid) -> LinkSpheres:
+def fit_spheres(link: str, solid: Solid) -> list[LinkShape]:
     """The bulge is `VOXELS_PER_BULGE` of the solid's voxels. The result is repeatable."""
     voxels, random = _Voxels(solid), np.random.default_rng(0)
     covers = np.zeros(voxels.filled.shape, np.int16)
@@ -73,7 +74,8 @@ def fit_spheres(solid: Solid) -> LinkSpheres:
                 window, reaches = voxels.reaches(*sphere)
                 covers[window] += reaches <= sphere[1]
                 wanted[window] &= reaches > sphere[1]
-    return _shrunk(spheres, voxels, covers)
+    kept = _shrunk(spheres, voxels, covers)
+    return [LinkShape.capsule(link, radius_m, 0.0, Pose(translation=at)) for at, radius_m in kept]
 
 
 def _best_sphere_over(
@@ -102,15 +104,14 @@ def _best_sphere_over(
 
 def _shrunk(
     spheres: list[tuple[Floats, float]], voxels: _Voxels, covers: NDArray[np.int16]
-) -> LinkSpheres:
+) -> list[tuple[Floats, float]]:
     """Smallest first, cut each sphere down to the voxels that no other holds, or drop it."""
-    centres, radii = [], []
+    kept = []
     for centre, radius_m in sorted(spheres, key=lambda sphere: sphere[1]):
         window, reaches = voxels.reaches(centre, radius_m)
         held = reaches <= radius_m
         needed_m = reaches[held & voxels.filled[window] & (covers[window] == 1)].max(initial=0.0)
         covers[window] -= held & (reaches > needed_m)
         if needed_m:
-            centres.append(centre + 0.0)
-            radii.append(round(needed_m + _ROUNDING_M / 2, _PLACES))
-    return LinkSpheres(np.array(centres[::-1]), np.array(radii[::-1]))
+            kept.append((centre + 0.0, round(needed_m + _ROUNDING_M / 2, _PLACES)))
+    return kept[::-1]

@@ -1,6 +1,8 @@
-"""The two kinds of shape that are judged: a convex polytope, and a union of spheres."""
+"""What is judged round a link: a union of convex shapes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import trimesh
@@ -8,13 +10,13 @@ from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.fitting.polytopes import corners_of, dop_planes
 from openral_census.fitting.solid import hull_mesh
 from openral_census.geometry.arrays import Floats, Ints, Mask
-from openral_census.geometry.shapes import CORNER_SIGNS
-from openral_census.kernel.spheres import LinkSpheres
-from openral_census.robot.model import LinkBox
+from openral_census.geometry.convex import outside_by
+from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape
+from openral_census.robot.shapes import LinkShape
 
 # Mesh vertices are float32.
 TOLERANCE_M = 1e-6
@@ -23,47 +25,34 @@ _MOST_SAMPLING_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Polytope:
-    corners: Floats
+class Cover:
     """In the link's frame."""
 
-    def __len__(self) -> int:
-        return 1
-
-    def holds(self, points: Floats) -> Mask:
-        planes = ConvexHull(self.corners).equations
-        beyond = [(some @ planes[:, :3].T + planes[:, 3]).max(axis=1) for some in _batches(points)]
-        return np.concatenate(beyond) <= TOLERANCE_M
-
-    def contains(self, mesh: trimesh.Trimesh) -> bool:
-        """A convex shape that holds every vertex holds all between them."""
-        return bool(self.holds(np.array(mesh.vertices)).all())
-
-    def boundary_samples(self, count: int) -> Floats:
-        hull = hull_mesh(self.corners)
-        return spread_over(trimesh.Trimesh(hull.vertices, hull.faces, process=False), count)
-
-
-@dataclass(frozen=True, eq=False)
-class SphereUnion:
-    spheres: LinkSpheres
+    polytopes: tuple[Floats, ...] = ()
+    """The corners of each."""
+    capsules: tuple[Shape, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.spheres)
+        return len(self.polytopes) + len(self.capsules)
 
     @property
     def corners(self) -> Floats:
-        return np.empty((0, 3))
+        return np.concatenate([np.empty((0, 3)), *self.polytopes])
 
     def holds(self, points: Floats) -> Mask:
-        return np.concatenate([self._within(some).any(axis=1) for some in _batches(points)])
+        return np.concatenate(
+            [self._outside_m(some).min(axis=1) <= TOLERANCE_M for some in _batches(points)]
+        )
 
     def contains(self, mesh: trimesh.Trimesh) -> bool:
-        """Halve each triangle until one sphere holds all three corners, or a corner is in none."""
+        """Halve each triangle until one shape holds all three corners, or a corner is in none."""
         pending = _batches(np.array(mesh.triangles))
         while pending:
             triangles = pending.pop()
-            within = self._within(triangles.reshape(-1, 3)).reshape(len(triangles), 3, -1)
+            within = (
+                self._outside_m(triangles.reshape(-1, 3)).reshape(len(triangles), 3, -1)
+                <= TOLERANCE_M
+            )
             if not within.any(axis=2).all():
                 return False
             triangles = triangles[~np.any(within.all(axis=1), axis=1)]
@@ -73,41 +62,98 @@ class SphereUnion:
         return True
 
     def boundary_samples(self, count: int) -> Floats:
-        """Evenly over the parts of the spheres that are inside no other."""
-        centres, radii = self.spheres.centres_m, self.spheres.radii_m
+        """Evenly over the parts of the shapes that are inside no other."""
+        meshes = [
+            trimesh.Trimesh(m.vertices, m.faces, process=False)
+            for m in map(hull_mesh, self.polytopes)
+        ]
+        areas = np.array([*(mesh.area for mesh in meshes), *map(_capsule_area, self.capsules)])
         random, found = np.random.default_rng(0), np.empty((0, 3))
-        for _ in range(_MOST_SAMPLING_ROUNDS):
-            chosen = random.choice(len(radii), count, p=radii**2 / (radii**2).sum())
-            directions = trimesh.util.unitize(random.normal(size=(count, 3)))
-            points = centres[chosen] + directions * radii[chosen, None]
-            found = np.vstack([found, points[(cdist(points, centres) > radii - 1e-9).all(axis=1)]])
+        for turn in range(_MOST_SAMPLING_ROUNDS):
+            shares = random.multinomial(count, areas / areas.sum()).tolist()
+            drawn = [
+                spread_over(mesh, share, turn) for mesh, share in zip(meshes, shares, strict=False)
+            ]
+            drawn += map(partial(_on_capsule, random), self.capsules, shares[len(meshes) :])
+            points = random.permutation(np.concatenate(drawn))
+            found = np.vstack([found, points[self._outside_m(points).min(axis=1) > -TOLERANCE_M]])
             if len(found) >= count:
                 break
         return found[:count]
 
-    def _within(self, points: Floats) -> Mask:
-        distances = cdist(points, self.spheres.centres_m)
-        return np.asarray(distances <= self.spheres.radii_m + TOLERANCE_M)
+    @cached_property
+    def _planes(self) -> list[Floats]:
+        return [ConvexHull(corners).equations for corners in self.polytopes]
+
+    @cached_property
+    def _spheres(self) -> Floats:
+        """Rows of a centre and a radius. There may be hundreds, so they are taken all at once."""
+        rows = [
+            (*s.frame_from_shape.translation, s.size[0]) for s in self.capsules if not s.size[1]
+        ]
+        return np.reshape(rows, (-1, 4))
+
+    def _outside_m(self, points: Floats) -> Floats:
+        """[point, shape]: positive outside, negative inside."""
+        return np.column_stack(
+            [
+                *((points @ planes[:, :3].T + planes[:, 3]).max(axis=1) for planes in self._planes),
+                *(outside_by(capsule, points) for capsule in self.capsules if capsule.size[1]),
+                cdist(points, self._spheres[:, :3]) - self._spheres[:, 3],
+            ]
+        )
 
 
-def polytopes_of(box: LinkBox) -> dict[str, Polytope]:
-    """A manifest entry's shapes, by name."""
-    corners = {"box": CORNER_SIGNS * box.half_extents_m}
+def covers_of(shapes: Sequence[LinkShape]) -> dict[str, Cover]:
+    """One link's shapes by name: as they are, and with each stage of their tight geometry."""
+    boxes = [each for each in shapes if each.shape.kind == Kind.BOX]
+    capsules = tuple(each.shape for each in shapes if each.shape.kind == Kind.CAPSULE)
+    stages = [_stages_of(box) for box in boxes]
+    names = [name_of_shapes(shapes), "dop", "hull"][: max(map(len, stages), default=1)]
+    return {
+        name: Cover(tuple(own[min(stage, len(own) - 1)] for own in stages), capsules)
+        for stage, name in enumerate(names)
+    }
+
+
+def name_of_shapes(shapes: Sequence[LinkShape]) -> str:
+    kinds = {each.shape.kind for each in shapes}
+    return kinds.pop().name.lower() if len(kinds) == 1 else "mixed"
+
+
+def _stages_of(box: LinkShape) -> list[Floats]:
+    """The corners of the box, and of its DOP and its hull if it has them."""
+    corners = [CORNER_SIGNS * box.shape.size]
     try:
         if box.tight:
             planes = dop_planes(box.tight.lower_m, box.tight.upper_m)
-            corners["dop"] = corners_of(planes, _deepest_point(planes))
+            corners.append(corners_of(planes, _deepest_point(planes)))
         if box.tight and box.tight.hull:
-            vertices = box.tight.hull.vertices
-            corners["hull"] = vertices[ConvexHull(vertices).vertices]
+            corners.append(box.tight.hull.vertices[ConvexHull(box.tight.hull.vertices).vertices])
     except QhullError as error:
         raise InputError(f"{box.link}: its tight_geometry encloses no volume") from error
-    return {name: Polytope(box.link_from_box.apply(points)) for name, points in corners.items()}
+    return [box.link_from_shape.apply(points) for points in corners]
 
 
-def spread_over(mesh: trimesh.Trimesh, count: int) -> Floats:
+def _capsule_area(capsule: Shape) -> float:
+    return float(4 * np.pi * capsule.size[0] * (capsule.size[0] + capsule.size[1]))
+
+
+def _on_capsule(random: np.random.Generator, capsule: Shape, count: int) -> Floats:
+    """Equal steps along its axis hold equal areas, on the caps as on the side."""
+    radius_m, half_length_m, _ = capsule.size
+    z = random.uniform(-1, 1, count) * (radius_m + half_length_m)
+    across_m = np.sqrt(
+        np.maximum(radius_m**2 - np.maximum(np.abs(z) - half_length_m, 0.0) ** 2, 0.0)
+    )
+    turns = random.uniform(0, 2 * np.pi, count)
+    local = np.column_stack([across_m * np.cos(turns), across_m * np.sin(turns), z])
+    return capsule.frame_from_shape.apply(local)
+
+
+def spread_over(mesh: trimesh.Trimesh, count: int, seed: int = 0) -> Floats:
     """Seeded points, evenly by area."""
-    return np.array(trimesh.sample.sample_surface(mesh, count, seed=0)[0])
+    return np.array(trimesh.sample.sample_surface(mesh, count, seed=seed)[0])
 
 
 def _deepest_point(planes: Floats) -> Floats:

@@ -23,7 +23,7 @@ def tripping_meshes(
     margin_m: float,
 ) -> set[str]:
     """The links with an occupied cell within the margin of a triangle, or inside them."""
-    poses = robot.base_from_links(joint_positions)
+    poses = robot.kinematics.base_from_links(joint_positions)
     return {link for link, solid in solids.items() if _trips(solid, poses[link], grid, margin_m)}
 
 

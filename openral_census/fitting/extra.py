@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from openral_census.errors import CensusError
+from openral_census.base.errors import CensusError
 
 
 def require_extra(needed_by: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.fitting.covers import Polytope, SphereUnion, polytopes_of, spread_over
+from openral_census.fitting.covers import Cover, covers_of, spread_over
 from openral_census.fitting.model import Model
 from openral_census.fitting.solid import Solid
 
@@ -26,18 +26,16 @@ class Fidelity:
 
 def judge_model(model: Model, solids: Mapping[str, Solid]) -> dict[str, dict[str, Fidelity]]:
     """By link, and then by shape."""
-    boxes, table = {box.link: box for box in model.robot.boxes}, {}
+    table = {}
     for link, solid in solids.items():
-        covers: dict[str, Polytope | SphereUnion] = {}
-        if link in boxes:
-            covers |= polytopes_of(boxes[link])
-        if link in model.spheres:
-            covers["spheres"] = SphereUnion(model.spheres[link])
+        covers = covers_of(shapes) if (shapes := model.shapes.shapes_on(link)) else {}
+        if spheres := model.spheres.shapes_on(link):
+            covers["spheres"] = Cover(capsules=tuple(each.shape for each in spheres))
         table[link] = {name: _judge(cover, solid) for name, cover in covers.items()}
     return table
 
 
-def _judge(cover: Polytope | SphereUnion, solid: Solid) -> Fidelity:
+def _judge(cover: Cover, solid: Solid) -> Fidelity:
     # Corners bulge most, but have no area, so they count for the greatest and not the p99.
     over_faces, at_corners = (
         np.maximum(-solid.depths_m(points), 0.0)

@@ -1,20 +1,23 @@
 """A finished run with what it was made from, each part checked to be unchanged."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from openral_census.census.record import Record
+from openral_census.base.errors import InputError
+from openral_census.base.files.yaml_file import first_problem
+from openral_census.base.profile import Profile, ProfileSettings
+from openral_census.base.state_id import StateId
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
-from openral_census.files.yaml_file import first_problem
-from openral_census.profile import Profile, ProfileSettings
-from openral_census.robot.model import load_robot
-from openral_census.runs.folder import INPUTS, Run, StateInput, load_run
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.records.record import Record
+from openral_census.records.run_folder import INPUTS, Run, StateInput, load_run
+from openral_census.robot.sources.manifest import load_robot
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+
+_FIRST_RELEASE = "0.1.0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +28,13 @@ class FinishedRun:
 
     @property
     def judged(self) -> list[Record]:
-        return [record for record in self.run.records if record.status == "ok"]
+        return [record for record in self.run.records if record.live and record.live.dominant_link]
 
     def state_of(self, record: Record) -> State | None:
         """None if its scene has gone or changed since the run."""
         if (saved := self._inputs.get(record.key)) is None:
             return None
-        state = State(saved.scene, saved.layout, file=Path(saved.file) if saved.file else None)
+        state = State(**vars(saved.key), file=Path(saved.file) if saved.file else None)
         return state if saved.sha256 and self._hasher.sha256(state) == saved.sha256 else None
 
     def any_state(self) -> State:
@@ -43,7 +46,7 @@ class FinishedRun:
         )
 
     @cached_property
-    def _inputs(self) -> dict[object, StateInput]:
+    def _inputs(self) -> dict[StateId, StateInput]:
         return {state.key: state for state in self.run.inputs.states}
 
 
@@ -53,7 +56,11 @@ def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
     inputs, where = run.inputs, folder / INPUTS
     as_recorded = Path(inputs.robot_file)
     robot = load_robot(robot_file or (as_recorded if as_recorded.is_file() else None))
-    if robot.sha256 != inputs.robot_sha256:
+    if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
+        # Its hash covers other keys. Each state's minimum is checked against the record instead.
+        tight = {link for record in run.records for link in record.tight_geometry_links}
+        robot = replace(robot, model=robot.model.with_tight_geometry_on(tight))
+    elif robot.sha256 != inputs.robot_sha256:
         raise InputError(
             f"{folder}: was not run with {robot.source} as it is now; "
             f"give --robot the manifest that was at {as_recorded}"

@@ -1,13 +1,14 @@
 """Whether two descriptions of a robot put its links in the same places."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.pose import Pose
+from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
 
 # Well above what writing a quarter turn as 1.5708 costs.
@@ -27,30 +28,45 @@ def require_same_links(
             f"{other.source}: has no shape for {', '.join(missing)}; "
             f"it has shapes for {', '.join(other_links)}"
         )
-    joints = robot.manifest.joints_root_first()
-    parked = {j.child_link for r in (robot, other) for j in r.manifest.joints if r.is_base(j)}
-    moving = [j.child_link for j in joints if j.child_link not in parked]
     random = np.random.default_rng(0)
     for _ in range(_POSES_TRIED):
-        positions = dict(zip(moving, random.uniform(-1, 1, len(moving)).tolist(), strict=True))
-        own, others = _link_poses(robot, positions), _link_poses(other, positions)
+        positions = {joint.name: random.uniform(-1, 1) for joint in robot.kinematics.joints}
+        own, others = _link_poses(robot, other, positions)
         shared = [f for f in (robot.base_frame, other.base_frame) if f in own and f in others]
         other_from_own = others[shared[0]] @ own[shared[0]].inverse() if shared else Pose()
         for link in filter(links.__contains__, own):
-            require_same_frame(link, other_from_own @ own[link], others[link], robot, other.source)
+            _require_same_frame(link, other_from_own @ own[link], others[link], robot, other.source)
 
 
-def require_same_frame(link: str, own: Pose, others: Pose, robot: Robot, other: str | Path) -> None:
-    error = own.inverse() @ others
-    apart_m = float(np.linalg.norm(error.translation))
-    turned_rad = 2 * math.acos(min(1.0, abs(error.quaternion_wxyz[0])))
-    if apart_m > _TOLERANCE_M or turned_rad > _TOLERANCE_RAD:
+def is_same_frame(first: Pose, second: Pose) -> bool:
+    apart_m, turned_rad = _apart(first, second)
+    return apart_m <= _TOLERANCE_M and turned_rad <= _TOLERANCE_RAD
+
+
+def _apart(first: Pose, second: Pose) -> tuple[float, float]:
+    error = first.inverse() @ second
+    return math.hypot(*error.translation), 2 * math.acos(min(1.0, abs(error.quaternion_wxyz[0])))
+
+
+def _require_same_frame(link: str, own: Pose, others: Pose, robot: Robot, other: Path) -> None:
+    if not is_same_frame(own, others):
+        apart_m, turned_rad = _apart(own, others)
         raise InputError(
             f"{other}: its joint frames are not those of {robot.source}: in one pose, "
             f"{link} is {apart_m * 1000:.1f} mm and {math.degrees(turned_rad):.2f} deg away"
         )
 
 
-def _link_poses(robot: Robot, positions_by_link: Mapping[str, float]) -> dict[str, Pose]:
-    joints = robot.manifest.joints
-    return robot.base_from_links({j.name: positions_by_link.get(j.child_link, 0.0) for j in joints})
+def _link_poses(
+    robot: Robot, other: Robot, positions: JointPositions
+) -> tuple[dict[str, Pose], dict[str, Pose]]:
+    """Both robots' links, each moved as `robot` moves it. Either's base joints stay at zero."""
+    theirs, own, others = other.kinematics.links, dict(positions), {}
+    for name, link in robot.kinematics.links.items():
+        if (drive := link.drive) and name in theirs and (their_drive := theirs[name].drive):
+            if not (link.is_driven and theirs[name].is_driven):
+                own[drive.joint.name] = 0.0
+            others[their_drive.joint.name] = their_drive.reading(
+                drive.position(own[drive.joint.name])
+            )
+    return robot.kinematics.base_from_links(own), other.kinematics.base_from_links(others)

@@ -1,35 +1,40 @@
-"""A collision model: fitted here, or supplied as a manifest or a sphere URDF."""
+"""Shapes to try on a robot: fitted here, or supplied as a manifest or a sphere URDF."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.fitting.covering import fit_spheres
 from openral_census.fitting.frames import require_same_links
 from openral_census.fitting.polytopes import fit_polytopes
 from openral_census.fitting.source import Source
-from openral_census.fitting.urdf import is_urdf, read_urdf
-from openral_census.kernel.spheres import LinkSpheres
-from openral_census.robot.manifest import CollisionGeometry
-from openral_census.robot.model import Robot, load_robot
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.model import Robot
+from openral_census.robot.shapes import LinkShape
+from openral_census.robot.sources.manifest import link_shape, load_robot
+from openral_census.robot.sources.schema import GeometryEntry
+from openral_census.robot.sources.urdf import is_urdf, read_urdf
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    robot: Robot
-    """The source's kinematics, with the model's boxes and tight geometry if it has any."""
-    spheres: dict[str, LinkSpheres] = field(default_factory=dict)
+    """Two rival models on the source's kinematics. Either may have no shapes."""
+
+    shapes: CollisionModel
+    spheres: CollisionModel
+    entries: tuple[GeometryEntry, ...] = ()
+    """`shapes` as a manifest has them, if they were fitted."""
     warnings: tuple[str, ...] = ()
 
 
 def fit_model(source: Source) -> Model:
-    solids = source.solids.items()
-    geometry = tuple(fit_polytopes(link, np.array(s.whole.vertices)) for link, s in solids)
-    spheres = {link: fit_spheres(solid) for link, solid in solids}
-    return Model(_with_geometry(source.robot, geometry), spheres)
+    solids, robot = source.solids.items(), source.robot
+    entries = tuple(fit_polytopes(link, np.array(s.whole.vertices)) for link, s in solids)
+    spheres = [sphere for link, solid in solids for sphere in fit_spheres(link, solid)]
+    return Model(_on(robot, map(link_shape, entries)), _on(robot, spheres), entries)
 
 
 def read_model(file: Path, robot: Robot, links: Collection[str]) -> Model:
@@ -37,26 +42,28 @@ def read_model(file: Path, robot: Robot, links: Collection[str]) -> Model:
     if is_urdf(file):
         return read_spheres(file, robot, links)
     supplied = load_robot(file)
-    boxed = [box.link for box in supplied.boxes]
-    require_same_links(robot, links, supplied, boxed)
-    used = tuple(g for g in supplied.manifest.collision_geometry if g.link_name in links)
-    return Model(_with_geometry(robot, used), warnings=_left_out(file, boxed, links))
+    require_same_links(robot, links, supplied, supplied.model.links)
+    shapes = supplied.model.only(links).shapes
+    return Model(
+        _on(robot, shapes), _on(robot, ()), warnings=_left_out(file, supplied.model.links, links)
+    )
 
 
 def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
-    urdf, spheres = read_urdf(file), {}
+    urdf, spheres = read_urdf(file), []
     require_same_links(robot, links, urdf.robot, urdf.collisions)
     for link in links:
         if not all(collision.geometry.sphere for collision in urdf.collisions[link]):
             raise InputError(f"{file}: link {link}: a sphere model may hold only spheres")
-        shapes = urdf.shapes_of(link, {})
-        centres = np.array([shape.frame_from_shape.translation for shape in shapes])
-        spheres[link] = LinkSpheres(centres, np.array([shape.size[0] for shape in shapes]))
-    return Model(_with_geometry(robot, ()), spheres, _left_out(file, urdf.collisions, links))
+        for shape in urdf.shapes_of(link, {}):
+            spheres.append(LinkShape.capsule(link, shape.size[0], 0.0, shape.frame_from_shape))
+    return Model(
+        _on(robot, ()), _on(robot, spheres), warnings=_left_out(file, urdf.collisions, links)
+    )
 
 
-def _with_geometry(robot: Robot, geometry: tuple[CollisionGeometry, ...]) -> Robot:
-    return Robot(robot.source, robot.manifest.model_copy(update={"collision_geometry": geometry}))
+def _on(robot: Robot, shapes: Iterable[LinkShape]) -> CollisionModel:
+    return replace(robot.model, shapes=tuple(shapes))
 
 
 def _left_out(file: Path, supplied: Collection[str], used: Collection[str]) -> tuple[str, ...]:

@@ -1,21 +1,24 @@
 """A fitted model as a manifest or as a sphere URDF."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 from lxml import etree
+from transforms3d.euler import mat2euler
 
-from openral_census.errors import InputError
-from openral_census.files.reading import read_text
-from openral_census.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_text
+from openral_census.base.files.writing import refuse_to_replace, write_atomically
 from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
-from openral_census.fitting.urdf import Urdf, is_urdf
+from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
+from openral_census.robot.sources.urdf import Urdf, is_urdf
 
 _MANIFEST_HEADER = """\
 # collision_geometry is from openral-census fit.
@@ -44,14 +47,26 @@ def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
 
 def _manifest(source: Source, model: Model) -> bytes:
     robot = source.robot
+    if robot.model_source == "mjcf":
+        raise InputError(
+            f"{robot.source}: OpenRAL checks the model of its assets.mjcf, "
+            "so fitted shapes would be ignored"
+        )
     document = _manifest_of(source.urdf) if source.urdf else _as_written(robot)
     # OpenRAL requires these keys, and has a default for all that the last two hold.
-    mobile = any(map(robot.is_base, robot.manifest.joints))
+    mobile = bool(robot.kinematics.base_joints)
     document.setdefault("embodiment_kind", "mobile_manipulator" if mobile else "manipulator")
     document.setdefault("capabilities", {})
     document.setdefault("safety", {})
-    geometry = model.robot.manifest.collision_geometry
-    document["collision_geometry"] = [entry.model_dump(mode="json") for entry in geometry]
+    # A link that the source has no geometry for keeps the shapes that it had.
+    kept = [
+        entry
+        for entry in document.get("collision_geometry") or ()
+        if entry["link_name"] not in source.solids
+    ]
+    document["collision_geometry"] = [*(e.model_dump(mode="json") for e in model.entries), *kept]
+    for entry in document.get("collision_geometry_imports") or ():
+        entry["link_map"] = {a: b for a, b in entry["link_map"].items() if b not in source.solids}
     text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
     return (_MANIFEST_HEADER + text).encode()
 
@@ -84,12 +99,11 @@ def _sphere_urdf(file: Path, source: Source, model: Model) -> bytes:
     for link in xml.findall("link"):
         for collision in link.findall("collision"):
             link.remove(collision)
-        if spheres := model.spheres.get(link.get("name")):
-            for centre, radius_m in zip(spheres.centres_m, spheres.radii_m, strict=True):
-                collision = etree.SubElement(link, "collision")
-                etree.SubElement(collision, "origin", xyz=_spaced(centre))
-                geometry = etree.SubElement(collision, "geometry")
-                etree.SubElement(geometry, "sphere", radius=_spaced([radius_m]))
+        for sphere in model.spheres.shapes_on(link.get("name")):
+            collision = etree.SubElement(link, "collision")
+            etree.SubElement(collision, "origin", xyz=_spaced(sphere.link_from_shape.translation))
+            geometry = etree.SubElement(collision, "geometry")
+            etree.SubElement(geometry, "sphere", radius=_spaced(sphere.shape.size[:1]))
     return bytes(etree.tostring(xml, encoding="utf-8", xml_declaration=True, pretty_print=True))
 
 
@@ -104,26 +118,36 @@ def _moved_copy(urdf: Urdf, file: Path) -> etree._Element:
 
 
 def _skeleton(robot: Robot) -> etree._Element:
-    manifest = robot.manifest
-    xml = etree.Element("robot", name=robot.name)
-    for link in (manifest.root_link, *(joint.child_link for joint in manifest.joints)):
-        etree.SubElement(xml, "link", name=link)
-    for joint, written in zip(manifest.joints, _as_written(robot)["joints"], strict=True):
-        kind, limits = joint.joint_type, joint.position_limits
-        if kind == "revolute" and limits is None:
-            kind = "continuous"
-        element = etree.SubElement(xml, "joint", name=joint.name, type=kind)
-        etree.SubElement(element, "parent", link=joint.parent_link)
-        etree.SubElement(element, "child", link=joint.child_link)
-        origin = {"xyz": _spaced(joint.origin_xyz), "rpy": _spaced(joint.origin_rpy)}
-        etree.SubElement(element, "origin", origin)
-        if kind != "fixed":
-            etree.SubElement(element, "axis", xyz=_spaced(joint.axis_xyz))
-            # URDF requires both rates; 0 is its custom for one that is not known.
-            limit = {key: str(written.get(f"{key}_limit") or 0) for key in ("effort", "velocity")}
-            limit |= {"lower": str(limits[0]), "upper": str(limits[1])} if limits else {}
-            etree.SubElement(element, "limit", limit)
+    xml, written = etree.Element("robot", name=robot.name), _as_written(robot)["joints"]
+    for name in robot.kinematics.links:
+        etree.SubElement(xml, "link", name=name)
+    for link in robot.kinematics.links.values():
+        if link.parent is None:
+            continue
+        element = etree.SubElement(xml, "joint", name=link.joint_name or link.name, type="fixed")
+        etree.SubElement(element, "parent", link=link.parent)
+        etree.SubElement(element, "child", link=link.name)
+        rpy = np.round(mat2euler(link.parent_from_link.rotation, "sxyz"), 12) + 0.0
+        etree.SubElement(
+            element, "origin", xyz=_spaced(link.parent_from_link.translation), rpy=_spaced(rpy)
+        )
+        if link.drive:
+            rates = next(entry for entry in written if entry["name"] == link.drive.joint.name)
+            _add_motion(element, link.drive, rates)
     return xml
+
+
+def _add_motion(joint: etree._Element, drive: Drive, written: Mapping[str, Any]) -> None:
+    limits = sorted(map(drive.position, drive.joint.limits or ()))
+    joint.set("type", "prismatic" if drive.slides else "revolute" if limits else "continuous")
+    etree.SubElement(joint, "axis", xyz=_spaced(drive.axis))
+    # URDF requires both rates; 0 is its custom for one that is not known.
+    limit = {key: str(written.get(f"{key}_limit") or 0) for key in ("effort", "velocity")}
+    limit |= {"lower": str(limits[0]), "upper": str(limits[1])} if limits else {}
+    etree.SubElement(joint, "limit", limit)
+    if drive.mimics:
+        gains = {"multiplier": str(drive.multiplier), "offset": str(drive.offset)}
+        etree.SubElement(joint, "mimic", joint=drive.joint.name, **gains)
 
 
 def _spaced(values: Iterable[float]) -> str:

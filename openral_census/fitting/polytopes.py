@@ -13,16 +13,15 @@ from transforms3d.euler import euler2mat, mat2euler
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
-from openral_census.kernel.tight import DOP_AXES
-from openral_census.robot.manifest import CollisionGeometry
+from openral_census.robot.shapes import DOP_AXES
+from openral_census.robot.sources.schema import MAX_HULL_VERTICES, GeometryEntry
 
-MAX_HULL_VERTICES = 320
 _BOX_PLACES, _TIGHT_PLACES = 6, 9
 # A flat mesh gets this much thickness, since a hull must have a volume.
 _LEAST_HALF_THICKNESS_M = 1e-5
 
 
-def fit_polytopes(link: str, vertices: Floats) -> CollisionGeometry:
+def fit_polytopes(link: str, vertices: Floats) -> GeometryEntry:
     """Fit round `vertices`, which are in the link's frame."""
     vertices = _extreme_points(vertices)
     pose = _small_box_pose(vertices)
@@ -34,7 +33,7 @@ def fit_polytopes(link: str, vertices: Floats) -> CollisionGeometry:
     lower, upper = (s * _rounded_up((s * along).max(axis=0), _TIGHT_PLACES) for s in (-1, 1))
     half_extents = _rounded_up(np.maximum(-lower, upper)[:3], _BOX_PLACES)
     tight = {"dop_lo_m": lower, "dop_hi_m": upper, "hull_vertices_m": hull}
-    return CollisionGeometry.model_validate(
+    return GeometryEntry.model_validate(
         {
             "link_name": link,
             "shape": {"shape": "box", "half_extents_m": half_extents.tolist()},

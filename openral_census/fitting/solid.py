@@ -11,12 +11,13 @@ import trimesh
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from openral_census.audit.surface import Surface
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
+from openral_census.geometry.surface import Surface
+from openral_census.robot.sources.mesh_files import is_open
 
 MAX_VOXELS = 40_000_000
 _SAMPLES_PER_VOXEL = 4
@@ -83,12 +84,6 @@ class Solid:
     def depths_m(self, points: Floats) -> Floats:
         """A ball this wide round the point is in the link; if negative, the link is that near."""
         return np.asarray(np.max([part.depths_m(points) for part in self.parts], axis=0))
-
-
-def is_open(mesh: Mesh) -> bool:
-    """Whether some edge belongs to one triangle only."""
-    merged = trimesh.Trimesh(mesh.vertices, mesh.faces)
-    return bool((np.bincount(merged.edges_unique_inverse) == 1).any())
 
 
 def hull_mesh(points: Floats) -> Mesh:

@@ -4,16 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.fitting.covering import VOXELS_PER_BULGE
-from openral_census.fitting.frames import require_same_frame, require_same_links
+from openral_census.fitting.frames import is_same_frame, require_same_links
 from openral_census.fitting.solid import Solid
-from openral_census.fitting.urdf import Urdf, read_urdf
+from openral_census.kernel.checks.joints import why_unusable
 from openral_census.robot.model import Robot
-from openral_census.scenes.scene import load_scene
+from openral_census.robot.sources.urdf import Urdf, read_urdf
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
+from openral_census.truth.fit import check_axes
 
 _BULGES_M = (0.001, 0.2)
+_MOST_AXIS_ERROR_M = 0.002
 _HOLED = "the mesh has holes; behind one wider than a voxel, spheres cover only the surface"
 _BARE = "no shape is fitted to a link with a <visual> and no <collision>"
 
@@ -33,25 +36,32 @@ class Source:
 
 
 def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
-    """The solid geoms of each link that has a box in the manifest."""
-    voxel_m, scene, solids = _voxel_m(bulge_m), load_scene(state, robot), {}
-    base_from_links = robot.base_from_links(scene.joint_positions)
+    """The true geometry of each link that has a shape in the manifest."""
+    voxel_m, scene = _voxel_m(bulge_m), load_world(state, robot).at()
+    unusable = why_unusable(robot.model, scene.joint_positions)
+    if problem := unusable or check_axes(scene, robot.model, _MOST_AXIS_ERROR_M).misfit:
+        raise InputError(
+            f"{state.origin}: its joint frames are not those of {robot.source}: {problem}"
+        )
+    base_from_links, solids = robot.kinematics.base_from_links(scene.joint_positions), {}
     for link, body in scene.binding.link_bodies.items():
-        by_manifest = scene.odom_from_base @ base_from_links[link]
-        require_same_frame(link, by_manifest, scene.odom_from_body(body), robot, state.origin)
-        link_from_odom = scene.odom_from_body(body).inverse()
-        geoms = scene.solid_geoms_of([body]).tolist()
-        shapes = [scene.geoms.shapes[geom].moved(link_from_odom) for geom in geoms]
-        solids[link] = Solid.of(link, shapes, voxel_m)
+        by_kernel, by_body = (
+            scene.odom_from_base @ base_from_links[link],
+            scene.odom_from_body(body),
+        )
+        # The body's frame is free of the manifest's rounded angles, where the two are the same.
+        frame = by_body if is_same_frame(by_body, by_kernel) else by_kernel
+        geoms = scene.shapes_of(scene.binding.link_geoms[link])
+        solids[link] = Solid.of(link, [geom.moved(frame.inverse()) for geom in geoms], voxel_m)
     return Source(robot, solids)
 
 
 def urdf_source(
     file: Path, robot: Robot | None, packages: Mapping[str, Path], bulge_m: float
 ) -> Source:
-    """Every link with collision geometry or, given a manifest, those that have a box in it."""
+    """Every link with collision geometry or, given a manifest, those that have a shape in it."""
     voxel_m, urdf = _voxel_m(bulge_m), read_urdf(file)
-    links = [box.link for box in robot.boxes] if robot else list(urdf.collisions)
+    links = list(robot.model.links) if robot else list(urdf.collisions)
     if robot:
         require_same_links(robot, links, urdf.robot, urdf.collisions)
     solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.fitting.fidelity import Fidelity
 from openral_census.fitting.sphere_check import Verdicts
 from openral_census.fitting.what_if import GridOutcome
-from openral_census.report.table import NOT_MEASURED, Table, millimetres
 
 _NAMES = {
     "as_run": "as run",

@@ -5,18 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from openral_census.census.record import Record, Verdict
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
-from openral_census.files.reading import read_bytes
+from openral_census.fitting.covers import name_of_shapes
 from openral_census.fitting.exact import tripping_meshes
 from openral_census.fitting.finished_run import FinishedRun
-from openral_census.fitting.grids import ideal_grid_of, live_grid_of
 from openral_census.fitting.model import Model
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.mirror import Minima, check_grid
-from openral_census.kernel.spheres import check_spheres
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.checks.voxels import Minima, check_grid, tight_links
+from openral_census.mapping.bridges import bridge
+from openral_census.mapping.ideal import ideal_map
+from openral_census.mapping.mapper import captured_leaves
+from openral_census.records.record import GridVerdict, Record
+from openral_census.scenes.cached import open_scene
 
 AS_RUN, EXACT = "as_run", "mesh"
 _SAME_MINIMUM_M = 1e-6
@@ -38,15 +42,16 @@ class Trial:
 def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> dict[str, Checker]:
     """The run's own shapes, then the model's, then the meshes."""
     robot, kernel = setup.robot, setup.profile.kernel
-    mirrors: dict[str, Callable[[Mapping[str, float], Grid], Minima]] = {
-        AS_RUN: partial(check_grid, robot, settings=kernel)
-    }
-    for shape, tight in (("box", False), ("hull", True)):
-        if any(box.tight or not tight for box in model.robot.boxes):
-            settings = kernel.model_copy(update={"tight_geometry": tight})
-            mirrors[shape] = partial(check_grid, model.robot, settings=settings)
-    if model.spheres:
-        mirrors["spheres"] = partial(check_spheres, robot, model.spheres, margin_m=kernel.margin_m)
+    plain, staged = (kernel.model_copy(update={"tight_geometry": on}) for on in (False, True))
+    mirrors = {AS_RUN: partial(check_grid, setup.model, settings=kernel)}
+    if model.shapes.shapes:
+        mirrors[name_of_shapes(model.shapes.shapes)] = partial(
+            check_grid, model.shapes, settings=plain
+        )
+    if tight_links(model.shapes, staged):
+        mirrors["hull"] = partial(check_grid, model.shapes, settings=staged)
+    if model.spheres.shapes:
+        mirrors["spheres"] = partial(check_grid, model.spheres, settings=plain)
     checkers: dict[str, Checker] = {
         shape: partial(_tripping, mirror) for shape, mirror in mirrors.items()
     }
@@ -55,7 +60,9 @@ def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> d
 
 def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> Trial:
     file = run.run.folder / str(record.capture)
-    grid = live_grid_of(record, read_bytes(file), str(file), run.setup.profile)
+    leaves = captured_leaves(read_bytes(file), str(file), run.setup.profile.map)
+    odom_from_base = record.odom_from_base.restore() if record.odom_from_base else Pose()
+    grid = bridge(leaves, odom_from_base, run.setup.profile.bridge, run.setup.cell_m)
     return _trial(record, record.live, grid, str(file), run.setup, checkers)
 
 
@@ -63,7 +70,8 @@ def ideal_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker
     """None without the state's scene, since a run does not save its ideal grids."""
     if (state := run.state_of(record)) is None:
         return None
-    grid = ideal_grid_of(state, run.setup)
+    grid = ideal_map(open_scene(state, run.setup.robot), run.setup.profile).grid
+    assert grid is not None
     return _trial(record, record.ideal, grid, state.origin, run.setup, checkers)
 
 
@@ -78,14 +86,14 @@ def _tripping(
 
 def _trial(
     record: Record,
-    recorded: Verdict | None,
+    recorded: GridVerdict | None,
     grid: Grid,
     where: str,
     setup: Setup,
     checkers: Mapping[str, Checker],
 ) -> Trial:
     positions = record.joint_positions or {}
-    as_run = check_grid(setup.robot, positions, grid, setup.profile.kernel)
+    as_run = check_grid(setup.model, positions, grid, setup.profile.kernel)
     before = recorded.kernel_min_m if recorded else None
     if (
         not as_run.dominant

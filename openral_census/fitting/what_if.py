@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from openral_census.census.record import Record
+import numpy as np
+
+from openral_census.base.tables import counted
 from openral_census.fitting.finished_run import FinishedRun
 from openral_census.fitting.model import Model
 from openral_census.fitting.solid import Solid
@@ -16,9 +18,10 @@ from openral_census.fitting.trials import (
     live_trial,
     shape_checkers,
 )
+from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.report.table import counted
-from openral_census.robot.slop import measure_slop
+from openral_census.records.record import Record
+from openral_census.truth.slop import measure_slop
 
 _PUBLISHED_GAIN_M = 0.01
 # Above what standing a polytope in for a round primitive can cost.
@@ -76,10 +79,19 @@ def what_if(
     checkers, live, ideal = shape_checkers(model, solids, run.setup), [], []
     for record in run.judged:
         live.append(live_trial(run, record, checkers))
-        if record.ideal and record.ideal.cell_count and (record.ideal.stops or _touching(record)):
+        if (
+            record.ideal
+            and record.ideal.dominant_link
+            and (record.ideal.stops or _touching(record))
+        ):
             ideal.append(ideal_trial(run, record, checkers))
         advance()
     warnings = list(_other_meshes(run, solids))
+    if itself := sum(record.self_stop is not None for record in run.judged):
+        warnings.append(
+            "only cells are checked again, and the robot stops on itself in "
+            f"{counted(itself, 'state')}"
+        )
     if unjudged := len(run.run.inputs.states) - len(live):
         warnings.append(f"left out, for want of a verdict: {counted(unjudged, 'state')}")
     if gone := ideal.count(None):
@@ -139,12 +151,17 @@ def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
 
 def _other_meshes(run: FinishedRun, solids: Mapping[str, Solid]) -> Iterator[str]:
     """Records hold no meshes, but their slop tells one mesh from another."""
-    for box in run.setup.robot.boxes:
-        pose = box.link_from_box.inverse()
-        shapes = [Shape(Kind.MESH, box.half_extents_m, pose, m) for m in solids[box.link].meshes]
-        faces_m = measure_slop(box.half_extents_m, shapes).face_m
-        recorded = {record.links[box.link].face_slop_m or faces_m for record in run.judged}
-        if any(
-            abs(a - b) > _SAME_SLOP_M for r in recorded for a, b in zip(r, faces_m, strict=True)
-        ):
-            yield f"{box.link}: some of the run's states have another mesh than the one fitted"
+    for link, solid in solids.items():
+        shapes = run.setup.model.shapes_on(link)
+        meshes = [Shape(Kind.MESH, np.zeros(3), Pose(), mesh) for mesh in solid.meshes]
+        slop, recorded = measure_slop(shapes, meshes), [record.links[link] for record in run.judged]
+        if slop.face_m:
+            moved_m = [
+                np.abs(np.subtract(r.face_slop_m, slop.face_m)).max()
+                for r in recorded
+                if r.face_slop_m
+            ]
+        else:
+            moved_m = [abs(r.corner_slop_m - slop.corner_m) for r in recorded if r.corner_slop_m]
+        if max(moved_m, default=0.0) > _SAME_SLOP_M:
+            yield f"{link}: some of the run's states have another mesh than the one fitted"

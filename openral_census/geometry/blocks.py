@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints, compiled
+from openral_census.geometry.arrays import Ints, compiled, compiled_uncounted
 
 # A block is 4 cells a side, and a group 4 blocks a side.
 _BITS = 2
@@ -11,6 +11,10 @@ _SIDE_MASK = (1 << _BITS) - 1
 # Cells, blocks and groups. A cell's row is its x, y, z and index. A block's is its cells' lowest
 # x, y, z, their highest, and the range of their rows. A group's is the same for its blocks.
 CellBlocks = tuple[Ints, Ints, Ints]
+Coordinates = tuple[int, int, int]
+# An inclusive range of cell coordinates.
+Window = tuple[Coordinates, Coordinates]
+EVERY_CELL = ((0, 0, 0), (1 << 62, 1 << 62, 1 << 62))
 
 
 def nest_cells(indices: Ints, size: tuple[int, int, int]) -> CellBlocks:
@@ -69,3 +73,20 @@ def _enclose(members: Ints, highest_column: int, ids: Ints) -> Ints:
             rows[run, axis], rows[run, 3 + axis] = low, high
         rows[run, 6], rows[run, 7] = start, end
     return rows
+
+
+@compiled_uncounted
+def cell_at(rows: Ints, index: int) -> Coordinates:
+    return rows[index, 0], rows[index, 1], rows[index, 2]
+
+
+@compiled_uncounted
+def corners_at(rows: Ints, index: int) -> tuple[Coordinates, Coordinates]:
+    return cell_at(rows, index), (rows[index, 3], rows[index, 4], rows[index, 5])
+
+
+@compiled
+def meets_window(low: Coordinates, high: Coordinates, window: Window) -> bool:
+    first, last = window
+    below = high[0] < first[0] or high[1] < first[1] or high[2] < first[2]
+    return not (below or low[0] > last[0] or low[1] > last[1] or low[2] > last[2])

@@ -18,35 +18,64 @@ class Frame:
     parent_from_frame: Pose
     axis: Floats | None = None
     slides: bool = False
+    column: int = -1
+    """Its position is `multiplier` times this one of the values, plus `offset`; -1 reads as 0."""
+    multiplier: float = 1.0
+    offset: float = 0.0
 
 
 class Chain:
     def __init__(self, frames: list[Frame]) -> None:
-        self._parents = np.array([frame.parent for frame in frames], np.int64)
-        self._slides = np.array([frame.slides for frame in frames], np.int64)
-        self._axes = np.array([np.zeros(3) if f.axis is None else f.axis for f in frames])
-        self._rotations = np.array([frame.parent_from_frame.rotation for frame in frames])
-        self._translations = np.array([frame.parent_from_frame.translation for frame in frames])
+        self._arrays = (
+            np.array([(f.parent, f.slides, f.column) for f in frames], np.int64),
+            np.array([frame.parent_from_frame.rotation for frame in frames]),
+            np.array([frame.parent_from_frame.translation for frame in frames]),
+            np.array([np.zeros(3) if f.axis is None else f.axis for f in frames]),
+            np.array([(frame.multiplier, frame.offset) for frame in frames], np.float64),
+        )
 
-    def poses(self, positions: Floats) -> tuple[Floats, Floats]:
-        """Each frame's rotation and translation. Those without an axis must have position 0."""
-        placed = (self._rotations, self._translations)
-        return _forward(self._parents, *placed, self._axes, self._slides, positions)
+    def poses(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each frame's rotation and translation."""
+        return _forward(*self._arrays, values)
+
+    def many_poses(self, values: Floats) -> tuple[Floats, Floats]:
+        """The same for each row of `values`."""
+        return _forward_many(*self._arrays, np.ascontiguousarray(values))
+
+
+@compiled
+def _forward_many(
+    tree: Ints,
+    own_rotations: Floats,
+    own_translations: Floats,
+    axes: Floats,
+    gains: Floats,
+    values: Floats,
+) -> tuple[Floats, Floats]:
+    rotations = np.empty((len(values), len(tree), 3, 3))
+    translations = np.empty((len(values), len(tree), 3))
+    for index in range(len(values)):
+        placed = _forward(tree, own_rotations, own_translations, axes, gains, values[index])
+        rotations[index], translations[index] = placed
+    return rotations, translations
 
 
 @compiled
 def _forward(
-    parents: Ints,
+    tree: Ints,
     own_rotations: Floats,
     own_translations: Floats,
     axes: Floats,
-    slides: Ints,
-    positions: Floats,
+    gains: Floats,
+    values: Floats,
 ) -> tuple[Floats, Floats]:
     rotations, translations = own_rotations.copy(), own_translations.copy()
-    for frame, parent in enumerate(parents):
+    for frame in range(len(tree)):
+        parent, slides, column = tree[frame, 0], tree[frame, 1], tree[frame, 2]
         rotation, own = rotations[frame], own_rotations[frame]
-        axis, position = row(axes, frame), positions[frame]
+        axis, position = row(axes, frame), gains[frame, 1]
+        if column >= 0:
+            position += values[column] * gains[frame, 0]
         for i in range(3):
             if parent >= 0:
                 above = row(rotations[parent], i)
@@ -55,7 +84,7 @@ def _forward(
                 for j in range(3):
                     rotation[i, j] = dot(above, (own[0, j], own[1, j], own[2, j]))
             along = row(rotation, i)
-            if slides[frame]:
+            if slides:
                 translations[frame, i] += dot(along, axis) * position
             elif position != 0.0:
                 # Rodrigues' formula, a row at a time.

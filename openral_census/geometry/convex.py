@@ -24,7 +24,7 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
-from openral_census.geometry.shapes import BOUNDLESS_M, Kind, Shape
+from openral_census.geometry.shapes import BOUNDLESS_M, CORNER_SIGNS, Kind, Shape
 from openral_census.geometry.simplex import nearest_in_simplex
 
 _CONVERGED_M = 1e-11
@@ -175,3 +175,23 @@ def _gjk(first: _Core, second: _Core) -> tuple[float, Vector, Vector, Vector]:
             break
         corners, direction = kept, scale(nearest, 1.0 / length(nearest))
     return lower, witness, add(witness, across), normal
+
+
+def extreme_points(shape: Shape) -> tuple[Floats, float]:
+    """For a box, a capsule or a mesh: the points whose hull, grown by a radius, is the shape."""
+    if shape.mesh is not None:
+        points = shape.mesh.vertices
+    elif shape.kind == Kind.CAPSULE:
+        points = np.outer([-1.0, 1.0], [0.0, 0.0, shape.size[1]])
+    else:
+        points = CORNER_SIGNS * shape.size
+    return shape.frame_from_shape.apply(points), _padding(shape)
+
+
+def outside_by(shape: Shape, points: Floats) -> Floats:
+    """How far each point is beyond a box's furthest face, or a capsule; negative inside."""
+    local = np.abs(shape.frame_from_shape.inverse().apply(points))
+    if shape.kind == Kind.BOX:
+        return np.asarray((local - shape.size).max(axis=1))
+    local[:, 2] = np.maximum(local[:, 2] - shape.size[1], 0.0)
+    return np.asarray(np.linalg.norm(local, axis=1) - shape.size[0])

@@ -27,19 +27,22 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
-from openral_census.geometry.blocks import CellBlocks
+from openral_census.geometry.blocks import (
+    EVERY_CELL,
+    CellBlocks,
+    Coordinates,
+    Window,
+    cell_at,
+    corners_at,
+    meets_window,
+)
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-
-Cell = tuple[int, int, int]
-# An inclusive range of cell coordinates.
-Window = tuple[Cell, Cell]
 
 _SHORTEST_AXIS = 1e-9
 # Culling bounds are rounded differently from the gaps that they bound.
 _BOUND_ROUNDING_M = 1e-9
 _NO_SPREAD = (0.0, 0.0, 0.0)
-_EVERY_CELL = ((0, 0, 0), (1 << 62, 1 << 62, 1 << 62))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ def _arguments(
     slabs: Slabs, grid: Grid, window: Window | None
 ) -> tuple[Floats, Vector, float, CellBlocks, Window]:
     centre = as_vector(slabs.centre)
-    return slabs.axes, centre, grid.lattice.resolution_m, grid.blocks, window or _EVERY_CELL
+    return slabs.axes, centre, grid.lattice.resolution_m, grid.blocks, window or EVERY_CELL
 
 
 @compiled
@@ -168,7 +171,12 @@ def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> f
 
 @compiled_uncounted
 def _gap_within(
-    axes: Floats, centre: Vector, cell_m: float, low: Cell, high: Cell, enough_m: float
+    axes: Floats,
+    centre: Vector,
+    cell_m: float,
+    low: Coordinates,
+    high: Coordinates,
+    enough_m: float,
 ) -> float:
     """A lower bound on the gaps of the cells from `low` to `high`."""
     spread = scale(subtract(high, low), cell_m / 2)
@@ -177,26 +185,11 @@ def _gap_within(
 
 
 @compiled_uncounted
-def _cell_gap(axes: Floats, centre: Vector, cell_m: float, cell: Cell, enough_m: float) -> float:
+def _cell_gap(
+    axes: Floats, centre: Vector, cell_m: float, cell: Coordinates, enough_m: float
+) -> float:
     offset = subtract(scale(add(cell, (0.5, 0.5, 0.5)), cell_m), centre)
     return slab_gap(axes, offset, _NO_SPREAD, enough_m)
-
-
-@compiled_uncounted
-def _cell(rows: Ints, index: int) -> Cell:
-    return rows[index, 0], rows[index, 1], rows[index, 2]
-
-
-@compiled_uncounted
-def _corners(rows: Ints, index: int) -> tuple[Cell, Cell]:
-    return _cell(rows, index), (rows[index, 3], rows[index, 4], rows[index, 5])
-
-
-@compiled
-def _meets(low: Cell, high: Cell, window: Window) -> bool:
-    first, last = window
-    below = high[0] < first[0] or high[1] < first[1] or high[2] < first[2]
-    return not (below or low[0] > last[0] or low[1] > last[1] or low[2] > last[2])
 
 
 @compiled_uncounted
@@ -205,8 +198,8 @@ def _most_promising(
 ) -> int:
     best, least = start, math.inf
     for index in range(start, end):
-        low, high = _corners(rows, index)
-        if _meets(low, high, window):
+        low, high = corners_at(rows, index)
+        if meets_window(low, high, window):
             bound = _gap_within(axes, centre, cell_m, low, high, least)
             if bound < least:
                 best, least = index, bound
@@ -224,8 +217,8 @@ def search_blocks(
     first_group = _most_promising(axes, centre, cell_m, groups, 0, len(groups), window)
     for turn in range(len(groups)):
         group = first_group if turn == 0 else turn - (turn <= first_group)
-        low, high = _corners(groups, group)
-        if not _meets(low, high, window):
+        low, high = corners_at(groups, group)
+        if not meets_window(low, high, window):
             continue
         if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
             continue
@@ -235,16 +228,16 @@ def search_blocks(
             first = _most_promising(axes, centre, cell_m, blocks, start, end, window)
         for step in range(start, end):
             block = first if step == start else step - (step <= first)
-            low, high = _corners(blocks, block)
-            if not _meets(low, high, window):
+            low, high = corners_at(blocks, block)
+            if not meets_window(low, high, window):
                 continue
             if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
                 continue
             for member in range(blocks[block, 6], blocks[block, 7]):
-                cell, index = _cell(cells, member), cells[member, 3]
+                cell, index = cell_at(cells, member), cells[member, 3]
                 gap = _cell_gap(axes, centre, cell_m, cell, best_gap)
                 wins = gap < best_gap or (gap == best_gap and index < best_index)
-                if wins and gap > above_m and _meets(cell, cell, window):
+                if wins and gap > above_m and meets_window(cell, cell, window):
                     best_gap, best_index = gap, index
     return best_gap, best_index
 
@@ -256,12 +249,15 @@ def _collect(
     cells, blocks, groups = nest
     found, count = np.empty(len(cells), np.int64), 0
     for group in range(len(groups)):
-        low, high = _corners(groups, group)
+        low, high = corners_at(groups, group)
         if _gap_within(axes, centre, cell_m, low, high, gap_m) > gap_m:
             continue
         for member in range(blocks[groups[group, 6], 6], blocks[groups[group, 7] - 1, 7]):
-            cell = _cell(cells, member)
-            if _meets(cell, cell, window) and _cell_gap(axes, centre, cell_m, cell, gap_m) <= gap_m:
+            cell = cell_at(cells, member)
+            if (
+                meets_window(cell, cell, window)
+                and _cell_gap(axes, centre, cell_m, cell, gap_m) <= gap_m
+            ):
                 found[count] = cells[member, 3]
                 count += 1
     return found[:count]
@@ -271,5 +267,5 @@ def _collect(
 def _gaps(axes: Floats, centre: Vector, cell_m: float, coordinates: Ints) -> Floats:
     gaps = np.empty(len(coordinates))
     for cell in range(len(coordinates)):
-        gaps[cell] = _cell_gap(axes, centre, cell_m, _cell(coordinates, cell), math.inf)
+        gaps[cell] = _cell_gap(axes, centre, cell_m, cell_at(coordinates, cell), math.inf)
     return gaps

@@ -1,1 +1,1 @@
-"""The mirror of the safety kernel: link boxes against a grid."""
+"""The mirror of the safety kernel, and the one verdict."""

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
+from openral_census.base.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge
 from openral_census.geometry.arrays import Ints
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import mark_overlapped_cells
 from openral_census.mapping.leaves import Leaves
-from openral_census.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge
 
 # Leaves often end exactly on a cell boundary; sharing only that face is not an overlap.
 _LEAST_OVERLAP_M = 1e-9

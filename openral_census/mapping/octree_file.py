@@ -5,17 +5,21 @@ octomap-python lists leaves slowly and in float32, and keeps a partial tree from
 
 import math
 import re
+import struct
 
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Ints, compiled
 from openral_census.mapping.leaves import Leaves
 
 _DEPTH = 16
 _BINARY_HEADER = b"# Octomap OcTree binary file"
 _FULL_HEADER = b"# Octomap OcTree file"
+# Before OctoMap 1.0 a `.bt` began with a tree type, a resolution and a count of nodes, in binary.
+_OLD_HEADER = struct.Struct("<idI")
+_OLD_TREE_TYPE = struct.pack("<i", 3)
 _DATA_LINE = re.compile(rb"^data[ \t\r]*\n", re.MULTILINE)
 # Bytes that a node of the full format holds before its child mask; log-odds come first.
 _FULL_NODE_BYTES = {"OcTree": 4, "OcTreeStamped": 4, "ColorOcTree": 7}
@@ -27,6 +31,14 @@ def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Le
 
     Only the full format holds probabilities for `occupied_above` to act on.
     """
+    if content.startswith(_OLD_TREE_TYPE) and len(content) >= _OLD_HEADER.size:
+        _, resolution_m, nodes = _OLD_HEADER.unpack_from(content)
+        body = content[_OLD_HEADER.size :]
+        return _whole(
+            parse_octree_body(body, True, "OcTree", resolution_m, source, occupied_above),
+            nodes,
+            source,
+        )
     binary = content.startswith(_BINARY_HEADER)
     if not binary and not content.startswith(_FULL_HEADER):
         raise InputError(f"{source}: not an OctoMap file; valid: .bt and .ot")
@@ -39,9 +51,15 @@ def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Le
     except (KeyError, ValueError) as error:
         raise InputError(f"{source}: the header needs 'id', a whole 'size' and 'res'") from error
     body = content[data_line.end() :]
-    leaves, nodes_read = parse_octree_body(
-        body, binary, tree_type, resolution_m, source, occupied_above
+    return _whole(
+        parse_octree_body(body, binary, tree_type, resolution_m, source, occupied_above),
+        nodes,
+        source,
     )
+
+
+def _whole(read: tuple[Leaves, int], nodes: int, source: str) -> Leaves:
+    leaves, nodes_read = read
     if nodes_read != nodes:
         raise InputError(f"{source}: truncated or damaged: {nodes_read} of {nodes} nodes")
     return leaves

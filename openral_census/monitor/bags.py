@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from openral_census.base.errors import CensusError, InputError, describe, unknown_name
 from openral_census.census.setup import Setup
-from openral_census.errors import CensusError, InputError, describe, unknown_name
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import ClockWatch
 from openral_census.monitor.events import Incident
@@ -24,7 +24,8 @@ _MOST_SPARE_BYTES = 64
 class Replayed:
     map_topic: str
     least_m: dict[str, float]
-    """Each link's least minimum over the whole recording; empty if there never was a verdict."""
+    """Each link's least minimum over the whole recording."""
+    had_a_verdict: bool
     last_reason: str | None
 
 
@@ -39,6 +40,7 @@ def replay_bag(
 ) -> Replayed:
     """Write what the monitor would have. An empty `map_topic` picks the best that the bag has."""
     least_m: dict[str, float] = {}
+    had_a_verdict = False
     with _open(bag) as reader:
         kinds = {connection.topic: connection.msgtype for connection in reader.connections}
         settings = _choose_topics(settings, kinds, bag)
@@ -56,11 +58,12 @@ def replay_bag(
                     log.add_status(monitor.status)
                     monitor.receive(topic, kinds[topic], message, time_s)
                     log.add_status(monitor.status)
+                    had_a_verdict |= monitor.status.verdict != "unknown"
                     for link, gap_m in monitor.status.min_m.items():
                         least_m[link] = min(gap_m, least_m.get(link, gap_m))
             finally:
                 monitor.flush()
-    return Replayed(settings.map_topic, least_m, monitor.status.reason)
+    return Replayed(settings.map_topic, least_m, had_a_verdict, monitor.status.reason)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from openral_census.kernel.mirror import Minima
+from openral_census.kernel.checks.voxels import Minima
 
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05

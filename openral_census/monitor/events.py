@@ -3,18 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from openral_census.census.record import BasePose
-from openral_census.monitor.decoders.failure import KernelFailure
-
-Violation = Literal[
-    "initial_configuration",
-    "during_episode",
-    "self_collision",
-    "stale_input",
-    "other_failure",
-    "external_estop",
-    "on_demand",
-]
+from openral_census.base.outcome import Outcome
+from openral_census.kernel.checks.self_collision import SelfCheck
+from openral_census.records.record import BasePose
+from openral_census.records.stop_record import KernelFailure, Violation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +15,7 @@ class Status:
 
     time_s: float
     episode: int
-    verdict: Literal["clear", "stop", "unknown"]
+    verdict: Outcome
     reason: str | None
     before_first_action: bool
     min_m: dict[str, float]
@@ -31,6 +23,7 @@ class Status:
     frames_used: int
     invalid_points: int
     map_age_s: float | None
+    self_collision: SelfCheck | None = None
 
     def differs_from(self, other: "Status") -> bool:
         """In what a person would want to be told at once."""
@@ -50,6 +43,8 @@ class Incident:
     odom_from_base: BasePose | None
     capture: str | None = None
     """The saved grid and joints, relative to the output folder."""
+    joint_positions: dict[str, float] | None = None
+    """For a self stop, which can be judged again with no grid."""
     kernel: KernelFailure | None = None
     agrees: bool | None = None
     comparison: str | None = None

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from openral_census.errors import InputError
-from openral_census.robot.model import Robot
+from openral_census.base.errors import InputError
+from openral_census.robot.collision_model import CollisionModel
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,15 @@ class _Reading:
 class JointTable:
     """The newest reading of each of the manifest's joints, each aged separately."""
 
-    def __init__(self, robot: Robot, deadline_s: float) -> None:
-        self._needed = [joint.name for joint in robot.arm_joints]
-        self._known = {joint.name for joint in robot.manifest.joints}
+    def __init__(self, model: CollisionModel, deadline_s: float) -> None:
+        self._needed = [joint.name for joint in model.joints]
+        self._of_the_arm = {*self._needed, *(joint.name for joint in model.kinematics.arm_joints)}
+        self._known = {joint.name for joint in model.kinematics.joints}
         self._deadline_s = deadline_s
         self._readings: dict[str, _Reading] = {}
 
     def concerns_arm(self, message: Any) -> bool:
-        return any(name in self._needed for name in message.name)
+        return any(name in self._of_the_arm for name in message.name)
 
     def update(self, message: Any, now_s: float) -> None:
         if len(message.position) == 0:
@@ -39,7 +40,7 @@ class JointTable:
         """Every fresh, finite reading.
 
         Raises:
-            InputError: An arm joint has none. It is never taken as zero.
+            InputError: A joint that moves a shape has none. It is never taken as zero.
         """
         if missing := [name for name in self._needed if name not in self._readings]:
             raise InputError(f"no position for {', '.join(missing)}")

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from openral_census.errors import InputError
-from openral_census.files.reading import read_bytes
-from openral_census.files.writing import (
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
+from openral_census.base.files.writing import (
     DEFAULT_PARENT,
     WAY_OUT,
     append_line,
@@ -18,8 +18,9 @@ from openral_census.files.writing import (
     write_atomically,
 )
 from openral_census.monitor.events import Status
-from openral_census.monitor.stops import StopRecord
 from openral_census.monitor.watch import GRIDS
+from openral_census.records.migration import with_verdict
+from openral_census.records.stop_record import StopRecord
 
 STOPS = "stops.jsonl"
 CLEARANCE = "clearance.jsonl"
@@ -44,7 +45,14 @@ class MonitorLog:
 
     def add_status(self, status: Status) -> None:
         """Only when something other than the time has changed."""
-        content = (status.episode, status.reason, status.min_m, status.least_m)
+        content = (
+            status.episode,
+            status.verdict,
+            status.self_collision,
+            status.reason,
+            status.min_m,
+            status.least_m,
+        )
         if content != self._last_status:
             self._last_status = content
             line = json.dumps(asdict(status), allow_nan=False)
@@ -79,4 +87,5 @@ def open_log(folder: Path, *, overwrite: bool) -> Iterator[MonitorLog]:
 
 
 def read_lines(file: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in read_bytes(file).splitlines()]
+    """Of either file. Stops from before there were verdicts get theirs."""
+    return [with_verdict(json.loads(line)) for line in read_bytes(file).splitlines()]

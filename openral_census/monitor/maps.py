@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
+from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge
-from openral_census.mapping.depth import Cloud
-from openral_census.mapping.octree import OctreeMapper, published_leaves
+from openral_census.mapping.camera import Cloud
+from openral_census.mapping.mapper import Mapper, published_leaves
 from openral_census.monitor.decoders.cloud import decode_cloud
 from openral_census.monitor.decoders.depth import decode_depth
 from openral_census.monitor.decoders.fields import frame_of, seconds
@@ -32,8 +33,8 @@ class _TooEarlyError(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class MapFrame:
-    grid: Grid
+class Arrival:
+    map: Map
     received_s: float
     source_lag_s: float | None
 
@@ -43,13 +44,8 @@ class MapFeed:
 
     def __init__(self, setup: Setup, settings: MonitorSettings, transforms: TransformTree) -> None:
         self._setup, self._settings, self._transforms = setup, settings, transforms
-        has_sensor = any(setup.robot.manifest.sensors)
-        self._sensor = setup.sensor if has_sensor else None
-        self._range_m = (0.0, setup.profile.map.max_range_m)
-        if self._sensor:
-            self._range_m = (self._sensor.range_min_m, self._sensor.range_max_m)
         self._camera_info: Any = None
-        self.recent: deque[MapFrame] = deque(maxlen=_GRIDS_KEPT)
+        self.recent: deque[Arrival] = deque(maxlen=_GRIDS_KEPT)
         self.clear()
 
     def clear(self) -> None:
@@ -57,7 +53,7 @@ class MapFeed:
         self.frames_used = self.invalid_points = 0
         self._problem: str | None = "no map has arrived"
         self._waiting: tuple[str, Any, float] | None = None
-        self._mapper: OctreeMapper | None = None
+        self._mapper: Mapper | None = None
 
     def receive(self, kind: str, message: Any, now_s: float) -> None:
         self._waiting = None
@@ -65,7 +61,7 @@ class MapFeed:
             grid = self._to_grid(kind, message)
             if not len(grid.occupied):
                 raise InputError("the grid is empty: it has no occupied cell")
-            self.recent.append(MapFrame(grid, now_s, source_lag_s(message)))
+            self.recent.append(Arrival(Map(grid), now_s, source_lag_s(message)))
             self.frames_used += 1
             self._problem = None
         except _TooEarlyError as error:
@@ -84,7 +80,7 @@ class MapFeed:
         if self._waiting:
             self.receive(*self._waiting)
 
-    def current(self, now_s: float) -> MapFrame:
+    def current(self, now_s: float) -> Arrival:
         """Raises InputError, with the reason, unless the newest map is good and fresh."""
         if self._problem:
             raise InputError(self._problem)
@@ -114,16 +110,22 @@ class MapFeed:
 
         odom_from_base = self._pose(self._settings.odom_frame, base_frame, message)
         cloud = self._to_cloud(kind, message)
-        self._mapper = self._mapper or OctreeMapper(profile.map, self._range_m[1])
+        self._mapper = self._mapper or Mapper(profile)
         self._mapper.insert(cloud)
-        return bridge(self._mapper.leaves(), odom_from_base, profile.bridge, cell_m)
+        grid = self._mapper.map(odom_from_base).grid
+        assert grid is not None
+        return grid
 
     def _to_cloud(self, kind: str, message: Any) -> Cloud:
         odom, frame = self._settings.odom_frame, frame_of(message)
         odom_from_frame = odom_from_sensor = self._pose(odom, frame, message)
-        if self._sensor and frame in (odom, self._setup.robot.base_frame):
+        sensors = self._setup.sensors
+        own = (each for each in sensors if frame in (each.frame_id, each.optical_frame))
+        sensor = next(own, sensors[0] if sensors else None)
+        range_m = sensor.range_m if sensor else (0.0, self._setup.profile.map.max_range_m)
+        if sensor and frame in (odom, self._setup.robot.base_frame):
             # Rays clear space from where the camera is, and this frame is not the camera's.
-            odom_from_sensor = self._pose(odom, self._sensor.frame_id, message)
+            odom_from_sensor = self._pose(odom, sensor.frame_id, message)
         if kind == CLOUD:
             points = decode_cloud(message)
         elif self._camera_info is None:
@@ -132,15 +134,17 @@ class MapFeed:
             image = self._setup.profile.sensor
             rays = max(1, image.width * image.height // image.stride**2)
             points = decode_depth(message, self._camera_info, rays)
-        kept = self._in_range(points, odom_from_frame, odom_from_sensor.translation)
-        return Cloud(kept.astype(np.float32), odom_from_sensor)
+        kept = self._in_range(points, odom_from_frame, odom_from_sensor.translation, range_m)
+        return Cloud(kept.astype(np.float32), odom_from_sensor, range_m)
 
-    def _in_range(self, points: Floats, odom_from_frame: Pose, origin: Floats) -> Floats:
+    def _in_range(
+        self, points: Floats, odom_from_frame: Pose, origin: Floats, range_m: tuple[float, float]
+    ) -> Floats:
         valid = (np.abs(points) < 1e9).all(axis=1) & points.any(axis=1)
         self.invalid_points = int((~valid).sum())
         if not valid.any():
             raise InputError(f"the frame is empty: {len(points)} points, none of them valid")
-        placed, (near_m, far_m) = odom_from_frame.apply(points[valid]), self._range_m
+        placed, (near_m, far_m) = odom_from_frame.apply(points[valid]), range_m
         ranges = np.linalg.norm(placed - origin, axis=1)
         kept = (ranges >= near_m) & (ranges <= far_m + _RANGE_SLACK_M)
         if not kept.any():

@@ -1,14 +1,17 @@
-"""The robot and its map as last heard of, and the mirror's check of the two."""
+"""The robot and its map as last heard of, and the verdict on the two."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import Check, check_grid
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.verdict import Verdict
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import ClockWatch
 from openral_census.monitor.decoders.fields import seconds
@@ -18,6 +21,7 @@ from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.transforms import TransformTree
 
 _POSES_KEPT = 32
+_Input = TypeVar("_Input")
 
 
 class Observer:
@@ -32,10 +36,10 @@ class Observer:
     def forget(self) -> None:
         self.maps.clear()
         self._transforms.forget_motion()
-        self._joints = JointTable(self._setup.robot, self._setup.profile.kernel.joint_deadline_s)
+        self._joints = JointTable(self._setup.model, self._setup.profile.kernel.joint_deadline_s)
         self._poses: deque[tuple[float, dict[str, float]]] = deque(maxlen=_POSES_KEPT)
         self._mistimed: dict[str, str | None] = {}
-        self._last: Check | None = None
+        self._last: tuple[object, Verdict] | None = None
 
     def time_stream(self, topic: str, message: Any) -> tuple[object, float] | None:
         """The sender and stamp of a message whose stamps should only go forward."""
@@ -62,27 +66,31 @@ class Observer:
         elif self._is_timely(topic, message):
             self.maps.receive(kind, message, now_s)
 
-    def check(self, now_s: float) -> Check:
-        """Raises InputError with every reason that there is no verdict."""
-        reasons, found = [], []
-        for topic, current in (
-            (self._settings.map_topic, self.maps.current),
-            (topics.JOINT_STATES, self._joints.positions),
-        ):
-            try:
-                if mistimed := self._mistimed.get(topic):
-                    raise InputError(mistimed)
-                found.append(current(now_s))
-            except InputError as error:
-                silence = f" ({self.silences[topic]})" if topic in self.silences else ""
-                reasons.append(f"{topic}: {error}{silence}")
-        if reasons:
-            raise InputError("; ".join(reasons))
-        grid, joints = self.maps.recent[-1].grid, self._joints.positions(now_s)
-        if not self._last or self._last.grid is not grid or self._last.joint_positions != joints:
-            minima = check_grid(self._setup.robot, joints, grid, self._setup.profile.kernel)
-            self._last = Check(grid, joints, minima)
-        return self._last
+    def judge(self, now_s: float) -> Verdict:
+        """An `unknown` gives every reason that there is no verdict."""
+        frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
+        joints, no_joints = self._current(topics.JOINT_STATES, self._joints.positions, now_s)
+        inputs = (frame, no_map, joints, no_joints)
+        if self._last is None or self._last[0] != inputs:
+            verdict = self._setup.judge(
+                joints or {}, {LIVE: frame.map if frame else Map(None, no_map)}
+            )
+            if verdict.outcome == "unknown" and no_joints:
+                verdict = replace(verdict, reason="; ".join(filter(None, (no_map, no_joints))))
+            self._last = inputs, verdict
+        return self._last[1]
+
+    def _current(
+        self, topic: str, read: Callable[[float], _Input], now_s: float
+    ) -> tuple[_Input | None, str | None]:
+        """A topic's newest input, or else why it has none."""
+        try:
+            if mistimed := self._mistimed.get(topic):
+                raise InputError(mistimed)
+            return read(now_s), None
+        except InputError as error:
+            silence = f" ({self.silences[topic]})" if topic in self.silences else ""
+            return None, f"{topic}: {error}{silence}"
 
     @property
     def newest_pose(self) -> dict[str, float]:
@@ -98,7 +106,7 @@ class Observer:
             later = [item for at, item in arrivals if 0 < at - time_s <= span_s]
             return [item for _, item in earlier[:1]] + near + later
 
-        frames = [(frame.received_s, frame.grid) for frame in self.maps.recent]
+        frames = [(frame.received_s, frame.map.grid) for frame in self.maps.recent]
         poses = likeliest(list(self._poses), kernel.joint_deadline_s)
         distinct = [pose for index, pose in enumerate(poses) if pose not in poses[:index]]
         return likeliest(frames, kernel.grid_deadline_s), distinct

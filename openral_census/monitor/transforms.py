@@ -7,7 +7,7 @@ from typing import Any
 
 from scipy.spatial.transform import Rotation, Slerp
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.pose import Pose
 from openral_census.monitor.decoders.fields import frame_of, rigid_pose, seconds
 

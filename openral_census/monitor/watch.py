@@ -6,23 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from openral_census.census.assemble import base_pose
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
-from openral_census.kernel.mirror import Check
-from openral_census.mapping.grid_file import write_grid_file
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.verdict import Verdict
 from openral_census.monitor import settings as topics
 from openral_census.monitor.agreement import compare_with_kernel
 from openral_census.monitor.clock import ClockWatch
-from openral_census.monitor.decoders.failure import (
-    SUPPRESSED_SUMMARY,
-    KernelFailure,
-    decode_failure,
-)
+from openral_census.monitor.decoders.failure import SUPPRESSED_SUMMARY, decode_failure
 from openral_census.monitor.episode import Episode
-from openral_census.monitor.events import Incident, Status, Violation
+from openral_census.monitor.events import Incident, Status
 from openral_census.monitor.observer import Observer
 from openral_census.monitor.settings import MonitorSettings
+from openral_census.records.grid_file import write_grid_file
+from openral_census.records.record import BasePose
+from openral_census.records.stop_record import KernelFailure, Violation
 
 GRIDS = "grids"
 # A stop's trigger, its E-stop and the grid behind it come on separate topics, in any order.
@@ -38,7 +35,7 @@ class _Unsettled:
 
     failure: KernelFailure | None
     status: Status
-    check: Check | None
+    verdict: Verdict
 
 
 class Monitor:
@@ -59,7 +56,6 @@ class Monitor:
         self._unsettled: list[_Unsettled] = []
         self._latched_in: Episode | None = None
         self._stops = self._captures = 0
-        self.check: Check | None = None
         self.status = self._assess(0.0)
 
     def receive(self, topic: str, kind: str, message: Any, now_s: float) -> None:
@@ -70,7 +66,7 @@ class Monitor:
         elif topic == topics.ESTOP:
             if self._episode.latched_at_s is None:
                 self._episode.latched_at_s = now_s
-                self._unsettled.append(_Unsettled(None, self._assess(now_s), self.check))
+                self._unsettled.append(_Unsettled(None, self._assess(now_s), self.verdict))
         elif topic == topics.SAFE_ACTION:
             self._resume_if_latched(now_s)
             self._episode.actions += 1
@@ -91,7 +87,7 @@ class Monitor:
             episode.warning_seq = self._next_seq()
             violation: Violation = "initial_configuration"
             self._report(
-                self._incident(episode.warning_seq, violation, "mirror", status, self.check)
+                self._incident(episode.warning_seq, violation, "mirror", status, self.verdict)
             )
 
     def start_episode(self, now_s: float, *, forget: bool = True) -> None:
@@ -104,9 +100,11 @@ class Monitor:
     def save(self, now_s: float) -> Incident | None:
         """Record the present grid and joints, if there are any."""
         self.tick(now_s)
-        if self.check is None:
+        if not self._can_be_saved(self.verdict):
             return None
-        incident = self._incident(self._next_seq(), "on_demand", "request", self.status, self.check)
+        incident = self._incident(
+            self._next_seq(), "on_demand", "request", self.status, self.verdict
+        )
         self._report(incident)
         return incident
 
@@ -123,7 +121,7 @@ class Monitor:
                 self.start_episode(now_s)
         self.observer.receive(topic, kind, message, now_s)
         if topic == topics.JOINT_STATES:
-            grippers = {j.name for j in self._setup.robot.manifest.joints if j.role == "gripper"}
+            grippers = {j.name for j in self._setup.model.kinematics.joints if j.role == "gripper"}
             pose = self.observer.newest_pose
             self._episode.note_joints({name: pose[name] for name in pose.keys() - grippers})
 
@@ -140,7 +138,7 @@ class Monitor:
         if not failure.is_stale_input:
             episode.latched_at_s = now_s
             self._unsettled = [stop for stop in self._unsettled if stop.failure is not None]
-        self._unsettled.append(_Unsettled(failure, self._assess(now_s), self.check))
+        self._unsettled.append(_Unsettled(failure, self._assess(now_s), self.verdict))
 
     def _on_safety_status(self, latched: bool, now_s: float) -> None:
         if latched:
@@ -162,18 +160,17 @@ class Monitor:
             self._report_stop(self._unsettled.pop(0))
 
     def _assess(self, now_s: float) -> Status:
-        episode, maps, reason = self._episode, self.observer.maps, None
-        try:
-            self.check = self.observer.check(now_s)
-            episode.note_minima(self.check.minima)
-        except InputError as error:
-            self.check, reason = None, str(error)
-        links = self.check.minima.links if self.check else {}
+        episode, maps = self._episode, self.observer.maps
+        self.verdict = verdict = self.observer.judge(now_s)
+        if minima := verdict.minima_on(LIVE):
+            episode.note_minima(minima)
+        links = minima.links if minima else {}
         return Status(
             time_s=now_s,
             episode=episode.number,
-            verdict=("stop" if self.check.minima.stops else "clear") if self.check else "unknown",
-            reason=reason,
+            verdict=verdict.outcome,
+            reason=verdict.reason,
+            self_collision=verdict.self_check,
             before_first_action=episode.before_first_action(self.actions_are_visible),
             min_m={link: pair.gap_m for link, pair in links.items() if pair},
             least_m=dict(episode.least_m),
@@ -187,14 +184,24 @@ class Monitor:
         late_action = self._episode.actions and not (stop.failure and stop.failure.is_stale_input)
         initial = stop.status.before_first_action and not late_action
         failure, status = stop.failure, replace(stop.status, before_first_action=initial)
-        violation, check, agrees, text = _violation(failure, initial), stop.check, None, None
-        if failure and failure.is_world_collision:
+        violation, verdict, agrees, text = _violation(failure, initial), stop.verdict, None, None
+        if failure and failure.kind == "collision":
             candidates = self.observer.around(status.time_s, SETTLE_S)
             comparison = compare_with_kernel(failure.evidence, *candidates, self._setup)
-            check, agrees, text = comparison.check or check, comparison.agrees, comparison.text
+            verdict, agrees, text = (
+                comparison.verdict or verdict,
+                comparison.agrees,
+                comparison.text,
+            )
         # The kernel's word on the start state replaces the mirror's warning of it.
-        confirmed = self._episode.warning_seq if violation == "initial_configuration" else None
-        incident = self._incident(confirmed or self._next_seq(), violation, "kernel", status, check)
+        confirmed = (
+            self._episode.warning_seq
+            if initial and failure and failure.kind == "collision"
+            else None
+        )
+        incident = self._incident(
+            confirmed or self._next_seq(), violation, "kernel", status, verdict
+        )
         self._report(replace(incident, kernel=failure, agrees=agrees, comparison=text))
 
     def _incident(
@@ -203,13 +210,13 @@ class Monitor:
         violation: Violation,
         source: Literal["mirror", "kernel", "request"],
         status: Status,
-        check: Check | None,
+        verdict: Verdict,
     ) -> Incident:
         capture = None
-        if check:
+        if self._can_be_saved(verdict) and (grid := verdict.grid_on(LIVE)):
             self._captures += 1
             capture = f"{GRIDS}/{self._captures}.json.gz"
-            write_grid_file(self._folder / capture, check.grid, check.joint_positions)
+            write_grid_file(self._folder / capture, grid, verdict.joint_positions)
         odom_from_base = self.observer.odom_from_base()
         return Incident(
             stop_seq=stop_seq,
@@ -218,9 +225,16 @@ class Monitor:
             status=status,
             warned=self._episode.warning_seq is not None,
             candidate_chunks_seen=self._episode.candidates,
-            odom_from_base=base_pose(odom_from_base) if odom_from_base else None,
+            odom_from_base=BasePose.of(odom_from_base) if odom_from_base else None,
             capture=capture,
+            joint_positions=verdict.joint_positions if verdict.stops_itself else None,
         )
+
+    def _can_be_saved(self, verdict: Verdict) -> bool:
+        has_joints = all(
+            joint.name in verdict.joint_positions for joint in self._setup.model.joints
+        )
+        return has_joints and verdict.grid_on(LIVE) is not None
 
     def _next_seq(self) -> int:
         self._stops += 1

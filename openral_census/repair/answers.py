@@ -7,16 +7,12 @@ from functools import partial
 from itertools import compress
 
 from openral_census.geometry.arrays import Floats, Mask
+from openral_census.records.repair import Answer, Move
 from openral_census.repair.ceiling import Peak, can_scan, highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.estimate import Estimate
-from openral_census.repair.joints import (
-    MOST_TRAVEL_M,
-    bodies_under,
-    joints_above,
-    servos_left_behind,
-)
-from openral_census.repair.result import Answer, Move
+from openral_census.repair.joints import MOST_TRAVEL_M, bodies_under, servos_left_behind
+from openral_census.repair.proof import fingerprint
 from openral_census.repair.search import TIE_M, Search
 from openral_census.repair.workshop import Workshop
 
@@ -43,11 +39,10 @@ def cost_m(answer: Answer) -> float:
 class Solver:
     def __init__(self, workshop: Workshop, clearance_m: float) -> None:
         self._shop, self._joints, self._clearance_m = workshop, workshop.joints, clearance_m
-        cloud = workshop.capture(self._joints.start)
-        self._joints.place(workshop.scene, self._joints.start)
-        self._estimate = Estimate(workshop.scene, workshop.setup, self._joints, clearance_m)
-        self._estimate.learn(cloud)
-        self._learned = {cloud.points.tobytes()}
+        clouds = workshop.capture(self._joints.start)
+        self._estimate = Estimate(workshop.setup, self._joints, clearance_m)
+        self._estimate.learn(clouds)
+        self._learned = {fingerprint(clouds)}
         self._answers: dict[Move, Answer] = {}
         self._poses: dict[Move, Floats] = {}
 
@@ -87,12 +82,20 @@ class Solver:
 
         search = Search(self._joints, free, shortfall_m)
         if (pose := search.nearest(hints)) is None and (pose := search.climb(hints)) is None:
-            reason = failure if waived_m else f"{_NOTHING_FOUND[move]} free of contact"
+            reason = (
+                failure if waived_m else f"{_NOTHING_FOUND[move]} free of contact and of self stops"
+            )
             return Answer(
                 move=move, fixed=False, reason=reason, notes=self._notes(self._joints.start)
             )
         if not self._estimate.shortfall_m(pose, 0.0):
             pose = self._prefer_useful(self._settle(pose, search), free, hints)
+        if (
+            self._shop.prove(pose).verdict.outcome == "contact"
+            and not self._estimate.seeks_every_overlap
+        ):
+            self._estimate.seeks_every_overlap = True
+            return self._solve(move)
         self._poses[move] = pose
         return self._describe(move, pose, failure)
 
@@ -117,19 +120,19 @@ class Solver:
 
     def _ceilings(self) -> list[Peak]:
         """Of the links that fall short and that few joints move, up to a hopeless one."""
-        robot, needed_m, peaks = self._shop.setup.robot, self._estimate.needed_m, []
-        for box in robot.boxes:
-            moving = joints_above(robot, box.link)
-            gap_m = partial(self._estimate.link_gap_m, box.link)
+        model, needed_m, peaks = self._shop.setup.model, self._estimate.needed_m, []
+        for link in model.links:
+            moving = self._joints.above(model, link)
+            gap_m = partial(self._estimate.link_gap_m, link)
             if can_scan(moving) and gap_m(self._joints.start) < needed_m:
-                peaks.append(highest(box.link, gap_m, self._joints, moving, needed_m))
+                peaks.append(highest(link, gap_m, self._joints, moving, needed_m))
                 if peaks[-1].gap_m < needed_m:
                     break
         return peaks
 
     def _why_no_arm_pose(self, ceiling: Peak) -> str:
         setup = self._shop.setup
-        moving = " and ".join(joints_above(setup.robot, ceiling.link))
+        moving = " and ".join(self._joints.above(setup.model, ceiling.link))
         most_mm = (ceiling.gap_m - setup.profile.kernel.margin_m) * 1000
         return (
             f"no arm pose can help: {ceiling.link} is moved by {moving or 'no joint'}"
@@ -140,10 +143,10 @@ class Solver:
     def _settle(self, pose: Floats, search: Search) -> Floats:
         """A new viewpoint shows new surfaces; step aside until a capture brings no objection."""
         for _ in range(_MOST_CAPTURES):
-            cloud = self._shop.capture(pose)
-            if (key := cloud.points.tobytes()) not in self._learned:
+            clouds = self._shop.capture(pose)
+            if (key := fingerprint(clouds)) not in self._learned:
                 self._learned.add(key)
-                self._estimate.learn(cloud)
+                self._estimate.learn(clouds)
             if not self._estimate.shortfall_m(pose, 0.0) or (other := search.beside(pose)) is None:
                 break
             pose = other
@@ -181,18 +184,18 @@ class Solver:
 
     def _notes(self, pose: Floats) -> tuple[str, ...]:
         """The faults that were there at the start and remain, and what would undo the move."""
-        scene, joints, notes = self._shop.scene, self._joints, []
-        arm_bodies = scene.model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
-        on_arm = [bodies_under(scene.model, body) for body in arm_bodies]
-        joints.place(scene, pose)
-        for part, other in touches(scene):
+        scene, model, joints, notes = self._shop.start, self._shop.world.model, self._joints, []
+        arm_bodies = model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
+        on_arm = [bodies_under(model, body) for body in arm_bodies]
+        joints.place(pose)
+        for part, other in touches(joints):
             note = f"{scene.body_name(part)} still touches {scene.body_name(other)}"
             if not joints.moves_base(pose) and not any(under[part] for under in on_arm):
                 note = f"the base already touches, and the arm cannot change that: {note}"
             notes.append(note)
         beyond = ~joints.of_base & ((pose < joints.lower) | (pose > joints.upper))
         notes += [f"{name} is still outside its limits" for name in compress(joints.names, beyond)]
-        if servos := ", ".join(servos_left_behind(scene.model, joints, pose)):
+        if servos := ", ".join(servos_left_behind(model, joints, pose)):
             notes.append(
                 f"a position servo will pull {servos} back, unless you move its target too"
             )

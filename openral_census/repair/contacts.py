@@ -1,38 +1,37 @@
 """What the robot touches, and whether a pose adds to it."""
 
-from itertools import combinations
+from dataclasses import replace
+from itertools import product
 
 import mujoco
-import numpy as np
 
-from openral_census.geometry.convex import separate
-from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Shape
-from openral_census.robot.model import Robot
-from openral_census.scenes.scene import Scene
+from openral_census.geometry.arrays import Floats
+from openral_census.kernel.checks.self_collision import check_self, pair_gaps
+from openral_census.repair.joints import Joints
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import JointPositions
+from openral_census.truth.contacts import find_contacts
 
 # A wheel that rolls on along the floor keeps its depth only to rounding.
 _DEPTH_ROUNDING_M = 1e-6
+# Kept between shapes, so that a fix is not parked on the very edge of a self stop.
+_SELF_ROOM_M = 0.002
 
 # Depth [m] by pair of geoms, the robot's first. One body may hold both a floor and a wall.
 _Depths = dict[tuple[int, int], float]
 
 
-def touches(scene: Scene) -> list[tuple[int, int]]:
+def touches(joints: Joints) -> list[tuple[int, int]]:
     """The bodies that MuJoCo has in contact as the robot is placed now, the robot's first."""
-    bodies = scene.geoms.bodies
-    return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in _depths(scene)))
+    bodies = joints.world.geoms.bodies
+    return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in _depths(joints)))
 
 
-def a_link_touches(scene: Scene) -> bool:
-    """Whether a checked link is in contact with the world."""
-    return any(_is_link_on_world(scene, pair) for pair in _depths(scene))
-
-
-def _depths(scene: Scene) -> _Depths:
-    mujoco.mj_collision(scene.model, scene.data)
-    contacts, is_robot = scene.data.contact, scene.robot_geoms
-    geoms, gaps_m = contacts.geom, contacts.dist
+def _depths(joints: Joints) -> _Depths:
+    world, data = joints.world, joints.data
+    mujoco.mj_collision(world.model, data)
+    is_robot = world.binding.robot_bodies[world.geoms.bodies]
+    geoms, gaps_m = data.contact.geom, data.contact.dist
     # A flex has no geom.
     kept = (gaps_m <= 0) & is_robot[geoms].any(axis=1) & (geoms >= 0).all(axis=1)
     found: _Depths = {}
@@ -42,41 +41,48 @@ def _depths(scene: Scene) -> _Depths:
     return found
 
 
-def _is_link_on_world(scene: Scene, pair: tuple[int, int]) -> bool:
-    of_a_link = scene.geoms.bodies[pair[0]] in scene.binding.link_bodies.values()
-    return of_a_link and not scene.robot_geoms[pair[1]]
-
-
 class ContactRule:
-    """No new or deeper contact, and no checked link in the world.
+    """No self stop, no new or deeper contact, and none of those that make the start a `contact`."""
 
-    Link boxes that start apart also stay apart, since the kernel checks them against each other.
-    Those on the two sides of one joint may meet.
-    """
-
-    def __init__(self, scene: Scene, robot: Robot, boxes: list[Pose]) -> None:
-        self._scene = scene
-        self._halves = [box.half_extents_m for box in robot.boxes]
-        at_start = _depths(scene).items()
-        self._allowed = {pair: m for pair, m in at_start if not _is_link_on_world(scene, pair)}
-        joined = [{joint.parent_link, joint.child_link} for joint in robot.manifest.joints]
-        apart = [
-            pair
-            for pair in combinations(range(len(boxes)), 2)
-            if {robot.boxes[i].link for i in pair} not in joined and not self._overlap(boxes, *pair)
+    def __init__(self, joints: Joints, model: CollisionModel) -> None:
+        self._joints, self._model = joints, _checked_against_itself(model, joints.at_start)
+        joints.place(joints.start)
+        contacts, link_geoms = (
+            find_contacts(joints.world.at(), model),
+            joints.world.binding.link_geoms,
+        )
+        forbidden = [
+            {geom, touch.geom}
+            for by_link in (contacts.with_world, contacts.with_robot)
+            for link, found in by_link.items()
+            for touch, geom in product(found.touches, link_geoms[link])
         ]
-        self._apart = np.array(apart, np.int64).reshape(-1, 2)
-        self._radii_m = np.linalg.norm(self._halves, axis=1)[self._apart].sum(axis=1)
+        self._allowed = {
+            pair: m for pair, m in _depths(joints).items() if set(pair) not in forbidden
+        }
 
-    def allows(self, boxes: list[Pose]) -> bool:
-        """The scene as it is placed now, with its link boxes in any one frame."""
-        for pair, depth_m in _depths(self._scene).items():
-            if depth_m > self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M:
-                return False
-        centres = np.array([box.translation for box in boxes])[self._apart]
-        near = np.linalg.norm(centres[:, 0] - centres[:, 1], axis=1) <= self._radii_m
-        return not any(self._overlap(boxes, *pair) for pair in self._apart[near].tolist())
+    def allows(self, pose: Floats) -> bool:
+        """The robot must have been placed in this pose."""
+        check = check_self(self._model, self._joints.readings(pose))
+        if check and check.stops:
+            return False
+        depths = _depths(self._joints).items()
+        return all(m <= self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M for pair, m in depths)
 
-    def _overlap(self, boxes: list[Pose], first: int, second: int) -> bool:
-        one, other = (Shape(Kind.BOX, self._halves[i], boxes[i]) for i in (first, second))
-        return separate(one, other).lower_m <= 0
+
+def _checked_against_itself(model: CollisionModel, at_start: JointPositions) -> CollisionModel:
+    """With a little more margin, unless the start is passed with less.
+
+    Where the manifest allows no pairs, links that start apart stay apart, unless they are joined.
+    """
+    if model.allowed_pairs is None:
+        pairs, gaps_m = pair_gaps(replace(model, allowed_pairs=frozenset()), at_start)
+        meeting = [
+            [model.shapes[n].link for n in pair] for pair in pairs[gaps_m <= model.self_margin_m]
+        ]
+        joined = [[link.name, str(link.parent)] for link in model.kinematics.links.values()]
+        model = replace(model, allowed_pairs=frozenset(map(frozenset, [*meeting, *joined])))
+    check, room_m = check_self(model, at_start), _SELF_ROOM_M
+    if check and check.gap_m is not None and not check.stops:
+        room_m = min(room_m, (check.gap_m - check.margin_m) / 2)
+    return replace(model, self_margin_m=model.self_margin_m + room_m)

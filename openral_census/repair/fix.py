@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from openral_census.census.assemble import state_record
 from openral_census.census.setup import Setup
+from openral_census.records.repair import MOVES, FixOptions, Repair
 from openral_census.repair.answers import Solver, cost_m
 from openral_census.repair.options import wanted_clearance_m
-from openral_census.repair.result import MOVES, FixOptions, Repair
 from openral_census.repair.workshop import Workshop
-from openral_census.scenes.scene import collecting_warnings, load_scene
+from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 
 def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
@@ -19,15 +19,15 @@ def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
         InputError: The state cannot be loaded, or an option cannot be used.
     """
     clearance_m = wanted_clearance_m(options, setup)
-    scene = load_scene(state, setup.robot)
+    world = load_world(state, setup.robot)
     with collecting_warnings() as warnings:
-        repair = _repair(Workshop(scene, setup, options.target), clearance_m, options)
-    every = (*state_record(state, setup).warnings, *scene.warnings, *warnings)
+        repair = _repair(Workshop(world, setup, options.target), clearance_m, options)
+    every = (*setup.warnings, *world.warnings, *warnings)
     return replace(repair, warnings=tuple(dict.fromkeys(every)))
 
 
 def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
-    setup, state, start = shop.setup, shop.scene.state, shop.joints.start
+    setup, state, start = shop.setup, shop.world.state, shop.joints.start
     proof = shop.prove(start)
     repair = Repair(
         status="clear",
@@ -42,7 +42,7 @@ def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
     )
     if proof.unknown:
         return replace(repair, status="unknown", reason=proof.unknown)
-    if proof.holds(clearance_m) and not shop.starts_in_contact:
+    if proof.holds(clearance_m):
         return repair
     solver = Solver(shop, clearance_m)
     answers = tuple(map(solver.answer, [options.move] if options.move else MOVES))

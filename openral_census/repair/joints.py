@@ -1,16 +1,20 @@
 """The joints that a repair may move, as one vector."""
 
+import copy
 import math
 from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Ints, Mask
-from openral_census.robot.manifest import Joint
+from openral_census.geometry.pose import Pose
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import Joint
 from openral_census.robot.model import Robot
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.binding import body_pose
+from openral_census.scenes.world import World
 
 # How far from its start a base, or a slide with no limits, may go.
 MOST_TRAVEL_M = 0.5
@@ -21,12 +25,16 @@ _LEAST_LEVER_M = 0.01
 class Joints:
     """The base's joints that the scene has, then the arm's. A pose is a position for each."""
 
+    world: World
+    data: mujoco.MjData
+    """A simulation of its own, which `place` moves."""
     names: tuple[str, ...]
     ids: Ints
-    addresses: Ints
     of_base: Mask
     slides: Mask
     start: Floats
+    at_start: dict[str, float]
+    """Every reading, those that a repair leaves alone included."""
     lower: Floats
     upper: Floats
     levers_m: Floats
@@ -41,40 +49,45 @@ class Joints:
     def moves_base(self, pose: Floats) -> bool:
         return bool((pose != self.start)[self.of_base].any())
 
-    def place(self, scene: Scene, pose: Floats) -> None:
-        """Move the scene's bodies. Its `geoms`, cameras and contacts are left as they were."""
-        scene.data.qpos[self.addresses] = pose
-        mujoco.mj_kinematics(scene.model, scene.data)
+    def readings(self, pose: Floats) -> dict[str, float]:
+        return self.at_start | self.named(pose)
+
+    def above(self, model: CollisionModel, link: str) -> tuple[str, ...]:
+        """The arm's joints that can move this link, from the base outward."""
+        return tuple(j.name for j in model.kinematics.joints_above(link) if j.name in self.names)
+
+    def place(self, pose: Floats) -> None:
+        """Move the bodies and geoms in `data`. Its cameras and contacts are left as they were."""
+        self.world.set_joints(self.data, self.named(pose))
+        mujoco.mj_kinematics(self.world.model, self.data)
+
+    @property
+    def odom_from_base(self) -> Pose:
+        """As last placed."""
+        binding = self.world.binding
+        return body_pose(self.data, binding.base_body) @ binding.body_from_base
 
 
-def movable_joints(scene: Scene, robot: Robot) -> Joints:
-    bound, model = scene.binding.joints, scene.model
-    base = [joint for joint in robot.manifest.joints if robot.is_base(joint)]
-    joints = [joint for joint in (*base, *robot.arm_joints) if joint.name in bound]
+def movable_joints(world: World, robot: Robot) -> Joints:
+    bound, at_start = world.binding.joints, world.at().joint_positions
+    every = (*robot.kinematics.base_joints, *robot.kinematics.arm_joints)
+    joints = [joint for joint in every if joint.name in bound]
     ids = np.array([bound[joint.name] for joint in joints], np.int64)
-    addresses = model.jnt_qposadr[ids].astype(np.int64)
-    lower, upper = np.reshape([_range(scene, robot, joint) for joint in joints], (-1, 2)).T
+    ranges = [_range(world, robot, joint, at_start[joint.name]) for joint in joints]
+    lower, upper = np.reshape(ranges, (-1, 2)).T
     return Joints(
+        world,
+        copy.copy(world.start),
         tuple(joint.name for joint in joints),
         ids,
-        addresses,
-        np.array([robot.is_base(joint) for joint in joints], np.bool_),
-        np.array([_slides(scene, joint) for joint in ids], np.bool_),
-        scene.data.qpos[addresses],
+        np.array([joint.role == "base" for joint in joints], np.bool_),
+        np.array([_slides(world, joint) for joint in ids], np.bool_),
+        np.array([at_start[joint.name] for joint in joints]),
+        at_start,
         lower,
         upper,
-        np.array([_lever_m(scene, joint) for joint in ids]),
+        np.array([_lever_m(world, joint) for joint in ids]),
     )
-
-
-def joints_above(robot: Robot, link: str) -> tuple[str, ...]:
-    """The arm's joints that can move this link, from the base outward."""
-    above = []
-    for joint in reversed(robot.manifest.joints_root_first()):
-        if joint.child_link == link:
-            link = joint.parent_link
-            above += [joint.name] if joint in robot.arm_joints else []
-    return tuple(reversed(above))
 
 
 def bodies_under(model: mujoco.MjModel, top: int) -> Mask:
@@ -94,38 +107,37 @@ def servos_left_behind(model: mujoco.MjModel, joints: Joints, pose: Floats) -> l
     return [model.joint(joint).name for joint in moved.tolist()]
 
 
-def _slides(scene: Scene, joint: int) -> bool:
-    return int(scene.model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_SLIDE)
+def _slides(world: World, joint: int) -> bool:
+    return int(world.model.jnt_type[joint]) == int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
-def _range(scene: Scene, robot: Robot, joint: Joint) -> tuple[float, float]:
+def _range(world: World, robot: Robot, joint: Joint, at: float) -> tuple[float, float]:
     """Within the limits of both the scene and the manifest.
 
     A base keeps only the scene's: its joints count from wherever the simulator spawned it.
     """
-    model, index = scene.model, scene.binding.joints[joint.name]
+    model, index = world.model, world.binding.joints[joint.name]
     limits = [tuple(model.jnt_range[index])] if model.jnt_limited[index] else []
-    if joint.position_limits and not robot.is_base(joint):
-        limits.append(joint.position_limits)
-    if robot.is_base(joint) or not any(np.isfinite(pair).all() for pair in limits):
-        at = scene.joint_positions[joint.name]
-        span = MOST_TRAVEL_M if _slides(scene, index) else math.pi
+    if joint.limits and joint.role != "base":
+        limits.append(joint.limits)
+    if joint.role == "base" or not any(np.isfinite(pair).all() for pair in limits):
+        span = MOST_TRAVEL_M if _slides(world, index) else math.pi
         limits.append((at - span, at + span))
     lower, upper = np.max(limits, axis=0)[0], np.min(limits, axis=0)[1]
     if not lower <= upper:
         raise InputError(
-            f"{scene.state.origin}: joint {joint.name}: no position is within "
+            f"{world.state.origin}: joint {joint.name}: no position is within "
             f"both the scene's range and the position_limits of {robot.source}"
         )
     return lower, upper
 
 
-def _lever_m(scene: Scene, joint: int) -> float:
-    if _slides(scene, joint):
+def _lever_m(world: World, joint: int) -> float:
+    if _slides(world, joint):
         return 1.0
-    model, data = scene.model, scene.data
-    carried = bodies_under(model, int(model.jnt_bodyid[joint]))[scene.geoms.bodies]
-    geoms = np.flatnonzero(carried & scene.geoms.solid)
+    model, data = world.model, world.start
+    carried = bodies_under(model, int(model.jnt_bodyid[joint]))[world.geoms.bodies]
+    geoms = np.flatnonzero(carried & world.geoms.solid)
     across = np.cross(data.geom_xpos[geoms] - data.xanchor[joint], data.xaxis[joint])
     reaches = np.linalg.norm(across, axis=1) + model.geom_rbound[geoms]
     return float(reaches.max(initial=_LEAST_LEVER_M))

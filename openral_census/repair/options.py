@@ -1,8 +1,8 @@
 """Checking what `fix` is asked, before anything is loaded."""
 
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError, unknown_name
-from openral_census.repair.result import MOVES, FixOptions
+from openral_census.records.repair import MOVES, FixOptions
 
 _MOST_CLEARANCE_M = 0.3
 

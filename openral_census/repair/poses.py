@@ -6,19 +6,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import yaml
 
-from openral_census.errors import InputError
-from openral_census.files.packaged import config_folder
+from openral_census.base.errors import InputError
+from openral_census.base.files.packaged import config_folder
 from openral_census.geometry.arrays import Floats
 from openral_census.robot.model import Robot
 
 
-def named_poses(robot: Robot, given: Mapping[str, Sequence[float]]) -> dict[str, Floats]:
+def named_poses(
+    robot: Robot, names: Sequence[str], given: Mapping[str, Sequence[float]]
+) -> dict[str, Floats]:
     """All zeros, this robot's packaged poses, and those given. Joints are in manifest order."""
-    count = len(robot.arm_joints)
+    count = len(names)
     for name, pose in given.items():
         if len(pose) != count or not all(map(math.isfinite, pose)):
-            names = ", ".join(joint.name for joint in robot.arm_joints)
-            raise InputError(f"pose {name!r}: expected {count} finite positions, for {names}")
+            raise InputError(
+                f"pose {name!r}: expected {count} finite positions, for {', '.join(names)}"
+            )
     packaged = yaml.safe_load((config_folder() / "poses.yaml").read_bytes()).get(robot.name, {})
     poses = {"zeros": [0.0] * count, **packaged, **given}
     return {name: np.array(pose, np.float64) for name, pose in poses.items() if len(pose) == count}

@@ -1,5 +1,6 @@
 """A repaired state as a file of its own, and as code that applies it to a running simulation."""
 
+import copy
 import gzip
 import os
 from pathlib import Path
@@ -9,17 +10,17 @@ from xml.etree.ElementTree import Element
 import mujoco
 import numpy as np
 
-from openral_census.errors import InputError
-from openral_census.files.reading import read_text
-from openral_census.files.writing import refuse_to_replace, write_atomically
-from openral_census.repair.result import Start
-from openral_census.robot.model import Robot
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_text
+from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.geometry.arrays import Floats
+from openral_census.records.repair import Start
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
-from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
-from openral_census.scenes.scene import Scene, collecting_warnings, load_scene
-from openral_census.scenes.snapshot import RESET_KEYFRAME
+from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings
+from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
 from openral_census.scenes.state import State
+from openral_census.scenes.world import World, load_world
 
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
 
@@ -42,21 +43,22 @@ def check_destination(state: State, file: Path, *, overwrite: bool) -> None:
     refuse_to_replace(file, overwrite=overwrite)
 
 
-def save_state(state: State, robot: Robot, start: Start, file: Path) -> None:
+def save_state(state: State, start: Start, file: Path) -> None:
     """Write the state with `start` in its `reset` keyframe. Its meshes stay where they are.
 
     Raises:
         InputError: The file, once loaded, would not equal the state in that pose.
     """
-    scene = load_scene(state, robot)
+    world = load_world(state)
+    data = copy.copy(world.start)
     for name, position in start.joint_positions.items():
-        scene.data.joint(name).qpos = position
+        data.joint(name).qpos = position
     file.parent.mkdir(parents=True, exist_ok=True)
     if state.file and _is_binary(state.file):
-        write_atomically(file, _binary(_with_keyframe_set(scene)))
+        write_atomically(file, _binary(_with_keyframe_set(world, data)))
         return
-    text = _mjcf(scene, file.parent)
-    model = _compile_as_saved(text, scene, file)
+    text = _mjcf(state, data, file.parent)
+    model = _compile_as_saved(text, world, data, file)
     if _is_binary(file):
         write_atomically(file, _binary(model))
     else:
@@ -75,20 +77,37 @@ def _binary(model: mujoco.MjModel) -> bytes:
     return buffer.tobytes()
 
 
-def _with_keyframe_set(scene: Scene) -> mujoco.MjModel:
-    key = mujoco.mj_name2id(scene.model, mujoco.mjtObj.mjOBJ_KEY, RESET_KEYFRAME)
+def _with_keyframe_set(world: World, data: mujoco.MjData) -> mujoco.MjModel:
+    key = mujoco.mj_name2id(world.model, mujoco.mjtObj.mjOBJ_KEY, RESET_KEYFRAME)
     if key < 0:
         raise InputError(
-            f"{scene.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
+            f"{world.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
             "to a compiled model; repair its MJCF instead"
         )
-    scene.model.key_qpos[key] = scene.data.qpos
-    return scene.model
+    for name, values in _keyframe_values(world.state, data).items():
+        getattr(world.model, f"key_{name}")[key] = values
+    return world.model
 
 
-def _mjcf(scene: Scene, folder: Path) -> bytes:
+def _keyframe_values(state: State, data: mujoco.MjData) -> dict[str, Floats]:
+    """A state that began at another keyframe takes all of that one into `reset`."""
+    if state.keyframe is None:
+        return {"qpos": data.qpos}
+    names = {
+        "qpos": "qpos",
+        "qvel": "qvel",
+        "act": "act",
+        "ctrl": "ctrl",
+        "mpos": "mocap_pos",
+        "mquat": "mocap_quat",
+    }
+    return {
+        name: getattr(data, own).ravel() for name, own in names.items() if getattr(data, own).size
+    }
+
+
+def _mjcf(state: State, data: mujoco.MjData, folder: Path) -> bytes:
     """The source's own text, since MuJoCo would write it back with six digits."""
-    state = scene.state
     if state.file is None:
         root = ElementTree.fromstring(kitchen_mjcf(state.scene, state.layout))
     else:
@@ -97,7 +116,8 @@ def _mjcf(scene: Scene, folder: Path) -> bytes:
     key = root.find(f"keyframe/key[@name='{RESET_KEYFRAME}']")
     if key is None:
         key = ElementTree.SubElement(ElementTree.SubElement(root, "keyframe"), "key")
-    key.attrib |= {"name": RESET_KEYFRAME, "qpos": spell(scene.data.qpos)}
+    key.set("name", RESET_KEYFRAME)
+    key.attrib |= {name: spell(values) for name, values in _keyframe_values(state, data).items()}
     return ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
 
 
@@ -149,7 +169,9 @@ def _repoint_assets(root: Element, home: Path, folder: Path) -> None:
         model.set("file", from_folder(model.attrib["file"]))
 
 
-def _compile_as_saved(text: bytes, scene: Scene, file: Path) -> mujoco.MjModel:
+def _compile_as_saved(
+    text: bytes, world: World, wanted: mujoco.MjData, file: Path
+) -> mujoco.MjModel:
     stand_in = file.parent.resolve() / "openral_census_fixed.xml"
     try:
         with collecting_warnings():
@@ -158,6 +180,6 @@ def _compile_as_saved(text: bytes, scene: Scene, file: Path) -> mujoco.MjModel:
         raise InputError(f"{file}: not written, as MuJoCo could not load it: {error}") from error
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key(RESET_KEYFRAME).id)
-    if difference := first_difference(model, data, scene.model, scene.data):
+    if difference := first_difference(model, data, world.model, wanted):
         raise InputError(f"{file}: not written, as it would differ from the state: {difference}")
     return model

@@ -1,21 +1,26 @@
 """Arm poses against the two grids taken at reset, with the base where it stands."""
 
 import math
+from itertools import compress
 
-from openral_census.census.assemble import links_outside, why_unknown
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.mirror import check_grid
-from openral_census.mapping.depth import capture_cloud
-from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.live import map_cloud
+from openral_census.kernel.checks.coverage import check_coverage
+from openral_census.kernel.checks.self_collision import check_self
+from openral_census.kernel.checks.voxels import check_grid
+from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.ideal import ideal_map
+from openral_census.mapping.mapper import map_clouds
+from openral_census.records.sweep import ByGrid, Ceiling, PoseCheck
 from openral_census.repair.ceiling import highest
 from openral_census.repair.contacts import touches
-from openral_census.repair.joints import joints_above, movable_joints
-from openral_census.repair.sweep_result import ByGrid, Ceiling, PoseCheck
-from openral_census.robot.model import Robot
-from openral_census.scenes.scene import Scene
+from openral_census.repair.joints import movable_joints
+from openral_census.scenes.world import World
+from openral_census.truth.contacts import find_contacts
+from openral_census.truth.inspection import contact_findings
 
 # By link; None if the grid is empty or the link is wholly outside it.
 LinkMinima = dict[str, float | None]
@@ -24,76 +29,96 @@ LinkMinima = dict[str, float | None]
 class StillMaps:
     """An `arm` is a position for each arm joint, in manifest order."""
 
-    def __init__(self, scene: Scene, setup: Setup) -> None:
-        self.setup, self._scene, self._at_reset = setup, scene, scene.joint_positions
-        self._joints = joints = movable_joints(scene, setup.robot)
+    def __init__(self, world: World, setup: Setup) -> None:
+        self.setup, scene = setup, world.at()
+        self.joints = joints = movable_joints(world, setup.robot)
+        self.names = tuple(compress(joints.names, ~joints.of_base))
         self.reset, self.lower, self.upper = (
             values[~joints.of_base] for values in (joints.start, joints.lower, joints.upper)
         )
-        cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
-        live = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile)
-        self._grids = ByGrid(ideal_grid(scene, live.grid.lattice), live.grid)
-        self.unknown = why_unknown(live.evidence, live.grid, setup)
-        if outside := links_outside(live.grid.lattice, self._at_reset, setup)[0]:
-            self.unknown = f"the profile's grid does not reach {', '.join(outside)}"
+        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
+        live, ideal = (
+            map_clouds(clouds, scene.odom_from_base, setup.profile),
+            ideal_map(scene, setup.profile),
+        )
+        assert live.grid and ideal.grid
+        self._maps, self._grids = {LIVE: live, IDEAL: ideal}, ByGrid(ideal.grid, live.grid)
+        findings = setup.inspect(scene).findings
+        if findings.misfit:
+            raise InputError(f"{world.state.origin}: {findings.misfit}")
+        at_reset = setup.judge(scene.joint_positions, self._maps, findings)
+        self.unknown = at_reset.reason or at_reset.maps[LIVE].problem
 
     def minima(self, arm: Floats) -> ByGrid[LinkMinima]:
-        setup, positions = self.setup, self._positions(self._pose(arm))
-        outside = links_outside(self._grids.live.lattice, positions, setup)[0]
+        model, positions = self.setup.model, self.joints.readings(self._pose(arm))
+        outside = check_coverage(model, positions, self._grids.live.lattice).outside
 
         def on(grid: Grid) -> LinkMinima:
-            pairs = check_grid(setup.robot, positions, grid, setup.profile.kernel).links.items()
+            pairs = check_grid(model, positions, grid, self.setup.profile.kernel).links.items()
             return {link: p.gap_m if p and link not in outside else None for link, p in pairs}
 
         return ByGrid(on(self._grids.ideal), on(self._grids.live))
 
     def check(self, arm: Floats, minima: ByGrid[LinkMinima] | None = None) -> PoseCheck:
-        minima = minima or self.minima(arm)
-        ideal, live = self._least(minima.ideal), self._least(minima.live)
-        self._joints.place(self._scene, self._pose(arm))
-        is_robot = self._scene.binding.robot_bodies
+        minima, pose = minima or self.minima(arm), self._pose(arm)
+        (ideal_m, ideal_link), (live_m, live_link) = (
+            self._least(minima.ideal),
+            self._least(minima.live),
+        )
+        self_check = check_self(self.setup.model, self.joints.readings(pose))
+        stops_itself = self_check is not None and self_check.stops
+        self.joints.place(pose)
+        is_robot = self.joints.world.binding.robot_bodies
+        meets_itself = any(is_robot[other] for _, other in touches(self.joints))
+        # Judging looks for contacts too, which is slow, and needless for a pose that stops anyway.
+        passes = any(
+            m is not None and m > self.setup.profile.kernel.margin_m for m in (ideal_m, live_m)
+        )
         return PoseCheck(
             positions=tuple(arm.tolist()),
-            minimum_m=ByGrid(ideal[0], live[0]),
-            link=ByGrid(ideal[1], live[1]),
-            clear=ByGrid(ideal[2], live[2]),
-            self_collides=any(is_robot[other] for _, other in touches(self._scene)),
+            minimum_m=ByGrid(ideal_m, live_m),
+            link=ByGrid(ideal_link, live_link),
+            clear=self._clear(pose) if passes and not stops_itself else ByGrid(False, False),
+            self_collides=stops_itself or meets_itself,
             within_limits=bool(((arm >= self.lower) & (arm <= self.upper)).all()),
         )
 
     def ceiling(self, link: str) -> Ceiling:
-        robot, moving = _link_alone(self.setup.robot, link), joints_above(self.setup.robot, link)
+        model, moving = self.setup.model.only([link]), self.joints.above(self.setup.model, link)
 
         def on(grid: Grid) -> float | None:
             def gap_m(pose: Floats) -> float:
-                minima = check_grid(robot, self._positions(pose), grid, self.setup.profile.kernel)
+                minima = check_grid(
+                    model, self.joints.readings(pose), grid, self.setup.profile.kernel
+                )
                 return minima.dominant.gap_m if minima.dominant else math.inf
 
-            most_m = highest(link, gap_m, self._joints, moving).gap_m
+            most_m = highest(link, gap_m, self.joints, moving).gap_m
             return most_m if math.isfinite(most_m) else None
 
         minimum_m = ByGrid(on(self._grids.ideal), on(self._grids.live))
         return Ceiling(link=link, joints=moving, minimum_m=minimum_m)
 
-    def _least(self, minima: LinkMinima) -> tuple[float | None, str | None, bool]:
-        """The least minimum, its link, and whether all are clear. A link with no data never is."""
+    def _clear(self, pose: Floats) -> ByGrid[bool]:
+        """The robot must have been placed in this pose, and its contacts found."""
+        scene = self.joints.world.scene_of(self.joints.data)
+        findings = contact_findings(scene, find_contacts(scene, self.setup.model))
+        ideal, live = (
+            self.setup.judge(self.joints.readings(pose), {name: self._maps[name]}, findings)
+            for name in (IDEAL, LIVE)
+        )
+        return ByGrid(ideal.outcome == "clear", live.outcome == "clear")
+
+    def _least(self, minima: LinkMinima) -> tuple[float | None, str | None]:
+        """The least minimum and its link. Unless it stops, it needs data for every link."""
         known = {link: gap_m for link, gap_m in minima.items() if gap_m is not None}
         if not known:
-            return None, None, False
+            return None, None
         link = min(known, key=known.__getitem__)
-        if known[link] <= self.setup.profile.kernel.margin_m:
-            return known[link], link, False
-        return (known[link], link, True) if len(known) == len(minima) else (None, None, False)
+        stops = known[link] <= self.setup.profile.kernel.margin_m
+        return (known[link], link) if stops or len(known) == len(minima) else (None, None)
 
     def _pose(self, arm: Floats) -> Floats:
-        pose = self._joints.start.copy()
-        pose[~self._joints.of_base] = arm
+        pose = self.joints.start.copy()
+        pose[~self.joints.of_base] = arm
         return pose
-
-    def _positions(self, pose: Floats) -> dict[str, float]:
-        return self._at_reset | self._joints.named(pose)
-
-
-def _link_alone(robot: Robot, link: str) -> Robot:
-    boxes = tuple(box for box in robot.manifest.collision_geometry if box.link_name == link)
-    return Robot(robot.source, robot.manifest.model_copy(update={"collision_geometry": boxes}))

@@ -4,15 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from openral_census.census.assemble import state_record
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
 from openral_census.geometry.arrays import Floats
-from openral_census.repair.ceiling import can_scan
-from openral_census.repair.joints import joints_above
-from openral_census.repair.poses import named_poses
-from openral_census.repair.still_maps import StillMaps
-from openral_census.repair.sweep_result import (
+from openral_census.records.sweep import (
     ByGrid,
     Ceiling,
     JointSweep,
@@ -20,8 +15,12 @@ from openral_census.repair.sweep_result import (
     Samples,
     Sweep,
 )
-from openral_census.scenes.scene import collecting_warnings, load_scene
+from openral_census.repair.ceiling import can_scan
+from openral_census.repair.poses import named_poses
+from openral_census.repair.still_maps import StillMaps
+from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 _POSITIONS = 91
 _MOST_SAMPLES = 1_000_000
@@ -40,20 +39,20 @@ def sweep_state(
         raise InputError(f"samples must be from 0 to {_MOST_SAMPLES:,}, and the seed 0 or more")
     if "reset" in (poses or {}):
         raise InputError("pose 'reset': that is the state's own; choose another name")
-    named = named_poses(setup.robot, poses or {})
-    scene = load_scene(state, setup.robot)
+    world = load_world(state, setup.robot)
     with collecting_warnings() as warnings:
-        maps = StillMaps(scene, setup)
+        maps = StillMaps(world, setup)
+        named = named_poses(setup.robot, maps.names, poses or {})
         checks = {name: maps.check(arm) for name, arm in {"reset": maps.reset, **named}.items()}
         sweeps = [_sweep_joint(maps, column) for column in range(len(maps.reset))]
         drawn = _sample(maps, samples, seed)
-    movers = {box.link: joints_above(setup.robot, box.link) for box in setup.robot.boxes}
+    movers = {link: maps.joints.above(setup.model, link) for link in setup.model.links}
     ceilings = tuple(maps.ceiling(link) for link in movers if can_scan(movers[link]))
     seen = [*checks.values(), *(check for _, along in sweeps for check in along)]
     dominant, margin_m = _dominant(checks["reset"]), setup.profile.kernel.margin_m
     helps = bool(drawn.clear_on_both) or any(map(_is_usable, seen))
     hopeless = any(forbids(ceiling, margin_m) for ceiling in ceilings)
-    every_warning = (*state_record(state, setup).warnings, *scene.warnings, *warnings)
+    every_warning = (*setup.warnings, *world.warnings, *warnings)
     return Sweep(
         status="unknown" if maps.unknown else "ok",
         reason=maps.unknown,
@@ -90,17 +89,17 @@ def _dominant(check: PoseCheck) -> str | None:
 
 
 def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseCheck]]:
-    robot, name = maps.setup.robot, maps.setup.robot.arm_joints[column].name
+    model, name = maps.setup.model, maps.names[column]
     positions = np.linspace(maps.lower[column], maps.upper[column], _POSITIONS)
     positions = np.union1d(positions, maps.reset[column])
     arms: list[Floats] = [
         np.where(np.arange(len(maps.reset)) == column, at, maps.reset) for at in positions
     ]
     minima = [maps.minima(arm) for arm in arms]
-    moved = [box.link for box in robot.boxes if name in joints_above(robot, box.link)]
+    moved = [link for link in model.links if name in maps.joints.above(model, link)]
     sweep = JointSweep(
         name=name,
-        unit="m" if robot.arm_joints[column].joint_type == "prismatic" else "rad",
+        unit="m" if maps.joints.slides[maps.joints.names.index(name)] else "rad",
         reset=float(maps.reset[column]),
         positions=tuple(positions.tolist()),
         minima_m=ByGrid(

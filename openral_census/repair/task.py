@@ -5,17 +5,18 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError, unknown_name
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, shorten_ranges
 from openral_census.geometry.shapes import Kind
-from openral_census.mapping.depth import depth_camera
+from openral_census.mapping.camera import depth_cameras
+from openral_census.records.repair import DEFAULT_TARGET
 from openral_census.repair.joints import Joints, bodies_under
-from openral_census.repair.result import DEFAULT_TARGET
-from openral_census.scenes.binding import names_of
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.binding import body_pose
+from openral_census.scenes.loading import names_of
+from openral_census.scenes.world import World
 
 _VIEW_RAYS = 48
 _REACHED_M = 0.01
@@ -25,47 +26,47 @@ _IK_STARTS, _IK_STEPS, _IK_STRIDE_M, _IK_DAMPING_M = 6, 40, 0.15, 0.03
 class Hand:
     """The middle of the outermost solid bodies on the arm: between a gripper's fingertips."""
 
-    def __init__(self, scene: Scene, joints: Joints) -> None:
-        model, self._scene = scene.model, scene
-        arm = joints.ids[~joints.of_base]
-        self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else scene.binding.base_body
-        solid = np.intersect1d(
-            np.flatnonzero(bodies_under(model, self.body)), scene.geoms.bodies[scene.geoms.solid]
-        ).tolist()
+    def __init__(self, joints: Joints) -> None:
+        world, self._data = joints.world, joints.data
+        model, geoms, arm = world.model, world.geoms, joints.ids[~joints.of_base]
+        self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else world.binding.base_body
+        under = np.flatnonzero(bodies_under(model, self.body))
+        solid = np.intersect1d(under, geoms.bodies[geoms.solid]).tolist()
         tips = [body for body in solid if bodies_under(model, body)[solid].sum() == 1]
-        centres = scene.data.geom_xpos[scene.solid_geoms_of(tips)]
-        point = centres.mean(axis=0) if tips else scene.data.xpos[self.body]
-        self._body_from_hand = Pose(
-            translation=scene.odom_from_body(self.body).inverse().apply(point)
-        )
+        centres = geoms.shapes.positions[geoms.solid & np.isin(geoms.bodies, tips)]
+        odom_from_body = body_pose(world.start, self.body)
+        point = centres.mean(axis=0) if tips else odom_from_body.translation
+        self._body_from_hand = Pose(translation=odom_from_body.inverse().apply(point))
 
     @property
     def odom_from_hand(self) -> Pose:
-        return self._scene.odom_from_body(self.body) @ self._body_from_hand
+        """As the robot was last placed."""
+        return body_pose(self._data, self.body) @ self._body_from_hand
 
 
-def find_target(scene: Scene, name: str | None) -> int | None:
-    bodies = names_of(scene.model, mujoco.mjtObj.mjOBJ_BODY, scene.model.nbody)
+def find_target(world: World, name: str | None) -> int | None:
+    bodies = names_of(world.model, mujoco.mjtObj.mjOBJ_BODY, world.model.nbody)
     valid = {
-        key: body for key, body in bodies.items() if body and not scene.binding.robot_bodies[body]
+        key: body for key, body in bodies.items() if body and not world.binding.robot_bodies[body]
     }
     if name is not None and name not in valid:
-        raise InputError(f"{scene.state.origin}: {unknown_name('target body', name, valid)}")
+        raise InputError(f"{world.state.origin}: {unknown_name('target body', name, valid)}")
     return valid.get(name or DEFAULT_TARGET)
 
 
 class Target:
-    """The task's object. Every call moves the scene's robot."""
+    """The task's object. Every call places the robot anew."""
 
-    def __init__(self, scene: Scene, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
-        self._scene, self._setup, self._joints, self._hand = scene, setup, joints, hand
+    def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
+        self._setup, self._joints, self._hand = setup, joints, hand
+        self._model, self._data, scene = joints.world.model, joints.data, joints.world.at()
         geoms = scene.geoms
-        own = bodies_under(scene.model, body)[geoms.bodies]
+        own = bodies_under(self._model, body)[geoms.bodies]
         drawn = geoms.opaque & (geoms.shapes.kinds != Kind.PLANE)
         self._own = np.flatnonzero(own & drawn)
         # The robot hides things with its solid shapes, which have far fewer triangles.
         self._screens = np.flatnonzero(~own & np.where(scene.robot_geoms, geoms.solid, drawn))
-        self._centre, self._radius_m = scene.data.xpos[body].copy(), 0.0
+        self._centre, self._radius_m = scene.bodies.positions[body], 0.0
         if len(self._own):
             lower, upper = geoms.shapes.select(self._own).bounds(Pose())
             self._centre = (lower.min(axis=0) + upper.max(axis=0)) / 2
@@ -73,12 +74,14 @@ class Target:
         self._reached: dict[bytes, bool] = {}
 
     def visible_share(self, pose: Floats) -> float | None:
-        """The share of its outline that is in the camera's image with nothing in front."""
-        scene, setup = self._scene, self._setup
-        self._joints.place(scene, pose)
-        mujoco.mj_comPos(scene.model, scene.data)
-        mujoco.mj_camlight(scene.model, scene.data)
-        camera = depth_camera(scene, setup.sensor, setup.profile.sensor)
+        """The share of its outline that is in the first camera's image with nothing in front."""
+        self._joints.place(pose)
+        mujoco.mj_comPos(self._model, self._data)
+        mujoco.mj_camlight(self._model, self._data)
+        scene = self._joints.world.scene_of(self._data)
+        if not (cameras := depth_cameras(scene, self._setup.robot, self._setup.profile.sensor)):
+            return None
+        camera = cameras[0].pinhole
         close_up = self._close_up(camera.origin)
         ranges = self._ranges(close_up, self._own)
         if not (outline := np.isfinite(ranges)).any():
@@ -101,11 +104,11 @@ class Target:
 
     def _reaches_from(self, pose: Floats) -> bool:
         """Damped least squares, within the joint limits."""
-        joints, model, data = self._joints, self._scene.model, self._scene.data
+        joints, model, data = self._joints, self._model, self._data
         arm, jacobian = ~joints.of_base, np.empty((3, model.nv))
         for _ in range(_IK_STEPS):
             pose = np.where(arm, np.clip(pose, joints.lower, joints.upper), pose)
-            joints.place(self._scene, pose)
+            joints.place(pose)
             hand = self._hand.odom_from_hand.translation
             if (miss_m := float(np.linalg.norm(self._centre - hand))) <= _REACHED_M:
                 return True
@@ -129,16 +132,16 @@ class Target:
         return Pinhole(aimed, _VIEW_RAYS, _VIEW_RAYS, focal, focal, middle, middle, stride=1)
 
     def _in_the_way(self, origin: Floats) -> Ints:
-        sight, offsets = self._centre - origin, self._scene.data.geom_xpos[self._screens] - origin
+        sight, offsets = self._centre - origin, self._data.geom_xpos[self._screens] - origin
         along = np.clip(offsets @ sight / max(sight @ sight, 1e-12), 0, 1)
         aside_m = np.linalg.norm(offsets - along[:, None] * sight, axis=1)
-        radii_m = self._scene.model.geom_rbound[self._screens] + self._radius_m
+        radii_m = self._model.geom_rbound[self._screens] + self._radius_m
         return np.extract(aside_m <= radii_m, self._screens)
 
     def _ranges(self, camera: Pinhole, geoms: Ints) -> Floats:
-        data, ranges = self._scene.data, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
+        data, ranges = self._data, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
         placed = replace(
-            self._scene.geoms.shapes.select(geoms),
+            self._joints.world.geoms.shapes.select(geoms),
             rotations=data.geom_xmat[geoms].reshape(-1, 3, 3),
             positions=data.geom_xpos[geoms],
         )

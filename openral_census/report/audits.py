@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from openral_census.audit.result import Finding
 from openral_census.audit.summary import tally
+from openral_census.base.tables import Table, counted
+from openral_census.records.audit import Finding
+from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
-from openral_census.report.table import Table, counted
-from openral_census.runs.record import RunRecord
 
 _MOST_SHOWN_OF_A_CHECK = 5
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from openral_census.report.table import Table
+from openral_census.base.tables import Table
 
 
 @dataclass(frozen=True)

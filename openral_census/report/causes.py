@@ -5,19 +5,21 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from openral_census.census.record import LinkRecord, Record
-from openral_census.report.table import (
-    NOT_MEASURED,
-    Table,
-    layout_names,
-    millimetres,
-    verdict_text,
-)
+from openral_census.base.state_id import layout_names
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.records.record import LinkRecord, Record
+from openral_census.report.outcome import SELF_COLLISION
+from openral_census.report.wording import self_text, verdict_text
+from openral_census.truth.gaps import Gaps
 from openral_census.truth.waterfall import Cause, Waterfall
 
 _WITHIN_MARGIN = "link_shape (mesh within the margin)"
 _MEANINGS: dict[str, str] = {
     _WITHIN_MARGIN: "The link itself is within the margin, so no tighter shape would pass.",
+    SELF_COLLISION: (
+        "The shapes of two links meet, and the manifest does not allow that pair. "
+        "The kernel checks this before it looks at any map."
+    ),
     Cause.CONTACT: "The robot really touches the scene.",
     Cause.LINK_SHAPE: (
         "The kernel checks a simpler, larger shape in place of the link, and that shape reaches "
@@ -78,6 +80,10 @@ def waterfall_table(record: Record) -> Table:
 
 def cause_label(record: Record) -> str | None:
     """The live cause, with what the word alone would hide."""
+    return SELF_COLLISION if record.self_stop else _cells_cause(record)
+
+
+def _cells_cause(record: Record) -> str | None:
     if record.live is None or record.live.cause is None:
         return None
     return _WITHIN_MARGIN if _is_within_margin(record) else str(record.live.cause)
@@ -101,8 +107,7 @@ def cause_table(records: Sequence[Record]) -> Table:
     rows = []
     for label, count in Counter(map(cause_label, stopping)).most_common():
         own = [record for record in stopping if cause_label(record) == label]
-        falls = (record.links[record.telling_link or ""].waterfall_m for record in own)
-        gaps = [waterfall.mesh_gap for waterfall in falls if waterfall]
+        gaps = [gap_m for record in own if (gap_m := _mesh_gap_m(record)) is not None]
         rows.append(
             (
                 label or "not recorded",
@@ -113,6 +118,13 @@ def cause_table(records: Sequence[Record]) -> Table:
             )
         )
     return Table(("cause", "stops", "live only", "median mesh gap (mm)", "meaning"), rows)
+
+
+def _mesh_gap_m(record: Record) -> float | None:
+    if record.self_stop:
+        return record.self_stop.meshes.certified_gap_m if record.self_stop.meshes else None
+    waterfall = record.links[record.telling_link or ""].waterfall_m
+    return waterfall.mesh_gap if waterfall else None
 
 
 def blind_spots(records: Sequence[Record]) -> Table:
@@ -138,25 +150,57 @@ def blind_spots(records: Sequence[Record]) -> Table:
 
 def story(record: Record) -> list[str]:
     """A state's verdict for someone who has read nothing else."""
+    return [*_self_story(record), *_map_story(record), *cause_story(record)]
+
+
+def _self_story(record: Record) -> list[str]:
+    if record.verdict == "contact":
+        return [
+            "The kernel passes this state, but it is not clear: "
+            f"{', '.join(record.touching_links)} is in contact."
+        ]
+    if (stop := record.self_stop) is None or stop.pair is None:
+        return []
+    opening = (
+        f"The kernel stops this state on the robot itself: {self_text(stop)}, and it stops at "
+        f"{stop.margin_m * 1000:g} mm or less."
+    )
+    return [f"{opening} {_truth(stop.pair[0], stop.meshes)}".strip() if stop.meshes else opening]
+
+
+def _map_story(record: Record) -> list[str]:
     live, ideal = record.live, record.ideal
     if live is None or live.dominant_link is None:
-        return [f"No verdict on the live map: {record.message or record.reason}."]
-    name, link = live.dominant_link, record.links[live.dominant_link]
+        why = record.message or record.reason
+        return [f"No verdict on the live map: {why}."] if why else []
+    name = live.dominant_link
     margin = f"{record.margin_m * 1000:g} mm"
+    subject = "That apart, it" if record.self_stop else "The kernel"
     opening = (
-        f"The kernel {'stops' if live.stops else 'passes'} this state on the live map: its least "
+        f"{subject} {'stops' if record.stops_on_cells(live) else 'passes'} this state on the live "
+        "map: its least "
         f"figure is {millimetres(live.kernel_min_m, signed=True)} mm, for {name}, and it stops at "
         f"{margin} or less."
     )
     if ideal and ideal.kernel_min_m is not None:
-        verb = "would stop" if ideal.stops else "would pass"
+        verb = "would stop" if record.stops_on_cells(ideal) else "would pass"
         other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
         minimum = millimetres(ideal.kernel_min_m, signed=True)
         opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
     telling = record.telling_link or name
-    paragraphs = [f"{opening} {_truth(telling, record.links[telling])}".strip()]
+    if record.self_stop:
+        telling = name
+    return [f"{opening} {_truth(telling, record.links[telling])}".strip()]
+
+
+def cause_story(record: Record) -> list[str]:
+    """Why cells of the live map trip a link."""
+    live, paragraphs = record.live, []
+    if live is None or live.dominant_link is None:
+        return []
     if live.cause:
-        paragraphs.append(f"Cause: {cause_label(record)}. {_why(record, live.cause, link)}")
+        link = record.links[live.dominant_link]
+        paragraphs.append(f"Cause: {_cells_cause(record)}. {_why(record, live.cause, link)}")
     if live.backing:
         kind = "solid" if live.backing.solid else "not solid"
         paragraphs.append(
@@ -165,7 +209,7 @@ def story(record: Record) -> list[str]:
     return paragraphs
 
 
-def _truth(name: str, link: LinkRecord) -> str:
+def _truth(name: str, link: Gaps) -> str:
     if link.contact_bodies:
         return f"{name} touches {', '.join(link.contact_bodies)}."
     if link.certified_gap_m:
@@ -178,7 +222,7 @@ def _truth(name: str, link: LinkRecord) -> str:
 
 
 def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
-    meaning = _MEANINGS[cause_label(record) or cause]
+    meaning = _MEANINGS[_cells_cause(record) or cause]
     step = "remainder" if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION) else cause
     if link.waterfall_m is None or step not in _STEP_NAMES:
         return meaning

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from openral_census.census.record import Record
-from openral_census.report.table import NOT_MEASURED, Table, layout_names, millimetres, verdict_text
+from openral_census.base.state_id import layout_names
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.records.record import LinkRecord, Record
+from openral_census.report.wording import verdict_text
 from openral_census.truth.classes import UNRESOLVED_GAP_M
 from openral_census.truth.gaps import Gaps
 
@@ -17,14 +19,35 @@ def is_close(gaps: Gaps) -> bool:
 def settle(gaps: Gaps) -> str:
     """What the certified gap makes of a close part."""
     if gaps.contact_bodies:
-        depth = millimetres(gaps.contact_depth_m, places=3)
-        return f"touches {', '.join(gaps.contact_bodies)}, {depth} mm deep"
+        return _touches(gaps.contact_bodies, gaps.contact_depth_m)
+    if gaps.stands_on:
+        return f"stands on {', '.join(gaps.stands_on)}"
     if gaps.unresolved_geoms:
         return f"unresolved: no certified gap to {', '.join(gaps.unresolved_geoms)}"
     if gaps.certified_lower_m:
         gap = millimetres(gaps.certified_gap_m, places=3)
         return f"no contact: certified {gap} mm from {gaps.certified_body}"
     return f"its convex shape meets {gaps.certified_body}, though MuJoCo reports no contact"
+
+
+def self_contact_text(link: LinkRecord) -> str:
+    return _touches(link.self_contact_bodies or (), link.self_contact_depth_m)
+
+
+def _touches(bodies: Sequence[str], depth_m: float | None) -> str:
+    depth = "" if depth_m is None else f", {millimetres(depth_m, places=3)} mm deep"
+    return f"touches {', '.join(bodies)}{depth}"
+
+
+def self_contacts(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
+    rows = [
+        (record.scene, names[record.key], name, self_contact_text(link), record.verdict)
+        for record in records
+        for name, link in record.links.items()
+        if link.self_contact_bodies
+    ]
+    return Table(("scene", "layout", "link", "finding", "verdict"), rows)
 
 
 def close_links(records: Sequence[Record]) -> Table:

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from openral_census.census.record import Record, Verdict
+from openral_census.base.outcome import Outcome
+from openral_census.base.state_id import StateId, layout_names
+from openral_census.base.tables import Table
+from openral_census.records.record import GridVerdict, Record
+from openral_census.records.run_folder import Inputs, Run
 from openral_census.report.outcome import GRIDS, stops_on, verdict_on
-from openral_census.report.table import Table, layout_names, verdict_text
-from openral_census.runs.folder import Inputs, Run
+from openral_census.report.wording import verdict_text
 
 
 @dataclass(frozen=True)
@@ -18,27 +21,21 @@ class InputChange:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    ideal: Verdict | None
-    live: Verdict | None
+class Side:
+    verdict: Outcome
+    ideal: GridVerdict | None
+    live: GridVerdict | None
 
 
-@dataclass(frozen=True)
-class StateChange:
-    scene: str
-    layout: int
-    style: int | None
-    seed: int | None
+@dataclass(frozen=True, kw_only=True)
+class StateChange(StateId):
     changed: list[str]
     new_stop: bool
+    new_contact: bool
     lost_verdict: bool
     scene_changed: bool
-    before: Outcome | None
-    after: Outcome | None
-
-    @property
-    def key(self) -> tuple[str, int | None, int | None, int | None]:
-        return self.scene, self.layout, self.style, self.seed
+    before: Side | None
+    after: Side | None
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,10 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
     shared = planned[0].keys() & planned[1].keys()
     edited = {key for key in shared if planned[0][key].sha256 != planned[1][key].sha256}
     changes = []
-    for key, state in (planned[1] | planned[0]).items():
+    for key in planned[1] | planned[0]:
         before, after = (side.get(key) for side in records)
-        lost = key in planned[1] and (after is None or after.status != "ok")
-        lost &= key not in planned[0] or (before is not None and before.status == "ok")
+        lost = key in planned[1] and (after is None or not _is_known(after))
+        lost &= key not in planned[0] or (before is not None and _is_known(before))
         changed = ["added" if key in planned[1] else "removed"]
         if key in shared:
             changed = list(dict.fromkeys(_changes(before, after, tolerance_m)))
@@ -67,17 +64,38 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
             stops_on(after, grid) and not (before and stops_on(before, grid)) for grid in GRIDS
         )
         if changed:
-            outcomes = (Outcome(r.ideal, r.live) if r else None for r in (before, after))
-            identity = (state.scene, state.layout, state.style, state.seed)
+            old_side, new_side = (
+                Side(r.verdict, r.ideal, r.live) if r else None for r in (before, after)
+            )
+            touches_now = after is not None and after.verdict == "contact"
             changes.append(
-                StateChange(*identity, changed, new_stop, lost, key in edited, *outcomes)
+                StateChange(
+                    **vars(key),
+                    changed=changed,
+                    new_stop=new_stop,
+                    new_contact=touches_now and not (before and before.touching_links),
+                    lost_verdict=lost,
+                    scene_changed=key in edited,
+                    before=old_side,
+                    after=new_side,
+                )
             )
     old, new = (dict(_flat("", _settings(run.inputs))) for run in (first, second))
     inputs = [InputChange(n, old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)]
     return Difference(inputs, len(shared), len(edited), changes)
 
 
+def _is_known(record: Record) -> bool:
+    return record.status == "ok" and record.verdict != "unknown"
+
+
 def _changes(before: Record | None, after: Record | None, tolerance_m: float) -> Iterator[str]:
+    if (before and before.verdict) != (after and after.verdict):
+        yield "verdict"
+    if (before and before.self_stop and before.self_stop.pair) != (
+        after and after.self_stop and after.self_stop.pair
+    ):
+        yield "self collision"
     for grid in GRIDS:
         old, new = (verdict_on(record, grid) if record else None for record in (before, after))
         if (old and old.stops) != (new and new.stops):
@@ -129,7 +147,11 @@ def states_table(difference: Difference) -> Table:
     """New stops first; a row for each grid on which something is to be seen."""
     names, rows = layout_names(difference.states), []
     for state in sorted(difference.states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
-        notes = [*(["NEW STOP"] * state.new_stop), *state.changed]
+        notes = [
+            *(["NEW STOP"] * state.new_stop),
+            *(["NEW CONTACT"] * state.new_contact),
+            *state.changed,
+        ]
         notes += ["scene files differ"] * state.scene_changed
         texts = {grid: (_text(state.before, grid), _text(state.after, grid)) for grid in GRIDS}
         for grid in [grid for grid, (old, new) in texts.items() if old != new] or ["live"]:
@@ -137,7 +159,7 @@ def states_table(difference: Difference) -> Table:
     return Table(("scene", "layout", "grid", "A", "B", "in this state"), rows)
 
 
-def _text(outcome: Outcome | None, grid: str) -> str:
+def _text(outcome: Side | None, grid: str) -> str:
     if outcome is None:
         return "not measured"
     verdict = outcome.ideal if grid == "ideal" else outcome.live

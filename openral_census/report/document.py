@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from openral_census.files.writing import replacing, write_atomically
+from openral_census.base.files.writing import replacing, write_atomically
+from openral_census.records.run_folder import HTML_REPORT, MARKDOWN_REPORT, Run
 from openral_census.report.html.page import html_report
 from openral_census.report.markdown import markdown_report
 from openral_census.report.sections import sections
-from openral_census.runs.folder import HTML_REPORT, MARKDOWN_REPORT, Run
 
 
 def write_report(run: Run) -> Path:

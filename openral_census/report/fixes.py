@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from openral_census.repair.result import MOVES, Repair
+from openral_census.base.state_id import layout_names
+from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
+from openral_census.records.repair import MOVES, Repair
+from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
-from openral_census.report.table import NOT_MEASURED, Table, counted, layout_names, millimetres
-from openral_census.runs.record import RunRecord
 
 _KEPT = {True: "kept", False: "LOST", None: NOT_MEASURED}
 
@@ -18,6 +19,8 @@ def summary(records: Sequence[RunRecord]) -> str | None:
     fixed = sum(repair.status == "fixed" for repair in repairs)
     wanted = f"{repairs[0].clearance_m * 1000:g} mm"
     stops = counted(sum(record.stops for record in records), "stop")
+    if contacts := sum(record.verdict == "contact" for record in records):
+        stops += f" and {counted(contacts, 'contact')}"
     return f"A fix with {wanted} of clearance was proved for {fixed} of {stops}."
 
 

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Sequence
 
-from openral_census.census.record import Record
-from openral_census.errors import InputError, unknown_name
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.records.record import Record
 from openral_census.truth.classes import Classification
 
 
 def _has_class(record: Record, name: Classification) -> bool:
     """By link, since a graver class on one would hide another's in the state's."""
     links = record.links.values()
+    if record.self_stop and record.self_stop.classification == name:
+        return True
     return any(name in (link.ideal_classification, link.live_classification) for link in links)
 
 
 _CONDITIONS: dict[str, Callable[[Record], bool]] = {
     "stop": lambda record: record.stops,
-    "contact": lambda record: _has_class(record, Classification.REAL_CONTACT),
+    "contact": lambda record: (
+        record.verdict == "contact"
+        or bool(record.touching_links)
+        or _has_class(record, Classification.REAL_CONTACT)
+    ),
     "unexplained": lambda record: _has_class(record, Classification.UNEXPLAINED),
 }
 

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from openral_census.census.record import Record
-from openral_census.errors import printable
+from openral_census.base.errors import printable
+from openral_census.base.state_id import layout_names
+from openral_census.records.record import Record
+from openral_census.records.run_folder import Run
 from openral_census.report.causes import story
 from openral_census.report.gate import conditions_met
-from openral_census.report.table import layout_names, verdict_text
-from openral_census.runs.folder import Run
+from openral_census.report.wording import self_text, verdict_text
 
 
 def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
-    """A state with no verdict is an error, never a pass."""
+    """A state with no verdict is an error. With no conditions, only `clear` passes."""
     root, suites = Element("testsuites", name="openral-census"), dict[str, Element]()
     records, names = {r.key: r for r in run.records}, layout_names(run.inputs.states)
     for state in run.inputs.states:
@@ -29,15 +30,20 @@ def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
+def _unless_clear(record: Record) -> list[str]:
+    return [] if record.verdict == "clear" else [record.verdict]
+
+
 def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]) -> None:
     if record is None:
         SubElement(case, "error", type="unfinished", message="not measured")
-    elif record.status != "ok":
+    elif record.verdict == "unknown":
         why = printable(str(record.message or record.reason))
         SubElement(case, "error", type=record.status, message=why)
-    elif met := conditions_met(record, conditions):
+    elif met := conditions_met(record, conditions) if conditions else _unless_clear(record):
+        itself = f"against itself: {self_text(record.self_stop)}; " if record.self_stop else ""
         summary = printable(
-            f"live: {verdict_text(record.live)}; ideal: {verdict_text(record.ideal)}"
+            f"{itself}live: {verdict_text(record.live)}; ideal: {verdict_text(record.ideal)}"
         )
         failure = SubElement(case, "failure", type=",".join(met), message=summary)
         failure.text = "\n".join(map(printable, story(record)))

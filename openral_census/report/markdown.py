@@ -4,11 +4,11 @@ import html
 import re
 from collections.abc import Sequence
 
-from openral_census.errors import printable
+from openral_census.base.errors import printable
+from openral_census.base.tables import Table
+from openral_census.records.run_folder import Run
 from openral_census.report import outcome
 from openral_census.report.blocks import Block, Section, Subheading, Terms
-from openral_census.report.table import Table
-from openral_census.runs.folder import Run
 
 # An underscore inside a word is not emphasis, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

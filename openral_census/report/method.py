@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 
+from openral_census.base.tables import Table
+from openral_census.records.run_folder import Run
 from openral_census.report.blocks import Block, Subheading, Terms
-from openral_census.report.table import Table
-from openral_census.runs.folder import Run
 
 _TERMS = {
-    "Kernel": "OpenRAL's safety check, mirrored here. It puts a box, or a tighter shape, round "
-    "each arm link and tests it against a grid of occupied cells.",
-    "Minimum": "The least separating-axis gap between a link's shape and an occupied cell. When "
-    "positive it is a lower bound, not a distance. A state stops when one is at or under the "
+    "Kernel": "OpenRAL's safety check, mirrored here. It puts boxes or capsules round "
+    "the links and tests them against each other, and then against a grid of occupied cells.",
+    "Minimum": "The kernel's least gap between a link's shape and an occupied cell. For a box "
+    "it is a lower bound when positive, not a distance. A state stops when one is at or under the "
     "margin.",
+    "Verdict": (
+        "stop if the kernel refuses the state, on either grid or against itself; "
+        "contact if it passes but a checked link touches something; "
+        "unknown if the data cannot say; else clear."
+    ),
     "Ideal grid": "The cells that any solid surface enters, seen or not.",
     "Live map": "What the kernel really gets: a simulated depth frame, stored in an OctoMap "
     "octree, which the bridge copies to the kernel's grid.",
     "Sampled gap": "Between surface samples of the link and the solid world; an upper bound.",
     "Certified gap": "The distance between the convex shapes that MuJoCo collides.",
-    "Budget": "The widest gap at which a box's corner and a cell's size still explain a stop. A "
+    "Budget": "The widest gap at which a shape's bulge and a cell's size still explain a stop. A "
     "stop is within_envelope up to it and UNEXPLAINED beyond. A state takes its gravest class.",
     "Height": "Of the nearest point on the world, as z in the scene's frame.",
 }
@@ -25,7 +30,7 @@ _NOT_MEASURED = {
     "Unseen space": "It reads as free, so clear on the live map is the kernel's verdict and no "
     "proof of free space.",
     "Time": "Every state is at reset. In a deployment doors settle and the map gathers frames.",
-    "The kernel's other checks": "Self-collision, an action's predicted steps and held objects.",
+    "The kernel's other checks": "An action's predicted steps and held objects.",
 }
 _NO_TRIALS = {"Firmness": "Each verdict rests on one noise-free capture; --trials repeats it."}
 

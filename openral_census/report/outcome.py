@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from openral_census.census.record import Record, Verdict
-from openral_census.report.table import Table, counted
-from openral_census.runs.folder import Run
+from openral_census.base.tables import Table, counted
+from openral_census.records.record import GridVerdict, Record
+from openral_census.records.run_folder import Run
 from openral_census.truth.classes import Classification
 
 GridName = Literal["ideal", "live"]
 GRIDS: tuple[GridName, ...] = ("ideal", "live")
+SELF_COLLISION = "self_collision"
 _DEMONSTRATION_NOTE = (
     "The demo_ scenes are built-in demonstration scenes, made to show every class of stop. "
     "Their figures say nothing about RoboCasa."
@@ -27,9 +28,12 @@ class Counts:
     ideal_only: int
     unknown: int
     errors: int
+    self_stops: int
+    contacts: int
+    clear: int
 
 
-def verdict_on(record: Record, grid: GridName) -> Verdict | None:
+def verdict_on(record: Record, grid: GridName) -> GridVerdict | None:
     return record.ideal if grid == "ideal" else record.live
 
 
@@ -51,8 +55,11 @@ def count_outcomes(records: Sequence[Record]) -> Counts:
         live_stops=sum(stops_on(record, "live") for record in records),
         live_only=sum(stops_only_on(record, "live") for record in records),
         ideal_only=sum(stops_only_on(record, "ideal") for record in records),
-        unknown=sum(record.status == "unknown" for record in records),
+        unknown=sum(record.verdict == "unknown" and record.status != "error" for record in records),
         errors=sum(record.status == "error" for record in records),
+        self_stops=sum(record.self_stop is not None for record in records),
+        contacts=sum(record.verdict == "contact" for record in records),
+        clear=sum(record.verdict == "clear" for record in records),
     )
 
 
@@ -70,8 +77,15 @@ def headline(run: Run) -> str:
     if judged:
         sentences.append(
             f"On the live map the kernel stops {counts.live_stops} of "
-            f"{counted(judged, 'start state')} at reset; on the ideal grid, {counts.ideal_stops} "
+            f"{counted(sum(record.live is not None for record in run.records), 'start state')} at "
+            f"reset; on the ideal grid, {counts.ideal_stops} "
             f"of {sum(record.ideal is not None for record in run.records)}."
+        )
+    if counts.self_stops:
+        sentences.append(f"In {counted(counts.self_stops, 'state')} it stops the robot on itself.")
+    if counts.contacts:
+        sentences.append(
+            f"It passes {counted(counts.contacts, 'state')} in which a link is in contact."
         )
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
@@ -82,8 +96,8 @@ def headline(run: Run) -> str:
 
 def count_causes(records: Sequence[Record]) -> dict[str, int]:
     """Of the live stops, commonest first."""
-    causes = Counter(str(r.live.cause) for r in records if r.live and r.live.cause)
-    return dict(causes.most_common())
+    causes = (SELF_COLLISION if r.self_stop else r.live and r.live.cause for r in records)
+    return dict(Counter(str(cause) for cause in causes if cause).most_common())
 
 
 def demonstration_note(records: Sequence[Record]) -> str | None:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from openral_census.census.record import Record, Trials
-from openral_census.report.table import NOT_MEASURED, Table, layout_names, millimetres
-from openral_census.runs.folder import Run
+from openral_census.base.state_id import layout_names
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.census.trials import Trials
+from openral_census.records.record import Record
+from openral_census.records.run_folder import Run
+from openral_census.report.wording import self_text
 
 
 @dataclass(frozen=True)
@@ -67,18 +70,32 @@ def _worst_m(record: Record) -> float | None:
 
 def _refusal(record: Record, clearance_m: float) -> str | None:
     worst_m = _worst_m(record)
-    if record.live is None or record.trials is None or worst_m is None:
+    if record.self_stop:
+        return f"stops on itself: {self_text(record.self_stop)}"
+    if (
+        record.verdict == "unknown"
+        or record.live is None
+        or record.trials is None
+        or worst_m is None
+    ):
         return "no verdict"
     if record.live.stops:
         return "stops"
     if record.trials.stops:
         return "stops in some trials"
+    if record.verdict == "contact":
+        return f"in contact: {', '.join(record.touching_links)}"
+    if record.trials.contacts:
+        return "in contact in some trials"
     if record.trials.unknown:
         return "a trial has no verdict"
     if worst_m - record.margin_m < clearance_m:
         return "too little clearance"
-    if record.ideal and record.ideal.stops:
+    if record.verdict != "clear":
         return "stops on the ideal grid, so will as the map fills in"
+    ideal_m = record.ideal.kernel_min_m if record.ideal else None
+    if ideal_m is not None and ideal_m - record.margin_m < clearance_m:
+        return "too little clearance on the ideal grid, which the map nears as it fills in"
     parts = {**record.links, **record.unchecked_parts}
     if touching := [name for name, gaps in parts.items() if gaps.contact_bodies]:
         return f"in contact: {', '.join(touching)}"
@@ -126,7 +143,7 @@ def unfirm_verdicts(records: Sequence[Record]) -> Table:
         )
         for record in records
         if (live := record.live) and (trials := record.trials)
-        if trials.unknown or trials.stops != trials.count * live.stops
+        if trials.unknown or trials.contacts or trials.stops != trials.count * live.stops
     ]
     minima = ("live min (mm)", "least (mm)", "median (mm)", "greatest (mm)")
     return Table(("scene", "layout", *minima, "stop (95% interval)", "no verdict"), rows)

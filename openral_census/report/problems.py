@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from openral_census.census.record import Record
-from openral_census.report.table import Table, layout_names
-from openral_census.runs.record import RunRecord
+from openral_census.base.state_id import layout_names
+from openral_census.base.tables import Table
+from openral_census.records.record import Record
+from openral_census.records.run_record import RunRecord
 
 
 def why_no_verdict(record: Record) -> str | None:
-    if record.status == "ok":
+    if record.verdict != "unknown":
         return None
     return record.message or f"{record.label}: {record.reason}"
 
@@ -18,7 +19,7 @@ def states_without_verdict(records: Sequence[Record]) -> Table:
     rows = [
         (record.scene, names[record.key], record.status, record.message or record.reason)
         for record in records
-        if record.status != "ok"
+        if record.verdict == "unknown"
     ]
     return Table(("scene", "layout", "status", "why"), rows)
 

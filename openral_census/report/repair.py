@@ -2,8 +2,8 @@
 
 import math
 
-from openral_census.repair.result import DEFAULT_TARGET, Answer, Move, Repair, Start
-from openral_census.report.table import NOT_MEASURED, Table, millimetres
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.records.repair import DEFAULT_TARGET, Answer, Move, Repair, Start
 
 _KINDS: dict[Move, str] = {"arm": "arm-only", "base": "base-only", "both": "combined"}
 _YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
@@ -32,7 +32,13 @@ def clearance_table(repair: Repair) -> Table:
         texts = (millimetres(each, signed=True) for each in figures)
         return label, verdict, *texts, clearance.link or NOT_MEASURED
 
-    rows = [row("none", "the start", repair.before)]
+    rows = [
+        row(
+            "none",
+            f"the start ({repair.before.verdict})" if repair.before.verdict else "the start",
+            repair.before,
+        )
+    ]
     rows += [row(a.move, _verdict(repair, a), a.after) for a in repair.answers if a.after]
     return Table(("move", "is", "ideal (mm)", "live (mm)", "offsets (mm)", "least on"), rows)
 

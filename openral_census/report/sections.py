@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
-from openral_census.census.record import Record
+from openral_census.base.tables import Table, counted, millimetres
+from openral_census.records.record import Record
+from openral_census.records.run_folder import Run
 from openral_census.report import (
     audits,
     causes,
@@ -16,8 +18,6 @@ from openral_census.report import (
     stops,
 )
 from openral_census.report.blocks import Block, Section, Subheading
-from openral_census.report.table import Table, counted, millimetres
-from openral_census.runs.folder import Run
 
 COMPARISON = "Ideal against live"
 EVERY_STOP = "Every stopping layout"
@@ -39,6 +39,9 @@ def sections(run: Run) -> list[Section]:
             Table(("why",), [(w,) for w in problems.failed_extras(records)])
         ),
         "Causes": _causes(records),
+        "Stops on the robot itself": _unless_empty(
+            stops.self_stops(records), "Gaps are between the two links' own meshes."
+        ),
         COMPARISON: _comparison(records),
         "Links that stop the robot": _links(records),
         "How firm the verdicts are": _firmness(run),
@@ -124,10 +127,13 @@ def _blind_spots(records: Sequence[Record]) -> list[Block]:
 def _contacts(records: Sequence[Record]) -> Iterator[Block]:
     yield "Samples cannot tell a gap of 1 mm or less from a touch, so the certified gap settles it."
     yield contacts.close_links(records)
+    yield from _unless_empty(
+        contacts.self_contacts(records), "Links that are in another part of the robot:"
+    )
 
 
 def _unchecked_parts(records: Sequence[Record]) -> Iterator[Block]:
-    yield "These have no box, so they cannot stop the robot however near they come."
+    yield "These have no shape, so they cannot stop the robot however near they come."
     yield contacts.unchecked_parts(records)
     yield "Where one is in contact or within 1 mm:"
     yield contacts.close_unchecked_parts(records)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from openral_census.errors import printable
-from openral_census.runs.record import RunRecord
+from openral_census.base.errors import printable
+from openral_census.records.run_record import RunRecord
 from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
@@ -25,7 +25,8 @@ _COLUMNS = (
     ),
     *(f"trials.{key}" for key in _TRIALS),
     *("fix.status", "fix.best"),
-    *("reason", "message"),
+    *("reason", "message", "verdict", "keyframe"),
+    *(f"self_collision.{key}" for key in ("stops", "pair", "gap_m", "classification")),
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 

@@ -1,24 +1,31 @@
 """One state, link by link."""
 
-from openral_census.census.record import Record, Verdict
-from openral_census.report.causes import story
-from openral_census.report.contacts import is_close, settle
+from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
+from openral_census.records.record import GridVerdict, Record, SelfCollision
+from openral_census.report.causes import cause_story
+from openral_census.report.contacts import is_close, self_contact_text, settle
 from openral_census.report.pins import share_text
-from openral_census.report.table import NOT_MEASURED, Table, certified_text, counted, millimetres
+from openral_census.report.wording import certified_text, self_text
 
 
 def verdict_lines(record: Record) -> list[str]:
-    lines = [f"live map: {_verdict_sentence(record.live)}"]
+    lines = [f"verdict: {record.verdict}"]
+    if record.self_collision:
+        lines.append(f"against itself: {_self_sentence(record.self_collision)}")
+    lines.append(f"live map: {_grid_sentence(record, record.live)}")
     if record.ideal:
-        lines.append(f"ideal grid: {_verdict_sentence(record.ideal)}")
-    if record.live and record.live.cause:
-        lines += story(record)[1:]
-    return lines + contact_lines(record)
+        lines.append(f"ideal grid: {_grid_sentence(record, record.ideal)}")
+    return lines + cause_story(record) + contact_lines(record)
 
 
 def contact_lines(record: Record) -> list[str]:
     parts = {**record.links, **record.unchecked_parts}
-    return [f"{name}: {settle(gaps)}" for name, gaps in parts.items() if is_close(gaps)]
+    lines = [f"{name}: {settle(gaps)}" for name, gaps in parts.items() if is_close(gaps)]
+    return lines + [
+        f"{n}: {self_contact_text(link)}"
+        for n, link in record.links.items()
+        if link.self_contact_bodies
+    ]
 
 
 def trial_lines(record: Record) -> list[str]:
@@ -30,21 +37,37 @@ def trial_lines(record: Record) -> list[str]:
         f"Of {counted(trials.count, 'trial')}, {share_text(trials)} stop. Their minimum runs from "
         f"{least} to {greatest} mm, median {middle}."
         + (f" {trials.unknown} gave no verdict." if trials.unknown else "")
+        + (f" In {trials.contacts} a link is in contact." if trials.contacts else "")
     ]
 
 
-def _verdict_sentence(verdict: Verdict | None) -> str:
-    if verdict is None:
-        return "UNKNOWN"
-    sentence = "STOP" if verdict.stops else "clear"
+def _self_sentence(check: SelfCollision) -> str:
+    sentence = f"{'STOP' if check.stops else 'passes'}, {self_text(check)}"
+    if check.meshes:
+        gap = certified_text(check.meshes)
+        sentence += (
+            f" ({check.classification}; meshes: {gap if gap.isalpha() else f'{gap} mm apart'})"
+        )
+    return sentence
+
+
+def _grid_sentence(record: Record, verdict: GridVerdict | None) -> str:
+    if verdict is None or (verdict.stops and verdict.dominant_link is None and record.self_stop):
+        return "UNKNOWN" if verdict is None else "no figure"
+    stops = record.stops_on_cells(verdict)
+    if stops:
+        sentence = "STOP"
+    else:
+        sentence = "no cell trips" if record.self_stop or record.touching_links else "clear"
     if verdict.dominant_link is None:
         sentence += ", no occupied cell in the grid"
     else:
         minimum = millimetres(verdict.kernel_min_m, signed=True)
         sentence += f", least minimum {minimum} mm on {verdict.dominant_link}"
-    if verdict.stops and verdict.kernel_pair:
+    if stops and verdict.kernel_pair:
         sentence += f" at voxel_{verdict.kernel_pair.cell.index}"
-    return sentence + (f" ({verdict.classification})" if verdict.classification else "")
+    shows_class = verdict.classification and (stops or not record.self_stop)
+    return sentence + (f" ({verdict.classification})" if shows_class else "")
 
 
 def kernel_table(record: Record) -> Table:

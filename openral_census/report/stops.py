@@ -4,17 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from openral_census.census.record import LinkRecord, Record
+from openral_census.base.state_id import StateId, layout_names
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.records.record import LinkRecord, Record
 from openral_census.report.causes import cause_label
-from openral_census.report.outcome import GridName, by_scene, stops_on, stops_only_on, verdict_on
-from openral_census.report.table import (
-    NOT_MEASURED,
-    Table,
-    certified_text,
-    layout_names,
-    millimetres,
-    verdict_text,
-)
+from openral_census.report.outcome import GridName, by_scene, stops_only_on, verdict_on
+from openral_census.report.wording import certified_text, verdict_text
 
 _MOST_BODIES_SHOWN = 3
 
@@ -43,7 +38,7 @@ def _kind_of_body(name: str | None) -> str:
 
 def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
     """Links by how many stops they dominate."""
-    stopping = [record for record in records if stops_on(record, grid)]
+    stopping = [record for record in records if record.stops_on_cells(verdict_on(record, grid))]
     rows = []
     for link, count in Counter(_dominant(record, grid)[0] for record in stopping).most_common():
         own = [record for record in stopping if _dominant(record, grid)[0] == link]
@@ -62,6 +57,25 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
         )
     columns = ("link", "stops", "least minimum (mm)", "scenes", "nearest body", "at height (m)")
     return Table(columns, rows)
+
+
+def self_stops(records: Sequence[Record]) -> Table:
+    names = layout_names(records)
+    rows = [
+        (
+            record.scene,
+            names[record.key],
+            " and ".join(stop.pair),
+            millimetres(stop.gap_m, signed=True),
+            certified_text(stop.meshes) if stop.meshes else NOT_MEASURED,
+            millimetres(stop.budget_m),
+            stop.classification or NOT_MEASURED,
+        )
+        for record in records
+        if (stop := record.self_stop) and stop.pair
+    ]
+    figures = ("kernel's figure (mm)", "certified gap (mm)", "budget (mm)")
+    return Table(("scene", "layout", "links", *figures, "class"), rows)
 
 
 def differing_verdicts(records: Sequence[Record]) -> Table:
@@ -92,10 +106,12 @@ def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
     }
 
 
-def _stopping_row(record: Record, names: dict[object, str]) -> tuple[object, ...]:
-    link = record.links[record.telling_link or ""]
+def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ...]:
+    link = record.links.get(record.telling_link or "", LinkRecord())
+    if (itself := record.self_stop) and itself.meshes:
+        link = LinkRecord(**vars(itself.meshes), budget_m=itself.budget_m)
     verdicts = (("ideal", record.ideal), ("live", record.live))
-    classes = {grid: str(v.classification) for grid, v in verdicts if v and v.stops}
+    classes = {grid: str(v.classification or NOT_MEASURED) for grid, v in verdicts if v and v.stops}
     differ = len(set(classes.values())) > 1
     return (
         names[record.key],

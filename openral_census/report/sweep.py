@@ -1,8 +1,8 @@
 """A sweep, in words and tables."""
 
+from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
+from openral_census.records.sweep import ByGrid, PoseCheck, Samples, Sweep
 from openral_census.repair.sweep import forbids
-from openral_census.repair.sweep_result import ByGrid, PoseCheck, Samples, Sweep
-from openral_census.report.table import NOT_MEASURED, Table, counted, millimetres
 
 GRIDS = {"ideal": "ideal grid", "live": "live map"}
 LEGEND = "Figures are kernel minima on the maps taken at reset: lower bounds when positive."
@@ -78,6 +78,10 @@ def _pose_verdict(check: PoseCheck, margin_m: float) -> str:
     words = ["clear" if check.clear == ByGrid(True, True) else "unknown"]
     if stopping:
         words = [f"stops on {' and '.join(stopping)}"]
+    elif (
+        words == ["unknown"] and None not in vars(check.minimum_m).values() and check.within_limits
+    ):
+        words = [] if check.self_collides else ["in contact"]
     words += ["self-collides"] * check.self_collides
     return ", ".join(words + ["outside the joint limits"] * (not check.within_limits))
 

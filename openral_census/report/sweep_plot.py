@@ -6,8 +6,8 @@ from itertools import cycle
 from plotly import graph_objects
 from plotly.subplots import make_subplots
 
-from openral_census.errors import printable
-from openral_census.repair.sweep_result import JointSweep, Sweep
+from openral_census.base.errors import printable
+from openral_census.records.sweep import JointSweep, Sweep
 from openral_census.report.sweep import GRIDS, LEGEND, findings
 
 # Okabe and Ito's palette without its yellow, which is faint on white. Dashes tell links apart too.

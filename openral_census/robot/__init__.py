@@ -1,1 +1,1 @@
-"""The robot as its manifest describes it."""
+"""The robot as plain values: its kinematics, its shapes and its sensors."""

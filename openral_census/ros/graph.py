@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from openral_census.base.errors import CensusError, InputError, unknown_name
 from openral_census.census.setup import load_setup
-from openral_census.errors import CensusError, InputError, unknown_name
 from openral_census.monitor.log import default_folder, refuse_used_folder
 from openral_census.monitor.stops import reference_state
 from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
@@ -19,18 +19,19 @@ CENSUS, MONITOR = "census", "monitor"
 _NODES_OF = {CENSUS: NODE_NAMES, MONITOR: ("kernel_mirror", LEAD_NODE)}
 # A node's exit codes. None is 1, which is Python's for a crash.
 COMPLETE, COMPLETE_WITH_FAILURES, GAVE_UP, INTERRUPTED = 0, 2, 3, 130
-GATE_STOP, GATE_UNKNOWN = 4, 5
+GATE_STOP, GATE_UNKNOWN, GATE_CONTACT = 4, 5, 6
 # The graph did its job, and the outcome is in the folder.
 OUTCOMES = {
     COMPLETE: None,
     COMPLETE_WITH_FAILURES: "some states have no verdict",
     GATE_STOP: "the kernel would refuse this state",
+    GATE_CONTACT: "a link is in contact in this state",
     GATE_UNKNOWN: "there was no verdict in time",
 }
 
 _MONITOR_ONLY = ("once", "map_topic", "camera_info_topic", "use_sim_time")
 _USER_SETTINGS = (
-    *("mode", "layouts", "seeds", "profile", "out", "robot", "overwrite"),
+    *("mode", "layouts", "seeds", "keyframe", "camera", "profile", "out", "robot", "overwrite"),
     *("timeout_s", "keep_alive", "odom_frame", *_MONITOR_ONLY),
 )
 LAUNCH_ARGUMENTS = {
@@ -80,18 +81,21 @@ def census_graph(scenes: Sequence[str], **settings: object) -> Graph:
         if value is not None and value != ""
     }
     values = defaults | given
-    setup, mode = load_setup(str(values["robot"]), str(values["profile"])), str(values["mode"])
+    setup = load_setup(str(values["robot"]), str(values["profile"]), str(values["camera"]))
+    mode, keyframe = str(values["mode"]), str(values["keyframe"]) or None
     if mode not in _NODES_OF:
         raise InputError(unknown_name("mode", mode, _NODES_OF))
     if mode == MONITOR:
-        reference_state(scenes, str(values["layouts"]), setup)
+        reference_state(scenes, str(values["layouts"]), setup, keyframe)
         folder = Path(str(values["out"]) or default_folder(MONITOR))
         if not values["overwrite"]:
             refuse_used_folder(folder)
     elif stray := [name for name in _MONITOR_ONLY if name in given]:
         raise InputError(f"{stray[0]} is only for the monitor (--monitor, mode:=monitor)")
     else:
-        plan = make_plan(scenes, str(values["layouts"]), setup, str(values["seeds"]))
+        plan = make_plan(
+            scenes, str(values["layouts"]), setup, str(values["seeds"]), keyframe=keyframe
+        )
         folder = Path(str(values["out"]) or plan.default_folder)
         if not values["overwrite"]:
             finished_records(folder, plan)

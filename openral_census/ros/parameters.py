@@ -4,8 +4,8 @@ import math
 
 import yaml
 
-from openral_census.errors import InputError
-from openral_census.files.packaged import config_folder
+from openral_census.base.errors import InputError
+from openral_census.base.files.packaged import config_folder
 
 Value = str | float | bool | list[str]
 
@@ -18,6 +18,10 @@ DESCRIPTIONS = {
     "scene": "Scene files, indexes, folders or built-in kitchens. Empty: all built-in kitchens.",
     "layouts": "Only these layouts, as in 1-10,30,47. Empty: all.",
     "seeds": "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's.",
+    "keyframe": "The start state, by name or number, or all. Empty: reset.",
+    "camera": (
+        "The scene's camera, for a manifest with no depth sensor. Empty: the first fixed one."
+    ),
     "robot": "An OpenRAL robot manifest. Empty: panda_mobile.",
     "profile": "A profile's name or file. Empty: census.",
     "out": "The run's folder. Empty: one in census-runs/.",
@@ -26,7 +30,7 @@ DESCRIPTIONS = {
     "keep_alive": "true stays up after the last layout, for RViz, until Ctrl-C.",
     "run_id": "Nodes answer only resets that carry their own run_id.",
     "odom_frame": "The name of the scene's fixed frame.",
-    "cloud_topic": "Where the depth cloud is published.",
+    "cloud_topic": "Where the first depth sensor's cloud is published.",
     "voxels_topic": "Where OccupancyVoxels is published, if openral_msgs is installed.",
 }
 

@@ -10,17 +10,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from openral_census.files.json_file import adapter_for
-from openral_census.kernel.mirror import Minima
-from openral_census.mapping.grid_file import PlainLattice
-from openral_census.mapping.live import Evidence
+from openral_census.base.files.json_file import adapter_for
+from openral_census.base.outcome import Outcome
+from openral_census.geometry.grid import Grid
+from openral_census.kernel.checks.self_collision import SelfCheck
+from openral_census.kernel.checks.voxels import Minima
+from openral_census.kernel.map import Map
 from openral_census.monitor.events import Incident, Status
+from openral_census.records.grid_file import PlainLattice
+from openral_census.records.record import BasePose
 from openral_census.scenes.state import State
 
 RESET = "/census/reset"
 FAULT = "/census/fault"
 BASE_POSE = "/census/base_pose"
 CAMERA_POSE = "/census/camera_pose"
+CAMERAS = "/census/cameras"
 GRID = "/census/grid"
 GRID_INFO = "/census/grid_info"
 MINIMA = "/census/minima"
@@ -65,11 +70,28 @@ class Fault(Stamped):
 
 
 @dataclass(frozen=True)
+class Cameras(Stamped):
+    """The name and range of each camera whose cloud is sent. There may be none."""
+
+    ranges_m: list[tuple[str, tuple[float, float]]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cloud_points: int | None
+    occupied_leaves: int | None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
 class GridInfo(Stamped):
     """The lattice that the cell indices on the grid topic belong to."""
 
     lattice: PlainLattice
     evidence: Evidence
+
+    def map_of(self, grid: Grid, capture: bytes | None = None) -> Map:
+        return Map(grid, capture=capture, **vars(self.evidence))
 
 
 @dataclass(frozen=True)
@@ -77,6 +99,9 @@ class MinimaReport(Stamped):
     unknown: str | None
     """Why the minima mean nothing, if they do not."""
     minima: Minima
+    verdict: Outcome = "unknown"
+    """On the live map alone, with no scene."""
+    self_collision: SelfCheck | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +119,8 @@ class FolderReady(OfRun):
 @dataclass(frozen=True)
 class StatusReport(OfRun):
     status: Status
+    joint_positions: dict[str, float] | None = None
+    odom_from_base: BasePose | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +129,12 @@ class IncidentReport(OfRun):
 
 
 Message = TypeVar("Message", bound=Stamped | OfRun)
+
+
+def camera_topics(cloud_topic: str, sensors: int) -> list[tuple[str, str]]:
+    """For each camera, the topics of its cloud and its pose. A robot with no sensor gets one."""
+    others = [(f"/census/cloud_{n}", f"{CAMERA_POSE}_{n}") for n in range(2, sensors + 1)]
+    return [(cloud_topic, CAMERA_POSE), *others]
 
 
 def encode(message: Stamped | OfRun) -> str:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from openral_census.census.record import Record
-from openral_census.report.table import millimetres
+from openral_census.base.tables import millimetres
+from openral_census.records.record import Record
 from openral_census.truth.classes import cell_half_diagonal_m
 
 
@@ -11,15 +11,21 @@ def initial_configuration_stop(
     record: Record, *, stop_seq: int, sim_time_s: float, resolution_m: float
 ) -> dict[str, Any]:
     """For a record whose live map stops: OpenRAL's keys, then the census's own."""
-    assert record.live is not None and record.live.kernel_pair is not None
-    pair, plain = record.live.kernel_pair, record.as_dict()
+    assert record.live is not None
+    plain = record.as_dict()
+    if (itself := record.self_stop) and itself.pair:
+        kind, (link, other), gap_m = "self", itself.pair, itself.gap_m
+    else:
+        pair = record.live.kernel_pair
+        assert pair is not None
+        kind, link, other, gap_m = "world", pair.link, f"voxel_{pair.cell.index}", pair.gap_m
     stop: dict[str, Any] = {
         "violation": "initial_configuration",
         "stop_seq": stop_seq,
         "candidate_chunks_seen": 0,
         "detail": (
-            f"{record.label} is refused before any action: {pair.link} against "
-            f"voxel_{pair.cell.index}, minimum {millimetres(pair.gap_m, signed=True)} mm "
+            f"{record.label} is refused before any action: {link} against "
+            f"{other}, minimum {millimetres(gap_m, signed=True)} mm "
             f"({record.live.classification})"
         ),
         "sim_time_s": sim_time_s,
@@ -30,16 +36,19 @@ def initial_configuration_stop(
         "adjudication_budget": _adjudication_budget(record, resolution_m),
         "evidence": {
             "kind": "collision",
-            "collision_kind": "world",
-            "link_a": pair.link,
-            "link_b_or_object": f"voxel_{pair.cell.index}",
+            "collision_kind": kind,
+            "link_a": link,
+            "link_b_or_object": other,
             "horizon_step": -1,
-            "min_distance_m": pair.gap_m,
+            "min_distance_m": gap_m,
         },
         "classification": plain["live"]["classification"],
         "budgets_m": {name: link.budget_m for name, link in record.links.items()},
         **{key: plain[key] for key in ("scene", "layout", "style", "seed", "demonstration")},
-        **{key: plain[key] for key in ("profile", "live", "links")},
+        **{
+            key: plain[key]
+            for key in ("keyframe", "profile", "verdict", "self_collision", "live", "links")
+        },
     }
 
 

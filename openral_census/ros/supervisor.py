@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from openral_census.errors import CensusError
+from openral_census.base.errors import CensusError
 from openral_census.ros.graph import CENSUS, LEAD_NODE, OUTCOMES, Graph, NodeSpec
 
 _POLL_S = 0.05

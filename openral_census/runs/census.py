@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from openral_census.census.assemble import failed_record
-from openral_census.census.record import Record
+from openral_census.base.errors import InputError
+from openral_census.base.workers import Lost, Workers
 from openral_census.census.setup import Setup
-from openral_census.errors import InputError
+from openral_census.records.conversion import failed_record
+from openral_census.records.record import Record
 from openral_census.runs.cluster import connect
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import Result, work_on_planned
 from openral_census.runs.local import LocalWorkers
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
-from openral_census.workers import Lost, Workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Request:
     scenes: Sequence[str | Path]
     layouts: str | None
     seeds: str | None
+    keyframe: str | None
     setup: Setup
     extras: Extras
     out: Path | None
@@ -40,7 +41,13 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
     with _open_workers(request) as workers:
         builders = workers if request.scheduler else None
         plan = make_plan(
-            request.scenes, request.layouts, request.setup, request.seeds, request.extras, builders
+            request.scenes,
+            request.layouts,
+            request.setup,
+            request.seeds,
+            request.extras,
+            builders,
+            request.keyframe,
         )
         folder = request.out or plan.default_folder
         with (

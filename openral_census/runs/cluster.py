@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
-from openral_census.errors import CensusError, InputError, describe
-from openral_census.runs.folder import DECISIVE_VERSIONS
-from openral_census.runs.plan import installed_versions
-from openral_census.workers import ATTEMPTS, Answer, Item, Lost
+from openral_census.base.errors import CensusError, InputError, describe
+from openral_census.base.versions import DECISIVE_VERSIONS, installed_versions
+from openral_census.base.workers import ATTEMPTS, Answer, Item, Lost
 
 _CONNECT_TIMEOUT_S = 20
 # Enough that no worker waits, and few enough that answers never pile up.

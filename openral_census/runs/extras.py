@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
+from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
-from openral_census.errors import InputError
+from openral_census.records.repair import FixOptions
 from openral_census.repair.options import wanted_clearance_m
-from openral_census.repair.result import FixOptions
 
 
 @dataclass(frozen=True)

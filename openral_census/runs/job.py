@@ -5,15 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from openral_census.audit.runner import audit_state
-from openral_census.census.assemble import failed_record
-from openral_census.census.drawing import draw_stop
-from openral_census.census.measure import Measurement, measure_scene
-from openral_census.census.record import Record
+from openral_census.base.errors import describe
+from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup
 from openral_census.census.trials import run_trials
-from openral_census.errors import describe
+from openral_census.kernel.map import LIVE
+from openral_census.records.conversion import failed_record, record_of
+from openral_census.records.drawing import draw_stop
+from openral_census.records.record import Record
+from openral_census.records.run_record import RunRecord
 from openral_census.runs.extras import Extras
-from openral_census.runs.record import RunRecord
 from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
 
@@ -25,9 +26,9 @@ class Result:
     view: bytes | None = None
 
     @staticmethod
-    def of(measured: Measurement, setup: Setup) -> "Result":
-        view = draw_stop(measured, setup)
-        return Result(measured.record, measured.capture, view.as_file() if view else None)
+    def of(assessment: Assessment, state: State) -> "Result":
+        view, capture = draw_stop(assessment), assessment.verdict.maps[LIVE].map.capture
+        return Result(record_of(assessment, state), capture, view.as_file() if view else None)
 
 
 def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | None]) -> Result:
@@ -38,16 +39,16 @@ def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | No
 def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = None) -> Result:
     """Any failure becomes the state's record, so that a run goes on."""
     try:
-        measured = measure_scene(open_scene(state, setup.robot, sha256), setup)
-        result = Result.of(measured, setup)
+        scene = open_scene(state, setup.robot, sha256)
+        result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))
-    record, errors = RunRecord(**vars(measured.record)), dict[str, str]()
+    record, errors = RunRecord(**vars(result.record)), dict[str, str]()
     if extras.trials and record.status == "ok":
         with _noting(errors, "trials"):
-            trials = run_trials(measured.baseline.scene, setup, extras.trials)
+            trials = run_trials(scene, setup, extras.trials)
             record = replace(record, trials=trials)
-    if extras.fix and record.stops:
+    if extras.fix and record.verdict in ("stop", "contact"):
         # Here, to spare the workers of a plain run its scipy imports.
         from openral_census.repair.fix import fix_state
 

@@ -12,8 +12,8 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from openral_census.errors import InputError
-from openral_census.workers import ATTEMPTS, Answer, Item, Lost, collect_garbage_rarely
+from openral_census.base.errors import InputError
+from openral_census.base.workers import ATTEMPTS, Answer, Item, Lost, collect_garbage_rarely
 
 # M_ARENA_MAX in malloc.h.
 _MOST_HEAPS_OPTION = -8

@@ -1,29 +1,22 @@
 """What a run is to measure, and the `run.json` that says so."""
 
 import hashlib
-import platform
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib import metadata
+from functools import cached_property
 from pathlib import Path
 
-import mujoco
-import numba
-import numpy
-import scipy
-
-from openral_census import __version__
+from openral_census.base.files.writing import DEFAULT_PARENT
+from openral_census.base.versions import installed_versions
+from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
-from openral_census.files.writing import DEFAULT_PARENT
+from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras
-from openral_census.runs.folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
-from openral_census.scenes.catalogue import list_states
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
-from openral_census.workers import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +38,9 @@ class Plan:
             **self.extras.settings(self.setup),
             states=tuple(
                 StateInput(
-                    *state.key, str(state.file) if state.file else None, hasher.sha256(state)
+                    **vars(state.key),
+                    file=str(state.file) if state.file else None,
+                    sha256=hasher.sha256(state),
                 )
                 for state in self.states
             ),
@@ -70,6 +65,7 @@ class Plan:
         if self._states_per_layout[state.scene, state.layout] > 1:
             name += "" if state.style is None else f"_style{state.style}"
             name += "" if state.seed is None else f"_seed{state.seed}"
+            name += "" if state.keyframe is None else f"_key{folder_name(state.keyframe)}"
         return f"{folder_name(state.scene)}/{name}"
 
     @cached_property
@@ -84,19 +80,11 @@ def make_plan(
     seeds: str | None = None,
     extras: Extras | None = None,
     builders: Workers | None = None,
+    keyframe: str | None = None,
 ) -> Plan:
     """Check what can be checked before any state is loaded. `builders` are for a scene YAML."""
-    setup.robot.depth_sensor(setup.profile.sensor.name)
     if extras and extras.fix:
         wanted_clearance_m(extras.fix, setup)
-    return Plan(setup, tuple(list_states(scenes, layouts, seeds, builders)), extras or Extras())
-
-
-@cache
-def installed_versions() -> dict[str, str]:
-    return {
-        "openral_census": __version__,
-        "python": platform.python_version(),
-        "octomap-python": metadata.version("octomap-python"),
-        **{module.__name__: module.__version__ for module in (mujoco, numpy, numba, scipy)},
-    }
+    return Plan(
+        setup, tuple(list_states(scenes, layouts, seeds, builders, keyframe)), extras or Extras()
+    )

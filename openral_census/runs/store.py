@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from openral_census.census.record import Record
-from openral_census.errors import InputError
-from openral_census.files.writing import (
+from openral_census.base.errors import InputError
+from openral_census.base.files.writing import (
     PARTIAL_SUFFIX,
     WAY_OUT,
     append_line,
@@ -16,7 +15,10 @@ from openral_census.files.writing import (
     replacing,
     write_atomically,
 )
-from openral_census.runs.folder import (
+from openral_census.base.state_id import StateId
+from openral_census.mapping.camera import depth_cameras
+from openral_census.records.record import Record
+from openral_census.records.run_folder import (
     CAPTURES,
     INPUTS,
     RECORDS,
@@ -28,17 +30,17 @@ from openral_census.runs.folder import (
     read_inputs,
     read_records,
 )
+from openral_census.records.run_record import RunRecord
 from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
-from openral_census.runs.record import RunRecord
-from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 
 class Store:
     """An open run folder. Get one from `open_store`."""
 
-    def __init__(self, folder: Path, plan: Plan, finished: dict[object, int]) -> None:
+    def __init__(self, folder: Path, plan: Plan, finished: dict[StateId, int]) -> None:
         self.folder = folder
         self.plan = plan
         self._line_starts = finished
@@ -74,7 +76,7 @@ class Store:
         return load_lean_run(self.folder)
 
     def _rewrite_records(self) -> None:
-        moved: dict[object, int] = {}
+        moved: dict[StateId, int] = {}
         with (self.folder / RECORDS).open("rb") as old, replacing(self.folder / RECORDS) as new:
             for key in (state.key for state in self.plan.states if state.key in self._line_starts):
                 old.seek(self._line_starts[key])
@@ -115,7 +117,8 @@ def _require_a_loadable_state(plan: Plan) -> None:
     failures = []
     for state in plan.states:
         try:
-            load_scene(state, plan.setup.robot).odom_from_optical(plan.setup.sensor.camera)
+            robot = plan.setup.robot
+            depth_cameras(load_world(state, robot).at(), robot, plan.setup.profile.sensor)
         except InputError as error:
             failures.append(error)
         else:
@@ -123,7 +126,7 @@ def _require_a_loadable_state(plan: Plan) -> None:
     raise InputError(f"{failures[0]}; the earlier run is kept")
 
 
-def finished_records(folder: Path, plan: Plan) -> dict[object, int]:
+def finished_records(folder: Path, plan: Plan) -> dict[StateId, int]:
     """Where the line of each state that is done starts. Failed states are retried."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
@@ -133,7 +136,7 @@ def finished_records(folder: Path, plan: Plan) -> dict[object, int]:
     try:
         earlier = read_inputs(folder)
         finished = [
-            _Finished(record.key, record.label, record.files, start)
+            _Finished(record.key, record.files, start)
             for record, start in read_records(folder)
             if record.status != "error" and not record.failures
         ]
@@ -146,8 +149,7 @@ def finished_records(folder: Path, plan: Plan) -> dict[object, int]:
 
 
 class _Finished(NamedTuple):
-    key: tuple[str, int | None, int | None, int | None]
-    label: str
+    key: StateId
     files: list[str]
     start: int
 
@@ -160,7 +162,7 @@ def _difference(earlier: Inputs, finished: list[_Finished], plan: Plan) -> str |
     now = {state.key: state.sha256 for state in plan.inputs.states}
     for record in finished:
         if record.key not in now:
-            return f"it has {record.label}, which is not asked for now"
+            return f"it has {record.key.label}, which is not asked for now"
         if now[record.key] != before.get(record.key):
-            return f"the files of {record.label} have changed"
+            return f"the files of {record.key.label} have changed"
     return None

@@ -1,98 +1,258 @@
-"""Which of a model's joints and bodies are the manifest's robot."""
+"""Which of a model's joints and bodies are the robot's."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import mujoco
 import numpy as np
 
-from openral_census.errors import InputError, unknown_name
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Mask
+from openral_census.geometry.pose import Pose
 from openral_census.robot.model import Robot
+from openral_census.scenes.geoms import Geoms
+from openral_census.scenes.link_geoms import find_link_geoms
+from openral_census.scenes.loading import look_up, names_of
 
 _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    """MuJoCo ids by manifest name."""
+    """MuJoCo's ids by the robot's names."""
 
-    joints: dict[str, int]
-    link_bodies: dict[str, int]
-    base_body: int
     robot_bodies: Mask
+    link_joints: dict[str, int] = field(default_factory=dict)
+    """The joint that moves each link."""
+    read_from: dict[str, str] = field(default_factory=dict)
+    """For each reading, the link whose joint gives it."""
+    link_geoms: dict[str, list[int]] = field(default_factory=dict)
+    """Each checked link's true geometry. A link that the scene lacks is left out."""
+    link_bodies: dict[str, int] = field(default_factory=dict)
+    """For the same links."""
+    base_body: int = 0
+    body_from_base: Pose = field(default_factory=Pose)
+
+    @property
+    def joints(self) -> dict[str, int]:
+        """By reading."""
+        return {name: self.link_joints[link] for name, link in self.read_from.items()}
 
 
-def names_of(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int) -> dict[str, int]:
-    names = (mujoco.mj_id2name(model, kind, index) for index in range(count))
-    return {name: index for index, name in enumerate(names) if name}
+def bind_robot(
+    model: mujoco.MjModel, data: mujoco.MjData, geoms: Geoms, robot: Robot
+) -> tuple[Binding, list[str]]:
+    """With warnings of what had to be guessed."""
+    link_joints = _bind_joints(model, robot)
+    read_from = _choose_readings(robot, link_joints)
+    names = names_of(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody)
+    bodies, inferred = _bind_bodies(model, robot, link_joints, names)
+    base_body, body_from_base = _bind_base(model, data, robot, link_joints, bodies, names)
+    if base_body not in (
+        names.get(robot.simulation.base_body or robot.base_frame),
+        *bodies.values(),
+    ):
+        inferred.add(base_body)
+    is_robot = _robot_bodies(model, geoms, robot, {base_body, *bodies.values()}, inferred, names)
+    binding = Binding(is_robot, link_joints, read_from, {}, {}, base_body, body_from_base)
 
-
-def look_up(what: str, name: str, ids: dict[str, int]) -> int:
-    if name not in ids:
-        raise InputError(unknown_name(what, name, ids))
-    return ids[name]
-
-
-def bind_robot(model: mujoco.MjModel, robot: Robot) -> Binding:
-    bodies = names_of(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody)
-    joints = _bind_joints(model, robot)
-    moved_by = {
-        joint.child_link: int(model.jnt_bodyid[joints[joint.name]])
-        for joint in robot.manifest.joints
-        if joint.name in joints and not robot.is_base(joint)
+    odom_from_base = body_pose(data, base_body) @ body_from_base
+    positions = dict.fromkeys((joint.name for joint in robot.model.joints), 0.0)
+    positions |= read_joints(model, data, robot, binding)
+    placed = robot.model.placed(positions, odom_from_base)
+    link_geoms = find_link_geoms(model, geoms, robot, bodies, is_robot, placed)
+    link_bodies = {
+        link: bodies.get(link, int(geoms.bodies[own[0]])) for link, own in link_geoms.items()
     }
-    names = robot.simulation
-    if names.base_body is not None:
-        base_body = look_up("base body", names.base_body, bodies)
-    elif robot.base_frame in bodies or not moved_by:
-        base_body = look_up("base body", robot.base_frame, bodies)
-    else:
-        base_body = int(model.body_parentid[min(moved_by.values())])
-    moved_by[robot.base_frame] = base_body
-
-    link_bodies = {}
-    for link in (box.link for box in robot.boxes):
-        if link in moved_by and link not in names.link_bodies:
-            link_bodies[link] = moved_by[link]
-        else:
-            link_bodies[link] = look_up("link body", names.link_bodies.get(link, link), bodies)
-        if link_bodies[link] == 0:
-            raise InputError(f"{link} is the world body; give it a body of its own")
-    robot_bodies = _robot_bodies(model, [base_body, *link_bodies.values()], bodies, robot)
-    return Binding(joints, link_bodies, base_body, robot_bodies)
+    binding = replace(binding, link_geoms=link_geoms, link_bodies=link_bodies)
+    return binding, _guesses(model, geoms, robot, binding, inferred)
 
 
-def solid_bodies_above_base(model: mujoco.MjModel, binding: Binding) -> list[str]:
-    solid = set(model.geom_bodyid[(model.geom_contype | model.geom_conaffinity) != 0].tolist())
-    names, body = [], binding.base_body
-    while body := int(model.body_parentid[body]):
-        if body in solid and binding.robot_bodies[body]:
-            names.append(model.body(body).name or f"body #{body}")
-    return names
+def body_pose(data: mujoco.MjData, body: int) -> Pose:
+    return Pose(data.xmat[body].reshape(3, 3).copy(), data.xpos[body].copy())
+
+
+def read_joints(
+    model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, binding: Binding
+) -> dict[str, float]:
+    """What the robot would report."""
+    readings = {}
+    for name, link in binding.read_from.items():
+        drive = robot.kinematics.links[link].drive
+        assert drive is not None
+        readings[name] = drive.reading(
+            float(data.qpos[model.jnt_qposadr[binding.link_joints[link]]])
+        )
+    return readings
 
 
 def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
-    """Every arm joint, and those of the base and the gripper that the model has."""
-    in_model = names_of(model, mujoco.mjtObj.mjOBJ_JOINT, model.njnt)
-    joints = {}
-    for joint in robot.manifest.joints:
-        name = joint.sim_joint_name or joint.name
-        if name in in_model or joint in robot.arm_joints:
-            joints[joint.name] = look_up("joint", name, in_model)
-            if int(model.jnt_type[joints[joint.name]]) not in _ONE_VALUED_JOINTS:
+    """The scene must have each arm joint that moves a shape, and may lack any other."""
+    in_model, found = names_of(model, mujoco.mjtObj.mjOBJ_JOINT, model.njnt), {}
+    drives = {name: link.drive for name, link in robot.kinematics.links.items() if link.drive}
+    carrying = robot.model.carrying_links
+    for link, drive in drives.items():
+        name = next((name for name in drive.sim_names if name in in_model), drive.sim_names[0])
+        if name in in_model or (
+            drive.joint.role == "arm" and link in carrying and not drive.mimics
+        ):
+            found[link] = look_up("joint", name, in_model)
+            if int(model.jnt_type[found[link]]) not in _ONE_VALUED_JOINTS:
                 raise InputError(f"joint {name!r} is neither a hinge nor a slide")
-    return joints
+    # Where a gripper reports on a scale of its own, its link is a stand-in and a mimic is the jaw.
+    for link, drive in drives.items():
+        if drive.mimics and link in carrying and link not in found:
+            leaders = (n for n in found if drives[n].joint == drive.joint and not drives[n].mimics)
+            if (leader := next(leaders, None)) and leader not in carrying:
+                found[link] = found.pop(leader)
+    return found
+
+
+def _choose_readings(robot: Robot, link_joints: Mapping[str, int]) -> dict[str, str]:
+    """Of the links that a joint drives, one that carries a shape; of those, not a mimic."""
+    ranked = [
+        (link not in robot.model.carrying_links, drive.mimics, link, drive.joint)
+        for link in link_joints
+        if (drive := robot.kinematics.links[link].drive)
+    ]
+    best = {joint: link for *_, link, joint in sorted(ranked, key=lambda e: e[:2], reverse=True)}
+    return {joint.name: best[joint] for joint in robot.kinematics.joints if joint in best}
+
+
+def _bind_bodies(
+    model: mujoco.MjModel, robot: Robot, link_joints: Mapping[str, int], names: Mapping[str, int]
+) -> tuple[dict[str, int], set[int]]:
+    """By link; and those of the bodies that are known only as the parent of another."""
+    links, given = robot.kinematics.links, robot.simulation.link_bodies
+    bodies = {link: look_up("link body", name, names) for link, name in given.items()}
+    for link in links.values():
+        if link.name in link_joints and link.is_driven:
+            bodies.setdefault(link.name, int(model.jnt_bodyid[link_joints[link.name]]))
+    if robot.simulation.base_body is not None and robot.base_frame in links:
+        bodies.setdefault(robot.base_frame, look_up("base body", robot.simulation.base_body, names))
+    carrying = robot.model.carrying_links
+    for name in links:
+        # A link above the base, such as `world`, may well share its name with furniture.
+        if name in names and (
+            name in robot.model.links or (name in carrying and _is_below_base(robot, name))
+        ):
+            bodies.setdefault(name, names[name])
+    inferred = set()
+    for link in reversed(links.values()):
+        if link.is_driven and link.name in bodies and link.parent and link.parent not in bodies:
+            above = int(model.body_parentid[bodies[link.name]])
+            if above and above not in bodies.values():
+                bodies[link.parent] = above
+                inferred.add(above)
+    for name in robot.model.links:
+        if bodies.get(name) == 0:
+            raise InputError(f"{name} is the world body; give it a body of its own")
+    return {link: body for link, body in bodies.items() if body}, inferred
+
+
+def _is_below_base(robot: Robot, link: str) -> bool:
+    above = [each.name for each in robot.kinematics.lineage(link)]
+    return robot.base_frame in above or robot.base_frame not in robot.kinematics.links
+
+
+def _bind_base(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    robot: Robot,
+    link_joints: Mapping[str, int],
+    bodies: Mapping[str, int],
+    names: Mapping[str, int],
+) -> tuple[int, Pose]:
+    """The body that carries the base frame, and where that frame is on it."""
+    links, base_from = robot.kinematics.links, robot.kinematics.base_from_links({})
+    if robot.simulation.base_body is not None:
+        return look_up("base body", robot.simulation.base_body, names), Pose()
+    first = next(
+        (link for link in links.values() if link.is_driven and link.name in link_joints), None
+    )
+    if robot.base_frame in names or first is None or first.drive is None:
+        body = look_up("base body", robot.base_frame, names)
+        is_mjcf_link = robot.model_source == "mjcf" and robot.base_frame in links
+        return body, base_from[robot.base_frame].inverse() if is_mjcf_link else Pose()
+
+    # The body above the first joint is the link above it, or else has the fixed mounts folded in.
+    joint = link_joints[first.name]
+    body = int(model.body_parentid[model.jnt_bodyid[joint]])
+    origin, axis = (
+        base_from[first.name].translation,
+        base_from[first.name].rotation @ first.drive.axis,
+    )
+
+    def miss(body_from_base: Pose) -> float:
+        odom_from_base = body_pose(data, body) @ body_from_base
+        apart = np.linalg.norm(odom_from_base.apply(origin) - data.xanchor[joint])
+        return round(
+            float(apart + np.linalg.norm(odom_from_base.rotation @ axis - data.xaxis[joint])), 6
+        )
+
+    return body, min(Pose(), base_from[str(first.parent)].inverse(), key=miss)
 
 
 def _robot_bodies(
-    model: mujoco.MjModel, known: list[int], bodies: dict[str, int], robot: Robot
+    model: mujoco.MjModel,
+    geoms: Geoms,
+    robot: Robot,
+    known: set[int],
+    inferred: set[int],
+    names: Mapping[str, int],
 ) -> Mask:
-    """The prefixed and known bodies with all below them; without prefixes, their whole tree."""
-    prefixes = robot.simulation.body_prefixes
+    """The known and the prefixed bodies, with all below them.
+
+    Without prefixes, whatever moves and carries them is the robot too. What merely stands beside
+    it, under a fixed body that nothing names as the robot's, is the world.
+    """
+    prefixes, parents = robot.simulation.body_prefixes, model.body_parentid.tolist()
     is_robot = np.zeros(model.nbody, np.bool_)
-    is_robot[known if prefixes else model.body_rootid[known]] = True
-    is_robot[[body for name, body in bodies.items() if name.startswith(prefixes)]] = True
+    is_robot[list(known)] = True
+    is_robot[[body for name, body in names.items() if name.startswith(prefixes)]] = True
+    moves = is_movable(model)
+    for body in range(model.nbody - 1, 0, -1) if not prefixes else ():
+        is_robot[parents[body]] |= is_robot[body] and moves[parents[body]]
     is_robot[0] = False
-    for body, parent in enumerate(model.body_parentid.tolist()):
-        is_robot[body] |= is_robot[parent]
+
+    holds_a_solid = np.isin(np.arange(model.nbody), geoms.bodies[geoms.solid])
+    wrappers = {body for body in inferred if not moves[body] and not prefixes}
+    for body in range(model.nbody - 1, 0, -1) if wrappers else ():
+        holds_a_solid[parents[body]] |= holds_a_solid[body]
+    for body, parent in enumerate(parents):
+        if is_robot[parent] and not (parent in wrappers and holds_a_solid[body]):
+            is_robot[body] = True
     return is_robot
+
+
+def is_movable(model: mujoco.MjModel) -> Mask:
+    """By body: whether a joint or a mocap body above it can move it."""
+    return np.asarray((model.body_weldid != 0) | (model.body_mocapid[model.body_rootid] >= 0))
+
+
+def _guesses(
+    model: mujoco.MjModel, geoms: Geoms, robot: Robot, binding: Binding, inferred: set[int]
+) -> list[str]:
+    warnings = [
+        f"{link}: the scene has no geometry for this link, "
+        "so only the kernel's view of it is checked"
+        for link in robot.model.links
+        if link not in binding.link_geoms
+    ]
+    solid, body, above = set(geoms.bodies[geoms.solid].tolist()), binding.base_body, []
+    while not robot.simulation.body_prefixes and (body := int(model.body_parentid[body])):
+        if body in solid and binding.robot_bodies[body]:
+            above.append(model.body(body).name or f"body #{body}")
+    if above:
+        warnings.append(
+            f"{', '.join(above)}: counted as the robot, which is mounted on it; "
+            "if it is furniture, set simulation.body_prefixes in the manifest"
+        )
+    base = binding.base_body
+    is_guessed = base in inferred - {0, *binding.link_bodies.values()}
+    if is_guessed and base in solid and not robot.simulation.body_prefixes:
+        warnings.append(
+            f"{model.body(base).name or f'body #{base}'}: counted as the robot's base, since it "
+            "holds the first joint; if it is furniture, put the arm in a body of its own"
+        )
+    return warnings

@@ -7,7 +7,6 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 import hashlib
 import json
 import platform
-from dataclasses import dataclass
 from typing import Any
 
 import mujoco
@@ -15,21 +14,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openral_census import __version__
-from openral_census.errors import InputError
-from openral_census.files.cache import Cache, user_cache
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.base.errors import InputError
+from openral_census.base.files.cache import Cache, user_cache
+from openral_census.base.files.json_file import adapter_for
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Mesh, Shapes
+from openral_census.geometry.shapes import Mesh, Shapes
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
-from openral_census.scenes.geometry import SceneGeometry
 from openral_census.scenes.geoms import Geoms
-from openral_census.scenes.scene import Scene, load_scene
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 # Raise it when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 1
+_LAYOUT = 2
+_PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
+_ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
+_ARRAYS_OF_BODIES = ("parents", "welds", "rotations", "positions")
 _Arrays = dict[str, NDArray[Any]]
 
 _hasher = ContentHasher()
@@ -37,8 +39,8 @@ _hasher = ContentHasher()
 _recent_meshes: dict[str, Mesh] = {}
 
 
-def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> SceneGeometry:
-    """What `load_scene` gives, without the simulation if the scene has been seen before."""
+def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> Scene:
+    """The state at its start, without compiling it if it has been seen before."""
     cache, (sha256, covers_all) = user_cache(), _hasher.fingerprint(state)
     if expected_sha256 and sha256 != expected_sha256:
         raise InputError(
@@ -46,75 +48,46 @@ def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -
             "that the run began with"
         )
     if cache is None or not covers_all:
-        return load_scene(state, robot)
+        return load_world(state, robot).at()
     inputs = (_LAYOUT, __version__, mujoco.__version__, platform.machine(), robot.sha256, sha256)
-    key = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    key = hashlib.sha256(repr((inputs, state.keyframe)).encode()).hexdigest()
     if stored := _fetch(cache, key, state):
         return stored
-    scene = load_scene(state, robot)
-    # Only MuJoCo can cast rays on a distance field. And a file may have changed while it loaded.
-    if Kind.SDF not in scene.geoms.shapes.kinds and _hasher.sha256(state) == sha256:
+    scene = load_world(state, robot).at()
+    # Distance fields and flexes are not stored. And a file may have changed while it loaded.
+    if not (scene.cast_on_fields or scene.flexes) and _hasher.sha256(state) == sha256:
         _store(cache, key, scene)
     return scene
 
 
-@dataclass(frozen=True, eq=False)
-class _StoredScene(SceneGeometry):
-    state: State
-    geoms: Geoms
-    binding: Binding
-    warnings: tuple[str, ...]
-    facts: dict[str, Any]
-    arrays: _Arrays
-
-    @property
-    def joint_positions(self) -> dict[str, float]:
-        return dict(self.facts["joint_positions"])
-
-    @property
-    def contacts(self) -> tuple[Ints, Floats]:
-        return self.arrays["contact_geoms"], self.arrays["contact_gaps"]
-
-    @property
-    def odom_from_cameras(self) -> dict[str, Pose]:
-        return {name: Pose(*pose) for name, pose in self.facts["cameras"].items()}
-
-    @property
-    def body_names(self) -> list[str]:
-        names: list[str] = self.facts["body_names"]
-        return names
-
-    @property
-    def geom_names(self) -> list[str]:
-        names: list[str] = self.facts["geom_names"]
-        return names
-
-    def odom_from_body(self, body: int) -> Pose:
-        return Pose(self.arrays["body_rotations"][body], self.arrays["body_positions"][body])
-
-
 def _store(cache: Cache, key: str, scene: Scene) -> None:
-    geoms, shapes, binding = scene.geoms, scene.geoms.shapes, scene.binding
+    geoms, shapes, binding, bodies = scene.geoms, scene.geoms.shapes, scene.binding, scene.bodies
     mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
-    cameras = scene.odom_from_cameras.items()
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],
-        "binding": [binding.joints, binding.link_bodies, binding.base_body],
-        "warnings": scene.warnings,
-        "joint_positions": scene.joint_positions,
-        "cameras": {n: [pose.rotation.tolist(), pose.translation.tolist()] for n, pose in cameras},
-        "body_names": scene.body_names,
-        "geom_names": scene.geom_names,
+        "binding": {name: getattr(binding, name) for name in _PLAIN_OF_A_BINDING},
+        "body_from_base": _as_lists(binding.body_from_base),
+        "cameras": {
+            name: [_as_lists(camera.odom_from_optical), camera.fovy_deg, camera.rigid_with]
+            for name, camera in scene.cameras.items()
+        },
+        "joints": {link: vars(joint) for link, joint in scene.joints.items()},
+        "body_names": bodies.names,
+        **{name: getattr(scene, name) for name in ("geom_names", "joint_positions", "warnings")},
     }
     arrays = {
-        **{name: getattr(shapes, name) for name in ("kinds", "sizes", "rotations", "positions")},
+        **{name: getattr(shapes, name) for name in _ARRAYS_OF_SHAPES},
         **{name: getattr(geoms, name) for name in ("bodies", "solid", "opaque")},
-        **dict(zip(("contact_geoms", "contact_gaps"), scene.contacts, strict=True)),
+        **{f"body_{name}": getattr(bodies, name) for name in _ARRAYS_OF_BODIES},
+        "contact_geoms": scene.contact_geoms,
+        "contact_gaps_m": scene.contact_gaps_m,
         "robot_bodies": binding.robot_bodies,
-        "body_rotations": scene.data.xmat.reshape(-1, 3, 3),
-        "body_positions": scene.data.xpos,
     }
     cache.put(key, _pack(facts, arrays))
+
+
+def _as_lists(pose: Pose) -> list[object]:
+    return [pose.rotation.tolist(), pose.translation.tolist()]
 
 
 def _store_mesh(cache: Cache, mesh: Mesh) -> str:
@@ -128,7 +101,7 @@ def _store_mesh(cache: Cache, mesh: Mesh) -> str:
     return key
 
 
-def _fetch(cache: Cache, key: str, state: State) -> _StoredScene | None:
+def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
     if (content := cache.get(key)) is None:
         return None
     facts, arrays = _unpack(content)
@@ -142,13 +115,25 @@ def _fetch(cache: Cache, key: str, state: State) -> _StoredScene | None:
             return None
     _recent_meshes.clear()
     _recent_meshes.update(meshes)
-    placed = (arrays[name] for name in ("kinds", "sizes", "rotations", "positions"))
-    kinds, sizes, rotations, positions = placed
+    kinds, sizes, rotations, positions = (arrays[name] for name in _ARRAYS_OF_SHAPES)
     shapes = Shapes(kinds, sizes, rotations, positions, tuple(map(meshes.get, facts["meshes"])))
-    geoms = Geoms(shapes, arrays["bodies"], arrays["solid"], arrays["opaque"])
-    joints, link_bodies, base_body = facts["binding"]
-    binding = Binding(joints, link_bodies, base_body, arrays["robot_bodies"])
-    return _StoredScene(state, geoms, binding, tuple(facts["warnings"]), facts, arrays)
+    body_from_base = Pose(*facts["body_from_base"])
+    return Scene(
+        state=state,
+        binding=Binding(arrays["robot_bodies"], **facts["binding"], body_from_base=body_from_base),
+        bodies=Bodies(facts["body_names"], *(arrays[f"body_{name}"] for name in _ARRAYS_OF_BODIES)),
+        geoms=Geoms(shapes, arrays["bodies"], arrays["solid"], arrays["opaque"]),
+        geom_names=facts["geom_names"],
+        cameras={
+            name: SceneCamera(Pose(*pose), fovy_deg, body)
+            for name, (pose, fovy_deg, body) in facts["cameras"].items()
+        },
+        joints=adapter_for(dict[str, SceneJoint]).validate_python(facts["joints"]),
+        joint_positions=facts["joint_positions"],
+        contact_geoms=arrays["contact_geoms"],
+        contact_gaps_m=arrays["contact_gaps_m"],
+        warnings=tuple(facts["warnings"]),
+    )
 
 
 def _pack(facts: dict[str, Any], arrays: _Arrays) -> bytes:

@@ -1,12 +1,12 @@
 """A MuJoCo model's geoms as plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mujoco
 import numpy as np
 
-from openral_census.errors import InputError
-from openral_census.geometry.arrays import Ints, Mask
+from openral_census.base.errors import InputError
+from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.height_field import height_field_mesh
 from openral_census.geometry.shapes import Kind, Mesh, Shapes
 
@@ -18,8 +18,38 @@ class Geoms:
     shapes: Shapes
     bodies: Ints
     solid: Mask
+    """Whether anything can collide with it, by its contype and conaffinity or by a `<pair>`."""
     opaque: Mask
     """False where alpha is zero, which `mj_ray` passes through."""
+
+    def as_in(self, data: mujoco.MjData) -> "Geoms":
+        """The same geoms where this simulation has them."""
+        rotations, positions = data.geom_xmat.reshape(-1, 3, 3).copy(), data.geom_xpos.copy()
+        return replace(self, shapes=replace(self.shapes, rotations=rotations, positions=positions))
+
+
+@dataclass(frozen=True, eq=False)
+class Flex:
+    """A rope, cloth or soft body. An element is the hull of its corners, grown by a radius."""
+
+    name: str
+    elements: Floats
+    """[element, corner, xyz] in `odom`."""
+    radius_m: float
+
+
+def read_flexes(model: mujoco.MjModel, data: mujoco.MjData, robot_bodies: Mask) -> tuple[Flex, ...]:
+    """Without the elements that are pinned to the robot."""
+    flexes = []
+    for flex in np.flatnonzero(model.flex_contype | model.flex_conaffinity).tolist():
+        count, corners = model.flex_elemnum[flex], model.flex_dim[flex] + 1
+        vertices = model.flex_elem[model.flex_elemdataadr[flex] :][: count * corners]
+        vertices = vertices.reshape(count, corners) + model.flex_vertadr[flex]
+        bodies = model.flex_vertbodyid[vertices]
+        free = vertices[~(robot_bodies[bodies] & (bodies >= 0)).any(axis=1)]
+        name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) or f"flex #{flex}"
+        flexes.append(Flex(name, data.flexvert_xpos[free], float(model.flex_radius[flex])))
+    return tuple(flexes)
 
 
 def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
@@ -39,11 +69,13 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
     alpha = model.geom_rgba[:, 3].copy()
     has_material = model.geom_matid >= 0
     alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
+    solid = (model.geom_contype != 0) | (model.geom_conaffinity != 0)
+    solid[model.pair_geom1] = solid[model.pair_geom2] = True
     rotations = data.geom_xmat.reshape(-1, 3, 3).copy()
     return Geoms(
         Shapes(kinds, model.geom_size.copy(), rotations, data.geom_xpos.copy(), tuple(meshes)),
         model.geom_bodyid.astype(np.int64),
-        (model.geom_contype != 0) | (model.geom_conaffinity != 0),
+        solid,
         alpha != 0,
     )
 

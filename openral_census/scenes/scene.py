@@ -1,131 +1,110 @@
-"""A start state, loaded and posed, with the robot told apart from the world."""
+"""One instant of a scene, as arrays that never change, with the robot told apart from the world."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import mujoco
 import numpy as np
 
-from openral_census.errors import InputError
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import Floats, Ints, Mask, Vector
 from openral_census.geometry.pose import Pose
-from openral_census.robot.model import Robot
-from openral_census.scenes.binding import (
-    Binding,
-    bind_robot,
-    names_of,
-    solid_bodies_above_base,
-)
-from openral_census.scenes.geometry import SceneGeometry
-from openral_census.scenes.geoms import Geoms, read_geoms
-from openral_census.scenes.snapshot import RESET_KEYFRAME, load_model
+from openral_census.geometry.rays import Pinhole
+from openral_census.geometry.shapes import Shape, Shapes
+from openral_census.scenes.binding import Binding
+from openral_census.scenes.geoms import Flex, Geoms
 from openral_census.scenes.state import State
 
 
 @dataclass(frozen=True, eq=False)
-class Scene(SceneGeometry):
-    """With its simulation. No time has passed and no action was applied."""
+class Bodies:
+    """By MuJoCo's body id."""
+
+    names: list[str]
+    """An empty string for a body that has no name."""
+    parents: Ints
+    welds: Ints
+    """The topmost body that it is rigidly joined to; 0 for all that are fixed to the world."""
+    rotations: Floats
+    positions: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class SceneCamera:
+    odom_from_optical: Pose
+    fovy_deg: float
+    rigid_with: int | None
+    """The body that it is fixed to; None for a camera that tracks or aims."""
+
+
+@dataclass(frozen=True)
+class SceneJoint:
+    """The hinge or slide that moves a link. Its line is in `odom`."""
+
+    name: str
+    slides: bool
+    anchor: Vector
+    axis: Vector
+    position: float
+    limits: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scene:
+    """`odom` is MuJoCo's world frame. Bodies and geoms are numbered as MuJoCo numbers them."""
 
     state: State
-    model: mujoco.MjModel
-    data: mujoco.MjData
-    geoms: Geoms
     binding: Binding
+    bodies: Bodies
+    geoms: Geoms
+    geom_names: list[str]
+    cameras: dict[str, SceneCamera]
+    joints: dict[str, SceneJoint]
+    """By the link that each moves."""
+    joint_positions: dict[str, float]
+    """What the robot would report, by the manifest's names."""
+    contact_geoms: Ints
+    """MuJoCo's contacts, as pairs of geoms."""
+    contact_gaps_m: Floats
     warnings: tuple[str, ...]
-
-    @property
-    def joint_positions(self) -> dict[str, float]:
-        qpos, addresses = self.data.qpos, self.model.jnt_qposadr
-        return {name: float(qpos[addresses[joint]]) for name, joint in self.binding.joints.items()}
-
-    @property
-    def contacts(self) -> tuple[Ints, Floats]:
-        return self.data.contact.geom.astype(np.int64), self.data.contact.dist.copy()
-
-    @property
-    def odom_from_cameras(self) -> dict[str, Pose]:
-        cameras = names_of(self.model, mujoco.mjtObj.mjOBJ_CAMERA, self.model.ncam).items()
-        rotations, positions = (
-            self.data.cam_xmat.reshape(-1, 3, 3).copy(),
-            self.data.cam_xpos.copy(),
-        )
-        return {name: Pose(rotations[camera], positions[camera]) for name, camera in cameras}
-
-    @cached_property
-    def body_names(self) -> list[str]:
-        return self._names(self.model.name_bodyadr)
-
-    @cached_property
-    def geom_names(self) -> list[str]:
-        return self._names(self.model.name_geomadr)
+    flexes: tuple[Flex, ...] = ()
+    cast_on_fields: Callable[[Pinhole, Mask], Floats] | None = None
+    """Ranges to these signed distance fields, which only MuJoCo can evaluate."""
 
     def odom_from_body(self, body: int) -> Pose:
-        return Pose(self.data.xmat[body].reshape(3, 3).copy(), self.data.xpos[body].copy())
+        return Pose(self.bodies.rotations[body], self.bodies.positions[body])
 
-    def _names(self, starts: Ints) -> list[str]:
-        text = self.model.names
-        return [text[start : text.index(0, start)].decode() for start in starts.tolist()]
+    @cached_property
+    def odom_from_base(self) -> Pose:
+        return self.odom_from_body(self.binding.base_body) @ self.binding.body_from_base
 
+    @cached_property
+    def robot_geoms(self) -> Mask:
+        return self.binding.robot_bodies[self.geoms.bodies]
 
-def load_scene(state: State, robot: Robot) -> Scene:
-    """Load a state at its `reset` keyframe, or at its default pose if it has none."""
-    with collecting_warnings() as warnings:
-        model = load_model(state)
-        with blaming(state):
-            binding = bind_robot(model, robot)
-            data = reset_data(model, warnings)
-            geoms = read_geoms(model, data)
-    if model.nflex:
-        warnings.append(f"the scene's {model.nflex} flex object(s) are not mapped or measured")
-    if not robot.simulation.body_prefixes and (above := solid_bodies_above_base(model, binding)):
-        warnings.append(
-            f"{', '.join(above)}: counted as the robot, which is mounted on it; "
-            "if it is furniture, set simulation.body_prefixes in the manifest"
-        )
-    scene = Scene(state, model, data, geoms, binding, tuple(dict.fromkeys(warnings)))
-    for link, body in binding.link_bodies.items():
-        if not len(scene.solid_geoms_of([body])):
-            raise InputError(f"{state.origin}: {link}: {scene.body_name(body)} has no solid geom")
-    return scene
+    @cached_property
+    def solid_world_geoms(self) -> Ints:
+        return np.flatnonzero(self.geoms.solid & ~self.robot_geoms)
 
+    @cached_property
+    def solid_world(self) -> Shapes:
+        return self.geoms.shapes.select(self.solid_world_geoms)
 
-def reset_data(
-    model: mujoco.MjModel, warnings: list[str], name: str = RESET_KEYFRAME
-) -> mujoco.MjData:
-    data = mujoco.MjData(model)
-    keyframe = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_KEY, name)
-    if keyframe >= 0:
-        mujoco.mj_resetDataKeyframe(model, data, keyframe)
-    elif model.nkey:
-        warnings.append(f"no keyframe is named {name!r}: measured at the default pose")
-    for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
-        joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
-        name = model.joint(joint).name or f"#{joint}"
-        raise InputError(f"joint {name} is {data.qpos[address]} at reset")
-    mujoco.mj_kinematics(model, data)
-    for geom in np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))[:1]:
-        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
-    mujoco.mj_fwdPosition(model, data)
-    return data
+    @cached_property
+    def geom_bounds(self) -> tuple[Floats, Floats]:
+        """The corners of a box round each geom, in `odom`."""
+        return self.geoms.shapes.bounds(Pose())
 
+    def solid_geoms_of(self, bodies: Sequence[int]) -> Ints:
+        return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))
 
-@contextmanager
-def blaming(state: State) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, mujoco.FatalError) as error:
-        raise InputError(f"{state.origin}: {error}") from error
+    def shapes_of(self, geoms: Iterable[int]) -> list[Shape]:
+        return [self.geoms.shapes[geom] for geom in geoms]
 
+    def body_name(self, body: int) -> str:
+        return self.bodies.names[body] or f"body #{body}"
 
-@contextmanager
-def collecting_warnings() -> Iterator[list[str]]:
-    """Left alone, MuJoCo prints its warnings and writes a log file in the working folder."""
-    warnings: list[str] = []
-    previous = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda text: warnings.append(f"MuJoCo: {text.strip()}"))
-    try:
-        yield warnings
-    finally:
-        mujoco.set_mju_user_warning(previous)
+    def body_name_of(self, geom: int) -> str:
+        return self.body_name(self.geoms.bodies[geom])
+
+    def geom_name(self, geom: int) -> str:
+        return self.geom_names[geom] or f"geom #{geom}"

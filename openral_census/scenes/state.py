@@ -4,28 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from openral_census.base.state_id import StateId
+
 
 @dataclass(frozen=True)
-class State:
-    scene: str
+class State(StateId):
     layout: int
-    style: int | None = None
-    seed: int | None = None
     file: Path | None = None
     """None for a built-in kitchen. Where there is a `problem`, the scene YAML."""
     population: Literal["pinned", "unpinned"] = "pinned"
     """Unpinned where the simulator drew the layout itself."""
     problem: str | None = None
     """Why it could not be built. Loading it says so, which gives a run its error record."""
-
-    @property
-    def key(self) -> tuple[str, int, int | None, int | None]:
-        """What tells one state of a run from another."""
-        return self.scene, self.layout, self.style, self.seed
-
-    @property
-    def label(self) -> str:
-        return f"{self.scene} layout {self.layout}"
 
     @property
     def origin(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.sampling import sample_region
-from openral_census.scenes.geometry import SceneGeometry
+from openral_census.scenes.scene import Scene
 from openral_census.truth.sampled import FINE_SPACING_M
 
 
@@ -19,7 +19,7 @@ class Backing:
 
 
 def geom_seen_at(
-    scene: SceneGeometry, geoms: Mask, returns: Floats, lattice: Lattice, cell: int
+    scene: Scene, geoms: Mask, returns: Floats, lattice: Lattice, cell: int
 ) -> Backing | None:
     """Of `geoms`, the one that gave the return nearest the cell. A solid wins over its skin."""
     centre = (lattice.coordinates(np.array([cell]))[0] + 0.5) * lattice.resolution_m
@@ -38,7 +38,7 @@ def geom_seen_at(
     return _named(scene, candidates[min(ranked)[2]]) if ranked else None
 
 
-def geom_inside(scene: SceneGeometry, geoms: Ints, lattice: Lattice, cell: int) -> Backing | None:
+def geom_inside(scene: Scene, geoms: Ints, lattice: Lattice, cell: int) -> Backing | None:
     """The first of `geoms` whose surface enters the cell."""
     lower = lattice.coordinates(np.array([cell]))[0] * lattice.resolution_m
     grid_from_odom = lattice.grid_from_base @ scene.odom_from_base.inverse()
@@ -48,6 +48,6 @@ def geom_inside(scene: SceneGeometry, geoms: Ints, lattice: Lattice, cell: int) 
     return None
 
 
-def _named(scene: SceneGeometry, geom: int) -> Backing:
-    body = scene.body_name(scene.geoms.bodies[geom])
+def _named(scene: Scene, geom: int) -> Backing:
+    body = scene.body_name_of(geom)
     return Backing(scene.geom_name(geom), body, bool(scene.geoms.solid[geom]))

@@ -38,7 +38,7 @@ def certified_gap(part: Sequence[Shape], world: Shapes) -> CertifiedGap | None:
     contenders: list[ShapePair] = []
     least_upper = math.inf
     for pair in pairs_nearest_first(
-        [_collided(shape) for shape in part], world, _separate_as_collided
+        [as_collided(shape) for shape in part], world, separate_as_collided
     ):
         if pair.separation.lower_m >= least_upper:
             break
@@ -55,17 +55,17 @@ def certified_gap(part: Sequence[Shape], world: Shapes) -> CertifiedGap | None:
     return CertifiedGap(contenders[0].separation.lower_m, nearest, tuple(sorted(unresolved)))
 
 
-def _separate_as_collided(part: Shape, world: Shape) -> Separation:
+def separate_as_collided(part: Shape, world: Shape) -> Separation:
     if fields := [shape.mesh for shape in (part, world) if shape.kind == Kind.SDF and shape.mesh]:
         hulls = separate(part, world)
         doubt_m = sum(_FIELD_MESH_ERROR * 2 * float(mesh.half_extents.max()) for mesh in fields)
         return replace(hulls, lower_m=max(0.0, hulls.lower_m - doubt_m), upper_m=math.inf)
     if world.kind == Kind.HEIGHT_FIELD:
         return _separate_from_terrain(part, world)
-    return separate(part, _collided(world))
+    return separate(part, as_collided(world))
 
 
-def _collided(shape: Shape) -> Shape:
+def as_collided(shape: Shape) -> Shape:
     if shape.kind == Kind.SDF or shape.mesh is None or shape.mesh.hull_vertices is None:
         return shape
     return replace(shape, mesh=Mesh.hull_of(shape.mesh.hull_vertices))

@@ -25,7 +25,7 @@ def cell_half_diagonal_m(resolution_m: float) -> float:
 
 
 def budget_m(corner_slop_m: float, resolution_m: float, margin_m: float) -> float:
-    """The widest mesh gap at which this link's box and a cell still explain a stop."""
+    """The widest mesh gap at which this link's shapes and a cell still explain a stop."""
     return corner_slop_m + cell_half_diagonal_m(resolution_m) + margin_m
 
 
@@ -33,7 +33,7 @@ def classify_link(gaps: Gaps, stops: bool, link_budget_m: float) -> Classificati
     gap_m = math.inf if gaps.sampled_gap_m is None else gaps.sampled_gap_m
     if gaps.contact_bodies:
         return Classification.REAL_CONTACT
-    if gap_m <= UNRESOLVED_GAP_M:
+    if gap_m <= UNRESOLVED_GAP_M and gaps.nearest_body not in (gaps.stands_on or ()):
         return Classification.CONTACT_UNRESOLVED
     if not stops:
         return Classification.GENUINELY_CLEAR

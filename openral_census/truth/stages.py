@@ -1,20 +1,20 @@
 """The grids between the ideal one and the live one, each adding one approximation."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from openral_census.base.profile import Profile
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.sampling import sample_region
 from openral_census.mapping.bridges import bridge_onto
-from openral_census.mapping.depth import capture_cloud, visible_world
+from openral_census.mapping.camera import DepthFrame, visible_world
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.leaves import Leaves, cells_of
-from openral_census.mapping.octree import furthest_hit_m
-from openral_census.profile import Profile, SensorSettings
-from openral_census.robot.manifest import DepthSensor
-from openral_census.scenes.geometry import SceneGeometry
+from openral_census.mapping.mapper import hits_of
+from openral_census.scenes.scene import Scene
 
 _INSIDE_LEAF_M = 1e-7
 _SURFACE_SPACING_M = 0.002
@@ -34,23 +34,20 @@ class Stages:
     """In `odom`."""
 
 
-def stages_from_camera(
-    scene: SceneGeometry, ideal: Grid, sensor: DepthSensor, profile: Profile
+def stages_from_frames(
+    scene: Scene, ideal: Grid, frames: Sequence[DepthFrame], profile: Profile
 ) -> Stages:
-    """For a map of one frame from where the robot stands."""
+    """For a map of these frames, taken from where the robot stands."""
 
-    def hits(settings: SensorSettings) -> Floats:
-        cloud = capture_cloud(scene, sensor, settings)
-        points = cloud.points.astype(np.float64)
-        ranges = np.linalg.norm(points - cloud.odom_from_optical.translation, axis=1)
-        return np.asarray(points[ranges <= furthest_hit_m(profile.map, sensor.range_max_m)])
+    def hits(each: Iterable[DepthFrame]) -> Floats:
+        return np.concatenate([hits_of(frame.cloud(), profile.map) for frame in each])
 
-    on_solids = hits(profile.sensor.model_copy(update={"sees_decoration": False}))
-    return _stages(scene, ideal, on_solids, hits(profile.sensor), profile)
+    on_solids = hits(replace(frame, world_ranges=frame.solid_ranges) for frame in frames)
+    return _stages(scene, ideal, on_solids, hits(frames), profile)
 
 
 def stages_from_map(
-    scene: SceneGeometry, live: Grid, region: tuple[Floats, Floats], profile: Profile
+    scene: Scene, live: Grid, region: tuple[Floats, Floats], profile: Profile
 ) -> Stages:
     """For a map of unknown history: a surface counts as seen wherever the map holds it.
 
@@ -74,7 +71,7 @@ def stages_from_map(
 
 
 def _stages(
-    scene: SceneGeometry, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
+    scene: Scene, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
 ) -> Stages:
     lattice = ideal.lattice
     # The ideal grid's samples can miss a cell that a surface only grazes, and a ray may not.
@@ -85,7 +82,7 @@ def _stages(
     return Stages(solid, solid & seen, seen, bridged, returns)
 
 
-def _cells_holding(points: Floats, scene: SceneGeometry, lattice: Lattice) -> Grid:
+def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
     """A point on a face that the grid shares with the octree falls on the octree's side."""
     corners = cells_of(points, lattice.resolution_m) * lattice.resolution_m
     inside = points.clip(corners + _INSIDE_LEAF_M, corners + lattice.resolution_m - _INSIDE_LEAF_M)

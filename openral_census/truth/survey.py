@@ -1,18 +1,28 @@
-"""The robot measured against a scene's true meshes: every link, and the parts with no box."""
+"""The robot measured against a scene's true meshes: every link, and the parts with no shape."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import extreme_points, tight_bounds
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import CORNER_SIGNS
-from openral_census.robot.model import LinkBox, Robot
-from openral_census.robot.slop import Slop, measure_slop
-from openral_census.scenes.geometry import SceneGeometry
-from openral_census.truth.gaps import Gaps, measure_gaps
+from openral_census.geometry.shapes import Shape
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.model import Robot
+from openral_census.robot.shapes import LinkShape
+from openral_census.scenes.scene import Scene
+from openral_census.truth.contacts import Touch, touches_with_world
+from openral_census.truth.fit import Fit
+from openral_census.truth.gaps import Gaps, measure_gaps, world_above_floor
+from openral_census.truth.inspection import Inspection
+from openral_census.truth.slop import Slop, measure_slop, tight_poke_m
 
 # Well above what writing a quarter turn as 1.5708 costs.
 _KINEMATICS_TOLERANCE_M = 1e-4
+# Beyond this, the two frames were never meant to be the same.
+_MOST_DRIFT_M = 0.05
 # Mesh vertices are float32.
 _POKE_TOLERANCE_M = 1e-6
 
@@ -23,68 +33,123 @@ class LinkTruth:
     gaps: Gaps
     slop: Slop
     kinematics_error_m: float
-    """How far a corner of the kernel's box is from where the scene's body puts it."""
+    """How far the kernel's shapes are from where the scene's body puts them."""
+    self_touches: tuple[Touch, ...]
 
 
 @dataclass(frozen=True)
 class Survey:
     links: dict[str, LinkTruth]
+    """Those that the scene has geometry for."""
     unchecked_parts: dict[str, Gaps]
     warnings: tuple[str, ...]
 
 
-def survey_scene(scene: SceneGeometry, robot: Robot) -> Survey:
-    base_from_boxes = robot.base_from_boxes(scene.joint_positions)
-    links = {box.link: _survey_link(scene, box, base_from_boxes[box.link]) for box in robot.boxes}
-    warnings = [warning for link, truth in links.items() for warning in _misfits(link, truth)]
+def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: bool) -> Survey:
+    """For a robot that fits. With `tight`, a link must also lie within its tight geometry."""
+    assert inspection.contacts is not None
+    links, warnings = {}, list[str]()
+    for link, (odom_from_link, error_m) in _link_frames(scene, robot.model, inspection.fit).items():
+        shapes, geoms = robot.model.shapes_on(link), scene.binding.link_geoms[link]
+        link_from_odom = odom_from_link.inverse()
+        in_link = [shape.moved(link_from_odom) for shape in scene.shapes_of(geoms)]
+        links[link] = truth = LinkTruth(
+            scene.body_name(scene.binding.link_bodies[link]),
+            measure_gaps(scene, geoms, inspection.contacts.with_world[link]),
+            measure_slop(shapes, in_link),
+            error_m,
+            inspection.contacts.with_robot[link].touches,
+        )
+        warnings += _misfits(link, truth, shapes, in_link, tight)
     parts = {}
-    for name, (bodies, stands_on_floor) in _unchecked_parts(scene, robot).items():
-        if len(geoms := scene.solid_geoms_of(bodies)):
-            parts[name] = measure_gaps(scene, geoms, leave_out_floor=stands_on_floor)
-        else:
+    for name, (geoms, stands_on_floor) in _unchecked_parts(scene, robot).items():
+        if not geoms:
             parts[name] = Gaps()
             warnings.append(f"{name}: the scene has no solid geom on this part's bodies")
+            continue
+        against = world_above_floor(scene, geoms) if stands_on_floor else None
+        parts[name] = measure_gaps(scene, geoms, touches_with_world(scene, geoms, against), against)
+        if touched := parts[name].contact_bodies:
+            warnings.append(
+                f"{name}: touches {', '.join(touched)}, but has no shape, "
+                "so the kernel never sees it"
+            )
     return Survey(links, parts, tuple(warnings))
 
 
-def _survey_link(scene: SceneGeometry, box: LinkBox, base_from_box: Pose) -> LinkTruth:
-    body = scene.binding.link_bodies[box.link]
-    geoms = scene.solid_geoms_of([body])
-    box_from_odom = (scene.odom_from_body(body) @ box.link_from_box).inverse()
-    shapes = [scene.geoms.shapes[geom].moved(box_from_odom) for geom in geoms.tolist()]
-    corners = CORNER_SIGNS * box.half_extents_m
-    drift = (box_from_odom @ scene.odom_from_base @ base_from_box).apply(corners) - corners
-    return LinkTruth(
-        scene.body_name(body),
-        measure_gaps(scene, geoms),
-        measure_slop(box.half_extents_m, shapes),
-        float(np.linalg.norm(drift, axis=1).max()),
-    )
+def _link_frames(scene: Scene, model: CollisionModel, fit: Fit) -> dict[str, tuple[Pose, float]]:
+    """Each link's frame in `odom` as the scene has it, and the kinematics' error there [m].
+
+    That is its body's frame, unless the two differ by a constant. The geometry shows which.
+    """
+    base_from_links, frames = model.kinematics.base_from_links(scene.joint_positions), {}
+    for link, body in scene.binding.link_bodies.items():
+        by_kernel, by_body = (
+            scene.odom_from_base @ base_from_links[link],
+            scene.odom_from_body(body),
+        )
+        points = np.concatenate([extreme_points(each.shape)[0] for each in model.shapes_on(link)])
+        drift_m = float(
+            np.linalg.norm(by_kernel.apply(points) - by_body.apply(points), axis=1).max()
+        )
+        frames[link] = by_body, drift_m
+        if drift_m <= _KINEMATICS_TOLERANCE_M:
+            continue
+        geoms = scene.shapes_of(scene.binding.link_geoms[link])
+        misses_m = [
+            _bounds_apart_m(model.shapes_on(link), pose, geoms) for pose in (by_kernel, by_body)
+        ]
+        if misses_m[0] <= misses_m[1] + _POKE_TOLERANCE_M or drift_m > _MOST_DRIFT_M:
+            above = (each.name for each in model.kinematics.lineage(link))
+            frames[link] = by_kernel, max(fit.axis_errors_m.get(name, 0.0) for name in above)
+    return frames
 
 
-def _misfits(link: str, truth: LinkTruth) -> list[str]:
+def _bounds_apart_m(
+    shapes: Sequence[LinkShape], odom_from_link: Pose, geoms: Sequence[Shape]
+) -> float:
+    def bounds(each: Iterable[Shape]) -> Floats:
+        found = np.array([tight_bounds(shape) for shape in each])
+        return np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
+
+    placed = (each.shape.moved(odom_from_link) for each in shapes)
+    return float(np.linalg.norm(bounds(placed) - bounds(geoms)))
+
+
+def _misfits(
+    link: str, truth: LinkTruth, shapes: Sequence[LinkShape], geoms: Sequence[Shape], tight: bool
+) -> list[str]:
     misfits = []
-    if (poke_m := -min(truth.slop.face_m)) > _POKE_TOLERANCE_M:
-        misfits.append(f"{link}: its mesh pokes {poke_m * 1000:.3f} mm out of its box")
+    if (poke_m := truth.slop.poke_m) > _POKE_TOLERANCE_M:
+        what = "shapes" if len(shapes) > 1 else shapes[0].shape.kind.name.lower()
+        misfits.append(f"{link}: its mesh pokes {poke_m * 1000:.3f} mm out of its {what}")
+    elif tight and any(each.tight for each in shapes):
+        poke_m = tight_poke_m(shapes, geoms)
+        if poke_m > _KINEMATICS_TOLERANCE_M:
+            misfits.append(
+                f"{link}: its mesh pokes {poke_m * 1000:.3f} mm out of its tight geometry"
+            )
     if truth.kinematics_error_m > _KINEMATICS_TOLERANCE_M:
         misfits.append(
             f"{link}: the manifest's kinematics disagree with the scene's "
             f"by {truth.kinematics_error_m * 1000:.1f} mm"
         )
-    if truth.gaps.certified_gap_m == 0 and not truth.gaps.contact_bodies:
-        misfits.append(
-            f"{link}: overlaps {truth.gaps.certified_body}, but MuJoCo reports no contact"
-        )
     return misfits
 
 
-def _unchecked_parts(scene: SceneGeometry, robot: Robot) -> dict[str, tuple[list[int], bool]]:
-    """The manifest's named parts, then each other solid body of the robot under its own name."""
+def _unchecked_parts(scene: Scene, robot: Robot) -> dict[str, tuple[list[int], bool]]:
+    """The geoms of the manifest's named parts, then of each other solid body of the robot."""
     parts = {}
     left = set(scene.geoms.bodies[scene.robot_geoms & scene.geoms.solid].tolist())
-    left -= set(scene.binding.link_bodies.values())
+    left -= {
+        int(scene.geoms.bodies[geom]) for own in scene.binding.link_geoms.values() for geom in own
+    }
     for name, part in robot.simulation.unchecked_parts.items():
-        bodies = [body for body, called in enumerate(scene.body_names) if called in part.bodies]
+        bodies = [body for body, called in enumerate(scene.bodies.names) if called in part.bodies]
         parts[name] = (bodies, part.stands_on_floor)
-        left -= set(parts[name][0])
-    return parts | {scene.body_name(body): ([body], False) for body in sorted(left)}
+        left -= set(bodies)
+    parts |= {scene.body_name(body): ([body], False) for body in sorted(left)}
+    return {
+        name: (scene.solid_geoms_of(bodies).tolist(), stands)
+        for name, (bodies, stands) in parts.items()
+    }

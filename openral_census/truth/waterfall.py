@@ -1,16 +1,17 @@
 """Where a link's clearance went, from its mesh gap to the kernel's minimum."""
 
 import math
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
 from enum import StrEnum
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from openral_census.geometry.arrays import Floats
-from openral_census.geometry.convex import tight_bounds
+from openral_census.geometry.convex import outside_by, tight_bounds
 from openral_census.geometry.sampling import sample_region
-from openral_census.geometry.shapes import Shape, Shapes
+from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, Shape, Shapes
 from openral_census.truth.certified import certified_gap
 from openral_census.truth.sampled import FINE_SPACING_M, sampled_gap
 
@@ -67,27 +68,36 @@ def deciding_step(totals_m: list[float], margin_m: float) -> Cause:
     return _STEP_CAUSES[max(over, default=0)]
 
 
-def polytope_gap_m(polytope: Shape, world: Shapes) -> float:
-    """The gap to the world's shapes, or minus the depth of their deepest point in the polytope.
+def shape_gap_m(shape: Shape, world: Shapes) -> float:
+    """The gap to the world's shapes, or minus the depth of their deepest point in the shape.
 
     A cell that holds that point is at least as deep, so quantising can only take clearance.
     """
-    certified = certified_gap([polytope], world)
+    if shape.kind == Kind.BOX:
+        shape = replace(shape, kind=Kind.MESH, mesh=Mesh(CORNER_SIGNS * shape.size, BOX_FACES))
+    certified = certified_gap([shape], world)
     if certified is None:
         return math.inf
     if certified.gap_m:
         return certified.gap_m
-    faces = _face_planes(polytope)
-    outside_m = math.inf
-    for _, samples in sample_region(world, FINE_SPACING_M, *tight_bounds(polytope)):
-        beyond_faces = np.full(len(samples), -math.inf)
-        for face in faces:
-            np.maximum(beyond_faces, samples @ face[:3] + face[3], out=beyond_faces)
-        outside_m = min(outside_m, float(beyond_faces.min()))
+    inside = sample_region(world, FINE_SPACING_M, *tight_bounds(shape))
+    outside_m = _least_outside_m(shape, (samples for _, samples in inside))
     if outside_m <= 0 or certified.gap_m == 0:
         return min(outside_m, 0.0)
-    sampled = sampled_gap([polytope], world)
+    sampled = sampled_gap([shape], world)
     return sampled.gap_m if sampled else math.inf
+
+
+def _least_outside_m(shape: Shape, batches: Iterable[Floats]) -> float:
+    if shape.mesh is None:
+        return min((float(outside_by(shape, points).min()) for points in batches), default=math.inf)
+    faces, least_m = _face_planes(shape), math.inf
+    for points in batches:
+        beyond_faces = np.full(len(points), -math.inf)
+        for face in faces:
+            np.maximum(beyond_faces, points @ face[:3] + face[3], out=beyond_faces)
+        least_m = min(least_m, float(beyond_faces.min()))
+    return least_m
 
 
 def _face_planes(polytope: Shape) -> Floats:

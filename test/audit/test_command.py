@@ -9,11 +9,11 @@ import yaml
 from pydantic import TypeAdapter
 
 from openral_census.audit.checks import skin
-from openral_census.audit.result import CheckResult
 from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import CHECKS, AuditSettings, Limits
 from openral_census.audit.summary import tally
-from openral_census.scenes.catalogue import list_states, one_state
+from openral_census.records.audit import CheckResult
+from openral_census.scenes.sources.catalogue import list_states, one_state
 from openral_census.scenes.state import State
 from support.commands import census
 from support.data import ROOT

@@ -3,17 +3,17 @@ import json
 import numpy as np
 import pytest
 
-from openral_census.audit.hulls import hull_of_points
 from openral_census.audit.pour.container import load_container
 from openral_census.audit.pour.heap import _aim, pour_heap
 from openral_census.audit.pour.items import read_objects
 from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import AuditSettings, Limits
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
+from openral_census.geometry.hulls import hull_of_points
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
-from openral_census.scenes.catalogue import list_states
-from openral_census.scenes.snapshot import load_model
+from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.snapshot import load_model
 from support.commands import census
 from support.planted import VISUAL, box_mesh, kinds, scene
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from openral_census.audit.hulls import hull_of, hull_of_points
-from openral_census.audit.surface import Surface
 from openral_census.geometry.convex import separate
+from openral_census.geometry.hulls import hull_of, hull_of_points
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.geometry.surface import Surface
 from support.planted import FLOOR, VISUAL, box_mesh, found, kinds, loose, scene
 
 

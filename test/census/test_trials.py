@@ -4,8 +4,7 @@ from scipy.stats import binomtest
 from openral_census import InputError, run_census
 from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials, run_trials, wilson_interval
-from openral_census.mapping.live import lattice_offsets
-from openral_census.scenes.scene import load_scene
+from openral_census.mapping.mapper import lattice_offsets
 from openral_census.scenes.state import State
 from support.commands import read_records
 from support.rig import wall, write_profile, write_rig

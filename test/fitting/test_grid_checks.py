@@ -12,7 +12,6 @@ from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
-from openral_census.kernel.spheres import LinkSpheres, check_spheres
 
 LINK = "panda_link3"
 

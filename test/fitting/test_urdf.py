@@ -10,10 +10,10 @@ import trimesh
 import yaml
 import yourdfpy
 
-from openral_census.errors import InputError
-from openral_census.fitting.mesh_files import read_mesh
-from openral_census.fitting.urdf import read_urdf
-from openral_census.robot.model import load_robot
+from openral_census.base.errors import InputError
+from openral_census.robot.sources.manifest import load_robot
+from openral_census.robot.sources.mesh_files import read_mesh
+from openral_census.robot.sources.urdf import read_urdf
 from support.data import require
 
 BOX = '<box size="0.04 0.04 0.04"/>'

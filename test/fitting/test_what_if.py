@@ -13,12 +13,8 @@ from openral_census.fitting.trials import ideal_trial, live_trial, shape_checker
 from openral_census.fitting.what_if import what_if
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge_lattice
-from openral_census.mapping.depth import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.live import map_cloud
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.posing import pose_robot
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 from openral_census.truth.survey import survey_scene
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 

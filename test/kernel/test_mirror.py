@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openral_census.base.profile import KernelSettings
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import check_grid, tripping_cells
-from openral_census.profile import KernelSettings
-from openral_census.robot.model import load_robot
+from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.robot.sources.manifest import load_robot
 from support.rig import manifest, write_yaml
 from support.shapes import generators, random_grid, random_pose
 from support.twins import box_gaps, cell_centres

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openral_census.base.profile import KernelSettings
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.kernel.mirror import check_grid, tripping_cells
-from openral_census.kernel.tight import DOP_AXES
-from openral_census.profile import KernelSettings
-from openral_census.robot.model import load_robot
+from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.robot.shapes import DOP_AXES
+from openral_census.robot.sources.manifest import load_robot
 from support.rig import check_rig, manifest, wall, write_profile
 from support.shapes import coal_gap, generators, random_pose
 from support.twins import box_gaps, cell_centres

@@ -1,10 +1,10 @@
 import numpy as np
 from hypothesis import given
 
+from openral_census.base.profile import BaseAlignedBridge, LatticeBridge, load_profile
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.profile import BaseAlignedBridge, LatticeBridge, load_profile
 from support.octrees import make_tree
 from support.rig import check_rig, wall, write_profile
 from support.shapes import generators, random_pose

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from openral_census.mapping.depth import capture_cloud
 from support.rig import BACKDROP, TORUS, load_rig, wall
 from support.shapes import generators
 from support.twins import assert_equal_to_mj_ray

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.depth import Cloud
+from openral_census.mapping.camera import Cloud
 from openral_census.mapping.first_frame import first_frame_tree
 from support.shapes import generators
 from support.twins import assert_equal_to_octomap

@@ -8,12 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openral_census import InputError
+from openral_census.base.profile import BaseAlignedBridge
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge, own_cells
-from openral_census.mapping.depth import Cloud
-from openral_census.mapping.octree import OctreeMapper
+from openral_census.mapping.camera import Cloud
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.profile import BaseAlignedBridge
 from support.octrees import make_tree
 from support.shapes import generators
 

@@ -4,11 +4,9 @@ import pytest
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.mapping.bridges import bridge
-from openral_census.mapping.depth import Cloud, cast_ranges, depth_camera
-from openral_census.mapping.live import map_cloud
+from openral_census.mapping.camera import Cloud, cast_ranges
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 from support.traffic import Bench, header, joint_state, make, voxels
 
 

@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from openral_census.base.profile import load_profile
 from openral_census.geometry.shapes import Kind, Mesh
-from openral_census.mapping.depth import capture_cloud
-from openral_census.profile import load_profile
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 from openral_census.truth.certified import certified_gap
 from support.shapes import coal_gap
 from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap

@@ -8,7 +8,7 @@ import pytest
 
 from openral_census import check_scene
 from openral_census.cli.main import main
-from openral_census.scenes.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
 from support.commands import census
 from support.rig import wall, write_rig
 

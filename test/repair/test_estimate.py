@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 
 from openral_census.census.setup import load_setup
-from openral_census.kernel.mirror import check_grid
+from openral_census.kernel.checks.voxels import check_grid
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.live import lattice_offsets, map_cloud
+from openral_census.mapping.mapper import lattice_offsets
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.proof import LATTICE_OFFSETS
 from openral_census.repair.workshop import Workshop
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.posing import pose_robot
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 from support.rig import write_profile
 
 

@@ -8,12 +8,11 @@ import pytest
 from pydantic import TypeAdapter
 from robot.test_another_arm import write_arm
 
-from openral_census.census.measure import measure_state
 from openral_census.census.setup import load_setup
+from openral_census.records.repair import FixOptions, Repair
 from openral_census.repair import answers
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.fix import fix_state
-from openral_census.repair.result import FixOptions, Repair
 from openral_census.repair.saving import save_state
 from openral_census.scenes.state import State
 from support.cart import block, write_cart

@@ -7,12 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from openral_census.census.measure import measure_state
+from openral_census.records.repair import FixOptions
 from openral_census.repair.fix import fix_state
-from openral_census.repair.result import FixOptions
 from openral_census.repair.saving import save_state
 from openral_census.repair.sweep import sweep_state
-from openral_census.scenes.catalogue import one_state
+from openral_census.scenes.sources.catalogue import one_state
 
 
 def real_state(shared, name):

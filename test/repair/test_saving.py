@@ -7,11 +7,10 @@ import mujoco
 import numpy as np
 import pytest
 
+from openral_census.base.errors import InputError
 from openral_census.census.setup import load_setup
-from openral_census.errors import InputError
-from openral_census.repair.result import Clearance, Start
+from openral_census.records.repair import Clearance, Start
 from openral_census.repair.saving import check_destination, save_state, snippet
-from openral_census.scenes.scene import load_scene
 from openral_census.scenes.state import State
 from support.rig import manifest, mjcf, write_yaml
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from openral_census import InputError
-from openral_census.robot.model import load_robot
+from openral_census.robot.sources.manifest import load_robot
 from support.rig import manifest, write_yaml
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from openral_census import InputError, read_run, run_census
+from openral_census.records.run_folder import folder_name, load_run
 from openral_census.report.html.packed_views import pack_views
-from openral_census.runs.folder import folder_name, load_run
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from support.commands import (

@@ -3,13 +3,13 @@ import os
 import pytest
 
 from openral_census import InputError, check_scene
+from openral_census.base.files.cache import Cache
 from openral_census.census.setup import load_setup
-from openral_census.files.cache import Cache
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes import cached
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.rig import BACKDROP, TORUS, manifest, wall, write_rig, write_yaml
 

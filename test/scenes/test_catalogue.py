@@ -1,7 +1,7 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.scenes.catalogue import list_states, one_state
+from openral_census.scenes.sources.catalogue import list_states, one_state
 
 INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,Pick,12,,1,states/b.xml\n"
 

@@ -1,9 +1,9 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.scenes.robocasa.draws import Pin, list_draws
-from openral_census.scenes.robocasa.recipe import draw_recipe
-from openral_census.scenes.robocasa.simulator import make_arguments
+from openral_census.scenes.sources.robocasa.draws import Pin, list_draws
+from openral_census.scenes.sources.robocasa.recipe import draw_recipe
+from openral_census.scenes.sources.robocasa.simulator import make_arguments
 
 SCENE = """scene:
   id: robocasa/OpenDrawer

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from openral_census import InputError
-from openral_census.scenes.catalogue import list_states, one_state
 from openral_census.scenes.export.folder import SnapshotFolder
 from openral_census.scenes.export.portable import Simulation, export_simulation
-from openral_census.scenes.snapshot import load_model
+from openral_census.scenes.sources.catalogue import list_states, one_state
+from openral_census.scenes.sources.snapshot import load_model
 from openral_census.scenes.state import State
 
 MJCF = """<mujoco><compiler meshdir="{folder}"/>

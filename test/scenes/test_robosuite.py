@@ -15,9 +15,9 @@ import pytest
 import yaml
 
 from openral_census import check_scene
-from openral_census.files.packaged import config_folder
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.snapshot import load_model
+from openral_census.base.files.packaged import config_folder
+from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.snapshot import load_model
 from support.cluster import cluster
 from support.commands import census, read_records
 from support.data import require
@@ -153,7 +153,7 @@ def test_a_cluster_builds_the_scenes_too(with_stand_in, python, tmp_path):
 
 def test_a_node_does_not_build_again_what_its_launcher_could_not(with_stand_in, tmp_path):
     listing = (
-        "from openral_census.scenes.catalogue import list_states;"
+        "from openral_census.scenes.sources.catalogue import list_states;"
         "print(list_states(['lift.yaml'], '3'), flush=True)"
     )
     node = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {listing!r}])"

@@ -4,7 +4,7 @@ import mujoco
 import pytest
 
 from openral_census import InputError, check_scene
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.rig import BACKDROP, check_rig, manifest, mjcf, wall, write_yaml
 

@@ -18,12 +18,9 @@ from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 
 from openral_census.census.setup import load_setup
-from openral_census.mapping.depth import capture_cloud
-from openral_census.mapping.live import map_cloud
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
-from openral_census.scenes.catalogue import one_state
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.sources.catalogue import one_state
 from support.peer import LATCHED, Peer
 from support.traffic import STORE
 from support.twins import box_gaps, cell_centres

@@ -4,8 +4,7 @@ import mujoco
 import numpy as np
 
 from openral_census.geometry.sampling import sample_surface
-from openral_census.mapping.depth import cast_ranges, depth_camera
-from openral_census.mapping.octree import OctreeMapper
+from openral_census.mapping.camera import cast_ranges
 
 
 def box_gaps(rotation, centre, half, cell_centres, cell_half):

@@ -6,7 +6,7 @@ The rig's link ends at x = 50 mm and its box at 51 mm. Cells start at multiples 
 import numpy as np
 import pytest
 
-from openral_census.kernel.tight import DOP_AXES
+from openral_census.robot.shapes import DOP_AXES
 from openral_census.scenes.state import State
 from openral_census.truth.waterfall import deciding_step
 from support.rig import BACKDROP, check_rig, manifest, mjcf, wall, write_profile

@@ -8,11 +8,12 @@ from itertools import product
 import mujoco
 import numpy as np
 
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, FrictionLimits
 from openral_census.audit.subject import Subject
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Ints
+from openral_census.records.audit import CheckResult, Finding
 
 _GRIPPER_WORDS = re.compile(r"finger|jaw|gripper|claw|thumb|(?<![a-z])pad", re.IGNORECASE)
 _DEFAULTS = {

@@ -9,12 +9,13 @@ import numpy as np
 from openral_census.audit.gripper import CLOSING_M_S, Gripper, add_gripper
 from openral_census.audit.motion import Travel, speeds_and_spins
 from openral_census.audit.pinch import Pinch, plan_pinch
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, GraspLimits, Limits
 from openral_census.audit.simulation import DivergedError
 from openral_census.audit.subject import Subject
 from openral_census.geometry.pose import Pose
-from openral_census.scenes.binding import look_up
+from openral_census.records.audit import CheckResult, Finding, amount
+from openral_census.scenes.loading import look_up
 
 _USUAL_TARGETS = ("target", "obj_main")
 _REST_S, _SQUEEZE_S, _LIFT_S = 1.0, 0.2, 1.0

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from openral_census.audit.hulls import CONVEX_KINDS, degeneracies, hull_of
+from openral_census.audit.degeneracy import degeneracies
 from openral_census.audit.mass import MassCount, count_masses
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, PartsLimits
 from openral_census.audit.subject import Subject
+from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.shapes import Kind
+from openral_census.records.audit import CheckResult, Finding, amount
 
 _WORDS = {"thin": "is too thin", "tiny": "is too small", "few_vertices": "has too few vertices"}
 _LISTED_RATIO = 1.1

@@ -8,11 +8,12 @@ import numpy as np
 from openral_census.audit.actuation import allowed, dofs_above, targets_for
 from openral_census.audit.drive import at_qpos0, drive, is_slide, servo_joints
 from openral_census.audit.holding import Holding
-from openral_census.audit.result import CheckResult, Finding, amount, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import Simulation, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.records.audit import CheckResult, Finding, amount
 
 _AT_LIMIT = 0.999
 

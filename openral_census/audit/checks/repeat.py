@@ -7,16 +7,17 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.earlier import EarlierRun, current_versions
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import DivergedError, held_at_start
 from openral_census.audit.subject import Subject, load_subject
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, shorten_ranges
-from openral_census.mapping.depth import depth_camera
-from openral_census.scenes.snapshot import ContentHasher
+from openral_census.mapping.camera import depth_cameras
+from openral_census.records.audit import CheckResult, Finding
+from openral_census.scenes.sources.snapshot import ContentHasher
 
 _STEPPED_S = 0.25
 _PIXELS = 128
@@ -41,9 +42,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     if settings.earlier is None:
         return judged(findings, {"sha256": sha256}, ["no earlier run was given to compare with"])
     changes = list(_changes(subject, sha256, settings.earlier))
-    known = any(
-        state.key == subject.state.key and state.sha256 for state in settings.earlier.states
-    )
+    known = any(settings.earlier.hashes_of(subject.state))
     if not known and not findings + changes:
         raise NotApplicableError(f"it repeats, but the earlier run has no {subject.state.label}")
     return judged(findings + changes, {"sha256": sha256})
@@ -65,9 +64,9 @@ def _stepped(subject: Subject) -> Floats:
 
 def _camera(subject: Subject) -> Pinhole:
     """The manifest's, or else one above the scene."""
-    if subject.scene and subject.setup:
+    if (setup := subject.setup) and setup.sensors:
         with suppress(InputError):
-            return depth_camera(subject.scene, subject.setup.sensor, subject.setup.profile.sensor)
+            return depth_cameras(subject.world.at(), setup.robot, setup.profile.sensor)[0].pinhole
     statistic, half = subject.model.stat, _PIXELS / 2
     above = Pose(_LOOKING_DOWN, statistic.center + (0, 0, 1.5 * statistic.extent))
     return Pinhole(above, _PIXELS, _PIXELS, _PIXELS, _PIXELS, half, half, 1)
@@ -97,7 +96,7 @@ def _moved(subject: Subject, again: Subject) -> tuple[str, ...]:
 
 def _changes(subject: Subject, sha256: str | None, earlier: EarlierRun) -> Iterator[Finding]:
     state = subject.state
-    for before in (other.sha256 for other in earlier.states if other.key == state.key):
+    for before in earlier.hashes_of(state):
         if before and before != sha256:
             message = (
                 f"the scene or an asset changed: its hash was {before[:12]}, not {sha256!s:.12}"

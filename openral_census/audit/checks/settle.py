@@ -1,19 +1,19 @@
 """`settle`: whether the scene comes to rest, and whether the kernel then says the same."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import mujoco
 
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, SettleLimits
 from openral_census.audit.settling import Settling, settle
 from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
 from openral_census.audit.subject import Subject
-from openral_census.census.measure import measure_scene
-from openral_census.errors import InputError
-from openral_census.scenes.geoms import read_geoms
+from openral_census.base.errors import InputError
+from openral_census.census.assessment import assess_scene
+from openral_census.records.audit import CheckResult, Finding, amount
+from openral_census.records.conversion import record_of
 
 _INTEGRATORS = {
     "Euler": mujoco.mjtIntegrator.mjINT_EULER,
@@ -61,12 +61,11 @@ def _settle_or_diverge(subject: Subject, simulation: Simulation, limits: SettleL
 def _compare_verdicts(
     subject: Subject, simulation: Simulation
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
-    if subject.scene is None or subject.setup is None:
+    if subject.setup is None:
         raise NotApplicableError("no manifest describes the robot")
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
-    geoms = read_geoms(simulation.model, simulation.data)
-    scenes = (subject.scene, replace(subject.scene, data=simulation.data, geoms=geoms))
-    records = [measure_scene(scene, subject.setup).record for scene in scenes]
+    scenes = (subject.world.at(), subject.world.scene_of(simulation.data))
+    records = [record_of(assess_scene(scene, subject.setup), subject.state) for scene in scenes]
     rows, findings = [], []
     for grid in ("ideal", "live"):
         before, after = (getattr(record, grid) for record in records)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, amount, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, SkinLimits
 from openral_census.audit.skins import Probes, Skins
 from openral_census.audit.subject import Subject
 from openral_census.geometry.shapes import Kind
+from openral_census.records.audit import CheckResult, Finding, amount
 
 # Over rounding, and the facets of a round shape.
 _OUTSIDE_M = 0.0005

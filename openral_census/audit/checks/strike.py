@@ -3,11 +3,12 @@
 import numpy as np
 
 from openral_census.audit.drive import at_qpos0, drive, servo_joints
-from openral_census.audit.result import CheckResult, Finding, NotApplicableError, judged
+from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import Simulation, held_at_start, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Mask
+from openral_census.records.audit import CheckResult, Finding
 
 _ADVICE = "set qpos at reset instead of driving there, or place the object after the drive"
 

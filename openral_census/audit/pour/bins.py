@@ -11,10 +11,10 @@ from openral_census.audit.pour.document import bin_snapshot
 from openral_census.audit.pour.heap import fits, pour_heap
 from openral_census.audit.pour.items import Item, read_objects
 from openral_census.audit.settings import Limits
-from openral_census.errors import CensusError, InputError
+from openral_census.base.errors import CensusError, InputError
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.export.folder import SnapshotFolder
-from openral_census.scenes.scene import collecting_warnings
+from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
 
 SCENE = "bin"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from openral_census.audit.pour.items import Item, Part, read_parts
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, shorten_ranges

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, tostring
 
 from openral_census.audit.pour.items import Item
-from openral_census.errors import printable
+from openral_census.base.errors import printable
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.scenes.export.portable import MESH_FOLDER, Snapshot
-from openral_census.scenes.kitchens.mjcf import add
-from openral_census.scenes.snapshot import RESET_KEYFRAME
+from openral_census.scenes.loading import RESET_KEYFRAME
+from openral_census.scenes.sources.kitchens.mjcf import add
 
 Placed = tuple[Item, Pose]
 

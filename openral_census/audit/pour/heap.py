@@ -14,7 +14,7 @@ from openral_census.audit.pour.document import Placed, bin_snapshot
 from openral_census.audit.pour.items import Item
 from openral_census.audit.settings import Limits
 from openral_census.audit.simulation import Simulation
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 

@@ -9,17 +9,18 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from openral_census.audit.hulls import CONVEX_KINDS, Hull, degeneracies, hull_of, hull_of_points
+from openral_census.audit.degeneracy import degeneracies
 from openral_census.audit.settings import Limits
 from openral_census.audit.source import load_spec
-from openral_census.errors import InputError
-from openral_census.files.reading import read_bytes
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
 from openral_census.geometry.arrays import Floats
+from openral_census.geometry.hulls import CONVEX_KINDS, Hull, hull_of, hull_of_points
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
 from openral_census.scenes.geoms import read_geoms
-from openral_census.scenes.scene import collecting_warnings
-from openral_census.scenes.snapshot import is_fragment
+from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.sources.snapshot import is_fragment
 from openral_census.scenes.state import State
 
 _MESH_SUFFIXES = (".obj", ".stl", ".msh")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from openral_census.errors import InputError, unknown_name
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.geometry.arrays import Floats
 from openral_census.monitor.decoders.fields import raw_bytes
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.pose import Pose
 
 

@@ -4,7 +4,7 @@ import math
 from types import SimpleNamespace
 from typing import Any
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.monitor.decoders.fields import frame_of, raw_bytes, rigid_pose, seconds
 

@@ -5,12 +5,12 @@ import gzip
 import json
 from typing import Any
 
-from openral_census.census.record import Record
-from openral_census.census.view import View, parse_view
-from openral_census.errors import InputError, printable
-from openral_census.files.json_file import adapter_for
-from openral_census.files.reading import read_bytes
-from openral_census.runs.folder import VIEWS, Run
+from openral_census.base.errors import InputError, printable
+from openral_census.base.files.json_file import adapter_for
+from openral_census.base.files.reading import read_bytes
+from openral_census.records.record import Record
+from openral_census.records.run_folder import VIEWS, Run
+from openral_census.records.view import View, parse_view
 
 # With the plotting library and the tables, this keeps 240 states under 15 MB.
 _MOST_BYTES = 8_500_000

@@ -7,7 +7,9 @@ from importlib import resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from openral_census.errors import printable
+from openral_census.base.errors import printable
+from openral_census.base.state_id import layout_names
+from openral_census.records.run_folder import Run
 from openral_census.report import outcome
 from openral_census.report.blocks import Section
 from openral_census.report.html.packed_views import pack_views
@@ -19,8 +21,6 @@ from openral_census.report.html.states import (
     listing_of,
 )
 from openral_census.report.sections import COMPARISON, EVERY_STOP, summaries
-from openral_census.report.table import layout_names
-from openral_census.runs.folder import Run
 
 _SCRIPTS = ("shapes.js", "stop_view.js", "charts.js", "page.js")
 

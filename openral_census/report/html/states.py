@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from openral_census.census.record import LinkRecord, Record, Verdict
-from openral_census.errors import printable
-from openral_census.repair.result import Repair
+from openral_census.base.errors import printable
+from openral_census.base.tables import Table, millimetres
+from openral_census.records.record import GridVerdict, LinkRecord, Record
+from openral_census.records.repair import Repair
+from openral_census.records.run_record import RunRecord
 from openral_census.repair.saving import snippet
 from openral_census.report import audits, causes, repair, state
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
-from openral_census.report.table import Table, certified_text, millimetres
-from openral_census.runs.record import RunRecord
+from openral_census.report.wording import certified_text, grid_word
 from openral_census.truth.classes import Classification
 
 STATE_COLUMNS = (
@@ -42,13 +43,9 @@ def first_to_show(records: Sequence[Record]) -> int:
     return interest.index(max(interest)) if interest else 0
 
 
-def _word(verdict: Verdict | None) -> str:
-    return "unknown" if verdict is None else "stop" if verdict.stops else "clear"
-
-
-def _mark(verdict: Verdict | None) -> str:
+def _mark(verdict: GridVerdict | None) -> str:
     touches = verdict and verdict.classification == Classification.REAL_CONTACT
-    return "contact" if touches else _word(verdict)
+    return "contact" if touches else grid_word(verdict)
 
 
 def _tags(record: Record) -> list[str]:
@@ -56,8 +53,10 @@ def _tags(record: Record) -> list[str]:
         "stop": record.stops,
         "live-only": stops_only_on(record, "live"),
         "ideal-only": stops_only_on(record, "ideal"),
-        "clear": record.status == "ok" and not record.stops,
-        "unknown": record.status != "ok",
+        "self": record.self_stop is not None,
+        "contact": bool(record.touching_links),
+        "clear": record.verdict == "clear",
+        "unknown": record.verdict == "unknown",
     }
     return [tag for tag, holds in applies.items() if holds]
 
@@ -66,9 +65,13 @@ def _row(record: Record, layout: str) -> list[object]:
     live, link = record.live, record.links.get(record.telling_link or "", LinkRecord())
     row: list[object] = [record.scene, layout]
     for verdict in (record.ideal, live):
-        row += [_word(verdict), millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
+        row += [
+            grid_word(verdict),
+            millimetres(verdict.kernel_min_m if verdict else None, signed=True),
+        ]
     row += [record.telling_link, live and live.classification, causes.cause_label(record)]
-    row += [certified_text(link), link.certified_body or link.nearest_body]
+    gaps = (record.self_stop and record.self_stop.meshes) or link
+    row += [certified_text(gaps), gaps.certified_body or gaps.nearest_body]
     return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
 
 
@@ -85,7 +88,7 @@ def detail_of(record: RunRecord, layout: str) -> dict[str, Any]:
         "ideal_m": ideal.kernel_min_m if ideal else None,
         "live_m": live.kernel_min_m if live else None,
         "margin_m": record.margin_m,
-        "cause": (live.cause or "stop") if live and live.stops else "clear",
+        "cause": (live.cause or "stop") if live and live.stops else grid_word(live),
         "steps": [asdict(step) for step in steps],
         "tables": [_plain(table) for table in tables if table.rows],
         "fix": _fix(record.fix) if record.fix else None,

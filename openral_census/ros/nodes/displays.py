@@ -5,11 +5,17 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from openral_census.base.tables import millimetres
 from openral_census.census.setup import Setup
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import extreme_points
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import Check, Pair, tripping_cells
+from openral_census.geometry.shapes import Kind, Shape
+from openral_census.kernel.checks.joints import why_unusable
+from openral_census.kernel.checks.voxels import Pair, tripping_cells
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.verdict import MapCheck, Verdict
 from openral_census.monitor.events import Status
-from openral_census.report.table import millimetres
 from openral_census.ros.nodes import messages
 
 # Okabe and Ito's vermilion, yellow and blue, which colour-blind readers can tell apart.
@@ -21,21 +27,29 @@ _COLOURS = {
 _UNMEASURED = (0.6, 0.6, 0.6)
 
 
-def diagnostics(
-    base: Header, setup: Setup, check: Check | None, unknown: str | None
-) -> DiagnosticArray:
-    """The verdict, then a status a link. With `unknown`, every one is stale and says why."""
-    minima = check.minima if check else None
-    links = minima.links if minima else dict.fromkeys(box.link for box in setup.robot.boxes)
-    statuses = []
-    for name, pair in {"verdict": minima.dominant if minima else None, **links}.items():
+def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray:
+    """The verdict, then a status a link. One with no figure is stale and says why."""
+    live = verdict.maps[LIVE]
+    links = live.minima.links if live.minima else dict.fromkeys(setup.model.links)
+    statuses: list[DiagnosticStatus] = []
+    for name, pair in [("verdict", live.minima.dominant if live.minima else None), *links.items()]:
         status = DiagnosticStatus(name=f"kernel_mirror: {name}", hardware_id=setup.robot.name)
-        if unknown or check is None or pair is None:
-            status.level, status.message = DiagnosticStatus.STALE, f"unknown: {unknown}"
+        itself = verdict.self_check if verdict.stops_itself else None
+        if itself and itself.pair and (not statuses or name in itself.pair):
+            status.level = DiagnosticStatus.ERROR
+            status.message = (
+                f"stop: {' against '.join(itself.pair)} {millimetres(itself.gap_m, signed=True)} mm"
+            )
+        elif pair is None:
+            status.level, status.message = (
+                DiagnosticStatus.STALE,
+                f"unknown: {verdict.reason or live.problem}",
+            )
         else:
-            word = "stop" if check.minima.trips(pair) else "clear"
-            status.level = _level(pair, check)
+            status.level = _level(pair, live)
+            word = "stop" if status.level == DiagnosticStatus.ERROR else "clear"
             status.message = f"{word}: {pair.link} {millimetres(pair.gap_m, signed=True)} mm"
+        if pair:
             values = {"link": pair.link, "min_m": pair.gap_m, "cell": pair.cell.index}
             status.values = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
         statuses.append(status)
@@ -43,37 +57,41 @@ def diagnostics(
 
 
 def monitor_diagnostics(
-    base: Header, setup: Setup, check: Check | None, status: Status
+    base: Header, setup: Setup, verdict: Verdict, status: Status
 ) -> DiagnosticArray:
     """With what the verdict rests on, and each link's least minimum in this episode."""
-    array = diagnostics(base, setup, check, status.reason)
-    verdict, *links = array.status
+    array = diagnostics(base, setup, verdict)
+    overall, *links = array.status
     if status.verdict == "stop" and status.before_first_action:
-        verdict.message += "; the kernel will refuse this start state"
+        overall.message += "; the kernel will refuse this start state"
     for key in ("episode", "frames_used", "map_age_s", "invalid_points"):
-        verdict.values.append(KeyValue(key=key, value=str(getattr(status, key))))
-    for box, link in zip(setup.robot.boxes, links, strict=True):
-        if box.link in status.least_m:
-            link.values.append(KeyValue(key="least_m", value=str(status.least_m[box.link])))
+        overall.values.append(KeyValue(key=key, value=str(getattr(status, key))))
+    for name, link in zip(setup.model.links, links, strict=True):
+        if name in status.least_m:
+            link.values.append(KeyValue(key="least_m", value=str(status.least_m[name])))
     return array
 
 
-def markers(base: Header, setup: Setup, check: Check | None) -> MarkerArray:
-    """Each link's box, coloured by its clearance, and the cells that trip any of them."""
+def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
+    """Each link's shapes, coloured by its clearance, and the cells that trip any of them."""
     shown = [Marker(header=base, action=Marker.DELETEALL)]
-    if check is None:
+    live, joints = verdict.maps[LIVE], verdict.joint_positions
+    if why_unusable(setup.model, joints) or not (live.map.grid or verdict.stops_itself):
         return MarkerArray(markers=shown)
-    grid, joints, minima = check.grid, check.joint_positions, check.minima
-    lattice, poses = grid.lattice, setup.robot.base_from_boxes(joints)
-    for number, box in enumerate(setup.robot.boxes):
-        pair = minima.links[box.link]
-        colour = _COLOURS[_level(pair, check)] if pair else _UNMEASURED
-        cube = _marker(base, "link_boxes", poses[box.link], (*colour, 0.6))
-        cube.id, cube.type = number, Marker.CUBE
-        cube.scale = messages.vector(2 * box.half_extents_m)
-        shown.append(cube)
-    if minima.stops:
-        by_link = tripping_cells(setup.robot, joints, grid, setup.profile.kernel)
+    meeting = (verdict.self_check.pair or ()) if verdict.self_check and verdict.stops_itself else ()
+    for each, pose in setup.model.placed(joints):
+        pair = live.minima.links[each.link] if live.minima else None
+        colour = _COLOURS[_level(pair, live)] if pair else _UNMEASURED
+        colour = _COLOURS[DiagnosticStatus.ERROR] if each.link in meeting else colour
+        for kind, at, scale in _pieces(each.at(pose)):
+            piece = _marker(base, "link_boxes", at, (*colour, 0.6))
+            piece.id, piece.type, piece.scale = len(shown) - 1, kind, messages.vector(scale)
+            shown.append(piece)
+    if live.stops and (grid := live.map.grid):
+        lattice, by_link = (
+            grid.lattice,
+            tripping_cells(setup.model, joints, grid, setup.profile.kernel),
+        )
         indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))
@@ -83,12 +101,25 @@ def markers(base: Header, setup: Setup, check: Check | None) -> MarkerArray:
     return MarkerArray(markers=shown)
 
 
-def _level(pair: Pair, check: Check) -> bytes:
+def _pieces(shape: Shape) -> list[tuple[int, Pose, Floats]]:
+    """Each marker's type, pose and scale. RViz has no capsule."""
+    pose = shape.frame_from_shape
+    if shape.kind == Kind.BOX:
+        return [(Marker.CUBE, pose, 2 * shape.size)]
+    ends, radius_m = extreme_points(shape)
+    balls = [(Marker.SPHERE, Pose(pose.rotation, end), np.full(3, 2 * radius_m)) for end in ends]
+    return (
+        [(Marker.CYLINDER, pose, 2 * shape.size[[0, 0, 1]]), *balls] if shape.size[1] else balls[:1]
+    )
+
+
+def _level(pair: Pair, live: MapCheck) -> bytes:
     """Within a cell of the margin is a warning: moving the lattice can use that much up."""
+    assert live.minima and live.map.grid
     level: bytes = DiagnosticStatus.OK
-    if check.minima.trips(pair):
+    if live.minima.trips(pair):
         level = DiagnosticStatus.ERROR
-    elif pair.gap_m <= check.minima.margin_m + check.grid.lattice.resolution_m:
+    elif pair.gap_m <= live.minima.margin_m + live.map.grid.lattice.resolution_m:
         level = DiagnosticStatus.WARN
     return level
 

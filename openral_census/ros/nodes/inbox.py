@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from std_msgs.msg import String
 
-from openral_census.errors import CensusError, describe
+from openral_census.base.errors import CensusError, describe
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, latched

@@ -7,11 +7,11 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
-from openral_census.errors import InputError
-from openral_census.files.writing import DEFAULT_PARENT, write_atomically
-from openral_census.mapping.depth import Cloud
-from openral_census.mapping.grid_file import PlainLattice
-from openral_census.mapping.live import map_cloud
+from openral_census.base.errors import InputError
+from openral_census.base.files.writing import DEFAULT_PARENT, write_atomically
+from openral_census.mapping.camera import Cloud
+from openral_census.mapping.mapper import map_clouds
+from openral_census.records.grid_file import PlainLattice
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
@@ -20,7 +20,8 @@ from openral_census.ros.nodes.process import NodeProcess, run_node
 
 def _serve(process: NodeProcess) -> int:
     setup = process.setup
-    cloud_topic, voxels_topic = (process.parameters[key] for key in ("cloud_topic", "voxels_topic"))
+    voxels_topic = process.parameters["voxels_topic"]
+    topics = protocol.camera_topics(process.parameters["cloud_topic"], len(setup.sensors))
     out = Path(process.parameters["out"] or DEFAULT_PARENT).resolve()
     process.advertise(PointCloud2, protocol.GRID)
     process.advertise(String, protocol.GRID_INFO)
@@ -31,10 +32,20 @@ def _serve(process: NodeProcess) -> int:
         # Anyone on the network can send a reset, so its path is not taken on trust.
         if not reset.capture or not reset.capture.parent.resolve().is_relative_to(out):
             raise InputError(f"mapper: the capture {reset.capture} is not under out ({out})")
-        odom_from_optical = messages.read_pose(inputs[protocol.CAMERA_POSE])
-        cloud = Cloud(messages.read_points(inputs[cloud_topic]), odom_from_optical)
+        clouds = [
+            Cloud(
+                messages.read_points(inputs[points]),
+                messages.read_pose(inputs[pose]),
+                range_m,
+                name,
+            )
+            for (points, pose), (name, range_m) in zip(
+                topics, inputs[protocol.CAMERAS].ranges_m, strict=False
+            )
+        ]
         odom_from_base = messages.read_pose(inputs[protocol.BASE_POSE])
-        live = map_cloud(cloud, odom_from_base, setup.sensor, setup.profile)
+        live = map_clouds(clouds, odom_from_base, setup.profile)
+        assert live.grid and live.capture
         write_atomically(reset.capture.with_suffix(".bt"), live.capture)
 
         base = messages.header(reset.stamp, setup.robot.base_frame)
@@ -42,11 +53,14 @@ def _serve(process: NodeProcess) -> int:
         if voxels and len(live.grid.occupied):
             process.publish(voxels_topic, messages.voxels_message(voxels, base, live.grid))
         process.publish(protocol.GRID, messages.grid_message(base, live.grid))
-        info = protocol.GridInfo(reset.stamp, PlainLattice.of(live.grid.lattice), live.evidence)
+        evidence = protocol.Evidence(live.cloud_points, live.occupied_leaves, live.problem)
+        info = protocol.GridInfo(reset.stamp, PlainLattice.of(live.grid.lattice), evidence)
         process.publish(protocol.GRID_INFO, as_string(info))
 
-    poses = dict.fromkeys((protocol.BASE_POSE, protocol.CAMERA_POSE), PoseStamped)
-    return follow_resets(process, {cloud_topic: PointCloud2, **poses}, map_layout)
+    inputs = {protocol.BASE_POSE: PoseStamped, protocol.CAMERAS: protocol.Cameras}
+    for cloud_topic, pose_topic in topics:
+        inputs |= {cloud_topic: PointCloud2, pose_topic: PoseStamped}
+    return follow_resets(process, inputs, map_layout)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,20 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
+from openral_census.base.errors import CensusError, InputError
 from openral_census.census.setup import Setup
-from openral_census.errors import CensusError, InputError
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.mirror import check_grid, tripping_cells
+from openral_census.kernel.checks.coverage import check_coverage
+from openral_census.kernel.checks.self_collision import check_self
+from openral_census.kernel.checks.voxels import check_grid, tripping_cells
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import ClockWatch
 from openral_census.monitor.events import Incident, Status
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
+from openral_census.records.record import BasePose
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE
 from openral_census.ros.nodes import displays, messages
@@ -76,26 +80,33 @@ class _Watcher:
 
     def _publish(self) -> None:
         """The minima after every check; the costlier displays on a change, or twice a second."""
-        status, check, shown = self.monitor.status, self.monitor.check, self._shown
+        status, verdict, shown = self.monitor.status, self.monitor.verdict, self._shown
         changed = shown is None or status.differs_from(shown)
         due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)
-        if not due and check is self._sent:
+        if not due and verdict is self._sent:
             return
-        self._sent, report = check, as_string(protocol.StatusReport(self._run_id, status))
-        self._process.publish(protocol.CLEARANCE, report)
+        self._sent, report = verdict, protocol.StatusReport(self._run_id, status)
+        self._process.publish(protocol.CLEARANCE, as_string(report))
         if not due:
             return
         self._shown = status
-        self._process.publish(protocol.STATUS, report)
+        # With the pose, so that a gate that has a scene can look for contacts.
+        base_pose = self.monitor.observer.odom_from_base()
+        report = replace(
+            report,
+            joint_positions=verdict.joint_positions,
+            odom_from_base=BasePose.of(base_pose) if base_pose else None,
+        )
+        self._process.publish(protocol.STATUS, as_string(report))
         now = self._process.node.get_clock().now().seconds_nanoseconds()
         base = messages.header(now, self._setup.robot.base_frame)
-        shown_check = displays.monitor_diagnostics(base, self._setup, check, status)
+        shown_check = displays.monitor_diagnostics(base, self._setup, verdict, status)
         self._process.publish(protocol.DIAGNOSTICS, shown_check)
         if not changed and not self._process.node.count_subscribers(protocol.MARKERS):
             return
         # A zero stamp lets RViz use the newest transform, whichever clock it is on.
         unstamped = messages.header((0, 0), base.frame_id)
-        self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, check))
+        self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, verdict))
 
     def _report(self, incident: Incident) -> None:
         report = protocol.IncidentReport(self._run_id, incident)
@@ -136,8 +147,10 @@ def watch_deployment(process: NodeProcess) -> int:
 
 def _warm_up(setup: Setup) -> None:
     """Compile before listening, or the first messages would go stale in the queue."""
-    profile, joints = setup.profile, {joint.name: 0.0 for joint in setup.robot.arm_joints}
+    profile, joints = setup.profile, {joint.name: 0.0 for joint in setup.model.joints}
     lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, Pose())
     grid = Grid(lattice, np.arange(0, math.prod(lattice.size), 101))
     for check in (check_grid, tripping_cells):
-        check(setup.robot, joints, grid, profile.kernel)
+        check(setup.model, joints, grid, profile.kernel)
+    check_self(setup.model, joints)
+    check_coverage(setup.model, joints, replace(lattice, size=(1, 1, 1)))

@@ -16,8 +16,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
+from openral_census.base.errors import CensusError, describe
 from openral_census.census.setup import load_setup
-from openral_census.errors import CensusError, describe
 from openral_census.ros.graph import GAVE_UP, INTERRUPTED
 from openral_census.ros.parameters import DESCRIPTIONS, coerce, defaults_of
 
@@ -56,7 +56,7 @@ class NodeProcess:
             if not self.node.has_parameter(key):  # rclpy declares use_sim_time itself.
                 self.node.declare_parameter(key, default, descriptor)
             self.parameters[key] = coerce(key, self.node.get_parameter(key).value, default)
-        self.setup = load_setup(self.parameters["robot"], self.parameters["profile"])
+        self.setup = load_setup(*(self.parameters[key] for key in ("robot", "profile", "camera")))
 
     def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
         # Every reader is compatible with a latched writer, so there are no events to wait on.

@@ -2,27 +2,36 @@
 
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import String
 
-from openral_census.mapping.depth import capture_cloud
+from openral_census.geometry.pose import Pose
+from openral_census.mapping.camera import Cloud, capture_clouds
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
-from openral_census.ros.nodes.inbox import follow_resets
+from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.cached import open_scene
 
 _CLOCK, _TF = "/clock", "/tf"
+_SCENE_CAMERA_FRAME = "scene_camera_optical_frame"
+_NO_CLOUD = Cloud(np.empty((0, 3), np.float32), Pose())
 
 
 def _serve(process: NodeProcess) -> int:
-    setup, cloud_topic = process.setup, process.parameters["cloud_topic"]
+    setup = process.setup
+    topics = protocol.camera_topics(process.parameters["cloud_topic"], len(setup.sensors))
+    frames = [sensor.optical_frame for sensor in setup.sensors] or [_SCENE_CAMERA_FRAME]
     process.advertise(Clock, _CLOCK)
     process.advertise(JointState, protocol.JOINT_STATES)
     process.advertise(PoseStamped, protocol.BASE_POSE)
-    process.advertise(PoseStamped, protocol.CAMERA_POSE)
-    process.advertise(PointCloud2, cloud_topic)
+    process.advertise(String, protocol.CAMERAS)
+    for cloud_topic, pose_topic in topics:
+        process.advertise(PoseStamped, pose_topic)
+        process.advertise(PointCloud2, cloud_topic)
     if tf_message := messages.installed_type("tf2_msgs", "TFMessage"):
         process.advertise(tf_message, _TF)
     else:
@@ -30,28 +39,30 @@ def _serve(process: NodeProcess) -> int:
 
     def reset_layout(reset: protocol.Reset, _: dict[str, Any]) -> None:
         assert reset.state is not None
-        scene = load_scene(reset.state, setup.robot)
-        cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
+        scene = open_scene(reset.state, setup.robot)
+        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
         odom = messages.header(reset.stamp, process.parameters["odom_frame"])
         base = messages.header(reset.stamp, setup.robot.base_frame)
         odom_from_base, joints = scene.odom_from_base, scene.joint_positions
 
         process.publish(_CLOCK, Clock(clock=odom.stamp))
         if tf_message:
-            base_from_optical = odom_from_base.inverse() @ cloud.odom_from_optical
-            transforms = [
-                messages.transform_message(odom, base.frame_id, odom_from_base),
-                messages.transform_message(base, setup.sensor.frame_id, base_from_optical),
-            ]
+            transforms = [messages.transform_message(odom, base.frame_id, odom_from_base)]
+            for frame, cloud in zip(frames, clouds, strict=False):
+                base_from_optical = odom_from_base.inverse() @ cloud.odom_from_optical
+                transforms.append(messages.transform_message(base, frame, base_from_optical))
             process.publish(_TF, tf_message(transforms=transforms))
-        for topic, pose in (
-            (protocol.BASE_POSE, odom_from_base),
-            (protocol.CAMERA_POSE, cloud.odom_from_optical),
-        ):
-            process.publish(topic, PoseStamped(header=odom, pose=messages.pose_message(pose)))
+        process.publish(
+            protocol.BASE_POSE, PoseStamped(header=odom, pose=messages.pose_message(odom_from_base))
+        )
         state = JointState(header=base, name=list(joints), position=list(joints.values()))
         process.publish(protocol.JOINT_STATES, state)
-        process.publish(cloud_topic, messages.points_message(odom, cloud.points))
+        cameras = protocol.Cameras(reset.stamp, [(cloud.camera, cloud.range_m) for cloud in clouds])
+        process.publish(protocol.CAMERAS, as_string(cameras))
+        for (cloud_topic, pose_topic), cloud in zip(topics, clouds or [_NO_CLOUD], strict=True):
+            pose = messages.pose_message(cloud.odom_from_optical)
+            process.publish(pose_topic, PoseStamped(header=odom, pose=pose))
+            process.publish(cloud_topic, messages.points_message(odom, cloud.points))
 
     return follow_resets(process, {}, reset_layout)
 

@@ -9,16 +9,19 @@ from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import String
 
-from openral_census.census.assemble import LiveResult, failed_record
-from openral_census.census.measure import Measurement, judge, measure_baseline
-from openral_census.census.record import Record
-from openral_census.errors import CensusError, describe, printable
-from openral_census.files.reading import read_bytes
+from openral_census.base.errors import CensusError, describe, printable
+from openral_census.base.files.reading import read_bytes
+from openral_census.census.assessment import assess
+from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.mapping.camera import capture_frames
+from openral_census.mapping.ideal import ideal_map
 from openral_census.monitor.settings import SAFETY_STATUS
+from openral_census.records.conversion import failed_record
+from openral_census.records.record import Record
 from openral_census.report.document import write_report
 from openral_census.report.outcome import headline
 from openral_census.report.problems import why_no_verdict
-from openral_census.report.table import verdict_text
+from openral_census.report.wording import verdict_text
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES, MONITOR
 from openral_census.ros.nodes import messages
@@ -30,7 +33,7 @@ from openral_census.ros.stop_report import initial_configuration_stop
 from openral_census.runs.job import Result
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
-from openral_census.scenes.scene import load_scene
+from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
 
 _RECORDS_LATCHED = 256
@@ -61,7 +64,10 @@ class _Leader:
             stamp = self._reset(state)
             record = self._store.add(state, self._measure(state, stamp))
             self._announce(record, stamp)
-            outcome = why_no_verdict(record) or f"{record.label}: {verdict_text(record.live)}"
+            outcome = (
+                why_no_verdict(record)
+                or f"{record.label}: {record.verdict}; live map: {verdict_text(record.live)}"
+            )
             self._process.log.info(printable(f"[{number}/{total}] {outcome}"))
         self._reset(None)
 
@@ -81,9 +87,14 @@ class _Leader:
         return stamp
 
     def _measure(self, state: State, stamp: Stamp) -> Result:
-        """Measure the true meshes here while the other nodes map and check."""
+        """Make the ideal grid here while the other nodes map and check."""
+        setup = self._setup
         try:
-            baseline = measure_baseline(load_scene(state, self._setup.robot), self._setup)
+            scene = open_scene(state, setup.robot)
+            ideal, frames = (
+                ideal_map(scene, setup.profile),
+                capture_frames(scene, setup.robot, setup.profile.sensor),
+            )
         except Exception as error:
             self._wait_for_answers(state, stamp)
             return Result(failed_record(state, self._setup, describe(error)))
@@ -92,11 +103,10 @@ class _Leader:
             return Result(failed_record(state, self._setup, fault.message))
         info = self._inbox.get(protocol.GRID_INFO, stamp)
         grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice.restore())
-        live = LiveResult(grid, self._inbox.get(protocol.MINIMA, stamp).minima, info.evidence)
         try:
             capture = read_bytes(self._store.folder / self._store.plan.capture_path(state))
-            measured = Measurement(judge(baseline, live, self._setup), baseline, live, capture)
-            return Result.of(measured, self._setup)
+            maps = {LIVE: info.map_of(grid, capture), IDEAL: ideal}
+            return Result.of(assess(scene, scene.joint_positions, maps, setup, frames), state)
         except Exception as error:
             return Result(failed_record(state, self._setup, describe(error)))
 
@@ -131,7 +141,13 @@ def _lead(process: NodeProcess) -> int:
     if parameters["mode"] == MONITOR:
         return record_deployment(process)
     scenes = [scene for scene in parameters["scene"] if scene]
-    plan = make_plan(scenes, parameters["layouts"], process.setup, parameters["seeds"])
+    plan = make_plan(
+        scenes,
+        parameters["layouts"],
+        process.setup,
+        parameters["seeds"],
+        keyframe=parameters["keyframe"] or None,
+    )
     folder = Path(parameters["out"] or plan.default_folder)
     with open_store(folder, plan, overwrite=parameters["overwrite"]) as store:
         _Leader(process, store).take_census()
@@ -141,7 +157,7 @@ def _lead(process: NodeProcess) -> int:
         with suppress(Interrupted):
             process.spin_until(lambda: False)
     process.flush()
-    complete = all(record.status == "ok" for record in run.records)
+    complete = all(record.verdict != "unknown" for record in run.records)
     return COMPLETE if complete else COMPLETE_WITH_FAILURES
 
 

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from openral_census.errors import InputError
-from openral_census.files.reading import read_bytes, read_text
-from openral_census.files.writing import locked_folder, write_atomically
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.base.files.writing import locked_folder, write_atomically
 from openral_census.scenes.export.portable import MESH_FOLDER, Snapshot
-from openral_census.scenes.index import INDEX_NAME, read_index
+from openral_census.scenes.sources.index import INDEX_NAME, read_index
 from openral_census.scenes.state import State
 
 _COLUMNS = ["scene", "task", "layout", "style", "seed", "file", "population", "recipe"]
@@ -84,5 +84,16 @@ class SnapshotFolder:
         table.writerow(_COLUMNS)
         for recipe, (task, state) in self._rows.items():
             file = os.path.relpath(str(state.file), self._path.resolve())
-            table.writerow([state.scene, task, *state.key[1:], file, state.population, recipe])
+            table.writerow(
+                [
+                    state.scene,
+                    task,
+                    state.layout,
+                    state.style,
+                    state.seed,
+                    file,
+                    state.population,
+                    recipe,
+                ]
+            )
         write_atomically(self._index, text.getvalue().encode())

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import mujoco
 import numpy as np
 
-from openral_census.errors import InputError
+from openral_census.base.errors import InputError
 
 # By MJCF tag: the prefix of MuJoCo's arrays, and the attributes that have an array of that name.
 _EDITABLE = {

@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 
 import mujoco
 
-from openral_census.errors import InputError
-from openral_census.files.reading import read_bytes
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import copy_live_edits, spell
-from openral_census.scenes.snapshot import RESET_KEYFRAME
+from openral_census.scenes.loading import RESET_KEYFRAME
 
 MESH_FOLDER = "meshes"
 # What MuJoCo looks for in `meshdir`.

@@ -12,8 +12,8 @@ import robosuite
 
 from openral_census.scenes.export.folder import SnapshotFolder
 from openral_census.scenes.export.portable import export_simulation
-from openral_census.scenes.robocasa.draws import list_draws
-from openral_census.scenes.robocasa.simulator import reset_environment
+from openral_census.scenes.sources.robocasa.draws import list_draws
+from openral_census.scenes.sources.robocasa.simulator import reset_environment
 from openral_census.scenes.state import State
 
 scene, out = map(Path, sys.argv[1:])

@@ -63,3 +63,11 @@ function closedOutline(segments, across, up) {
 function along(lines, axis) {
   return lines.flatMap((line) => [...line.map((point) => point[axis]), null]);
 }
+
+// A box's edges. For a capsule, its sections through the middle, which a mesh of edges would hide.
+function outlineOf(solid) {
+  const { points } = solid;
+  if (points.length === 8) return CUBE_EDGES.map((ends) => ends.map((n) => points[n]));
+  const middle = middleOf(points);
+  return [0, 1, 2].flatMap((axis) => sliceSegments(solid, axis, middle[axis]));
+}

@@ -10,9 +10,9 @@ const LAYERS = {
   decoration: { name: "decoration", colour: "#b9a97a" },
   robot: { name: "rest of the robot", colour: "#b8c0c8" },
   stopping_link: { name: "the link", colour: "#009e73" },
-  box: { name: "other boxes", colour: "#8a939c" },
+  box: { name: "other shapes", colour: "#8a939c" },
   tight: { name: "its tight shape, which decides", colour: "#56b4e9" },
-  stopping_box: { name: "its box", colour: "#000000" },
+  stopping_box: { name: "its shape", colour: "#000000" },
 };
 const SLICE_HALF_CELLS = 3.5;
 const CLOSE_UP_MM = 90;
@@ -76,7 +76,7 @@ function surfaces(layer, solids, opacity) {
 }
 
 function wires(layer, solids, width) {
-  const lines = (solids[layer] ?? []).flatMap(({ points }) => CUBE_EDGES.map((ends) => ends.map((n) => points[n])));
+  const lines = (solids[layer] ?? []).flatMap(outlineOf);
   return {
     type: "scatter3d", mode: "lines", name: LAYERS[layer].name, hoverinfo: "skip",
     x: along(lines, 0), y: along(lines, 1), z: along(lines, 2), line: { color: LAYERS[layer].colour, width },

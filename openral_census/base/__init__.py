@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, files, workers, settings and names."""

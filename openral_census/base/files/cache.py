@@ -1,0 +1,91 @@
+"""The user's cache folder: bounded in size, safe to delete, and checked on every read."""
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from openral_census.base.errors import InputError
+
+_DEFAULT_MEGABYTES = 1000
+_SUFFIX = ".census-cache"
+# Listing the folder costs more than a write, so it is done once for this share of the limit.
+_SHARE_BETWEEN_TRIMS = 0.01
+
+
+class Cache:
+    """A cache that cannot be read or written is a miss, never an error."""
+
+    def __init__(self, folder: Path, limit_bytes: int) -> None:
+        self._folder, self._limit_bytes = folder, limit_bytes
+        self._bytes_until_trim = 0.0
+
+    def get(self, key: str) -> bytes | None:
+        file = self._file(key)
+        with suppress(OSError):
+            stored = file.read_bytes()
+            seal, content = stored[:32], stored[32:]
+            if seal == _seal(key, content):
+                self.keep(key)
+                return content
+            file.unlink()
+        return None
+
+    def keep(self, key: str) -> bool:
+        """Put an entry last in line to be dropped, and say whether there is one."""
+        try:
+            os.utime(self._file(key))
+        except OSError:
+            return False
+        return True
+
+    def put(self, key: str, content: bytes) -> None:
+        """Not flushed to the disk: the seal shows a file that a crash tore."""
+        partial = self._file(f"{key}.{os.getpid()}.{threading.get_ident()}")
+        with suppress(OSError):
+            try:
+                self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                partial.write_bytes(_seal(key, content) + content)
+                partial.replace(self._file(key))
+            finally:
+                partial.unlink(missing_ok=True)
+            self._bytes_until_trim -= len(content)
+            if self._bytes_until_trim < 0:
+                self._trim()
+
+    def _trim(self) -> None:
+        """Drop what was used longest ago. Other files in the folder are left alone."""
+        self._bytes_until_trim = self._limit_bytes * _SHARE_BETWEEN_TRIMS
+        entries = []
+        for file in self._folder.glob(f"*{_SUFFIX}"):
+            with suppress(OSError):
+                entries.append(((status := file.stat()).st_mtime_ns, status.st_size, file))
+        room = self._limit_bytes
+        for _, size, file in sorted(entries, reverse=True):
+            if (room := room - size) < 0:
+                file.unlink(missing_ok=True)
+
+    def _file(self, key: str) -> Path:
+        return self._folder / f"{key}{_SUFFIX}"
+
+
+def _seal(key: str, content: bytes) -> bytes:
+    digest = hashlib.sha256(key.encode())
+    digest.update(content)
+    return digest.digest()
+
+
+_caches: dict[tuple[Path, int], Cache] = {}
+
+
+def user_cache() -> Cache | None:
+    """None if the user has turned it off, or has no home."""
+    megabytes = os.environ.get("CENSUS_CACHE_MB") or str(_DEFAULT_MEGABYTES)
+    if not megabytes.isdecimal():
+        raise InputError(f"CENSUS_CACHE_MB={megabytes}: expected a whole number; 0 turns it off")
+    parent = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    if not int(megabytes) or not os.path.isabs(parent):
+        return None
+    place = (Path(parent) / "openral_census", int(megabytes) * 10**6)
+    return _caches.setdefault(place, Cache(*place))

@@ -1,0 +1,187 @@
+"""A profile: the sensor, map, bridge and kernel settings of one OpenRAL stack."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, model_validator
+
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.files.packaged import config_folder
+from openral_census.base.files.yaml_file import (
+    Count,
+    NonNegative,
+    Number,
+    OwnSection,
+    Positive,
+    Triple,
+    read_yaml,
+)
+
+DEFAULT_PROFILE = "census"
+MAX_GRID_CELLS = 256_000_000
+MAX_RAYS = 16_000_000
+# OpenRAL's range spans the ball, as its cameras are inside it. A small robot's may be outside.
+_LEAST_RANGE_M = 2.0
+
+Probability = Annotated[Number, Field(gt=0, lt=1)]
+
+
+@dataclass(frozen=True)
+class Ball:
+    """What a `lattice` grid covers, in the base frame."""
+
+    centre_m: tuple[float, float, float]
+    radius_m: float
+
+
+class SensorSettings(OwnSection):
+    name: str | None = None
+    camera: str | None = None
+    width: Count
+    height: Count
+    stride: Count
+    sees_decoration: bool
+
+    @model_validator(mode="after")
+    def _limit_rays(self) -> Self:
+        if math.prod(-(-side // self.stride) for side in (self.width, self.height)) > MAX_RAYS:
+            raise ValueError(f"width, height and stride give more than {MAX_RAYS:,} rays")
+        return self
+
+
+class MapSettings(OwnSection):
+    resolution_m: Annotated[Number, Field(ge=0.001, le=1.0)]
+    max_range_m: Positive
+    hit: Annotated[Probability, Field(gt=0.5)]
+    miss: Annotated[Probability, Field(lt=0.5)]
+    clamp_min: Probability
+    clamp_max: Probability
+    occupied_above: Probability
+    filter_speckles: bool = False
+    frames: Annotated[Count, Field(le=1000)] = 1
+    clip_m: tuple[Triple, Triple] | None = None
+
+    @model_validator(mode="after")
+    def _order_probabilities(self) -> Self:
+        if not self.clamp_min < self.occupied_above < self.clamp_max:
+            raise ValueError("occupied_above must lie between clamp_min and clamp_max")
+        return self
+
+
+class BaseAlignedBridge(OwnSection):
+    rule: Literal["overlap", "centre"]
+    origin_m: Triple
+    size: tuple[Count, Count, Count]
+
+    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
+        return self.size
+
+
+class LatticeBridge(OwnSection):
+    rule: Literal["lattice"]
+    centre_m: Triple
+    radius_m: Annotated[Positive, Field(le=1000)]
+
+    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
+        side = math.floor(2 * self.radius_m / resolution_m + 0.5) + 1
+        return side, side, side
+
+
+BridgeSettings = BaseAlignedBridge | LatticeBridge
+
+
+class KernelSettings(OwnSection):
+    margin_m: NonNegative
+    band_m: NonNegative = 0.0
+    tight_geometry: bool = False
+    hull_calls: Annotated[int, Field(ge=0)] = 32
+    max_cells: Count = 85**3
+    self_margin_m: Number | None = None
+    extra_allowed_pairs: tuple[tuple[str, str], ...] | None = None
+    grid_deadline_s: Positive = 1.0
+    source_deadline_s: Positive = 1.5
+    joint_deadline_s: Positive = 1.0
+
+
+class TrialSettings(OwnSection):
+    """How much a trial varies. The errors of pose are bounds, drawn uniformly."""
+
+    depth_noise_m: NonNegative = 0.002
+    dropout: Annotated[NonNegative, Field(le=1)] = 0.02
+    frames: Annotated[Count, Field(le=1000)] = 3
+    base_error_m: NonNegative = 0.002
+    yaw_error_rad: NonNegative = 0.002
+    joint_error: NonNegative = 0.002
+
+
+class ProfileSettings(OwnSection):
+    """A profile file's content."""
+
+    sensor: SensorSettings
+    map: MapSettings
+    bridge: Annotated[BridgeSettings, Field(discriminator="rule")]
+    kernel: KernelSettings
+    trials: TrialSettings = TrialSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_the_robots_reach(cls, document: Any, info: ValidationInfo) -> Any:
+        """For a `lattice` grid, fill in the ball and the range that the file leaves out."""
+        bridge, settings = document.get("bridge"), document.get("map")
+        if not (isinstance(bridge, dict) and isinstance(settings, dict) and info.context):
+            return document
+        if bridge.get("rule") != "lattice":
+            return document
+        if not {"centre_m", "radius_m"} <= bridge.keys():
+            bridge = vars(info.context()) | bridge
+        if isinstance(radius_m := bridge["radius_m"], int | float):
+            settings = {"max_range_m": max(2 * radius_m, _LEAST_RANGE_M)} | settings
+        return document | {"bridge": bridge, "map": settings}
+
+    @model_validator(mode="after")
+    def _limit_cells(self) -> Self:
+        cells = math.prod(self.bridge.size_at(self.map.resolution_m))
+        if cells > MAX_GRID_CELLS:
+            raise ValueError(f"bridge: the grid has more than {MAX_GRID_CELLS:,} cells")
+        if self.bridge.rule == "lattice" and "max_cells" not in self.kernel.model_fields_set:
+            capped = self.kernel.model_copy(update={"max_cells": cells})
+            object.__setattr__(self, "kernel", capped)
+        return self
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Settings with the name that records carry."""
+
+    name: str
+    source: Path
+    sensor: SensorSettings
+    map: MapSettings
+    bridge: BridgeSettings
+    kernel: KernelSettings
+    trials: TrialSettings
+
+    def as_dict(self) -> dict[str, object]:
+        """What decides a capture. A run with trials notes their settings itself."""
+        sections = ("sensor", "map", "bridge", "kernel")
+        return {key: getattr(self, key).model_dump(mode="json") for key in sections}
+
+
+def load_profile(name_or_file: str | Path, reach: Callable[[], Ball]) -> Profile:
+    """Read a packaged profile by name, or any other by its path, for a robot of this reach."""
+    path = config_folder() / f"{name_or_file}.yaml"
+    if Path(name_or_file).name != str(name_or_file) or not _is_profile(path):
+        path = Path(name_or_file)
+    if not path.is_file():
+        packaged = sorted(file.stem for file in config_folder().glob("*.yaml") if _is_profile(file))
+        problem = unknown_name("profile", str(name_or_file), packaged)
+        raise InputError(f"{problem}, or the path of a profile file")
+    return Profile(path.stem, path, **dict(read_yaml(path, ProfileSettings, reach)))
+
+
+def _is_profile(packaged_file: Path) -> bool:
+    """`config/` holds manifests and node parameters too."""
+    return packaged_file.is_file() and b"\nbridge:" in packaged_file.read_bytes()

@@ -1,0 +1,24 @@
+"""A table of plain text, and the ways that figures are worded in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+NOT_MEASURED = "n/a"
+
+
+@dataclass(frozen=True)
+class Table:
+    """No cell holds markup; whoever renders a table escapes it."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def millimetres(metres: float | None, *, signed: bool = False, places: int = 2) -> str:
+    if metres is None:
+        return NOT_MEASURED
+    return f"{metres * 1000:{'+' if signed else ''}.{places}f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

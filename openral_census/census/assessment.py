@@ -1,0 +1,152 @@
+"""All that is found out about one state. Every command and node gets there through `assess`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from openral_census.census.blind_spots import find_blind_spots, surfaces_beyond_grid
+from openral_census.census.explain import Explanation, explain_live_stop
+from openral_census.census.setup import Setup
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.checks.joints import limit_warnings
+from openral_census.kernel.checks.self_collision import SelfCheck
+from openral_census.kernel.map import IDEAL, LIVE, Map
+from openral_census.kernel.verdict import Verdict
+from openral_census.mapping.camera import DepthFrame, capture_frames
+from openral_census.mapping.ideal import ideal_map
+from openral_census.mapping.mapper import map_clouds
+from openral_census.robot.kinematics import JointPositions
+from openral_census.scenes.scene import Scene
+from openral_census.truth.classes import Classification, budget_m, classify_link
+from openral_census.truth.contacts import touches_between
+from openral_census.truth.gaps import Gaps, measure_gaps
+from openral_census.truth.survey import Survey, survey_scene
+
+
+@dataclass(frozen=True)
+class SelfStop:
+    """The two links of a self stop, measured against each other."""
+
+    gaps: Gaps
+    budget_m: float
+    classification: Classification
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Assessment:
+    setup: Setup
+    verdict: Verdict
+    odom_from_base: Pose | None
+    warnings: tuple[str, ...]
+    scene: Scene | None = None
+    cameras: tuple[str, ...] = ()
+    survey: Survey | None = None
+    """None without a scene that the robot fits. The fields below need it."""
+    budgets_m: dict[str, float] = field(default_factory=dict)
+    self_stop: SelfStop | None = None
+    explanations: dict[str, Explanation] = field(default_factory=dict)
+    """By link that stops on the live map."""
+    blind_spots: dict[str, bool] = field(default_factory=dict)
+
+    def classification(self, link: str, grid: str) -> Classification | None:
+        minima = self.verdict.minima_on(grid)
+        if minima is None or self.survey is None or link not in self.survey.links:
+            return None
+        stops = minima.trips(minima.links[link])
+        return classify_link(self.survey.links[link].gaps, stops, self.budgets_m[link])
+
+
+def assess(
+    scene: Scene | None,
+    positions: JointPositions,
+    maps: Mapping[str, Map],
+    setup: Setup,
+    frames: Sequence[DepthFrame] | None = None,
+) -> Assessment:
+    """Judge the robot on these maps and, given its scene, classify and explain what stops it.
+
+    `frames` are what the live map was made of, if it is the census's own.
+    """
+    inspection = setup.inspect(scene) if scene else None
+    verdict = setup.judge(positions, maps, inspection.findings if inspection else None)
+    warnings = [*setup.warnings, *limit_warnings(setup.model, positions)]
+    assessment = Assessment(
+        setup=setup,
+        verdict=verdict,
+        odom_from_base=scene.odom_from_base if scene else None,
+        warnings=(),
+        scene=scene,
+        cameras=tuple(frame.camera.name for frame in frames or ()),
+    )
+    if scene and inspection:
+        warnings += [*scene.warnings, *inspection.fit.warnings]
+        if not inspection.findings.misfit:
+            survey = survey_scene(
+                scene, setup.robot, inspection, tight=setup.profile.kernel.tight_geometry
+            )
+            assessment = _explained(assessment, scene, survey, frames)
+            warnings += survey.warnings
+    return replace(
+        assessment, warnings=tuple(dict.fromkeys([*warnings, *_map_warnings(assessment)]))
+    )
+
+
+def assess_scene(scene: Scene, setup: Setup) -> Assessment:
+    """Capture the scene's live map, and assess the robot on it and on the ideal grid."""
+    frames = capture_frames(scene, setup.robot, setup.profile.sensor)
+    live = map_clouds([frame.cloud() for frame in frames], scene.odom_from_base, setup.profile)
+    maps = {LIVE: live, IDEAL: ideal_map(scene, setup.profile)}
+    return assess(scene, scene.joint_positions, maps, setup, frames)
+
+
+def _explained(
+    assessment: Assessment, scene: Scene, survey: Survey, frames: Sequence[DepthFrame] | None
+) -> Assessment:
+    verdict, setup = assessment.verdict, assessment.setup
+    live, margin_m = verdict.grid_on(LIVE), setup.profile.kernel.margin_m
+    cell_m = live.lattice.resolution_m if live else setup.cell_m
+    budgets_m = {
+        link: budget_m(truth.slop.corner_m, cell_m, margin_m)
+        for link, truth in survey.links.items()
+    }
+    return replace(
+        assessment,
+        survey=survey,
+        budgets_m=budgets_m,
+        self_stop=_measure_self_stop(scene, survey, verdict.self_check),
+        explanations=explain_live_stop(scene, survey, verdict, setup, frames),
+        blind_spots=find_blind_spots(survey, verdict, budgets_m),
+    )
+
+
+def _measure_self_stop(scene: Scene, survey: Survey, check: SelfCheck | None) -> SelfStop | None:
+    if not (check and check.stops and check.pair and set(check.pair) <= survey.links.keys()):
+        return None
+    first, second = (scene.binding.link_geoms[link] for link in check.pair)
+    others = np.array(second, np.int64)
+    gaps = measure_gaps(scene, first, touches_between(scene, first, others), others)
+    budget = sum(survey.links[link].slop.corner_m for link in check.pair) + check.margin_m
+    return SelfStop(gaps, budget, classify_link(gaps, True, budget))
+
+
+def _map_warnings(assessment: Assessment) -> Iterator[str]:
+    verdict = assessment.verdict
+    for check in verdict.maps.values():
+        yield from (
+            f"{link}: its shape leaves the grid, where the kernel sees nothing"
+            for link in check.leaving
+        )
+        if check.problem and verdict.reason is None:
+            yield check.problem
+    for link, is_blind in assessment.blind_spots.items():
+        if is_blind:
+            yield f"{link}: near a solid surface that the live map does not hold"
+    if assessment.scene and assessment.survey:
+        for body, links in surfaces_beyond_grid(
+            assessment.scene, assessment.survey, verdict
+        ).items():
+            yield (
+                f"{body}: is outside the grid, where the kernel cannot see it, "
+                f"yet is nearest to {', '.join(links)}"
+            )

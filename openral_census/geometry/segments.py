@@ -1,0 +1,76 @@
+"""Distances from a line segment, which is a capsule without its radius."""
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Vector,
+    add,
+    compiled,
+    cross,
+    dot,
+    length,
+    scale,
+    subtract,
+)
+
+_TRISECTIONS = 48
+_NO_LENGTH_SQUARED = 1e-12
+
+
+@compiled
+def segment_ends(rotation: Floats, centre: Vector, half_length_m: float) -> tuple[Vector, Vector]:
+    """Of a segment along the frame's z axis."""
+    half = scale((rotation[0, 2], rotation[1, 2], rotation[2, 2]), half_length_m)
+    return subtract(centre, half), add(centre, half)
+
+
+@compiled
+def _share_nearest(start: Vector, along: Vector, point: Vector) -> float:
+    squared = dot(along, along)
+    if squared <= _NO_LENGTH_SQUARED:
+        return 0.0
+    return min(max(dot(subtract(point, start), along) / squared, 0.0), 1.0)
+
+
+@compiled
+def segment_to_point(start: Vector, end: Vector, point: Vector) -> float:
+    along = subtract(end, start)
+    return length(subtract(add(start, scale(along, _share_nearest(start, along, point))), point))
+
+
+@compiled
+def segment_to_segment(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
+    """From ab to cd. The least is at an end of one of them, or else across both lines."""
+    least = min(
+        segment_to_point(a, b, c),
+        segment_to_point(a, b, d),
+        segment_to_point(c, d, a),
+        segment_to_point(c, d, b),
+    )
+    first, second = subtract(b, a), subtract(d, c)
+    normal = cross(first, second)
+    if dot(normal, normal) > 0.0:
+        share = dot(cross(subtract(c, a), second), normal) / dot(normal, normal)
+        if 0.0 < share < 1.0:
+            least = min(least, segment_to_point(c, d, add(a, scale(first, share))))
+    return least
+
+
+@compiled
+def point_to_box(point: Vector, half: Vector) -> float:
+    """To a solid box about the origin, so 0 inside it."""
+    x, y, z = abs(point[0]) - half[0], abs(point[1]) - half[1], abs(point[2]) - half[2]
+    return length((max(x, 0.0), max(y, 0.0), max(z, 0.0)))
+
+
+@compiled
+def segment_to_box(start: Vector, end: Vector, half: Vector) -> float:
+    """By the kernel's own search, because its last digits choose among the cells of a deep stop."""
+    along, low, high = subtract(end, start), 0.0, 1.0
+    for _ in range(_TRISECTIONS if dot(along, along) > 0.0 else 0):
+        first, second = low + (high - low) / 3.0, high - (high - low) / 3.0
+        at_first = point_to_box(add(start, scale(along, first)), half)
+        if at_first < point_to_box(add(start, scale(along, second)), half):
+            high = second
+        else:
+            low = first
+    return point_to_box(add(start, scale(along, 0.5 * (low + high))), half)

@@ -1,0 +1,1 @@
+"""The kernel's checks, one a file. `judge` runs them in the kernel's order."""

@@ -1,0 +1,106 @@
+"""Shapes against occupied cells: what the kernel computes, and the true minima that it does not."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.base.profile import KernelSettings
+from openral_census.geometry.arrays import Ints, Vector
+from openral_census.geometry.grid import Grid
+from openral_census.kernel.shapes import SHAPE_KINDS
+from openral_census.kernel.shapes.tight import staged_tests
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import JointPositions
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    index: int
+    centre_m: Vector
+    """In the base frame."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A link and a cell. Their gap is a lower bound when positive, else minus an overlap."""
+
+    link: str
+    cell: Cell
+    gap_m: float
+
+
+@dataclass(frozen=True, slots=True)
+class Minima:
+    """The mirror's answer for one grid and one arm pose."""
+
+    links: dict[str, Pair | None]
+    """Each link's least gap over the whole grid; None if no cell is occupied."""
+    kernel_pair: Pair | None
+    """The least among the cells that the kernel visits; None if it would meet none."""
+    margin_m: float
+    cell_count: int
+
+    @property
+    def dominant(self) -> Pair | None:
+        return min(filter(None, self.links.values()), key=lambda pair: pair.gap_m, default=None)
+
+    @property
+    def stops(self) -> bool:
+        return self.trips(self.kernel_pair)
+
+    def trips(self, pair: Pair | None) -> bool:
+        return pair is not None and pair.gap_m <= self.margin_m
+
+
+def check_grid(
+    model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
+) -> Minima:
+    """Check every shape against the grid."""
+    rotations, centres = model.placements(positions)
+    beyond_m, rows = settings.margin_m + settings.band_m, []
+    for kind, own in model.kinds.items():
+        placed = (rotations[own], centres[own], model.sizes[own])
+        rows += SHAPE_KINDS[kind].nearest_cells(*placed, grid, beyond_m).tolist()
+    if settings.tight_geometry:
+        for number, test in staged_tests(model, positions, grid, settings).items():
+            rows[number] = [_row(test.least(window), grid) for window in (None, test.window)]
+
+    links: dict[str, Pair | None] = dict.fromkeys(model.links)
+    kernel_pair = None
+    # The first shape wins a tie, as in the kernel.
+    for each, (anywhere, visited) in zip(model.shapes, rows, strict=True):
+        known = links[each.link]
+        if anywhere[1] >= 0 and (known is None or anywhere[0] < known.gap_m):
+            links[each.link] = _pair(each.link, *anywhere)
+        if visited[1] >= 0 and (kernel_pair is None or visited[0] < kernel_pair.gap_m):
+            kernel_pair = _pair(each.link, *visited)
+    return Minima(links, kernel_pair, settings.margin_m, len(grid.occupied))
+
+
+def tripping_cells(
+    model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
+) -> dict[str, Ints]:
+    """The indices of the cells that trip each link."""
+    staged = staged_tests(model, positions, grid, settings) if settings.tight_geometry else {}
+    cells = dict.fromkeys(model.links, np.empty(0, np.int64))
+    for number, (each, pose) in enumerate(model.placed(positions, grid.lattice.grid_from_base)):
+        if number in staged:
+            own = staged[number].tripping
+        else:
+            own = SHAPE_KINDS[each.shape.kind].cells_near(each.at(pose), grid, settings.margin_m)
+        cells[each.link] = np.union1d(cells[each.link], own)
+    return cells
+
+
+def tight_links(model: CollisionModel, settings: KernelSettings) -> tuple[str, ...]:
+    """The links that get the staged test."""
+    return tuple(dict.fromkeys(s.link for s in model.shapes if s.tight and settings.tight_geometry))
+
+
+def _pair(link: str, gap_m: float, index: float, x: float, y: float, z: float) -> Pair:
+    return Pair(link, Cell(int(index), (x, y, z)), gap_m)
+
+
+def _row(least: tuple[float, int] | None, grid: Grid) -> tuple[float, ...]:
+    return (*least, *grid.lattice.centre_in_base(least[1])) if least else (math.inf, -1)

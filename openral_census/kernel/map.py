@@ -1,0 +1,22 @@
+"""A grid as the kernel gets it, with what it rests on."""
+
+from dataclasses import dataclass, field
+
+from openral_census.geometry.grid import Grid, Lattice
+
+LIVE, IDEAL = "live", "ideal"
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    grid: Grid | None
+    problem: str | None = None
+    """Why it cannot show that a state is clear, if its maker knows of a reason."""
+    is_complete: bool = field(default=False, kw_only=True)
+    """Whether it is known to hold every surface. Any other map is no evidence when empty."""
+    robot_lattice: Lattice | None = field(default=None, kw_only=True)
+    """The kernel's own grid, if these cells are on another lattice."""
+    capture: bytes | None = field(default=None, kw_only=True)
+    """The octree, as a `.bt` file's content."""
+    cloud_points: int | None = field(default=None, kw_only=True)
+    occupied_leaves: int | None = field(default=None, kw_only=True)

@@ -1,0 +1,39 @@
+"""How the kernel tests each kind of shape. A new kind is a module here and a line in each table."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.slabs import Slabs
+from openral_census.kernel.shapes import box, capsule
+
+
+class ShapeKind(Protocol):
+    """Shapes are in the grid's frame, unless they come as arrays, which are in the base frame."""
+
+    def nearest_cells(
+        self, rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+    ) -> Floats:
+        """For each shape, a row for the whole grid and one for the cells that the kernel visits.
+
+        A row is the least gap [m], its cell's index or -1, and the x, y and z of that cell.
+        """
+
+    def cells_near(self, shape: Shape, grid: Grid, gap_m: float) -> Ints:
+        """The ascending indices of the occupied cells whose gap is at most `gap_m`."""
+
+    def slabs(self, shape: Shape, cell_m: float) -> Slabs:
+        """Slabs whose gap to a cell is never over the kernel's."""
+
+
+# From pairs of indices and every shape's rotation, centre and size, to a gap for each pair.
+PairGaps = Callable[[Ints, Floats, Floats, Floats], Floats]
+
+SHAPE_KINDS: dict[Kind, ShapeKind] = {Kind.CAPSULE: capsule, Kind.BOX: box}
+PAIR_GAPS: dict[tuple[Kind, Kind], PairGaps] = {
+    (Kind.CAPSULE, Kind.CAPSULE): capsule.gaps_between_capsules,
+    (Kind.BOX, Kind.CAPSULE): capsule.gaps_from_boxes,
+    (Kind.BOX, Kind.BOX): box.gaps_between_boxes,
+}

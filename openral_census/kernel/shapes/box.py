@@ -1,0 +1,98 @@
+"""Boxes, by their 15 separating axes: a lower bound when apart, and else minus the overlap."""
+
+import math
+
+import numpy as np
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Vector,
+    compiled,
+    cross,
+    dot,
+    length,
+    rotate_back,
+    row,
+    scale,
+    subtract,
+)
+from openral_census.geometry.blocks import CellBlocks
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.shapes import Shape
+from openral_census.geometry.slabs import Slabs, box_axes, box_slabs, cells_within, search_blocks
+from openral_census.kernel.shapes.window import (
+    Layout,
+    into_grid,
+    layout_of,
+    note_cell,
+    visited_cells,
+)
+
+_SHORTEST_AXIS = 1e-9
+
+
+def nearest_cells(
+    rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+) -> Floats:
+    return _search(rotations, centres, sizes, layout_of(grid.lattice), grid.blocks, beyond_m)
+
+
+def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
+    return cells_within(slabs(shape, grid.lattice.resolution_m), grid, gap_m)
+
+
+def slabs(shape: Shape, cell_m: float) -> Slabs:
+    return box_slabs(shape.frame_from_shape, shape.size, cell_m)
+
+
+@compiled
+def _search(
+    rotations: Floats,
+    centres: Floats,
+    sizes: Floats,
+    layout: Layout,
+    blocks: CellBlocks,
+    beyond_m: float,
+) -> Floats:
+    found, rotation = np.empty((len(centres), 2, 5)), np.empty((3, 3))
+    cell_m, size = layout[2], layout[3]
+    for box in range(len(centres)):
+        centre = into_grid(layout, rotations[box], row(centres, box), rotation)
+        axes = box_axes(rotation, sizes[box], cell_m / 2)
+        window = visited_cells(rotation, centre, row(sizes, box), beyond_m, cell_m, size)
+        gap, index = search_blocks(axes, centre, cell_m, blocks, ((0, 0, 0), size), -math.inf)
+        if not note_cell(layout, gap, index, window, found[box, 0]):
+            gap, index = search_blocks(axes, centre, cell_m, blocks, window, -math.inf)
+        note_cell(layout, gap, index, window, found[box, 1])
+    return found
+
+
+@compiled
+def gaps_between_boxes(pairs: Ints, rotations: Floats, centres: Floats, sizes: Floats) -> Floats:
+    gaps = np.full(len(pairs), -math.inf)
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        first, second = rotations[a], rotations[b]
+        offset = subtract(row(centres, b), row(centres, a))
+        for candidate in range(15):
+            if candidate < 6:
+                axis = _column(first if candidate < 3 else second, candidate % 3)
+            else:
+                axis = cross(_column(first, candidate // 3 - 2), _column(second, candidate % 3))
+            if length(axis) >= _SHORTEST_AXIS:
+                axis = scale(axis, 1.0 / length(axis))
+                reach = _reach(first, row(sizes, a), axis) + _reach(second, row(sizes, b), axis)
+                gaps[pair] = max(gaps[pair], abs(dot(offset, axis)) - reach)
+    return gaps
+
+
+@compiled
+def _column(rotation: Floats, index: int) -> Vector:
+    return rotation[0, index], rotation[1, index], rotation[2, index]
+
+
+@compiled
+def _reach(rotation: Floats, half: Vector, axis: Vector) -> float:
+    x, y, z = rotate_back(rotation, axis)
+    return dot((abs(x), abs(y), abs(z)), half)

@@ -1,0 +1,192 @@
+"""Capsules and spheres: the segment's distance less the radius, so never under minus the radius."""
+
+import math
+
+import numpy as np
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Vector,
+    add,
+    as_vector,
+    compiled,
+    length,
+    rotate_back,
+    row,
+    scale,
+    subtract,
+)
+from openral_census.geometry.blocks import (
+    CellBlocks,
+    Coordinates,
+    Window,
+    cell_at,
+    corners_at,
+    meets_window,
+)
+from openral_census.geometry.convex import extreme_points
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.segments import (
+    point_to_box,
+    segment_ends,
+    segment_to_box,
+    segment_to_point,
+    segment_to_segment,
+)
+from openral_census.geometry.shapes import Shape
+from openral_census.geometry.slabs import Slabs
+from openral_census.kernel.shapes.window import (
+    Layout,
+    into_grid,
+    layout_of,
+    note_cell,
+    visited_cells,
+)
+
+# Culling bounds are rounded differently from the gaps that they bound.
+_BOUND_ROUNDING_M = 1e-8
+
+
+def _spread_normals() -> Floats:
+    """Over a half sphere about z, starting with x, y and z. Most lie across the segment."""
+    normals = [*np.eye(3)]
+    for elevation_deg, count in ((0, 32), (20, 16), (40, 12), (65, 8)):
+        up, turns = math.radians(elevation_deg), np.linspace(0, 2 * math.pi, count, endpoint=False)
+        ring = np.column_stack([np.cos(turns), np.sin(turns), np.full(count, math.tan(up))])
+        normals += [*(ring * math.cos(up))[: count if elevation_deg else count // 2]]
+    return np.array(normals)
+
+
+_NORMALS = _spread_normals()
+
+
+def nearest_cells(
+    rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+) -> Floats:
+    return _search(rotations, centres, sizes, layout_of(grid.lattice), grid.blocks, beyond_m)
+
+
+def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
+    (start, end), radius_m = extreme_points(shape)
+    cell_m = grid.lattice.resolution_m
+    return np.sort(_collect(as_vector(start), as_vector(end), radius_m, cell_m, grid.blocks, gap_m))
+
+
+def slabs(shape: Shape, cell_m: float) -> Slabs:
+    pose, (radius_m, half_length_m, _) = shape.frame_from_shape, shape.size
+    axes = np.zeros((3 + len(_NORMALS), 5))
+    axes[:3, :3], axes[3:, :3] = np.eye(3), _NORMALS @ pose.rotation.T
+    axes[:, 3] = radius_m + half_length_m * np.abs(axes[:, :3] @ pose.rotation[:, 2])
+    axes[:, 3] += np.abs(axes[:, :3]).sum(axis=1) * cell_m / 2
+    return Slabs(pose.translation, axes)
+
+
+@compiled
+def _search(
+    rotations: Floats,
+    centres: Floats,
+    sizes: Floats,
+    layout: Layout,
+    blocks: CellBlocks,
+    beyond_m: float,
+) -> Floats:
+    found, rotation = np.empty((len(centres), 2, 5)), np.empty((3, 3))
+    cell_m, size = layout[2], layout[3]
+    for capsule in range(len(centres)):
+        radius, half_length, _ = row(sizes, capsule)
+        centre = into_grid(layout, rotations[capsule], row(centres, capsule), rotation)
+        start, end = segment_ends(rotation, centre, half_length)
+        core = (0.0, 0.0, half_length)
+        window = visited_cells(rotation, centre, core, beyond_m + radius, cell_m, size)
+        gap, index = _nearest(start, end, radius, cell_m, blocks, ((0, 0, 0), size))
+        if not note_cell(layout, gap, index, window, found[capsule, 0]):
+            gap, index = _nearest(start, end, radius, cell_m, blocks, window)
+        note_cell(layout, gap, index, window, found[capsule, 1])
+    return found
+
+
+@compiled
+def _bound(start: Vector, end: Vector, cell_m: float, low: Coordinates, high: Coordinates) -> float:
+    """A lower bound on the distance from the segment to the cells from `low` to `high`."""
+    half = scale(add(subtract(high, low), (1.0, 1.0, 1.0)), cell_m / 2)
+    middle = add(scale(low, cell_m), half)
+    own_middle, own_half = scale(add(start, end), 0.5), scale(subtract(end, start), 0.5)
+    both = add(half, (abs(own_half[0]), abs(own_half[1]), abs(own_half[2])))
+    by_boxes = point_to_box(subtract(own_middle, middle), both)
+    return max(by_boxes, segment_to_point(start, end, middle) - length(half)) - _BOUND_ROUNDING_M
+
+
+@compiled
+def _to_cell(start: Vector, end: Vector, cell_m: float, cell: Coordinates) -> float:
+    centre, half = scale(add(cell, (0.5, 0.5, 0.5)), cell_m), cell_m / 2
+    return segment_to_box(subtract(start, centre), subtract(end, centre), (half, half, half))
+
+
+@compiled
+def _nearest(
+    start: Vector, end: Vector, radius: float, cell_m: float, nest: CellBlocks, window: Window
+) -> tuple[float, int]:
+    """The least gap and its cell's index, or -1. The lowest index wins a tie."""
+    cells, blocks, _ = nest
+    bounds, likeliest = np.full(len(blocks), math.inf), 0
+    for block in range(len(blocks)):
+        low, high = corners_at(blocks, block)
+        if meets_window(low, high, window):
+            bounds[block] = _bound(start, end, cell_m, low, high) - radius
+            likeliest = block if bounds[block] < bounds[likeliest] else likeliest
+
+    best_gap, best_index = math.inf, -1
+    for turn in range(len(blocks)):
+        block = (likeliest + turn) % len(blocks)
+        if bounds[block] >= best_gap:
+            continue
+        for member in range(blocks[block, 6], blocks[block, 7]):
+            cell, index = cell_at(cells, member), cells[member, 3]
+            if _bound(start, end, cell_m, cell, cell) - radius < best_gap and meets_window(
+                cell, cell, window
+            ):
+                gap = _to_cell(start, end, cell_m, cell) - radius
+                if gap < best_gap or (gap == best_gap and index < best_index):
+                    best_gap, best_index = gap, index
+    return best_gap, best_index
+
+
+@compiled
+def _collect(
+    start: Vector, end: Vector, radius: float, cell_m: float, nest: CellBlocks, gap_m: float
+) -> Ints:
+    cells, blocks, _ = nest
+    found, count = np.empty(len(cells), np.int64), 0
+    for block in range(len(blocks)):
+        low, high = corners_at(blocks, block)
+        if _bound(start, end, cell_m, low, high) - radius <= gap_m:
+            for member in range(blocks[block, 6], blocks[block, 7]):
+                if _to_cell(start, end, cell_m, cell_at(cells, member)) - radius <= gap_m:
+                    found[count] = cells[member, 3]
+                    count += 1
+    return found[:count]
+
+
+@compiled
+def gaps_between_capsules(pairs: Ints, rotations: Floats, centres: Floats, sizes: Floats) -> Floats:
+    gaps = np.empty(len(pairs))
+    for pair in range(len(pairs)):
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        a, b = segment_ends(rotations[first], row(centres, first), sizes[first, 1])
+        c, d = segment_ends(rotations[second], row(centres, second), sizes[second, 1])
+        gaps[pair] = segment_to_segment(a, b, c, d) - sizes[first, 0] - sizes[second, 0]
+    return gaps
+
+
+@compiled
+def gaps_from_boxes(pairs: Ints, rotations: Floats, centres: Floats, sizes: Floats) -> Floats:
+    """Each pair is a box and then a capsule."""
+    gaps = np.empty(len(pairs))
+    for pair in range(len(pairs)):
+        box, capsule = pairs[pair, 0], pairs[pair, 1]
+        start, end = segment_ends(rotations[capsule], row(centres, capsule), sizes[capsule, 1])
+        start = rotate_back(rotations[box], subtract(start, row(centres, box)))
+        end = rotate_back(rotations[box], subtract(end, row(centres, box)))
+        gaps[pair] = segment_to_box(start, end, row(sizes, box)) - sizes[capsule, 0]
+    return gaps

@@ -1,0 +1,96 @@
+"""The kernel's staged test for a box with tight geometry: 26-DOP, then hull, then box."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.base.profile import KernelSettings
+from openral_census.geometry.arrays import Floats, Ints, as_vector
+from openral_census.geometry.blocks import Window
+from openral_census.geometry.convex import separate
+from openral_census.geometry.grid import Grid, Lattice
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.slabs import (
+    Slabs,
+    box_slabs,
+    cells_within,
+    gaps_to_cells,
+    least_cell_gap,
+    polytope_slabs,
+)
+from openral_census.kernel.shapes.window import visited_cells
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.shapes import DOP_AXES, TightGeometry
+
+
+@dataclass(frozen=True, eq=False)
+class StagedTest:
+    """One box on one grid. The DOP gives the gap of every cell but the suspects."""
+
+    grid: Grid
+    margin_m: float
+    dop: Slabs
+    window: Window
+    suspects: Ints
+    """The cells that the DOP leaves at or under the margin."""
+    gaps_m: Floats
+    """Their final gaps."""
+
+    @property
+    def tripping(self) -> Ints:
+        return np.asarray(self.suspects[self.gaps_m <= self.margin_m])
+
+    def least(self, window: Window | None) -> tuple[float, int] | None:
+        """The least gap and its cell's index."""
+        others = least_cell_gap(self.dop, self.grid, window, self.margin_m)
+        if not len(self.suspects):
+            return others
+        first = int(self.gaps_m.argmin())
+        refined = (float(self.gaps_m[first]), int(self.suspects[first]))
+        return min(refined, others or refined)
+
+
+def staged_tests(
+    model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
+) -> dict[int, StagedTest]:
+    """By shape. One check has only so many hull tests, spent in link order and then cell order."""
+    lattice, margin_m, hull_calls, tests = grid.lattice, settings.margin_m, settings.hull_calls, {}
+    cell_m = lattice.resolution_m
+    for number, (each, pose) in enumerate(model.placed(positions, lattice.grid_from_base)):
+        if (tight := each.tight) is None:
+            continue
+        centre, half = as_vector(pose.translation), as_vector(each.shape.size)
+        window = visited_cells(
+            pose.rotation, centre, half, margin_m + settings.band_m, cell_m, lattice.size
+        )
+        dop = dop_slabs(tight, pose, cell_m)
+        suspects, gaps_m = cells_within(dop, grid, margin_m, window), np.empty(0)
+        if len(suspects):
+            gaps_m = gaps_to_cells(dop, grid, suspects)
+            if tight.hull is not None:
+                hull, tested = (
+                    Shape(Kind.MESH, each.shape.size, pose, tight.hull),
+                    suspects[:hull_calls],
+                )
+                hull_calls -= len(tested)
+                _raise_to_hull_gaps(gaps_m, hull, lattice, tested)
+            by_box = gaps_to_cells(box_slabs(pose, each.shape.size, cell_m), grid, suspects)
+            gaps_m = np.where(gaps_m > margin_m, gaps_m, np.maximum(gaps_m, by_box))
+        tests[number] = StagedTest(grid, margin_m, dop, window, suspects, gaps_m)
+    return tests
+
+
+def dop_slabs(tight: TightGeometry, grid_from_box: Pose, cell_m: float) -> Slabs:
+    return polytope_slabs(grid_from_box, DOP_AXES, tight.lower_m, tight.upper_m, cell_m)
+
+
+def _raise_to_hull_gaps(gaps_m: Floats, hull: Shape, lattice: Lattice, cells: Ints) -> None:
+    """The kernel's GJK stops at any bound over the margin. This one runs on, so a cell that the
+    hull clears reads as high as the kernel's figure can be."""
+    half = np.full(3, lattice.resolution_m / 2)
+    for position, centre in enumerate((lattice.coordinates(cells) + 0.5) * lattice.resolution_m):
+        apart_m = separate(hull, Shape(Kind.BOX, half, Pose(translation=centre))).lower_m
+        if apart_m > 0:
+            gaps_m[position] = max(gaps_m[position], apart_m)

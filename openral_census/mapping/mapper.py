@@ -1,0 +1,180 @@
+"""The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import octomap
+
+from openral_census.base.errors import InputError
+from openral_census.base.profile import MapSettings, Profile
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.map import Map
+from openral_census.mapping.bridges import bridge
+from openral_census.mapping.camera import Cloud
+from openral_census.mapping.first_frame import first_frame_tree
+from openral_census.mapping.leaves import Leaves
+from openral_census.mapping.octree_file import parse_octree
+
+# More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
+_LIMIT_SLACK_M = 1e-4
+# OctoMap compares float32 log-odds, so a probability this near the threshold is left to it.
+_THRESHOLD_SLACK = 1e-3
+_HALF_EXTENT_CELLS = 1 << 15
+
+
+class Mapper:
+    """Starts empty; each cloud updates a cell once, a hit beating a miss.
+
+    The octree's origin is at `origin_m` in `odom`, and a capture is in the octree's frame.
+    """
+
+    def __init__(self, profile: Profile, origin_m: Floats | None = None) -> None:
+        self._profile, settings = profile, profile.map
+        self._origin_m = np.zeros(3) if origin_m is None else origin_m
+        self._tree = octomap.OcTree(settings.resolution_m)
+        self._tree.setProbHit(settings.hit)
+        self._tree.setProbMiss(settings.miss)
+        self._tree.setClampingThresMin(settings.clamp_min)
+        self._tree.setClampingThresMax(settings.clamp_max)
+        self._tree.setOccupancyThres(settings.occupied_above)
+        self._newest: dict[str, Cloud] = {}
+        # A first cloud is held back, since there is a shortcut if it stays the only one.
+        self._held: Cloud | None = None
+
+    def insert(self, cloud: Cloud) -> None:
+        self._insert_held()
+        if self._newest:
+            self._tree.insertPointCloud(*self._rays(cloud))
+        else:
+            self._held = cloud
+        self._newest[cloud.camera] = cloud
+
+    def map(self, odom_from_base: Pose) -> Map:
+        """What is occupied now. More clouds may follow."""
+        self._insert_held()
+        settings = self._profile.map
+        leaves = parse_octree(self._tree.write(), "the live map", settings.occupied_above)
+        return self._bridged(published_leaves(leaves, settings), odom_from_base, None)
+
+    def finish(self, odom_from_base: Pose) -> Map:
+        """The map of the capture as it is saved. That rounds every cell, so no cloud may follow."""
+        capture = self._first_frame_capture()
+        if capture is None:
+            self._insert_held()
+            capture = bytes(self._tree.writeBinary())
+        leaves = captured_leaves(capture, "the live map", self._profile.map)
+        return self._bridged(leaves, odom_from_base, capture)
+
+    def _insert_held(self) -> None:
+        held, self._held = self._held, None
+        if held is not None:
+            self._tree.insertPointCloud(*self._rays(held))
+
+    def _first_frame_capture(self) -> bytes | None:
+        settings = self._profile.map
+        lowest, highest = settings.miss + _THRESHOLD_SLACK, settings.hit - _THRESHOLD_SLACK
+        if self._held is None or not lowest < settings.occupied_above < highest:
+            return None
+        points, origin, range_m = self._rays(self._held)
+        if (tree := first_frame_tree(points, origin, settings.resolution_m, range_m)) is None:
+            return None
+        header = bytes(self._tree.writeBinary())
+        return header.replace(b"\nsize 0\n", b"\nsize %d\n" % tree[1]) + tree[0]
+
+    def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
+        """The points and their origin in the octree's frame, and the furthest hit."""
+        settings, points = self._profile.map, cloud.points.astype(np.float64)
+        origin, range_m = (
+            cloud.odom_from_optical.translation - self._origin_m,
+            furthest_hit_m(settings, cloud),
+        )
+        if clip_m := settings.clip_m:
+            points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
+        extent_m = _HALF_EXTENT_CELLS * settings.resolution_m
+        if np.abs(origin).max() + range_m >= extent_m:
+            raise InputError(
+                f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
+                f"ends {extent_m:g} m from its origin"
+            )
+        return points - self._origin_m, origin, range_m
+
+    def _bridged(self, leaves: Leaves, odom_from_base: Pose, capture: bytes | None) -> Map:
+        octree_from_base = Pose(
+            odom_from_base.rotation, odom_from_base.translation - self._origin_m
+        )
+        grid = bridge(
+            leaves, octree_from_base, self._profile.bridge, self._profile.map.resolution_m
+        )
+        points, count = sum(len(cloud.points) for cloud in self._newest.values()), len(leaves.spans)
+        problem = None if len(grid.occupied) else self._why_empty(points, count)
+        return Map(grid, problem, capture=capture, cloud_points=points, occupied_leaves=count)
+
+    def _why_empty(self, points: int, leaves: int) -> str:
+        settings = self._profile.map
+        if not self._newest:
+            return (
+                "there is no live map: the manifest has no depth sensor, and the scene no camera "
+                "that is fixed to the world or the base; add one, or name one with --camera"
+            )
+        if leaves:
+            return "the live grid is empty: all that the camera saw lies outside it"
+        if points and settings.clip_m:
+            return "the live map is empty: map.clip_m may have left no point"
+        odds = (settings.hit / (1 - settings.hit)) ** min(settings.frames, 50)
+        if points and odds / (1 + odds) < settings.occupied_above:
+            return (
+                f"the live map is empty: map.frames ({settings.frames}) hits of {settings.hit} "
+                f"cannot reach map.occupied_above ({settings.occupied_above})"
+            )
+        blind = (
+            f"camera {name} saw nothing between {cloud.range_m[0]:g} and "
+            f"{min(cloud.range_m[1], settings.max_range_m):g} m"
+            for name, cloud in self._newest.items()
+        )
+        return f"the live map is empty: {'; '.join(blind)}"
+
+
+def map_clouds(
+    clouds: Sequence[Cloud], odom_from_base: Pose, profile: Profile, origin_m: Floats | None = None
+) -> Map:
+    """A still scene, seen without noise by each camera for the profile's number of frames."""
+    mapper = Mapper(profile, origin_m)
+    for cloud in list(clouds) * profile.map.frames:
+        mapper.insert(cloud)
+    return mapper.finish(odom_from_base)
+
+
+def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:
+    """The sensor marks free space with points at its limit, which must never count as hits."""
+    return min(settings.max_range_m, cloud.range_m[1] - _LIMIT_SLACK_M)
+
+
+def hits_of(cloud: Cloud, settings: MapSettings) -> Floats:
+    """The points that occupy a cell."""
+    points = cloud.points.astype(np.float64)
+    ranges = np.linalg.norm(points - cloud.odom_from_optical.translation, axis=1)
+    return np.asarray(points[ranges <= furthest_hit_m(settings, cloud)])
+
+
+def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:
+    """Those of an octree's leaves that reach the bridge."""
+    return leaves.without_speckles() if settings.filter_speckles else leaves
+
+
+def captured_leaves(capture: bytes, source: str, settings: MapSettings) -> Leaves:
+    """The same for one of our captures."""
+    # The file's header rounds the resolution to six digits.
+    saved = replace(parse_octree(capture, source), resolution_m=settings.resolution_m)
+    return published_leaves(saved, settings)
+
+
+def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:
+    """(count, 3) shifts of an octree's origin [m], each under a cell.
+
+    A Latin hypercube: a wall's cells depend on one axis only, and each axis is covered evenly.
+    """
+    random = np.random.default_rng(seed)
+    strata = random.permuted(np.tile(np.arange(count), (3, 1)), axis=1).T
+    return np.asarray((strata + random.random((count, 3))) / count * resolution_m)

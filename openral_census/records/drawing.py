@@ -1,0 +1,169 @@
+"""From a stopping state to its view."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.census.assessment import Assessment
+from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
+from openral_census.geometry.convex import separate, tight_bounds
+from openral_census.geometry.grid import Lattice
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.tessellate import tessellate
+from openral_census.kernel.checks.self_collision import pair_gaps
+from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.verdict import Verdict
+from openral_census.mapping.octree_file import parse_octree
+from openral_census.records.view import Cubes, Layer, Part, Placement, Role, Triangles, View
+from openral_census.scenes.scene import Scene
+from openral_census.truth.gaps import Gaps
+
+_SURROUNDINGS_M = 0.15
+_CELLS_AROUND = 4
+_MOST_FIXTURES = 150
+
+
+@dataclass(frozen=True, eq=False)
+class _Stop:
+    links: tuple[str, ...]
+    focus: Floats
+    gaps: Gaps | None
+    cells: tuple[int, ...] = ()
+
+
+def draw_stop(assessment: Assessment) -> View | None:
+    """Of the stop that the kernel would report: against itself, live, or else on the ideal grid."""
+    scene, verdict, setup = assessment.scene, assessment.verdict, assessment.setup
+    if verdict.outcome != "stop" or scene is None or assessment.survey is None:
+        return None
+    placed = setup.model.placed(verdict.joint_positions)
+    shapes = [each.at(pose) for each, pose in placed]
+    stop = (
+        _self_stop(assessment, shapes) if verdict.stops_itself else _cell_stop(assessment, shapes)
+    )
+    bounds = np.concatenate([*map(tight_bounds, shapes), [stop.focus]])
+    region = (bounds.min(axis=0) - _SURROUNDINGS_M, bounds.max(axis=0) + _SURROUNDINGS_M)
+
+    drawn: list[tuple[str, Role, Shape]] = [*_geoms(scene, stop.links, stop.focus, region)]
+    for each, pose in placed:
+        drawn.append(
+            (each.link, "stopping_box" if each.link in stop.links else "box", each.at(pose))
+        )
+        if (
+            each.link in stop.links
+            and each.tight
+            and (setup.profile.kernel.tight_geometry or verdict.stops_itself)
+        ):
+            drawn.append((each.link, "tight", each.tightest_at(pose)))
+    meshes, parts = {}, []
+    for name, role, shape in drawn:
+        mesh = tessellate(shape, *region)
+        vertices = (mesh.vertices * 1000).round(1) + 0.0
+        key = hashlib.sha256(vertices.tobytes() + mesh.faces.tobytes()).hexdigest()[:12]
+        meshes[key] = Triangles(vertices.ravel().tolist(), mesh.faces.ravel().tolist())
+        parts.append(Part(name, role, key, _placement(shape.frame_from_shape)))
+
+    witnesses = stop.gaps and (stop.gaps.certified_witnesses_m or stop.gaps.sampled_witnesses_m)
+    ends = scene.odom_from_base.inverse().apply(np.array(witnesses)) if witnesses else None
+    return View(
+        stop.links[0],
+        meshes,
+        parts,
+        _cubes(verdict, scene, stop),
+        None if ends is None else (_point(ends[0]), _point(ends[1])),
+        _point(stop.focus),
+        (_point(region[0]), _point(region[1])),
+    )
+
+
+def _self_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
+    model = assessment.setup.model
+    pairs, gaps_m = pair_gaps(model, assessment.verdict.joint_positions)
+    first, second = pairs[gaps_m.argmin()]
+    meeting = separate(shapes[first], shapes[second])
+    gaps = assessment.self_stop.gaps if assessment.self_stop else None
+    links = (model.shapes[first].link, model.shapes[second].link)
+    return _Stop(links, (meeting.on_first + meeting.on_second) / 2, gaps)
+
+
+def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
+    check = next(check for check in assessment.verdict.maps.values() if check.stops)
+    assert check.minima and check.minima.kernel_pair and check.map.grid and assessment.survey
+    pair, lattice = check.minima.kernel_pair, check.map.grid.lattice
+    centre = np.array(pair.cell.centre_m)
+    cell = Shape(
+        Kind.BOX,
+        np.full(3, lattice.resolution_m / 2),
+        Pose(lattice.base_from_grid.rotation, centre),
+    )
+    own = (
+        shape
+        for each, shape in zip(assessment.setup.model.shapes, shapes, strict=True)
+        if each.link == pair.link
+    )
+    meeting = min(
+        (separate(cell, shape) for shape in own), key=lambda found: found.upper_m
+    ).on_first
+    truth = assessment.survey.links.get(pair.link)
+    # Just inside the cell, so that a section through it cuts the cell and the shape alike.
+    focus = meeting + (centre - meeting) * 0.01
+    return _Stop((pair.link,), focus, truth.gaps if truth else None, (pair.cell.index,))
+
+
+def _geoms(
+    scene: Scene, links: Sequence[str], focus: Floats, region: tuple[Floats, Floats]
+) -> Iterator[tuple[str, Role, Shape]]:
+    geoms, robot = scene.geoms, scene.robot_geoms
+    shapes = geoms.shapes.moved(scene.odom_from_base.inverse())
+    near = shapes.reaching(*region)
+    near = near[np.argsort(shapes.gap_bounds_to_ball(focus, 0.0)[near], kind="stable")]
+    stopping = {geom for link in links for geom in scene.binding.link_geoms.get(link, ())}
+    for geom in near[robot[near]].tolist():
+        if geoms.solid[geom] or geom in stopping:
+            yield (
+                scene.body_name_of(geom),
+                "stopping_link" if geom in stopping else "robot",
+                shapes[geom],
+            )
+    for geom in near[(~robot & (geoms.solid | geoms.opaque))[near]][:_MOST_FIXTURES].tolist():
+        yield scene.geom_name(geom), "solid" if geoms.solid[geom] else "decoration", shapes[geom]
+
+
+def _cubes(verdict: Verdict, scene: Scene, stop: _Stop) -> dict[Layer, Cubes]:
+    live, ideal, capture = (
+        verdict.grid_on(LIVE),
+        verdict.grid_on(IDEAL),
+        verdict.maps[LIVE].map.capture,
+    )
+    assert live and ideal and capture
+    lattice, focus, leaves = live.lattice, stop.focus, parse_octree(capture, "the live map")
+    base_from_odom = scene.odom_from_base.inverse()
+    octree = Lattice(base_from_odom, lattice.resolution_m, lattice.size)
+    around = np.indices((2 * _CELLS_AROUND + 1,) * 3).reshape(3, -1).T - _CELLS_AROUND
+    around += np.floor(octree.grid_from_base.apply(focus) / octree.resolution_m).astype(np.int64)
+
+    def near_focus(frame: Lattice, corners: Ints) -> Cubes:
+        middle = np.floor(frame.grid_from_base.apply(focus) / frame.resolution_m)
+        kept = corners[np.abs(corners - middle).max(axis=1, initial=0) <= _CELLS_AROUND]
+        side = frame.resolution_m * 1000
+        return Cubes(side, _placement(frame.base_from_grid), kept.ravel().tolist())
+
+    return {
+        "live": near_focus(lattice, lattice.coordinates(live.occupied)),
+        "ideal": near_focus(lattice, lattice.coordinates(ideal.occupied)),
+        "octree": near_focus(octree, around[leaves.hold(around)]),
+        "tripping": near_focus(lattice, lattice.coordinates(np.array(stop.cells, np.int64))),
+    }
+
+
+def _point(metres: Floats) -> Vector:
+    return as_vector((metres * 1000).round(2) + 0.0)
+
+
+def _placement(pose: Pose) -> Placement:
+    rows = np.column_stack([pose.rotation.round(6), (pose.translation * 1000).round(2)])
+    placement: Placement = (rows + 0.0).ravel().tolist()
+    return placement

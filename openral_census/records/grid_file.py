@@ -1,0 +1,77 @@
+"""A grid with the joints that it was checked at, saved so that `check` can repeat the check."""
+
+import gzip
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.json_file import parse_json
+from openral_census.base.files.writing import write_atomically
+from openral_census.base.profile import MAX_GRID_CELLS
+from openral_census.geometry.arrays import Vector, as_vector
+from openral_census.geometry.grid import Grid, Lattice
+from openral_census.geometry.pose import Pose
+
+GRID_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class PlainLattice:
+    """A lattice in plain numbers. The rotation is a matrix, so that no bit of it is lost."""
+
+    origin_m: Vector
+    rotation: tuple[Vector, Vector, Vector]
+    resolution_m: float
+    size: tuple[int, int, int]
+
+    @staticmethod
+    def of(lattice: Lattice) -> "PlainLattice":
+        pose = lattice.base_from_grid
+        first, second, third = map(as_vector, pose.rotation)
+        origin = as_vector(pose.translation)
+        return PlainLattice(origin, (first, second, third), lattice.resolution_m, lattice.size)
+
+    def restore(self) -> Lattice:
+        pose = Pose(np.array(self.rotation), np.array(self.origin_m))
+        return Lattice(pose, self.resolution_m, self.size)
+
+
+@dataclass(frozen=True)
+class _GridFile:
+    format: int
+    joint_positions: dict[str, float]
+    lattice: PlainLattice
+    occupied: list[int]
+
+
+_ADAPTER = TypeAdapter(_GridFile)
+
+
+def is_grid_file(content: bytes) -> bool:
+    return content.lstrip().startswith(b"{")
+
+
+def write_grid_file(path: Path, grid: Grid, joint_positions: dict[str, float]) -> None:
+    lattice = PlainLattice.of(grid.lattice)
+    saved = _GridFile(GRID_FORMAT, joint_positions, lattice, grid.occupied.tolist())
+    text = json.dumps(_ADAPTER.dump_python(saved, mode="json"), allow_nan=False)
+    write_atomically(path, gzip.compress(text.encode(), compresslevel=1, mtime=0))
+
+
+def parse_grid_file(content: bytes, source: str) -> tuple[Grid, dict[str, float]]:
+    saved = parse_json(content, _ADAPTER.validate_python, source, GRID_FORMAT)
+    lattice = saved.lattice.restore()
+    pose, cells = lattice.base_from_grid, math.prod(lattice.size)
+    rigid = np.allclose(pose.rotation @ pose.rotation.T, np.eye(3), atol=1e-5)
+    if not (rigid and np.isfinite(pose.translation).all() and 0 < lattice.resolution_m < math.inf):
+        raise InputError(f"{source}: lattice: needs a rotation, an origin and a resolution over 0")
+    if min(lattice.size) < 1 or cells > MAX_GRID_CELLS:
+        raise InputError(f"{source}: lattice.size: must give 1 to {MAX_GRID_CELLS:,} cells")
+    if not all(0 <= index < cells for index in saved.occupied):
+        raise InputError(f"{source}: occupied: an index is outside the {cells:,} cells")
+    return Grid(lattice, np.unique(np.array(saved.occupied, np.int64))), saved.joint_positions

@@ -1,0 +1,57 @@
+"""A map that the user gives: an OctoMap file, or a grid that the monitor saved."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
+from openral_census.census.assessment import Assessment, assess
+from openral_census.census.posing import GivenJoints, base_pose_of
+from openral_census.census.setup import Setup
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.map import LIVE, Map
+from openral_census.mapping.bridges import bridge_lattice, own_cells
+from openral_census.mapping.leaves import Leaves
+from openral_census.mapping.octree_file import parse_octree
+from openral_census.records.grid_file import is_grid_file, parse_grid_file
+
+
+def assess_map_file(
+    file: Path, joints: GivenJoints | None, base: Sequence[float] | None, setup: Setup
+) -> Assessment:
+    """The kernel alone. A saved grid is in the base frame already, and has joints of its own."""
+    content, map_from_base = read_bytes(file), base_pose_of(base)
+    positions = None if joints is None else setup.robot.name_positions(joints)
+    if is_grid_file(content):
+        if map_from_base is not None:
+            raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
+        grid, saved = parse_grid_file(content, str(file))
+        known = {**saved, **(positions or {})}
+        arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
+        if positions is None and (missing := [name for name in arm if name not in saved]):
+            raise InputError(
+                f"{file}: no position for joint {missing[0]}; was it saved for another robot?"
+            )
+        problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
+        return assess(None, known, {LIVE: Map(grid, problem)}, setup)
+
+    leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
+    if positions is None:
+        raise InputError(f"{file}: an octree holds no joints; give --joints Q1,...,Qn")
+    map_from_base = map_from_base or Pose()
+    live = _own_cells_map(leaves, map_from_base, setup, str(file))
+    return replace(assess(None, positions, {LIVE: live}, setup), odom_from_base=map_from_base)
+
+
+def _own_cells_map(leaves: Leaves, map_from_base: Pose, setup: Setup, source: str) -> Map:
+    """The octree's own cells. They are evidence only if some lie in the kernel's grid."""
+    if not len(leaves.spans):
+        return Map(None, f"{source}: the map has no occupied cell", occupied_leaves=0)
+    grid = own_cells(leaves, map_from_base, source)
+    lattice = bridge_lattice(setup.profile.bridge, setup.cell_m, map_from_base)
+    problem = None
+    if not len(Grid.holding(lattice, grid.lattice.centres_in_base(grid.occupied)).occupied):
+        problem = f"{source}: no occupied cell is within the robot's grid; is --base right?"
+    return Map(grid, problem, robot_lattice=lattice, occupied_leaves=len(leaves.spans))

@@ -1,0 +1,38 @@
+"""Records from before `verdict` get theirs on reading, from what they hold."""
+
+from typing import Any
+
+from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.verdict import outcome_of
+
+# Those records do not give their cell size. This is the default profile's.
+_CELL_M = 0.025
+_SIGNS_OF_DOUBT = ("flex object", "is outside its limits")
+
+
+def with_verdict(record: Any) -> Any:
+    """A record as parsed from JSON. One that has a verdict, or is malformed, is left as it is."""
+    if not isinstance(record, dict) or "verdict" in record:
+        return record
+    try:
+        return record | _verdict_of(record)
+    except (AttributeError, TypeError):
+        return record | {"verdict": "unknown"}  # Validation names what is wrong with it.
+
+
+def _verdict_of(record: dict[str, Any]) -> dict[str, Any]:
+    links = (record.get("links") or {}).values()
+    doubts = [w for w in record.get("warnings", ()) if any(sign in w for sign in _SIGNS_OF_DOUBT)]
+    if any((link.get("kinematics_error_m") or 0.0) > _CELL_M for link in links):
+        doubts.append("the manifest's kinematics were over a cell from the scene's")
+    outcome = outcome_of(
+        stops=(record.get("kernel") or {}).get("kind") == "collision"
+        or any((record.get(grid) or {}).get("stops") for grid in (IDEAL, LIVE)),
+        touches=any(
+            link.get("contact_bodies") or link.get("certified_gap_m") == 0 for link in links
+        ),
+        is_supported=record.get("status") == "ok" and not doubts,
+    )
+    if outcome == "unknown" and record.get("status") == "ok":
+        return {"verdict": outcome, "reason": f"measure it again to settle this: {doubts[0]}"}
+    return {"verdict": outcome}

@@ -1,0 +1,154 @@
+"""The record of one state. docs/records.md defines each key; what was not measured is None."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from openral_census.base.files.json_file import adapter_for
+from openral_census.base.outcome import Outcome
+from openral_census.base.state_id import StateId
+from openral_census.census.trials import Trials
+from openral_census.geometry.arrays import Vector, as_vector
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.checks.voxels import Cell, Pair
+from openral_census.truth.backing import Backing
+from openral_census.truth.classes import Classification
+from openral_census.truth.gaps import Gaps
+from openral_census.truth.waterfall import Cause, Waterfall
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridVerdict:
+    """What the kernel does on one grid."""
+
+    stops: bool
+    dominant_link: str | None
+    kernel_min_m: float | None
+    classification: Classification | None
+    kernel_pair: Pair | None
+    cell_count: int
+    cause: Cause | None = None
+    waterfall_m: Waterfall | None = None
+    backing: Backing | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SelfCollision:
+    """The kernel's check of the robot against itself. The last three are measured for a stop."""
+
+    stops: bool
+    pair: tuple[str, str] | None
+    gap_m: float | None
+    margin_m: float
+    classification: Classification | None = None
+    budget_m: float | None = None
+    meshes: Gaps | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkRecord(Gaps):
+    ideal_min_m: float | None = None
+    ideal_cell: Cell | None = None
+    ideal_classification: Classification | None = None
+    live_min_m: float | None = None
+    live_cell: Cell | None = None
+    live_classification: Classification | None = None
+    cause: Cause | None = None
+    waterfall_m: Waterfall | None = None
+    backing: Backing | None = None
+    blind_spot: bool | None = None
+    body: str | None = None
+    corner_slop_m: float | None = None
+    face_slop_m: Vector | None = None
+    budget_m: float | None = None
+    kinematics_error_m: float | None = None
+    self_contact_bodies: tuple[str, ...] | None = None
+    self_contact_depth_m: float | None = None
+
+
+@dataclass(frozen=True)
+class BasePose:
+    xyz_m: Vector
+    quaternion_wxyz: tuple[float, float, float, float]
+
+    @staticmethod
+    def of(odom_from_base: Pose) -> "BasePose":
+        return BasePose(as_vector(odom_from_base.translation), odom_from_base.quaternion_wxyz)
+
+    def restore(self) -> Pose:
+        return Pose.from_quaternion(self.xyz_m, self.quaternion_wxyz)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(StateId):
+    format: int = FORMAT
+    verdict: Outcome
+    status: Literal["ok", "unknown", "error"]
+    population: Literal["pinned", "unpinned"] | None = None
+    demonstration: bool = False
+    robot: str
+    collision_model: Literal["manifest", "mjcf"] = "manifest"
+    profile: str
+    margin_m: float
+    tight_geometry_links: tuple[str, ...] = ()
+    cameras: tuple[str, ...] = ()
+    message: str | None = None
+    reason: str | None = None
+    warnings: tuple[str, ...] = ()
+    self_collision: SelfCollision | None = None
+    ideal: GridVerdict | None = None
+    live: GridVerdict | None = None
+    trials: Trials | None = None
+    links: dict[str, LinkRecord] = field(default_factory=dict)
+    unchecked_parts: dict[str, Gaps] = field(default_factory=dict)
+    cloud_points: int | None = None
+    occupied_leaves: int | None = None
+    ideal_share_in_live: float | None = None
+    joint_positions: dict[str, float] | None = None
+    odom_from_base: BasePose | None = None
+    capture: str | None = None
+    view: str | None = None
+
+    @property
+    def stops(self) -> bool:
+        return self.verdict == "stop"
+
+    @property
+    def self_stop(self) -> SelfCollision | None:
+        return self.self_collision if self.self_collision and self.self_collision.stops else None
+
+    @property
+    def touching_links(self) -> list[str]:
+        """The checked links that are in the world, or in another part of the robot."""
+        return [
+            n for n, link in self.links.items() if link.contact_bodies or link.self_contact_bodies
+        ]
+
+    def stops_on_cells(self, grid: GridVerdict | None) -> bool:
+        """Whether a cell of this grid trips a link, whatever the self check says."""
+        return bool(grid and grid.kernel_pair and grid.kernel_pair.gap_m <= self.margin_m)
+
+    @property
+    def telling_link(self) -> str | None:
+        """The one to show: a link that touches, or else the one that stops, or comes nearest."""
+        touching = (name for name, link in self.links.items() if link.contact_bodies)
+        verdicts = sorted(
+            filter(None, (self.live, self.ideal)), key=self.stops_on_cells, reverse=True
+        )
+        if self.self_stop and self.self_stop.pair and not any(map(self.stops_on_cells, verdicts)):
+            return next(touching, self.self_stop.pair[0])
+        return next(touching, verdicts[0].dominant_link if verdicts else None)
+
+    @property
+    def files(self) -> list[str]:
+        """What it names in its run's folder."""
+        return [name for name in (self.capture, self.view) if name]
+
+    def as_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = adapter_for(type(self)).dump_python(self, mode="json")
+        return plain
+
+    def as_json(self) -> str:
+        return json.dumps(self.as_dict(), allow_nan=False)

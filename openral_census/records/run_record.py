@@ -1,0 +1,52 @@
+"""A line of `census.jsonl`."""
+
+import sys
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from openral_census.base.files.json_file import adapter_for
+from openral_census.records.audit import CheckResult
+from openral_census.records.migration import with_verdict
+from openral_census.records.record import Record
+from openral_census.records.repair import Repair
+from openral_census.truth.gaps import Gaps
+
+_Gaps = TypeVar("_Gaps", bound=Gaps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord(Record):
+    """A state's record, with what `--fix` and `--audit` add."""
+
+    fix: Repair | None = None
+    audit: dict[str, CheckResult] | None = None
+    errors: dict[str, str] = field(default_factory=dict)
+    """Why `trials` or `fix` is missing, if it was asked for and failed."""
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Those errors and the audit's. The state's own verdict stands in spite of them."""
+        checks = (self.audit or {}).items()
+        return self.errors | {f"audit {name}": r.error for name, r in checks if r.error}
+
+    @staticmethod
+    def from_dict(plain: object) -> "RunRecord":
+        record: RunRecord = adapter_for(RunRecord).validate_python(with_verdict(plain))
+        return record
+
+    def lean(self) -> "RunRecord":
+        """Without what is bulky and in no report: witnesses, cells, face slops, audit tables."""
+        audit = self.audit and {n: replace(r, figures={}, tables={}) for n, r in self.audit.items()}
+        links, parts = _lean(self.links), _lean(self.unchecked_parts)
+        return replace(self, links=links, unchecked_parts=parts, audit=audit)
+
+
+def _lean(parts: dict[str, _Gaps]) -> dict[str, _Gaps]:
+    def kept(gaps: _Gaps) -> dict[str, Any]:
+        return {
+            key: sys.intern(value) if type(value) is str else value
+            for key, value in vars(gaps).items()
+            if not key.endswith(("_witnesses_m", "_cell", "face_slop_m"))
+        }
+
+    return {sys.intern(name): type(gaps)(**kept(gaps)) for name, gaps in parts.items()}

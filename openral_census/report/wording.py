@@ -1,0 +1,37 @@
+"""How gaps and verdicts are worded."""
+
+from openral_census.base.tables import millimetres
+from openral_census.records.record import GridVerdict, SelfCollision
+from openral_census.truth.classes import Classification
+from openral_census.truth.gaps import Gaps
+
+
+def certified_text(gaps: Gaps) -> str:
+    """The certified gap [mm], or a word where no distance can be given."""
+    if gaps.unresolved_geoms:
+        return "unresolved"
+    return "overlap" if gaps.certified_gap_m == 0 else millimetres(gaps.certified_gap_m)
+
+
+def grid_word(verdict: GridVerdict | None) -> str:
+    """A grid that the kernel passes is not called clear while a link touches something."""
+    if verdict is None:
+        return "unknown"
+    if verdict.stops:
+        return "stop"
+    return "contact" if verdict.classification == Classification.REAL_CONTACT else "clear"
+
+
+def self_text(check: SelfCollision) -> str:
+    if check.pair is None:
+        return "every pair is allowed"
+    return f"{' against '.join(check.pair)}, {millimetres(check.gap_m, signed=True)} mm"
+
+
+def verdict_text(verdict: GridVerdict | None) -> str:
+    if verdict is None:
+        return "unknown"
+    word = grid_word(verdict)
+    if verdict.dominant_link is None:
+        return word if verdict.stops else f"{word}, no occupied cell"
+    return f"{word}, {verdict.dominant_link} {millimetres(verdict.kernel_min_m, signed=True)}"

@@ -1,0 +1,100 @@
+"""All that the kernel knows of a robot."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.chain import Chain, Frame
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind
+from openral_census.robot.kinematics import Joint, JointPositions, Kinematics
+from openral_census.robot.shapes import LinkShape
+
+
+@dataclass(frozen=True, eq=False)
+class CollisionModel:
+    kinematics: Kinematics
+    shapes: tuple[LinkShape, ...]
+    """Put in the kernel's order: capsules before boxes, and each kind in the order of the links."""
+    allowed_pairs: frozenset[frozenset[str]] | None = None
+    """Links that may meet. None for a robot that is not checked against itself."""
+    self_margin_m: float = 0.0
+
+    def __post_init__(self) -> None:
+        links = list(self.kinematics.links)
+        ordered = sorted(self.shapes, key=lambda each: (each.shape.kind, links.index(each.link)))
+        object.__setattr__(self, "shapes", tuple(ordered))
+
+    @cached_property
+    def links(self) -> tuple[str, ...]:
+        """The checked links: those that have a shape."""
+        shaped = {each.link for each in self.shapes}
+        return tuple(name for name in self.kinematics.links if name in shaped)
+
+    @cached_property
+    def moving_links(self) -> tuple[str, ...]:
+        return tuple(filter(self.kinematics.joints_above, self.links))
+
+    @cached_property
+    def joints(self) -> tuple[Joint, ...]:
+        """Those that move a shape, in the manifest's order. No check is made without them."""
+        moving = {joint for link in self.links for joint in self.kinematics.joints_above(link)}
+        return tuple(joint for joint in self.kinematics.joints if joint in moving)
+
+    @cached_property
+    def carrying_links(self) -> frozenset[str]:
+        """The checked links, and all between them and the root."""
+        return frozenset(up.name for link in self.links for up in self.kinematics.lineage(link))
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.array([each.shape.size for each in self.shapes])
+
+    @cached_property
+    def kinds(self) -> dict[Kind, slice]:
+        """Where each kind is in `shapes`."""
+        found, start = {}, 0
+        for kind, run in groupby(self.shapes, attrgetter("shape.kind")):
+            found[kind] = slice(start, start := start + len(list(run)))
+        return found
+
+    def shapes_on(self, link: str) -> list[LinkShape]:
+        return [each for each in self.shapes if each.link == link]
+
+    def allows(self, first: str, second: str) -> bool:
+        return first == second or frozenset((first, second)) in (self.allowed_pairs or ())
+
+    def only(self, links: Collection[str]) -> "CollisionModel":
+        return replace(self, shapes=tuple(each for each in self.shapes if each.link in links))
+
+    def with_tight_geometry_on(self, links: Collection[str]) -> "CollisionModel":
+        kept = (each if each.link in links else replace(each, tight=None) for each in self.shapes)
+        return replace(self, shapes=tuple(kept))
+
+    def placements(self, positions: JointPositions) -> tuple[Floats, Floats]:
+        """Each shape's rotation and centre in the base frame. All of `joints` must be given."""
+        values = [joint.physical(positions[joint.name]) for joint in self.joints]
+        rotations, centres = self.chain.poses(np.array(values, np.float64))
+        return rotations[-len(self.shapes) :], centres[-len(self.shapes) :]
+
+    def placed(
+        self, positions: JointPositions, frame_from_base: Pose | None = None
+    ) -> list[tuple[LinkShape, Pose]]:
+        """Each shape with its pose, in the base frame or in another."""
+        poses = map(Pose, *self.placements(positions))
+        return [
+            (each, frame_from_base @ pose if frame_from_base else pose)
+            for each, pose in zip(self.shapes, poses, strict=True)
+        ]
+
+    @cached_property
+    def chain(self) -> Chain:
+        """The links and then the shapes, moved by the physical positions of `joints`."""
+        links = list(self.kinematics.links)
+        on_links = [Frame(links.index(each.link), each.link_from_shape) for each in self.shapes]
+        return Chain(self.kinematics.frames(self.joints) + on_links)

@@ -1,0 +1,69 @@
+"""The ball that holds a robot's moving shapes in every pose, which OpenRAL's grid covers."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from openral_census.base.profile import Ball
+from openral_census.geometry.arrays import Floats, as_vector
+from openral_census.geometry.convex import extreme_points
+from openral_census.geometry.pose import Pose
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import Joint
+
+_PADDING_M = 0.05
+_UNLIMITED_SLIDE_M = 1.0
+_FIRST_POSES, _CLIMBERS, _ROUNDS, _STEPS_PER_ROUND = 1024, 4, 24, 16
+_SHRINK = 0.75
+
+# From points [pose, point, 3] to a length for each.
+_Measure = Callable[[Floats], Floats]
+
+
+@lru_cache(maxsize=4)
+def reach_ball(model: CollisionModel) -> Ball:
+    """Found by a seeded search over the joint limits, and rounded as OpenRAL rounds it."""
+    moving = model.only(model.moving_links or model.links)
+
+    def along(axis: int, sign: float) -> float:
+        return sign * _greatest(moving, lambda points: sign * points[..., axis])
+
+    centre = np.round([(along(axis, -1) + along(axis, 1)) / 2 for axis in range(3)], 3) + 0.0
+    furthest_m = _greatest(moving, lambda points: np.linalg.norm(points - centre, axis=-1))
+    return Ball(as_vector(centre), math.ceil(round((furthest_m + _PADDING_M) * 1000, 6)) / 1000)
+
+
+def _greatest(model: CollisionModel, measure: _Measure) -> float:
+    """The best of random poses climb on, by ever smaller random steps."""
+    lower, upper = np.reshape([_physical_range(joint) for joint in model.joints], (-1, 2)).T
+    extremes = [extreme_points(each.at(Pose())) for each in model.shapes]
+    points = np.array([np.resize(own, (8, 3)) for own, _ in extremes]).transpose(0, 2, 1)
+    radii = np.repeat([radius_m for _, radius_m in extremes], 8)
+
+    def score(values: Floats) -> Floats:
+        rotations, centres = (each[:, -len(points) :] for each in model.chain.many_poses(values))
+        placed = (rotations @ points + centres[..., None]).swapaxes(2, 3)
+        return np.asarray((measure(placed.reshape(len(values), -1, 3)) + radii).max(axis=1))
+
+    random = np.random.default_rng(0)
+    poses = random.uniform(lower, upper, (_FIRST_POSES, len(lower)))
+    best = poses[np.argsort(-score(poses))[:_CLIMBERS]]
+    for turn in range(_ROUNDS):
+        steps = random.normal(0, 0.3 * _SHRINK**turn, (_CLIMBERS, _STEPS_PER_ROUND, len(lower)))
+        steps *= random.random(steps.shape) < 0.4
+        steps[:, 0] = 0
+        tried = np.clip(best[:, None] + steps * (upper - lower), lower, upper)
+        scores = score(tried.reshape(_CLIMBERS * _STEPS_PER_ROUND, -1)).reshape(_CLIMBERS, -1)
+        best = tried[np.arange(_CLIMBERS), scores.argmax(axis=1)]
+    return float(score(best).max())
+
+
+def _physical_range(joint: Joint) -> tuple[float, float]:
+    if joint.curve:
+        positions = [physical for _, physical in joint.curve]
+        return min(positions), max(positions)
+    if joint.limits and all(map(math.isfinite, joint.limits)):
+        return joint.limits
+    return (-_UNLIMITED_SLIDE_M, _UNLIMITED_SLIDE_M) if joint.slides else (-math.pi, math.pi)

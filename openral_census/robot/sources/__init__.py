@@ -1,0 +1,1 @@
+"""Where robots come from: a manifest, an MJCF or a URDF."""

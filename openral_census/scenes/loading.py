@@ -1,0 +1,76 @@
+"""A compiled model at its start, with MuJoCo's complaints turned into ours."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import mujoco
+import numpy as np
+
+from openral_census.base.errors import InputError, unknown_name
+from openral_census.scenes.state import State
+
+RESET_KEYFRAME = "reset"
+
+
+def names_of(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int) -> dict[str, int]:
+    names = (mujoco.mj_id2name(model, kind, index) for index in range(count))
+    return {name: index for index, name in enumerate(names) if name}
+
+
+def look_up(what: str, name: str, ids: Mapping[str, int]) -> int:
+    if name not in ids:
+        raise InputError(unknown_name(what, name, ids))
+    return ids[name]
+
+
+def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
+    """By name, or else by number."""
+    return {model.key(index).name or str(index): index for index in range(model.nkey)}
+
+
+def reset_data(model: mujoco.MjModel, keyframe: str | None, warnings: list[str]) -> mujoco.MjData:
+    """At that keyframe. With none chosen, at `reset`, or else at the default pose."""
+    data, keyframes = mujoco.MjData(model), keyframes_of(model)
+    if keyframe is not None:
+        numbered = {str(index): index for index in range(model.nkey)} | keyframes
+        chosen = look_up("keyframe", keyframe, numbered if keyframe in numbered else keyframes)
+        mujoco.mj_resetDataKeyframe(model, data, chosen)
+    elif RESET_KEYFRAME in keyframes:
+        mujoco.mj_resetDataKeyframe(model, data, keyframes[RESET_KEYFRAME])
+    elif keyframes:
+        others = ", ".join(list(keyframes)[1:])
+        warnings.append(
+            f"no keyframe is named {RESET_KEYFRAME!r}: measured at the default pose; "
+            f"--keyframe {next(iter(keyframes))} picks that one"
+            + f", or try {others}"
+            * bool(others)
+        )
+    for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
+        joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
+        name = model.joint(joint).name or f"#{joint}"
+        raise InputError(f"joint {name} is {data.qpos[address]} at reset")
+    mujoco.mj_kinematics(model, data)
+    for geom in np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))[:1]:
+        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
+    mujoco.mj_fwdPosition(model, data)
+    return data
+
+
+@contextmanager
+def blaming(state: State) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, mujoco.FatalError) as error:
+        raise InputError(f"{state.origin}: {error}") from error
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Left alone, MuJoCo prints its warnings and writes a log file in the working folder."""
+    warnings: list[str] = []
+    previous = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda text: warnings.append(f"MuJoCo: {text.strip()}"))
+    try:
+        yield warnings
+    finally:
+        mujoco.set_mju_user_warning(previous)

@@ -1,0 +1,1 @@
+"""Where states come from: files, indexes, the built-in kitchens and RoboCasa."""

@@ -1,0 +1,125 @@
+"""A state's MuJoCo model, and a hash of everything that goes into it."""
+
+import hashlib
+import html
+import os
+import re
+import stat
+from itertools import product
+from pathlib import Path
+
+import mujoco
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.state import State
+
+_STAND_IN = "openral_census_scene.xml"
+# Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
+_FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_INCLUDED_FILE = re.compile(rb"<(?:include|model)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
+_FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+
+
+def load_model(state: State) -> mujoco.MjModel:
+    """Compile the state's MJCF, or read its `.mjb`."""
+    if state.problem:
+        raise InputError(f"{state.label}: {state.problem}")
+    if state.file is None:
+        return mujoco.MjModel.from_xml_string(kitchen_mjcf(state.scene, state.layout))
+    try:
+        if state.file.suffix.lower() == ".mjb":
+            read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
+            return mujoco.MjModel.from_binary_path(str(state.file))
+        # Handed over in memory, under a path beside the file, so that relative assets resolve.
+        stand_in = state.file.with_name(_STAND_IN)
+        text = read_text(state.file).lstrip()
+        return mujoco.MjModel.from_xml_path(str(stand_in), {stand_in.name: text.encode()})
+    except (ValueError, mujoco.FatalError) as error:
+        cause = str(error).replace(_STAND_IN, state.file.name)
+        raise InputError(f"{state.file}: MuJoCo cannot load it: {cause}") from error
+
+
+def is_fragment(file: Path) -> bool:
+    """Whether the file is only for other files to include."""
+    try:
+        with file.open("rb") as stream:
+            return b"<mujocoinclude" in stream.read(4096)
+    except OSError:
+        return False
+
+
+class ContentHasher:
+    """Hashes states, reading a shared mesh again only if it has changed."""
+
+    def __init__(self) -> None:
+        self._assets: dict[str, tuple[tuple[int, ...], bytes]] = {}
+        self._too_quickly_changed: set[bytes] = set()
+
+    def sha256(self, state: State) -> str | None:
+        """Of the state's file and every file that it refers to; None if it cannot be read."""
+        return self.fingerprint(state)[0]
+
+    def fingerprint(self, state: State) -> tuple[str | None, bool]:
+        """That hash, and whether it is sure to cover all that MuJoCo loads."""
+        if state.problem:
+            return None, False
+        if state.file is None:
+            mjcf = kitchen_mjcf(state.scene, state.layout)
+            return hashlib.sha256(mjcf.encode()).hexdigest(), True
+        try:
+            if state.file.suffix.lower() == ".mjb":
+                return hashlib.sha256(read_bytes(state.file)).hexdigest(), True
+            documents = _with_includes(state.file)
+        except InputError:
+            return None, False
+        text = b"\0".join(documents.values())
+        digest = hashlib.sha256(text)
+        # Every place that MuJoCo might look, so that no asset can change unnoticed.
+        asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
+        folders = dict.fromkeys(str(d.parent / sub) for d in documents for sub in asset_folders)
+        names = _values(_FILE_ATTRIBUTE, text)
+        found_all, strips_paths = True, b"strippath" in text
+        for name in names:
+            spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
+            found = [self._asset_digest(*place) for place in product(folders, sorted(spellings))]
+            digest.update(b"".join(found))
+            found_all &= any(found) and self._too_quickly_changed.isdisjoint(found)
+        return digest.hexdigest(), found_all
+
+    def _asset_digest(self, folder: str, name: str) -> bytes:
+        file = os.path.join(folder, name)
+        try:
+            status = os.stat(file)
+        except (OSError, ValueError):
+            return b""
+        version = (status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_size)
+        known = self._assets.get(file)
+        if known is None or known[0] != version:
+            is_file = stat.S_ISREG(status.st_mode)
+            digest = hashlib.sha256(read_bytes(Path(file))).digest() if is_file else b""
+            # MuJoCo 3.3.1 goes on using a mesh that was changed within the same second.
+            if known and known[1] != digest and known[0][0] // 10**9 == version[0] // 10**9:
+                self._too_quickly_changed.add(digest)
+            self._assets[file] = version, digest
+        return self._assets[file][1]
+
+
+def _with_includes(file: Path) -> dict[Path, bytes]:
+    """By the path that reached each, since assets are beside a link and not beside its target."""
+    documents: dict[Path, bytes] = {}
+    pending, seen = [file], set()
+    while pending:
+        path = pending.pop()
+        if (place := (path.parent.resolve(), path.name)) not in seen:
+            seen.add(place)
+            documents[path] = read_text(path).encode()
+            for name in _values(_INCLUDED_FILE, documents[path]):
+                pending += [p for p in (file.parent / name, path.parent / name) if p.is_file()]
+    return documents
+
+
+def _values(attribute: re.Pattern[bytes], text: bytes) -> list[str]:
+    found = (double or single for double, single in attribute.findall(text))
+    return list(dict.fromkeys(html.unescape(value.decode()).replace("\\", "/") for value in found))

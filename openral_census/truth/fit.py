@@ -1,0 +1,109 @@
+"""Whether the kernel's model is a model of the robot in this scene."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from openral_census.geometry.arrays import as_vector
+from openral_census.geometry.convex import separate
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind
+from openral_census.kernel.checks.joints import beyond_limits
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import Drive
+from openral_census.robot.shapes import LinkShape
+from openral_census.scenes.scene import Scene, SceneJoint
+
+_MOST_TURN_RAD = math.radians(2)
+# A link's geom that is over this wide, and this many times its shapes, is not in metres.
+_WIDEST_M, _MOST_TIMES_ITS_SHAPES = 3.0, 10
+_WIDEST_OTHER_MESH_M = 30.0
+_MISFIT = "the robot does not fit the scene"
+_UNIT_ADVICE = 'if its mesh is in millimetres, give it scale="0.001 0.001 0.001"'
+
+
+@dataclass(frozen=True)
+class Fit:
+    misfit: str | None
+    """Why no verdict can be given."""
+    axis_errors_m: dict[str, float] = field(default_factory=dict)
+    """By link, how far the axis that it turns about is from the scene's."""
+    warnings: tuple[str, ...] = ()
+
+
+def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
+    """The scene must give every joint that moves a shape."""
+    placed = model.placed(scene.joint_positions, scene.odom_from_base)
+    if oversized := _oversized(scene, placed):
+        return Fit(oversized)
+    fit = check_axes(scene, model, cell_m)
+    if fit.misfit:
+        return fit
+    for each, pose in placed:
+        geoms = scene.shapes_of(scene.binding.link_geoms.get(each.link, ()))
+        gap_m = min((separate(each.at(pose), geom).lower_m for geom in geoms), default=0.0)
+        if gap_m > cell_m:
+            problem = f"{each.link}: its shape is {gap_m * 1000:.0f} mm from the link's geometry"
+            return replace(fit, misfit=f"{_MISFIT}: {problem}")
+    return fit
+
+
+def check_axes(scene: Scene, model: CollisionModel, within_m: float) -> Fit:
+    """The axes and the limits of the joints that move a shape."""
+    poses = model.kinematics.base_from_links(scene.joint_positions)
+    errors_m, warnings = {}, []
+    for name, joint in scene.joints.items():
+        link = model.kinematics.links[name]
+        if link.drive is None or not link.is_driven or name not in model.carrying_links:
+            continue
+        if beyond := beyond_limits(joint.name, joint.position, joint.limits, slides=joint.slides):
+            return Fit(f"{beyond}, as the scene sets them")
+        errors_m[name], problem = _compare_axes(
+            link.drive, scene.odom_from_base @ poses[name], joint, within_m
+        )
+        # Manifests place grippers loosely.
+        if problem and link.drive.joint.role != "gripper":
+            return Fit(f"{_MISFIT}: {link.joint_name}: {problem}")
+        if problem:
+            warnings.append(f"{link.joint_name}: {problem}")
+    return Fit(None, errors_m, tuple(warnings))
+
+
+def _compare_axes(
+    drive: Drive, odom_from_link: Pose, joint: SceneJoint, within_m: float
+) -> tuple[float, str | None]:
+    """As lines, since a link's frame may differ from its body's. A slide has only a direction."""
+    if drive.slides != joint.slides:
+        kinds = ("slides", "turns") if drive.slides else ("turns", "slides")
+        return 0.0, f"it {kinds[0]}, but the scene's {joint.name} {kinds[1]}"
+    axis = as_vector(odom_from_link.rotation @ drive.axis)
+    offset = odom_from_link.translation - joint.anchor
+    apart_m = (
+        0.0 if joint.slides else math.hypot(*offset - (offset @ joint.axis) * np.array(joint.axis))
+    )
+    turn_rad = 2 * math.asin(min(1.0, math.dist(axis, joint.axis) / 2))
+    if apart_m <= within_m and turn_rad <= _MOST_TURN_RAD:
+        return apart_m, None
+    return apart_m, (
+        f"its axis is {apart_m * 1000:.1f} mm and {math.degrees(turn_rad):.1f} deg "
+        f"from that of the scene's {joint.name}"
+    )
+
+
+def _oversized(scene: Scene, placed: Sequence[tuple[LinkShape, Pose]]) -> str | None:
+    """Found first, since sampling such a mesh would take hours."""
+    shapes = scene.geoms.shapes
+    widths_m = 2 * shapes.half_extents.max(axis=1)
+    for link, geoms in scene.binding.link_geoms.items():
+        own_m = 2 * max(each.half_extents_m.max() for each, _ in placed if each.link == link)
+        if (width_m := widths_m[geoms].max()) > max(_WIDEST_M, _MOST_TIMES_ITS_SHAPES * own_m):
+            return (
+                f"{link}: its geometry is {width_m:.3g} m wide and its shape {own_m:.3g} m; "
+                f"{_UNIT_ADVICE}"
+            )
+    others = scene.robot_geoms & scene.geoms.solid & (shapes.kinds == Kind.MESH)
+    if len(wide := np.flatnonzero(others & (widths_m > _WIDEST_OTHER_MESH_M))):
+        return f"{scene.body_name_of(wide[0])}: is {widths_m[wide[0]]:.3g} m wide; {_UNIT_ADVICE}"
+    return None

@@ -1,0 +1,37 @@
+"""What a scene's true geometry says that can change a verdict. It is quick: no gap is measured."""
+
+from dataclasses import dataclass
+
+from openral_census.kernel.checks.joints import why_unusable
+from openral_census.kernel.verdict import Findings
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.scenes.scene import Scene
+from openral_census.truth.contacts import Contacts, find_contacts
+from openral_census.truth.fit import Fit, check_fit
+
+
+@dataclass(frozen=True)
+class Inspection:
+    findings: Findings
+    fit: Fit
+    contacts: Contacts | None
+    """None where the robot cannot be judged."""
+
+
+def inspect_scene(scene: Scene, model: CollisionModel, cell_m: float) -> Inspection:
+    unusable = why_unusable(model, scene.joint_positions)
+    fit = Fit(unusable) if unusable else check_fit(scene, model, cell_m)
+    if fit.misfit:
+        return Inspection(Findings(misfit=fit.misfit), fit, None)
+    contacts = find_contacts(scene, model)
+    return Inspection(contact_findings(scene, contacts), fit, contacts)
+
+
+def contact_findings(scene: Scene, contacts: Contacts) -> Findings:
+    every = [*contacts.with_world.items(), *contacts.with_robot.items()]
+    unproved = (
+        f"{link} may touch {scene.geom_name(geom)}, a distance field whose gap cannot be proved"
+        for link, found in every
+        for geom in found.unproved
+    )
+    return Findings(None, contacts.touches, next(unproved, None))
