@@ -13,15 +13,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
+from openral_census.census.posing import assess_state
 from openral_census.census.setup import Setup, load_setup
 from openral_census.kernel.checks.voxels import check_grid
+from openral_census.mapping.camera import capture_clouds
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.mapper import lattice_offsets
+from openral_census.mapping.mapper import lattice_offsets, map_clouds
+from openral_census.records.conversion import record_of
 from openral_census.records.repair import MOVES, Answer, FixOptions, Repair
 from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_state
 from openral_census.scenes.sources.catalogue import list_states
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 UNSEEN_OFFSETS = 4
 
@@ -36,12 +40,12 @@ class Trial:
 
 def least_clearance_m(state: State, setup: Setup, offsets: int) -> float:
     """On both grids, and over offsets other than those that a fix is proved with."""
-    scene, profile = load_scene(state, setup.robot), setup.profile
-    cloud = capture_cloud(scene, setup.sensor, profile.sensor)
+    scene, profile = load_world(state, setup.robot).at(), setup.profile
+    clouds = capture_clouds(scene, setup.robot, profile.sensor)
     shifts = [None, *lattice_offsets(offsets, profile.map.resolution_m, seed=state.layout + 1)]
-    grids = [map_cloud(cloud, scene.odom_from_base, setup.sensor, profile, s).grid for s in shifts]
+    grids = [map_clouds(clouds, scene.odom_from_base, profile, s).grid for s in shifts]
     grids.append(ideal_grid(scene, grids[0].lattice))
-    checks = (check_grid(setup.robot, scene.joint_positions, g, profile.kernel) for g in grids)
+    checks = (check_grid(setup.model, scene.joint_positions, g, profile.kernel) for g in grids)
     least_m = min((check.dominant.gap_m for check in checks if check.dominant), default=math.inf)
     return least_m - profile.kernel.margin_m
 
@@ -53,11 +57,11 @@ def trial(state: State, setup: Setup, folder: Path) -> Trial:
     if repair.accepted is None:
         return Trial(repair, fix_s, problem=f"no fix: {repair.reason}")
     fixed = replace(state, file=folder / "fixed.xml")
-    save_state(state, setup.robot, repair.accepted, folder / "fixed.xml")
+    save_state(state, repair.accepted, folder / "fixed.xml")
     start = time.process_time()
-    record = measure_state(fixed, setup).record
+    record = record_of(assess_state(fixed, setup), fixed)
     check_s, problem = time.process_time() - start, None
-    if record.status != "ok" or record.stops:
+    if record.verdict != "clear":
         problem = "check does not call the written file clear"
     elif (least_m := least_clearance_m(fixed, setup, UNSEEN_OFFSETS)) < repair.clearance_m:
         problem = f"an unseen offset leaves {least_m * 1000:.2f} mm"

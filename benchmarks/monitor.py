@@ -26,6 +26,9 @@ from openral_census.scenes.sources.catalogue import one_state
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
 sys.path.insert(0, str(TESTS))
+from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.mapper import map_clouds
+from openral_census.scenes.world import load_world
 from support.commands import COMMAND, children_of  # noqa: E402
 from support.peer import Peer  # noqa: E402
 
@@ -98,9 +101,9 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
 
 def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
     setup = load_setup(manifest, "current")
-    scene, profile = load_scene(one_state(scene_file), setup.robot), setup.profile
-    cloud = capture_cloud(scene, setup.sensor, profile.sensor)
-    live = map_cloud(cloud, scene.odom_from_base, setup.sensor, profile).grid
+    scene, profile = load_world(one_state(scene_file), setup.robot).at(), setup.profile
+    clouds = capture_clouds(scene, setup.robot, profile.sensor)
+    live = map_clouds(clouds, scene.odom_from_base, profile).grid
     for name, grid in (("the live map", live), ("every surface", ideal_grid(scene, live.lattice))):
         message = messages.voxels_message(
             OccupancyVoxels, messages.header((0, 0), "base_link"), grid

@@ -22,6 +22,8 @@ from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from openral_census.mapping.camera import depth_cameras
+from openral_census.scenes.world import World, load_world
 from support.twins import box_gaps, cell_centres, mj_ranges
 
 SPACING_M = 0.005
@@ -34,9 +36,9 @@ def lattice_of(scene: Scene, setup: Setup) -> Lattice:
     )
 
 
-def ranges(scene: Scene, setup: Setup) -> Floats:
-    camera = depth_camera(scene, setup.sensor, setup.profile.sensor)
-    return mj_ranges(scene.model, scene.data, camera.origin, camera.directions, ~scene.robot_geoms)
+def ranges(world: World, scene: Scene, setup: Setup) -> Floats:
+    camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
+    return mj_ranges(world.model, world.start, camera.origin, camera.directions, ~scene.robot_geoms)
 
 
 def _spaced(half_m: float) -> Floats:
@@ -87,20 +89,19 @@ def ideal_cells(scene: Scene, lattice: Lattice) -> Ints:
 
 
 def minima(setup: Setup, joints: dict[str, float], lattice: Lattice, cells: Ints) -> list[float]:
-    centres, poses = cell_centres(lattice, cells), setup.robot.base_from_boxes(joints)
-    least = []
-    for box in setup.robot.boxes:
-        pose = lattice.grid_from_base @ poses[box.link]
+    centres, least = cell_centres(lattice, cells), []
+    for box, pose in setup.model.placed(joints, lattice.grid_from_base):
         placed = (pose.rotation, pose.translation, box.half_extents_m)
         least.append(box_gaps(*placed, centres, lattice.resolution_m / 2).min())
     return least
 
 
-def leaves(scene: Scene, setup: Setup) -> list[tuple[Floats, float]]:
+def leaves(world: World, scene: Scene, setup: Setup) -> list[tuple[Floats, float]]:
     """The centre and side of each occupied leaf."""
-    camera, sensor = depth_camera(scene, setup.sensor, setup.profile.sensor), setup.sensor
-    along, cell_m = ranges(scene, setup), setup.profile.map.resolution_m
-    valid = (along >= sensor.range_min_m) & (along <= sensor.range_max_m)
+    (sensor,) = depth_cameras(scene, setup.robot, setup.profile.sensor)
+    camera = sensor.pinhole
+    along, cell_m = ranges(world, scene, setup), setup.profile.map.resolution_m
+    valid = (along >= sensor.range_m[0]) & (along <= sensor.range_m[1])
     points = (camera.origin + camera.directions[valid] * along[valid, None]).astype(np.float32)
     tree = octomap.OcTree(cell_m)
     tree.insertPointCloud(points.astype(float), camera.origin, setup.profile.map.max_range_m)
@@ -157,9 +158,10 @@ def link_gaps(scene: Scene) -> list[float]:
 
 def whole_state(state: State, setup: Setup) -> dict[str, list[float]]:
     """Each link's figures, under their record keys."""
-    scene = load_scene(state, setup.robot)
+    world = load_world(state, setup.robot)
+    scene = world.at()
     lattice, joints = lattice_of(scene, setup), scene.joint_positions
-    live = bridged_cells(scene, lattice, leaves(scene, setup))
+    live = bridged_cells(scene, lattice, leaves(world, scene, setup))
     return {
         "ideal_min_m": minima(setup, joints, lattice, ideal_cells(scene, lattice)),
         "live_min_m": minima(setup, joints, lattice, live),

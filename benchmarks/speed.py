@@ -20,13 +20,14 @@ import plain
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.checks.voxels import Minima, check_grid
-from openral_census.mapping.camera import cast_ranges
+from openral_census.mapping.camera import cast_ranges, depth_cameras
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import list_states
 from openral_census.scenes.state import State
+from openral_census.scenes.world import World, load_world
 
 Result = TypeVar("Result")
 # What is timed, against what, the ratio aimed at, and both times [s].
@@ -53,7 +54,7 @@ def on_known_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
     random, reset = np.random.default_rng(0), scene.joint_positions
     poses = [{name: at + random.normal(0, 0.05) for name, at in reset.items()} for _ in range(3)]
     kernel = setup.profile.kernel
-    ours_s, ours = timed(lambda: [check_grid(setup.robot, q, grid, kernel) for q in poses], 50)
+    ours_s, ours = timed(lambda: [check_grid(setup.model, q, grid, kernel) for q in poses], 50)
     peer_s, peer = timed(
         lambda: [plain.minima(setup, q, grid.lattice, grid.occupied) for q in poses]
     )
@@ -68,26 +69,23 @@ def on_known_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
 
 
 def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
-    lattice, robot, joints = grid.lattice, setup.robot, scene.joint_positions
+    lattice, model, joints = grid.lattice, setup.model, scene.joint_positions
     raw = lattice.empty_occupancy().ravel()
     raw[grid.occupied] = True
 
     def with_coal() -> list[float]:
         centres = (lattice.coordinates(np.flatnonzero(raw)) + 0.5) * lattice.resolution_m
         tree = (coal.makeOctree(centres, lattice.resolution_m), coal.Transform3s())
-        poses, request = robot.base_from_boxes(joints), coal.DistanceRequest()
+        request = coal.DistanceRequest()
         boxes = (
-            (
-                coal.Box(*2 * box.half_extents_m),
-                plain.placed(lattice.grid_from_base @ poses[box.link]),
-            )
-            for box in robot.boxes
+            (coal.Box(*2 * box.half_extents_m), plain.placed(pose))
+            for box, pose in model.placed(joints, lattice.grid_from_base)
         )
         return [coal.distance(*box, *tree, request, coal.DistanceResult()) for box in boxes]
 
     kernel = setup.profile.kernel
     ours_s, ours = timed(
-        lambda: check_grid(robot, joints, Grid.from_occupancy(lattice, raw), kernel), 10
+        lambda: check_grid(model, joints, Grid.from_occupancy(lattice, raw), kernel), 10
     )
     peer_s, peer = timed(with_coal)
     # Ours is the kernel's lower bound and coal's the distance, so only the verdicts can be equal.
@@ -97,12 +95,14 @@ def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
     return "the same from a new raw grid", "coal, box to octree", 10, ours_s, peer_s
 
 
-def depth_frame(scene: Scene, setup: Setup) -> Row:
+def depth_frame(world: World, setup: Setup) -> Row:
+    scene = world.at()
+
     def cast() -> np.ndarray:
-        camera = depth_camera(scene, setup.sensor, setup.profile.sensor)
+        camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
         return cast_ranges(scene, camera, ~scene.robot_geoms)
 
-    (ours_s, ours), (peer_s, peer) = timed(cast), timed(lambda: plain.ranges(scene, setup))
+    (ours_s, ours), (peer_s, peer) = timed(cast), timed(lambda: plain.ranges(world, scene, setup))
     np.testing.assert_allclose(ours, peer, atol=AGREEMENT_M, rtol=0)
     return f"a {ours.size:,}-ray depth frame", "mj_ray per pixel", 25, ours_s, peer_s
 
@@ -129,10 +129,11 @@ def whole_state(state: State, setup: Setup) -> Iterator[Row]:
 
 
 def compare(state: State, setup: Setup) -> list[Row]:
-    scene = load_scene(state, setup.robot)
+    world = load_world(state, setup.robot)
+    scene = world.at()
     grid = ideal_grid(scene, plain.lattice_of(scene, setup))
     steps = [on_known_grid(scene, setup, grid), on_new_grid(scene, setup, grid)]
-    return [*steps, depth_frame(scene, setup), ideal(scene, grid), *whole_state(state, setup)]
+    return [*steps, depth_frame(world, setup), ideal(scene, grid), *whole_state(state, setup)]
 
 
 def main() -> None:

@@ -3,6 +3,7 @@ import os
 import signal
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from openral_census.census.setup import load_setup
@@ -23,9 +24,33 @@ settings.load_profile("census")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """The one folder that all of xdist's workers see."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+def own_cache(common_folder):
+    os.environ["XDG_CACHE_HOME"] = str(common_folder / "cache")
+
+
+@pytest.fixture(scope="session")
+def run_once(common_folder):
+    """Runs the command for whichever worker asks first. Gives its folder and its output."""
+
+    def run(name, *arguments):
+        folder, finished = common_folder / name, common_folder / f"{name}.finished"
+        with FileLock(common_folder / f"{name}.lock"):
+            if not finished.exists():
+                folder.mkdir(exist_ok=True)
+                done = census(*arguments, cwd=folder, timeout=1800)
+                assert done.returncode == 0, done.stderr
+                finished.write_text(done.stdout)
+        return folder, finished.read_text()
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -39,12 +64,10 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def real_run(shared, tmp_path_factory):
+def real_run(shared, run_once):
     """The folder of a census of the 240 real states."""
-    out = tmp_path_factory.mktemp("real")
-    done = census("run", shared / "robocasa", "--out", out, timeout=1800)
-    assert done.returncode == 0, done.stderr
-    return out
+    folder, _ = run_once("real", "run", shared / "robocasa", "--out", "run")
+    return folder / "run"
 
 
 @pytest.fixture(scope="session")
@@ -56,18 +79,15 @@ def real(real_run):
 
 
 @pytest.fixture(scope="session")
-def demo_run(tmp_path_factory):
+def demo_run(run_once):
     """The folder that a bare `run` makes."""
-    cwd = tmp_path_factory.mktemp("demo")
-    done = census("run", "--json", cwd=cwd)
-    assert done.returncode == 0, done.stderr
-    return cwd / json.loads(done.stdout)["out"]
+    folder, printed = run_once("demo", "run", "--json")
+    return folder / json.loads(printed)["out"]
 
 
 @pytest.fixture(scope="session")
-def extras_run(tmp_path_factory):
+def extras_run(run_once):
     """A stop and a clear state, with fixes and an audit."""
-    out, flags = tmp_path_factory.mktemp("extras"), ("--fix", "--audit", "--only", "skin,parts")
-    done = census("run", "demo_fridge", "--layouts", "5,15", "--out", out, *flags)
-    assert done.returncode == 0, done.stderr
-    return out
+    flags = ("--layouts", "5,15", "--out", "run", "--fix", "--audit", "--only", "skin,parts")
+    folder, _ = run_once("extras", "run", "demo_fridge", *flags)
+    return folder / "run"

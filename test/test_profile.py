@@ -1,8 +1,12 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.base.profile import load_profile
+from openral_census.census.setup import load_setup
 from support.rig import write_profile
+
+
+def load_profile(name=None):
+    return load_setup(profile=name).profile
 
 
 @pytest.mark.parametrize(
@@ -15,6 +19,7 @@ from support.rig import write_profile
         ({"map": {"occupied_above": 0.9}}, "between clamp_min and clamp_max"),
         ({"bridge": {"size": [9000] * 3}}, "more than"),
         ({"sensor": {"width": 10**9}}, "more than"),
+        ({"sensor": {"width": 500_000_000, "height": 1}}, "more than"),
     ],
 )
 def test_a_bad_setting_is_named(tmp_path, changes, message):

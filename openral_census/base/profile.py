@@ -25,6 +25,7 @@ MAX_GRID_CELLS = 256_000_000
 MAX_RAYS = 16_000_000
 # OpenRAL's range spans the ball, as its cameras are inside it. A small robot's may be outside.
 _LEAST_RANGE_M = 2.0
+_WIDER_BALL = 1.1
 
 Probability = Annotated[Number, Field(gt=0, lt=1)]
 
@@ -148,6 +149,7 @@ class ProfileSettings(OwnSection):
             raise ValueError(f"bridge: the grid has more than {MAX_GRID_CELLS:,} cells")
         if self.bridge.rule == "lattice" and "max_cells" not in self.kernel.model_fields_set:
             capped = self.kernel.model_copy(update={"max_cells": cells})
+            capped.model_fields_set.remove("max_cells")
             object.__setattr__(self, "kernel", capped)
         return self
 
@@ -163,6 +165,13 @@ class Profile:
     bridge: BridgeSettings
     kernel: KernelSettings
     trials: TrialSettings
+
+    @property
+    def most_cells_received(self) -> int:
+        """A deployment's cap follows from its own ball, which another search may find wider."""
+        if self.bridge.rule != "lattice" or "max_cells" in self.kernel.model_fields_set:
+            return self.kernel.max_cells
+        return math.ceil(self.kernel.max_cells * _WIDER_BALL**3)
 
     def as_dict(self) -> dict[str, object]:
         """What decides a capture. A run with trials notes their settings itself."""

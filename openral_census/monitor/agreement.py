@@ -49,7 +49,7 @@ def compare_with_kernel(
         poses = [(poses[0] if poses else {}) | checked]
     elif predicted:
         return Comparison(None, "the kernel stopped on a predicted step without giving its joints")
-    if voxel is None:
+    if is_self or voxel is None:
         return _compare_self((str(link), str(other)), theirs_m, predicted, grids, poses, setup)
     if (origin := _numbers(evidence.get("world_grid_origin_m"), 3)) is not None:
         at = (grid.lattice.base_from_grid.translation for grid in grids)

@@ -99,7 +99,7 @@ class MapFeed:
     def _to_grid(self, kind: str, message: Any) -> Grid:
         profile, base_frame = self._setup.profile, self._setup.robot.base_frame
         if kind == VOXELS:
-            return decode_voxels(message, base_frame, profile.kernel.max_cells)
+            return decode_voxels(message, base_frame, profile.most_cells_received)
         cell_m = profile.map.resolution_m
         if kind == OCTOMAP:
             map_from_base = self._pose(frame_of(message), base_frame, message)

@@ -6,6 +6,7 @@ from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials, run_trials, wilson_interval
 from openral_census.mapping.mapper import lattice_offsets
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 from support.commands import read_records
 from support.rig import wall, write_profile, write_rig
 from support.rig_runs import run_rigs
@@ -14,7 +15,7 @@ from support.rig_runs import run_rigs
 def trials_of(folder, world, vary, count=10, seed=0, **changes):
     scene, robot = write_rig(folder, world)
     setup = load_setup(robot, write_profile(folder, sensor={"stride": 16}, **changes))
-    loaded = load_scene(State("rig", 1, file=scene), setup.robot)
+    loaded = load_world(State("rig", 1, file=scene), setup.robot).at()
     return run_trials(loaded, setup, plan_trials(count, vary, seed))
 
 

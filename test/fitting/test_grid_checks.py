@@ -1,5 +1,7 @@
 """Spheres and exact meshes against grids, each beside a plain search of every pair."""
 
+from dataclasses import replace
+
 import coal
 import numpy as np
 import pytest
@@ -7,34 +9,47 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openral_census.base.profile import KernelSettings
 from openral_census.fitting.exact import tripping_meshes
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.kernel.checks.voxels import check_grid
+from openral_census.robot.shapes import LinkShape
 
 LINK = "panda_link3"
 
 
+def check_spheres(model, centres_m, radii_m, joints, grid, margin_m):
+    spheres = (
+        LinkShape.capsule(LINK, r, 0.0, Pose(translation=at))
+        for at, r in zip(centres_m, radii_m, strict=True)
+    )
+    return check_grid(
+        replace(model, shapes=tuple(spheres)), joints, grid, KernelSettings(margin_m=margin_m)
+    )
+
+
 def random_case(random, robot, cells, side=24):
     """Joints, a turned grid about the link, and the link's pose in it."""
-    joints = {joint.name: random.uniform(-2, 2) for joint in robot.arm_joints}
+    joints = {joint.name: random.uniform(-2, 2) for joint in robot.model.joints}
     grid_from_link = Pose.from_xyz_rpy(np.full(3, side * 0.0125), random.uniform(-3, 3, 3))
-    base_from_grid = robot.base_from_links(joints)[LINK] @ grid_from_link.inverse()
+    base_from_grid = robot.kinematics.base_from_links(joints)[LINK] @ grid_from_link.inverse()
     occupied = np.unique(random.integers(0, side**3, cells))
     return joints, Grid(Lattice(base_from_grid, 0.025, (side,) * 3), occupied), grid_from_link
 
 
 @given(st.integers(0, 2**32), st.integers(1, 150), st.sampled_from([1, 10, 100, 2000]))
-def test_coarse_then_fine_equals_fine_alone(setup, seed, count, cells):
+def test_the_search_equals_trying_every_sphere_on_every_cell(setup, seed, count, cells):
     random = np.random.default_rng(seed)
     joints, grid, grid_from_link = random_case(random, setup.robot, cells)
-    spheres = LinkSpheres(random.normal(0, 0.06, (count, 3)), random.uniform(0.002, 0.05, count))
+    centres_m, radii_m = random.normal(0, 0.06, (count, 3)), random.uniform(0.002, 0.05, count)
     centres = (grid.lattice.coordinates(grid.occupied) + 0.5) * 0.025
-    beyond = np.abs(centres[:, None] - grid_from_link.apply(spheres.centres_m)) - 0.0125
-    gaps = (np.linalg.norm(np.maximum(beyond, 0), axis=2) - spheres.radii_m).min(axis=1)
+    beyond = np.abs(centres[:, None] - grid_from_link.apply(centres_m)) - 0.0125
+    gaps = (np.linalg.norm(np.maximum(beyond, 0), axis=2) - radii_m).min(axis=1)
 
-    minima = check_spheres(setup.robot, {LINK: spheres}, joints, grid, 0.02)
+    minima = check_spheres(setup.model, centres_m, radii_m, joints, grid, 0.02)
     assert minima.links[LINK].gap_m == pytest.approx(gaps.min(), abs=1e-12)
     assert minima.links[LINK].cell.index == grid.occupied[gaps.argmin()]
     assert minima.stops == (gaps.min() <= 0.02)
@@ -42,8 +57,9 @@ def test_coarse_then_fine_equals_fine_alone(setup, seed, count, cells):
 
 def test_an_empty_grid_has_no_sphere_minimum(setup):
     joints, grid, _ = random_case(np.random.default_rng(0), setup.robot, 0)
-    spheres = {LINK: LinkSpheres(np.zeros((1, 3)), np.ones(1))}
-    assert check_spheres(setup.robot, spheres, joints, grid, 0.0).links == {LINK: None}
+    assert check_spheres(setup.model, np.zeros((1, 3)), [1.0], joints, grid, 0.0).links == {
+        LINK: None
+    }
 
 
 @pytest.fixture(scope="module")

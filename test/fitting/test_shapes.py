@@ -1,5 +1,7 @@
 """Each fitted shape against a second method, or a solid whose distances are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import trimesh
@@ -10,14 +12,14 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from openral_census.fitting.covering import fit_spheres
-from openral_census.fitting.covers import spread_over
+from openral_census.fitting.covers import Cover, spread_over
 from openral_census.fitting.polytopes import fit_polytopes
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 from openral_census.geometry.surface import Surface
-from openral_census.robot.shapes import DOP_AXES
+from openral_census.robot.shapes import DOP_AXES, LinkShape
 
 ASKEW = Pose.from_xyz_rpy([0.3, -0.2, 0.1], [0.4, -0.7, 1.1])
 RING = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(400) * np.pi / 200]) * 0.1
@@ -27,6 +29,14 @@ DIRECTIONS = Rotation.random(500, random_state=0).apply([1, 0, 0])
 def solid_of(mesh, voxel_m=0.0025):
     triangles = Mesh(np.array(mesh.vertices), np.array(mesh.faces))
     return Solid.of("link", [Shape(Kind.MESH, np.zeros(3), ASKEW, triangles)], voxel_m)
+
+
+def spheres_of(solid):
+    shapes = [each.shape for each in fit_spheres("link", solid)]
+    return SimpleNamespace(
+        centres_m=np.array([shape.frame_from_shape.translation for shape in shapes]),
+        radii_m=np.array([shape.size[0] for shape in shapes]),
+    )
 
 
 def held(spheres, points):
@@ -87,7 +97,7 @@ def test_a_primitives_triangles_lie_just_outside_it(kind):
 @pytest.mark.parametrize("bulge_m", [0.01, 0.02])
 def test_spheres_fill_a_torus_and_keep_to_the_bulge(bulge_m):
     solid = solid_of(trimesh.creation.torus(0.07, 0.03, 64, 32), bulge_m / 4)
-    spheres = fit_spheres(solid)
+    spheres = spheres_of(solid)
 
     def outside_m(points):
         x, y, z = ASKEW.inverse().apply(points).T
@@ -96,13 +106,13 @@ def test_spheres_fill_a_torus_and_keep_to_the_bulge(bulge_m):
     points = ASKEW.apply(np.random.default_rng(0).uniform(-0.11, 0.11, (100_000, 3)))
     assert held(spheres, points[outside_m(points) <= 0]).all()
     assert (outside_m(spheres.centres_m) + spheres.radii_m).max() <= bulge_m + 1e-4
-    assert len(spheres) < 50
-    assert np.array_equal(fit_spheres(solid).centres_m, spheres.centres_m)
+    assert len(spheres.radii_m) < 50
+    assert np.array_equal(spheres_of(solid).centres_m, spheres.centres_m)
 
 
 def test_spheres_cover_an_open_sheet():
     sheet = trimesh.Trimesh([[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0]], [[0, 1, 2]])
-    spheres = fit_spheres(solid := solid_of(sheet))
+    spheres = spheres_of(solid := solid_of(sheet))
     assert solid.has_holes
     assert held(spheres, spread_over(solid.whole, 20_000)).all()
     assert spheres.radii_m.max() <= 0.01
@@ -113,6 +123,9 @@ def test_the_proof_finds_a_hole_that_samples_miss(spare_m, contains):
     """Spheres on a triangle's corners meet last at its circumcentre."""
     corners = RING[[0, 120, 270]]
     triangle = trimesh.Trimesh(corners, [[0, 1, 2]])
-    union = SphereUnion(LinkSpheres(corners, np.full(3, 0.1 + spare_m)))
+    spheres = (
+        LinkShape.capsule("link", 0.1 + spare_m, 0.0, Pose(translation=at)) for at in corners
+    )
+    union = Cover(capsules=tuple(each.shape for each in spheres))
     assert union.holds(spread_over(triangle, 2000)).all()
     assert union.contains(triangle) is contains

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 from openral_census import run_census
+from openral_census.census.assessment import assess_scene
 from openral_census.fitting.finished_run import open_finished_run
 from openral_census.fitting.model import fit_model
 from openral_census.fitting.source import scene_source
 from openral_census.fitting.trials import ideal_trial, live_trial, shape_checkers
 from openral_census.fitting.what_if import what_if
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.bridges import bridge_lattice
-from openral_census.mapping.ideal import ideal_grid
 from openral_census.scenes.sources.catalogue import one_state
-from openral_census.truth.survey import survey_scene
+from openral_census.scenes.world import load_world
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 
 SHAPES = ["as_run", "box", "hull", "spheres", "mesh"]
@@ -78,25 +77,25 @@ def test_every_shape_stops_on_the_links_within_a_millimetre(real_run, panda, set
 
 
 def test_link_5_deep_in_the_fridge_is_refused_under_every_shape(fridge, panda, setup):
-    scene, profile = load_scene(fridge, setup.robot), setup.profile
-    gaps = survey_scene(scene, setup.robot).links["panda_link5"].gaps
+    world = load_world(fridge, setup.robot)
+    scene = world.at()
+    gaps = assess_scene(scene, setup).survey.links["panda_link5"].gaps
     towards = np.diff(gaps.certified_witnesses_m, axis=0)[0] / gaps.certified_gap_m
     base = Pose(translation=towards * (gaps.certified_gap_m + 0.1)) @ scene.odom_from_base
     checkers = shape_checkers(*panda, setup)
 
     def refusing(scene):
-        base, cloud = scene.odom_from_base, capture_cloud(scene, setup.sensor, profile.sensor)
-        ideal = ideal_grid(scene, bridge_lattice(profile.bridge, profile.map.resolution_m, base))
+        verdict = assess_scene(scene, setup).verdict
         return [
             shape
-            for grid in (ideal, map_cloud(cloud, base, setup.sensor, profile).grid)
+            for grid in map(verdict.grid_on, ("ideal", "live"))
             for shape, tripping in checkers.items()
             if "panda_link5" in tripping(scene.joint_positions, grid)
         ]
 
     assert refusing(scene) == []
-    scene = pose_robot(scene, {}, base)
-    assert "fridge" in survey_scene(scene, setup.robot).links["panda_link5"].gaps.contact_bodies[0]
+    scene = world.at({}, base)
+    assert "fridge" in assess_scene(scene, setup).survey.links["panda_link5"].gaps.contact_bodies[0]
     assert refusing(scene) == SHAPES * 2
 
 

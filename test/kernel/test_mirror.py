@@ -13,13 +13,12 @@ from support.shapes import generators, random_grid, random_pose
 from support.twins import box_gaps, cell_centres
 
 
-def kernel_twin(robot, joints, grid, margin):
+def kernel_twin(model, joints, grid, margin):
     """Each link's gaps to every cell, and the least among the cells that the kernel visits."""
     lattice, resolution = grid.lattice, grid.lattice.resolution_m
     centres = cell_centres(lattice, grid.occupied)
     gaps, visited = {}, [np.inf]
-    for box in robot.boxes:
-        pose = lattice.base_from_grid.inverse() @ robot.base_from_boxes(joints)[box.link]
+    for box, pose in model.placed(joints, lattice.base_from_grid.inverse()):
         half = box.half_extents_m
         gaps[box.link] = box_gaps(pose.rotation, pose.translation, half, centres, resolution / 2)
         inside = np.ones(len(centres), bool)
@@ -36,11 +35,11 @@ def kernel_twin(robot, joints, grid, margin):
 
 @given(rng=generators, margin=st.sampled_from([0.0, 0.02]))
 def test_the_mirror_agrees_with_a_plain_kernel_on_oriented_grids(setup, rng, margin):
-    robot, grid = setup.robot, random_grid(rng, random_pose(rng, 0.4))
-    joints = {joint.name: rng.uniform(*joint.position_limits) for joint in robot.arm_joints}
+    model, grid = setup.model, random_grid(rng, random_pose(rng, 0.4))
+    joints = {joint.name: rng.uniform(*joint.limits) for joint in model.joints}
     settings = KernelSettings(margin_m=margin)
-    minima = check_grid(robot, joints, grid, settings)
-    gaps, kernel_least = kernel_twin(robot, joints, grid, margin)
+    minima = check_grid(model, joints, grid, settings)
+    gaps, kernel_least = kernel_twin(model, joints, grid, margin)
 
     for link, pair in minima.links.items():
         assert (pair.gap_m if pair else np.inf) == pytest.approx(gaps[link].min(initial=np.inf))
@@ -49,7 +48,7 @@ def test_the_mirror_agrees_with_a_plain_kernel_on_oriented_grids(setup, rng, mar
     )
     trips = np.min(list(gaps.values()), axis=0) <= margin
     assert minima.stops == trips.any()
-    for link, cells in tripping_cells(robot, joints, grid, settings).items():
+    for link, cells in tripping_cells(model, joints, grid, settings).items():
         assert list(cells) == list(grid.occupied[gaps[link] <= margin])
 
 
@@ -62,14 +61,14 @@ def twin_links(tmp_path):
     )
     shape = {"shape": "box", "half_extents_m": [0.25] * 3}
     document["collision_geometry"] = [{"link_name": n, "shape": shape} for n in ("head", "cap")]
-    return load_robot(write_yaml(tmp_path / "r.yaml", document))
+    return load_robot(write_yaml(tmp_path / "r.yaml", document)).model
 
 
-def check_row(robot, cells, margin=0.0):
+def check_row(model, cells, margin=0.0):
     """A row of 0.125 m cells along +x from the boxes' centre."""
     lattice = Lattice(Pose.from_xyz_rpy((0, 0, 0.5)), 0.125, (16, 1, 1))
     grid = Grid(lattice, np.array(cells, np.int64))
-    return check_grid(robot, {"swivel": 0.0}, grid, KernelSettings(margin_m=margin))
+    return check_grid(model, {"swivel": 0.0}, grid, KernelSettings(margin_m=margin))
 
 
 def test_touching_trips_and_the_first_link_wins_a_tie(twin_links):

@@ -18,15 +18,14 @@ from support.twins import box_gaps, cell_centres
 
 
 @pytest.fixture(scope="module")
-def robot(shared):
-    return load_robot(shared / "openral" / "robot.yaml")
+def model(shared):
+    return load_robot(shared / "openral" / "robot.yaml").model
 
 
-def staged_twin(robot, joints, grid, margin, calls):
+def staged_twin(model, joints, grid, margin, calls):
     half, gaps = grid.lattice.resolution_m / 2, {}
     centres = cell_centres(grid.lattice, grid.occupied)
-    for box in robot.boxes:
-        pose = grid.lattice.grid_from_base @ robot.base_from_boxes(joints)[box.link]
+    for box, pose in model.placed(joints, grid.lattice.grid_from_base):
         by_box = box_gaps(pose.rotation, pose.translation, box.half_extents_m, centres, half)
         gaps[box.link] = by_box.copy()
         for index, centre in enumerate(centres if box.tight else ()):
@@ -53,32 +52,31 @@ def staged_twin(robot, joints, grid, margin, calls):
 
 @settings(max_examples=40)
 @given(rng=generators, margin=st.sampled_from([0.0, 0.02]), calls=st.sampled_from([0, 3, 32]))
-def test_the_mirror_equals_the_staged_twin_and_only_removes_stops(robot, rng, margin, calls):
-    joints = {joint.name: rng.uniform(*joint.position_limits) for joint in robot.arm_joints}
+def test_the_mirror_equals_the_staged_twin_and_only_removes_stops(model, rng, margin, calls):
+    joints = {joint.name: rng.uniform(*joint.limits) for joint in model.joints}
     lattice = Lattice(
         random_pose(rng, 0.01) @ Pose.from_xyz_rpy([-1.5] * 3), 0.015, (200, 200, 200)
     )
     near_boxes = [
-        pose.translation + rng.normal(0, 0.09, (25, 3))
-        for pose in robot.base_from_boxes(joints).values()
+        pose.translation + rng.normal(0, 0.09, (25, 3)) for _, pose in model.placed(joints)
     ]
     x, y, z = (lattice.grid_from_base.apply(np.concatenate(near_boxes)) // 0.015).astype(int).T
     grid = Grid(lattice, np.unique(x + 200 * (y + 200 * z)))
     tight = KernelSettings(margin_m=margin, tight_geometry=True, hull_calls=calls)
 
     minima, trips = (
-        check_grid(robot, joints, grid, tight),
-        tripping_cells(robot, joints, grid, tight),
+        check_grid(model, joints, grid, tight),
+        tripping_cells(model, joints, grid, tight),
     )
-    by_boxes = tripping_cells(robot, joints, grid, KernelSettings(margin_m=margin))
-    for link, gaps in staged_twin(robot, joints, grid, margin, calls).items():
+    by_boxes = tripping_cells(model, joints, grid, KernelSettings(margin_m=margin))
+    for link, gaps in staged_twin(model, joints, grid, margin, calls).items():
         assert minima.links[link].gap_m == pytest.approx(gaps.min(), abs=1e-6)
         assert list(trips[link]) == list(grid.occupied[gaps <= margin])
         assert set(trips[link]) <= set(by_boxes[link])
 
 
-def test_the_axes_are_in_the_order_of_openrals_manifest(robot):
-    hulls = [box.tight for box in robot.boxes if box.tight and box.tight.hull]
+def test_the_axes_are_in_the_order_of_openrals_manifest(model):
+    hulls = [box.tight for box in model.shapes if box.tight and box.tight.hull]
     assert len(hulls) == 3
     for tight in hulls:
         along = tight.hull.vertices @ DOP_AXES.T

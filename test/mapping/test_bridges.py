@@ -1,7 +1,8 @@
 import numpy as np
 from hypothesis import given
 
-from openral_census.base.profile import BaseAlignedBridge, LatticeBridge, load_profile
+from openral_census.base.profile import BaseAlignedBridge, LatticeBridge
+from openral_census.census.setup import load_setup
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.octree_file import parse_octree
@@ -47,10 +48,11 @@ def test_the_centre_bridge_keeps_the_cells_whose_centre_is_in_a_leaf(rng):
 
 def test_the_packaged_grids_are_openrals_sizes_and_within_their_kernels_limits():
     leaves = parse_octree(make_tree([(0, 0, 0)]).writeBinary(), "tree")
-    for name, side in (("current", 141), ("hardware", 106)):
-        profile = load_profile(name)
+    for name, side in (("current", 140), ("hardware", 105)):
+        profile = load_setup(profile=name).profile
         assert profile.bridge.size_at(profile.map.resolution_m) == (side,) * 3
         assert profile.kernel.max_cells == side**3
+        assert (side + 1) ** 3 < profile.most_cells_received < 1.5 * side**3
     assert bridge(leaves, Pose(), profile.bridge, 0.025).lattice.size == (85,) * 3
 
 

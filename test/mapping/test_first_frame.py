@@ -1,5 +1,7 @@
 """The shortcut for one frame, against OctoMap itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -23,7 +25,10 @@ def test_the_file_is_octomaps_byte_for_byte(setup, rng):
     points[0] = origin + 0.01
     settings = setup.profile.map.model_copy(update={"resolution_m": cell_m, "max_range_m": 0.8})
     assert first_frame_tree(points, origin, cell_m, 0.8) is not None
-    assert_equal_to_octomap(Cloud(points.astype(np.float32), Pose(translation=origin)), settings)
+    assert_equal_to_octomap(
+        Cloud(points.astype(np.float32), Pose(translation=origin)),
+        replace(setup.profile, map=settings),
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,4 +42,6 @@ def test_the_file_is_octomaps_byte_for_byte(setup, rng):
 )
 def test_what_the_shortcut_cannot_take_goes_to_octomap(setup, count, changes):
     cloud = Cloud(np.random.default_rng(0).uniform(1, 2, (count, 3)).astype(np.float32), Pose())
-    assert_equal_to_octomap(cloud, setup.profile.map.model_copy(update=changes))
+    assert_equal_to_octomap(
+        cloud, replace(setup.profile, map=setup.profile.map.model_copy(update=changes))
+    )

@@ -12,6 +12,7 @@ from openral_census.base.profile import BaseAlignedBridge
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge, own_cells
 from openral_census.mapping.camera import Cloud
+from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.octree_file import parse_octree
 from support.octrees import make_tree
 from support.shapes import generators
@@ -75,9 +76,9 @@ def test_any_bytes_give_a_tree_or_a_message(binary, body, nodes):
 def test_a_point_at_the_sensors_limit_only_clears(setup):
     points = np.array([[3.0, 0, 0], [0, 1.01, 0], [0, 0, 4.5]], np.float32)
     for sensor_range_m, expected in ((3.0, {(0, 40, 0)}), (5.0, {(0, 40, 0), (120, 0, 0)})):
-        mapper = OctreeMapper(setup.profile.map, sensor_range_m)
-        mapper.insert(Cloud(points, Pose()))
-        assert cells_of(mapper.finish()) == expected
+        mapper = Mapper(setup.profile)
+        mapper.insert(Cloud(points, Pose(), (0.0, sensor_range_m)))
+        assert cells_of(mapper.finish(Pose()).capture) == expected
 
 
 @pytest.mark.parametrize(("shift", "cells"), [((0, 0, 0), 1), ((1e-6, 0, 0), 2), ((0.01,) * 3, 8)])

@@ -46,7 +46,7 @@ def reason(bench, *messages):
 def cells(tmp_path, *messages):
     bench = Bench(tmp_path)
     assert bench.send(STILL, FRAMES, *messages).reason is None
-    return bench.monitor.check.grid.occupied.tolist()
+    return bench.monitor.verdict.grid_on("live").occupied.tolist()
 
 
 @pytest.mark.parametrize("form", ["census_era", "oriented", "newest"])
@@ -105,7 +105,7 @@ def test_joints_are_merged_by_name_and_aged_separately(tmp_path, setup):
     )
     assert "panda_joint4 is NaN" in reason(bench, joint_state(panda_joint4=math.nan))
     bench.send(joint_state(panda_joint4=-1.0))
-    assert bench.monitor.check.joint_positions == pose | {"panda_joint4": -1.0}
+    assert bench.monitor.verdict.joint_positions == pose | {"panda_joint4": -1.0}
     bench.wait(1.1)
     assert "panda_joint4 is stale" in reason(bench, grid, joint_state(**pose))
 
@@ -230,10 +230,10 @@ def test_a_cloud_waits_for_its_pose(bench):
 
 def test_clouds_gather_in_the_map_until_a_reset(bench):
     bench.send(STILL, FRAMES, cloud(), cloud(points=POINTS * [-1, -1, 1]))
-    assert len(bench.monitor.check.grid.occupied) > 40
+    assert len(bench.monitor.verdict.grid_on("live").occupied) > 40
     bench.monitor.start_episode(bench.now_s)
     bench.send(STILL, cloud())
-    assert len(bench.monitor.check.grid.occupied) == 24
+    assert len(bench.monitor.verdict.grid_on("live").occupied) == 24
 
 
 def octomap(binary, cut=0):

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from openral_census.base.profile import load_profile
+from openral_census.census.setup import load_setup
 from openral_census.geometry.shapes import Kind, Mesh
+from openral_census.mapping.camera import capture_clouds
 from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.world import load_world
 from openral_census.truth.certified import certified_gap
 from support.shapes import coal_gap
 from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap
@@ -15,7 +17,7 @@ from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap
 @pytest.fixture(params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
 def scene(request, shared, setup):
     state = one_state(shared / "robocasa" / "states" / f"{request.param}.xml.gz")
-    return load_scene(state, setup.robot)
+    return load_world(state, setup.robot).at()
 
 
 def test_every_pixel_equals_mj_ray(scene, setup):
@@ -24,8 +26,8 @@ def test_every_pixel_equals_mj_ray(scene, setup):
 
 @pytest.mark.parametrize("name", ["census", "current"])
 def test_the_capture_equals_octomaps(scene, setup, name):
-    profile = load_profile(name)
-    assert_equal_to_octomap(capture_cloud(scene, setup.sensor, profile.sensor), profile.map)
+    profile = load_setup(profile=name).profile
+    assert_equal_to_octomap(capture_clouds(scene, setup.robot, profile.sensor)[0], profile)
 
 
 def test_certified_gaps_equal_coals(scene):

@@ -6,11 +6,12 @@ import pytest
 from openral_census.census.setup import load_setup
 from openral_census.kernel.checks.voxels import check_grid
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.mapper import lattice_offsets
+from openral_census.mapping.mapper import lattice_offsets, map_clouds
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.proof import LATTICE_OFFSETS
 from openral_census.repair.workshop import Workshop
 from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.world import load_world
 from support.rig import write_profile
 
 
@@ -20,17 +21,17 @@ def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
     changes = {"bridge": {"rule": rule}, "sensor": {"stride": 8}}
     setup = load_setup(profile=write_profile(tmp_path, based_on, **changes))
     profile, cell_m = setup.profile, setup.profile.map.resolution_m
-    shop = Workshop(load_scene(one_state("demo_cabinet", "9"), setup.robot), setup, None)
-    estimate = Estimate(shop.scene, setup, shop.joints, clearance_m=0.2)
+    shop = Workshop(load_world(one_state("demo_cabinet", "9"), setup.robot), setup, None)
+    estimate = Estimate(setup, shop.joints, clearance_m=0.2)
     pose = shop.joints.start + np.random.default_rng(1).normal(0, 0.05, len(shop.joints.start))
-    cloud = shop.capture(pose)
-    estimate.learn(cloud)
+    clouds = shop.capture(pose)
+    estimate.learn(clouds)
 
-    scene = pose_robot(shop.scene, shop.joints.named(pose), None)
+    scene = shop.joints.world.at(shop.joints.named(pose))
     offsets = [None, *lattice_offsets(LATTICE_OFFSETS, cell_m)]
-    grids = [map_cloud(cloud, scene.odom_from_base, setup.sensor, profile, o).grid for o in offsets]
+    grids = [map_clouds(clouds, scene.odom_from_base, profile, o).grid for o in offsets]
     ideal, *live = (
-        check_grid(setup.robot, scene.joint_positions, grid, profile.kernel)
+        check_grid(setup.model, scene.joint_positions, grid, profile.kernel)
         for grid in (ideal_grid(scene, grids[0].lattice), *grids)
     )
     least_m = min(minima.dominant.gap_m for minima in live) - profile.kernel.margin_m

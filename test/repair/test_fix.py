@@ -8,7 +8,9 @@ import pytest
 from pydantic import TypeAdapter
 from robot.test_another_arm import write_arm
 
+from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
+from openral_census.records.conversion import record_of
 from openral_census.records.repair import FixOptions, Repair
 from openral_census.repair import answers
 from openral_census.repair.estimate import Estimate
@@ -29,8 +31,8 @@ def fix(case, **options):
 
 def recheck(case, start, folder):
     state, setup = case
-    save_state(state, setup.robot, start, folder / "fixed.xml")
-    return measure_state(replace(state, file=folder / "fixed.xml"), setup).record
+    save_state(state, start, folder / "fixed.xml")
+    return record_of(assess_state(fixed := replace(state, file=folder / "fixed.xml"), setup), fixed)
 
 
 def rig(folder, *arguments, **options):

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import pytest
 
+from openral_census.census.posing import assess_state
+from openral_census.records.conversion import record_of
 from openral_census.records.repair import FixOptions
 from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_state
@@ -75,8 +77,10 @@ def test_check_calls_the_written_fix_clear(shared, setup, tmp_path, name, arm_fi
     assert repair.chosen.displacement.change_m < 0.075
     assert repair.chosen.keeps_reach
 
-    save_state(state, setup.robot, repair.accepted, tmp_path / "fixed.xml")
-    record = measure_state(replace(state, file=tmp_path / "fixed.xml"), setup).record
+    save_state(state, repair.accepted, tmp_path / "fixed.xml")
+    record = record_of(
+        assess_state(fixed := replace(state, file=tmp_path / "fixed.xml"), setup), fixed
+    )
     assert (record.status, record.stops) == ("ok", False)
     assert record.live.kernel_min_m == repair.accepted.clearance.live_m >= 0.0125
     assert record.ideal.kernel_min_m == repair.accepted.clearance.ideal_m >= 0.0125

@@ -12,6 +12,7 @@ from openral_census.census.setup import load_setup
 from openral_census.records.repair import Clearance, Start
 from openral_census.repair.saving import check_destination, save_state, snippet
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 from support.rig import manifest, mjcf, write_yaml
 
 TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -46,9 +47,9 @@ def assets(file="rock.obj"):
 
 
 def assert_only_the_joint_moved(state, robot, file):
-    save_state(state, robot, TURNED, file)
-    before, after = load_scene(state, robot), load_scene(replace(state, file=file), robot)
-    assert after.data.qpos.tolist() == [0.123456789012345, *before.data.qpos[1:]]
+    save_state(state, TURNED, file)
+    before, after = load_world(state, robot), load_world(replace(state, file=file), robot)
+    assert after.start.qpos.tolist() == [0.123456789012345, *before.start.qpos[1:]]
     assert np.array_equal(after.model.body_pos, before.model.body_pos)
     assert np.array_equal(after.model.mesh_vert, before.model.mesh_vert)
     return after
@@ -85,7 +86,7 @@ def test_each_format_and_a_linked_folder(tmp_path, robot):
     assert assert_only_the_joint_moved(state, robot, packed).model.key("other")
     assert b"<!-- mine -->" in gzip.decompress(packed.read_bytes())
 
-    save_state(state, robot, replace(TURNED, joint_positions={}), tmp_path / "whole.mjb")
+    save_state(state, replace(TURNED, joint_positions={}), tmp_path / "whole.mjb")
     compiled = replace(state, file=tmp_path / "whole.mjb")
     assert_only_the_joint_moved(compiled, robot, tmp_path / "again.mjb")
     with pytest.raises(InputError, match=r"only as \.mjb"):
@@ -95,7 +96,7 @@ def test_each_format_and_a_linked_folder(tmp_path, robot):
 def test_a_compiled_model_with_no_keyframe_is_refused(tmp_path, robot):
     mujoco.mj_saveModel(mujoco.MjModel.from_xml_string(mjcf()), str(tmp_path / "bare.mjb"), None)
     with pytest.raises(InputError, match="no 'reset' keyframe"):
-        save_state(State("rig", 1, file=tmp_path / "bare.mjb"), robot, TURNED, tmp_path / "x.mjb")
+        save_state(State("rig", 1, file=tmp_path / "bare.mjb"), TURNED, tmp_path / "x.mjb")
     assert not (tmp_path / "x.mjb").exists()
 
 

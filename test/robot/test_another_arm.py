@@ -33,6 +33,7 @@ def write_arm(folder):
           <geom type="capsule" size="0.02" fromto="0 0 0 {length} 0 0"/>"""
         parent = link
     arm = {"name": "prober", "base_frame": "plinth", "joints": joints, "collision_geometry": boxes}
+    neighbours = [["upper", "lower"], ["lower", "probe"]]
     # The probe points straight down at a table 0.1 m below the mount.
     for layout, ram in ((1, 0.075), (2, 0.0)):
         (folder / f"bench_L{layout}.xml").write_text(f"""<mujoco><worldbody>
@@ -40,7 +41,10 @@ def write_arm(folder):
           <body name="table"><geom type="box" size="3 3 0.349" pos="2 1 0.349"/></body>
           <body name="mount" pos="2 1 0.798" euler="0 0 50">{bodies}</body></body></body></body>
         </worldbody><keyframe><key name="reset" qpos="0.7 {math.pi / 2} {ram}"/></keyframe></mujoco>""")
-    return write_yaml(folder / "prober.yaml", arm | {"sensors": manifest()["sensors"]})
+    return write_yaml(
+        folder / "prober.yaml",
+        arm | {"sensors": manifest()["sensors"], "allowed_collision_pairs": neighbours},
+    )
 
 
 def test_it_needs_only_its_manifest(tmp_path):

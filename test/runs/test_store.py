@@ -129,7 +129,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path, setup):
     assert "another census is writing here" in done.stderr
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_1_full"])
+@pytest.mark.parametrize("name", ["format_1", "format_1_full", "format_1_acd842b"])
 def test_the_first_formats_run_folder_opens_whole(tmp_path, name):
     stored = Path(__file__).with_name(name)
     for record, original in zip(read_run(stored), read_records(stored), strict=True):
@@ -137,6 +137,15 @@ def test_the_first_formats_run_folder_opens_whole(tmp_path, name):
     assert census("report", shutil.copytree(stored, tmp_path / "copy")).returncode == 0
     views = pack_views(load_run(stored))["views"]
     assert len(views) == len(list(stored.glob("views/*/*")))
+
+
+def test_records_from_before_the_verdict_get_theirs_on_reading(tmp_path):
+    """Clear, a stop, inside a cabinet, blind, through a cloth, and a broken file."""
+    stored = shutil.copytree(Path(__file__).with_name("format_1_acd842b"), tmp_path / "copy")
+    records = read_run(stored)
+    assert [r["verdict"] for r in records] == ["clear", "stop", "contact", *["unknown"] * 3]
+    assert [r["self_collision"] for r in records] == [None] * 6
+    assert json.loads(census("pin", stored, "--json").stdout)["rig"]["layout_ids"] == [1]
 
 
 def assert_holds(now, then):

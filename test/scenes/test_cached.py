@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import pytest
 
@@ -8,7 +9,6 @@ from openral_census.census.setup import load_setup
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes import cached
-from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.rig import BACKDROP, TORUS, manifest, wall, write_rig, write_yaml
@@ -33,7 +33,9 @@ def wedge(tmp_path):
 
 def is_cached(state, setup):
     cached._recent_meshes.clear()
-    return not isinstance(cached.open_scene(state, setup.robot), Scene)
+    with mock.patch.object(cached, "load_world", wraps=cached.load_world) as loading:
+        cached.open_scene(state, setup.robot)
+    return not loading.called
 
 
 def test_a_scene_seen_before_gives_the_same_result_without_mujoco(folder, wedge):

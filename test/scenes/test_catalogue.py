@@ -7,7 +7,7 @@ INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,
 
 
 def keys(*arguments):
-    return [state.key for state in list_states(*arguments)]
+    return [(s.scene, s.layout, s.style, s.seed) for s in list_states(*arguments)]
 
 
 @pytest.mark.parametrize(

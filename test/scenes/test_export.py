@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from openral_census import InputError
+from openral_census.base.state_id import StateId
 from openral_census.scenes.export.folder import SnapshotFolder
 from openral_census.scenes.export.portable import Simulation, export_simulation
 from openral_census.scenes.sources.catalogue import list_states, one_state
@@ -79,7 +80,7 @@ def test_a_snapshot_needs_nothing_outside_its_folder(live, tmp_path):
     shutil.rmtree(tmp_path / "assets")
     moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
     assert len(list((moved / "meshes").iterdir())) == 2
-    assert one_state(moved).key == ("shop", 1, 2, 3)
+    assert one_state(moved).key == StateId("shop", 1, 2, 3)
     assert_same(moved, live)
 
 

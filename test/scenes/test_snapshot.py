@@ -52,10 +52,12 @@ def test_the_reset_keyframe_is_the_state(tmp_path):
     assert "no keyframe is named 'reset'" in record["warnings"][0]
 
 
-def test_a_link_that_cannot_collide_is_refused_not_called_clear(tmp_path):
-    ghost = '<geom type="box" size="0.05 0.05 0.05" contype="0" conaffinity="0"/>'
-    with pytest.raises(InputError, match="head: block has no solid geom"):
-        check_rig(tmp_path, wall(0.01), link=ghost)
+def test_a_link_that_cannot_collide_is_measured_by_its_visual_geoms(tmp_path):
+    ghost = '<geom type="box" size="0.05 0.05 0.05" contype="0" conaffinity="0" mass="1"/>'
+    assert check_rig(tmp_path, wall(0.01), link=ghost)["links"]["head"][
+        "certified_gap_m"
+    ] == pytest.approx(0.01)
+    assert check_rig(tmp_path, wall(-0.01), link=ghost)["live"]["classification"] == "real_contact"
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_scene_beyond_what_can_be_mapped_is_refused(tmp_path, old, new, messag
         check_scene(tmp_path / "s.xml", robot=write_yaml(tmp_path / "rig.yaml", manifest()))
 
 
-def test_furniture_that_carries_the_robot_is_world_only_if_the_manifest_says_so(tmp_path):
+def test_furniture_that_carries_the_robot_is_world_unless_it_moves(tmp_path):
     table = '<body name="table"><geom type="box" size="0.3 0.3 0.2" pos="0 0 0.2"/>'
     text = mjcf().replace('<body name="pedestal">', table + '<body name="pedestal">')
     (tmp_path / "s.xml").write_text(text.replace(BACKDROP, "</body>" + BACKDROP))
@@ -79,6 +81,11 @@ def test_furniture_that_carries_the_robot_is_world_only_if_the_manifest_says_so(
     def check(document):
         return check_scene(tmp_path / "s.xml", robot=write_yaml(tmp_path / "rig.yaml", document))
 
+    assert check(manifest())["links"]["head"]["nearest_body"] == "table"
+    on_wheels = (
+        (tmp_path / "s.xml").read_text().replace('"table">', '"table"><joint type="slide"/>')
+    )
+    (tmp_path / "s.xml").write_text(on_wheels)
     assert "table: counted as the robot" in check(manifest())["warnings"][0]
     told = check(manifest() | {"simulation": {"body_prefixes": ["pedestal"]}})
     assert (told["warnings"], told["links"]["head"]["nearest_body"]) == ([], "table")

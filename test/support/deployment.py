@@ -18,9 +18,12 @@ from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 
 from openral_census.census.setup import load_setup
+from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.mapper import map_clouds
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
 from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.world import load_world
 from support.peer import LATCHED, Peer
 from support.traffic import STORE
 from support.twins import box_gaps, cell_centres
@@ -71,9 +74,9 @@ class Deployment:
 
     def load(self, file, profile=None):
         self.setup = setup = load_setup(profile=profile)
-        scene = load_scene(one_state(file), setup.robot)
-        cloud = capture_cloud(scene, setup.sensor, setup.profile.sensor)
-        self.grid = map_cloud(cloud, scene.odom_from_base, setup.sensor, setup.profile).grid
+        scene = load_world(one_state(file), setup.robot).at()
+        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
+        self.grid = map_clouds(clouds, scene.odom_from_base, setup.profile).grid
         self.joints, self.odom_from_base = scene.joint_positions, scene.odom_from_base
 
     def move(self, joints):
@@ -83,10 +86,9 @@ class Deployment:
         self.publish(topics.SAFE_ACTION, ActionChunk())
 
     def refuse(self, error_m=0.0):
-        lattice, robot, pairs = self.grid.lattice, self.setup.robot, []
+        lattice, pairs = self.grid.lattice, []
         centres = cell_centres(lattice, self.grid.occupied)
-        for box in robot.boxes:
-            pose = lattice.grid_from_base @ robot.base_from_boxes(self.joints)[box.link]
+        for box, pose in self.setup.model.placed(self.joints, lattice.grid_from_base):
             placed = (pose.rotation, pose.translation, box.half_extents_m)
             gaps = box_gaps(*placed, centres, lattice.resolution_m / 2)
             pairs.append((gaps.min(), box.link, self.grid.occupied[np.argmin(gaps)]))

@@ -10,6 +10,7 @@ from openral_census import check_scene
 from openral_census.base.files.packaged import config_folder
 from openral_census.census.setup import load_setup
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 BACKDROP = '<geom name="backdrop" type="box" pos="0.71 0 0.5" size="0.02 2 2"/>'
 CUBE = '<geom name="cube" type="box" size="0.05 0.05 0.05"/>'
@@ -83,7 +84,7 @@ def check_rig(folder, *arguments, profile=None, **options):
 def load_rig(folder, *arguments, **options):
     scene, robot = write_rig(folder, *arguments, **options)
     setup = load_setup(robot)
-    return load_scene(State("rig", 1, file=scene), setup.robot), setup
+    return load_world(State("rig", 1, file=scene), setup.robot).at(), setup
 
 
 def write_profile(folder, based_on="census", **changes):

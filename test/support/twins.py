@@ -3,8 +3,11 @@
 import mujoco
 import numpy as np
 
+from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
-from openral_census.mapping.camera import cast_ranges
+from openral_census.mapping.camera import cast_ranges, depth_cameras
+from openral_census.mapping.mapper import Mapper
+from openral_census.scenes.world import load_world
 
 
 def box_gaps(rotation, centre, half, cell_centres, cell_half):
@@ -44,17 +47,20 @@ def mj_ranges(model, data, origin, directions, geoms):
 
 
 def assert_equal_to_mj_ray(scene, setup, stride):
-    camera = depth_camera(
-        scene, setup.sensor, setup.profile.sensor.model_copy(update={"stride": stride})
-    )
+    world = load_world(scene.state)
+    settings = setup.profile.sensor.model_copy(update={"stride": stride})
+    camera = depth_cameras(scene, setup.robot, settings)[0].pinhole
     for geoms in (~scene.robot_geoms, scene.robot_geoms):
-        expected = mj_ranges(scene.model, scene.data, camera.origin, camera.directions, geoms)
+        expected = mj_ranges(world.model, world.start, camera.origin, camera.directions, geoms)
         np.testing.assert_allclose(
             cast_ranges(scene, camera, geoms), expected, rtol=1e-9, atol=1e-9
         )
 
 
-def assert_equal_to_octomap(cloud, settings):
-    real = OctreeMapper(settings, 5.0)
+def assert_equal_to_octomap(cloud, profile):
+    """Asking for the map first puts the cloud through OctoMap itself."""
+    real, quick = Mapper(profile), Mapper(profile)
     real.insert(cloud)
-    assert OctreeMapper(settings, 5.0).finish_with_only(cloud) == real.finish()
+    real.map(Pose())
+    quick.insert(cloud)
+    assert quick.finish(Pose()).capture == real.finish(Pose()).capture

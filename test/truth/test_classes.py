@@ -80,11 +80,11 @@ def test_a_link_beyond_the_grid_is_not_clear_on_either(tmp_path):
     assert record["links"]["head"]["certified_gap_m"] == pytest.approx(0.005)
 
     halfway = write_profile(tmp_path, bridge={"size": [64, 64, 32]})
-    assert "head: its box leaves the grid" in check_rig(tmp_path, profile=halfway)["warnings"][0]
+    assert "head: its shape leaves the grid" in check_rig(tmp_path, profile=halfway)["warnings"][0]
 
 
-def test_a_link_buried_in_a_solid_that_it_cannot_collide_with_draws_a_warning(tmp_path):
+def test_a_link_buried_in_a_solid_that_it_cannot_collide_with_is_in_contact(tmp_path):
     block = '<geom type="box" size="10 10 10" contype="2" conaffinity="2" rgba="0 0 0 0"/>'
     record = check_rig(tmp_path, block)
-    assert record["warnings"] == ["head: overlaps world, but MuJoCo reports no contact"]
+    assert (record["verdict"], record["links"]["head"]["contact_bodies"]) == ("contact", ["world"])
     assert record["links"]["head"]["sampled_gap_m"] == pytest.approx(9.45, abs=0.01)

@@ -16,7 +16,8 @@ from openral_census.ros.protocol import Fault, Message, OfRun, Reset, Stamp, Sta
 _STAMPS_KEPT = 16
 # The lead node can name the stage that is late, so its wait must run out first.
 _FOLLOWER_PATIENCE = 2.0
-_JSON_DEPTH = 256
+# Another graph on the domain may take many layouts while this node is busy with one.
+_QUEUE_DEPTH = 256
 
 RunMessage = TypeVar("RunMessage", bound=OfRun)
 
@@ -27,15 +28,21 @@ class Inbox:
     def __init__(self, process: NodeProcess) -> None:
         self._process = process
         self._held: dict[str, dict[Stamp, Any]] = {}
+        self.awaited: Stamp | None = None
+        """This run's present layout, whose messages no other run's can push out."""
 
     def watch(self, kind: type, topic: str) -> None:
         """`kind` is a ROS message with a header, or one of the protocol's."""
         held = self._held[topic] = {}
 
         def keep(stamp: Stamp, message: object) -> None:
+            if isinstance(message, Reset):
+                if message.run_id != self._process.parameters["run_id"]:
+                    return
+                self.awaited = stamp
             held[stamp] = message
             if len(held) > _STAMPS_KEPT:
-                del held[next(iter(held))]
+                del held[next(each for each in held if each != self.awaited)]
 
         def on_stamped(message: Any) -> None:
             keep((message.header.stamp.sec, message.header.stamp.nanosec), message)
@@ -45,13 +52,10 @@ class Inbox:
                 self._process, kind, topic, lambda message: keep(message.stamp, message)
             )
         else:
-            self._process.node.create_subscription(kind, topic, on_stamped, latched(_STAMPS_KEPT))
+            self._process.node.create_subscription(kind, topic, on_stamped, latched(_QUEUE_DEPTH))
 
-    def get(self, topic: str, stamp: Stamp) -> Any:
-        return self._held[topic].get(stamp)
-
-    def newest_first(self, topic: str) -> list[Any]:
-        return list(reversed(self._held[topic].values()))
+    def get(self, topic: str, stamp: Stamp | None) -> Any:
+        return self._held[topic].get(stamp) if stamp else None
 
 
 def follow_resets(
@@ -65,13 +69,10 @@ def follow_resets(
     for topic, kind in {protocol.RESET: Reset, **inputs}.items():
         inbox.watch(kind, topic)
     process.advertise(String, protocol.FAULT)
-    run_id, patience_s = process.parameters["run_id"], process.parameters["timeout_s"]
-    patience_s *= _FOLLOWER_PATIENCE
+    patience_s = process.parameters["timeout_s"] * _FOLLOWER_PATIENCE
 
     def current() -> list[Any]:
-        resets = (reset for reset in inbox.newest_first(protocol.RESET) if reset.run_id == run_id)
-        reset = next(resets, None)
-        return [reset, *(reset and inbox.get(topic, reset.stamp) for topic in inputs)]
+        return [inbox.get(topic, inbox.awaited) for topic in (protocol.RESET, *inputs)]
 
     seen = current()
 
@@ -122,7 +123,7 @@ def _subscribe_json(
         else:
             receive(message)
 
-    process.node.create_subscription(String, topic, on_text, latched(_JSON_DEPTH))
+    process.node.create_subscription(String, topic, on_text, latched(_QUEUE_DEPTH))
 
 
 def as_string(message: Stamped | OfRun) -> String:

@@ -79,7 +79,7 @@ class _Leader:
             )
         self._resets += 1
         # Random nanoseconds, so that no latched message of another run can match.
-        stamp = (self._resets, secrets.randbelow(10**9))
+        stamp = self._inbox.awaited = (self._resets, secrets.randbelow(10**9))
         folder, plan = self._store.folder.resolve(), self._store.plan
         capture = folder / plan.capture_path(state) if state else None
         reset = Reset(stamp, self._process.parameters["run_id"], state, capture)
