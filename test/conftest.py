@@ -7,6 +7,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from openral_census.census.setup import load_setup
+from support.arm import write_arm_scenes
 from support.commands import census, read_records
 from support.data import shared_folder
 
@@ -90,4 +91,26 @@ def extras_run(run_once):
     """A stop and a clear state, with fixes and an audit."""
     flags = ("--layouts", "5,15", "--out", "run", "--fix", "--audit", "--only", "skin,parts")
     folder, _ = run_once("extras", "run", "demo_fridge", *flags)
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def arm_run(common_folder, run_once):
+    """An arm of every kind of shape: clear, stopped on itself, on the table, and in a crate."""
+    scenes = common_folder / "arm_scenes"
+    with FileLock(common_folder / "arm_scenes.lock"):
+        if not scenes.exists():
+            write_arm_scenes(scenes)
+    flags = (
+        "--robot",
+        scenes / "arm.yaml",
+        "--out",
+        "run",
+        "--trials",
+        "2",
+        "--fix",
+        "--jobs",
+        "1",
+    )
+    folder, _ = run_once("arm", "run", scenes, *flags)
     return folder / "run"

@@ -46,7 +46,7 @@ class Gate:
         met = [(record, conditions_met(record, self.conditions)) for record in run.records]
         failed = [f"{record.label}: {', '.join(names)}" for record, names in met if names]
         _complain_of("failed", failed)
-        unjudged = [record for record in run.records if record.verdict == "unknown"]
+        unjudged = [record for record in run.records if record.lacks_an_answer]
         for record in unjudged:
             complain(f"{'error' if record.message else 'unknown'}: {why_no_verdict(record)}")
         _complain_of("error", broken := failed_extras(run.records))

@@ -116,6 +116,11 @@ class Record(StateId):
         return self.verdict == "stop"
 
     @property
+    def lacks_an_answer(self) -> bool:
+        """A stop or a contact stands though a map gave no answer, but the census has a hole."""
+        return self.verdict == "unknown" or self.status != "ok"
+
+    @property
     def self_stop(self) -> SelfCollision | None:
         return self.self_collision if self.self_collision and self.self_collision.stops else None
 

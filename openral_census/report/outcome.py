@@ -55,7 +55,7 @@ def count_outcomes(records: Sequence[Record]) -> Counts:
         live_stops=sum(stops_on(record, "live") for record in records),
         live_only=sum(stops_only_on(record, "live") for record in records),
         ideal_only=sum(stops_only_on(record, "ideal") for record in records),
-        unknown=sum(record.verdict == "unknown" and record.status != "error" for record in records),
+        unknown=sum(record.lacks_an_answer and record.status != "error" for record in records),
         errors=sum(record.status == "error" for record in records),
         self_stops=sum(record.self_stop is not None for record in records),
         contacts=sum(record.verdict == "contact" for record in records),
@@ -74,7 +74,7 @@ def headline(run: Run) -> str:
     counts = count_outcomes(run.records)
     judged = counts.states - counts.unknown - counts.errors
     sentences = []
-    if judged:
+    if any(record.live or record.ideal for record in run.records):
         sentences.append(
             f"On the live map the kernel stops {counts.live_stops} of "
             f"{counted(sum(record.live is not None for record in run.records), 'start state')} at "

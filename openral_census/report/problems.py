@@ -9,7 +9,7 @@ from openral_census.records.run_record import RunRecord
 
 
 def why_no_verdict(record: Record) -> str | None:
-    if record.verdict != "unknown":
+    if not record.lacks_an_answer:
         return None
     return record.message or f"{record.label}: {record.reason}"
 
@@ -19,7 +19,7 @@ def states_without_verdict(records: Sequence[Record]) -> Table:
     rows = [
         (record.scene, names[record.key], record.status, record.message or record.reason)
         for record in records
-        if record.verdict == "unknown"
+        if record.lacks_an_answer
     ]
     return Table(("scene", "layout", "status", "why"), rows)
 

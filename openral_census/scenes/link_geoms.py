@@ -8,9 +8,9 @@ import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Mask
-from openral_census.geometry.convex import outside_by
+from openral_census.geometry.convex import outside_by, separate
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Shape
+from openral_census.geometry.shapes import Kind, Shape
 from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.geoms import Geoms
@@ -70,6 +70,9 @@ def _carrier(robot: Robot, name: str, bodies: Mapping[str, int]) -> int | None:
 
 
 def _is_enclosed(geoms: Geoms, body: int, shapes: Sequence[Shape]) -> bool:
-    """Whether the centre of one of its solid geoms is in one of the shapes."""
-    centres = geoms.shapes.positions[geoms.solid & (geoms.bodies == body)]
-    return any((outside_by(shape, centres) <= 0).any() for shape in shapes)
+    """Whether one of its solid geoms has its centre in a shape, or holds a shape's centre."""
+    own = np.flatnonzero(geoms.solid & (geoms.bodies == body))
+    if any((outside_by(shape, geoms.shapes.positions[own]) <= 0).any() for shape in shapes):
+        return True
+    centres = [Shape(Kind.SPHERE, np.zeros(3), shape.frame_from_shape) for shape in shapes]
+    return any(separate(at, geoms.shapes[geom]).lower_m == 0 for at in centres for geom in own)

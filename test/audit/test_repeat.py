@@ -30,7 +30,7 @@ def test_an_asset_or_a_version_that_changed(audit, tmp_path):
     mjcf = scene(FLOOR + loose("cube", "0 0 0"), '<include file="part.xml"/>')
     (tmp_path / "part.xml").write_text('<mujocoinclude><option timestep="0.002"/></mujocoinclude>')
     sha256 = audit("repeat", mjcf).figures["sha256"]
-    earlier = EarlierRun(current_versions(), (EarlierState("scene", 1, None, None, sha256),))
+    earlier = EarlierRun(current_versions(), (EarlierState("scene", 1, sha256=sha256),))
     assert audit("repeat", mjcf, earlier=earlier).passed is True
     older = replace(earlier, versions={"mujoco": "3.0.0"})
     assert found(audit("repeat", mjcf, earlier=older), "version").at_fault == ("mujoco",)

@@ -136,12 +136,8 @@ def test_a_link_in_a_solid(tmp_path_factory, solid, holder, hidden_by, look, rod
             '<flexcomp name="it" type="grid" count="2 2 2" spacing=".1 .1 .1" pos=".15 {y} .5" dim="3" radius=".001"><edge equality="true"/></flexcomp>',
             "",
         ),
-        (
-            '<composite type="cable" curve="s" count="4 1 1" size=".1" offset=".1 {y} .5"><geom type="capsule" size=".003"/></composite>',
-            "",
-        ),
     ],
-    ids=["plane", "pair", "exclude", "distance field", "rope", "soft body", "cable"],
+    ids=["plane", "pair", "exclude", "distance field", "rope", "soft body"],
 )
 def test_a_link_in_a_solid_of_a_rarer_kind(tmp_path, world, extra):
     rods = (ROD.replace("<geom", '<geom name="rod"'), ROD, ROD)

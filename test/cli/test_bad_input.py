@@ -57,7 +57,13 @@ def folder(tmp_path_factory):
         ("check --map good.bt --joints 0,0", ["2 values for 7", "panda_joint7"]),
         ("check --map good.bt --joints 0;0", ["--joints '0;0'"]),
         ("check --map good.bt --joints 0 --robot rig.yaml --base 1,2", ["X,Y,Z,YAW"]),
-        ("check good.xml --joints 0", ["give a SCENE, or else --map"]),
+        ("check good.xml --map good.bt", ["give a SCENE, or else --map"]),
+        ("check good.xml --robot rig.yaml --joints swivl=0", ["did you mean 'swivel'"]),
+        ("check good.xml --robot rig.yaml --joints swivel=0,swivel=1", ["each name once"]),
+        (
+            "check good.xml --robot rig.yaml --camera eye",
+            ["--camera is for a manifest with no depth"],
+        ),
         ("report .", ["not a run folder"]),
     ],
 )

@@ -46,9 +46,11 @@ def test_a_map_is_checked_on_its_own_cells(tmp_path, robot):
     tree = write_tree(tmp_path / "one.bt", [(30, -20, 5)], resolution=0.1)
     arguments = ("check", "--map", tree, "--robot", robot, "--json", "--joints")
     done = census(*arguments, "0", "--base", "2,-1.95,0,0")
+    assert (done.returncode, "no occupied cell is within" in done.stderr) == (2, True)
+    done = census(*arguments, "0", "--base", "2.5,-1.95,0,0")
     record = json.loads(done.stdout)
     assert (done.returncode, record["ideal"], record["live"]["classification"]) == (0, None, None)
-    assert record["links"]["head"]["live_min_m"] == pytest.approx(1 - 0.051)
+    assert record["links"]["head"]["live_min_m"] == pytest.approx(0.5 - 0.051)
     assert record["links"]["head"]["sampled_gap_m"] is None
 
     # Joint and yaw add up to an eighth of a turn, which points an edge at the cell.

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from openral_census import run_census
+from openral_census import check_scene, run_census
 from support.rig import BACKDROP, manifest, wall, write_rig, write_yaml
 
 
@@ -83,8 +83,11 @@ def test_a_model_of_another_robot_is_refused(refusal, tmp_path, change, cause):
 
 
 def test_a_scene_that_disagrees_with_its_manifest_is_refused(refusal, tmp_path):
-    scene, robot = write_rig(tmp_path, height=0.512)
-    assert "head is 12.0 mm" in refusal("fit", scene, "--robot", robot)
+    scene, robot = write_rig(tmp_path)
+    scene.write_text(
+        scene.read_text().replace('name="block" pos="0 0', 'name="block" pos="0.012 0')
+    )
+    assert "swivel: its axis is 12.0 mm" in refusal("fit", scene, "--robot", robot)
 
 
 @pytest.mark.parametrize(
@@ -133,3 +136,16 @@ def test_an_empty_map_is_not_clear_with_spheres_either(command, tmp_path):
     done = command("check", scene, "--robot", robot, "--spheres", sphere_urdf(tmp_path, 0.1))
     assert done.code == 2
     assert "not the kernel's model: live unknown" in done.out
+
+
+def test_capsules_are_judged_and_replaced(command, arm_run, common_folder, tmp_path):
+    scenes = common_folder / "arm_scenes"
+    arguments = ("fit", scenes, "--robot", scenes / "arm.yaml", "--bulge", "0.03", "--json")
+    judged = command(*arguments, "--judge", scenes / "arm.yaml").json["links"]
+    assert judged["hand"]["capsule"]["max_bulge_m"] == pytest.approx(0.01, abs=3e-4)
+    assert [shape["contains_mesh"] for link in judged.values() for shape in link.values()] == [
+        True
+    ] * 3
+    done = command(*arguments, "--what-if", arm_run, "--write", tmp_path / "fitted.yaml")
+    assert done.json["what_if"]["live"]["shapes"]["as_run"]["stops"] == 1
+    assert check_scene(scenes, layout=2, robot=tmp_path / "fitted.yaml")["verdict"] == "clear"

@@ -77,7 +77,7 @@ def test_every_kind_of_mesh_path_resolves_from_another_directory(command, tmp_pa
     sides = [[side] * 3 for side in (0.02, 0.03, 0.04, 0.05, 0.06, 0.07, 0.01)] + [
         [0.02, 0.04, 0.06]
     ]
-    found = [sorted(2 * box.half_extents_m) for box in robot.boxes]
+    found = [sorted(2 * box.half_extents_m) for box in robot.model.shapes]
     assert np.array(found) == pytest.approx(np.array(sides), abs=1e-5)
     assert robot.name == "arm & co: #1"
 
@@ -176,13 +176,11 @@ def test_a_robot_of_example_robot_data(command, tmp_path, name, links):
     # Both files, posed by us, against the original as yourdfpy poses it.
     robot, random = load_robot(manifest), np.random.default_rng(0)
     original = yourdfpy.URDF.load(str(file), load_meshes=False)
-    joints = {joint.name: 0.03 for joint in robot.arm_joints}
-    joints |= {
-        j.name: random.uniform(-1, 1) for j in robot.arm_joints if j.joint_type == "revolute"
-    }
+    joints = {joint.name: 0.03 for joint in robot.posed_joints}
+    joints |= {j.name: random.uniform(-1, 1) for j in robot.posed_joints if not j.slides}
     original.update_cfg({name: joints[name] for name in original.actuated_joint_names})
     for written in (robot, read_urdf(spheres).robot):
-        for link, pose in written.base_from_links(joints).items():
+        for link, pose in written.kinematics.base_from_links(joints).items():
             expected = original.get_transform(link)[:3]
             assert np.c_[pose.rotation, pose.translation] == pytest.approx(expected, abs=1e-8)
 
@@ -191,3 +189,13 @@ def test_a_robot_of_example_robot_data(command, tmp_path, name, links):
     fixed = [joint["joint_type"] == "fixed" for joint in document["joints"]]
     assert fixed == sorted(fixed)
     assert len(document["allowed_collision_pairs"]) == links - 1
+
+
+@pytest.mark.parametrize("name", ["default_namespace.urdf", "robot.xml", "bump_map.urdf"])
+def test_a_urdf_as_people_save_it_is_read(command, shared, name):
+    done = command("fit", shared / "cases/urdf" / name, "--bulge", "0.05", "--json")
+    assert (done.code, list(done.json["links"])) == (0, ["arm"])
+
+
+def test_xacro_gets_advice(refusal, shared):
+    assert "xacro FILE > robot.urdf" in refusal("fit", shared / "cases/urdf/arm.urdf.xacro")

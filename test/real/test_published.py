@@ -21,11 +21,14 @@ def millimetres(record, key):
     return [record["links"][link][key] * 1000 for link in LINKS]
 
 
-def test_every_state_has_a_verdict_and_no_warning_but_of_blind_spots(real):
+def test_every_state_has_a_verdict_and_no_warning_but_of_what_the_kernel_cannot_see(real):
     assert len(real) == 240
     for record in real.values():
         blind_spots = sum(link["blind_spot"] for link in record["links"].values())
-        assert (record["status"], len(record["warnings"])) == ("ok", blind_spots)
+        touching = sum(bool(part["contact_bodies"]) for part in record["unchecked_parts"].values())
+        assert (record["status"], len(record["warnings"])) == ("ok", blind_spots + touching)
+        assert record["self_collision"]["stops"] is False
+    assert Counter(record["verdict"] for record in real.values()) == {"clear": 153, "stop": 87}
 
 
 def test_ideal_stops_split_by_scene_and_link_as_published(real):
@@ -156,7 +159,10 @@ def test_octomaps_own_tool_opens_every_capture(real, real_run, tmp_path):
 def test_openrals_own_manifest_gives_the_same_record(real, shared):
     state = shared / "robocasa" / "states" / "fridge_L21.xml.gz"
     record = check_scene(state, robot=shared / "openral" / "robot.yaml")
-    assert record == as_check_gives(real["fridge", 21])
+    ours = as_check_gives(real["fridge", 21])
+    # The packaged hulls are rounded to 0.1 micrometre.
+    gap_m = pytest.approx(ours["self_collision"]["gap_m"], abs=2e-7)
+    assert record == ours | {"self_collision": ours["self_collision"] | {"gap_m": gap_m}}
 
 
 def test_the_report_settles_each_unresolved_contact(real_run):

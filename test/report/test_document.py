@@ -48,9 +48,9 @@ def test_the_certified_gap_settles_what_samples_cannot(tmp_path):
     no_contacts = '<option><flag contact="disable"/></option>'
     page = rendered(run_rigs(tmp_path, wall(0.0004), wall(-0.002), extra=no_contacts))
     apart, overlapping = table_under(page, "Contacts")
-    assert apart["class"] == overlapping["class"] == "contact_unresolved"
+    assert (apart["class"], overlapping["class"]) == ("contact_unresolved", "real_contact")
     assert apart["finding"] == "no contact: certified 0.400 mm from wall"
-    assert overlapping["finding"].startswith("its convex shape meets wall")
+    assert "2.000 mm" in overlapping["finding"]
 
 
 def test_states_without_a_verdict_are_never_counted_as_clear(tmp_path):

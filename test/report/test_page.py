@@ -70,9 +70,11 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     for fact in ("bridge_dilation", "from +14.04 to -10.96 mm", "really 37.07 mm", "freezer_door"):
         assert fact in story
     assert "\N{MINUS SIGN}25.00" in page.text_content("#waterfall")
-    assert {"tripping cell", "its box", "octree cells", "ideal cells"} <= set(traces(page, "slice"))
+    assert {"tripping cell", "its shape", "octree cells", "ideal cells"} <= set(
+        traces(page, "slice")
+    )
     assert {
-        *("the link", "its box", "other boxes", "solid fixtures", "live cells"),
+        *("the link", "its shape", "other boxes", "solid fixtures", "live cells"),
         *("ideal cells (centres)", "tripping cell", "witness line (the true gap)"),
     } <= set(traces(page, "space"))
 
@@ -146,3 +148,11 @@ def test_a_stop_shows_its_fix_and_the_audits_findings(tmp_path, open_report):
     shown, record = open_report(folder).inner_text("#state-extras"), read_records(folder)[0]
     assert "mujoco.mj_forward" in shown
     assert record["audit"]["skin"]["findings"][0]["message"] in shown
+
+
+def test_a_self_stop_a_capsules_stop_and_a_contact_are_each_shown(arm_run, open_report):
+    page = open_report(arm_run)
+    for layout, text in ((2, "upper against hand"), (3, "table"), (4, "crate")):
+        choose(page, f"arm layout {layout}")
+        assert text in page.inner_text("#state")
+        assert traces(page, "slice")["its shape"] > 4

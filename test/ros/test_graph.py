@@ -5,10 +5,15 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import find_spec
 
 import pytest
 
+from openral_census import run_census
+from openral_census.census.setup import load_setup
+from openral_census.kernel.map import Map
+from support.arm import AJAR, arm_manifest
 from support.commands import census, children_of, is_running, read_records, stored_count, wait_for
 from support.data import require
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
@@ -192,3 +197,46 @@ def test_the_graph_will_not_feed_a_real_kernel(peer, started, tmp_path):
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 2
     assert "use another ROS_DOMAIN_ID" in errors
+
+
+def test_the_graph_gives_runs_verdicts_for_every_shape_and_two_sensors(
+    arm_run, common_folder, tmp_path
+):
+    scenes, robot = common_folder / "arm_scenes", arm_manifest(("box", "spheres", "capsule"))
+    placements = [
+        {"parent_body": "mount", "pos": [0.3, y, 1.2], "target": [0.3, 0, 0.1]} for y in (-0.5, 0.5)
+    ]
+    robot["sensors"] = [
+        manifest()["sensors"][0]
+        | {"name": f"eye_{n}", "frame_id": f"eye_{n}", "sim_placement": placement}
+        for n, placement in enumerate(placements)
+    ]
+    file = write_yaml(tmp_path / "arm.yaml", robot)
+    assert census("graph", scenes, "--robot", file, "--out", tmp_path / "graph").returncode == 0
+    records = read_records(tmp_path / "graph")
+    assert records == run_census(scenes, tmp_path / "run", robot=file, jobs=1)
+    assert [record["verdict"] for record in records] == [
+        r["verdict"] for r in read_records(arm_run)
+    ]
+    assert records[0]["cameras"] == ["eye_0", "eye_1"]
+
+
+def test_markers_show_every_kind_of_shape_and_the_pair_that_meets(tmp_path):
+    from visualization_msgs.msg import Marker
+
+    from openral_census.ros.nodes import displays, messages
+
+    setup = load_setup(
+        write_yaml(tmp_path / "arm.yaml", arm_manifest(("box", "spheres", "capsule")))
+    )
+    shown = displays.markers(
+        messages.header((0, 0), "mount"), setup, setup.judge(AJAR, {"live": Map(None)})
+    )
+    shapes = [marker for marker in shown.markers if marker.ns == "link_boxes"]
+    assert Counter(marker.type for marker in shapes) == {
+        Marker.CUBE: 1,
+        Marker.CYLINDER: 1,
+        Marker.SPHERE: 11,
+    }
+    colours = {marker.type: marker.color for marker in reversed(shapes)}
+    assert colours[Marker.CUBE] == colours[Marker.CYLINDER] != colours[Marker.SPHERE]

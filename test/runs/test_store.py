@@ -145,7 +145,7 @@ def test_records_from_before_the_verdict_get_theirs_on_reading(tmp_path):
     records = read_run(stored)
     assert [r["verdict"] for r in records] == ["clear", "stop", "contact", *["unknown"] * 3]
     assert [r["self_collision"] for r in records] == [None] * 6
-    assert json.loads(census("pin", stored, "--json").stdout)["rig"]["layout_ids"] == [1]
+    assert json.loads(census("pin", stored, "--json").stdout)["scenes"]["rig"]["layout_ids"] == [1]
 
 
 def assert_holds(now, then):

@@ -17,9 +17,16 @@ SHAPES = {
     "box": [({"shape": "box", "half_extents_m": [0.03, 0.03, 0.18]}, 0.15)],
     "spheres": [({"shape": "sphere", "radius_m": 0.03}, n * 0.0375) for n in range(9)],
 }
-# An equilateral triangle, opened until the hand's tip is 10 mm from the upper arm, or closed.
-CLOSED = {"shoulder": 0.0, "elbow": -2 * math.pi / 3, "wrist": -2 * math.pi / 3}
-AJAR = CLOSED | {"wrist": -2 * math.pi / 3 + 2 * math.asin(0.05 / 0.6)}
+
+
+def folded(height_m):
+    """The pose that puts the end of the hand's axis this far above the upper arm's."""
+    dip = math.asin(math.sin(1.7) - height_m / 0.3)
+    return {"shoulder": 0.0, "elbow": -1.7, "wrist": 1.7 - math.pi - dip}
+
+
+# The hand is 10 mm from the upper arm, or 30 mm into it.
+AJAR, CLOSED = folded(0.05), folded(0.01)
 
 
 def arm_manifest(kinds=("capsule",) * 3):
@@ -64,3 +71,15 @@ def write_arm(folder, *arguments, robot=None, **options):
 def check_arm(folder, *arguments, profile=None, **options):
     scene, robot = write_arm(folder, *arguments, **options)
     return check_scene(scene, robot=robot, profile=profile)
+
+
+def write_arm_scenes(folder):
+    """The arm's layouts 1 to 4, and its manifest."""
+    crate = '<body name="crate"><geom type="box" pos="0.3 0 0.62" size="0.45 0.2 0.35" rgba="0 0 0 0"/></body>'
+    low = {"shoulder": 0.3, "elbow": 0.9, "wrist": -1.2}
+    folder.mkdir()
+    for layout, (pose, more) in enumerate(
+        [({"elbow": -1.5}, ""), (AJAR, ""), (low, ""), ({"elbow": -1.5, "wrist": -1.6}, crate)], 1
+    ):
+        (folder / f"arm_L{layout}.xml").write_text(arm_mjcf(pose, TABLE + more))
+    write_yaml(folder / "arm.yaml", arm_manifest(("box", "spheres", "capsule")))
