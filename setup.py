@@ -45,7 +45,7 @@ setup(
         "bags": ["rosbags>=0.11"],
         "cluster": ["distributed>=2024.1"],
         "fit": ["lxml", "pycollada", "trimesh>=4.6", "yourdfpy>=0.0.57"],
-        "test": ["coal", "example-robot-data", "hypothesis", "pytest"],
+        "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest"],
     },
     entry_points={
         "console_scripts": [

@@ -55,5 +55,7 @@ install library || exit 2
 # numba misses a change to a compiled function that one in another file calls.
 sources=$(grep -rl --include='*.py' '@compiled' "$root/openral_census" | sort | tr '\n' '\0' | xargs -0 cat)
 once compiled "$sources" find "$root/openral_census" -name '*.nb[ci]' -delete || exit 2
+# Where PYTHONDONTWRITEBYTECODE is set, every process would otherwise parse the package anew.
+"$venv/bin/python" -m compileall -q "$root/openral_census" >&2
 once package "$root $(cat "$root/setup.py")" \
   "$venv/bin/python" -m pip install --no-deps --editable "$root" || exit 2

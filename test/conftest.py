@@ -9,7 +9,13 @@ from hypothesis import HealthCheck, settings
 from openral_census.census.setup import load_setup
 from support.arm import write_arm_scenes
 from support.commands import census, read_records
-from support.data import shared_folder
+from support.data import ROOT, shared_folder
+
+# For every process that a test starts: idle BLAS threads and GLFW cost a quarter of its start.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "test")])
+)
 
 # No deadline: an example's first call may compile. Seeded, so that CI repeats.
 settings.register_profile(

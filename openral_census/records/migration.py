@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from openral_census.base.outcome import Outcome
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.verdict import outcome_of
 
 # Those records do not give their cell size. This is the default profile's.
 _CELL_M = 0.025
-_SIGNS_OF_DOUBT = ("flex object", "is outside its limits")
 
 
 def with_verdict(record: Any) -> Any:
@@ -15,24 +15,20 @@ def with_verdict(record: Any) -> Any:
     if not isinstance(record, dict) or "verdict" in record:
         return record
     try:
-        return record | _verdict_of(record)
+        return record | {"verdict": _verdict_of(record)}
     except (AttributeError, TypeError):
         return record | {"verdict": "unknown"}  # Validation names what is wrong with it.
 
 
-def _verdict_of(record: dict[str, Any]) -> dict[str, Any]:
+def _verdict_of(record: dict[str, Any]) -> Outcome:
     links = (record.get("links") or {}).values()
-    doubts = [w for w in record.get("warnings", ()) if any(sign in w for sign in _SIGNS_OF_DOUBT)]
-    if any((link.get("kinematics_error_m") or 0.0) > _CELL_M for link in links):
-        doubts.append("the manifest's kinematics were over a cell from the scene's")
-    outcome = outcome_of(
+    has_flexes = any("flex object" in warning for warning in record.get("warnings", ()))
+    misfits = any((link.get("kinematics_error_m") or 0.0) > _CELL_M for link in links)
+    return outcome_of(
         stops=(record.get("kernel") or {}).get("kind") == "collision"
         or any((record.get(grid) or {}).get("stops") for grid in (IDEAL, LIVE)),
         touches=any(
             link.get("contact_bodies") or link.get("certified_gap_m") == 0 for link in links
         ),
-        is_supported=record.get("status") == "ok" and not doubts,
+        is_supported=record.get("status") == "ok" and not (has_flexes or misfits),
     )
-    if outcome == "unknown" and record.get("status") == "ok":
-        return {"verdict": outcome, "reason": f"measure it again to settle this: {doubts[0]}"}
-    return {"verdict": outcome}

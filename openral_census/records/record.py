@@ -121,6 +121,11 @@ class Record(StateId):
         return self.verdict == "unknown" or self.status != "ok"
 
     @property
+    def why_no_answer(self) -> str:
+        """A record from before `verdict` may have only a warning to say why."""
+        return self.message or self.reason or "; ".join([*self.warnings, "measure it again"])
+
+    @property
     def self_stop(self) -> SelfCollision | None:
         return self.self_collision if self.self_collision and self.self_collision.stops else None
 

@@ -11,13 +11,13 @@ from openral_census.records.run_record import RunRecord
 def why_no_verdict(record: Record) -> str | None:
     if not record.lacks_an_answer:
         return None
-    return record.message or f"{record.label}: {record.reason}"
+    return record.message or f"{record.label}: {record.why_no_answer}"
 
 
 def states_without_verdict(records: Sequence[Record]) -> Table:
     names = layout_names(records)
     rows = [
-        (record.scene, names[record.key], record.status, record.message or record.reason)
+        (record.scene, names[record.key], record.status, record.why_no_answer)
         for record in records
         if record.lacks_an_answer
     ]

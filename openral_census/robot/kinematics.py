@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import matmul
 from typing import Literal
 
 import numpy as np
@@ -155,5 +156,6 @@ def tree_of(joints: Sequence[Joint], links: Sequence[Link], base_frame: str) -> 
     tree = Kinematics(tuple(joints), {link.name: link for link in ordered})
     if base_frame not in children:
         return tree
-    root = replace(ordered[0], parent_from_link=tree.base_from_links({})[base_frame].inverse())
+    root_from_base = reduce(matmul, (link.parent_from_link for link in tree.lineage(base_frame)))
+    root = replace(ordered[0], parent_from_link=root_from_base.inverse())
     return Kinematics(tree.joints, tree.links | {root.name: root})

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from openral_census import InputError, check_map, check_scene
+from openral_census.census.posing import assess_state
+from openral_census.scenes.sources.catalogue import one_state
 from support.rig import BACKDROP, check_rig, manifest, write_rig
 
 
@@ -85,9 +87,10 @@ def test_a_joint_axis_must_be_the_scenes(tmp_path, change):
     assert (record["verdict"], "swivel: its axis is" in record["reason"]) == ("unknown", True)
 
 
-def test_a_capture_says_nothing_without_the_place_of_the_base(real, real_run):
-    record = real["fridge", 1]
-    unplaced = check_map(real_run / record["capture"], record["joint_positions"])
+def test_a_capture_says_nothing_without_the_place_of_the_base(shared, setup, tmp_path):
+    verdict = assess_state(one_state(shared / "robocasa/states/fridge_L01.xml.gz"), setup).verdict
+    (tmp_path / "1.bt").write_bytes(verdict.maps["live"].map.capture)
+    unplaced = check_map(tmp_path / "1.bt", verdict.joint_positions)
     assert (unplaced["verdict"], unplaced["live"]) == ("unknown", None)
     assert "--base" in unplaced["reason"]
 

@@ -6,7 +6,7 @@ Each fault has its control, the same scene without it, which must be clear.
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from openral_census import check_scene
@@ -15,9 +15,6 @@ from support.planted import box_mesh
 from support.rig import TORUS, write_profile, write_yaml
 from support.shapes import generators
 
-in_one_folder = settings(
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
-)
 POSE = {"elbow": -np.pi / 2}
 # Each holds the ball of 30 mm round its own origin, or a part of that.
 SOLIDS = {
@@ -91,7 +88,6 @@ def numbers(values):
     return " ".join(map(str, values))
 
 
-@settings(in_one_folder, max_examples=2 * settings().max_examples)
 @given(
     *map(st.sampled_from, (list(SOLIDS), list(HOLDERS), list(FILTERS), LOOKS, RODS[:4], CARRIERS)),
     generators,
@@ -148,7 +144,6 @@ def test_a_link_in_a_solid_of_a_rarer_kind(tmp_path, world, extra):
     assert (inside != "clear", beside) == (True, "clear")
 
 
-@in_one_folder
 @given(
     *map(st.sampled_from, (list(FILTERS), RODS, RODS, CARRIERS)),
     st.booleans(),

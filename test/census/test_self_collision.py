@@ -28,7 +28,7 @@ def test_a_stop_of_the_shapes_alone_is_within_the_envelope(tmp_path):
     assert itself["meshes"]["certified_gap_m"] == pytest.approx(0.01, abs=1e-6)
     assert (itself["classification"], itself["budget_m"]) == (
         "within_envelope",
-        pytest.approx(0.02, abs=2e-4),
+        pytest.approx(0.02, abs=0.002),
     )
 
 

@@ -165,13 +165,13 @@ def test_a_robot_of_example_robot_data(command, tmp_path, name, links):
     file = Path(sysconfig.get_path("purelib"), "cmeel.prefix/share/example-robot-data/robots", name)
     require(file.is_file(), "example-robot-data")
     manifest, spheres = tmp_path / "robot.yaml", tmp_path / "spheres.urdf"
-    done = command("fit", file, "--write", manifest, "--write", spheres, "--json")
+    done = command("fit", file, "--write", manifest, "--write", spheres, "--bulge", 0.02, "--json")
     assert (done.code, len(done.json["links"])) == (0, links)
     for shapes in done.json["links"].values():
         assert [(s["contains_mesh"], s["uncovered_share"]) for s in shapes.values()] == [
             (True, 0)
         ] * 4
-        assert shapes["spheres"]["max_bulge_m"] <= 0.01
+        assert shapes["spheres"]["max_bulge_m"] <= 0.02
 
     # Both files, posed by us, against the original as yourdfpy poses it.
     robot, random = load_robot(manifest), np.random.default_rng(0)

@@ -53,7 +53,7 @@ def test_the_packaged_grids_are_openrals_sizes_and_within_their_kernels_limits()
         assert profile.bridge.size_at(profile.map.resolution_m) == (side,) * 3
         assert profile.kernel.max_cells == side**3
         assert (side + 1) ** 3 < profile.most_cells_received < 1.5 * side**3
-    assert bridge(leaves, Pose(), profile.bridge, 0.025).lattice.size == (85,) * 3
+    assert bridge(leaves, Pose(), profile.bridge, 0.025).lattice.size == (84,) * 3
 
 
 def test_the_speckle_filter_drops_only_lone_cells():

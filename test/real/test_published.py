@@ -2,9 +2,10 @@
 
 import csv
 import math
+import os
 import shutil
 import subprocess
-import sys
+import sysconfig
 from collections import Counter
 from pathlib import Path
 
@@ -144,15 +145,21 @@ def test_the_one_unexplained_live_stop_is_the_bridges_doing(real, real_run):
 
 
 def test_octomaps_own_tool_opens_every_capture(real, real_run, tmp_path):
-    tool = shutil.which("convert_octree", path=Path(sys.executable).parent)
+    tool = shutil.which(
+        "convert_octree", path=Path(sysconfig.get_path("purelib"), "cmeel.prefix/bin")
+    )
     require(tool, "OctoMap's convert_octree, which coal installs")
     captures = sorted(real_run.glob("captures/*/*.bt"))
     assert captures == sorted(
         real_run / f"captures/{r['scene']}/{r['layout']}.bt" for r in real.values()
     )
+    # Not through coal's wrapper, which would start Python for each file.
+    libraries = os.environ | {"LD_LIBRARY_PATH": str(Path(tool).parents[1] / "lib")}
     for capture in captures:
         (tmp_path / "copy.bt").unlink(missing_ok=True)
-        subprocess.run([tool, capture, tmp_path / "copy.bt"], check=True, capture_output=True)
+        subprocess.run(
+            [tool, capture, tmp_path / "copy.bt"], check=True, capture_output=True, env=libraries
+        )
         assert (tmp_path / "copy.bt").read_bytes() == capture.read_bytes()
 
 

@@ -74,7 +74,7 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
         traces(page, "slice")
     )
     assert {
-        *("the link", "its shape", "other boxes", "solid fixtures", "live cells"),
+        *("the link", "its shape", "other shapes", "solid fixtures", "live cells"),
         *("ideal cells (centres)", "tripping cell", "witness line (the true gap)"),
     } <= set(traces(page, "space"))
 

@@ -1,17 +1,55 @@
 """The real command, in a real process."""
 
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 COMMAND = [sys.executable, "-m", "openral_census"]
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["support.commands", "support.preloaded"])
 
 
-def census(*arguments, timeout=300, **options):
+def census(*arguments, timeout=300, cwd=None, fresh=False, **options):
+    """Starting Python and loading numba take two seconds, so the process is forked from one that has.
+
+    With `fresh`, or any other of `subprocess`'s options, it starts as a user's does.
+    """
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    if fresh or options:
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, cwd=cwd, **options
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        streams = Path(scratch, "out"), Path(scratch, "err")
+        place = (os.path.abspath(cwd or "."), dict(os.environ), streams)
+        process = _FORKS.Process(target=_run_command, args=(command[len(COMMAND) :], *place))
+        process.start()
+        process.join(timeout)
+        if process.exitcode is None:
+            process.kill()
+            raise subprocess.TimeoutExpired(command, timeout)
+        return subprocess.CompletedProcess(command, process.exitcode, *map(Path.read_text, streams))
+
+
+def _run_command(arguments, cwd, environment, streams):
+    from openral_census.cli.main import main
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, file in enumerate(streams, 1):
+        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
+    sys.argv = ["openral-census", *arguments]
+    # Its workers are forks too.
+    forks = multiprocessing.get_context("fork")
+    with mock.patch.object(multiprocessing, "get_context", lambda *_: forks):
+        main()
 
 
 def start_census(*arguments, **options):
