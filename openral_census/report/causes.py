@@ -171,7 +171,7 @@ def _self_story(record: Record) -> list[str]:
 def _map_story(record: Record) -> list[str]:
     live, ideal = record.live, record.ideal
     if live is None or live.dominant_link is None:
-        why = record.message or record.reason
+        why = record.why_no_answer
         return [f"No verdict on the live map: {why}."] if why else []
     name = live.dominant_link
     margin = f"{record.margin_m * 1000:g} mm"

@@ -38,7 +38,7 @@ def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]
     if record is None:
         SubElement(case, "error", type="unfinished", message="not measured")
     elif record.verdict == "unknown":
-        why = printable(str(record.message or record.reason))
+        why = printable(record.why_no_answer)
         SubElement(case, "error", type=record.status, message=why)
     elif met := conditions_met(record, conditions) if conditions else _unless_clear(record):
         itself = f"against itself: {self_text(record.self_stop)}; " if record.self_stop else ""
