@@ -5,7 +5,7 @@ make_robosuite_environment() {
   local python=$venv/robosuite/bin/python
   local packages='import sysconfig; print(sysconfig.get_path("purelib"))'
   "$venv/bin/python" -m venv --clear --without-pip "$venv/robosuite" &&
-    "$venv/bin/python" -m pip --python "$python" install --no-deps --no-compile \
+    "$venv/bin/python" -m pip --python "$python" install --no-deps \
       -r "$requirements/robosuite.txt" &&
     { echo "$root" && "$venv/bin/python" -c "$packages"; } >"$("$python" -c "$packages")/census.pth"
 }

@@ -6,9 +6,10 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from openral_census.base.workers import collect_garbage_rarely
 from openral_census.census.setup import load_setup
 from support.arm import write_arm_scenes
-from support.commands import census, read_records
+from support.commands import HALF, census, read_records
 from support.data import ROOT, shared_folder
 
 # For every process that a test starts: idle BLAS threads and GLFW cost a quarter of its start.
@@ -16,6 +17,7 @@ os.environ |= {"OPENBLAS_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "test")])
 )
+collect_garbage_rarely()
 
 # No deadline: an example's first call may compile. Seeded, so that CI repeats.
 settings.register_profile(
@@ -119,4 +121,11 @@ def arm_run(common_folder, run_once):
         "1",
     )
     folder, _ = run_once("arm", "run", scenes, *flags)
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def half_run(run_once):
+    """The folder of `HALF`, for tests that take it again."""
+    folder, _ = run_once("half", *HALF, "--out", "run")
     return folder / "run"

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
@@ -54,6 +54,11 @@ class CollisionModel:
     @cached_property
     def sizes(self) -> Floats:
         return np.array([each.shape.size for each in self.shapes])
+
+    @cached_property
+    def shape_links(self) -> Ints:
+        """Each shape's place in `links`."""
+        return np.array([self.links.index(each.link) for each in self.shapes], np.int64)
 
     @cached_property
     def kinds(self) -> dict[Kind, slice]:

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from support.data import ROOT, require
+from support.forks import fork_census
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +36,8 @@ def started():
 
     processes = []
 
-    def start(*arguments, **options):
-        processes.append(start_census(*arguments, **options))
+    def start(*arguments, forked=False, **options):
+        processes.append((fork_census if forked else start_census)(*arguments, **options))
         return processes[-1]
 
     yield start

@@ -43,7 +43,9 @@ def test_what_a_late_subscriber_finds(peer, started, tmp_path):
     from tf2_msgs.msg import TFMessage
     from visualization_msgs.msg import MarkerArray
 
-    process = started("graph", "demo_fridge", "--layouts", "3", "--out", tmp_path, "--keep-alive")
+    process = started(
+        "graph", "demo_fridge", "--layouts", "3", "--out", tmp_path, "--keep-alive", forked=True
+    )
     wait_for((tmp_path / "report.md").exists)
     topics = {
         "/census/stop": String,
@@ -150,7 +152,9 @@ def test_bad_and_blind_layouts_are_recorded_as_run_records_them(tmp_path):
 
 def test_two_graphs_on_one_domain_take_nothing_from_each_other(started, tmp_path, demo_run):
     scenes = ("demo_fridge", "demo_drawers")
-    processes = [started("graph", scene, "--out", tmp_path / scene) for scene in scenes]
+    processes = [
+        started("graph", scene, "--out", tmp_path / scene, forked=True) for scene in scenes
+    ]
     assert [process.wait(timeout=300) for process in processes] == [0, 0]
     records = [record for scene in scenes for record in read_records(tmp_path / scene)]
     assert records == read_records(demo_run)[:30]
@@ -166,7 +170,7 @@ def test_two_graphs_on_one_domain_take_nothing_from_each_other(started, tmp_path
 def test_a_lost_node_ends_the_graph_and_run_resumes(
     started, tmp_path, demo_run, node, how, message
 ):
-    process = started("graph", "--out", tmp_path, "--timeout", "20")
+    process = started("graph", "demo_fridge", "--out", tmp_path, "--timeout", "20")
     wait_for(lambda: stored_count(tmp_path) >= 2)
     nodes = node_ids(process)
     os.kill(node_ids(process, f"nodes.{node}")[0], how)
@@ -177,7 +181,7 @@ def test_a_lost_node_ends_the_graph_and_run_resumes(
     assert [is_running(pid) for pid in nodes] == [False] * 4
     finished = read_records(tmp_path)
     assert finished == read_records(demo_run)[: len(finished)]
-    assert f"{len(finished)} of 60 states" in census("run", "--out", tmp_path).stderr
+    assert f"{len(finished)} of 15 states" in census("run", "demo_fridge", "--out", tmp_path).stderr
 
 
 def test_nodes_do_not_outlive_a_killed_supervisor(started, tmp_path):
@@ -193,7 +197,7 @@ def test_the_graph_will_not_feed_a_real_kernel(peer, started, tmp_path):
     from std_msgs.msg import String
 
     peer.publisher(String, "/openral/safety_status")
-    process = started("graph", "--out", tmp_path)
+    process = started("graph", "--out", tmp_path, forked=True)
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 2
     assert "use another ROS_DOMAIN_ID" in errors

@@ -153,6 +153,7 @@ def test_a_cloud_is_received_from_every_kind_of_publisher(peer, started, tmp_pat
         "--robot",
         robot,
         cwd=tmp_path,
+        forked=True,
     )
 
     def publish_until_it_ends():
@@ -162,4 +163,4 @@ def test_a_cloud_is_received_from_every_kind_of_publisher(peer, started, tmp_pat
         return gate.poll() is not None
 
     peer.spin_until(publish_until_it_ends)
-    assert json.loads(gate.stdout.read())["min_m"] == {"head": pytest.approx(0.049)}
+    assert json.loads(gate.communicate()[0])["min_m"] == {"head": pytest.approx(0.049)}

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support.commands import (
+    HALF,
     census,
     children_of,
     contents,
@@ -19,8 +20,8 @@ from support.commands import (
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
-def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, demo_run, how):
-    process = start_census("run", "--out", tmp_path, "--jobs", "2", start_new_session=True)
+def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, half_run, how):
+    process = start_census(*HALF, "--out", tmp_path, "--jobs", "2", start_new_session=True)
     wait_for(lambda: stored_count(tmp_path) >= 5)
     workers = children_of(process, "spawn_main")
     # A terminal sends Ctrl-C to the workers too.
@@ -30,19 +31,19 @@ def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, demo_run, how):
     assert "Traceback" not in errors
     assert len(workers) == 2
     wait_for(lambda: not any(map(is_running, workers)))
-    assert stored_count(tmp_path) < 60
+    assert stored_count(tmp_path) < 30
 
-    assert census("run", "--out", tmp_path, "--jobs", "3").returncode == 0
-    assert contents(tmp_path) == contents(demo_run)
+    assert census(*HALF, "--out", tmp_path, "--jobs", "3").returncode == 0
+    assert contents(tmp_path) == contents(half_run)
 
 
-def test_a_worker_that_dies_costs_no_state(tmp_path, demo_run):
+def test_a_worker_that_dies_costs_no_state(tmp_path, half_run):
     process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
     wait_for(lambda: stored_count(tmp_path) >= 2)
     os.kill(children_of(process, "spawn_main")[0], signal.SIGKILL)
     process.communicate(timeout=120)
     assert process.returncode == 0
-    assert read_records(tmp_path) == read_records(demo_run)[:15]
+    assert read_records(tmp_path) == read_records(half_run)[:15]
 
 
 def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_path):
@@ -58,14 +59,14 @@ def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_
     assert [record["status"] for record in read_records(tmp_path)] == ["error", "ok"]
 
 
-def test_a_worker_that_hangs_costs_no_state(tmp_path, demo_run):
+def test_a_worker_that_hangs_costs_no_state(tmp_path, half_run):
     process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 30)
     wait_for(lambda: stored_count(tmp_path) >= 2)
     (hung,) = children_of(process, "spawn_main")
     os.kill(hung, signal.SIGSTOP)
     process.communicate(timeout=180)
     assert (process.returncode, is_running(hung)) == (0, False)
-    assert read_records(tmp_path) == read_records(demo_run)[:15]
+    assert read_records(tmp_path) == read_records(half_run)[:15]
 
 
 def test_a_state_that_never_ends_in_time_is_an_error(tmp_path):
@@ -75,14 +76,14 @@ def test_a_state_that_never_ends_in_time_is_an_error(tmp_path):
 
 
 @pytest.mark.parametrize("most_bytes", [100_000, 2_000_000])
-def test_a_disk_that_fills_during_the_records_or_the_report(tmp_path, demo_run, most_bytes):
+def test_a_disk_that_fills_during_the_records_or_the_report(tmp_path, half_run, most_bytes):
     """The kernel cuts a write short and then fails it, as on a full disk."""
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
 
-    done = census("run", "--out", tmp_path, preexec_fn=limit)
+    done = census(*HALF, "--out", tmp_path, preexec_fn=limit)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "File too large" in done.stderr
-    assert "resuming" in census("run", "--out", tmp_path).stderr
-    assert contents(tmp_path) == contents(demo_run)
+    assert "resuming" in census(*HALF, "--out", tmp_path).stderr
+    assert contents(tmp_path) == contents(half_run)

@@ -1,58 +1,35 @@
 """The real command, in a real process."""
 
 import json
-import multiprocessing
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
-from unittest import mock
+
+from support.forks import fork_census
 
 COMMAND = [sys.executable, "-m", "openral_census"]
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["support.commands", "support.preloaded"])
+# A run of 30 states: long enough to interrupt.
+HALF = ("run", "demo_fridge", "demo_sink")
 
 
-def census(*arguments, timeout=300, cwd=None, fresh=False, **options):
-    """Starting Python and loading numba take two seconds, so the process is forked from one that has.
-
-    With `fresh`, or any other of `subprocess`'s options, it starts as a user's does.
-    """
-    command = [*COMMAND, *map(str, arguments)]
-    if fresh or options:
+def census(*arguments, timeout=300, cwd=None, **options):
+    """Forked, which saves two seconds, unless any other of `subprocess`'s options is given."""
+    if options:
+        command = [*COMMAND, *map(str, arguments)]
         return subprocess.run(
             command, capture_output=True, text=True, timeout=timeout, cwd=cwd, **options
         )
-    with tempfile.TemporaryDirectory() as scratch:
-        streams = Path(scratch, "out"), Path(scratch, "err")
-        place = (os.path.abspath(cwd or "."), dict(os.environ), streams)
-        process = _FORKS.Process(target=_run_command, args=(command[len(COMMAND) :], *place))
-        process.start()
-        process.join(timeout)
-        if process.exitcode is None:
-            process.kill()
-            raise subprocess.TimeoutExpired(command, timeout)
-        return subprocess.CompletedProcess(command, process.exitcode, *map(Path.read_text, streams))
-
-
-def _run_command(arguments, cwd, environment, streams):
-    from openral_census.cli.main import main
-
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(environment)
-    for descriptor, file in enumerate(streams, 1):
-        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
-    sys.argv = ["openral-census", *arguments]
-    # Its workers are forks too.
-    forks = multiprocessing.get_context("fork")
-    with mock.patch.object(multiprocessing, "get_context", lambda *_: forks):
-        main()
+    process = fork_census(*arguments, cwd=cwd)
+    try:
+        output, errors = process.communicate(timeout)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 
 def start_census(*arguments, **options):
+    """As a user starts it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **pipes, **options)
 

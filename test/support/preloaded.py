@@ -1,4 +1,4 @@
-"""What the fork server of `commands.census` imports: the library, with its compiled loops."""
+"""What the fork server in `forks.py` imports: the library, with its compiled loops."""
 
 import gc
 

@@ -60,7 +60,7 @@ def check_grid(
     rotations, centres = model.placements(positions)
     beyond_m, rows = settings.margin_m + settings.band_m, []
     for kind, own in model.kinds.items():
-        placed = (rotations[own], centres[own], model.sizes[own])
+        placed = (rotations[own], centres[own], model.sizes[own], model.shape_links[own])
         rows += SHAPE_KINDS[kind].nearest_cells(*placed, grid, beyond_m).tolist()
     if settings.tight_geometry:
         for number, test in staged_tests(model, positions, grid, settings).items():

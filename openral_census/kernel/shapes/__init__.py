@@ -14,11 +14,18 @@ class ShapeKind(Protocol):
     """Shapes are in the grid's frame, unless they come as arrays, which are in the base frame."""
 
     def nearest_cells(
-        self, rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+        self,
+        rotations: Floats,
+        centres: Floats,
+        sizes: Floats,
+        links: Ints,
+        grid: Grid,
+        beyond_m: float,
     ) -> Floats:
         """For each shape, a row for the whole grid and one for the cells that the kernel visits.
 
         A row is the least gap [m], its cell's index or -1, and the x, y and z of that cell.
+        A shape may give -1 where it cannot beat an earlier one on the same of `links`.
         """
 
     def cells_near(self, shape: Shape, grid: Grid, gap_m: float) -> Ints:

@@ -33,7 +33,7 @@ _SHORTEST_AXIS = 1e-9
 
 
 def nearest_cells(
-    rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+    rotations: Floats, centres: Floats, sizes: Floats, links: Ints, grid: Grid, beyond_m: float
 ) -> Floats:
     return _search(rotations, centres, sizes, layout_of(grid.lattice), grid.blocks, beyond_m)
 

@@ -62,9 +62,9 @@ _NORMALS = _spread_normals()
 
 
 def nearest_cells(
-    rotations: Floats, centres: Floats, sizes: Floats, grid: Grid, beyond_m: float
+    rotations: Floats, centres: Floats, sizes: Floats, links: Ints, grid: Grid, beyond_m: float
 ) -> Floats:
-    return _search(rotations, centres, sizes, layout_of(grid.lattice), grid.blocks, beyond_m)
+    return _search(rotations, centres, sizes, links, layout_of(grid.lattice), grid.blocks, beyond_m)
 
 
 def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
@@ -87,23 +87,54 @@ def _search(
     rotations: Floats,
     centres: Floats,
     sizes: Floats,
+    links: Ints,
     layout: Layout,
     blocks: CellBlocks,
     beyond_m: float,
 ) -> Floats:
+    """A link may have hundreds of spheres, so each looks only for what beats those before it."""
     found, rotation = np.empty((len(centres), 2, 5)), np.empty((3, 3))
     cell_m, size = layout[2], layout[3]
+    floors, anywhere, visited = np.empty(len(blocks[1])), math.inf, math.inf
     for capsule in range(len(centres)):
         radius, half_length, _ = row(sizes, capsule)
         centre = into_grid(layout, rotations[capsule], row(centres, capsule), rotation)
-        start, end = segment_ends(rotation, centre, half_length)
+        if capsule == 0 or links[capsule] != links[capsule - 1]:
+            anywhere = visited = math.inf
+            _bound_link(centre, _link_reach(centres, sizes, links, capsule), cell_m, blocks, floors)
+        ends = segment_ends(rotation, centre, half_length)
         core = (0.0, 0.0, half_length)
         window = visited_cells(rotation, centre, core, beyond_m + radius, cell_m, size)
-        gap, index = _nearest(start, end, radius, cell_m, blocks, ((0, 0, 0), size))
+        gap, index = _nearest(ends, radius, cell_m, blocks, ((0, 0, 0), size), floors, anywhere)
+        anywhere = gap
         if not note_cell(layout, gap, index, window, found[capsule, 0]):
-            gap, index = _nearest(start, end, radius, cell_m, blocks, window)
+            gap, index = _nearest(ends, radius, cell_m, blocks, window, floors, visited)
+        visited = gap
         note_cell(layout, gap, index, window, found[capsule, 1])
     return found
+
+
+@compiled
+def _link_reach(centres: Floats, sizes: Floats, links: Ints, first: int) -> float:
+    """How far a link's capsules extend from the centre of its first."""
+    reach = 0.0
+    for other in range(first, len(centres)):
+        if links[other] == links[first]:
+            apart = length(subtract(row(centres, other), row(centres, first)))
+            reach = max(reach, apart + sizes[other, 0] + sizes[other, 1])
+    return reach
+
+
+@compiled
+def _bound_link(
+    centre: Vector, reach: float, cell_m: float, nest: CellBlocks, floors: Floats
+) -> None:
+    """Fill `floors` with a gap that no capsule within this ball goes under, for each block."""
+    for block in range(len(floors)):
+        low, high = corners_at(nest[1], block)
+        half = scale(add(subtract(high, low), (1.0, 1.0, 1.0)), cell_m / 2)
+        apart = point_to_box(subtract(centre, add(scale(low, cell_m), half)), half)
+        floors[block] = apart - reach - _BOUND_ROUNDING_M
 
 
 @compiled
@@ -125,20 +156,28 @@ def _to_cell(start: Vector, end: Vector, cell_m: float, cell: Coordinates) -> fl
 
 @compiled
 def _nearest(
-    start: Vector, end: Vector, radius: float, cell_m: float, nest: CellBlocks, window: Window
+    ends: tuple[Vector, Vector],
+    radius: float,
+    cell_m: float,
+    nest: CellBlocks,
+    window: Window,
+    floors: Floats,
+    ceiling: float,
 ) -> tuple[float, int]:
-    """The least gap and its cell's index, or -1. The lowest index wins a tie."""
-    cells, blocks, _ = nest
+    """The least gap under `ceiling` and its cell's index, or -1. The lowest index wins a tie."""
+    (start, end), (cells, blocks, _) = ends, nest
     bounds, likeliest = np.full(len(blocks), math.inf), 0
     for block in range(len(blocks)):
+        if floors[block] >= ceiling:
+            continue
         low, high = corners_at(blocks, block)
         if meets_window(low, high, window):
             bounds[block] = _bound(start, end, cell_m, low, high) - radius
             likeliest = block if bounds[block] < bounds[likeliest] else likeliest
 
-    best_gap, best_index = math.inf, -1
+    best_gap, best_index = ceiling, -1
     for turn in range(len(blocks)):
-        block = (likeliest + turn) % len(blocks)
+        block = likeliest + turn - len(blocks) * (likeliest + turn >= len(blocks))
         if bounds[block] >= best_gap:
             continue
         for member in range(blocks[block, 6], blocks[block, 7]):
