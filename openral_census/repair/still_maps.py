@@ -19,8 +19,6 @@ from openral_census.repair.ceiling import highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
 from openral_census.scenes.world import World
-from openral_census.truth.contacts import find_contacts
-from openral_census.truth.inspection import contact_findings
 
 # By link; None if the grid is empty or the link is wholly outside it.
 LinkMinima = dict[str, float | None]
@@ -102,7 +100,7 @@ class StillMaps:
     def _clear(self, pose: Floats) -> ByGrid[bool]:
         """The robot must have been placed in this pose, and its contacts found."""
         scene = self.joints.world.scene_of(self.joints.data)
-        findings = contact_findings(scene, find_contacts(scene, self.setup.model))
+        findings = self.setup.inspect(scene).findings
         ideal, live = (
             self.setup.judge(self.joints.readings(pose), {name: self._maps[name]}, findings)
             for name in (IDEAL, LIVE)

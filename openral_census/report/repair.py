@@ -22,7 +22,7 @@ def verdict_line(repair: Repair) -> str:
         return f"nothing to fix: every link has {wanted} already"
     if repair.best is None:
         return f"NO FIX: no pose was found with {wanted}"
-    return f"fixed: the {_KINDS[repair.best]} answer leaves every link {wanted}"
+    return f"fixed: the {_KINDS[repair.best]} answer leaves every link {wanted} from the cells"
 
 
 def clearance_table(repair: Repair) -> Table:

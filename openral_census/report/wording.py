@@ -25,7 +25,10 @@ def grid_word(verdict: GridVerdict | None) -> str:
 def self_text(check: SelfCollision) -> str:
     if check.pair is None:
         return "every pair is allowed"
-    return f"{' against '.join(check.pair)}, {millimetres(check.gap_m, signed=True)} mm"
+    margin = (
+        f" at a margin of {millimetres(check.margin_m, signed=True)} mm" if check.margin_m else ""
+    )
+    return f"{' against '.join(check.pair)}, {millimetres(check.gap_m, signed=True)} mm{margin}"
 
 
 def verdict_text(verdict: GridVerdict | None) -> str:

@@ -34,7 +34,12 @@ class Joint:
     def reading(self, physical: float) -> float:
         if not self.curve:
             return physical
-        return float(np.interp(physical, *np.transpose(sorted(pair[::-1] for pair in self.curve))))
+        positions, readings = np.transpose(sorted(pair[::-1] for pair in self.curve))
+        # What lies beyond the curve is kept as it is, so that the limits can catch it.
+        beyond = physical - np.clip(physical, positions[0], positions[-1])
+        return float(
+            np.interp(physical, positions, readings) + beyond * np.sign(readings[-1] - readings[0])
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -38,15 +38,15 @@ class Flex:
     radius_m: float
 
 
-def read_flexes(model: mujoco.MjModel, data: mujoco.MjData, robot_bodies: Mask) -> tuple[Flex, ...]:
-    """Without the elements that are pinned to the robot."""
+def read_flexes(model: mujoco.MjModel, data: mujoco.MjData, arm_bodies: Mask) -> tuple[Flex, ...]:
+    """Without the elements that are pinned to the arm."""
     flexes = []
     for flex in np.flatnonzero(model.flex_contype | model.flex_conaffinity).tolist():
         count, corners = model.flex_elemnum[flex], model.flex_dim[flex] + 1
         vertices = model.flex_elem[model.flex_elemdataadr[flex] :][: count * corners]
         vertices = vertices.reshape(count, corners) + model.flex_vertadr[flex]
         bodies = model.flex_vertbodyid[vertices]
-        free = vertices[~(robot_bodies[bodies] & (bodies >= 0)).any(axis=1)]
+        free = vertices[~(arm_bodies[bodies] & (bodies >= 0)).any(axis=1)]
         name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) or f"flex #{flex}"
         flexes.append(Flex(name, data.flexvert_xpos[free], float(model.flex_radius[flex])))
     return tuple(flexes)

@@ -47,7 +47,8 @@ def find_link_geoms(
         children = [body for body in welded if model.body_parentid[body] in own]
         # Failing those, a link that is bolted to a moving one may be drawn as a part of it.
         shared = [carrier] if robot.kinematics.joints_above(link) else []
-        choices = [own + enclosed, children, shared] if not own else [own + enclosed, children]
+        whole = own + enclosed + _other_fingers(model, robot, link, bodies, loose)
+        choices = [whole, children] if own else [whole, children, shared]
         for usable, choice in product((geoms.solid, ~geoms.solid), choices):
             if len(chosen := np.flatnonzero(usable & np.isin(geoms.bodies, choice))):
                 found[link] = chosen.tolist()
@@ -57,6 +58,21 @@ def find_link_geoms(
                 name = model.body(carrier).name or f"body #{carrier}"
                 raise InputError(f"{link}: {name} has no solid geom, and none that is drawn")
     return found
+
+
+def _other_fingers(
+    model: mujoco.MjModel, robot: Robot, link: str, bodies: Mapping[str, int], loose: Sequence[int]
+) -> list[int]:
+    """A gripper's one link stands for every finger on that hand which is not a link itself."""
+    drive = robot.kinematics.links[link].drive
+    if not (drive and drive.joint.role == "gripper" and link in bodies):
+        return []
+    welds = model.body_weldid
+    carried_by = welds[model.body_parentid[welds]]
+    of_links = welds[list(bodies.values())]
+    return [
+        b for b in loose if carried_by[b] == carried_by[bodies[link]] and welds[b] not in of_links
+    ]
 
 
 def _carrier(robot: Robot, name: str, bodies: Mapping[str, int]) -> int | None:
@@ -75,4 +91,6 @@ def _is_enclosed(geoms: Geoms, body: int, shapes: Sequence[Shape]) -> bool:
     if any((outside_by(shape, geoms.shapes.positions[own]) <= 0).any() for shape in shapes):
         return True
     centres = [Shape(Kind.SPHERE, np.zeros(3), shape.frame_from_shape) for shape in shapes]
-    return any(separate(at, geoms.shapes[geom]).lower_m == 0 for at in centres for geom in own)
+    return any(
+        separate(at, geoms.shapes[geom]).lower_m == 0 for at in centres for geom in own.tolist()
+    )

@@ -17,6 +17,7 @@ from openral_census.geometry.shapes import Kind
 from openral_census.robot.kinematics import Drive, JointPositions
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding, bind_robot, body_pose, is_movable, read_joints
+from openral_census.scenes.couplings import followers
 from openral_census.scenes.geoms import Geoms, read_flexes, read_geoms
 from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
@@ -55,7 +56,11 @@ class World:
         data.qpos[:] = self.start.qpos
         data.mocap_pos[:], data.mocap_quat[:] = self.start.mocap_pos, self.start.mocap_quat
         self.set_joints(data, positions or {})
-        with collecting_warnings() as warnings, self._base_moved(data, odom_from_base):
+        with (
+            collecting_warnings() as warnings,
+            _awake(model),
+            self._base_moved(data, odom_from_base),
+        ):
             for step in (
                 mujoco.mj_kinematics,
                 mujoco.mj_comPos,
@@ -71,11 +76,14 @@ class World:
 
     def joint_values(self, positions: JointPositions) -> dict[int, float]:
         """By MuJoCo's joint id, the positions that these readings stand for. Mimics follow."""
-        return {
+        values = {
             joint: drive.position(positions[drive.joint.name])
             for joint, drive in self._drives
             if drive.joint.name in positions
         }
+        if not self.model.neq:
+            return values
+        return values | followers(self.model, self.start, values, self.binding.link_joints.values())
 
     def set_joints(self, data: mujoco.MjData, positions: JointPositions) -> None:
         values = self.joint_values(positions)
@@ -100,7 +108,7 @@ class World:
             contact_geoms=data.contact.geom.astype(np.int64).reshape(-1, 2),
             contact_gaps_m=data.contact.dist.copy(),
             warnings=self.warnings,
-            flexes=read_flexes(model, data, binding.robot_bodies),
+            flexes=read_flexes(model, data, self._arm_bodies),
             cast_on_fields=cast,
         )
 
@@ -136,6 +144,18 @@ class World:
         rides_a_mocap = (model.body_weldid == 0) & is_movable(model)
         welds = np.where(rides_a_mocap, model.body_rootid, model.body_weldid)
         return model.body_parentid.astype(np.int64), welds.astype(np.int64)
+
+    @cached_property
+    def _arm_bodies(self) -> Mask:
+        """The moving links' bodies and all that they carry, in a scene with a flex."""
+        moving = self.robot.model.moving_links if self.robot else ()
+        bodies, of_links = np.zeros(self.model.nbody, np.bool_), self.binding.link_bodies
+        bodies[[body for link, body in of_links.items() if link in moving]] = True
+        for body, parent in enumerate(
+            self.model.body_parentid.tolist() if self.model.nflex else ()
+        ):
+            bodies[body] |= bodies[parent]
+        return bodies
 
     @cached_property
     def _drives(self) -> list[tuple[int, Drive]]:
@@ -196,6 +216,17 @@ def load_world(state: State, robot: Robot | None = None) -> World:
     no_robot = Binding(np.zeros(model.nbody, np.bool_))
     world = World(state, model, start, geoms, no_robot, None, tuple(dict.fromkeys(warnings)))
     return world.with_robot(robot) if robot else world
+
+
+@contextmanager
+def _awake(model: mujoco.MjModel) -> Iterator[None]:
+    """With sleep enabled, MuJoCo would not place a fixed body again."""
+    flags = model.opt.enableflags
+    model.opt.enableflags = flags & ~int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
+    try:
+        yield
+    finally:
+        model.opt.enableflags = flags
 
 
 def _placement_of(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> tuple[Floats, Floats]:

@@ -171,3 +171,16 @@ def _with_robot(scene: Scene, model: CollisionModel, link: str, on_robot: Ints) 
         [geom for geom in on_robot[~spared].tolist() if geom not in allowed], np.int64
     )
     return touches_between(scene, links[link], others, _SELF_CONTACT_M)
+
+
+def spared_side_parts(scene: Scene, link: str) -> Touches:
+    """Overlaps with bodies that ride beside a link, on its parent. They may be furniture."""
+    links, bodies = scene.binding.link_geoms, scene.bodies
+    own = bodies.welds[scene.geoms.bodies[links[link][0]]]
+    above, body = [], own
+    while body := bodies.parents[body]:
+        above.append(body)
+    beside = scene.robot_geoms & scene.geoms.solid & ~np.isin(scene.geoms.bodies, above)
+    beside &= bodies.welds[scene.geoms.bodies] == bodies.welds[bodies.parents[own]]
+    beside[[geom for geoms in links.values() for geom in geoms]] = False
+    return touches_between(scene, links[link], np.flatnonzero(beside), _SELF_CONTACT_M)

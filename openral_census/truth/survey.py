@@ -13,7 +13,7 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
-from openral_census.truth.contacts import Touch, touches_with_world
+from openral_census.truth.contacts import Touch, spared_side_parts, touches_with_world
 from openral_census.truth.fit import Fit
 from openral_census.truth.gaps import Gaps, measure_gaps, world_above_floor
 from openral_census.truth.inspection import Inspection
@@ -61,6 +61,12 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
             inspection.contacts.with_robot[link].touches,
         )
         warnings += _misfits(link, truth, shapes, in_link, tight)
+        if link in robot.model.moving_links and not robot.simulation.body_prefixes:
+            warnings += (
+                f"{link}: overlaps {touch.body}, which counts as a neighbouring part of the robot; "
+                "if it is furniture, move it out of the robot's body tree"
+                for touch in spared_side_parts(scene, link).touches[:1]
+            )
     parts = {}
     for name, (geoms, stands_on_floor) in _unchecked_parts(scene, robot).items():
         if not geoms:

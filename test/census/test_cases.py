@@ -2,12 +2,13 @@
 
 import re
 
+import mujoco
 import pytest
 
 from openral_census import InputError, check_map, check_scene
 from openral_census.census.posing import assess_state
 from openral_census.scenes.sources.catalogue import one_state
-from support.rig import BACKDROP, check_rig, manifest, write_rig
+from support.rig import BACKDROP, check_rig, manifest, wall, write_rig, write_yaml
 
 
 @pytest.fixture
@@ -113,3 +114,35 @@ def test_a_fixed_link_may_stand_on_the_world_but_not_be_in_it(tmp_path):
 
     assert verdict('<geom type="plane" size="1 1 1" pos="0 0 0.001"/>') == "clear"
     assert verdict('<geom type="box" size="0.2 0.2 0.15" pos="0 0 0.1"/>') == "contact"
+
+
+def test_a_fixed_base_is_moved_though_the_scene_lets_bodies_sleep(tmp_path):
+    if not hasattr(mujoco.mjtEnableBit, "mjENBL_SLEEP"):
+        pytest.skip("this MuJoCo has no sleep")
+    scene, robot = write_rig(
+        tmp_path, BACKDROP + wall(0.2), extra='<option><flag sleep="enable"/></option>'
+    )
+    record = check_scene(scene, robot=robot, base=[0.21, 0, 0, 0])
+    assert (record["verdict"], record["links"]["head"]["contact_bodies"]) == ("stop", ["wall"])
+
+
+def test_what_is_declared_under_the_base_is_not_passed_in_silence(tmp_path):
+    def check(inside):
+        scene, robot = write_rig(tmp_path)
+        scene.write_text(scene.read_text().replace("<camera", inside + "<camera"))
+        return check_scene(
+            scene,
+            robot=write_yaml(
+                robot,
+                manifest()
+                | {
+                    "base_frame": "pedestal",
+                    "joints": [manifest()["joints"][0] | {"parent_link": "pedestal"}],
+                },
+            ),
+        )
+
+    assert "head: overlaps wall" in check(wall(-0.02))["warnings"][0]
+    assert check(wall(0.02))["warnings"] == []
+    cloth = '<flexcomp name="cloth" count="3 3 1" spacing=".1 .1 .1" pos="0 0 .5" dim="2"><edge equality="true"/></flexcomp>'
+    assert check(cloth)["verdict"] == "contact"

@@ -139,3 +139,11 @@ def test_a_clear_check_stays_clear_when_its_reader_stops_early():
     with start_census("check", "demo_sink", "--layouts", "15") as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_sweep_calls_no_pose_beyond_the_scenes_limits_clear(tmp_path):
+    scene, robot = write_rig(tmp_path)
+    scene.write_text(scene.read_text().replace('name="swivel"', 'name="swivel" range="-30 30"'))
+    done = census("sweep", scene, "--robot", robot, "--pose", "far=2", "--samples", "5", "--json")
+    poses = json.loads(done.stdout)["poses"]
+    assert (poses["reset"]["clear"]["live"], poses["far"]["clear"]["live"]) == (True, False)

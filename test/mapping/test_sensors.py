@@ -64,3 +64,13 @@ def test_a_stop_costs_one_depth_frame(tmp_path):
         )
     assert record["live"]["waterfall_m"]
     assert sum(len(call.args[1].kinds) for call in cast.call_args_list) == 3
+
+
+def test_a_sensor_with_no_intrinsics_is_left_out_and_named(tmp_path):
+    robot = two_eyed()
+    del robot["sensors"][1]["intrinsics"]
+    record = check_rig(tmp_path, robot=robot)
+    assert (record["cameras"], record["warnings"]) == (
+        ["eye"],
+        ["sensors[1].intrinsics: missing, so rear feeds no map"],
+    )

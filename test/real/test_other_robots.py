@@ -3,6 +3,9 @@
 import pytest
 
 from openral_census import check_scene
+from openral_census.robot.sources.manifest import load_robot
+from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.world import load_world
 
 SO101, UR5E, OPENARM = (
     ("so101", "newer/so101_follower"),
@@ -132,3 +135,20 @@ def test_moved_into_itself(check, robot, joints, pair):
         pair,
         "real_contact",
     )
+
+
+def test_the_openarms_finger_pair_is_both_fingers(check):
+    pose = [0.3, 0.17, -0.044, 1.564, -0.037, 0.424, 0.252]
+    record = check(*OPENARM, joints={f"left_joint{n}": q for n, q in enumerate(pose, 1)})
+    assert record["verdict"] == "contact"
+    assert record["links"]["openarm_left_finger_pair"]["contact_bodies"] == ["cube_blue"]
+
+
+def test_the_second_finger_follows_the_first(shared):
+    robot = load_robot(shared / f"openral/fleet/{OPENARM[1]}.yaml")
+    world = load_world(one_state(shared / "scenes/openarm/scene.xml"), robot)
+    values = {
+        world.model.joint(joint).name: q
+        for joint, q in world.joint_values({"left_gripper": 0.5}).items()
+    }
+    assert values == {"openarm_left_finger_joint1": 0.5, "openarm_left_finger_joint2": 0.5}

@@ -145,3 +145,31 @@ def test_an_mjcf_that_openral_refuses_is_refused(tmp_path, old, new, message):
     robot = with_asset(tmp_path, arm_mjcf(world="").replace(old, new))
     with pytest.raises(InputError, match=message):
         load_robot(write_yaml(tmp_path / "r.yaml", robot))
+
+
+def test_a_joint_below_the_base_frame_is_read_whatever_its_role(tmp_path):
+    robot = arm_manifest()
+    robot["joints"][0]["role"] = "base"
+    assert check_arm(tmp_path, {"shoulder": 0.8}, robot=robot)["verdict"] == "stop"
+
+
+@pytest.mark.parametrize("kind", ["floating", "planar"])
+def test_the_kernel_holds_other_joints_still(tmp_path, kind):
+    robot = arm_manifest()
+    robot["joints"][0]["joint_type"] = kind
+    assert [
+        joint.name for joint in load_robot(write_yaml(tmp_path / "r.yaml", robot)).model.joints
+    ] == ["elbow", "wrist"]
+
+
+@pytest.mark.parametrize(
+    ("wrist", "verdict"), [(0.25, "clear"), (-0.05, "clear"), (-1.5, "unknown"), (0.7, "unknown")]
+)
+def test_a_gripper_beyond_its_curve_is_beyond_its_limits(tmp_path, wrist, verdict):
+    robot = arm_manifest()
+    robot["joints"][2] |= {
+        "role": "gripper",
+        "urdf_curve": [[0, 0], [1, 0.5]],
+        "position_limits": [0, 1],
+    }
+    assert check_arm(tmp_path, {"elbow": -1.5, "wrist": wrist}, robot=robot)["verdict"] == verdict

@@ -79,7 +79,7 @@ def add_loop(document):
             r"joints\[0\].origin_xyz\[2\]",
         ),
         (lambda m: m["joints"][0].update(axis_xyz=[0, 0, 0]), "axis_xyz is zero"),
-        (lambda m: m["sensors"][0].pop("intrinsics"), r"sensors\[0\].intrinsics"),
+        (lambda m: m["sensors"][0]["intrinsics"].pop("fx"), r"sensors\[0\].intrinsics"),
         (lambda m: m.update(simulation={"base_bdy": "x"}), "did you mean 'base_body'"),
         (add_loop, "loop"),
     ],

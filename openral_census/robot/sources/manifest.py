@@ -84,7 +84,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
             f"base_frame {manifest.base_frame} is not at the root link, {root.name}, which is "
             "where OpenRAL's kernel takes the grid's frame to be"
         )
-    simulation = _simulation_names(manifest)
+    sensors, simulation = sensors_of(manifest, warnings), _simulation_names(manifest)
     figures = manifest.model_dump_json() + repr((simulation, replacement and _figures(replacement)))
     return Robot(
         name=manifest.name,
@@ -92,7 +92,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
         base_frame=manifest.base_frame,
         model=model,
         model_source="mjcf" if replacement else "manifest",
-        sensors=sensors_of(manifest),
+        sensors=sensors,
         simulation=simulation,
         sha256=hashlib.sha256(figures.encode()).hexdigest(),
         warnings=tuple(warnings),
@@ -106,7 +106,7 @@ def kinematics_of(manifest: Manifest) -> Kinematics:
             raise InputError(f"joints: name {name!r} appears {count} times")
     for name in manifest.base_joints or ():
         _require_name("base_joints", "joint", name, names)
-    moving = [entry for entry in manifest.joints if entry.joint_type != "fixed"]
+    moving = [entry for entry in manifest.joints if entry.moves]
     joints = {entry.name: _joint(entry, manifest) for entry in moving}
 
     links = [_link(entry, None) for entry in manifest.fixed_attachments or ()]
@@ -125,7 +125,9 @@ def kinematics_of(manifest: Manifest) -> Kinematics:
 
 
 def _joint(entry: JointEntry, manifest: Manifest) -> Joint:
-    is_base = entry.role == "base" or entry.name in (manifest.base_joints or ())
+    is_base = entry.name in (manifest.base_joints or ()) or (
+        entry.role == "base" and entry.child_link in _links_above_base(manifest)
+    )
     return Joint(
         name=entry.name,
         slides=entry.joint_type == "prismatic",
@@ -133,6 +135,20 @@ def _joint(entry: JointEntry, manifest: Manifest) -> Joint:
         limits=None if entry.joint_type == "continuous" else entry.position_limits,
         curve=tuple(sorted(entry.urdf_curve or ())),
     )
+
+
+def _links_above_base(manifest: Manifest) -> set[str]:
+    """With the base frame itself. A joint below it moves shapes in the grid, whatever its role."""
+    entries = (*manifest.joints, *(manifest.fixed_attachments or ()))
+    parents, link, found = (
+        {e.child_link: e.parent_link for e in entries},
+        manifest.base_frame,
+        set(),
+    )
+    while link in parents and link not in found:
+        found.add(link)
+        link = parents[link]
+    return found
 
 
 def _drive(entry: JointEntry | MimicEntry, joint: Joint) -> Drive:

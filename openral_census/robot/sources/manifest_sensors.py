@@ -8,13 +8,18 @@ from openral_census.robot.sensors import BODY_FROM_OPTICAL, Lens, Mount, Sensor,
 from openral_census.robot.sources.schema import DepthSensorEntry, Manifest, OtherSensorEntry
 
 
-def sensors_of(manifest: Manifest) -> tuple[Sensor, ...]:
+def sensors_of(manifest: Manifest, warnings: list[str]) -> tuple[Sensor, ...]:
     entries = manifest.sensors or ()
-    depth = [entry for entry in entries if isinstance(entry, DepthSensorEntry)]
-    return tuple(_sensor(entry, entries) for entry in depth)
+    sensors = []
+    for number, entry in enumerate(entries):
+        if isinstance(entry, DepthSensorEntry) and entry.intrinsics:
+            sensors.append(_sensor(entry, Lens(**entry.intrinsics.model_dump()), entries))
+        elif isinstance(entry, DepthSensorEntry):
+            warnings.append(f"sensors[{number}].intrinsics: missing, so {entry.name} feeds no map")
+    return tuple(sensors)
 
 
-def _sensor(entry: DepthSensorEntry, every: Sequence[OtherSensorEntry]) -> Sensor:
+def _sensor(entry: DepthSensorEntry, lens: Lens, every: Sequence[OtherSensorEntry]) -> Sensor:
     on_body = None
     if placed := entry.sim_placement:
         pose = looking_at(placed.pos, placed.target, placed.up)
@@ -25,7 +30,7 @@ def _sensor(entry: DepthSensorEntry, every: Sequence[OtherSensorEntry]) -> Senso
         name=entry.name,
         frame_id=entry.frame_id,
         optical_frame=entry.frame_id + "_optical_frame" * gets_a_child_frame,
-        lens=Lens(**entry.intrinsics.model_dump()),
+        lens=lens,
         range_m=entry.range_m,
         camera=entry.metadata.mjcf_camera or entry.sim_camera_name or entry.name,
         on_body=on_body,

@@ -55,13 +55,13 @@ class Attachment(_Section):
 
 class _Moving(Attachment):
     name: str
-    joint_type: Literal["revolute", "continuous", "prismatic", "fixed"]
+    joint_type: Literal["revolute", "continuous", "prismatic", "fixed", "floating", "planar"]
     axis_xyz: Triple = (0.0, 0.0, 1.0)
     sim_joint_name: str | None = None
 
     @model_validator(mode="after")
     def _need_axis(self) -> Self:
-        if self.joint_type != "fixed" and not any(self.axis_xyz):
+        if self.moves and not any(self.axis_xyz):
             raise ValueError("axis_xyz is zero")
         return self
 
@@ -70,6 +70,11 @@ class JointEntry(_Moving):
     position_limits: tuple[float, float] | None = None
     role: str | None = None
     urdf_curve: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=2)] | None = None
+
+    @property
+    def moves(self) -> bool:
+        """The kernel holds floating and planar joints still."""
+        return self.joint_type in ("revolute", "continuous", "prismatic")
 
     @model_validator(mode="after")
     def _need_ranges(self) -> Self:
@@ -189,7 +194,7 @@ class OtherSensorEntry(_Section):
 class DepthSensorEntry(OtherSensorEntry):
     name: str
     frame_id: str
-    intrinsics: _Intrinsics
+    intrinsics: _Intrinsics | None = None
     range_min_m: NonNegative | None = None
     range_max_m: Positive | None = None
     metadata: _SensorMetadata = _SensorMetadata()
