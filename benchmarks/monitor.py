@@ -20,15 +20,15 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from openral_census.census.setup import load_setup
+from openral_census.mapping.camera import capture_clouds
 from openral_census.mapping.ideal import ideal_grid
+from openral_census.mapping.mapper import map_clouds
 from openral_census.ros.nodes import messages
 from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.world import load_world
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
 sys.path.insert(0, str(TESTS))
-from openral_census.mapping.camera import capture_clouds
-from openral_census.mapping.mapper import map_clouds
-from openral_census.scenes.world import load_world
 from support.commands import COMMAND, children_of  # noqa: E402
 from support.peer import Peer  # noqa: E402
 

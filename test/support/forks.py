@@ -69,7 +69,7 @@ def _run_command(arguments, cwd, environment, scratch):
     sys.argv = ["openral-census", *arguments]
     forking = SimpleNamespace(**vars(subprocess) | {"Popen": _fork_node})
     with (
-        mock.patch.object(multiprocessing, "get_context", lambda *_: _FORKS),
+        mock.patch.object(multiprocessing, "get_context", return_value=_FORKS),
         mock.patch.object(supervisor, "subprocess", forking),
     ):
         main()

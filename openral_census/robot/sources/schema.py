@@ -59,6 +59,11 @@ class _Moving(Attachment):
     axis_xyz: Triple = (0.0, 0.0, 1.0)
     sim_joint_name: str | None = None
 
+    @property
+    def moves(self) -> bool:
+        """The kernel holds floating and planar joints still."""
+        return self.joint_type in ("revolute", "continuous", "prismatic")
+
     @model_validator(mode="after")
     def _need_axis(self) -> Self:
         if self.moves and not any(self.axis_xyz):
@@ -70,11 +75,6 @@ class JointEntry(_Moving):
     position_limits: tuple[float, float] | None = None
     role: str | None = None
     urdf_curve: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=2)] | None = None
-
-    @property
-    def moves(self) -> bool:
-        """The kernel holds floating and planar joints still."""
-        return self.joint_type in ("revolute", "continuous", "prismatic")
 
     @model_validator(mode="after")
     def _need_ranges(self) -> Self:
