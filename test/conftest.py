@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from filelock import FileLock
@@ -8,9 +10,11 @@ from hypothesis import HealthCheck, settings
 
 from openral_census.base.workers import collect_garbage_rarely
 from openral_census.census.setup import load_setup
+from openral_census.runs import local
 from support.arm import write_arm_scenes
 from support.commands import HALF, census, read_records
 from support.data import ROOT, shared_folder
+from support.forks import FORK_SERVER
 
 # For every process that a test starts: idle BLAS threads and GLFW cost a quarter of its start.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
@@ -28,7 +32,9 @@ settings.register_profile(
     max_examples=int(os.environ.get("CENSUS_EXAMPLES", 100)),
     suppress_health_check=[HealthCheck.too_slow],
 )
-settings.load_profile("census")
+# For a second run of the same tests on other libraries.
+settings.register_profile("brief", settings.get_profile("census"), max_examples=15)
+settings.load_profile(os.environ.get("CENSUS_HYPOTHESIS", "census"))
 # A background job is born ignoring Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -129,3 +135,12 @@ def half_run(run_once):
     """The folder of `HALF`, for tests that take it again."""
     folder, _ = run_once("half", *HALF, "--out", "run")
     return folder / "run"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forked_workers():
+    """For `run_census` in this process. `start_census` covers the spawning of workers."""
+    with mock.patch.object(
+        local, "multiprocessing", SimpleNamespace(get_context=lambda _: FORK_SERVER)
+    ):
+        yield

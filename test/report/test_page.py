@@ -16,6 +16,13 @@ FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
 ]
+# Drawing in software takes ten seconds a page, so most tests see it as a browser without WebGL does.
+NO_WEBGL = """{
+  const getContext = HTMLCanvasElement.prototype.getContext;
+  HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
+    return kind.includes("webgl") ? null : getContext.call(this, kind, ...rest);
+  };
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +44,9 @@ def open_report(browser):
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
 
-    def open_at(folder, address=""):
+    def open_at(folder, address="", *, webgl=False):
+        if not webgl:
+            page.add_init_script(NO_WEBGL)
         page.goto((folder / "report.html").as_uri() + address)
         page.wait_for_selector("#state[aria-busy=false]")
         return page
@@ -60,7 +69,7 @@ def traces(page, chart):
 
 def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     assert (real_run / "report.html").stat().st_size < 15e6
-    page = open_report(real_run)
+    page = open_report(real_run, webgl=True)
     assert "stops 86 of 240" in page.inner_text("h1")
     assert page.locator(".tile .mark:nth-child(2):not(.clear)").count() == 86
     assert sum(traces(page, "minima").values()) == 240 + 2

@@ -30,7 +30,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_folder(tmp_path, half_run)
 def test_a_silent_workers_states_go_to_the_other(tmp_path, half_run):
     out = tmp_path / "out"
     with cluster(tmp_path, workers=2) as (address, (_, victim, _)):
-        process = fork_census(*HALF, "--scheduler", address, "--out", out, "--timeout", 30)
+        process = fork_census(*HALF, "--scheduler", address, "--out", out, "--timeout", 20)
         wait_for(lambda: stored_count(out) >= 12)
         victim.send_signal(signal.SIGSTOP)
         _, errors = process.communicate(timeout=300)

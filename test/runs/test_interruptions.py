@@ -60,7 +60,7 @@ def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_
 
 
 def test_a_worker_that_hangs_costs_no_state(tmp_path, half_run):
-    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 30)
+    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 20)
     wait_for(lambda: stored_count(tmp_path) >= 2)
     (hung,) = children_of(process, "spawn_main")
     os.kill(hung, signal.SIGSTOP)

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-_SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(["support.forks", "support.preloaded"])
+FORK_SERVER = multiprocessing.get_context("forkserver")
+FORK_SERVER.set_forkserver_preload(["support.forks", "support.preloaded"])
 _FORKS = multiprocessing.get_context("fork")
 
 
@@ -54,7 +54,7 @@ class Forked:
 def fork_census(*arguments, cwd=None):
     scratch = tempfile.TemporaryDirectory()
     place = (os.path.abspath(cwd or "."), dict(os.environ), scratch.name)
-    return Forked(_SERVER, _run_command, [*map(str, arguments)], *place, scratch=scratch)
+    return Forked(FORK_SERVER, _run_command, [*map(str, arguments)], *place, scratch=scratch)
 
 
 def _run_command(arguments, cwd, environment, scratch):

@@ -1,9 +1,18 @@
-"""What the fork server in `forks.py` imports: the library, with its compiled loops."""
+"""What the fork server in `forks.py` imports: the library, warmed by a state and its report."""
 
 import gc
+import tempfile
+from pathlib import Path
 
 from openral_census import check_scene
 from openral_census.cli import main  # noqa: F401
+from openral_census.records.run_folder import load_run
+from openral_census.report.document import write_report
+from openral_census.ros import supervisor  # noqa: F401
+from support.rig import BACKDROP, wall
+from support.rig_runs import run_rigs
 
 check_scene("demo_fridge", layout=1)
+with tempfile.TemporaryDirectory() as scratch:
+    write_report(load_run(run_rigs(Path(scratch), BACKDROP + wall(0.01))))
 gc.freeze()

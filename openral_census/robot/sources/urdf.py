@@ -118,6 +118,8 @@ def _parse_element(element: etree._Element, file: Path) -> yourdfpy.Robot:
 
 
 def _joint(joint: yourdfpy.Joint, file: Path) -> dict[str, Any]:
+    if joint.type in ("floating", "planar"):
+        raise InputError(f"{file}: joint {joint.name}: joint_type {joint.type} cannot be posed")
     origin, limit = _pose(joint.origin), joint.limit or yourdfpy.Limit()
     entry = {
         "name": joint.name,
