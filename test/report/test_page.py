@@ -15,6 +15,7 @@ from support.rig_runs import run_rigs
 FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
     *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
+    *("--disable-gpu-compositing", "--disable-gpu-rasterization"),
 ]
 # Drawing in software takes ten seconds a page, so most tests see it as a browser without WebGL does.
 NO_WEBGL = """{
