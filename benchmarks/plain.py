@@ -113,10 +113,8 @@ def leaves(world: World, scene: Scene, setup: Setup) -> list[tuple[Floats, float
 
 
 def bridged_cells(scene: Scene, lattice: Lattice, cubes: list[tuple[Floats, float]]) -> Ints:
-    grid_from_odom, cell_m = (
-        (scene.odom_from_base @ lattice.base_from_grid).inverse(),
-        lattice.resolution_m,
-    )
+    grid_from_odom = (scene.odom_from_base @ lattice.base_from_grid).inverse()
+    cell_m = lattice.resolution_m
     occupancy = lattice.empty_occupancy()
     for side in {side for _, side in cubes}:
         centres = grid_from_odom.apply(np.array([at for at, own in cubes if own == side]))

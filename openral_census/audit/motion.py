@@ -24,10 +24,8 @@ def _speeds_and_spins(
     """MuJoCo gives a body's twist at its whole tree's centre of mass."""
     speeds, spins = np.empty(len(bodies)), np.empty(len(bodies))
     for index, body in enumerate(bodies):
-        spin, lever = (
-            row(twists, body),
-            subtract(row(centres, body), row(tree_centres, roots[body])),
-        )
+        spin = row(twists, body)
+        lever = subtract(row(centres, body), row(tree_centres, roots[body]))
         velocity = add((twists[body, 3], twists[body, 4], twists[body, 5]), cross(spin, lever))
         speeds[index], spins[index] = length(velocity), length(spin)
     return speeds, spins

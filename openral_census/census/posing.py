@@ -26,10 +26,8 @@ def assess_state(
     """Joints that are not given stay as the state has them. `base` is in the scene's frame."""
     if joints is None and base is None:
         return assess_scene(open_scene(state, setup.robot), setup)
-    positions, odom_from_base = (
-        None if joints is None else setup.robot.name_positions(joints),
-        base_pose_of(base),
-    )
+    positions = None if joints is None else setup.robot.name_positions(joints)
+    odom_from_base = base_pose_of(base)
     return assess_scene(load_world(state, setup.robot).at(positions, odom_from_base), setup)
 
 

@@ -75,10 +75,8 @@ def audit(
     for flag, given, check in needs:
         if given and check not in settings.checks:
             raise InputError(f"{flag} is for {check}, which --only leaves out")
-    setup, states = (
-        load_setup(robot, profile, camera),
-        list_states(scenes, layouts, seeds, keyframe=keyframe),
-    )
+    setup = load_setup(robot, profile, camera)
+    states = list_states(scenes, layouts, seeds, keyframe=keyframe)
     audits = {}
     with progress_bar(0, len(states)) as advance:
         for state in states:

@@ -45,10 +45,8 @@ def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
         )
     base_from_links, solids = robot.kinematics.base_from_links(scene.joint_positions), {}
     for link, body in scene.binding.link_bodies.items():
-        by_kernel, by_body = (
-            scene.odom_from_base @ base_from_links[link],
-            scene.odom_from_body(body),
-        )
+        by_kernel = scene.odom_from_base @ base_from_links[link]
+        by_body = scene.odom_from_body(body)
         # The body's frame is free of the manifest's rounded angles, where the two are the same.
         frame = by_body if is_same_frame(by_body, by_kernel) else by_kernel
         geoms = scene.shapes_of(scene.binding.link_geoms[link])

@@ -45,10 +45,8 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
         if shape.kind == Kind.PLANE:
             outline, sweep = _plane_patch(local, spacing_m), _sweep_patches
         else:
-            outline, sweep = (
-                _arcs_reaching(local, _rings(shape.kind, as_vector(shape.size), spacing_m)),
-                _sweep_rings,
-            )
+            outline = _arcs_reaching(local, _rings(shape.kind, as_vector(shape.size), spacing_m))
+            sweep = _sweep_rings
     arguments = (outline, spacing_m, pose.rotation, pose.translation, lower, upper)
     points = np.empty((sweep(*arguments, np.empty((0, 3))), 3))
     return points[: sweep(*arguments, points)] if len(points) else points

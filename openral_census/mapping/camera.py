@@ -46,11 +46,9 @@ class DepthFrame:
 
     def cloud(self) -> Cloud:
         """A ray that met only the robot ends at the far limit, to clear the space there."""
-        ranges, pinhole, (near_m, far_m) = (
-            self.world_ranges,
-            self.camera.pinhole,
-            self.camera.range_m,
-        )
+        ranges = self.world_ranges
+        pinhole = self.camera.pinhole
+        (near_m, far_m) = self.camera.range_m
         valid = (ranges >= near_m) & (ranges <= far_m)
         kept = valid | (self.robot_ranges < ranges)
         ends = np.where(valid, ranges, far_m)

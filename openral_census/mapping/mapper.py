@@ -86,10 +86,8 @@ class Mapper:
     def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
         """The points and their origin in the octree's frame, and the furthest hit."""
         settings, points = self._profile.map, cloud.points.astype(np.float64)
-        origin, range_m = (
-            cloud.odom_from_optical.translation - self._origin_m,
-            furthest_hit_m(settings, cloud),
-        )
+        origin = cloud.odom_from_optical.translation - self._origin_m
+        range_m = furthest_hit_m(settings, cloud)
         if clip_m := settings.clip_m:
             points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
         extent_m = _HALF_EXTENT_CELLS * settings.resolution_m

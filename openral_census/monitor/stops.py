@@ -58,10 +58,8 @@ def record_incident(
     measured = replace(blank_record(state or "", setup), status="unknown", reason=status.reason)
     seen, assumptions = tuple[str, ...](), tuple[str, ...]()
     if assessment := _assess(incident, folder, setup, state):
-        measured, seen = (
-            record_of(assessment, state or ""),
-            _self_observed(assessment.verdict, setup),
-        )
+        measured = record_of(assessment, state or "")
+        seen = _self_observed(assessment.verdict, setup)
         if assessment.scene:
             assumptions = _assumptions(
                 assessment.verdict.joint_positions, incident.odom_from_base, setup

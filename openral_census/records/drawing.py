@@ -133,11 +133,9 @@ def _geoms(
 
 
 def _cubes(verdict: Verdict, scene: Scene, stop: _Stop) -> dict[Layer, Cubes]:
-    live, ideal, capture = (
-        verdict.grid_on(LIVE),
-        verdict.grid_on(IDEAL),
-        verdict.maps[LIVE].map.capture,
-    )
+    live = verdict.grid_on(LIVE)
+    ideal = verdict.grid_on(IDEAL)
+    capture = verdict.maps[LIVE].map.capture
     assert live and ideal and capture
     lattice, focus, leaves = live.lattice, stop.focus, parse_octree(capture, "the live map")
     base_from_odom = scene.odom_from_base.inverse()

@@ -47,10 +47,8 @@ class ContactRule:
     def __init__(self, joints: Joints, model: CollisionModel) -> None:
         self._joints, self._model = joints, _checked_against_itself(model, joints.at_start)
         joints.place(joints.start)
-        contacts, link_geoms = (
-            find_contacts(joints.world.at(), model),
-            joints.world.binding.link_geoms,
-        )
+        contacts = find_contacts(joints.world.at(), model)
+        link_geoms = joints.world.binding.link_geoms
         forbidden = [
             {geom, touch.geom}
             for by_link in (contacts.with_world, contacts.with_robot)

@@ -35,10 +35,8 @@ class StillMaps:
             values[~joints.of_base] for values in (joints.start, joints.lower, joints.upper)
         )
         clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
-        live, ideal = (
-            map_clouds(clouds, scene.odom_from_base, setup.profile),
-            ideal_map(scene, setup.profile),
-        )
+        live = map_clouds(clouds, scene.odom_from_base, setup.profile)
+        ideal = ideal_map(scene, setup.profile)
         assert live.grid and ideal.grid
         self._maps, self._grids = {LIVE: live, IDEAL: ideal}, ByGrid(ideal.grid, live.grid)
         findings = setup.inspect(scene).findings
@@ -59,10 +57,8 @@ class StillMaps:
 
     def check(self, arm: Floats, minima: ByGrid[LinkMinima] | None = None) -> PoseCheck:
         minima, pose = minima or self.minima(arm), self._pose(arm)
-        (ideal_m, ideal_link), (live_m, live_link) = (
-            self._least(minima.ideal),
-            self._least(minima.live),
-        )
+        (ideal_m, ideal_link) = self._least(minima.ideal)
+        (live_m, live_link) = self._least(minima.live)
         self_check = check_self(self.setup.model, self.joints.readings(pose))
         stops_itself = self_check is not None and self_check.stops
         self.joints.place(pose)

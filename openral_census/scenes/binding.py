@@ -178,10 +178,8 @@ def _bind_base(
     # The body above the first joint is the link above it, or else has the fixed mounts folded in.
     joint = link_joints[first.name]
     body = int(model.body_parentid[model.jnt_bodyid[joint]])
-    origin, axis = (
-        base_from[first.name].translation,
-        base_from[first.name].rotation @ first.drive.axis,
-    )
+    origin = base_from[first.name].translation
+    axis = base_from[first.name].rotation @ first.drive.axis
 
     def miss(body_from_base: Pose) -> float:
         odom_from_base = body_pose(data, body) @ body_from_base

@@ -145,10 +145,8 @@ def top_of(shape: Shape) -> float:
 
 
 def _meets_flex(scene: Scene, geoms: Sequence[int], flex: Flex) -> bool:
-    lower, upper = (
-        flex.elements.min(axis=1) - flex.radius_m,
-        flex.elements.max(axis=1) + flex.radius_m,
-    )
+    lower = flex.elements.min(axis=1) - flex.radius_m
+    upper = flex.elements.max(axis=1) + flex.radius_m
     for geom in geoms:
         shape, (own_lower, own_upper) = as_collided(scene.geoms.shapes[geom]), scene.geom_bounds
         near = ((lower <= own_upper[geom]) & (upper >= own_lower[geom])).all(axis=1)

@@ -90,10 +90,8 @@ def _link_frames(scene: Scene, model: CollisionModel, fit: Fit) -> dict[str, tup
     """
     base_from_links, frames = model.kinematics.base_from_links(scene.joint_positions), {}
     for link, body in scene.binding.link_bodies.items():
-        by_kernel, by_body = (
-            scene.odom_from_base @ base_from_links[link],
-            scene.odom_from_body(body),
-        )
+        by_kernel = scene.odom_from_base @ base_from_links[link]
+        by_body = scene.odom_from_body(body)
         points = np.concatenate([extreme_points(each.shape)[0] for each in model.shapes_on(link)])
         drift_m = float(
             np.linalg.norm(by_kernel.apply(points) - by_body.apply(points), axis=1).max()

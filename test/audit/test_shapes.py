@@ -105,10 +105,8 @@ def test_the_tree_agrees_with_every_triangle_tried(seed):
     random = np.random.default_rng(seed)
     cloud = random.normal(size=(3 * 4**seed + 1, 3))
     hull = hull_of_points(cloud / np.linalg.norm(cloud, axis=1, keepdims=True) * (1, 2, 0.5))
-    surface, points = (
-        Surface(hull.mesh.vertices[hull.mesh.faces]),
-        random.normal(size=(200, 3)) / 1.5,
-    )
+    surface = Surface(hull.mesh.vertices[hull.mesh.faces])
+    points = random.normal(size=(200, 3)) / 1.5
     assert (surface.encloses(points) == hull.holds(points)).all()
     solid = Shape(Kind.MESH, np.zeros(3), Pose(), Mesh.hull_of(hull.mesh.vertices))
     outside = [

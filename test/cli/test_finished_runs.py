@@ -86,10 +86,8 @@ def test_diff_lists_what_changed_and_fails_only_on_a_new_stop(tmp_path):
 
 def test_diff_names_the_setting_that_differs(tmp_path):
     profile = write_profile(tmp_path, kernel={"margin_m": 0.03})
-    first, second = (
-        run_rigs(tmp_path / "a", wall(0.03)),
-        run_rigs(tmp_path / "b", wall(0.03), profile=profile),
-    )
+    first = run_rigs(tmp_path / "a", wall(0.03))
+    second = run_rigs(tmp_path / "b", wall(0.03), profile=profile)
     lines = [line.split() for line in census("diff", first, second).stdout.splitlines()]
     assert ["kernel.margin_m", "0.0", "0.03"] in lines
     assert any("NEW" in line for line in lines)

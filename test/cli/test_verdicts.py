@@ -72,10 +72,8 @@ def test_diff_fails_on_a_new_self_stop_or_contact(arm_run, scenes, tmp_path):
     for layout in range(1, 5):
         shutil.copy(scenes / "arm_L1.xml", tmp_path / f"arm_L{layout}.xml")
     run_census(tmp_path, tmp_path / "before", robot=scenes / "arm.yaml", jobs=1)
-    worse, better = (
-        census("diff", tmp_path / "before", arm_run),
-        census("diff", arm_run, tmp_path / "before"),
-    )
+    worse = census("diff", tmp_path / "before", arm_run)
+    better = census("diff", arm_run, tmp_path / "before")
     assert (worse.returncode, better.returncode) == (1, 0)
     assert "2 new stops, 1 new contact" in worse.stdout
 

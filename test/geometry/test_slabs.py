@@ -43,11 +43,9 @@ def test_cells_within_a_gap_are_all_found(rng):
 
 @given(generators)
 def test_a_positive_gap_never_exceeds_the_distance(rng):
-    lattice, pose, half = (
-        Lattice(Pose(), 0.025, (1, 1, 1)),
-        random_pose(rng),
-        rng.uniform(0.01, 0.1, 3),
-    )
+    lattice = Lattice(Pose(), 0.025, (1, 1, 1))
+    pose = random_pose(rng)
+    half = rng.uniform(0.01, 0.1, 3)
     gap, _ = least_cell_gap(box_slabs(pose, half, 0.025), Grid(lattice, np.array([0])))
     cell = Shape(Kind.BOX, np.full(3, 0.0125), Pose(translation=np.full(3, 0.0125)))
     distance = coal_gap(Shape(Kind.BOX, half, pose), cell)

@@ -32,10 +32,8 @@ def staged_twin(model, joints, grid, margin, calls):
             low, high = box.tight.lower_m, box.tight.upper_m
             along = DOP_AXES @ pose.inverse().apply(centre)
             reach = half * np.abs(DOP_AXES @ pose.rotation.T).sum(axis=1)
-            middle, spread = (
-                pose.apply((low + high)[:3] / 2),
-                np.abs(pose.rotation) @ (high - low)[:3] / 2,
-            )
+            middle = pose.apply((low + high)[:3] / 2)
+            spread = np.abs(pose.rotation) @ (high - low)[:3] / 2
             d = max(
                 *(low - along - reach),
                 *(along - reach - high),
@@ -64,10 +62,8 @@ def test_the_mirror_equals_the_staged_twin_and_only_removes_stops(model, rng, ma
     grid = Grid(lattice, np.unique(x + 200 * (y + 200 * z)))
     tight = KernelSettings(margin_m=margin, tight_geometry=True, hull_calls=calls)
 
-    minima, trips = (
-        check_grid(model, joints, grid, tight),
-        tripping_cells(model, joints, grid, tight),
-    )
+    minima = check_grid(model, joints, grid, tight)
+    trips = tripping_cells(model, joints, grid, tight)
     by_boxes = tripping_cells(model, joints, grid, KernelSettings(margin_m=margin))
     for link, gaps in staged_twin(model, joints, grid, margin, calls).items():
         assert minima.links[link].gap_m == pytest.approx(gaps.min(), abs=1e-6)

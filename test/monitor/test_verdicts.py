@@ -15,10 +15,8 @@ OPEN = {"shoulder": 0.0, "elbow": -1.5, "wrist": 0.0}
 def room():
     """A grid that holds the whole arm, with one cell in a corner."""
     occupancy = (np.arange(20**3) == 0).astype(np.uint8)
-    corner, size = (
-        make("geometry_msgs/Point", x=-1.0, y=-1.0, z=-0.5),
-        {f"size_{axis}": 20 for axis in "xyz"},
-    )
+    corner = make("geometry_msgs/Point", x=-1.0, y=-1.0, z=-0.5)
+    size = {f"size_{axis}": 20 for axis in "xyz"}
     return voxels([], header=header(), origin=corner, resolution=0.1, occupancy=occupancy, **size)
 
 

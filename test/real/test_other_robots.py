@@ -7,11 +7,9 @@ from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.sources.catalogue import one_state
 from openral_census.scenes.world import load_world
 
-SO101, UR5E, OPENARM = (
-    ("so101", "newer/so101_follower"),
-    ("ur5e", "july/ur5e"),
-    ("openarm", "newer/openarm_capsules"),
-)
+SO101 = ("so101", "newer/so101_follower")
+UR5E = ("ur5e", "july/ur5e")
+OPENARM = ("openarm", "newer/openarm_capsules")
 
 
 @pytest.fixture

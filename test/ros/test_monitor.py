@@ -135,10 +135,8 @@ def test_a_cloud_is_received_from_every_kind_of_publisher(peer, started, tmp_pat
     qos = {"best_effort": qos_profile_sensor_data, "reliable": 5, "transient_local": LATCHED}[
         policy
     ]
-    clouds, joints = (
-        peer.publisher(PointCloud2, "/points", qos),
-        peer.publisher(JointState, "/joint_states", qos),
-    )
+    clouds = peer.publisher(PointCloud2, "/points", qos)
+    joints = peer.publisher(JointState, "/joint_states", qos)
     cloud = messages.points_message(eye, np.array([[0.51, 0.01, 0]], np.float32))
     clouds.publish(cloud)
 

@@ -70,10 +70,8 @@ def staged_tests(
         if len(suspects):
             gaps_m = gaps_to_cells(dop, grid, suspects)
             if tight.hull is not None:
-                hull, tested = (
-                    Shape(Kind.MESH, each.shape.size, pose, tight.hull),
-                    suspects[:hull_calls],
-                )
+                hull = Shape(Kind.MESH, each.shape.size, pose, tight.hull)
+                tested = suspects[:hull_calls]
                 hull_calls -= len(tested)
                 _raise_to_hull_gaps(gaps_m, hull, lattice, tested)
             by_box = gaps_to_cells(box_slabs(pose, each.shape.size, cell_m), grid, suspects)

@@ -140,11 +140,9 @@ def _joint(entry: JointEntry, manifest: Manifest) -> Joint:
 def _links_above_base(manifest: Manifest) -> set[str]:
     """With the base frame itself. A joint below it moves shapes in the grid, whatever its role."""
     entries = (*manifest.joints, *(manifest.fixed_attachments or ()))
-    parents, link, found = (
-        {e.child_link: e.parent_link for e in entries},
-        manifest.base_frame,
-        set(),
-    )
+    parents = {e.child_link: e.parent_link for e in entries}
+    link = manifest.base_frame
+    found = set()
     while link in parents and link not in found:
         found.add(link)
         link = parents[link]

@@ -41,10 +41,8 @@ def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray
                 f"stop: {' against '.join(itself.pair)} {millimetres(itself.gap_m, signed=True)} mm"
             )
         elif pair is None:
-            status.level, status.message = (
-                DiagnosticStatus.STALE,
-                f"unknown: {verdict.reason or live.problem}",
-            )
+            status.level = DiagnosticStatus.STALE
+            status.message = f"unknown: {verdict.reason or live.problem}"
         else:
             status.level = _level(pair, live)
             word = "stop" if status.level == DiagnosticStatus.ERROR else "clear"
@@ -88,10 +86,8 @@ def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
             piece.id, piece.type, piece.scale = len(shown) - 1, kind, messages.vector(scale)
             shown.append(piece)
     if live.stops and (grid := live.map.grid):
-        lattice, by_link = (
-            grid.lattice,
-            tripping_cells(setup.model, joints, grid, setup.profile.kernel),
-        )
+        lattice = grid.lattice
+        by_link = tripping_cells(setup.model, joints, grid, setup.profile.kernel)
         indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))

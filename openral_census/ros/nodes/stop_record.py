@@ -91,10 +91,8 @@ class _Leader:
         setup = self._setup
         try:
             scene = open_scene(state, setup.robot)
-            ideal, frames = (
-                ideal_map(scene, setup.profile),
-                capture_frames(scene, setup.robot, setup.profile.sensor),
-            )
+            ideal = ideal_map(scene, setup.profile)
+            frames = capture_frames(scene, setup.robot, setup.profile.sensor)
         except Exception as error:
             self._wait_for_answers(state, stamp)
             return Result(failed_record(state, self._setup, describe(error)))
