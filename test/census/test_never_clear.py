@@ -4,6 +4,8 @@ The kernel's shape is a 5 mm bead on each link, so that the kernel itself seldom
 Each fault has its control, the same scene without it, which must be clear.
 """
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -76,12 +78,17 @@ def beads():
 
 
 def verdict(folder, text, **options):
-    """Joints that a keyframe leaves out stay where the model has them."""
     (folder / "s.xml").write_text(text)
     profile = write_profile(folder, sensor={"stride": 16})
     return check_scene(
         folder / "s.xml", robot=write_yaml(folder / "r.yaml", beads()), profile=profile, **options
     )["verdict"]
+
+
+def in_a_world(folder, world, **options):
+    """Posed by name, since the world may have joints too, which the keyframe lacks."""
+    text = re.sub("<keyframe>.*</keyframe>", "", arm_mjcf(world=TABLE + world, **options))
+    return verdict(folder, text, joints=POSE)
 
 
 def numbers(values):
@@ -99,10 +106,8 @@ def test_a_link_in_a_solid(tmp_path_factory, solid, holder, hidden_by, look, rod
     inside = np.array([rng.uniform(0.12, 0.18), *rng.uniform(-0.005, 0.005, 2)]) + [0, 0, 0.5]
 
     def with_solid_at(position):
-        world = TABLE + HOLDERS[holder].format(f'pos="{numbers(position)}" quat="{turn}"', geom)
-        return verdict(
-            tmp_path_factory.getbasetemp(), arm_mjcf(POSE, world, rods=rods, extra=ASSETS + extra)
-        )
+        world = HOLDERS[holder].format(f'pos="{numbers(position)}" quat="{turn}"', geom)
+        return in_a_world(tmp_path_factory.getbasetemp(), world, rods=rods, extra=ASSETS + extra)
 
     assert with_solid_at(inside) in ("stop", "contact")
     assert with_solid_at(inside + [0, 0.3, 0]) == "clear"
@@ -138,8 +143,7 @@ def test_a_link_in_a_solid(tmp_path_factory, solid, holder, hidden_by, look, rod
 def test_a_link_in_a_solid_of_a_rarer_kind(tmp_path, world, extra):
     rods = (ROD.replace("<geom", '<geom name="rod"'), ROD, ROD)
     inside, beside = (
-        verdict(tmp_path, arm_mjcf(POSE, TABLE + world.format(y=y), rods=rods, extra=extra))
-        for y in (0, 0.5)
+        in_a_world(tmp_path, world.format(y=y), rods=rods, extra=extra) for y in (0, 0.5)
     )
     assert (inside != "clear", beside) == (True, "clear")
 

@@ -142,7 +142,9 @@ def test_an_mjcf_of_meshes_or_a_missing_one_leaves_the_manifests_model(tmp_path)
     ],
 )
 def test_an_mjcf_that_openral_refuses_is_refused(tmp_path, old, new, message):
-    robot = with_asset(tmp_path, arm_mjcf(world="").replace(old, new))
+    robot = with_asset(
+        tmp_path, re.sub("<keyframe>.*</keyframe>", "", arm_mjcf(world="")).replace(old, new)
+    )
     with pytest.raises(InputError, match=message):
         load_robot(write_yaml(tmp_path / "r.yaml", robot))
 

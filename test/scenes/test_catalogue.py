@@ -63,6 +63,7 @@ def test_a_state_named_twice_is_measured_once():
     assert len(keys(["demo_sink", "demo_sink"])) == 15
 
 
+@pytest.mark.filterwarnings("ignore:.*missing from the scenes")
 def test_layouts_choose_among_states():
     assert [key[1] for key in keys(["demo_sink"], "14-900000000000, 2")] == [2, 14, 15]
     with pytest.raises(InputError, match="no layout matches '40'; valid: 1-15"):
@@ -73,6 +74,7 @@ def test_layouts_choose_among_states():
         one_state("demo_sink")
 
 
+@pytest.mark.filterwarnings("ignore:.*missing from the scenes")
 def test_seeds_and_populations_choose_among_states(tmp_path):
     index = "scene,layout,seed,file,population\nsink,3,1,a.xml,\nsink,3,2,b.xml,pinned\nfree,9,2,c.xml,Unpinned\n"
     (tmp_path / "index.csv").write_text(index)
