@@ -1,4 +1,4 @@
-"""The monitor's latency, CPU and memory on a 141-cubed grid at 10 Hz and joints at 30 Hz.
+"""The monitor's latency, CPU and memory on `current`'s grid at 10 Hz and joints at 30 Hz.
 
 Usage: python benchmarks/monitor.py SCENE MANIFEST [SECONDS], where `openral_msgs` is installed.
 Latency runs from publishing a grid to receiving its minima, over DDS on loopback. For scale it is
