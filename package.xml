@@ -21,8 +21,31 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- MuJoCo, octomap-python and the other Python libraries come from pip: see setup.py. -->
 
+  <!-- rosdep has no key for octomap-python or plotly, and Ubuntu 24.04's numba, pydantic,
+       transforms3d or typer may be older than setup.py asks. The README's pip line covers both. -->
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <!-- For replay and fit. -->
+  <exec_depend>python3-collada</exec_depend>
+  <exec_depend>python3-lxml</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-trimesh-pip</exec_depend>
+  <exec_depend>python3-yourdfpy-pip</exec_depend>
+
+  <test_depend>ament_index_python</test_depend>
+  <test_depend>coal</test_depend>
+  <test_depend>python3-filelock</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from setuptools import find_packages, setup
 
 NAME = "openral_census"
-NODES = ("sim_bridge", "mapper", "kernel_mirror", "stop_record")
+EXECUTABLES = ("sim_bridge", "mapper", "kernel_mirror", "stop_record", "monitor", "plan_launch")
 
 here = Path(__file__).resolve().parent
 package = ElementTree.parse(here / "package.xml").getroot()
@@ -24,7 +24,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/config", glob("config/*")),
-        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
     # No ROS here: wheels of it would shadow the libraries of a real installation.
     install_requires=[
@@ -50,7 +50,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"openral-census = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.ros.nodes.{node}:main" for node in NODES),
+            *(f"{name} = {NAME}.ros.executables:{name}" for name in EXECUTABLES),
         ]
     },
     zip_safe=False,

@@ -40,32 +40,56 @@ def graph(
     ] = False,
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
+    joint_topic: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TOPIC",
+            help="The monitor's joints. Default: the HAL's own topic, or else /joint_states.",
+        ),
+    ] = None,
+    folder_limit_mb: Annotated[
+        float | None,
+        typer.Option(
+            metavar="MB",
+            help="Beyond this, the monitor saves no grids of clear starts. Default: 1024.",
+        ),
+    ] = None,
     odom_frame: options.OdomFrame = None,
+    discovery_range: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOCALHOST|SUBNET|SYSTEM_DEFAULT",
+            help="How far a census's simulated robot can be heard. Default: on this machine.",
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Take the census through the ROS 2 nodes, or watch a deployment, without `ros2 launch`."""
     from openral_census.records.run_folder import load_lean_run
-    from openral_census.ros.graph import census_graph
+    from openral_census.ros.planning import plan_graph
     from openral_census.ros.supervisor import run_graph
 
-    described = census_graph(
-        scenes or [],
-        mode="monitor" if monitor else None,
-        layouts=layouts,
-        seeds=seeds,
-        keyframe=keyframe,
-        camera=camera,
-        robot=robot,
-        profile=profile,
-        out=out,
-        overwrite=overwrite,
-        timeout_s=timeout,
-        keep_alive=keep_alive,
-        once=once or None,
-        map_topic=map_topic,
-        camera_info_topic=camera_info_topic,
-        odom_frame=odom_frame,
-    )
+    settings = {
+        "mode": "monitor" if monitor else None,
+        "scene": scenes,
+        "layouts": layouts,
+        "seeds": seeds,
+        "keyframe": keyframe,
+        "camera": camera,
+        "robot": robot,
+        "profile": profile,
+        "out": out,
+        "overwrite": overwrite,
+        "timeout_s": timeout,
+        "keep_alive": keep_alive,
+        "once": once,
+        "map_topic": map_topic,
+        "camera_info_topic": camera_info_topic,
+        "joint_topic": joint_topic,
+        "folder_limit_mb": folder_limit_mb,
+        "odom_frame": odom_frame,
+    }
+    described = plan_graph(settings, discovery_range)
     run_graph(described)
     if once:
         raise typer.Exit(_show_gate(described.folder, as_json))

@@ -21,25 +21,26 @@ from openral_census.records.grid_file import PlainLattice
 from openral_census.records.record import BasePose
 from openral_census.scenes.state import State
 
-RESET = "/census/reset"
-FAULT = "/census/fault"
-BASE_POSE = "/census/base_pose"
-CAMERA_POSE = "/census/camera_pose"
-CAMERAS = "/census/cameras"
-GRID = "/census/grid"
-GRID_INFO = "/census/grid_info"
-MINIMA = "/census/minima"
-MARKERS = "/census/markers"
-RECORD = "/census/record"
-STOP = "/census/stop"
-CLEARANCE = "/census/clearance"
-STATUS = "/census/status"
-INCIDENT = "/census/incident"
-FOLDER_READY = "/census/folder_ready"
-SAVE = "/census/save"
-NEW_EPISODE = "/census/new_episode"
-JOINT_STATES = "/joint_states"
-DIAGNOSTICS = "/diagnostics"
+# Relative, so that all that we publish follows the nodes' namespace.
+RESET = "census/reset"
+FAULT = "census/fault"
+BASE_POSE = "census/base_pose"
+CAMERA_POSE = "census/camera_pose"
+CAMERAS = "census/cameras"
+GRID = "census/grid"
+GRID_INFO = "census/grid_info"
+MINIMA = "census/minima"
+MARKERS = "census/markers"
+RECORD = "census/record"
+STOP = "census/stop"
+CLEARANCE = "census/clearance"
+STATUS = "census/status"
+INCIDENT = "census/incident"
+FOLDER_READY = "census/folder_ready"
+SAVE = "census/save"
+NEW_EPISODE = "census/new_episode"
+JOINT_STATES = "joint_states"
+DIAGNOSTICS = "diagnostics"
 
 # How long one of the monitor's nodes waits for the other, which may be compiling.
 PEER_PATIENCE_S = 120.0
@@ -133,7 +134,7 @@ Message = TypeVar("Message", bound=Stamped | OfRun)
 
 def camera_topics(cloud_topic: str, sensors: int) -> list[tuple[str, str]]:
     """For each camera, the topics of its cloud and its pose. A robot with no sensor gets one."""
-    others = [(f"/census/cloud_{n}", f"{CAMERA_POSE}_{n}") for n in range(2, sensors + 1)]
+    others = [(f"census/cloud_{n}", f"{CAMERA_POSE}_{n}") for n in range(2, sensors + 1)]
     return [(cloud_topic, CAMERA_POSE), *others]
 
 

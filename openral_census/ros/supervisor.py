@@ -1,4 +1,4 @@
-"""Start a graph's nodes as processes and see them all end, without `launch`."""
+"""Run a graph without `launch`: a census as processes, and the monitor in this one."""
 
 import os
 import signal
@@ -9,10 +9,9 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-import yaml
-
 from openral_census.base.errors import CensusError
-from openral_census.ros.graph import CENSUS, LEAD_NODE, OUTCOMES, Graph, NodeSpec
+from openral_census.ros.graph import INTERRUPTED, LEAD_NODE, MONITOR, OUTCOMES, Graph
+from openral_census.ros.params_file import write_params_file
 
 _POLL_S = 0.05
 _GRACE_S = 5.0
@@ -25,20 +24,35 @@ def run_graph(graph: Graph) -> None:
             "graph needs ROS 2, and rclpy cannot be imported: source Jazzy's setup.bash, "
             "or use scripts/census graph. `run` gives the same records without ROS"
         )
-    environment = dict(os.environ)
-    if graph.mode == CENSUS:
-        # Unless told otherwise, keep simulated joints and maps off the lab's network.
-        environment.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    if graph.mode == MONITOR:
+        _run_monitor(graph)
+    else:
+        _run_census(graph)
+
+
+def _run_monitor(graph: Graph) -> None:
+    """A process of its own would hold a second copy of every library."""
+    from openral_census.ros.nodes.monitor import monitor_here
+
+    # The standard output is the command's result.
+    os.environ["RCUTILS_LOGGING_USE_STDOUT"] = "0"
+    if monitor_here(graph.parameters) == INTERRUPTED:
+        raise KeyboardInterrupt
+
+
+def _run_census(graph: Graph) -> None:
     processes: dict[str, subprocess.Popen[bytes]] = {}
     with tempfile.TemporaryDirectory(prefix="openral_census_") as scratch:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            for node in graph.nodes:
-                processes[node.name] = _start(node, Path(scratch), environment)
+            params_file = Path(scratch, "parameters.yaml")
+            write_params_file(params_file, graph.parameters)
+            for name in graph.executables:
+                processes[name] = _start(name, params_file, os.environ | graph.environment)
             name, code = _first_to_exit(processes)
         except KeyboardInterrupt:
             _stop(processes)
-            # Ctrl-C is how the monitor ends, and a graph that was kept alive.
+            # Ctrl-C is how a graph that was kept alive ends.
             if LEAD_NODE in processes and processes[LEAD_NODE].returncode in OUTCOMES:
                 return
             raise
@@ -46,27 +60,15 @@ def run_graph(graph: Graph) -> None:
             _stop(processes)
             signal.signal(signal.SIGTERM, previous)
     if name != LEAD_NODE or code not in OUTCOMES:
-        graph.raise_unless_complete(name, code)
+        raise graph.early_end(name, code)
 
 
-def _start(node: NodeSpec, scratch: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    # Through a file, with every string quoted, so that ROS takes a path as it is.
-    overrides = scratch / f"{node.name}.yaml"
-    document = {node.name: {"ros__parameters": node.parameters}}
-    overrides.write_text(yaml.dump(document, Dumper=_QuotingDumper), encoding="utf-8")
-    command = [sys.executable, "-m", f"openral_census.ros.nodes.{node.name}", "--ros-args"]
-    command += ["--params-file", str(overrides)]
+def _start(name: str, params_file: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", f"openral_census.ros.nodes.{name}", "--ros-args"]
+    command += ["--params-file", str(params_file)]
     return subprocess.Popen(
         command, stdin=subprocess.DEVNULL, stdout=2, env=environment, start_new_session=True
     )
-
-
-class _QuotingDumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
-
-
-_QuotingDumper.add_representer(str, _QuotingDumper.represent_str)
 
 
 def _first_to_exit(processes: dict[str, subprocess.Popen[bytes]]) -> tuple[str, int]:

@@ -1,1 +1,1 @@
-"""The rclpy nodes, one a process, and what they share."""
+"""The rclpy nodes, and what they share."""

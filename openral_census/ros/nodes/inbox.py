@@ -84,8 +84,9 @@ def follow_resets(
             census_over = seen[0] is not None and seen[0].state is None
             if not process.spin_until(changed, patience_s) and not census_over:
                 busy_with = f"; it was at {seen[0].state.label}" if seen[0] else ""
+                resets = process.node.resolve_topic_name(protocol.RESET)
                 raise CensusError(
-                    f"no reset on {protocol.RESET} from stop_record in {patience_s:g} s{busy_with}"
+                    f"no reset on {resets} from stop_record in {patience_s:g} s{busy_with}"
                 )
             reset, *messages = seen = current()
             if reset is None or reset.state is None or any(item is None for item in messages):
@@ -119,7 +120,9 @@ def _subscribe_json(
         try:
             message = protocol.decode(kind, text.data)
         except ValueError:
-            process.log.warning(f"ignored a malformed message on {topic}")
+            process.log.warning(
+                f"ignored a malformed message on {process.node.resolve_topic_name(topic)}"
+            )
         else:
             receive(message)
 

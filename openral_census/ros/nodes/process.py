@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import rclpy
@@ -13,20 +14,23 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from openral_census.base.errors import CensusError, describe
 from openral_census.census.setup import load_setup
 from openral_census.ros.graph import GAVE_UP, INTERRUPTED
-from openral_census.ros.parameters import DESCRIPTIONS, coerce, defaults_of
+from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
 
 _SPIN_S = 0.25
 _FLUSH_S = 1.0
 
+Condition = Callable[[], bool]
+
 
 class Interrupted(Exception):  # noqa: N818
-    """A signal arrived, or whoever started this node is gone."""
+    """A signal arrived, whoever started this node is gone, or its fellow node has ended."""
 
 
 def latched(depth: int) -> QoSProfile:
@@ -35,13 +39,20 @@ def latched(depth: int) -> QoSProfile:
 
 
 class NodeProcess:
-    def __init__(self, name: str) -> None:
-        self._parent = os.getppid()
-        self._signalled = False
-        # A flag and not an exception, so that a signal never lands in the middle of a write.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(self, "_signalled", True))
-        self.node = rclpy.create_node(name)
+    """A node with its own executor. Only one thread may use it."""
+
+    def __init__(
+        self, name: str, should_end: Condition, overrides: Mapping[str, Value] | None = None
+    ) -> None:
+        self._should_end = should_end
+        defaults = defaults_of(name)
+        fixed = {key: value for key, value in (overrides or {}).items() if key in defaults}
+        if "use_sim_time" not in defaults:
+            # Otherwise rclpy would have this node handle every tick of /clock, for nothing.
+            fixed["use_sim_time"] = False
+        self.node = rclpy.create_node(
+            name, parameter_overrides=[Parameter(key, value=value) for key, value in fixed.items()]
+        )
         self.log = self.node.get_logger()
         # For timers that must fire though simulated time stands still.
         self.steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
@@ -49,7 +60,7 @@ class NodeProcess:
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
         self.parameters: dict[str, Any] = {}
-        for key, default in defaults_of(name).items():
+        for key, default in defaults.items():
             descriptor = ParameterDescriptor(
                 description=DESCRIPTIONS[key], dynamic_typing=True, read_only=True
             )
@@ -83,7 +94,7 @@ class NodeProcess:
         """Handle messages until `done`; False if the wall clock runs out first."""
         deadline = time.monotonic() + timeout_s
         while True:
-            if self._signalled or os.getppid() != self._parent:
+            if self._should_end():
                 raise Interrupted
             if done():
                 return True
@@ -92,16 +103,34 @@ class NodeProcess:
             self._executor.spin_once(timeout_sec=_SPIN_S)
 
 
-def run_node(name: str, work: Callable[[NodeProcess], int]) -> NoReturn:
-    """Run `work` as this process's node and exit with its code."""
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+@contextmanager
+def ros_running(arguments: list[str] | None = None) -> Iterator[Condition]:
+    """Start ROS, by default with the command line's arguments. Yield whether a signal has come."""
+    received: list[int] = []
+    # A note and not an exception, so that a signal never lands in the middle of a write.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: received.append(number))
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        code = work(NodeProcess(name))
-    except Interrupted:
-        code = INTERRUPTED
-    except (CensusError, OSError) as error:
-        rclpy.logging.get_logger(name).error(describe(error))
-        code = GAVE_UP
+        yield lambda: bool(received)
     finally:
         rclpy.try_shutdown()
+
+
+def run_process(name: str, work: Callable[[Condition], int]) -> NoReturn:
+    """Run `work` and exit with its code. It is told to end on a signal, or once it is an orphan."""
+    parent = os.getppid()
+    with ros_running() as is_signalled:
+        try:
+            code = work(lambda: is_signalled() or os.getppid() != parent)
+        except Interrupted:
+            code = INTERRUPTED
+        except (CensusError, OSError) as error:
+            rclpy.logging.get_logger(name).error(describe(error))
+            code = GAVE_UP
     sys.exit(code)
+
+
+def run_node(name: str, work: Callable[[NodeProcess], int]) -> NoReturn:
+    """Run `work` as this process's only node."""
+    run_process(name, lambda should_end: work(NodeProcess(name, should_end)))

@@ -16,7 +16,7 @@ from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
 from openral_census.scenes.cached import open_scene
 
-_CLOCK, _TF = "/clock", "/tf"
+_CLOCK, _TF = "clock", "tf"
 _SCENE_CAMERA_FRAME = "scene_camera_optical_frame"
 _NO_CLOUD = Cloud(np.empty((0, 3), np.float32), Pose())
 
@@ -35,7 +35,7 @@ def _serve(process: NodeProcess) -> int:
     if tf_message := messages.installed_type("tf2_msgs", "TFMessage"):
         process.advertise(tf_message, _TF)
     else:
-        process.log.warning(f"tf2_msgs is not installed: no {_TF}; the census does not need it")
+        process.log.warning("tf2_msgs is not installed: no transforms; the census does not need it")
 
     def reset_layout(reset: protocol.Reset, _: dict[str, Any]) -> None:
         assert reset.state is not None

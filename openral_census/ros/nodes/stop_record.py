@@ -117,8 +117,9 @@ class _Leader:
         timeout_s = self._process.parameters["timeout_s"]
         if not self._process.spin_until(lambda: not missing(), timeout_s):
             topic = missing()[0]
+            full_name = self._process.node.resolve_topic_name(topic)
             raise CensusError(
-                f"{state.label}: waited {timeout_s:g} s for {topic} from {_STAGES[topic][1]}"
+                f"{state.label}: waited {timeout_s:g} s for {full_name} from {_STAGES[topic][1]}"
             )
 
     def _announce(self, record: Record, stamp: Stamp) -> None:

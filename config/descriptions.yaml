@@ -1,0 +1,44 @@
+# What the nodes' parameters and the launch arguments mean. Their defaults are in nodes.yaml.
+# This is data because the launch files cannot import the package.
+parameters:
+  mode: Take a census, or watch a running deployment.
+  scene: >-
+    Scene files, indexes, folders or built-in kitchens; a launch argument has commas between
+    several. Empty: all built-in kitchens for a census, none for the monitor.
+  layouts: "Only these layouts, as in 1-10,30,47. Empty: all."
+  seeds: "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's."
+  keyframe: "The start state, by name or number, or all. Empty: reset."
+  camera: "The scene's camera, for a manifest with no depth sensor. Empty: the first fixed one."
+  robot: "An OpenRAL robot manifest. Empty: panda_mobile."
+  profile: A profile's name or file.
+  out: "The run's folder. Empty: one in census-runs/."
+  overwrite: Replace the run in the folder instead of resuming it.
+  timeout_s: The longest wait for a layout or a gate's verdict, in wall seconds.
+  keep_alive: Stay up after the last layout, for RViz, until Ctrl-C.
+  odom_frame: The name of the scene's fixed frame.
+  once: End the monitor at its first verdict, as a gate.
+  map_topic: "The monitor's map: OccupancyVoxels, an Octomap, a PointCloud2 or a depth Image."
+  camera_info_topic: "For a depth image. Empty: camera_info beside it."
+  joint_topic: >-
+    The monitor's joint states. Empty: the HAL's own ~/joint_states if there is one, else
+    /joint_states.
+  folder_limit_mb: >-
+    Beyond this size of its folder, the monitor saves only stops and start records, not the grids
+    of clear starts.
+  use_sim_time: Make the monitor insist on /clock; it follows one in any case.
+  run_id: Nodes answer only resets that carry their own run_id.
+  cloud_topic: Where the first depth sensor's cloud is published.
+  voxels_topic: Where OccupancyVoxels is published, if openral_msgs is installed.
+launch_only:
+  robot_yaml: OpenRAL's name for robot. An including launch file's value is used if there is no other.
+  namespace: The namespace of the nodes, and of all that they publish.
+  params_file: A ROS parameter file. It overrides the defaults, and arguments override it.
+  discovery_range: >-
+    How far a census's simulated robot can be heard. Empty: LOCALHOST, unless you have set
+    ROS_AUTOMATIC_DISCOVERY_RANGE to other than the SUBNET that ROS's setup.bash exports.
+choices:
+  mode: [census, monitor]
+  discovery_range: ["", LOCALHOST, SUBNET, SYSTEM_DEFAULT]
+not_launch_arguments: [run_id, cloud_topic, voxels_topic]
+census_only: [mode, seeds, keep_alive, discovery_range]
+monitor_only: [once, map_topic, camera_info_topic, joint_topic, folder_limit_mb]

@@ -1,0 +1,232 @@
+"""What the two launch files share.
+
+apt's `ros2` runs under the system's Python, which lacks our libraries. So nothing here imports the
+package: its `plan_launch` executable checks the arguments and says what to start.
+"""
+
+import inspect
+import json
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+from launch import Action, Event, EventHandler, LaunchContext, LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    TimerAction,
+)
+from launch.event_handlers import OnShutdown
+from launch.events import Shutdown, TimerEvent, matches_action
+from launch.events.process import ProcessExited, ShutdownProcess
+from launch.logging import get_logger
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
+from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
+from launch_ros.utilities import make_namespace_absolute, prefix_namespace
+
+PACKAGE = "openral_census"
+CONFIG = Path(__file__).absolute().parents[1] / "config"
+RESTART_DELAY_S = 1.0
+# A monitor that keeps crashing this soon after its start will not mend.
+EARLY_CRASH_S = 60.0
+MAX_EARLY_CRASHES = 5
+# Time to classify the last stops, where launch would allow 5 s.
+SIGKILL_TIMEOUT_S = 30
+
+
+class ListedArgument(DeclareLaunchArgument):
+    """Only for `--show-args`. A real declaration would check a parent's value, or set it."""
+
+    def execute(self, context: LaunchContext) -> None:
+        return None
+
+
+def describe(*, monitor: bool) -> LaunchDescription:
+    arguments = list_arguments(monitor=monitor)
+    names = [argument.name for argument in arguments]
+
+    def start(context: LaunchContext) -> list[Action]:
+        passed = passed_arguments(context, names)
+        if monitor:
+            passed["mode"] = "monitor"
+        return LaunchedGraph(context, restarts=monitor).start(context, passed)
+
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+
+
+def list_arguments(*, monitor: bool) -> list[ListedArgument]:
+    described = yaml.safe_load((CONFIG / "descriptions.yaml").read_bytes())
+    defaults = {}
+    for section in yaml.safe_load((CONFIG / "nodes.yaml").read_bytes()).values():
+        defaults |= section["ros__parameters"]
+    left_out = described["not_launch_arguments"] + (described["census_only"] if monitor else [])
+    arguments = []
+    for name, description in (described["parameters"] | described["launch_only"]).items():
+        if name in left_out:
+            continue
+        default, choices = defaults.get(name, ""), described["choices"].get(name)
+        if isinstance(default, bool):
+            default, choices = str(default).lower(), ["true", "false"]
+        text = ",".join(default) if isinstance(default, list) else str(default)
+        arguments.append(
+            ListedArgument(name, default_value=text, description=description, choices=choices)
+        )
+    return arguments
+
+
+def passed_arguments(context: LaunchContext, names: list[str]) -> dict[str, str]:
+    """Those of `names` that were given to this file, and not merely set in a parent.
+
+    The context holds both kinds alike. Only the include action knows which it passed, and launch,
+    which visits actions recursively, still has that on the stack. `ros2 launch` uses one too.
+    """
+    values = context.launch_configurations
+    present = {name: values[name] for name in names if name in values}
+    callers = (caller.frame.f_locals.values() for caller in inspect.stack(context=0)[1:])
+    includes = (
+        each for held in callers for each in held if isinstance(each, IncludeLaunchDescription)
+    )
+    include = next(includes, None)
+    if include is None:
+        return present
+    passed = {
+        perform_substitutions(context, normalize_to_list_of_substitutions(name))
+        for name, _ in include.launch_arguments
+    }
+    if ignored := sorted(present.keys() - passed - {"robot_yaml"}):
+        get_logger(PACKAGE).info(f"not passed to the include, so not used: {', '.join(ignored)}")
+    return {name: value for name, value in present.items() if name in passed}
+
+
+class LaunchedGraph:
+    """Our processes. They end together, and never end anything else."""
+
+    def __init__(self, context: LaunchContext, *, restarts: bool) -> None:
+        self._restarts = restarts
+        # By a restart, a parent's group has withdrawn its namespace, remappings and environment.
+        self._configurations = dict(context.launch_configurations)
+        self._environment = dict(context.environment)
+        self._scratch = tempfile.TemporaryDirectory(prefix=f"{PACKAGE}_")
+        self._running: dict[Node, str] = {}
+        self._is_ending = False
+        self._failure: str | None = None
+        self._early_crashes = 0
+
+    def start(self, context: LaunchContext, arguments: dict[str, str]) -> list[Action]:
+        pushed = self._configurations.get("ros_namespace")
+        namespace = prefix_namespace(pushed, arguments.pop("namespace", "") or None)
+        self._namespace = make_namespace_absolute(namespace)
+        try:
+            self._plan = self._ask_for_plan(context, arguments)
+        except Exception as error:  # launch answers any exception by ending the parent.
+            report_failure(context, str(error))
+            return []
+        return self._nodes()
+
+    def _ask_for_plan(self, context: LaunchContext, arguments: dict[str, str]) -> dict:
+        request = {
+            "arguments": arguments,
+            "namespace": self._namespace or "/",
+            "parents_robot": self._configurations.get("robot_yaml", ""),
+            "scratch": self._scratch.name,
+        }
+        planner = ExecutableInPackage(executable="plan_launch", package=PACKAGE).perform(context)
+        done = subprocess.run(
+            [planner], input=json.dumps(request), stderr=subprocess.PIPE, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr.strip() or f"plan_launch {how_ended(done.returncode)}")
+        if done.stderr:
+            get_logger(PACKAGE).warning(done.stderr.strip())
+        return json.loads(Path(self._scratch.name, "plan.json").read_bytes())
+
+    def _nodes(self, *overrides: dict[str, bool]) -> list[Action]:
+        self._started_s = time.monotonic()
+        for executable in self._plan["executables"]:
+            node = Node(
+                package=PACKAGE,
+                executable=executable,
+                namespace=self._namespace,
+                parameters=[Path(self._scratch.name, "parameters.yaml"), *overrides],
+                env=self._environment | self._plan["environment"],
+                output="screen",
+                sigkill_timeout=str(SIGKILL_TIMEOUT_S),
+                on_exit=self._on_exit,
+            )
+            self._running[node] = executable
+        restore = OpaqueFunction(function=self._restore_configurations)
+        return [GroupAction([restore, *self._running])]
+
+    def _restore_configurations(self, context: LaunchContext) -> None:
+        context.launch_configurations.clear()
+        context.launch_configurations.update(self._configurations)
+
+    def _on_exit(self, event: ProcessExited, context: LaunchContext) -> list[Action]:
+        executable, code = self._running.pop(event.action), event.returncode
+        if context.is_shutdown:
+            return []
+        if self._should_restart(code):
+            get_logger(PACKAGE).warning(f"the monitor {how_ended(code)}; starting it again")
+            return [TimerAction(period=RESTART_DELAY_S, actions=self._nodes({"overwrite": False}))]
+        others = []
+        if not self._is_ending:
+            self._is_ending, self._failure = True, self._explain(executable, code)
+            others = list(self._running)
+        if self._failure and not self._running:
+            report_failure(context, self._failure)
+        return [
+            EmitEvent(event=ShutdownProcess(process_matcher=matches_action(node)))
+            for node in others
+        ]
+
+    def _should_restart(self, code: int) -> bool:
+        """After an exception or a fatal signal; not after bad input or a request to end."""
+        crashed = code == 1 or (code < 0 and -code not in (signal.SIGINT, signal.SIGTERM))
+        if not (self._restarts and crashed):
+            return False
+        is_early = time.monotonic() - self._started_s < EARLY_CRASH_S
+        self._early_crashes = self._early_crashes + 1 if is_early else 0
+        return self._early_crashes < MAX_EARLY_CRASHES
+
+    def _explain(self, first_to_exit: str, code: int) -> str | None:
+        """None if the graph did its job and found nothing to fail on."""
+        outcomes = dict(self._plan["outcomes"])
+        if first_to_exit == self._plan["executables"][-1] and code in outcomes:
+            return outcomes[code]
+        how = "gave up" if code == self._plan["gave_up"] else how_ended(code)
+        return f"node {first_to_exit} {how}; {self._plan['what_is_kept']}"
+
+
+def how_ended(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+def report_failure(context: LaunchContext, message: str) -> None:
+    """Say why, and make launch exit 1 if it has nothing else left to do."""
+    get_logger(PACKAGE).error(message)
+    is_outlived = False
+
+    def note_others(context: LaunchContext) -> None:
+        nonlocal is_outlived
+        is_outlived = True
+
+    def is_anothers_end(event: Event) -> bool:
+        return isinstance(event, ProcessExited | TimerEvent)
+
+    def on_shutdown(event: Shutdown, context: LaunchContext) -> None:
+        if event.reason == "idle" and not is_outlived:
+            # An exception is the only way to give `ros2 launch` a non-zero exit code.
+            raise RuntimeError(f"{PACKAGE} failed")
+
+    context.register_event_handler(
+        EventHandler(matcher=is_anothers_end, entities=OpaqueFunction(function=note_others))
+    )
+    # Last, so that the exception skips none of a parent's handlers.
+    context.register_event_handler(OnShutdown(on_shutdown=on_shutdown), append=True)

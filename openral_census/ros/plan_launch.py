@@ -1,0 +1,75 @@
+"""`plan_launch`: tells the launch files what to start, as their Python may lack our libraries.
+
+It reads a request as JSON on its standard input, and answers in files in the request's `scratch`
+folder. For bad input it prints one line and exits with `GAVE_UP`.
+"""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from openral_census.base.errors import CensusError, InputError, describe, printable
+from openral_census.ros.graph import GAVE_UP, OUTCOMES, Graph
+from openral_census.ros.params_file import read_params_file, write_params_file
+from openral_census.ros.planning import plan_graph
+
+_NAMESPACE = re.compile(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+")
+
+
+def graph_from_launch_arguments(
+    arguments: Mapping[str, str], namespace: str = "/", parents_robot: str = ""
+) -> Graph:
+    """An argument beats the params file, which beats the parent's robot and the defaults."""
+    if not _NAMESPACE.fullmatch(namespace):
+        raise InputError(
+            f"namespace: {namespace!r} is not valid; between slashes, use letters, digits and _, "
+            "and no digit first"
+        )
+    given = {name: _expanded(text) for name, text in arguments.items() if text}
+    params_file, discovery_range = given.pop("params_file", ""), given.pop("discovery_range", "")
+    if (robot := given.pop("robot_yaml", "")) and given.setdefault("robot", robot) != robot:
+        raise InputError("robot and robot_yaml are one setting, and they differ; give only one")
+    from_file = read_params_file(Path(params_file), namespace) if params_file else {}
+    settings = {
+        name: _expanded(value) if isinstance(value, str) else value
+        for name, value in from_file.items()
+    }
+    settings |= given
+    settings["robot"] = settings.get("robot") or _expanded(parents_robot)
+    settings["scene"] = _scenes(settings.get("scene") or [])
+    return plan_graph(settings, discovery_range)
+
+
+def _scenes(value: object) -> list[str]:
+    if not isinstance(value, list):
+        value = [value] if os.path.exists(str(value)) else str(value).split(",")
+    return [_expanded(str(scene)) for scene in value if scene]
+
+
+def _expanded(text: str) -> str:
+    """A shell expands no `~` after `:=`."""
+    return str(Path(text).expanduser()) if text.startswith("~/") else text
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    scratch = Path(request.pop("scratch"))
+    try:
+        graph = graph_from_launch_arguments(**request)
+    except (CensusError, OSError) as error:
+        print(printable(describe(error)), file=sys.stderr)
+        sys.exit(GAVE_UP)
+    write_params_file(scratch / "parameters.yaml", graph.parameters)
+    plan = {
+        "executables": graph.executables,
+        "environment": graph.environment,
+        "outcomes": [
+            (code, text and f"{text}; see {graph.folder}") for code, text in OUTCOMES.items()
+        ],
+        "gave_up": GAVE_UP,
+        "what_is_kept": graph.what_is_kept,
+    }
+    (scratch / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
