@@ -61,15 +61,19 @@ class _UniqueKeyLoader(Composer, yaml.CSafeLoader):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
-    """Read `path` as a `model`, or raise an InputError that names the field."""
+def read_document(path: Path) -> object:
     try:
-        document = yaml.load(read_text(path), _UniqueKeyLoader)
+        return yaml.load(read_text(path), _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}: broken YAML{line}: {error.problem}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: broken YAML: {error}") from error
+
+
+def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
+    """Read `path` as a `model`, or raise an InputError that names the field."""
+    document = read_document(path)
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected a mapping with keys {', '.join(model.model_fields)}")
     try:
