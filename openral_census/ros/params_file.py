@@ -6,19 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.base.files.yaml_file import read_yaml
+from openral_census.base.files.yaml_file import read_document
 from openral_census.ros.graph import NODE_NAMES
 from openral_census.ros.parameters import DESCRIPTIONS, Value
 
 _PARAMETERS = "ros__parameters"
 _WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}
-
-
-class _Document(BaseModel):
-    model_config = ConfigDict(extra="allow")
 
 
 def read_params_file(path: Path, namespace: str) -> dict[str, object]:
@@ -28,7 +23,7 @@ def read_params_file(path: Path, namespace: str) -> dict[str, object]:
     """
     for_any: dict[str, object] = {}
     for_named: dict[str, object] = {}
-    for pattern, values in _sections(path, read_yaml(path, _Document).model_extra, ""):
+    for pattern, values in _sections(path, read_document(path), ""):
         if not any(_matches(pattern, namespace, node) for node in NODE_NAMES):
             continue
         if pattern.endswith("*"):
@@ -47,7 +42,8 @@ def read_params_file(path: Path, namespace: str) -> dict[str, object]:
 def _sections(path: Path, tree: object, pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each node pattern with its parameters. Namespaces may be written as nested keys."""
     if not isinstance(tree, dict):
-        raise InputError(f"{path}: {pattern}: expected a node's name, then {_PARAMETERS}")
+        where = f"{path}: {pattern}" if pattern else path
+        raise InputError(f"{where}: expected a node's name, then {_PARAMETERS}")
     for key, branch in tree.items():
         if key == _PARAMETERS and pattern and isinstance(branch, dict):
             yield pattern, branch
