@@ -42,7 +42,7 @@ setup(
         "typer>=0.16",
     ],
     extras_require={
-        "bags": ["rosbags>=0.11"],
+        "bags": ["mcap>=1.2", "rosbags>=0.11"],
         "cluster": ["distributed>=2024.1"],
         "fit": ["lxml", "pycollada", "trimesh>=4.6", "yourdfpy>=0.0.57"],
         "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest"],

@@ -1,8 +1,8 @@
 """The monitor's latency, CPU and memory on `current`'s grid at 10 Hz and joints at 30 Hz.
 
 Usage: python benchmarks/monitor.py SCENE MANIFEST [SECONDS], where `openral_msgs` is installed.
-Latency runs from publishing a grid to receiving its minima, over DDS on loopback. For scale it is
-also given as a ratio to the same trip through a node that only answers.
+Latency runs from publishing a grid to receiving its minima, over DDS on loopback. Latency and CPU
+are also given as ratios to those of a node that only receives the grids and answers.
 """
 
 import json
@@ -29,7 +29,7 @@ from openral_census.scenes.world import load_world
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
 sys.path.insert(0, str(TESTS))
-from support.commands import COMMAND, children_of  # noqa: E402
+from support.commands import COMMAND  # noqa: E402
 from support.peer import Peer  # noqa: E402
 
 GRIDS, MINIMA = "/openral/world_voxels", "/census/clearance"
@@ -47,15 +47,15 @@ def echo() -> None:
         peer.executor.spin()
 
 
-def usage(pids: list[int]) -> np.ndarray:
-    """CPU seconds and resident megabytes, summed."""
-    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
-    ticks, pages = sum(int(s[11]) + int(s[12]) for s in stats), sum(int(s[21]) for s in stats)
+def usage(pid: int) -> np.ndarray:
+    """CPU seconds and resident megabytes."""
+    stat = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    ticks, pages = int(stat[11]) + int(stat[12]), int(stat[21])
     return np.array([ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6])
 
 
 def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: int) -> np.ndarray:
-    """Play the traffic to one subject, print its cost, and return its latencies [ms]."""
+    """Play the traffic to one subject, print its cost, and return its median latency and its CPU."""
     subject = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     sent_s, frames, latencies = None, 0, []
 
@@ -73,10 +73,10 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
             states = peer.publisher(JointState, "/joint_states", 10)
             peer.node.create_subscription(String, MINIMA, on_minima, 10)
             peer.spin_until(grids.get_subscription_count)
-            pids, start_s = [subject.pid, *children_of(subject, "nodes")], time.monotonic()
+            start_s = time.monotonic()
             for tick in range(30 * (WARM_UP_S + seconds)):
                 if tick == 30 * WARM_UP_S:
-                    before = usage(pids)
+                    before = usage(subject.pid)
                     latencies.clear()
                 # Never the same twice, so that no check can be reused.
                 sway = [value + 0.01 * np.sin(tick / 9) for value in joints.values()]
@@ -86,7 +86,7 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
                     grids.publish(grid)
                 while (left_s := start_s + (tick + 1) / 30 - time.monotonic()) > 0:
                     peer.executor.spin_once(timeout_sec=left_s)
-            after = usage(pids)
+            after = usage(subject.pid)
     finally:
         subject.terminate()
         subject.wait()
@@ -96,7 +96,7 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
         f"p99 {worst:.1f} ms; {(after - before)[0] / seconds:.0%} of a core; "
         f"{before[1]:.0f} MB, then {after[1]:.0f} MB"
     )
-    return np.array(latencies)
+    return np.array([middle, (after - before)[0]])
 
 
 def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
@@ -114,11 +114,12 @@ def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
         if grid is live:
             print("a node that only answers:")
             floor = drive([sys.executable, __file__], *traffic)
-        print(f"the monitor's three processes, on {name} ({len(grid.occupied)} cells):")
+        print(f"the monitor, on {name} ({len(grid.occupied)} cells):")
         with tempfile.TemporaryDirectory() as out:
             settings = ["--profile", "current", "--robot", manifest, "--out", out]
             ours = drive([*COMMAND, "graph", "--monitor", *settings], *traffic)
-        print(f"  median latency {np.median(ours) / np.median(floor):.1f}x that of only answering")
+        latency, cpu = ours / floor
+        print(f"  {latency:.2f}x the latency of only answering, and {cpu:.2f}x the CPU")
 
 
 if __name__ == "__main__":

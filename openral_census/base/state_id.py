@@ -15,17 +15,27 @@ class StateId:
     seed: int | None = None
     keyframe: str | None = field(default=None, kw_only=True)
     """By name or number, where the user chose one."""
+    episode: int | None = field(default=None, kw_only=True, repr=False)
+    """For the start of an episode that the monitor watched."""
 
     @property
     def key(self) -> "StateId":
         """These fields alone, to compare or to look up by."""
-        return StateId(self.scene, self.layout, self.style, self.seed, keyframe=self.keyframe)
+        return StateId(
+            self.scene,
+            self.layout,
+            self.style,
+            self.seed,
+            keyframe=self.keyframe,
+            episode=self.episode,
+        )
 
     @property
     def label(self) -> str:
         layout = "" if self.layout is None else f" layout {self.layout}"
         keyframe = "" if self.keyframe is None else f" keyframe {self.keyframe}"
-        return self.scene + layout + keyframe
+        episode = "" if self.episode is None else f" episode {self.episode}"
+        return self.scene + layout + keyframe + episode
 
 
 def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
@@ -33,6 +43,10 @@ def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
     uses = Counter((state.scene, state.layout) for state in states)
 
     def name(state: StateId) -> str:
+        if state.episode is not None:
+            return (
+                "" if state.layout is None else f"{state.layout}, "
+            ) + f"episode {state.episode}"
         if uses[state.scene, state.layout] == 1:
             return str(state.layout)
         details = {"style": state.style, "seed": state.seed, "keyframe": state.keyframe}
@@ -40,3 +54,8 @@ def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
         return ", ".join([str(state.layout), *shown])
 
     return {state.key: name(state) for state in states}
+
+
+def titled(state: StateId, name: str) -> str:
+    """A name from `layout_names`, as it is said on its own."""
+    return name if state.layout is None else f"layout {name}"

@@ -66,6 +66,17 @@ class Setup:
             return (*self.robot.warnings, _NO_TIGHT_GEOMETRY)
         return self.robot.warnings
 
+    def widened(self, extra_margin_m: float) -> "Setup":
+        """With that added to every margin, as for a step that the kernel predicts."""
+        if not extra_margin_m:
+            return self
+        margins = {
+            "margin_m": self.profile.kernel.margin_m + extra_margin_m,
+            "self_margin_m": self.model.self_margin_m + extra_margin_m,
+        }
+        kernel = self.profile.kernel.model_copy(update=margins)
+        return Setup(self.robot, replace(self.profile, kernel=kernel))
+
     def judge(
         self, positions: JointPositions, maps: Mapping[str, Map], findings: Findings | None = None
     ) -> Verdict:

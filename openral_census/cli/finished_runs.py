@@ -13,7 +13,7 @@ from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
 from openral_census.cli.terminal import complain, say, show_table
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder, or a monitor's.")]
 
 
 def report(

@@ -40,13 +40,7 @@ def graph(
     ] = False,
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
-    joint_topic: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TOPIC",
-            help="The monitor's joints. Default: the HAL's own topic, or else /joint_states.",
-        ),
-    ] = None,
+    joint_topic: options.JointTopic = None,
     folder_limit_mb: Annotated[
         float | None,
         typer.Option(
@@ -101,7 +95,7 @@ def graph(
 
 def _show_gate(folder: Path, as_json: bool) -> int:
     from openral_census.base.tables import millimetres
-    from openral_census.monitor.log import CLEARANCE, STOPS, read_lines
+    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines
 
     status = read_lines(folder / CLEARANCE)[-1]
     if as_json:

@@ -65,6 +65,12 @@ MapTopic = Annotated[
 CameraInfoTopic = Annotated[
     str | None, typer.Option(metavar="TOPIC", help="For a depth image. Default: the one beside it.")
 ]
+JointTopic = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TOPIC", help="The kernel's joints. Default: a HAL's own, or /joint_states."
+    ),
+]
 OdomFrame = Annotated[
     str | None, typer.Option(metavar="FRAME", help="The scene's fixed frame. Default: odom.")
 ]

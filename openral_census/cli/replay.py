@@ -1,6 +1,7 @@
 """`replay`."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ def replay(
     out: options.Out = None,
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
+    joint_topic: options.JointTopic = None,
     odom_frame: options.OdomFrame = None,
     keyframe: options.Keyframe = None,
     robot: options.RobotFile = None,
@@ -34,11 +36,16 @@ def replay(
     from openral_census.monitor.log import default_folder
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.monitor.stops import reference_state
+    from openral_census.records.monitor_folder import read_summary
 
     setup, folder = load_setup(robot, profile), out or default_folder("replay")
     state = reference_state([scene] if scene else [], layouts, setup, keyframe)
-    settings = MonitorSettings(map_topic or "", camera_info_topic or "", odom_frame or "odom")
+    settings = MonitorSettings(
+        map_topic or "", camera_info_topic or "", odom_frame or "odom", joint_topic or ""
+    )
     result = replay_bag(bag, setup, settings, state, folder, overwrite=overwrite)
+    for warning in result.warnings:
+        complain(f"warning: {warning}")
     if not as_json:
         say(f"{bag}: map from {result.map_topic}, profile {setup.profile.name}")
         rows = [(link, millimetres(gap_m, signed=True)) for link, gap_m in result.least_m.items()]
@@ -46,10 +53,14 @@ def replay(
     show_stops(folder, as_json)
     if not result.had_a_verdict:
         raise CensusError(f"{bag}: no verdict at any time: {result.last_reason}")
+    summary = read_summary(folder)
+    # An empty list must not pass for a recording that was clear throughout.
+    if as_json and (summary.last_verdict != "clear" or summary.seconds.get("unknown", 0) > 1):
+        complain(summary.text)
 
 
 def show_stops(folder: Path, as_json: bool) -> None:
-    from openral_census.monitor.log import CLEARANCE, STOPS, read_lines
+    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines, read_summary
 
     stops = read_lines(folder / STOPS)
     for warning in dict.fromkeys(warning for stop in stops for warning in stop["warnings"]):
@@ -64,4 +75,6 @@ def show_stops(folder: Path, as_json: bool) -> None:
             say(f"   saved as {folder / stop['capture']}, for `check --map`")
     if not stops:
         say("No stop was recorded.")
+    say(read_summary(folder).text)
     say(f"Records: {folder / STOPS}. Clearance over time: {folder / CLEARANCE}")
+    say(f"For each episode's start state: openral-census report {shlex.quote(str(folder))}")

@@ -43,6 +43,10 @@ class Mapper:
         # A first cloud is held back, since there is a shortcut if it stays the only one.
         self._held: Cloud | None = None
 
+    @property
+    def nodes(self) -> int:
+        return int(self._tree.size())
+
     def insert(self, cloud: Cloud) -> None:
         self._insert_held()
         if self._newest:

@@ -1,20 +1,29 @@
-"""The kernel's evidence beside the mirror's figure for the same grid and joints."""
+"""The kernel's evidence beside the mirror's figure for the same grid, joints and action."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from openral_census.base.tables import millimetres
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.checks.self_collision import SelfCheck, check_self
+from openral_census.kernel.actions import (
+    MARGIN_GROWTH_M,
+    MEASURED,
+    Action,
+    Configuration,
+    configurations,
+)
+from openral_census.kernel.checks.self_collision import check_self, pair_gaps
 from openral_census.kernel.checks.voxels import check_grid, tripping_cells
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.verdict import Verdict
+from openral_census.records.stop_record import Blame, CheckedStep
 
 AGREE_WITHIN_M = 1e-4
 _SAME_ORIGIN_M = 1e-4
@@ -22,105 +31,210 @@ _VOXEL = re.compile(r"voxel_(\d{1,18})")
 
 
 @dataclass(frozen=True)
+class Held:
+    """What the kernel may have held when it stopped, each likeliest first."""
+
+    grids: Sequence[Grid]
+    poses: Sequence[dict[str, float]]
+    candidates: Sequence[Action]
+    passed: Sequence[Action]
+
+
+@dataclass(frozen=True)
 class Comparison:
     agrees: bool | None
     """None where the two cannot be compared."""
     text: str
-    verdict: Verdict | None = None
+    blame: Blame | None = None
+    step: CheckedStep | None = None
+    checked: Verdict | None = None
+    """At the configuration that the kernel refused, with that step's margins."""
+    measured: Verdict | None = None
 
 
-def compare_with_kernel(
-    evidence: dict[str, Any], grids: Sequence[Grid], poses: Sequence[dict[str, float]], setup: Setup
-) -> Comparison:
-    """Compare on the grids and poses, likeliest first, that the kernel may have used.
+@dataclass(frozen=True)
+class _Attempt:
+    """One way in which the kernel may have come to check the step that it names."""
 
-    Its evidence does not always say which it used, so any that gives its figure will do.
-    """
-    link, theirs_m = evidence.get("link_a"), evidence.get("min_distance_m")
-    voxel = _VOXEL.fullmatch(str(evidence.get("link_b_or_object")))
-    if not isinstance(theirs_m, int | float) or not abs(theirs_m) < 1e9:
-        return Comparison(None, "the kernel's evidence has no min_distance_m")
-    other = evidence.get("link_b_or_object")
-    is_self = evidence.get("collision_kind") == "self"
-    if (voxel is None and not is_self) or "attached:" in f"{link} {other}":
-        return Comparison(None, "held objects and obstacles other than voxels are not mirrored")
-    predicted = evidence.get("horizon_step", -1) != -1
-    if checked := _checked_pose(evidence, setup):
-        poses = [(poses[0] if poses else {}) | checked]
-    elif predicted:
-        return Comparison(None, "the kernel stopped on a predicted step without giving its joints")
-    if is_self or voxel is None:
-        return _compare_self((str(link), str(other)), theirs_m, predicted, grids, poses, setup)
-    if (origin := _numbers(evidence.get("world_grid_origin_m"), 3)) is not None:
-        at = (grid.lattice.base_from_grid.translation for grid in grids)
-        near = [np.abs(corner - origin).max() <= _SAME_ORIGIN_M for corner in at]
-        grids = [grid for grid, same in zip(grids, near, strict=True) if same]
-    if not grids or not poses:
-        return Comparison(None, "the grid or the joints that the kernel used were not received")
-
-    model, settings = setup.model, setup.profile.kernel
-    # A predicted step has a wider margin, which must have reached the kernel's figure.
-    margin_m = max(settings.margin_m, theirs_m + AGREE_WITHIN_M) if predicted else settings.margin_m
-    widened = settings.model_copy(update={"margin_m": margin_m})
-    outcomes = []
-    for grid, joints in product(grids, poses):
-        ours = check_grid(model, joints, grid, widened)
-        pair = ours.kernel_pair or ours.dominant
-        assert pair is not None
-        agrees = pair.link == link and abs(pair.gap_m - theirs_m) <= AGREE_WITHIN_M
-        # Cells often tie, so the kernel's need not be ours, but it must trip the link.
-        agrees = agrees and int(voxel[1]) in tripping_cells(model, joints, grid, widened)[pair.link]
-        outcomes.append((agrees, pair, grid, joints))
-        if agrees:
-            break
-    agrees, pair, grid, joints = outcomes[-1] if outcomes[-1][0] else outcomes[0]
-    text = (
-        f"the kernel has {link} at {voxel[0]}, {theirs_m * 1000:+.2f} mm; the mirror has "
-        f"{pair.link} at voxel_{pair.cell.index}, {pair.gap_m * 1000:+.2f} mm"
-    )
-    if not agrees:
-        text += f" under profile {setup.profile.name}"
-    return Comparison(agrees, text, setup.judge(joints, {LIVE: Map(grid)}))
+    measured: dict[str, float]
+    configuration: Configuration
+    action: Action | None = None
+    before: Sequence[Configuration] = ()
 
 
-def _compare_self(
-    theirs: tuple[str, str],
-    theirs_m: float,
-    predicted: bool,
-    grids: Sequence[Grid],
-    poses: Sequence[dict[str, float]],
-    setup: Setup,
-) -> Comparison:
-    model = setup.model
-    if predicted:
-        model = replace(model, self_margin_m=max(model.self_margin_m, theirs_m + AGREE_WITHIN_M))
-    checked = [(check, joints) for joints in poses if (check := check_self(model, joints))]
-    if not checked:
-        return Comparison(
-            None, "the mirror has no self check: it needs joints, and allowed_collision_pairs"
+def compare_with_kernel(evidence: dict[str, Any], held: Held, setup: Setup) -> Comparison:
+    """The evidence does not say which inputs were used, so any that give its figure will do."""
+    return _Comparer(evidence, held, setup).compare()
+
+
+class _Comparer:
+    def __init__(self, evidence: dict[str, Any], held: Held, setup: Setup) -> None:
+        self._evidence, self._held, self._setup = evidence, held, setup
+        self._widened = cache(setup.widened)
+        self._names = str(evidence.get("link_a")), str(evidence.get("link_b_or_object"))
+        self._is_self = evidence.get("collision_kind") == "self"
+        step = evidence.get("horizon_step")
+        self._step = step if isinstance(step, int) and 0 <= step < 2**16 else MEASURED
+
+    def compare(self) -> Comparison:
+        grids, attempts = self._grids(), list(self._attempts())
+        likeliest = next(iter(attempts), None), next(iter(grids or self._held.grids), None)
+        if obstacle := self._obstacle(grids, attempts):
+            return self._concluded(Comparison(None, obstacle), *likeliest)
+        for attempt, grid in product(attempts, [likeliest[1]] if self._is_self else grids):
+            if (found := self._match(attempt, grid)).agrees:
+                return self._concluded(found, attempt, grid)
+        return self._concluded(self._match(attempts[0], likeliest[1]), *likeliest)
+
+    def _grids(self) -> list[Grid]:
+        origin = _numbers(self._evidence.get("world_grid_origin_m"), 3)
+        return [
+            grid
+            for grid in self._held.grids
+            if origin is None
+            or np.abs(grid.lattice.base_from_grid.translation - origin).max() <= _SAME_ORIGIN_M
+        ]
+
+    def _attempts(self) -> Iterator[_Attempt]:
+        """Where the evidence gives the joints, an action only says which margin they had."""
+        given, poses = _checked_pose(self._evidence, self._setup), self._held.poses
+        distinct = [pose for index, pose in enumerate(poses) if pose not in poses[:index]]
+        for measured in (distinct[:1] if given else distinct) or [{}]:
+            found = list(self._from_actions(measured)) if self._step != MEASURED else []
+            if not found and (given or self._step == MEASURED):
+                # With no action to go by, the step may have been commanded or predicted.
+                for extra_m in dict.fromkeys((0.0, MARGIN_GROWTH_M * max(self._step, 0))):
+                    found.append(_Attempt(measured, Configuration(self._step, measured, extra_m)))
+            for attempt in found:
+                positions = attempt.configuration.positions | (given or {})
+                if self._is_whole(positions):
+                    checked = replace(attempt.configuration, positions=positions)
+                    yield replace(
+                        attempt, configuration=checked, before=() if given else attempt.before
+                    )
+
+    def _from_actions(self, measured: dict[str, float]) -> Iterator[_Attempt]:
+        kinematics = self._setup.model.kinematics
+        for action in self._held.candidates:
+            if action.checks_the_measured and not self._is_whole(measured):
+                continue
+            sequence = list(configurations(kinematics, action, measured, self._held.passed))
+            for number, configuration in enumerate(sequence):
+                if configuration.step == self._step:
+                    yield _Attempt(measured, configuration, action, sequence[:number])
+
+    def _is_whole(self, positions: dict[str, float]) -> bool:
+        return all(joint.name in positions for joint in self._setup.model.joints)
+
+    def _obstacle(self, grids: Sequence[Grid], attempts: Sequence[_Attempt]) -> str | None:
+        if _numbers([self._evidence.get("min_distance_m")], 1) is None:
+            return "the kernel's evidence has no min_distance_m"
+        if not self._is_mirrored:
+            return "held objects and obstacles other than voxels are not mirrored"
+        if not attempts and self._step != MEASURED:
+            return f"neither the joints of step {self._step} nor its action were received"
+        if not attempts or not (grids or self._is_self):
+            return "the grid or the joints that the kernel used were not received"
+        if self._is_self and self._setup.model.allowed_pairs is None:
+            return "the mirror has no self check: it needs allowed_collision_pairs"
+        return None
+
+    @property
+    def _is_mirrored(self) -> bool:
+        is_held = any(name.startswith("attached:") for name in self._names)
+        return not is_held and (self._is_self or bool(_VOXEL.fullmatch(self._names[1])))
+
+    def _match(self, attempt: _Attempt, grid: Grid | None) -> Comparison:
+        """Pairs often tie, so the kernel's need not be ours, but it must trip at the same figure."""
+        positions, theirs_m = attempt.configuration.positions, self._evidence["min_distance_m"]
+        setup = self._widened(attempt.configuration.extra_margin_m)
+        if self._is_self:
+            joiner, ours = " against ", _against_itself(self._names, positions, setup)
+        else:
+            assert grid is not None
+            joiner, ours = " at ", _against_cells(self._names, positions, grid, setup)
+        text = (
+            f"the kernel has {joiner.join(self._names)}, {millimetres(theirs_m, signed=True)} mm; "
+            f"the mirror has {joiner.join(ours.names)}, {millimetres(ours.gap_m, signed=True)} mm"
         )
+        is_near = ours.gap_m is not None and abs(ours.gap_m - theirs_m) <= AGREE_WITHIN_M
+        if not (is_near and ours.kernels_pair_trips):
+            return Comparison(False, f"{text} under profile {setup.profile.name}")
+        for earlier in attempt.before:
+            if self._trips(self._judge(earlier, grid)):
+                return Comparison(False, f"{text}, but stops already at step {earlier.step}")
+        return Comparison(True, text)
 
-    def agrees(check: SelfCheck) -> bool:
-        is_near = check.gap_m is not None and abs(check.gap_m - theirs_m) <= AGREE_WITHIN_M
-        return check.stops and is_near and set(check.pair or ()) == set(theirs)
+    def _judge(self, configuration: Configuration, grid: Grid | None) -> Verdict:
+        setup = self._widened(configuration.extra_margin_m)
+        return setup.judge(configuration.positions, {LIVE: Map(grid)})
 
-    ours, joints = max(checked, key=lambda found: agrees(found[0]))
-    text = (
-        f"the kernel has {' against '.join(theirs)}, {millimetres(theirs_m, signed=True)} mm; "
-        "the mirror has "
-        f"{' against '.join(ours.pair or ['no pair'])}, {millimetres(ours.gap_m, signed=True)} mm"
-    )
-    return Comparison(
-        agrees(ours), text, setup.judge(joints, {LIVE: Map(grids[0] if grids else None)})
-    )
+    def _trips(self, verdict: Verdict) -> bool | None:
+        """In the check that the kernel names. None if the mirror could not make it."""
+        if self._is_self:
+            return verdict.self_check.stops if verdict.self_check else None
+        minima = verdict.minima_on(LIVE)
+        return minima.stops if minima else None
+
+    def _concluded(
+        self, comparison: Comparison, attempt: _Attempt | None, grid: Grid | None
+    ) -> Comparison:
+        action = attempt and attempt.action
+        pose = attempt.measured if attempt else next(iter(self._held.poses), {})
+        measured = self._judge(Configuration(MEASURED, pose), grid) if pose else None
+        checked = self._judge(attempt.configuration, grid) if attempt else None
+        trips = self._trips(measured) if measured and self._is_mirrored else None
+        blame: Blame | None = None
+        if self._step == MEASURED:
+            blame, measured = "measured_pose", checked or measured
+        elif (action and action.checks_the_measured) or trips is False:
+            blame = "command"
+        elif trips:
+            blame = "measured_pose"
+        step = CheckedStep(
+            horizon_step=self._step,
+            control_mode=action.mode if action else None,
+            extra_margin_m=attempt.configuration.extra_margin_m if attempt else None,
+        )
+        return replace(comparison, blame=blame, step=step, checked=checked, measured=measured)
+
+
+class _Least(NamedTuple):
+    names: tuple[str, ...]
+    gap_m: float | None
+    kernels_pair_trips: bool
+
+
+def _against_itself(theirs: tuple[str, str], positions: dict[str, float], setup: Setup) -> _Least:
+    model, (pairs, gaps_m) = setup.model, pair_gaps(setup.model, positions)
+    tripping = [
+        {model.shapes[n].link for n in pair} for pair in pairs[gaps_m <= model.self_margin_m]
+    ]
+    least = check_self(model, positions)
+    assert least is not None
+    return _Least(least.pair or ("no pair",), least.gap_m, set(theirs) in tripping)
+
+
+def _against_cells(
+    theirs: tuple[str, str], positions: dict[str, float], grid: Grid, setup: Setup
+) -> _Least:
+    (link, voxel), checked = theirs, (setup.model, positions, grid, setup.profile.kernel)
+    minima = check_grid(*checked)
+    least, own = minima.kernel_pair or minima.dominant, minima.links.get(link)
+    assert least is not None
+    ties = own is not None and own.gap_m <= least.gap_m + AGREE_WITHIN_M
+    trips = ties and int(voxel.removeprefix("voxel_")) in tripping_cells(*checked)[link]
+    return _Least((least.link, f"voxel_{least.cell.index}"), least.gap_m, trips)
 
 
 def _checked_pose(evidence: dict[str, Any], setup: Setup) -> dict[str, float] | None:
     """The arm's part of the configuration that the kernel says it checked."""
-    joints, names = setup.model.kinematics.joints, evidence.get("joint_names")
-    if not isinstance(names, list):
-        names = [joint.name for joint in joints]
-    if (positions := _numbers(evidence.get("joint_positions_rad"), len(names))) is None:
+    joints = [joint.name for joint in setup.model.kinematics.joints]
+    given, names = evidence.get("joint_positions_rad"), evidence.get("joint_names")
+    # `joint_names` may be just those that the action commands, beside a whole configuration.
+    if not (isinstance(names, list) and isinstance(given, list) and len(names) == len(given)):
+        names = joints
+    if (positions := _numbers(given, len(names))) is None:
         return None
     by_name = dict(zip(map(str, names), positions, strict=True))
     arm = [joint.name for joint in setup.robot.posed_joints]

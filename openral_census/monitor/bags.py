@@ -1,32 +1,33 @@
-"""The monitor over a rosbag2 recording, with no ROS installed."""
+"""The monitor over a recording."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from openral_census.base.errors import CensusError, InputError, describe, unknown_name
+from openral_census.base.errors import CensusError, InputError, unknown_name
 from openral_census.census.setup import Setup
 from openral_census.monitor import settings as topics
-from openral_census.monitor.clock import ClockWatch
-from openral_census.monitor.events import Incident
-from openral_census.monitor.log import open_log
+from openral_census.monitor.clock import KernelClock
+from openral_census.monitor.history import SETTLE_S
+from openral_census.monitor.journal import Journal
+from openral_census.monitor.log import MonitorLog, open_log
 from openral_census.monitor.settings import MonitorSettings
-from openral_census.monitor.stops import record_incident
 from openral_census.monitor.watch import Monitor
 from openral_census.scenes.state import State
 
-_MOST_SPARE_BYTES = 64
+if TYPE_CHECKING:
+    from openral_census.monitor.recording import Recording
 
 
-@dataclass(frozen=True)
+@dataclass
 class Replayed:
     map_topic: str
+    warnings: list[str]
     least_m: dict[str, float]
     """Each link's least minimum over the whole recording."""
-    had_a_verdict: bool
-    last_reason: str | None
+    had_a_verdict: bool = False
+    last_reason: str | None = None
 
 
 def replay_bag(
@@ -39,64 +40,69 @@ def replay_bag(
     overwrite: bool,
 ) -> Replayed:
     """Write what the monitor would have. An empty `map_topic` picks the best that the bag has."""
-    least_m: dict[str, float] = {}
-    had_a_verdict = False
-    with _open(bag) as reader:
-        kinds = {connection.topic: connection.msgtype for connection in reader.connections}
-        settings = _choose_topics(settings, kinds, bag)
-        with open_log(folder, overwrite=overwrite) as log:
+    if missing := [name for name in ("rosbags", "mcap") if find_spec(name) is None]:
+        raise CensusError(f"replay needs more libraries: pip install {' '.join(missing)}")
+    from openral_census.monitor.recording import open_recording
 
-            def report(incident: Incident) -> None:
-                log.add_stop(record_incident(incident, folder, setup, state))
-
-            monitor = Monitor(setup, settings, ClockWatch(None, False), folder, report)
-            monitor.actions_are_visible = topics.SAFE_ACTION in kinds
-            try:
-                for topic, message, time_s in _messages(reader, settings, bag):
-                    # Between messages nothing ticks, so a silence would leave no mark in the log.
-                    monitor.tick(time_s)
-                    log.add_status(monitor.status)
-                    monitor.receive(topic, kinds[topic], message, time_s)
-                    log.add_status(monitor.status)
-                    had_a_verdict |= monitor.status.verdict != "unknown"
-                    for link, gap_m in monitor.status.min_m.items():
-                        least_m[link] = min(gap_m, least_m.get(link, gap_m))
-            finally:
-                monitor.flush()
-    return Replayed(settings.map_topic, least_m, had_a_verdict, monitor.status.reason)
+    with open_recording(bag) as recording:
+        settings = _choose_topics(settings, recording.kinds, bag)
+        with open_log(folder, setup, state, overwrite=overwrite) as log:
+            return _Player(recording, setup, settings, log).play()
 
 
-@contextmanager
-def _open(bag: Path) -> Iterator[Any]:
-    try:
-        from rosbags.highlevel import AnyReader
-        from rosbags.typesys import Stores, get_typestore
-    except ImportError as error:
-        raise CensusError("replay needs the rosbags library: pip install rosbags") from error
-    if not bag.exists():
-        raise InputError(f"{bag}: no such file or folder")
-    with _reading(bag):
-        # Bags from before Iron hold no definitions; the standard types can still be read.
-        reader = AnyReader([bag], default_typestore=get_typestore(Stores.ROS2_JAZZY))
-        reader.open()
-    try:
-        yield reader
-    finally:
-        reader.close()
+class _Player:
+    def __init__(
+        self, recording: "Recording", setup: Setup, settings: MonitorSettings, log: MonitorLog
+    ) -> None:
+        self._recording, self._log, self._now_s = recording, log, 0.0
+        self._result = Replayed(settings.map_topic, recording.warnings, {})
+        clock = KernelClock(lambda: recording.start_ns / 1e9 + self._now_s, is_recorded=True)
+        self._monitor = Monitor(
+            setup, settings, clock, Journal(log.folder), lambda _: log.record_pending()
+        )
+        self._monitor.actions_are_visible = topics.SAFE_ACTION in recording.recorded_topics
+        joint_topics = settings.joint_topics(recording.kinds, setup.robot.name)[-1:]
+        wanted = topics.FIXED_TOPICS | dict.fromkeys(joint_topics, topics.JOINT_STATE)
+        wanted[settings.info_topic] = topics.CAMERA_INFO
+        self._topics = [
+            topic
+            for topic, kind in recording.kinds.items()
+            if topic in (settings.map_topic, *topics.UNREAD_TOPICS) or wanted.get(topic) == kind
+        ]
 
+    def play(self) -> Replayed:
+        recording = self._recording
+        try:
+            for topic, read, time_ns in recording.messages(self._topics):
+                self._wait_until((time_ns - recording.start_ns) / 1e9)
+                message = read if topic in topics.UNREAD_TOPICS else read()
+                self._monitor.receive(topic, recording.kinds[topic], message, self._now_s)
+                self._note_status()
+        finally:
+            self._monitor.finish()
+        return self._result
 
-@contextmanager
-def _reading(bag: Path) -> Iterator[None]:
-    """rosbags passes on the errors of sqlite, zstd and struct as they are."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{bag}: cannot be read as a rosbag2: {describe(error)}") from error
+    def _wait_until(self, time_s: float) -> None:
+        """Tick as a live monitor would, so that inputs go stale in a silence."""
+        while self._now_s < time_s:
+            is_idle = self._monitor.status.verdict == "unknown"
+            self._now_s = time_s if is_idle else min(time_s, self._now_s + SETTLE_S)
+            self._monitor.tick(self._now_s)
+            self._note_status()
+
+    def _note_status(self) -> None:
+        status, result = self._monitor.status, self._result
+        self._log.add_status(status)
+        result.had_a_verdict |= status.verdict != "unknown"
+        result.last_reason = status.reason
+        for link, gap_m in status.min_m.items():
+            result.least_m[link] = min(gap_m, result.least_m.get(link, gap_m))
 
 
 def _choose_topics(settings: MonitorSettings, kinds: dict[str, str], bag: Path) -> MonitorSettings:
+    joints = [topic for topic, kind in kinds.items() if kind == topics.JOINT_STATE]
+    if settings.joint_topic and settings.joint_topic not in joints:
+        raise InputError(f"{bag}: {unknown_name('joint topic', settings.joint_topic, joints)}")
     maps = {topic: kind for topic, kind in kinds.items() if kind in topics.MAP_TYPES}
     if not (map_topic := settings.map_topic):
         if not maps:
@@ -115,32 +121,3 @@ def _choose_topics(settings: MonitorSettings, kinds: dict[str, str], bag: Path) 
     if len(infos) == 1 and not settings.camera_info_topic:
         return replace(settings, camera_info_topic=infos[0])
     raise InputError(f"{bag}: {unknown_name('CameraInfo topic', settings.info_topic, infos)}")
-
-
-def _messages(
-    reader: Any, settings: MonitorSettings, bag: Path
-) -> Iterator[tuple[str, Any, float]]:
-    """The topics that the monitor reads, with seconds from the start of the recording."""
-    wanted = {**topics.FIXED_TOPICS, settings.info_topic: topics.CAMERA_INFO}
-    connections = [
-        connection
-        for connection in reader.connections
-        if connection.topic in (settings.map_topic, *topics.COUNTED_TOPICS)
-        or wanted.get(connection.topic) == connection.msgtype
-    ]
-    with _reading(bag):
-        for connection, time_ns, raw in reader.messages(connections):
-            topic, kind, message = connection.topic, connection.msgtype, None
-            if topic not in topics.COUNTED_TOPICS:
-                if kind not in reader.typestore.types:
-                    raise InputError(f"{bag}: {topic}: the bag holds no definition of {kind}")
-                message = _deserialize(reader, raw, kind)
-            yield topic, message, (time_ns - reader.start_time) / 1e9
-
-
-def _deserialize(reader: Any, raw: bytes, kind: str) -> Any:
-    """rclpy can serialise a few bytes too many, which ROS ignores and rosbags refuses."""
-    for spare in range(0, _MOST_SPARE_BYTES, 4):
-        with suppress(Exception):
-            return reader.deserialize(memoryview(raw)[: len(raw) - spare], kind)
-    return reader.deserialize(raw, kind)

@@ -1,54 +1,102 @@
-"""Whether stamps fit the time, and when time starts again."""
+"""The kernel's time: whether a stamp fits it, and how old an input is by it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 # Further than this from the clock, a stamp is on another clock or long out of date.
 _MOST_SKEW_S = 5.0
-_LEAST_JUMP_S = 0.05
-_IN_FLIGHT_S = 1.0
+# Further than this from a recorder's time, stamps are on a clock that it did not record.
+_ANOTHER_CLOCK_S = 60.0
+_STILL_SENDING_S = 1.0
+_SIMULATED = "/clock"
 
 
-class ClockWatch:
-    """Follows `/clock` if anyone publishes it. Ages are taken elsewhere, from arrival times."""
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """When a message came, by the monitor's steady time and, if it is on that, by `/clock`."""
 
-    def __init__(self, system_time: Callable[[], float] | None, use_sim_time: bool) -> None:
-        """Without `system_time`, as in a replay, only `/clock` can contradict a stamp."""
+    at_s: float
+    simulated_s: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Sender:
+    stamp_s: float
+    since_s: float
+    heard_s: float
+
+
+class KernelClock:
+    """The kernel is taken to be on whichever clock a stamp is nearest."""
+
+    def __init__(
+        self,
+        system_time: Callable[[], float] | None = None,
+        *,
+        use_sim_time: bool = False,
+        is_recorded: bool = False,
+    ) -> None:
         self._system_time, self._use_sim_time = system_time, use_sim_time
-        self.simulated_s: float | None = None
-        self._newest: dict[object, float] = {}
-        self._old_after_s = self._old_until_s = 0.0
+        self._is_recorded = is_recorded
+        self.restart()
 
-    def is_from_before_a_jump(self, stamp_s: float, now_s: float) -> bool:
-        """Topics are not ordered among themselves, so such a message can come just after one."""
-        return now_s < self._old_until_s and stamp_s > self._old_after_s
+    def restart(self) -> None:
+        self._simulated_s: float | None = None
+        self._advanced_at_s = 0.0
+        self._senders: dict[str, _Sender] = {}
 
-    def jumped_back(self, stream: object, stamp_s: float, now_s: float) -> bool:
-        """Whether one sender's stamps have gone backward, as they do when a simulation resets."""
-        jump_s = self._newest.get(stream, 0.0) - stamp_s
-        if jumped := jump_s > _LEAST_JUMP_S:
-            self._newest.clear()
-            self._old_after_s = stamp_s + jump_s / 2
-            self._old_until_s = now_s + min(_IN_FLIGHT_S, jump_s / 4)
-            if self.simulated_s is not None:
-                self.simulated_s = stamp_s
-        self._newest[stream] = stamp_s
-        return jumped
+    def set_simulated(self, time_s: float, now_s: float) -> None:
+        if time_s != self._simulated_s:
+            self._simulated_s, self._advanced_at_s = time_s, now_s
 
-    def mismatch(self, stamp_s: float) -> str | None:
+    def note_stamp(self, sender: str, stamp_s: float, now_s: float) -> None:
+        last = self._senders.get(sender)
+        since_s = last.since_s if last and last.stamp_s == stamp_s else now_s
+        self._senders[sender] = _Sender(stamp_s, since_s, now_s)
+
+    def hear(self, stamp_s: float, now_s: float) -> Heard:
+        readings = self._readings(stamp_s, now_s)
+        is_simulated = self._use_sim_time or (stamp_s and _nearest(readings, stamp_s) == _SIMULATED)
+        return Heard(now_s, self._simulated_s if is_simulated else None)
+
+    def age_s(self, heard: Heard, now_s: float) -> float:
+        """While `/clock` stands still the steady time counts, so that silence is never fresh."""
+        if heard.simulated_s is None or self._simulated_s is None:
+            return now_s - heard.at_s
+        still_s = now_s - max(heard.at_s, self._advanced_at_s)
+        return max(self._simulated_s - heard.simulated_s, still_s)
+
+    def lag_s(self, stamp_s: float, now_s: float) -> float:
+        """How far the kernel's time is past this stamp. Zero for one that is unset."""
+        readings = self._readings(stamp_s, now_s)
+        nearest = _nearest(readings, stamp_s)
+        return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
+
+    def mismatch(self, stamp_s: float, now_s: float) -> str | None:
         """Why a message with this stamp cannot be taken as current, if it cannot."""
-        stamped, clocks = f"it is stamped {stamp_s:.1f} s", {}
-        if self.simulated_s is not None:
-            clocks["/clock"] = self.simulated_s
-        elif self._use_sim_time:
+        stamped = f"it is stamped {stamp_s:.1f} s"
+        if self._use_sim_time and self._simulated_s is None:
             return f"{stamped}, but use_sim_time is on with no /clock, so the time is 0.0 s"
-        if self._system_time is not None and not self._use_sim_time:
-            name = "the system time" if clocks else "no /clock is published, and the system time"
-            clocks[name] = self._system_time()
-        if (
-            not stamp_s
-            or not clocks
-            or any(abs(stamp_s - at) <= _MOST_SKEW_S for at in clocks.values())
-        ):
+        if abs(self.lag_s(stamp_s, now_s)) <= _MOST_SKEW_S:
             return None
-        readings = " and ".join(f"{name} reads {now_s:.1f} s" for name, now_s in clocks.items())
-        return f"{stamped}, but {readings}"
+        readings = self._readings(stamp_s, now_s)
+        said = " and ".join(f"{name} reads {time_s:.1f} s" for name, time_s in readings.items())
+        return f"{stamped}, but {'' if _SIMULATED in readings else 'no /clock is published, and '}{said}"
+
+    def _readings(self, stamp_s: float, now_s: float) -> dict[str, float]:
+        readings = {} if self._simulated_s is None else {_SIMULATED: self._simulated_s}
+        if self._system_time and not self._use_sim_time:
+            system_s = self._system_time()
+            if not self._is_recorded or abs(system_s - stamp_s) < _ANOTHER_CLOCK_S:
+                readings["the system time"] = system_s
+        # With no clock, time is what the stamps say, and goes on though they freeze.
+        carried = [
+            sender.stamp_s + now_s - sender.since_s
+            for sender in (() if readings else self._senders.values())
+            if now_s - sender.heard_s <= _STILL_SENDING_S
+        ]
+        return {"the time that stamps imply": max(carried)} if carried else readings
+
+
+def _nearest(readings: dict[str, float], stamp_s: float) -> str | None:
+    return min(readings, key=lambda name: abs(readings[name] - stamp_s), default=None)

@@ -3,32 +3,79 @@
 from dataclasses import dataclass, field
 
 from openral_census.kernel.checks.voxels import Minima
+from openral_census.kernel.verdict import Verdict
+from openral_census.monitor.events import Incident
+from openral_census.records.stop_record import KernelFailure
 
+# The kernel refuses a reset for this long after a stop.
+COOLDOWN_S = 0.5
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05
+_MOST_REASONS = 20
 
 
 @dataclass
 class Episode:
     number: int
+    has_inputs: bool = False
     actions: int = 0
     candidates: int = 0
     moved: bool = False
+    was_under_way: bool = False
+    """When the monitor began, so that its start was not seen."""
     latched_at_s: float | None = None
-    warning_seq: int | None = None
-    refusals: set[str] = field(default_factory=set)
+    alarmed_at_s: float | None = None
+    """When the last E-stop came, or the last failure that one may follow."""
+    warning: Incident | None = None
+    start: Verdict | None = None
+    """As last saved."""
+    start_is_final: bool = False
     least_m: dict[str, float] = field(default_factory=dict)
-    _start: dict[str, float] = field(default_factory=dict)
+    _latching_stamp_s: float = 0.0
+    _reasons: set[str] = field(default_factory=set)
+    _first_pose: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_untouched(self) -> bool:
+        return not (self.has_inputs or self.actions or self.alarmed_at_s or self._reasons)
 
     def note_joints(self, positions: dict[str, float]) -> None:
         for name, position in positions.items():
-            self.moved |= abs(position - self._start.setdefault(name, position)) > _MOVED
+            self.moved |= abs(position - self._first_pose.setdefault(name, position)) > _MOVED
 
     def note_minima(self, minima: Minima) -> None:
         for link, pair in minima.links.items():
             if pair is not None:
                 self.least_m[link] = min(pair.gap_m, self.least_m.get(link, pair.gap_m))
 
+    def note_failure(self, failure: KernelFailure, stamp_s: float, now_s: float) -> bool:
+        """Whether it is new. A refusal that does not latch repeats with every action."""
+        if not failure.is_stale_input:
+            self.alarmed_at_s = now_s
+        is_news = failure.surely_latches and self.latched_at_s is None
+        if is_news:
+            self.latched_at_s, self._latching_stamp_s = now_s, stamp_s
+        is_one_too_many = failure.is_stale_input and len(self._reasons) >= _MOST_REASONS
+        if not is_news and (failure.reason in self._reasons or is_one_too_many):
+            return False
+        self._reasons.add(failure.reason)
+        return True
+
+    def note_estop(self, now_s: float) -> bool:
+        """Whether it is a stop of its own, and no part or repeat of the last."""
+        follows = self.alarmed_at_s is not None and now_s - self.alarmed_at_s <= COOLDOWN_S
+        self.alarmed_at_s = now_s
+        self.latched_at_s = now_s if self.latched_at_s is None else self.latched_at_s
+        return not follows
+
+    def was_reset_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:
+        """A latched kernel neither passes an action nor refuses one."""
+        if self.latched_at_s is None:
+            return False
+        # Stamps tell the time between two stops even if a backlog brings them together.
+        stamped_s = stamp_s - self._latching_stamp_s if self._latching_stamp_s else 0.0
+        return max(now_s - self.latched_at_s, stamped_s) > COOLDOWN_S
+
     def before_first_action(self, actions_are_visible: bool) -> bool:
         """Where actions cannot be seen, motion stands in for them."""
-        return not self.actions and (actions_are_visible or not self.moved)
+        return not (self.actions or self.was_under_way) and (actions_are_visible or not self.moved)

@@ -1,4 +1,4 @@
-"""What the monitor reports: its status at each moment, and incidents."""
+"""What the monitor reports: its status at each moment, start states and incidents."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,7 +6,13 @@ from typing import Literal
 from openral_census.base.outcome import Outcome
 from openral_census.kernel.checks.self_collision import SelfCheck
 from openral_census.records.record import BasePose
-from openral_census.records.stop_record import KernelFailure, Violation
+from openral_census.records.stop_record import (
+    Blame,
+    CheckedStep,
+    KernelFailure,
+    MeasuredPose,
+    Violation,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,20 +37,39 @@ class Status:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Incident:
-    """Something to record. One with an earlier incident's `stop_seq` takes its place."""
+class Moment:
+    """The robot and its map at one time, to be made a record."""
 
-    stop_seq: int
-    violation: Violation
-    source: Literal["mirror", "kernel", "request"]
     status: Status
-    warned: bool
-    candidate_chunks_seen: int
     odom_from_base: BasePose | None
     capture: str | None = None
     """The saved grid and joints, relative to the output folder."""
     joint_positions: dict[str, float] | None = None
     """For a self stop, which can be judged again with no grid."""
+    extra_margin_m: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start(Moment):
+    """An episode's start state. A later one of the same episode takes its place."""
+
+    refused: bool = False
+    """By the kernel, whatever the mirror says."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incident(Moment):
+    """A stop. One with an earlier incident's `stop_seq` takes its place."""
+
+    stop_seq: int
+    violation: Violation
+    source: Literal["mirror", "kernel", "request"]
+    warned: bool
+    candidate_chunks_seen: int
     kernel: KernelFailure | None = None
     agrees: bool | None = None
     comparison: str | None = None
+    blame: Blame | None = None
+    step: CheckedStep | None = None
+    measured: MeasuredPose | None = None

@@ -5,36 +5,53 @@ from dataclasses import dataclass
 from typing import Any
 
 from openral_census.base.errors import InputError
+from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.decoders.fields import seconds
+from openral_census.monitor.history import History
 from openral_census.robot.collision_model import CollisionModel
 
+_OTHER_NAMES_SHOWN = 3
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class _Reading:
     position: float
-    received_s: float
+    heard: Heard
+    mistimed: str | None
 
 
 class JointTable:
     """The newest reading of each of the manifest's joints, each aged separately."""
 
-    def __init__(self, model: CollisionModel, deadline_s: float) -> None:
+    def __init__(self, model: CollisionModel, clock: KernelClock, deadline_s: float) -> None:
         self._needed = [joint.name for joint in model.joints]
         self._of_the_arm = {*self._needed, *(joint.name for joint in model.kinematics.arm_joints)}
         self._known = {joint.name for joint in model.kinematics.joints}
-        self._deadline_s = deadline_s
+        self._clock, self._deadline_s = clock, deadline_s
         self._readings: dict[str, _Reading] = {}
+        self._other_names: list[str] = []
+        self.history: History[dict[str, float]] = History(clock, deadline_s)
+        self.newest: dict[str, float] = {}
+        """The last whole pose, whatever its stamps, as the kernel does not read those."""
 
     def concerns_arm(self, message: Any) -> bool:
-        return any(name in self._of_the_arm for name in message.name)
+        return not self._of_the_arm.isdisjoint(message.name)
 
     def update(self, message: Any, now_s: float) -> None:
         if len(message.position) == 0:
             return  # Only velocities or efforts.
+        stamp_s = seconds(message.header.stamp)
+        heard, mistimed = self._clock.hear(stamp_s, now_s), self._clock.mismatch(stamp_s, now_s)
         matched = len(message.position) == len(message.name)
         for index, name in enumerate(message.name):
             if name in self._known:
                 position = float(message.position[index]) if matched else math.nan
-                self._readings[name] = _Reading(position, now_s)
+                self._readings[name] = _Reading(position, heard, mistimed)
+        if not self.concerns_arm(message):
+            self._other_names = list(message.name[:_OTHER_NAMES_SHOWN])
+        if (pose := self._usable(now_s)).keys() >= set(self._needed):
+            self.newest = pose
+            self.history.add(heard, pose)
 
     def positions(self, now_s: float) -> dict[str, float]:
         """Every fresh, finite reading.
@@ -43,16 +60,26 @@ class JointTable:
             InputError: A joint that moves a shape has none. It is never taken as zero.
         """
         if missing := [name for name in self._needed if name not in self._readings]:
-            raise InputError(f"no position for {', '.join(missing)}")
-        usable = {}
-        for name, reading in self._readings.items():
-            age_s = now_s - reading.received_s
-            if math.isfinite(reading.position) and age_s <= self._deadline_s:
-                usable[name] = reading.position
-            elif name in self._needed and age_s > self._deadline_s:
+            others = ", ".join(self._other_names) if missing == self._needed else ""
+            hint = f"; it has other names, such as {others}: is it the kernel's joint topic?"
+            raise InputError(f"no position for {', '.join(missing)}{hint if others else ''}")
+        usable = self._usable(now_s)
+        for name in self._needed:
+            reading = self._readings[name]
+            if reading.mistimed:
+                raise InputError(reading.mistimed)
+            if name not in usable and math.isfinite(reading.position):
                 raise InputError(f"{name} is stale: over {self._deadline_s:g} s old")
-            elif name in self._needed:
+            if name not in usable:
                 raise InputError(
                     f"{name} is NaN or infinite, or names and positions differ in number"
                 )
         return usable
+
+    def _usable(self, now_s: float) -> dict[str, float]:
+        return {
+            name: reading.position
+            for name, reading in self._readings.items()
+            if math.isfinite(reading.position)
+            and self._clock.age_s(reading.heard, now_s) <= self._deadline_s
+        }

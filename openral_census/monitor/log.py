@@ -1,62 +1,118 @@
-"""The monitor's output folder."""
+"""The recorder's side of the monitor's folder, and the rules that bound its growth."""
 
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import (
     DEFAULT_PARENT,
+    PARTIAL_SUFFIX,
     WAY_OUT,
     append_line,
     locked_folder,
+    replacing,
     write_atomically,
 )
-from openral_census.monitor.events import Status
-from openral_census.monitor.watch import GRIDS
-from openral_census.records.migration import with_verdict
+from openral_census.census.setup import Setup
+from openral_census.monitor.events import Incident, Status
+from openral_census.monitor.journal import read_pending
+from openral_census.monitor.stops import record_incident, record_start
+from openral_census.records import monitor_folder as files
+from openral_census.records.json_lines import mend_last_line
+from openral_census.records.record import Record
+from openral_census.records.run_folder import REPORTS, Inputs, parse_inputs
 from openral_census.records.stop_record import StopRecord
+from openral_census.scenes.state import State
 
-STOPS = "stops.jsonl"
-CLEARANCE = "clearance.jsonl"
+# Each of the two clearance files may take this much of the folder's limit.
+_CLEARANCE_SHARE = 1 / 32
+_SUMMARY_EVERY_S = 10.0
+_NUMBERED = (files.GRIDS, files.STARTS, files.PENDING)
 
 
 class MonitorLog:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._last_seq = 0
-        self._last_status: object = None
+    """Get one from `open_log`. Stops are classified against `state`, if there is one."""
 
-    def add_stop(self, record: StopRecord) -> None:
-        """A record with an earlier one's number replaces it."""
-        if record.stop_seq > self._last_seq:
-            append_line(self.folder / STOPS, record.as_json())
-            self._last_seq = record.stop_seq
-            return
-        by_seq = {stop["stop_seq"]: json.dumps(stop) for stop in read_lines(self.folder / STOPS)}
-        by_seq[record.stop_seq] = record.as_json()
-        lines = "".join(f"{by_seq[seq]}\n" for seq in sorted(by_seq))
-        write_atomically(self.folder / STOPS, lines.encode())
+    def __init__(self, folder: Path, setup: Setup, state: State | None, limit_mb: float) -> None:
+        self.folder, self._setup, self._state = folder, setup, state
+        self._limit_bytes = limit_mb * 1e6
+        self._last_seq = max((stop.stop_seq for stop in files.read_stops(folder)), default=0)
+        self._last: Status | None = None
+        self._summarised_s = 0.0
+        self.summary = files.read_summary(folder)
+
+    def record_pending(self) -> list[StopRecord]:
+        """Make records of the journal's entries, and give those that are stops."""
+        stops = []
+        for entry, event in read_pending(self.folder):
+            if isinstance(event, Incident):
+                stops.append(record_incident(event, self.folder, self._setup, self._state))
+                self._add_stop(stops[-1])
+                entry.unlink()
+            else:
+                start = record_start(event, self.folder, self._setup, self._state)
+                self._add_start(event.status.episode, start, entry)
+        return stops
 
     def add_status(self, status: Status) -> None:
-        """Only when something other than the time has changed."""
-        content = (
-            status.episode,
-            status.verdict,
-            status.self_collision,
-            status.reason,
-            status.min_m,
-            status.least_m,
-        )
-        if content != self._last_status:
-            self._last_status = content
-            line = json.dumps(asdict(status), allow_nan=False)
-            append_line(self.folder / CLEARANCE, line, durable=False)
+        """A line only when something other than the time has changed."""
+        last, self._last, summary = self._last, status, self.summary
+        if last:
+            before_s = summary.seconds.get(last.verdict, 0.0)
+            summary.seconds[last.verdict] = before_s + status.time_s - last.time_s
+        summary.last_verdict, summary.last_reason = status.verdict, status.reason
+        if last is None or _content(status) != _content(last):
+            file = self.folder / files.CLEARANCE
+            if file.stat().st_size > self._limit_bytes * _CLEARANCE_SHARE:
+                file.replace(self.folder / files.OLDER_CLEARANCE)
+            append_line(file, json.dumps(asdict(status), allow_nan=False), durable=False)
+        if status.time_s - self._summarised_s >= _SUMMARY_EVERY_S:
+            self._summarised_s = status.time_s
+            self.write_summary()
+
+    def write_summary(self) -> None:
+        write_atomically(self.folder / files.SUMMARY, json.dumps(asdict(self.summary)).encode())
+
+    def _add_stop(self, record: StopRecord) -> None:
+        """A record with an earlier one's number replaces it."""
+        file = self.folder / files.STOPS
+        if record.stop_seq > self._last_seq:
+            append_line(file, record.as_json())
+            self._last_seq = record.stop_seq
+            return
+        with file.open("rb") as old, replacing(file) as new:
+            for line in filter(bytes.strip, old):
+                is_replaced = json.loads(line)["stop_seq"] == record.stop_seq
+                new.write(f"{record.as_json()}\n".encode() if is_replaced else line)
+
+    def _add_start(self, episode: int, record: Record, entry: Path) -> None:
+        """A grid goes last, when neither a record nor the journal names it."""
+        file, spare = files.start_file(self.folder, episode), [record.capture]
+        if file.exists():
+            spare.append(files.read_start(file).capture)
+        if record.verdict == "clear" and self._size_bytes() > self._limit_bytes:
+            record = replace(record, capture=None)
+        write_atomically(file, record.as_json().encode())
+        entry.unlink()
+        for grid in file.parent.glob(f"{episode}_*.json.gz"):
+            if (name := f"{files.STARTS}/{grid.name}") in spare and name != record.capture:
+                grid.unlink()
+
+    def _size_bytes(self) -> int:
+        total = 0
+        for file in self.folder.rglob("*"):
+            with suppress(FileNotFoundError):  # The mirror writes meanwhile.
+                total += file.stat().st_size
+        return total
+
+
+def _content(status: Status) -> object:
+    figures = (status.min_m, status.least_m, status.self_collision)
+    return status.episode, status.verdict, status.reason, figures
 
 
 def default_folder(command: str) -> Path:
@@ -68,24 +124,60 @@ def default_folder(command: str) -> Path:
     return folder
 
 
-def refuse_used_folder(folder: Path) -> None:
-    if any(folder.glob("*")):
-        raise InputError(f"{folder}: is not empty; {WAY_OUT}")
-
-
 @contextmanager
-def open_log(folder: Path, *, overwrite: bool) -> Iterator[MonitorLog]:
+def open_log(
+    folder: Path,
+    setup: Setup,
+    state: State | None,
+    *,
+    overwrite: bool,
+    resume: bool = False,
+    limit_mb: float = float("inf"),
+) -> Iterator[MonitorLog]:
+    """With `resume`, an earlier monitor's folder is carried on, if its robot and profile are these."""
+    inputs = Inputs.of(setup)
     with locked_folder(folder):
-        if not overwrite:
-            refuse_used_folder(folder)
-        elif (folder / STOPS).exists():
-            for saved in folder.glob(f"{GRIDS}/[0-9]*.json.gz"):
-                saved.unlink()
-        for name in (STOPS, CLEARANCE):
-            write_atomically(folder / name, b"")
-        yield MonitorLog(folder)
+        if overwrite:
+            _remove_records(folder)
+        elif resume and files.is_monitors(folder):
+            _require_same(inputs, folder)
+        elif any(folder.glob("*")):
+            raise InputError(f"{folder}: is not empty; {WAY_OUT}")
+        for place in ("", *_NUMBERED):
+            for left_by_a_kill in (folder / place).glob(f".*{PARTIAL_SUFFIX}"):
+                left_by_a_kill.unlink()
+        for name in (files.STOPS, files.CLEARANCE):
+            mend_last_line(folder / name)
+        write_atomically(folder / files.INPUTS, inputs.as_json())
+        log = MonitorLog(folder, setup, state, limit_mb)
+        try:
+            yield log
+        finally:
+            log.write_summary()
 
 
-def read_lines(file: Path) -> list[dict[str, Any]]:
-    """Of either file. Stops from before there were verdicts get theirs."""
-    return [with_verdict(json.loads(line)) for line in read_bytes(file).splitlines()]
+def _remove_records(folder: Path) -> None:
+    """Only what a monitor wrote."""
+    written = [folder / name for name in (files.STOPS, files.CLEARANCE)]
+    if files.is_monitors(folder):
+        written += [folder / name for name in (files.OLDER_CLEARANCE, files.SUMMARY, *REPORTS)]
+        written += [file for place in _NUMBERED for file in (folder / place).glob("[0-9]*.json*")]
+    for file in reversed(written):
+        file.unlink(missing_ok=True)
+
+
+def _require_same(inputs: Inputs, folder: Path) -> None:
+    if (file := folder / files.INPUTS).exists():
+        earlier = parse_inputs(file).conditions
+        differing = [
+            name for name in ("robot", "profile") if earlier[name] != inputs.conditions[name]
+        ]
+    else:
+        differing = [
+            name
+            for stop in files.read_stops(folder)
+            for name in ("robot", "profile")
+            if getattr(stop, name) != getattr(inputs, name)
+        ]
+    if differing:
+        raise InputError(f"{folder}: holds the records of another {differing[0]}; {WAY_OUT}")

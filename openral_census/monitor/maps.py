@@ -1,163 +1,135 @@
 """The kernel's grid, from whichever kind of message the map topic carries."""
 
-from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
-from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge
-from openral_census.mapping.camera import Cloud
 from openral_census.mapping.mapper import Mapper, published_leaves
-from openral_census.monitor.decoders.cloud import decode_cloud
-from openral_census.monitor.decoders.depth import decode_depth
+from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clouds import CloudReader, TooEarlyError, pose_for
 from openral_census.monitor.decoders.fields import frame_of, seconds
 from openral_census.monitor.decoders.octomap import decode_octomap
-from openral_census.monitor.decoders.voxels import decode_voxels, source_lag_s
-from openral_census.monitor.settings import CLOUD, OCTOMAP, VOXELS, MonitorSettings
+from openral_census.monitor.decoders.voxels import decode_voxels, source_stamp_s
+from openral_census.monitor.history import History
+from openral_census.monitor.settings import OCTOMAP, VOXELS
 from openral_census.monitor.transforms import TransformTree
 
-_GRIDS_KEPT = 12
-# Float32 rounding can put a point that marks the sensor's limit just past it.
-_RANGE_SLACK_M = 1e-3
+_MOST_WAITING = 16
+# Some 100 MB. A base that roams for a day would gather without end.
+_MOST_OCTREE_NODES = 2_000_000
 
 
-class _TooEarlyError(InputError):
-    """The message may yet become usable, when its pose or its CameraInfo arrives."""
+@dataclass(frozen=True, eq=False)
+class _Frame:
+    kind: str
+    message: Any
+    heard: Heard
+    lag_s: float
+    """Of its stamp behind the kernel's time, when it came."""
 
 
 @dataclass(frozen=True, eq=False)
 class Arrival:
     map: Map
-    received_s: float
+    heard: Heard
     source_lag_s: float | None
+    """How old the newest cloud in it was when it came, if the message says."""
 
 
 class MapFeed:
     """The last few grids, and why there is no current one when there is not."""
 
-    def __init__(self, setup: Setup, settings: MonitorSettings, transforms: TransformTree) -> None:
-        self._setup, self._settings, self._transforms = setup, settings, transforms
-        self._camera_info: Any = None
-        self.recent: deque[Arrival] = deque(maxlen=_GRIDS_KEPT)
+    def __init__(
+        self, setup: Setup, odom_frame: str, transforms: TransformTree, clock: KernelClock
+    ) -> None:
+        self._setup, self._transforms, self._clock = setup, transforms, clock
+        self._deadline_s = setup.profile.kernel.grid_deadline_s
+        self.clouds = CloudReader(setup, odom_frame, transforms)
         self.clear()
 
     def clear(self) -> None:
-        self.recent.clear()
-        self.frames_used = self.invalid_points = 0
-        self._problem: str | None = "no map has arrived"
-        self._waiting: tuple[str, Any, float] | None = None
+        self.history: History[Grid] = History(self._clock, self._deadline_s)
+        self.newest: Arrival | None = None
+        self.frames_used = self.clouds.invalid_points = 0
+        self._problem: str | None = None
+        self._waiting: list[_Frame] = []
+        self._waiting_for: str | None = None
         self._mapper: Mapper | None = None
 
     def receive(self, kind: str, message: Any, now_s: float) -> None:
-        self._waiting = None
-        try:
-            grid = self._to_grid(kind, message)
-            if not len(grid.occupied):
-                raise InputError("the grid is empty: it has no occupied cell")
-            self.recent.append(Arrival(Map(grid), now_s, source_lag_s(message)))
-            self.frames_used += 1
-            self._problem = None
-        except _TooEarlyError as error:
-            self._waiting = (kind, message, now_s)
-            # A pose that is a moment late is ordinary, and the last grid holds until it is stale.
-            if self._problem or now_s - self.recent[-1].received_s > self._deadline_s:
-                self._problem = str(error)
-        except InputError as error:
-            self._problem = str(error)
-
-    def set_camera_info(self, message: Any) -> None:
-        self._camera_info = message
-        self.retry()
+        stamp_s = seconds(message.header.stamp)
+        frame = _Frame(
+            kind, message, self._clock.hear(stamp_s, now_s), self._clock.lag_s(stamp_s, now_s)
+        )
+        mistimed = self._clock.mismatch(stamp_s, now_s)
+        # The kernel takes a grid whatever its stamp, so its stop is still compared on that grid.
+        if kind == VOXELS or not mistimed:
+            fresh = [old for old in self._waiting if self._is_fresh(old.heard, now_s)]
+            # When the queue is full the newcomer goes, so that the oldest lives to get its pose.
+            self._waiting = [*fresh, frame][:_MOST_WAITING]
+            self.retry()
+        self._problem = mistimed or self._problem
 
     def retry(self) -> None:
-        if self._waiting:
-            self.receive(*self._waiting)
+        """Use the frames whose pose and CameraInfo have come."""
+        frames, self._waiting, self._waiting_for = self._waiting, [], None
+        for frame in frames:
+            try:
+                self._use(frame)
+            except TooEarlyError as error:
+                self._waiting.append(frame)
+                self._waiting_for = str(error)
+            except InputError as error:
+                self._problem = str(error)
 
     def current(self, now_s: float) -> Arrival:
         """Raises InputError, with the reason, unless the newest map is good and fresh."""
-        if self._problem:
-            raise InputError(self._problem)
-        frame, source_deadline_s = self.recent[-1], self._setup.profile.kernel.source_deadline_s
-        age_s = now_s - frame.received_s
-        if age_s > self._deadline_s:
-            raise InputError(f"the map is stale: the last came over {self._deadline_s:g} s ago")
-        if frame.source_lag_s is not None and frame.source_lag_s + age_s > source_deadline_s:
-            raise InputError(f"the map is stale: source_stamp is over {source_deadline_s:g} s old")
-        return frame
+        if self._problem or (newest := self.newest) is None:
+            raise InputError(self._problem or self._waiting_for or "no map has arrived")
+        if not self._is_fresh(newest.heard, now_s):
+            stale = f"the map is stale: the last came over {self._deadline_s:g} s ago"
+            raise InputError(self._waiting_for or stale)
+        deadline_s = self._setup.profile.kernel.source_deadline_s
+        lag_s = newest.source_lag_s
+        if lag_s is not None and lag_s + self._clock.age_s(newest.heard, now_s) > deadline_s:
+            raise InputError(f"the map is stale: source_stamp is over {deadline_s:g} s old")
+        return newest
 
-    @property
-    def _deadline_s(self) -> float:
-        return self._setup.profile.kernel.grid_deadline_s
+    def _is_fresh(self, heard: Heard, now_s: float) -> bool:
+        return self._clock.age_s(heard, now_s) <= self._deadline_s
+
+    def _use(self, frame: _Frame) -> None:
+        grid, stamp_s = (
+            self._to_grid(frame.kind, frame.message),
+            seconds(frame.message.header.stamp),
+        )
+        if not len(grid.occupied):
+            raise InputError("the grid is empty: it has no occupied cell")
+        source_s = source_stamp_s(frame.message) if frame.kind == VOXELS else stamp_s
+        lag_s = None if source_s is None else max(0.0, frame.lag_s + stamp_s - source_s)
+        self.newest, self._problem = Arrival(Map(grid), frame.heard, lag_s), None
+        self.history.add(frame.heard, grid)
+        self.frames_used += 1
 
     def _to_grid(self, kind: str, message: Any) -> Grid:
         profile, base_frame = self._setup.profile, self._setup.robot.base_frame
         if kind == VOXELS:
             return decode_voxels(message, base_frame, profile.most_cells_received)
-        cell_m = profile.map.resolution_m
         if kind == OCTOMAP:
-            map_from_base = self._pose(frame_of(message), base_frame, message)
-            leaves = decode_octomap(message, profile.map.occupied_above)
-            return bridge(
-                published_leaves(leaves, profile.map), map_from_base, profile.bridge, cell_m
+            map_from_base = pose_for(message, self._transforms, frame_of(message), base_frame)
+            leaves = published_leaves(
+                decode_octomap(message, profile.map.occupied_above), profile.map
             )
+            return bridge(leaves, map_from_base, profile.bridge, profile.map.resolution_m)
 
-        odom_from_base = self._pose(self._settings.odom_frame, base_frame, message)
-        cloud = self._to_cloud(kind, message)
-        self._mapper = self._mapper or Mapper(profile)
+        cloud, odom_from_base = self.clouds.read(kind, message)
+        if self._mapper is None or self._mapper.nodes > _MOST_OCTREE_NODES:
+            self._mapper = Mapper(profile)
         self._mapper.insert(cloud)
         grid = self._mapper.map(odom_from_base).grid
         assert grid is not None
         return grid
-
-    def _to_cloud(self, kind: str, message: Any) -> Cloud:
-        odom, frame = self._settings.odom_frame, frame_of(message)
-        odom_from_frame = odom_from_sensor = self._pose(odom, frame, message)
-        sensors = self._setup.sensors
-        own = (each for each in sensors if frame in (each.frame_id, each.optical_frame))
-        sensor = next(own, sensors[0] if sensors else None)
-        range_m = sensor.range_m if sensor else (0.0, self._setup.profile.map.max_range_m)
-        if sensor and frame in (odom, self._setup.robot.base_frame):
-            # Rays clear space from where the camera is, and this frame is not the camera's.
-            odom_from_sensor = self._pose(odom, sensor.frame_id, message)
-        if kind == CLOUD:
-            points = decode_cloud(message)
-        elif self._camera_info is None:
-            raise _TooEarlyError("no CameraInfo has arrived for the depth image")
-        else:
-            image = self._setup.profile.sensor
-            rays = max(1, image.width * image.height // image.stride**2)
-            points = decode_depth(message, self._camera_info, rays)
-        kept = self._in_range(points, odom_from_frame, odom_from_sensor.translation, range_m)
-        return Cloud(kept.astype(np.float32), odom_from_sensor, range_m)
-
-    def _in_range(
-        self, points: Floats, odom_from_frame: Pose, origin: Floats, range_m: tuple[float, float]
-    ) -> Floats:
-        valid = (np.abs(points) < 1e9).all(axis=1) & points.any(axis=1)
-        self.invalid_points = int((~valid).sum())
-        if not valid.any():
-            raise InputError(f"the frame is empty: {len(points)} points, none of them valid")
-        placed, (near_m, far_m) = odom_from_frame.apply(points[valid]), range_m
-        ranges = np.linalg.norm(placed - origin, axis=1)
-        kept = (ranges >= near_m) & (ranges <= far_m + _RANGE_SLACK_M)
-        if not kept.any():
-            middle = float(np.median(ranges))
-            hint = "; are the values millimetres?" if near_m <= middle / 1000 <= far_m else ""
-            raise InputError(
-                f"every return is out of range ({near_m:g} to {far_m:g} m): "
-                f"the median is {middle:.3g} m{hint}"
-            )
-        return np.asarray(placed[kept])
-
-    def _pose(self, target: str, source: str, message: Any) -> Pose:
-        try:
-            return self._transforms.look_up(target, source, seconds(message.header.stamp))
-        except InputError as error:
-            raise _TooEarlyError(str(error)) from error

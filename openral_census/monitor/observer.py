@@ -1,34 +1,41 @@
 """The robot and its map as last heard of, and the verdict on the two."""
 
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.verdict import Verdict
 from openral_census.monitor import settings as topics
-from openral_census.monitor.clock import ClockWatch
+from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.joints import JointTable
 from openral_census.monitor.maps import MapFeed
+from openral_census.monitor.resets import ResetWatch
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.transforms import TransformTree
 
-_POSES_KEPT = 32
 _Input = TypeVar("_Input")
 
 
 class Observer:
-    def __init__(self, setup: Setup, settings: MonitorSettings, clock: ClockWatch) -> None:
-        self._setup, self._settings, self._clock = setup, settings, clock
+    def __init__(
+        self,
+        setup: Setup,
+        settings: MonitorSettings,
+        clock: KernelClock,
+        on_reset: Callable[[float], None],
+    ) -> None:
+        """`on_reset` is called, before the message that shows it is used, when time starts again."""
+        self._setup, self._settings, self._clock, self._on_reset = setup, settings, clock, on_reset
         self._transforms = TransformTree()
-        self.maps = MapFeed(setup, settings, self._transforms)
+        self._joint_topic = settings.joint_topic or topics.JOINT_STATES
+        self._strays: list[tuple[str, str, Any, float]] = []
+        self.resets = ResetWatch()
+        self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
         self.silences: dict[str, str] = {}
         """By topic, what the transport knows of why nothing may be arriving."""
         self.forget()
@@ -36,40 +43,36 @@ class Observer:
     def forget(self) -> None:
         self.maps.clear()
         self._transforms.forget_motion()
-        self._joints = JointTable(self._setup.model, self._setup.profile.kernel.joint_deadline_s)
-        self._poses: deque[tuple[float, dict[str, float]]] = deque(maxlen=_POSES_KEPT)
-        self._mistimed: dict[str, str | None] = {}
+        self._forget_joints()
         self._last: tuple[object, Verdict] | None = None
 
-    def time_stream(self, topic: str, message: Any) -> tuple[object, float] | None:
-        """The sender and stamp of a message whose stamps should only go forward."""
-        if topic == topics.CLOCK:
-            return topic, seconds(message.clock)
-        is_arm = topic == topics.JOINT_STATES and self._joints.concerns_arm(message)
-        if (is_arm or topic == self._settings.map_topic) and seconds(message.header.stamp):
-            return min(message.name) if is_arm else topic, seconds(message.header.stamp)
-        return None
-
     def receive(self, topic: str, kind: str, message: Any, now_s: float) -> None:
-        if topic == topics.CLOCK:
-            self._clock.simulated_s = seconds(message.clock)
-        elif topic in (topics.TF, topics.TF_STATIC):
-            self._transforms.update(message, static=topic == topics.TF_STATIC)
-            self.maps.retry()
-        elif topic == topics.JOINT_STATES:
-            if not self._joints.concerns_arm(message) or self._is_timely(topic, message):
-                self._joints.update(message, now_s)
-                with suppress(InputError):
-                    self._poses.append((now_s, self._joints.positions(now_s)))
-        elif kind == topics.CAMERA_INFO:
-            self.maps.set_camera_info(message)
-        elif self._is_timely(topic, message):
-            self.maps.receive(kind, message, now_s)
+        if kind == topics.JOINT_STATE and not self._is_the_kernels(topic):
+            return
+        if (stamped := self._sender_and_stamp(topic, kind, message)) is None:
+            self._use(topic, kind, message, now_s)
+            return
+        self.resets.hear(now_s)
+        if self.resets.is_from_before_a_reset(stamped[1], now_s):
+            return
+        timing = self.resets.timing(*stamped, now_s)
+        if timing == "stray":
+            self._strays.append((topic, kind, message, now_s))
+            return
+        strays, self._strays = self._strays, []
+        if timing == "reset":
+            self._on_reset(now_s)
+            self._clock.restart()
+            for stray in strays:
+                self._use(*stray)
+        if stamped[1]:
+            self._clock.note_stamp(*stamped, now_s)
+        self._use(topic, kind, message, now_s)
 
     def judge(self, now_s: float) -> Verdict:
         """An `unknown` gives every reason that there is no verdict."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
-        joints, no_joints = self._current(topics.JOINT_STATES, self._joints.positions, now_s)
+        joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
         inputs = (frame, no_map, joints, no_joints)
         if self._last is None or self._last[0] != inputs:
             verdict = self._setup.judge(
@@ -80,37 +83,6 @@ class Observer:
             self._last = inputs, verdict
         return self._last[1]
 
-    def _current(
-        self, topic: str, read: Callable[[float], _Input], now_s: float
-    ) -> tuple[_Input | None, str | None]:
-        """A topic's newest input, or else why it has none."""
-        try:
-            if mistimed := self._mistimed.get(topic):
-                raise InputError(mistimed)
-            return read(now_s), None
-        except InputError as error:
-            silence = f" ({self.silences[topic]})" if topic in self.silences else ""
-            return None, f"{topic}: {error}{silence}"
-
-    @property
-    def newest_pose(self) -> dict[str, float]:
-        return self._poses[-1][1] if self._poses else {}
-
-    def around(self, time_s: float, span_s: float) -> tuple[list[Grid], list[dict[str, float]]]:
-        """The grids and poses that a kernel may have held at that time, likeliest first."""
-        kernel = self._setup.profile.kernel
-
-        def likeliest(arrivals: list[tuple[float, Any]], deadline_s: float) -> list[Any]:
-            earlier = [(at, item) for at, item in arrivals[::-1] if 0 <= time_s - at <= deadline_s]
-            near = [item for at, item in earlier[1:] if time_s - at <= span_s]
-            later = [item for at, item in arrivals if 0 < at - time_s <= span_s]
-            return [item for _, item in earlier[:1]] + near + later
-
-        frames = [(frame.received_s, frame.map.grid) for frame in self.maps.recent]
-        poses = likeliest(list(self._poses), kernel.joint_deadline_s)
-        distinct = [pose for index, pose in enumerate(poses) if pose not in poses[:index]]
-        return likeliest(frames, kernel.grid_deadline_s), distinct
-
     def odom_from_base(self) -> Pose | None:
         try:
             return self._transforms.look_up(
@@ -119,6 +91,49 @@ class Observer:
         except InputError:
             return None
 
-    def _is_timely(self, topic: str, message: Any) -> bool:
-        self._mistimed[topic] = self._clock.mismatch(seconds(message.header.stamp))
-        return self._mistimed[topic] is None
+    def _forget_joints(self) -> None:
+        deadline_s = self._setup.profile.kernel.joint_deadline_s
+        self.joints = JointTable(self._setup.model, self._clock, deadline_s)
+
+    def _is_the_kernels(self, joint_topic: str) -> bool:
+        """Once a HAL has spoken on its own topic, `/joint_states` is the vendor's."""
+        if joint_topic not in (self._joint_topic, topics.JOINT_STATES):
+            self._joint_topic = joint_topic
+            self._forget_joints()
+        return joint_topic == self._joint_topic
+
+    def _sender_and_stamp(self, topic: str, kind: str, message: Any) -> tuple[str, float] | None:
+        """Of a message whose stamps should go forward."""
+        if topic == topics.CLOCK:
+            return topic, seconds(message.clock)
+        if kind == topics.JOINT_STATE and self.joints.concerns_arm(message):
+            return min(message.name), seconds(message.header.stamp)
+        return (topic, seconds(message.header.stamp)) if kind in topics.MAP_TYPES else None
+
+    def _use(self, topic: str, kind: str, message: Any, now_s: float) -> None:
+        if topic == topics.CLOCK:
+            self._clock.set_simulated(seconds(message.clock), now_s)
+        elif kind == topics.JOINT_STATE:
+            self.joints.update(message, now_s)
+        elif kind in topics.MAP_TYPES:
+            self.maps.receive(kind, message, now_s)
+        elif kind == topics.CAMERA_INFO:
+            self.maps.clouds.camera_info = message
+            self.maps.retry()
+        else:
+            static = topic == topics.TF_STATIC
+            for entry in message.transforms:
+                stamp_s = seconds(entry.header.stamp)
+                if static or not self.resets.is_from_before_a_reset(stamp_s, now_s):
+                    self._transforms.add(entry, static=static)
+            self.maps.retry()
+
+    def _current(
+        self, topic: str, read: Callable[[float], _Input], now_s: float
+    ) -> tuple[_Input | None, str | None]:
+        """A topic's newest input, or else why it has none."""
+        try:
+            return read(now_s), None
+        except InputError as error:
+            silence = f" ({self.silences[topic]})" if topic in self.silences else ""
+            return None, f"{topic}: {error}{silence}"

@@ -1,5 +1,7 @@
 """What the monitor listens to."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 VOXELS = "openral_msgs/msg/OccupancyVoxels"
@@ -7,6 +9,7 @@ OCTOMAP = "octomap_msgs/msg/Octomap"
 CLOUD = "sensor_msgs/msg/PointCloud2"
 DEPTH = "sensor_msgs/msg/Image"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+JOINT_STATE = "sensor_msgs/msg/JointState"
 # The nearer to what the kernel sees, the earlier.
 MAP_TYPES = (VOXELS, OCTOMAP, CLOUD, DEPTH)
 
@@ -19,9 +22,10 @@ CANDIDATE_ACTION = "/openral/candidate_action"
 SAFE_ACTION = "/openral/safe_action"
 TF, TF_STATIC, CLOCK = "/tf", "/tf_static", "/clock"
 
-# Besides the map and its CameraInfo.
+_HAL_JOINT_STATES = re.compile(r"(/\w+)*/openral_hal_\w+/joint_states")
+
+# Besides the joints, the map and its CameraInfo.
 FIXED_TOPICS = {
-    JOINT_STATES: "sensor_msgs/msg/JointState",
     SAFE_ACTION: "openral_msgs/msg/ActionChunk",
     CANDIDATE_ACTION: "openral_msgs/msg/ActionChunk",
     FAILURES: "openral_msgs/msg/FailureTrigger",
@@ -31,8 +35,8 @@ FIXED_TOPICS = {
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     CLOCK: "rosgraph_msgs/msg/Clock",
 }
-# That a message came is all that is read of these, so their fields may be any version's.
-COUNTED_TOPICS = (SAFE_ACTION, CANDIDATE_ACTION, ESTOP)
+# These are passed on as a function that gives the message, since few are ever read.
+UNREAD_TOPICS = (SAFE_ACTION, CANDIDATE_ACTION, ESTOP)
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,17 @@ class MonitorSettings:
     map_topic: str = WORLD_VOXELS
     camera_info_topic: str = ""
     odom_frame: str = "odom"
+    joint_topic: str = ""
 
     @property
     def info_topic(self) -> str:
         """By ROS's convention, beside the image."""
         return self.camera_info_topic or f"{self.map_topic.rpartition('/')[0]}/camera_info"
+
+    def joint_topics(self, published: Collection[str], robot: str) -> list[str]:
+        """On a real arm the kernel reads its HAL's own topic, so that is listened to as well."""
+        if self.joint_topic:
+            return [self.joint_topic]
+        of_hals = [topic for topic in published if _HAL_JOINT_STATES.fullmatch(topic)]
+        own = [topic for topic in of_hals if f"/openral_hal_{robot}/" in topic] or of_hals
+        return [JOINT_STATES, *own] if len(own) == 1 else [JOINT_STATES]

@@ -1,4 +1,4 @@
-"""From an incident to its record, classified against a scene if there is one."""
+"""From a stop or a start state to its record, classified against a scene if there is one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,12 @@ from openral_census.census.setup import Setup
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.kernel.verdict import Verdict
-from openral_census.monitor.events import Incident
+from openral_census.monitor.events import Incident, Moment, Start
+from openral_census.monitor.wording import detail_of
 from openral_census.records.conversion import blank_record, record_of
 from openral_census.records.grid_file import parse_grid_file
-from openral_census.records.record import BasePose
-from openral_census.records.stop_record import StopRecord, Violation
+from openral_census.records.record import BasePose, Record
+from openral_census.records.stop_record import StopRecord
 from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import one_state
@@ -26,16 +27,7 @@ from openral_census.truth.waterfall import Cause
 _MOVABLE_THINGS = (
     "doors, drawers and other movable things are assumed to be where they were at reset"
 )
-_WARNING = "the kernel will refuse this start state at the first command"
-_OPENINGS: dict[Violation, str] = {
-    "initial_configuration": "the kernel refused the start state, before any action",
-    "during_episode": "the kernel stopped the robot after it had begun to act",
-    "self_collision": "the kernel stopped on a self-collision",
-    "stale_input": "the kernel dropped an action for missing, stale or malformed input",
-    "other_failure": "the kernel refused an action for a reason other than a collision",
-    "external_estop": "an E-stop came with no failure from the kernel",
-    "on_demand": "saved on request",
-}
+_NO_SCENE = "deployment"
 
 
 def reference_state(
@@ -55,28 +47,17 @@ def record_incident(
     incident: Incident, folder: Path, setup: Setup, state: State | None
 ) -> StopRecord:
     status, kernel = incident.status, incident.kernel
-    measured = replace(blank_record(state or "", setup), status="unknown", reason=status.reason)
-    seen, assumptions = tuple[str, ...](), tuple[str, ...]()
-    if assessment := _assess(incident, folder, setup, state):
-        measured = record_of(assessment, state or "")
-        seen = _self_observed(assessment.verdict, setup)
-        if assessment.scene:
-            assumptions = _assumptions(
-                assessment.verdict.joint_positions, incident.odom_from_base, setup
-            )
-        if seen and measured.live and not assessment.explanations:
-            measured = replace(measured, live=replace(measured.live, cause=Cause.SELF_OBSERVATION))
+    measured, seen, assumptions = _measure(incident, folder, setup, state, "")
     if kernel and kernel.kind == "collision":
-        # It may have met what the mirror does not check: a payload, or a step that it predicted.
+        # It may have met what the mirror does not check, such as a payload.
         measured = replace(measured, verdict="stop")
     record = StopRecord(
-        **vars(replace(measured, capture=incident.capture, odom_from_base=incident.odom_from_base)),
+        **vars(measured),
         violation=incident.violation,
         source=incident.source,
         stop_seq=incident.stop_seq,
-        episode=status.episode,
         time_s=status.time_s,
-        detail=_WARNING if incident.source == "mirror" else _OPENINGS[incident.violation],
+        detail="",
         before_first_action=status.before_first_action,
         warned=incident.warned,
         candidate_chunks_seen=incident.candidate_chunks_seen,
@@ -87,8 +68,43 @@ def record_incident(
         least_m=status.least_m,
         self_observed_links=seen,
         assumptions=assumptions,
+        blame=incident.blame,
+        step=incident.step,
+        measured=incident.measured,
     )
-    return replace(record, detail="; ".join([record.detail, *_findings(record, incident)]))
+    return replace(record, detail=detail_of(record, incident.comparison))
+
+
+def record_start(start: Start, folder: Path, setup: Setup, state: State | None) -> Record:
+    record, _, assumptions = _measure(start, folder, setup, state, _NO_SCENE)
+    return replace(
+        record,
+        verdict="stop" if start.refused else record.verdict,
+        warnings=(*record.warnings, *start.warnings, *assumptions),
+    )
+
+
+def _measure(
+    moment: Moment, folder: Path, setup: Setup, state: State | None, no_scene: str
+) -> tuple[Record, tuple[str, ...], tuple[str, ...]]:
+    """The record, the links whose own image is in the map, and what its classes rest on."""
+    name, setup = state or no_scene, setup.widened(moment.extra_margin_m)
+    record = replace(blank_record(name, setup), status="unknown", reason=moment.status.reason)
+    seen, assumptions = tuple[str, ...](), tuple[str, ...]()
+    if assessment := _assess(moment, folder, setup, state):
+        record, seen = record_of(assessment, name), _self_observed(assessment.verdict, setup)
+        if assessment.scene:
+            joints = assessment.verdict.joint_positions
+            assumptions = _assumptions(joints, moment.odom_from_base, setup)
+        if seen and record.live and not assessment.explanations:
+            record = replace(record, live=replace(record.live, cause=Cause.SELF_OBSERVATION))
+    record = replace(
+        record,
+        episode=moment.status.episode,
+        capture=moment.capture,
+        odom_from_base=moment.odom_from_base,
+    )
+    return record, seen, assumptions
 
 
 def posed_scene(state: State, joints: JointPositions, base: BasePose | None, setup: Setup) -> Scene:
@@ -102,16 +118,14 @@ def posed_scene(state: State, joints: JointPositions, base: BasePose | None, set
     return world.at(positions, base.restore() if base and world.can_move_base else None)
 
 
-def _assess(
-    incident: Incident, folder: Path, setup: Setup, state: State | None
-) -> Assessment | None:
+def _assess(moment: Moment, folder: Path, setup: Setup, state: State | None) -> Assessment | None:
     """From the saved file, so that `check` on it is sure to give the same figures."""
-    if incident.capture:
-        file = folder / incident.capture
-        grid, joints = parse_grid_file(read_bytes(file), str(file))
+    if moment.capture:
+        file = folder / moment.capture
+        grid, joints, _ = parse_grid_file(read_bytes(file), str(file))
         maps = {LIVE: Map(grid)}
-    elif incident.joint_positions is not None:
-        joints, maps = incident.joint_positions, {LIVE: Map(None)}
+    elif moment.joint_positions is not None:
+        joints, maps = moment.joint_positions, {LIVE: Map(None)}
     else:
         return None
     alone = assess(None, joints, maps, setup)
@@ -119,7 +133,7 @@ def _assess(
         return alone
     try:
         in_scene = assess(
-            posed_scene(state, joints, incident.odom_from_base, setup), joints, maps, setup
+            posed_scene(state, joints, moment.odom_from_base, setup), joints, maps, setup
         )
     except InputError as error:
         problem = str(error)
@@ -148,28 +162,3 @@ def _assumptions(joints: JointPositions, base: BasePose | None, setup: Setup) ->
             "no base pose was reported, so the base is assumed to be as at reset",
         )
     return (_MOVABLE_THINGS,)
-
-
-def _findings(record: StopRecord, incident: Incident) -> list[str]:
-    findings = []
-    if incident.comparison:
-        outcome = {True: "they agree", False: "THEY DISAGREE", None: "not compared"}
-        findings.append(f"{incident.comparison}: {outcome[incident.agrees]}")
-    elif incident.kernel:
-        evidence = ", ".join(f"{key} {value}" for key, value in incident.kernel.evidence.items())
-        findings.append(f"its evidence: {evidence}")
-    elif (itself := record.self_stop) and itself.pair and itself.gap_m is not None:
-        findings.append(f"{' meets '.join(itself.pair)} at {itself.gap_m * 1000:+.2f} mm")
-    elif record.live and record.live.kernel_min_m is not None:
-        findings.append(
-            f"{record.live.dominant_link} is at {record.live.kernel_min_m * 1000:+.2f} mm"
-        )
-    if record.self_observed_links:
-        findings.append(f"the map holds the arm itself, at {', '.join(record.self_observed_links)}")
-    if record.live and record.live.classification:
-        findings.append(f"class {record.live.classification}")
-    if record.live and record.live.cause and not record.self_observed_links:
-        findings.append(f"cause {record.live.cause}")
-    if record.reason:
-        findings.append(f"the mirror has no figure: {record.reason}")
-    return findings

@@ -5,9 +5,10 @@ import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import parse_json
@@ -47,6 +48,14 @@ class _GridFile:
     joint_positions: dict[str, float]
     lattice: PlainLattice
     occupied: list[int]
+    extra_margin_m: Annotated[float, Field(ge=0, le=1000)] = 0.0
+
+
+class SavedCheck(NamedTuple):
+    grid: Grid
+    joint_positions: dict[str, float]
+    extra_margin_m: float = 0.0
+    """Beyond the profile's margins, for a step that the kernel predicted."""
 
 
 _ADAPTER = TypeAdapter(_GridFile)
@@ -56,14 +65,14 @@ def is_grid_file(content: bytes) -> bool:
     return content.lstrip().startswith(b"{")
 
 
-def write_grid_file(path: Path, grid: Grid, joint_positions: dict[str, float]) -> None:
-    lattice = PlainLattice.of(grid.lattice)
-    saved = _GridFile(GRID_FORMAT, joint_positions, lattice, grid.occupied.tolist())
+def write_grid_file(path: Path, check: SavedCheck) -> None:
+    lattice, occupied = PlainLattice.of(check.grid.lattice), check.grid.occupied.tolist()
+    saved = _GridFile(GRID_FORMAT, check.joint_positions, lattice, occupied, check.extra_margin_m)
     text = json.dumps(_ADAPTER.dump_python(saved, mode="json"), allow_nan=False)
     write_atomically(path, gzip.compress(text.encode(), compresslevel=1, mtime=0))
 
 
-def parse_grid_file(content: bytes, source: str) -> tuple[Grid, dict[str, float]]:
+def parse_grid_file(content: bytes, source: str) -> SavedCheck:
     saved = parse_json(content, _ADAPTER.validate_python, source, GRID_FORMAT)
     lattice = saved.lattice.restore()
     pose, cells = lattice.base_from_grid, math.prod(lattice.size)
@@ -74,4 +83,5 @@ def parse_grid_file(content: bytes, source: str) -> tuple[Grid, dict[str, float]
         raise InputError(f"{source}: lattice.size: must give 1 to {MAX_GRID_CELLS:,} cells")
     if not all(0 <= index < cells for index in saved.occupied):
         raise InputError(f"{source}: occupied: an index is outside the {cells:,} cells")
-    return Grid(lattice, np.unique(np.array(saved.occupied, np.int64))), saved.joint_positions
+    grid = Grid(lattice, np.unique(np.array(saved.occupied, np.int64)))
+    return SavedCheck(grid, saved.joint_positions, saved.extra_margin_m)

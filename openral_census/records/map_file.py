@@ -16,18 +16,21 @@ from openral_census.mapping.bridges import bridge_lattice, own_cells
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.records.grid_file import is_grid_file, parse_grid_file
+from openral_census.records.monitor_folder import is_monitors, only_start_grid
 
 
 def assess_map_file(
     file: Path, joints: GivenJoints | None, base: Sequence[float] | None, setup: Setup
 ) -> Assessment:
     """The kernel alone. A saved grid is in the base frame already, and has joints of its own."""
+    if is_monitors(file):
+        file = only_start_grid(file)
     content, map_from_base = read_bytes(file), base_pose_of(base)
     positions = None if joints is None else setup.robot.name_positions(joints)
     if is_grid_file(content):
         if map_from_base is not None:
             raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
-        grid, saved = parse_grid_file(content, str(file))
+        grid, saved, extra_margin_m = parse_grid_file(content, str(file))
         known = {**saved, **(positions or {})}
         arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
         if positions is None and (missing := [name for name in arm if name not in saved]):
@@ -35,7 +38,7 @@ def assess_map_file(
                 f"{file}: no position for joint {missing[0]}; was it saved for another robot?"
             )
         problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
-        return assess(None, known, {LIVE: Map(grid, problem)}, setup)
+        return assess(None, known, {LIVE: Map(grid, problem)}, setup.widened(extra_margin_m))
 
     leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
     if positions is None:

@@ -1,11 +1,10 @@
 """A run folder's files, and reading them back."""
 
 import hashlib
-import json
 import re
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,8 +16,11 @@ from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.yaml_file import Positive
 from openral_census.base.state_id import StateId
-from openral_census.base.versions import DECISIVE_VERSIONS
+from openral_census.base.versions import DECISIVE_VERSIONS, installed_versions
+from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
+from openral_census.records import monitor_folder
+from openral_census.records.json_lines import read_json_lines
 from openral_census.records.record import FORMAT
 from openral_census.records.run_record import RunRecord
 
@@ -36,7 +38,6 @@ _LONGEST_NAME_BYTES = 200
 
 @dataclass(frozen=True, kw_only=True)
 class StateInput(StateId):
-    layout: int
     file: str | None
     sha256: str | None
 
@@ -65,6 +66,19 @@ class Inputs:
     fix: dict[str, Any] | None = None
     audit: dict[str, Any] | None = None
     states: tuple[StateInput, ...]
+
+    @staticmethod
+    def of(setup: Setup) -> "Inputs":
+        """With no states and no extras."""
+        return Inputs(
+            versions=installed_versions(),
+            robot=setup.robot.name,
+            robot_file=str(setup.robot.source),
+            robot_sha256=setup.robot.sha256,
+            profile=setup.profile.name,
+            profile_settings=setup.profile.as_dict(),
+            states=(),
+        )
 
     @property
     def conditions(self) -> dict[str, object]:
@@ -98,33 +112,43 @@ class Run:
     folder: Path
     inputs: Inputs
     records: tuple[RunRecord, ...]
+    watch: monitor_folder.Watch | None = None
+    """For a monitor's folder."""
 
 
-def load_run(folder: Path) -> Run:
-    return Run(folder, read_inputs(folder), tuple(record for record, _ in read_records(folder)))
+def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:
+    """A run's folder, or a monitor's, whose states are the starts of its episodes."""
+    if not monitor_folder.is_monitors(folder):
+        return Run(folder, read_inputs(folder), tuple(kept(r) for r, _ in read_records(folder)))
+    if not (file := folder / monitor_folder.INPUTS).is_file():
+        raise InputError(
+            f"{folder}: is from a monitor that saved no start states, so it is no census; "
+            f"its stops are in {monitor_folder.STOPS}"
+        )
+    records = tuple(map(kept, monitor_folder.read_starts(folder)))
+    states = tuple(StateInput(**vars(record.key), file=None, sha256=None) for record in records)
+    inputs = replace(parse_inputs(file), states=states)
+    return Run(folder, inputs, records, monitor_folder.read_watch(folder))
 
 
 def load_lean_run(folder: Path) -> Run:
     """Enough for any report, in little memory."""
-    return Run(folder, read_inputs(folder), tuple(r.lean() for r, _ in read_records(folder)))
+    return load_run(folder, RunRecord.lean)
 
 
 def read_inputs(folder: Path) -> Inputs:
     if not (file := folder / INPUTS).is_file():
         raise InputError(f"{folder}: not a run folder: it has no {INPUTS}")
+    return parse_inputs(file)
+
+
+def parse_inputs(file: Path) -> Inputs:
     return parse_json(read_bytes(file), _INPUTS.validate_python, str(file), FORMAT)
 
 
 def read_records(folder: Path) -> Iterator[tuple[RunRecord, int]]:
-    """Each record, and where its line starts. A last line that a kill tore is passed over."""
-    if not (file := folder / RECORDS).exists():
-        return
-    with file.open("rb") as lines:
-        start = 0
-        for number, line in enumerate(lines, 1):
-            if line.strip() and (line.endswith(b"\n") or _is_json(line)):
-                yield parse_json(line, RunRecord.from_dict, f"{file}: line {number}", FORMAT), start
-            start += len(line)
+    """Each record, and where its line starts."""
+    return read_json_lines(folder / RECORDS, RunRecord.from_dict)
 
 
 def folder_name(name: str) -> str:
@@ -140,11 +164,3 @@ def folder_name(name: str) -> str:
     if len(safe) > _LONGEST_NAME_BYTES:
         safe = safe[: _LONGEST_NAME_BYTES // 2] + b"%%" + hashlib.sha256(safe).hexdigest().encode()
     return safe.decode(errors="ignore")
-
-
-def _is_json(text: bytes) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True

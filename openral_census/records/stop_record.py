@@ -5,10 +5,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from openral_census.base.outcome import Outcome
 from openral_census.records.record import Record
 
 # Controller failures that are about the action itself, and not about missing input.
-_BAD_ACTION = re.compile("nan_in_action|dim_mismatch|ndof_mismatch|envelope_unconfigured")
+_BAD_ACTION = re.compile(
+    "nan_in_action|dim_mismatch|ndof_mismatch|envelope_unconfigured|invalid_scale|gripper_unresolved"
+)
+_NUMBER = re.compile(r"(?<![\w.])-?\d[\d.e+-]*")
+# Watchdogs and people report on the same topic, with other kinds.
+_KINDS_OF_THE_KERNEL = ("collision", "force", "workspace", "perception", "controller")
 
 Violation = Literal[
     "initial_configuration",
@@ -17,8 +23,10 @@ Violation = Literal[
     "stale_input",
     "other_failure",
     "external_estop",
+    "unheard",
     "on_demand",
 ]
+Blame = Literal["measured_pose", "command"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,40 @@ class KernelFailure:
         about_the_action = _BAD_ACTION.search(json.dumps(self.evidence))
         return self.kind in ("perception", "controller") and not about_the_action
 
+    @property
+    def is_the_kernels(self) -> bool:
+        return self.kind in _KINDS_OF_THE_KERNEL
+
+    @property
+    def surely_latches(self) -> bool:
+        """A held object's collision may be advisory, and then no E-stop follows."""
+        is_held = str(self.evidence.get("link_a")).startswith("attached:")
+        return self.is_the_kernels and not (self.is_stale_input or is_held)
+
+    @property
+    def reason(self) -> str:
+        """The same for failures that differ only in a figure, such as an input's age."""
+        text = json.dumps([self.kind, self.evidence])
+        return text if self.kind == "collision" else _NUMBER.sub("", text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedStep:
+    """Where in an action the kernel stopped. What the monitor could not tell is None."""
+
+    horizon_step: int
+    control_mode: int | None
+    extra_margin_m: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredPose:
+    """The robot as it stood, when the kernel refused a pose that it had not reached."""
+
+    verdict: Outcome
+    joint_positions: dict[str, float]
+    kernel_min_m: float | None
+
 
 @dataclass(frozen=True, kw_only=True)
 class StopRecord(Record):
@@ -63,3 +105,6 @@ class StopRecord(Record):
     least_m: dict[str, float] = field(default_factory=dict)
     self_observed_links: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
+    blame: Blame | None = None
+    step: CheckedStep | None = None
+    measured: MeasuredPose | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from openral_census.base.errors import printable
-from openral_census.base.state_id import layout_names
+from openral_census.base.state_id import layout_names, titled
 from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
 from openral_census.report.causes import story
@@ -20,7 +20,7 @@ def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
         scene = printable(state.scene)
         if state.scene not in suites:
             suites[state.scene] = SubElement(root, "testsuite", name=scene)
-        name = f"layout {names[state.key]}"
+        name = titled(state, names[state.key])
         case = SubElement(suites[state.scene], "testcase", classname=scene, name=name)
         _add_outcome(case, records.get(state.key), conditions)
     for group in (root, *suites.values()):

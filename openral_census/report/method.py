@@ -32,13 +32,22 @@ _NOT_MEASURED = {
     "Time": "Every state is at reset. In a deployment doors settle and the map gathers frames.",
     "The kernel's other checks": "An action's predicted steps and held objects.",
 }
+_OF_A_DEPLOYMENT = {
+    "Live map": "The grid that the deployment published, or the one made from its depth data.",
+    "Start state": "The grid and joints at an episode's first action or, with none, before it.",
+}
+_NOT_IN_A_DEPLOYMENT = {
+    "Unseen space": _NOT_MEASURED["Unseen space"],
+    "The true geometry": "There is no ideal grid. Gaps, classes and contacts need a scene.",
+}
 _NO_TRIALS = {"Firmness": "Each verdict rests on one noise-free capture; --trials repeats it."}
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    yield Terms(_TERMS)
+    yield Terms(_TERMS | (_OF_A_DEPLOYMENT if run.watch else {}))
     yield Subheading("Not measured")
-    yield Terms(_NOT_MEASURED | ({} if run.inputs.trials else _NO_TRIALS))
+    of_a_census = _NOT_MEASURED | ({} if run.inputs.trials else _NO_TRIALS)
+    yield Terms(_NOT_IN_A_DEPLOYMENT if run.watch else of_a_census)
     yield Subheading("Inputs")
     inputs = run.inputs
     rows = [("robot", inputs.robot), ("profile", inputs.profile)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from openral_census.base.tables import Table, counted
+from openral_census.base.tables import NOT_MEASURED, Table, counted
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Run
 from openral_census.truth.classes import Classification
@@ -74,7 +74,13 @@ def headline(run: Run) -> str:
     counts = count_outcomes(run.records)
     judged = counts.states - counts.unknown - counts.errors
     sentences = []
-    if any(record.live or record.ideal for record in run.records):
+    if run.watch:
+        stopped = sum(record.stops for record in run.records)
+        sentences.append(
+            f"On the deployment's own map, {stopped} of {counted(counts.states, 'start state')} "
+            f"{'is a stop' if stopped == 1 else 'are stops'}, and {counts.clear} clear."
+        )
+    elif any(record.live or record.ideal for record in run.records):
         sentences.append(
             f"On the live map the kernel stops {counts.live_stops} of "
             f"{counted(sum(record.live is not None for record in run.records), 'start state')} at "
@@ -111,7 +117,15 @@ def outcome_table(records: Sequence[Record]) -> Table:
     rows = []
     for scene, group in groups:
         counts = count_outcomes(group)
-        stops = (counts.ideal_stops, counts.live_stops, counts.live_only, counts.ideal_only)
+        stops: tuple[object, ...] = (
+            counts.ideal_stops,
+            counts.live_stops,
+            counts.live_only,
+            counts.ideal_only,
+        )
+        if all(record.episode is not None for record in group):
+            # A deployment has no ideal grid, and its kernel may stop what the mirror passes.
+            stops = (NOT_MEASURED, sum(record.stops for record in group), *[NOT_MEASURED] * 2)
         rows.append((scene, counts.states, *stops, counts.unknown + counts.errors))
     columns = ("scene", "states", "ideal stops", "live stops", "live only", "ideal only")
     return Table((*columns, "no verdict"), rows)
@@ -122,5 +136,8 @@ def class_table(records: Sequence[Record]) -> Table:
         Counter(v.classification for record in records if (v := verdict_on(record, grid)))
         for grid in GRIDS
     ]
-    rows = [(str(name), *(tally[name] for tally in tallies)) for name in Classification]
+    rows = [
+        (str(name), *(tally[name] if any(tally) else NOT_MEASURED for tally in tallies))
+        for name in Classification
+    ]
     return Table(("class", *GRIDS), rows)

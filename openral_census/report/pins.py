@@ -38,6 +38,7 @@ def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
     records = {record.key: record for record in run.records}
     scenes: dict[str, dict[int, list[Record | None]]] = {}
     for state in run.inputs.states:
+        assert state.layout is not None  # Only a monitor's states lack one, and it has no trials.
         layouts = scenes.setdefault(state.scene, {})
         layouts.setdefault(state.layout, []).append(records.get(state.key))
     rankings = {}

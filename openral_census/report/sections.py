@@ -1,6 +1,7 @@
 """What a report says after its answer, in either format."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
 from statistics import median
 
 from openral_census.base.tables import Table, counted, millimetres
@@ -26,7 +27,14 @@ EVERY_STOP = "Every stopping layout"
 def summaries(run: Run) -> list[str]:
     """The sentences that follow the headline."""
     said = (causes.cause_summary, fixes.summary, audits.summary)
-    return [sentence for summarise in said if (sentence := summarise(run.records))]
+    sentences = [sentence for summarise in said if (sentence := summarise(run.records))]
+    if run.watch:
+        by_kernel = sum(stop.source == "kernel" for stop in run.watch.stops)
+        sentences += [
+            f"The kernel made {counted(by_kernel, 'stop')} in all.",
+            run.watch.summary.text,
+        ]
+    return sentences
 
 
 def sections(run: Run) -> list[Section]:
@@ -38,12 +46,13 @@ def sections(run: Run) -> list[Section]:
         "Steps that failed": _unless_empty(
             Table(("why",), [(w,) for w in problems.failed_extras(records)])
         ),
+        "Stops in the deployment": _deployments_stops(run),
         "Causes": _causes(records),
         "Stops on the robot itself": _unless_empty(
             stops.self_stops(records), "Gaps are between the two links' own meshes."
         ),
-        COMPARISON: _comparison(records),
-        "Links that stop the robot": _links(records),
+        COMPARISON: () if run.watch else _comparison(records),
+        "Links that stop the robot": _links(run),
         "How firm the verdicts are": _firmness(run),
         "Fixes": fixes.blocks(records),
         "Audit": audits.blocks(records),
@@ -56,11 +65,19 @@ def sections(run: Run) -> list[Section]:
         EVERY_STOP: _every_stop(records),
         "Method and inputs": method.blocks(run),
     }
+    if run.watch and not any(link.body for record in records for link in record.links.values()):
+        # With no scene nothing was measured, and "None" would read as a finding.
+        del contents["Contacts"], contents["Parts that the kernel does not check"]
     return [Section(title, kept) for title, blocks in contents.items() if (kept := list(blocks))]
 
 
 def _unless_empty(table: Table, *introduction: str) -> list[Block]:
     return [*introduction, table] if table.rows else []
+
+
+def _deployments_stops(run: Run) -> list[Block]:
+    rows = [astuple(stop) for stop in (run.watch.stops if run.watch else ())]
+    return _unless_empty(Table(("stop", "episode", "violation", "source", "finding"), rows))
 
 
 def _causes(records: Sequence[Record]) -> list[Block]:
@@ -93,12 +110,13 @@ def _comparison(records: Sequence[Record]) -> Iterator[Block]:
     yield stops.differing_verdicts(records)
 
 
-def _links(records: Sequence[Record]) -> Iterator[Block]:
+def _links(run: Run) -> Iterator[Block]:
     yield "Each stop counts for its dominant link, the one with the least minimum."
     yield Subheading("On the live map")
-    yield stops.ranked_links(records, "live")
-    yield Subheading("On the ideal grid")
-    yield stops.ranked_links(records, "ideal")
+    yield stops.ranked_links(run.records, "live")
+    if not run.watch:
+        yield Subheading("On the ideal grid")
+        yield stops.ranked_links(run.records, "ideal")
 
 
 def _firmness(run: Run) -> Iterator[Block]:

@@ -27,6 +27,7 @@ _COLUMNS = (
     *("fix.status", "fix.best"),
     *("reason", "message", "verdict", "keyframe"),
     *(f"self_collision.{key}" for key in ("stops", "pair", "gap_m", "classification")),
+    "episode",
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 

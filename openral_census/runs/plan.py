@@ -3,12 +3,11 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from openral_census.base.files.writing import DEFAULT_PARENT
-from openral_census.base.versions import installed_versions
 from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
@@ -27,14 +26,9 @@ class Plan:
 
     @cached_property
     def inputs(self) -> Inputs:
-        hasher, robot, profile = ContentHasher(), self.setup.robot, self.setup.profile
-        return Inputs(
-            versions=installed_versions(),
-            robot=robot.name,
-            robot_file=str(robot.source),
-            robot_sha256=robot.sha256,
-            profile=profile.name,
-            profile_settings=profile.as_dict(),
+        hasher = ContentHasher()
+        return replace(
+            Inputs.of(self.setup),
             **self.extras.settings(self.setup),
             states=tuple(
                 StateInput(

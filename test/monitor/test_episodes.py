@@ -5,11 +5,20 @@ from pathlib import Path
 import pytest
 
 from openral_census import InputError, check_map
-from openral_census.monitor.clock import ClockWatch
+from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.settings import CANDIDATE_ACTION, ESTOP, SAFE_ACTION, TF
 from openral_census.scenes.state import State
 from support.rig import mjcf, wall
-from support.traffic import Bench, collision, failure, joint_state, make, stamp, transforms, voxels
+from support.traffic import (
+    Bench,
+    clock,
+    collision,
+    failure,
+    joint_state,
+    safety_status,
+    transforms,
+    voxels,
+)
 
 STILL = joint_state(swivel=0.0)
 TOUCHING, FAR = voxels([2]), voxels([10])
@@ -20,18 +29,10 @@ def bench(tmp_path):
     return Bench(tmp_path)
 
 
-def summary(bench, *keys):
-    return [tuple(stop[key] for key in keys) for stop in bench.stops]
-
-
-def safety_status(latched):
-    return make("openral_msgs/SafetyStatus", latched=latched, drop_reason=255)
-
-
 def test_the_warning_comes_once_and_before_any_command(bench):
     assert bench.send(STILL, FAR).verdict == "clear"
     assert bench.send(TOUCHING, STILL, voxels([2, 3])).verdict == "stop"
-    assert summary(bench, "violation", "source", "agrees") == [
+    assert bench.summary("violation", "source", "agrees") == [
         ("initial_configuration", "mirror", None)
     ]
     assert bench.stops[0]["live"]["classification"] is None
@@ -48,7 +49,7 @@ def test_the_least_clearance_is_kept_as_the_map_changes(bench):
 def test_the_kernels_stop_confirms_the_warning_as_one_record(bench, order):
     bench.send(STILL, TOUCHING, CANDIDATE_ACTION, *order)
     keys = ("violation", "source", "warned", "agrees", "candidate_chunks_seen")
-    assert summary(bench, *keys) == [("initial_configuration", "kernel", True, True, 1)]
+    assert bench.summary(*keys) == [("initial_configuration", "kernel", True, True, 1)]
     assert bench.stops[0]["kernel"]["evidence"]["link_b_or_object"] == "voxel_2"
 
 
@@ -56,7 +57,7 @@ def test_a_stop_after_an_action_is_not_initial(bench):
     bench.send(STILL, FAR, SAFE_ACTION, TOUCHING)
     assert bench.stops == []
     bench.send(collision(), ESTOP)
-    assert summary(bench, "violation", "agrees") == [("during_episode", True)]
+    assert bench.summary("violation", "agrees") == [("during_episode", True)]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_a_stop_after_an_action_is_not_initial(bench):
 def test_where_actions_cannot_be_seen_motion_stands_in(tmp_path, turn, violation):
     bench = Bench(tmp_path, actions_are_visible=False)
     bench.send(joint_state(swivel=turn), FAR, STILL, TOUCHING, collision())
-    assert summary(bench, "violation") == [(violation,)]
+    assert bench.summary("violation") == [(violation,)]
 
 
 @pytest.mark.parametrize(
@@ -94,13 +95,13 @@ def test_a_predicted_step_is_compared_at_the_kernels_joints_and_margin(bench):
     diagonal = 0.075 - 0.051 * 2**0.5
     trigger = collision(3, diagonal, horizon_step=2, joint_positions_rad=[0.7853981634])
     bench.send(STILL, voxels([3]), SAFE_ACTION, trigger)
-    assert summary(bench, "agrees", "joint_positions") == [(True, {"swivel": 0.7853981634})]
+    assert bench.summary("agrees", "joint_positions") == [(True, {"swivel": 0.7853981634})]
 
 
 @pytest.mark.parametrize("traffic", [(FAR, collision(), TOUCHING), (TOUCHING, FAR, collision())])
 def test_the_kernels_grid_is_found_though_topics_are_not_ordered(bench, traffic):
     bench.send(STILL, SAFE_ACTION, *traffic)
-    assert summary(bench, "agrees") == [(True,)]
+    assert bench.summary("agrees") == [(True,)]
 
 
 @pytest.mark.parametrize(
@@ -116,12 +117,12 @@ def test_the_kernels_grid_is_found_though_topics_are_not_ordered(bench, traffic)
 )
 def test_other_stops_are_named_for_what_they_are(bench, traffic, violation):
     bench.send(STILL, FAR, *traffic)
-    assert summary(bench, "violation", "agrees") == [(violation, None)]
+    assert bench.summary("violation", "agrees") == [(violation, None)]
 
 
 def test_a_stop_with_no_map_is_recorded_as_unknown(bench):
     bench.send(STILL, collision())
-    assert summary(bench, "status", "live", "agrees", "capture") == [("unknown", None, None, None)]
+    assert bench.summary("status", "live", "agrees", "capture") == [("unknown", None, None, None)]
 
 
 def test_clearing_the_latch_starts_an_episode_and_drops_the_old_inputs(bench):
@@ -129,7 +130,7 @@ def test_clearing_the_latch_starts_an_episode_and_drops_the_old_inputs(bench):
     status = bench.send(safety_status(False))
     assert (status.episode, status.verdict, status.least_m) == (2, "unknown", {})
     bench.send(STILL, TOUCHING)
-    assert summary(bench, "episode", "violation") == [
+    assert bench.summary("episode", "violation") == [
         (1, "during_episode"),
         (2, "initial_configuration"),
     ]
@@ -137,7 +138,7 @@ def test_clearing_the_latch_starts_an_episode_and_drops_the_old_inputs(bench):
 
 def test_a_monitor_started_beside_a_latched_kernel_sees_its_reset(bench):
     bench.send(safety_status(True), STILL, TOUCHING, safety_status(False), STILL, TOUCHING)
-    assert summary(bench, "episode", "source") == [(1, "mirror"), (2, "mirror")]
+    assert bench.summary("episode", "source") == [(1, "mirror"), (2, "mirror")]
 
 
 def test_an_action_after_a_stop_shows_that_the_kernel_was_reset(bench):
@@ -148,7 +149,7 @@ def test_an_action_after_a_stop_shows_that_the_kernel_was_reset(bench):
 
 def test_a_clock_that_jumps_back_drops_the_old_map_even_one_still_in_flight(bench):
     bench.send(joint_state(40.0, swivel=0.0), voxels([10], 40.0), SAFE_ACTION)
-    status = bench.send(joint_state(0.1, swivel=0.0), voxels([2], 40.1))
+    status = bench.send(clock(40.0), clock(0.1), joint_state(0.1, swivel=0.0), voxels([2], 40.1))
     assert (status.episode, status.verdict, status.before_first_action) == (2, "unknown", True)
     status = bench.send(voxels([10], 0.2))
     assert (status.episode, status.verdict, bench.stops) == (2, "clear", [])
@@ -157,14 +158,12 @@ def test_a_clock_that_jumps_back_drops_the_old_map_even_one_still_in_flight(benc
 def test_simulated_stamps_need_a_clock_and_the_message_shows_both_times(tmp_path):
     traffic = (joint_state(12.0, swivel=0.0), voxels([10], 12.0))
     for use_sim_time, now in ((False, "1800000000.0 s"), (True, "0.0 s")):
-        bench = Bench(tmp_path, clock=ClockWatch(lambda: 1.8e9, use_sim_time))
+        bench = Bench(tmp_path, clock=KernelClock(lambda: 1.8e9, use_sim_time=use_sim_time))
         status = bench.send(*traffic)
         assert status.verdict == "unknown"
         assert "stamped 12.0 s" in status.reason
         assert status.reason.endswith(now)
-        assert (
-            bench.send(make("rosgraph_msgs/Clock", clock=stamp(12.0)), *traffic).verdict == "clear"
-        )
+        assert bench.send(clock(12.0), *traffic).verdict == "clear"
 
 
 def test_check_repeats_a_saved_grid(bench, tmp_path):
@@ -172,10 +171,10 @@ def test_check_repeats_a_saved_grid(bench, tmp_path):
     bench.send(joint_state(swivel=0.3), voxels([4, 9]))
     bench.monitor.save(bench.now_s)
     (stop,) = bench.stops
-    repeated = check_map(tmp_path / stop["capture"], robot=tmp_path / "rig.yaml")
+    repeated = check_map(bench.folder / stop["capture"], robot=tmp_path / "rig.yaml")
     assert stop["violation"] == "on_demand"
     assert (repeated["live"], repeated["links"]) == (stop["live"], stop["links"])
-    turned = check_map(tmp_path / stop["capture"], [0.0], robot=tmp_path / "rig.yaml")
+    turned = check_map(bench.folder / stop["capture"], [0.0], robot=tmp_path / "rig.yaml")
     assert turned["live"]["kernel_min_m"] == pytest.approx(0.049)
 
 

@@ -5,9 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from openral_census.geometry.pose import Pose
 from openral_census.monitor.settings import TF, TF_STATIC
-from openral_census.monitor.transforms import TransformTree
 from support.octrees import make_tree
 from support.traffic import (
     Bench,
@@ -128,16 +126,19 @@ def depth(pixels, encoding, padding=0):
     )
 
 
-INFO = make(
-    "sensor_msgs/CameraInfo",
-    **dict.fromkeys(("distortion_model", "d", "r", "p", "binning_x", "binning_y", "roi")),
-    **{
-        "header": header(),
-        "width": 16,
-        "height": 12,
+def camera_info(region=(0, 0, 0, 0), **changes):
+    box = dict(zip(("x_offset", "y_offset", "width", "height"), region, strict=True))
+    fields = {
+        **dict.fromkeys(("distortion_model", "d", "r")),
+        **{"header": header(), "width": 16, "height": 12, "binning_x": 0, "binning_y": 0},
         "k": np.array([20, 0, 7.5, 0, 20, 5.5, 0, 0, 1.0]),
-    },
-)
+        "p": np.zeros(12),
+        "roi": make("sensor_msgs/RegionOfInterest", do_rectify=False, **box),
+    }
+    return make("sensor_msgs/CameraInfo", **fields | changes)
+
+
+INFO = camera_info()
 
 
 def wall_at(value, kind):
@@ -257,13 +258,29 @@ def test_an_octomap_message_is_bridged_at_the_bases_pose(bench, binary):
     assert "truncated" in reason(bench, octomap(binary, cut=2))
 
 
-def test_transforms_are_interpolated_and_never_taken_from_another_time():
-    tree = TransformTree()
-    for time_s, x, turn in ((10.0, 0, (1, 0, 0, 0)), (11.0, 2, (0.5**0.5, 0, 0, 0.5**0.5))):
-        tree.update(transforms(("odom", "base", (x, 0, 0), turn), time_s=time_s), static=False)
-    tree.update(transforms(("base", "/eye", (1, 0, 0))), static=True)
-    halfway = Pose.from_xyz_rpy((1, 0, 0), (0, 0, math.pi / 4)).apply(np.array([1.0, 0, 0]))
-    assert tree.look_up("odom", "eye", 10.5).translation == pytest.approx(halfway)
-    assert tree.look_up("eye", "odom", 10.5).apply(halfway) == pytest.approx(np.zeros(3))
-    with pytest.raises(Exception, match=r"stamped 11\.00 s, not near 14\.00 s"):
-        tree.look_up("odom", "eye", 14.0)
+def test_a_region_of_a_binned_rectified_image_gives_the_same_cells(tmp_path):
+    image = depth(wall_at(0.543, "<f4"), "32FC1")
+    rectified = np.array([40, 0, 25, 0, 0, 60, 22.5, 0, 0, 0, 1, 0.0])
+    full = {"width": 64, "height": 48, "binning_x": 2, "binning_y": 3, "p": rectified}
+    assert cells(tmp_path, camera_info((10, 6, 32, 36), **full), image) == cells(
+        tmp_path, INFO, image
+    )
+    assert "give 32x16" in reason(Bench(tmp_path), STILL, FRAMES, camera_info(**full), image)
+
+
+def test_a_cloud_in_a_far_frame_that_is_no_cameras_is_never_clear(bench):
+    table = (TF_STATIC, transforms(("odom", "table", (-6, 0, 0))))
+    points = np.vstack([POINTS[:12] * 0.1 + [5.9, 0, 0.4], POINTS[12:] * 0.1 + [1, 0, 0]])
+    assert "no sensor's frame" in reason(
+        bench, STILL, FRAMES, table, cloud(points=points, frame="table")
+    )
+
+
+def test_every_cloud_waits_for_its_own_pose_however_many_come_first(bench):
+    bench.send(FRAMES)
+    for step in range(60):
+        frame, time_s = cloud(), 10 + step / 60
+        frame.header = header("eye_optical", time_s)
+        late = transforms(("odom", "stand", (0, 0, 0)), time_s=time_s - 0.5)
+        status = bench.send(STILL, (TF, late), frame)
+    assert (status.verdict, status.frames_used >= 16) == ("clear", True)

@@ -2,14 +2,19 @@
 
 import json
 import signal
+import subprocess
+import sys
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import yaml
 
-from openral_census import check_map, check_scene
+from openral_census import check_map, check_scene, read_run
+from openral_census.records.monitor_folder import read_lines
 from support.commands import census
 from support.data import require
+from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.rig import manifest, write_yaml
 
 
@@ -87,6 +92,73 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
     assert on_demand["violation"] == "on_demand"
     replayed = census("replay", tmp_path / "bag", "--json", cwd=tmp_path)
     assert timeless(json.loads(replayed.stdout)) == timeless(live)
+    assert [start["verdict"] for start in read_run(tmp_path / "out")] == ["stop", "clear"]
+
+
+@pytest.mark.parametrize("of_boxes", [False, True])
+def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_boxes):
+    from support.peer import with_openral_msgs
+
+    def start_time(bag):
+        metadata = yaml.safe_load((bag / "metadata.yaml").read_text())
+        return metadata["rosbag2_bagfile_information"]["starting_time"]["nanoseconds_since_epoch"]
+
+    bags = [
+        shared / "openral/traffic" / name for name in STOPS if name.startswith("boxes") == of_boxes
+    ]
+    # Newest first, so that the clock jumps back between them.
+    bags.sort(key=start_time, reverse=True)
+    robot, profile = robot_and_profile(shared, bags[0].name)
+    environment, settings = (
+        with_openral_msgs("census_era"),
+        ("--robot", robot, "--profile", profile),
+    )
+    monitor = started("graph", "--monitor", *settings, "--out", tmp_path, env=environment)
+    subprocess.run([sys.executable, "-m", "support.player", *bags], env=environment, check=True)
+    monitor.send_signal(signal.SIGINT)
+    monitor.communicate(timeout=60)
+    stops = read_lines(tmp_path / "stops.jsonl")
+    for bag in bags:
+        own, stops = stops[: len(STOPS[bag.name])], stops[len(STOPS[bag.name]) :]
+        assert_are_the_stops_of(bag.name, own, episodes_before=own[0]["episode"] - 1)
+    assert stops == []
+
+
+def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
+    peer, started, shared, tmp_path
+):
+    from support.peer import StandIn
+
+    def stops():
+        return [stop["violation"] for stop in read_lines(tmp_path / "out/stops.jsonl")]
+
+    with StandIn() as deployment:
+        watch = ("graph", "--monitor", "--out", tmp_path / "out")
+        killed = started(*watch, env=deployment.environment)
+        deployment.do("load", state(shared, 30))
+        peer.spin_until(stops)
+        killed.kill()
+        killed.communicate()
+        deployment.do("refuse")
+        deployment.do("load", state(shared, 47))
+        started(*watch, env=deployment.environment)
+        gate = census(
+            "graph",
+            "--monitor",
+            "--once",
+            "--timeout",
+            "2",
+            cwd=tmp_path,
+            env=deployment.environment,
+        )
+        peer.spin_until(lambda: stops() == ["initial_configuration", "unheard"])
+    assert (gate.returncode, "the kernel is latched (collision)" in gate.stderr) == (2, True)
+
+
+def test_a_monitor_that_hears_nothing_names_its_domain_and_openrals(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "19")
+    done = census("graph", "--monitor", "--once", "--timeout", "2.6", cwd=tmp_path)
+    assert "on ROS domain 19; OpenRAL's `deploy sim` uses 77" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(("layout", "code", "verdict"), [(30, 1, "stop"), (47, 0, "clear")])
@@ -132,6 +204,7 @@ def test_a_cloud_is_received_from_every_kind_of_publisher(peer, started, tmp_pat
     poses = {"stand": Pose(), "eye_optical": Pose.from_xyz_rpy((-0.4, 0, 0.51))}
     frames = [messages.transform_message(odom, child, pose) for child, pose in poses.items()]
     peer.publisher(TFMessage, "/tf_static").publish(TFMessage(transforms=frames))
+    peer.publisher(TFMessage, "/tf_static", 10)  # One that is volatile must not hide the other.
     qos = {"best_effort": qos_profile_sensor_data, "reliable": 5, "transient_local": LATCHED}[
         policy
     ]

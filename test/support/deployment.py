@@ -22,8 +22,8 @@ from openral_census.mapping.camera import capture_clouds
 from openral_census.mapping.mapper import map_clouds
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
+from openral_census.scenes.cached import open_scene
 from openral_census.scenes.sources.catalogue import one_state
-from openral_census.scenes.world import load_world
 from support.peer import LATCHED, Peer
 from support.traffic import STORE
 from support.twins import box_gaps, cell_centres
@@ -74,7 +74,7 @@ class Deployment:
 
     def load(self, file, profile=None):
         self.setup = setup = load_setup(profile=profile)
-        scene = load_world(one_state(file), setup.robot).at()
+        scene = open_scene(one_state(file), setup.robot)
         clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
         self.grid = map_clouds(clouds, scene.odom_from_base, setup.profile).grid
         self.joints, self.odom_from_base = scene.joint_positions, scene.odom_from_base
@@ -83,7 +83,7 @@ class Deployment:
         self.joints = self.joints | joints
 
     def act(self):
-        self.publish(topics.SAFE_ACTION, ActionChunk())
+        self.publish(topics.SAFE_ACTION, ActionChunk(control_mode=5))
 
     def refuse(self, error_m=0.0):
         lattice, pairs = self.grid.lattice, []
@@ -108,7 +108,7 @@ class Deployment:
             topics.FAILURES, FailureTrigger(kind=10, severity=3, evidence_json=json.dumps(evidence))
         )
         self.publish(topics.ESTOP, Empty())
-        self.publish(topics.SAFETY_STATUS, SafetyStatus(latched=True))
+        self.publish(topics.SAFETY_STATUS, SafetyStatus(latched=True, drop_reason=10))
 
     def reset(self):
         self.grid = self.joints = None

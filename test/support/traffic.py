@@ -4,14 +4,19 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from openral_census import read_run
 from openral_census.census.setup import load_setup
 from openral_census.monitor import settings as topics
-from openral_census.monitor.clock import ClockWatch
+from openral_census.monitor.bags import replay_bag
+from openral_census.monitor.clock import KernelClock
+from openral_census.monitor.journal import Journal
+from openral_census.monitor.log import open_log
 from openral_census.monitor.settings import MonitorSettings
-from openral_census.monitor.stops import record_incident
 from openral_census.monitor.watch import Monitor
+from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines
 from support.data import ROOT
 from support.rig import manifest, write_yaml
 
@@ -81,6 +86,27 @@ def transforms(*edges, time_s=0.0):
     return make("tf2_msgs/TFMessage", transforms=[entry(*edge) for edge in edges])
 
 
+def action(mode, *rows, time_s=0.0, **changes):
+    fields = {
+        **{"header": header("", time_s), "control_mode": mode, "confidence": 1.0},
+        **{"horizon": len(rows), "n_dof": len(rows[0]), "flat": np.ravel(rows).astype(float)},
+        **{"cartesian_delta_scale": np.zeros(0), "joint_names": []},
+        **dict.fromkeys(("ee_name", "frame_id", "rskill_id", "rskill_revision", "trace_id"), ""),
+        **dict.fromkeys(("tick_index", "tick_group_size"), 0),
+    }
+    return make("openral_msgs/ActionChunk", **fields | changes)
+
+
+def safety_status(latched, drop_reason=10):
+    texts = dict.fromkeys(("detail", "rskill_id", "trace_id"), "")
+    fields = {"latched": latched, "drop_reason": drop_reason if latched else 255}
+    return make("openral_msgs/SafetyStatus", header=header(), **fields, **texts)
+
+
+def clock(time_s):
+    return make("rosgraph_msgs/Clock", clock=stamp(time_s))
+
+
 def failure(kind=10, text=None, /, **evidence):
     text = json.dumps(evidence) if text is None else text
     fields = {"kind": kind, "severity": 3, "evidence_json": text, "rskill_id": "", "trace_id": ""}
@@ -99,31 +125,60 @@ def collision(voxel=2, gap_m=-0.001, **changes):
     )
 
 
+def replayed(bag, out, robot, profile=None, *, state=None, **settings):
+    """Replay in this process. Gives the result, the stops and the last status."""
+    settings, setup = MonitorSettings("", **settings), load_setup(robot, profile)
+    result = replay_bag(bag, setup, settings, state, out, overwrite=False)
+    return result, read_lines(out / STOPS), read_lines(out / CLEARANCE)[-1]
+
+
+def write_bag(path, entries, *, store=STORE, storage=StoragePlugin.MCAP):
+    """Each entry is the time of recording, a topic and a message."""
+    with Writer(path, version=9, storage_plugin=storage) as writer:
+        connections = {}
+        for time_s, topic, message in entries:
+            kind = message.__msgtype__
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=store)
+            writer.write(
+                connections[topic], round(time_s * 1e9), store.serialize_cdr(message, kind)
+            )
+    return path
+
+
 class Bench:
-    """A monitor, of the rig by default, with time in the test's hands."""
+    """A monitor, of the rig by default, with time in the test's hands. It resumes its folder."""
 
-    def __init__(self, folder, *, setup=None, state=None, clock=None, actions_are_visible=True):
+    def __init__(
+        self, folder, *, setup=None, state=None, clock=None, actions_are_visible=True, **limit
+    ):
         self.setup = setup or load_setup(write_yaml(folder / "rig.yaml", manifest()))
-        self.now_s, self.records = 0.0, {}
-
-        def keep(incident):
-            record = record_incident(incident, folder, self.setup, state)
-            self.records[record.stop_seq] = record.as_dict()
-
-        settings = MonitorSettings("/map", "/info")
-        self.monitor = Monitor(self.setup, settings, clock or ClockWatch(None, False), folder, keep)
+        self.now_s, self.folder = 0.0, folder / "out"
+        with open_log(self.folder, self.setup, state, overwrite=False, resume=True, **limit) as log:
+            self.log = log
+        log.record_pending()
+        self.monitor = Monitor(
+            self.setup,
+            MonitorSettings("/map", "/info"),
+            clock or KernelClock(),
+            Journal(self.folder),
+            lambda _: self.log.record_pending(),
+        )
         self.monitor.actions_are_visible = actions_are_visible
 
     def send(self, *messages):
         """A message goes to its type's topic; a topic's name sends an empty message there."""
         by_type = {kind: topic for topic, kind in topics.FIXED_TOPICS.items()}
-        by_type |= dict.fromkeys(topics.MAP_TYPES, "/map") | {topics.CAMERA_INFO: "/info"}
+        by_type |= dict.fromkeys(topics.MAP_TYPES, "/map")
+        by_type |= {topics.CAMERA_INFO: "/info", topics.JOINT_STATE: topics.JOINT_STATES}
         for item in messages:
             if isinstance(item, str):
                 item = (item, SimpleNamespace(__msgtype__=""))
             topic, message = item if isinstance(item, tuple) else (by_type[item.__msgtype__], item)
             self.now_s += 0.001
-            self.monitor.receive(topic, message.__msgtype__, message, self.now_s)
+            given = (lambda unread=message: unread) if topic in topics.UNREAD_TOPICS else message
+            self.monitor.receive(topic, message.__msgtype__, given, self.now_s)
+            self.log.add_status(self.monitor.status)
         return self.monitor.status
 
     def wait(self, seconds):
@@ -134,4 +189,12 @@ class Bench:
     @property
     def stops(self):
         self.monitor.flush()
-        return list(self.records.values())
+        return read_lines(self.folder / STOPS)
+
+    @property
+    def starts(self):
+        self.monitor.finish()
+        return read_run(self.folder)
+
+    def summary(self, *keys):
+        return [tuple(stop[key] for key in keys) for stop in self.stops]

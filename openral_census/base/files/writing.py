@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,6 +43,8 @@ def refuse_to_replace(path: Path, *, overwrite: bool) -> None:
 
 
 def append_line(path: Path, line: str, *, durable: bool = True) -> None:
+    """All of it or, on a full disk, none."""
+    size = path.stat().st_size if path.exists() else 0
     try:
         with path.open("a", encoding="utf-8") as file:
             file.write(line + "\n")
@@ -50,6 +52,8 @@ def append_line(path: Path, line: str, *, durable: bool = True) -> None:
             if durable:
                 os.fsync(file.fileno())
     except OSError as error:
+        with suppress(OSError):
+            os.truncate(path, size)
         raise OSError(error.errno, error.strerror, str(path)) from error
 
 

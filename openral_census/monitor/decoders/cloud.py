@@ -17,7 +17,8 @@ def decode_cloud(message: Any) -> Floats:
     point_step, row_step = int(message.point_step), int(message.row_step)
     if 0 in shape:
         return np.empty((0, 3))
-    if shape[0] == 1 and not row_step:
+    # Filters often drop points and leave `row_step` as it was.
+    if shape[0] == 1 or len(data) == shape[0] * shape[1] * point_step:
         row_step = shape[1] * point_step
     if row_step < shape[1] * point_step or len(data) < shape[0] * row_step:
         raise InputError(

@@ -24,11 +24,7 @@ def decode_depth(image: Any, info: Any, most_points: int) -> Floats:
             f"data has {len(data)} bytes, for {height} rows of {image.step} bytes "
             f"that each hold {width} pixels of {kind.itemsize}"
         )
-    if (info.width, info.height) != (width, height):
-        raise InputError(f"it is {width}x{height} but its CameraInfo {info.width}x{info.height}")
-    fx, cx, fy, cy = (float(info.k[index]) for index in (0, 2, 4, 5))
-    if not (fx > 0 and fy > 0 and np.isfinite([fx, fy, cx, cy]).all()):
-        raise InputError("its CameraInfo has no focal length in k")
+    fx, fy, cx, cy = _intrinsics(info, width, height)
     if not height * width:
         return np.empty((0, 3))
 
@@ -40,3 +36,22 @@ def decode_depth(image: Any, info: Any, most_points: int) -> Floats:
     depth[~((depth > 0) & np.isfinite(depth))] = np.nan
     v, u = np.mgrid[0:height:stride, 0:width:stride]
     return np.stack([(u - cx) / fx * depth, (v - cy) / fy * depth, depth], axis=-1).reshape(-1, 3)
+
+
+def _intrinsics(info: Any, width: int, height: int) -> tuple[float, float, float, float]:
+    """Focal lengths and centre in this image's pixels, as image_geometry gives them."""
+    # ROS 1 spells the matrices in capitals.
+    raw, rectified = (info.k, info.p) if hasattr(info, "k") else (info.K, info.P)
+    matrix = np.reshape(rectified if np.any(rectified) else raw, (3, -1))
+    bins_x, bins_y, region = info.binning_x or 1, info.binning_y or 1, info.roi
+    size = ((region.width or info.width) // bins_x, (region.height or info.height) // bins_y)
+    if size != (width, height):
+        raise InputError(
+            f"it is {width}x{height}, but its CameraInfo's size, roi and binning "
+            f"give {size[0]}x{size[1]}"
+        )
+    fx, fy = matrix[0, 0] / bins_x, matrix[1, 1] / bins_y
+    cx, cy = (matrix[0, 2] - region.x_offset) / bins_x, (matrix[1, 2] - region.y_offset) / bins_y
+    if not (fx > 0 and fy > 0 and np.isfinite([fx, fy, cx, cy]).all()):
+        raise InputError("its CameraInfo has no focal length in p or k")
+    return fx, fy, cx, cy

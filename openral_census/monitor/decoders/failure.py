@@ -1,4 +1,4 @@
-"""`openral_msgs/FailureTrigger`."""
+"""`openral_msgs/FailureTrigger`, and the `SafetyStatus` of a kernel that is latched."""
 
 import json
 import math
@@ -9,7 +9,9 @@ from openral_census.records.stop_record import KernelFailure
 _KINDS = (
     *("timeout", "force", "workspace", "perception", "critic", "controller"),
     *("selfverify", "human", "wam", "reasoner_timeout", "collision"),
+    *("object_query", "grasp_outcome"),
 )
+_EXTERNAL_ESTOP, _ABORT = 106, 3
 SUPPRESSED_SUMMARY = 254
 
 
@@ -23,5 +25,19 @@ def decode_failure(message: Any) -> KernelFailure:
         evidence = None
     if not isinstance(evidence, dict):
         evidence = {"unparsed": message.evidence_json}
-    kind = _KINDS[message.kind] if message.kind < len(_KINDS) else f"kind_{message.kind}"
-    return KernelFailure(kind, int(message.severity), evidence)
+    return KernelFailure(_name_of(message.kind), int(message.severity), evidence)
+
+
+def decode_latch(status: Any) -> KernelFailure | None:
+    """As much as a status tells of the stop that latched the kernel; None if it is not latched."""
+    if not status.latched:
+        return None
+    kind = (
+        "external_estop" if status.drop_reason == _EXTERNAL_ESTOP else _name_of(status.drop_reason)
+    )
+    detail = getattr(status, "detail", "")
+    return KernelFailure(kind, _ABORT, {"detail": detail} if detail else {})
+
+
+def _name_of(kind: int) -> str:
+    return _KINDS[kind] if kind < len(_KINDS) else f"kind_{kind}"

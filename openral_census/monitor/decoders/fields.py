@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.base.errors import InputError
 from openral_census.geometry.pose import Pose
 
 
@@ -23,11 +22,11 @@ def raw_bytes(data: Any) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8)
 
 
-def rigid_pose(at: Any, turn: Any, field: str, tolerance: float) -> Pose:
-    """A position and a quaternion whose squared length is within `tolerance` of 1."""
-    xyz, wxyz = (at.x, at.y, at.z), (turn.w, turn.x, turn.y, turn.z)
-    if not all(map(math.isfinite, xyz)):
-        raise InputError(f"{field}: the position {xyz} is not finite")
-    if not abs(sum(part * part for part in wxyz) - 1) <= tolerance:
-        raise InputError(f"{field}: the quaternion (w, x, y, z) {wxyz} is not of unit length")
-    return Pose.from_quaternion(xyz, wxyz)
+def is_rigid(at: Any, turn: Any, tolerance: float) -> bool:
+    """Whether a position is finite, and a quaternion's squared length within `tolerance` of 1."""
+    length = math.hypot(turn.w, turn.x, turn.y, turn.z)
+    return math.isfinite(at.x + at.y + at.z) and abs(length * length - 1) <= tolerance
+
+
+def pose_of(at: Any, turn: Any) -> Pose:
+    return Pose.from_quaternion((at.x, at.y, at.z), (turn.w, turn.x, turn.y, turn.z))

@@ -6,7 +6,7 @@ from typing import Any
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.grid import Grid, Lattice
-from openral_census.monitor.decoders.fields import frame_of, raw_bytes, rigid_pose, seconds
+from openral_census.monitor.decoders.fields import frame_of, is_rigid, pose_of, raw_bytes, seconds
 
 _UNIT_TOLERANCE = 1e-6
 _BASE_ALIGNED = SimpleNamespace(w=1.0, x=0.0, y=0.0, z=0.0)
@@ -27,14 +27,16 @@ def decode_voxels(message: Any, base_frame: str, max_cells: int) -> Grid:
     if not 0 < message.resolution < math.inf:
         raise InputError(f"resolution is {message.resolution}")
     turn = getattr(message, "orientation", _BASE_ALIGNED)
-    pose = rigid_pose(message.origin, turn, "origin and orientation", _UNIT_TOLERANCE)
-    return Grid.from_occupancy(Lattice(pose, float(message.resolution), size), occupancy != 0)
+    if not is_rigid(message.origin, turn, _UNIT_TOLERANCE):
+        raise InputError("origin is not finite, or orientation is not of unit length")
+    lattice = Lattice(pose_of(message.origin, turn), float(message.resolution), size)
+    return Grid.from_occupancy(lattice, occupancy != 0)
 
 
-def source_lag_s(message: Any) -> float | None:
-    """How old the newest cloud was at publication; None in the forms that do not say."""
+def source_stamp_s(message: Any) -> float | None:
+    """When the newest cloud in it was taken; None in the forms that do not say."""
     if not hasattr(message, "source_stamp"):
         return None
     if not (source_s := seconds(message.source_stamp)):
         raise InputError("source_stamp is zero: no cloud has been inserted")
-    return max(0.0, seconds(message.header.stamp) - source_s)
+    return source_s

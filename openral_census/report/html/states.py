@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from openral_census.base.errors import printable
+from openral_census.base.state_id import titled
 from openral_census.base.tables import Table, millimetres
 from openral_census.records.record import GridVerdict, LinkRecord, Record
 from openral_census.records.repair import Repair
@@ -26,7 +27,8 @@ STATE_COLUMNS = (
 class Listing:
     number: int
     scene: str
-    layout: int | None
+    tile: int | None
+    label: str
     marks: list[str]
     tags: list[str]
     row: list[object]
@@ -34,7 +36,8 @@ class Listing:
 
 def listing_of(number: int, record: Record, layout: str) -> Listing:
     marks = [_mark(verdict) for verdict in (record.ideal, record.live)]
-    return Listing(number, record.scene, record.layout, marks, _tags(record), _row(record, layout))
+    tile, label = record.episode or record.layout, f"{record.scene} {titled(record, layout)}"
+    return Listing(number, record.scene, tile, label, marks, _tags(record), _row(record, layout))
 
 
 def first_to_show(records: Sequence[Record]) -> int:
@@ -81,7 +84,7 @@ def detail_of(record: RunRecord, layout: str) -> dict[str, Any]:
     notes = [*state.trial_lines(record), *state.contact_lines(record), *record.warnings]
     tables = (causes.waterfall_table(record), state.kernel_table(record), state.mesh_table(record))
     return {
-        "label": printable(f"{record.scene} layout {layout}"),
+        "label": printable(f"{record.scene} {titled(record, layout)}"),
         "story": [printable(paragraph) for paragraph in causes.story(record)],
         "notes": [printable(note) for note in notes],
         "stops": record.stops,

@@ -60,6 +60,8 @@ def monitor_diagnostics(
     """With what the verdict rests on, and each link's least minimum in this episode."""
     array = diagnostics(base, setup, verdict)
     overall, *links = array.status
+    if status.verdict == "unknown":
+        overall.level, overall.message = DiagnosticStatus.STALE, f"unknown: {status.reason}"
     if status.verdict == "stop" and status.before_first_action:
         overall.message += "; the kernel will refuse this start state"
     for key in ("episode", "frames_used", "map_age_s", "invalid_points"):

@@ -1,46 +1,72 @@
 """Subscriptions to a graph that is not ours, which adapt to its publishers."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
+from openral_census.base.errors import InputError
 from openral_census.monitor import settings as topics
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.ros.nodes.messages import installed_type
 
 # An old event must not be taken for a new one, so these are never read from a latch.
-_EVENTS = (topics.FAILURES, *topics.COUNTED_TOPICS)
+_EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
 _DEPTH = 100
+_OPENRALS_DOMAIN = 77
 
-# The type's name, whether reliable, whether latched.
-_Terms = tuple[str, bool, bool]
+
+class _Terms(NamedTuple):
+    kind: str
+    reliable: bool
+    latched: bool
 
 
 class Listener:
     """Call `refresh` now and then, as publishers come and go."""
 
     def __init__(
-        self, node: Any, settings: MonitorSettings, receive: Callable[[str, str, Any], None]
+        self,
+        node: Any,
+        settings: MonitorSettings,
+        robot: str,
+        receive: Callable[[str, str, Any], None],
     ) -> None:
-        self._node, self._settings, self._receive = node, settings, receive
-        self._subscriptions: dict[str, tuple[_Terms, Any]] = {}
+        self._node, self._settings, self._robot, self._receive = node, settings, robot, receive
+        self._subscriptions: dict[str, dict[_Terms, Any]] = {}
         self._types: dict[str, Any] = {}
         self.silences: dict[str, str] = {}
         self.heard: set[str] = set()
         """The topics that have a publisher and a subscription."""
+        self.is_alone = True
+        """Whether neither the map nor the joints have a publisher."""
 
     def refresh(self) -> None:
-        settings, wanted = self._settings, dict(topics.FIXED_TOPICS)
+        settings, published = self._settings, dict(self._node.get_topic_names_and_types())
+        joint_topics = settings.joint_topics(published, self._robot)
+        wanted = topics.FIXED_TOPICS | dict.fromkeys(joint_topics, topics.JOINT_STATE)
         default = topics.VOXELS if settings.map_topic == topics.WORLD_VOXELS else ""
         if self._follow(settings.map_topic, topics.MAP_TYPES, default) == topics.DEPTH:
             wanted[settings.info_topic] = topics.CAMERA_INFO
         for topic, kind in wanted.items():
             self._follow(topic, (kind,), kind)
+        inputs = (settings.map_topic, *joint_topics)
+        self.is_alone = not any(map(self._node.count_publishers, inputs))
+
+    def where_else_to_listen(self) -> str:
+        domain = self._node.context.get_domain_id()
+        if domain == _OPENRALS_DOMAIN:
+            return f"nothing is heard on ROS domain {domain}; is the deployment up, and on this machine?"
+        return (
+            f"nothing is heard on ROS domain {domain}; OpenRAL's `deploy sim` uses "
+            f"{_OPENRALS_DOMAIN}, so try ROS_DOMAIN_ID={_OPENRALS_DOMAIN}"
+        )
 
     def _follow(self, topic: str, accepted: tuple[str, ...], default: str) -> str:
-        """Subscribe on the strongest terms that every publisher offers; return the type."""
+        """Subscribe on the terms that its publishers offer; return the type."""
         everyone = self._node.get_publishers_info_by_topic(topic)
         kind = next((info.topic_type for info in everyone if info.topic_type in accepted), default)
         offers = [info.qos_profile for info in everyone if info.topic_type == kind]
@@ -56,14 +82,13 @@ class Listener:
             self.silences[topic] += f"; {kind} is not installed: source the workspace that has it"
             return kind
 
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
-        latched = latched and topic not in _EVENTS and (bool(offers) or topic == topics.TF_STATIC)
-        terms, held = (kind, reliable, latched), self._subscriptions.get(topic)
-        if held is None or (offers and held[0] != terms):
-            if held is not None:
-                self._node.destroy_subscription(held[1])
-            self._subscriptions[topic] = (terms, self._subscribe(topic, terms))
+        held = self._subscriptions.setdefault(topic, {})
+        if offers or not held:
+            wanted = _terms_for(topic, kind, offers)
+            for terms in held.keys() - wanted:
+                self._node.destroy_subscription(held.pop(terms))
+            for terms in wanted - held.keys():
+                held[terms] = self._subscribe(topic, terms)
         if offers:
             self.heard.add(topic)
         return kind
@@ -76,15 +101,48 @@ class Listener:
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
+        is_unread = topic in topics.UNREAD_TOPICS
+
+        def pass_on(message: Any) -> None:
+            given = partial(_read, message, self._types[kind]) if is_unread else message
+            self._receive(topic, kind, given)
+
         return self._node.create_subscription(
             self._types[kind],
             topic,
-            lambda message: self._receive(topic, kind, message),
+            pass_on,
             qos,
             # The default handlers only warn of mismatched policies, and slow every wait.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            raw=topic in topics.COUNTED_TOPICS,
+            raw=is_unread,
         )
+
+
+def _terms_for(topic: str, kind: str, offers: list[Any]) -> set[_Terms]:
+    """The strongest that every publisher meets, and a second for what only some of them latch."""
+
+    def reliable(group: list[Any]) -> bool:
+        return all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in group)
+
+    latching = [each for each in offers if each.durability == DurabilityPolicy.TRANSIENT_LOCAL]
+    of_the_latching = _Terms(kind, reliable(latching), True)
+    if (
+        topic not in _EVENTS
+        and len(latching) == len(offers)
+        and (offers or topic == topics.TF_STATIC)
+    ):
+        return {of_the_latching}
+    # Both subscriptions get such a publisher's messages, so only where a repeat does no harm.
+    repeats_harmlessly = topic == topics.TF_STATIC or kind == topics.CAMERA_INFO
+    of_all = _Terms(kind, reliable(offers), False)
+    return {of_all, of_the_latching} if latching and repeats_harmlessly else {of_all}
+
+
+def _read(raw: bytes, kind: type) -> Any:
+    try:
+        return deserialize_message(raw, kind)
+    except RuntimeError as error:
+        raise InputError(f"it is not the installed form of {kind.__name__}") from error
 
 
 def _describe(publishers: list[Any]) -> str:

@@ -21,10 +21,11 @@ from openral_census.kernel.checks.self_collision import check_self
 from openral_census.kernel.checks.voxels import check_grid, tripping_cells
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.monitor import settings as topics
-from openral_census.monitor.clock import ClockWatch
-from openral_census.monitor.events import Incident, Status
+from openral_census.monitor.clock import KernelClock
+from openral_census.monitor.events import Incident, Start, Status
+from openral_census.monitor.journal import Journal
 from openral_census.monitor.settings import MonitorSettings
-from openral_census.monitor.watch import Monitor
+from openral_census.monitor.watch import JOINING_S, Monitor
 from openral_census.records.record import BasePose
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE
@@ -43,14 +44,15 @@ class _Watcher:
         self._process, self._setup, values = process, process.setup, process.parameters
         self._run_id, self._started_s = values["run_id"], time.monotonic()
         self._folder = Path(values["out"])
-        settings = MonitorSettings(
-            process.node.resolve_topic_name(values["map_topic"]),
-            values["camera_info_topic"],
-            values["odom_frame"],
+        map_topic, info_topic, joint_topic = (
+            values[name] and process.node.resolve_topic_name(values[name])
+            for name in ("map_topic", "camera_info_topic", "joint_topic")
         )
-        clock = ClockWatch(time.time, values["use_sim_time"])
-        self.monitor = Monitor(self._setup, settings, clock, self._folder, self._report)
-        self._listener = Listener(process.node, settings, self._receive)
+        settings = MonitorSettings(map_topic, info_topic, values["odom_frame"], joint_topic)
+        clock = KernelClock(time.time, use_sim_time=values["use_sim_time"])
+        self.monitor = Monitor(self._setup, settings, clock, Journal(self._folder), self._announce)
+        self._listener = Listener(process.node, settings, self._setup.robot.name, self._receive)
+        self._map_topic, self._said_it_is_alone = map_topic, False
         self.monitor.observer.silences = self._listener.silences
         self._shown: Status | None = None
         self._sent: object = None
@@ -63,6 +65,7 @@ class _Watcher:
         process.node.create_service(Trigger, protocol.SAVE, self._save)
         process.node.create_service(Trigger, protocol.NEW_EPISODE, self._new_episode)
         process.node.create_timer(_TICK_S, self._tick, clock=process.steady_clock)
+        self._listener.refresh()
 
     @property
     def _now_s(self) -> float:
@@ -75,6 +78,12 @@ class _Watcher:
     def _tick(self) -> None:
         self._listener.refresh()
         self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
+        if self._listener.is_alone and self._now_s > JOINING_S:
+            advice = self._listener.where_else_to_listen()
+            self._listener.silences[self._map_topic] += f"; {advice}"
+            if not self._said_it_is_alone:
+                self._said_it_is_alone = True
+                self._process.log.warning(advice)
         self.monitor.tick(self._now_s)
         self._publish()
 
@@ -108,9 +117,10 @@ class _Watcher:
         unstamped = messages.header((0, 0), base.frame_id)
         self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, verdict))
 
-    def _report(self, incident: Incident) -> None:
-        report = protocol.IncidentReport(self._run_id, incident)
-        self._process.publish(protocol.INCIDENT, as_string(report))
+    def _announce(self, event: Incident | Start) -> None:
+        if isinstance(event, Incident):
+            report = protocol.IncidentReport(self._run_id, event)
+            self._process.publish(protocol.INCIDENT, as_string(report))
 
     def _save(self, _: Any, response: Any) -> Any:
         incident = self.monitor.save(self._now_s)
@@ -140,7 +150,7 @@ def watch_deployment(process: NodeProcess) -> int:
         process.spin_until(lambda: False)
     except Interrupted:
         if watcher:
-            watcher.monitor.flush()
+            watcher.monitor.finish()
             process.flush()
     return COMPLETE
 

@@ -11,7 +11,7 @@ from openral_census.base.errors import CensusError, printable
 from openral_census.kernel.verdict import outcome_of
 from openral_census.monitor.events import Status
 from openral_census.monitor.log import MonitorLog, open_log
-from openral_census.monitor.stops import posed_scene, record_incident, reference_state
+from openral_census.monitor.stops import posed_scene, reference_state
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE, GATE_CONTACT, GATE_STOP, GATE_UNKNOWN
 from openral_census.ros.nodes.inbox import as_string, watch_json
@@ -21,6 +21,8 @@ from openral_census.scenes.state import State
 _STOPS_LATCHED = 256
 # The mirror gets the same signal, and then sends the stops that it was still settling.
 _LAST_WORDS_S = 0.5
+# Time to discover the kernel's status, which may say that it is latched.
+_LEAST_WATCH_S = 1.0
 _GATE_CODES = {
     "clear": COMPLETE,
     "stop": GATE_STOP,
@@ -35,8 +37,8 @@ class _Recorder:
         self._statuses = watch_json(process, protocol.StatusReport, protocol.STATUS)
         self._incidents = watch_json(process, protocol.IncidentReport, protocol.INCIDENT)
         self._last: protocol.StatusReport | None = None
-        self._recorded = 0
         process.advertise(String, protocol.STOP, _STOPS_LATCHED)
+        self._record_pending()  # What a monitor that was killed had seen.
         process.advertise(String, protocol.FOLDER_READY)
         ready = protocol.FolderReady(process.parameters["run_id"])
         process.publish(protocol.FOLDER_READY, as_string(ready))
@@ -46,17 +48,16 @@ class _Recorder:
             while True:
                 self._next_status()
         self._process.linger(_LAST_WORDS_S)
-        self._record_incidents()
+        while self._statuses:
+            self._log.add_status(self._statuses.popleft().status)
+        self._record_pending()
         return COMPLETE
 
     def gate(self, timeout_s: float) -> int:
         """The wait for a verdict starts once the mirror is listening."""
         status, deadline = self._next_status(), time.monotonic() + timeout_s
-        while status.verdict == "unknown" and time.monotonic() < deadline:
+        while not _is_conclusive(status) and time.monotonic() < deadline:
             status = self._next_status()
-        if status.verdict == "stop" and status.before_first_action and not self._recorded:
-            self._process.spin_until(lambda: self._incidents, 2 * _LAST_WORDS_S)
-            self._record_incidents()
         if status.verdict == "clear" and self._state and self._last:
             status = self._in_the_scene(self._state, self._last)
             self._log.add_status(status)
@@ -73,7 +74,10 @@ class _Recorder:
 
     def _next_status(self) -> Status:
         def arrived() -> bool:
-            self._record_incidents()
+            # The journal is what counts, and an incident only says that it has grown.
+            if self._incidents or self._statuses:
+                self._incidents.clear()
+                self._record_pending()
             return bool(self._statuses)
 
         if not self._process.spin_until(arrived, protocol.PEER_PATIENCE_S):
@@ -87,14 +91,16 @@ class _Recorder:
             self._process.log.info(printable(f"episode {status.episode}: {status.verdict}{why}"))
         return status
 
-    def _record_incidents(self) -> None:
-        while self._incidents:
-            incident = self._incidents.popleft().incident
-            record = record_incident(incident, self._log.folder, self._process.setup, self._state)
-            self._log.add_stop(record)
-            self._recorded += 1
+    def _record_pending(self) -> None:
+        for record in self._log.record_pending():
             self._process.publish(protocol.STOP, String(data=record.as_json()))
             self._process.log.warning(printable(f"{record.violation}: {record.detail}"))
+
+
+def _is_conclusive(status: Status) -> bool:
+    return status.verdict == "stop" or (
+        status.verdict == "clear" and status.time_s >= _LEAST_WATCH_S
+    )
 
 
 def record_deployment(process: NodeProcess) -> int:
@@ -103,7 +109,14 @@ def record_deployment(process: NodeProcess) -> int:
         raise CensusError("out: the monitor's two nodes must be given the same folder")
     scenes = [scene for scene in values["scene"] if scene]
     state = reference_state(scenes, values["layouts"], process.setup, values["keyframe"] or None)
-    with open_log(Path(values["out"]), overwrite=values["overwrite"]) as log:
+    with open_log(
+        Path(values["out"]),
+        process.setup,
+        state,
+        overwrite=values["overwrite"],
+        resume=not values["once"],
+        limit_mb=values["folder_limit_mb"],
+    ) as log:
         recorder = _Recorder(process, log, state)
         code = recorder.gate(values["timeout_s"]) if values["once"] else recorder.watch()
     process.flush()

@@ -1,3 +1,15 @@
-# A stand-in: the monitor only counts these.
 std_msgs/Header header
+uint8 control_mode
+uint16 horizon
 float64[] flat
+uint8 n_dof
+float64[] cartesian_delta_scale
+string ee_name
+string frame_id
+float32 confidence
+string rskill_id
+string rskill_revision
+string trace_id
+uint32 tick_index
+uint16 tick_group_size
+string[] joint_names

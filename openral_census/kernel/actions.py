@@ -1,0 +1,109 @@
+"""The configurations that the kernel checks for an action, in its order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats
+from openral_census.robot.kinematics import JointPositions, Kinematics, Link
+
+MEASURED = -1
+MARGIN_GROWTH_M = 0.01
+_DAMPING = 0.05
+# OpenRAL's control modes. For any other, the kernel checks no configuration.
+_POSITION_MODES, _CARTESIAN_DELTA = (0, 3), 5
+_MODES_THAT_CHECK_THE_MEASURED = (1, 4, _CARTESIAN_DELTA, 6, 7)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Action:
+    mode: int
+    rows: Floats
+    """One for each step."""
+    delta_scale: tuple[float, ...] = ()
+    joint_names: tuple[str, ...] = ()
+    """The joints that it commands, if not all. A row still has a column for every joint."""
+    tick: int = 0
+    """Shared by the actions that a policy gave together. Zero if unset."""
+    stamp_s: float = 0.0
+
+    @property
+    def checks_the_measured(self) -> bool:
+        return self.mode in _MODES_THAT_CHECK_THE_MEASURED
+
+
+@dataclass(frozen=True)
+class Configuration:
+    step: int
+    positions: dict[str, float]
+    extra_margin_m: float = 0.0
+    """Added to every margin."""
+
+
+def configurations(
+    kinematics: Kinematics, action: Action, measured: JointPositions, passed: Sequence[Action] = ()
+) -> Iterator[Configuration]:
+    """`passed` are the actions that the kernel has lately let through, oldest first."""
+    if action.checks_the_measured:
+        yield Configuration(MEASURED, dict(measured))
+    if action.mode == _CARTESIAN_DELTA:
+        yield from _predicted(kinematics, action, dict(measured))
+    commanded = _targets(kinematics, action)
+    for step, targets in enumerate(commanded):
+        yield Configuration(step, {**measured, **targets})
+    accepted: dict[str, float] = {}
+    for other in passed if action.joint_names and action.tick else ():
+        for targets in _targets(kinematics, other) if other.tick == action.tick else ():
+            accepted |= targets
+    for step, targets in enumerate(commanded if accepted else ()):
+        yield Configuration(step, {**measured, **accepted, **targets})
+
+
+def _targets(kinematics: Kinematics, action: Action) -> list[dict[str, float]]:
+    """For each step. The kernel zeroes the base joints, so a command for them moves nothing."""
+    joints = kinematics.joints
+    if action.mode not in _POSITION_MODES or action.rows.shape[1] != len(joints):
+        return []
+    return [
+        {
+            joint.name: position
+            for joint, position in zip(joints, row, strict=True)
+            if joint.role != "base" and (not action.joint_names or joint.name in action.joint_names)
+        }
+        for row in action.rows.tolist()
+    ]
+
+
+def _predicted(
+    kinematics: Kinematics, action: Action, positions: dict[str, float]
+) -> Iterator[Configuration]:
+    """Damped least squares, a step at a time and heedless of joint limits."""
+    twists, chain = action.rows[:, :6], _chain_to_the_tip(kinematics)
+    joints = kinematics.joints_above(chain[-1].name)
+    if twists.shape[1] < 6 or not joints or 0 < len(action.delta_scale) < 6:
+        return
+    if action.delta_scale:
+        twists = np.clip(twists, -1, 1) * action.delta_scale[:6]
+    for step, twist in enumerate(twists):
+        poses, jacobian = kinematics.base_from_links(positions), np.zeros((6, len(joints)))
+        for link in chain:
+            if link.drive and link.is_driven:
+                axis = poses[link.name].rotation @ link.drive.axis * link.drive.multiplier
+                lever = poses[chain[-1].name].translation - poses[link.name].translation
+                column = (axis, np.zeros(3)) if link.drive.slides else (np.cross(axis, lever), axis)
+                jacobian[:, joints.index(link.drive.joint)] += np.concatenate(column)
+        damped = jacobian @ jacobian.T + _DAMPING**2 * np.eye(6)
+        moves = zip(joints, jacobian.T @ np.linalg.solve(damped, twist), strict=True)
+        positions = positions | {j.name: positions.get(j.name, 0.0) + float(by) for j, by in moves}
+        yield Configuration(step, positions, MARGIN_GROWTH_M * step)
+
+
+def _chain_to_the_tip(kinematics: Kinematics) -> list[Link]:
+    """The tip is the first of the deepest links that no curved joint moves."""
+    straight = (
+        kinematics.lineage(name)
+        for name in kinematics.links
+        if not any(joint.curve for joint in kinematics.joints_above(name))
+    )
+    return max(straight, key=len)

@@ -1,0 +1,47 @@
+"""The last actions that were put to the kernel, and those that it passed."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from openral_census.base.errors import InputError
+from openral_census.kernel.actions import Action
+from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.decoders.action import decode_action
+from openral_census.monitor.history import History
+
+Unread = Callable[[], Any]
+
+
+class ActionLog:
+    def __init__(self, clock: KernelClock) -> None:
+        self._candidates: History[Unread] = History(clock, 0.0)
+        self._passed: History[Unread] = History(clock, 0.0)
+
+    def add_candidate(self, message: Unread, now_s: float) -> None:
+        self._candidates.add(Heard(now_s), message)
+
+    def add_passed(self, message: Unread, now_s: float) -> None:
+        self._passed.add(Heard(now_s), message)
+
+    def count_candidates_around(self, time_s: float) -> int:
+        return len(self._candidates.around(time_s))
+
+    def around(self, time_s: float) -> tuple[list[Action], list[Action]]:
+        """The candidates, the likeliest to have been refused first, and the passed, oldest first."""
+        passed = sorted(_read(self._passed.around(time_s)), key=lambda action: action.stamp_s)
+        through = {(action.stamp_s, action.mode, action.joint_names) for action in passed}
+        candidates = _read(self._candidates.around(time_s))
+        candidates.sort(key=lambda each: (each.stamp_s, each.mode, each.joint_names) in through)
+        return candidates, passed
+
+
+def read_action(message: Unread) -> Action | None:
+    """None for one that the kernel would refuse as malformed, or that is of another type."""
+    try:
+        return decode_action(message())
+    except InputError:
+        return None
+
+
+def _read(messages: Iterable[Unread]) -> list[Action]:
+    return [action for message in messages if (action := read_action(message))]

@@ -1,0 +1,114 @@
+"""A point cloud or a depth image as rays in the fixed frame, which is what OctoMap takes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.census.setup import Setup
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.grid import Grid
+from openral_census.geometry.pose import Pose
+from openral_census.mapping.bridges import bridge_lattice
+from openral_census.mapping.camera import Cloud
+from openral_census.mapping.mapper import furthest_hit_m
+from openral_census.monitor.decoders.cloud import decode_cloud
+from openral_census.monitor.decoders.depth import decode_depth
+from openral_census.monitor.decoders.fields import frame_of, seconds
+from openral_census.monitor.settings import CLOUD
+from openral_census.monitor.transforms import TransformTree
+from openral_census.robot.sensors import Sensor
+
+# No depth camera sees so far, so such values are in another unit.
+_IMPLAUSIBLE_M = 100.0
+
+
+class TooEarlyError(InputError):
+    """The message may yet become usable, when its pose or its CameraInfo arrives."""
+
+
+def pose_for(message: Any, transforms: TransformTree, target: str, source: str) -> Pose:
+    try:
+        return transforms.look_up(target, source, seconds(message.header.stamp))
+    except InputError as error:
+        raise TooEarlyError(str(error)) from error
+
+
+@dataclass
+class CloudReader:
+    setup: Setup
+    odom_frame: str
+    transforms: TransformTree
+    camera_info: Any = None
+    invalid_points: int = 0
+    """In the last frame."""
+
+    def read(self, kind: str, message: Any) -> tuple[Cloud, Pose]:
+        """The cloud, and the base's pose at its time."""
+
+        def odom_from(frame: str) -> Pose:
+            return pose_for(message, self.transforms, self.odom_frame, frame)
+
+        frame, sensors = frame_of(message), self.setup.sensors
+        odom_from_base, odom_from_frame = odom_from(self.setup.robot.base_frame), odom_from(frame)
+        sensor, odom_from_sensor = self._sensor_named(frame), odom_from_frame
+        if sensor is None and sensors and self._is_no_camera(frame):
+            sensor, odom_from_sensor = sensors[0], odom_from(sensors[0].frame_id)
+        far_m = sensors[0].range_m[1] if sensors else self.setup.profile.map.max_range_m
+        range_m = sensor.range_m if sensor else (0.0, far_m)
+        points = odom_from_frame.apply(self._valid_points(kind, message))
+        ranges = np.linalg.norm(points - odom_from_sensor.translation, axis=1)
+        _require_plausible(ranges, range_m)
+        # What is too far stays: OctoMap frees the cells on its way, and marks no hit.
+        cloud = Cloud(points[ranges >= range_m[0]].astype(np.float32), odom_from_sensor, range_m)
+        if sensor is None and kind == CLOUD:
+            beyond = ranges > furthest_hit_m(self.setup.profile.map, cloud)
+            self._require_outside_the_grid(points[beyond], odom_from_base, frame)
+        return cloud, odom_from_base
+
+    def _sensor_named(self, frame: str) -> Sensor | None:
+        named = (
+            each for each in self.setup.sensors if frame in (each.frame_id, each.optical_frame)
+        )
+        return next(named, None)
+
+    def _is_no_camera(self, frame: str) -> bool:
+        """Rays must then start where the manifest's camera is, and not at this frame's origin."""
+        above_the_base = self.transforms.lineage(self.setup.robot.base_frame)
+        return frame in (self.odom_frame, *above_the_base, *self.setup.model.kinematics.links)
+
+    def _valid_points(self, kind: str, message: Any) -> Floats:
+        if kind == CLOUD:
+            points = decode_cloud(message)
+        elif self.camera_info is None:
+            raise TooEarlyError("no CameraInfo has arrived for the depth image")
+        else:
+            image = self.setup.profile.sensor
+            rays = max(1, image.width * image.height // image.stride**2)
+            points = decode_depth(message, self.camera_info, rays)
+        valid = (np.abs(points) < 1e9).all(axis=1) & points.any(axis=1)
+        self.invalid_points = int((~valid).sum())
+        if not valid.any():
+            raise InputError(f"the frame is empty: {len(points)} points, none of them valid")
+        return np.asarray(points[valid])
+
+    def _require_outside_the_grid(self, lost: Floats, odom_from_base: Pose, frame: str) -> None:
+        """A frame that the manifest does not name may be no camera's, and far from the robot."""
+        profile = self.setup.profile
+        lattice = bridge_lattice(profile.bridge, self.setup.cell_m, odom_from_base)
+        if len(Grid.holding(lattice, odom_from_base.inverse().apply(lost)).occupied):
+            raise InputError(
+                f"points near the robot are out of range of the origin of {frame!r}, which is no "
+                "sensor's frame in the manifest; publish the cloud in the camera's frame"
+            )
+
+
+def _require_plausible(ranges: Floats, range_m: tuple[float, float]) -> None:
+    (near_m, far_m), middle = range_m, float(np.median(ranges))
+    in_millimetres = ranges.min() > far_m and middle > _IMPLAUSIBLE_M
+    if in_millimetres or ranges.max() < near_m:
+        raise InputError(
+            f"every return is out of range ({near_m:g} to {far_m:g} m): the median is "
+            f"{middle:.3g} m{'; are the values millimetres?' if in_millimetres else ''}"
+        )

@@ -1,0 +1,36 @@
+"""The last inputs of one kind, to find the one that the kernel held when it stopped."""
+
+from collections import deque
+from typing import Generic, TypeVar
+
+from openral_census.monitor.clock import Heard, KernelClock
+
+# A stop's trigger, its E-stop and the inputs behind it come on separate topics, in any order.
+SETTLE_S = 0.25
+_MOST_KEPT = 1024
+_MOST_BEFORE, _MOST_AFTER = 16, 8
+
+Input = TypeVar("Input")
+
+
+class History(Generic[Input]):
+    def __init__(self, clock: KernelClock, deadline_s: float) -> None:
+        self._clock, self._deadline_s = clock, deadline_s
+        self._inputs: deque[tuple[Heard, Input]] = deque(maxlen=_MOST_KEPT)
+
+    def add(self, heard: Heard, item: Input) -> None:
+        self._inputs.append((heard, item))
+        while len(self._inputs) > 1 and heard.at_s - self._inputs[1][0].at_s > 2 * SETTLE_S:
+            self._inputs.popleft()
+
+    def around(self, time_s: float) -> list[Input]:
+        """Likeliest first: the newest at that time, those just before it, and those just after."""
+        earlier = [(heard, item) for heard, item in reversed(self._inputs) if heard.at_s <= time_s]
+        newest = [
+            item
+            for heard, item in earlier[:1]
+            if self._clock.age_s(heard, time_s) <= self._deadline_s + SETTLE_S
+        ]
+        near = [item for heard, item in earlier[1:] if time_s - heard.at_s <= SETTLE_S]
+        later = [item for heard, item in self._inputs if 0 < heard.at_s - time_s <= SETTLE_S]
+        return newest + near[:_MOST_BEFORE] + later[:_MOST_AFTER]

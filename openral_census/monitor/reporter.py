@@ -1,0 +1,159 @@
+"""From what the monitor knows at a moment to an entry in its journal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from openral_census.census.setup import Setup
+from openral_census.kernel.actions import MEASURED, Action
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.verdict import Verdict
+from openral_census.monitor.agreement import Comparison, Held, compare_with_kernel
+from openral_census.monitor.episode import Episode
+from openral_census.monitor.events import Incident, Start, Status
+from openral_census.monitor.journal import Journal
+from openral_census.records.grid_file import SavedCheck
+from openral_census.records.record import BasePose
+from openral_census.records.stop_record import KernelFailure, MeasuredPose, Violation
+
+_MIRROR_PASSES = "the kernel refused this start state, though the mirror does not"
+
+
+@dataclass(frozen=True)
+class Seen:
+    status: Status
+    verdict: Verdict
+    odom_from_base: BasePose | None
+
+
+@dataclass(frozen=True)
+class HeardStop:
+    """A stop as things stood when it was first heard of. With no failure, it is a bare E-stop."""
+
+    seen: Seen
+    failure: KernelFailure | None = None
+    is_from_the_status: bool = False
+
+
+@dataclass(frozen=True)
+class Reporter:
+    setup: Setup
+    journal: Journal
+    announce: Callable[[Incident | Start], object]
+
+    def start(
+        self, episode: Episode, seen: Seen, *, refused: bool = False, warnings: tuple[str, ...] = ()
+    ) -> None:
+        episode.start = seen.verdict
+        start = Start(**_moment(seen), refused=refused, warnings=warnings)
+        self.announce(self.journal.add(start, self.check_of(seen.verdict)))
+
+    def warning(self, episode: Episode, seen: Seen) -> None:
+        incident = self._incident(episode, seen, "initial_configuration", "mirror")
+        episode.warning = self._add(replace(incident, warned=True), seen.verdict)
+
+    def passed_in_spite_of_warning(
+        self, episode: Episode, now: Verdict, action: Action | None
+    ) -> None:
+        assert episode.warning is not None
+        agrees, text = None, "the kernel then passed an action"
+        if now.outcome != "stop":
+            text += f", when the mirror's verdict had become {now.outcome}"
+        elif action and not action.checks_the_measured:
+            text += f" of control mode {action.mode}, for which it does not check the measured pose"
+        else:
+            agrees, text = False, f"{text}: THEY DISAGREE under profile {self.setup.profile.name}"
+        self.announce(self.journal.add(replace(episode.warning, agrees=agrees, comparison=text)))
+
+    def request(self, episode: Episode, seen: Seen) -> Incident:
+        return self._add(self._incident(episode, seen, "on_demand", "request"), seen.verdict)
+
+    def stop(self, episode: Episode, stop: HeardStop, held: Held) -> None:
+        failure, seen, comparison = stop.failure, stop.seen, None
+        # A latched kernel passes no action, so one heard of since the stop was sent before it.
+        if episode.actions and not (failure and not failure.surely_latches):
+            seen = replace(seen, status=replace(seen.status, before_first_action=False))
+        if failure and failure.kind == "collision" and not stop.is_from_the_status:
+            comparison = compare_with_kernel(failure.evidence, held, self.setup)
+        is_first = comparison is not None and seen.status.before_first_action
+        on_the_start = is_first and comparison is not None and comparison.blame != "command"
+        violation = "unheard" if stop.is_from_the_status else _violation(failure, on_the_start)
+        # The kernel's word on the start state replaces the mirror's warning of it.
+        confirmed = episode.warning.stop_seq if on_the_start and episode.warning else None
+        checked = replace(seen, verdict=(comparison and comparison.checked) or seen.verdict)
+        incident = self._incident(episode, checked, violation, "kernel", confirmed)
+        self._add(replace(incident, kernel=failure, **_findings(comparison)), checked.verdict)
+        if is_first and comparison and not episode.start_is_final:
+            self._start_as_the_kernel_saw_it(episode, seen, comparison)
+
+    def check_of(self, verdict: Verdict, extra_margin_m: float = 0.0) -> SavedCheck | None:
+        """None unless there is a grid, and every joint that moves a shape."""
+        grid, joints = verdict.grid_on(LIVE), verdict.joint_positions
+        has_joints = all(joint.name in joints for joint in self.setup.model.joints)
+        return SavedCheck(grid, joints, extra_margin_m) if grid and has_joints else None
+
+    def _start_as_the_kernel_saw_it(
+        self, episode: Episode, seen: Seen, comparison: Comparison
+    ) -> None:
+        refused, verdict = comparison.blame == "measured_pose", comparison.measured or seen.verdict
+        warnings = (_MIRROR_PASSES,) if refused and verdict.outcome != "stop" else ()
+        self.start(episode, replace(seen, verdict=verdict), refused=refused, warnings=warnings)
+        episode.start_is_final = True
+
+    def _incident(
+        self,
+        episode: Episode,
+        seen: Seen,
+        violation: Violation,
+        source: Literal["mirror", "kernel", "request"],
+        stop_seq: int | None = None,
+    ) -> Incident:
+        return Incident(
+            **_moment(seen),
+            stop_seq=stop_seq or next(self.journal.stop_numbers),
+            violation=violation,
+            source=source,
+            warned=episode.warning is not None,
+            candidate_chunks_seen=episode.candidates,
+        )
+
+    def _add(self, incident: Incident, verdict: Verdict) -> Incident:
+        saved = self.journal.add(incident, self.check_of(verdict, incident.extra_margin_m))
+        self.announce(saved)
+        return saved
+
+
+def _moment(seen: Seen) -> dict[str, Any]:
+    joints = seen.verdict.joint_positions if seen.verdict.stops_itself else None
+    return {"status": seen.status, "odom_from_base": seen.odom_from_base, "joint_positions": joints}
+
+
+def _findings(comparison: Comparison | None) -> dict[str, Any]:
+    if comparison is None:
+        return {}
+    step, pose, measured = comparison.step, comparison.measured, None
+    if pose and step and step.horizon_step != MEASURED:
+        minima = pose.minima_on(LIVE)
+        measured = MeasuredPose(
+            verdict=pose.outcome,
+            joint_positions=pose.joint_positions,
+            kernel_min_m=minima.dominant.gap_m if minima and minima.dominant else None,
+        )
+    return {
+        "agrees": comparison.agrees,
+        "comparison": comparison.text,
+        "blame": comparison.blame,
+        "step": step,
+        "measured": measured,
+        "extra_margin_m": (step and step.extra_margin_m) or 0.0,
+    }
+
+
+def _violation(failure: KernelFailure | None, on_the_start: bool) -> Violation:
+    if failure is None:
+        return "external_estop"
+    if failure.is_world_collision:
+        return "initial_configuration" if on_the_start else "during_episode"
+    if failure.is_self_collision:
+        return "self_collision"
+    return "stale_input" if failure.is_stale_input else "other_failure"

@@ -1,0 +1,58 @@
+"""What stamps and silences show of a simulation or a deployment that has started again."""
+
+from typing import Literal
+
+from openral_census.monitor.settings import CLOCK
+
+_LEAST_CLOCK_JUMP_S = 0.05
+# A stamp that is no further behind its sender's newest is merely late.
+_MOST_LATENESS_S = 1.0
+_STRAYS_THAT_CONVINCE = 3
+_SILENCE_S = 10.0
+_IN_FLIGHT_S = 1.0
+
+Timing = Literal["current", "stray", "reset"]
+
+
+class ResetWatch:
+    def __init__(self) -> None:
+        self._stamps: dict[str, tuple[float, ...]] = {}
+        self._strays: list[str] = []
+        self._heard_s: float | None = None
+        self._was_silent = False
+        self._old_after_s = self._old_until_s = 0.0
+
+    def hear(self, now_s: float) -> None:
+        """Of any message that only a running deployment sends."""
+        self._was_silent |= self._heard_s is not None and now_s - self._heard_s >= _SILENCE_S
+        self._heard_s = now_s
+
+    def is_from_before_a_reset(self, stamp_s: float, now_s: float) -> bool:
+        """Topics are not ordered among themselves, so such a message can come just after one."""
+        return now_s < self._old_until_s and stamp_s > self._old_after_s
+
+    def timing(self, sender: str, stamp_s: float, now_s: float) -> Timing:
+        """A stray is far behind its sender's newest. It takes several to show a reset."""
+        # The lesser of two, or one stamp from the future would make strays of all that follow.
+        last = self._stamps.get(sender, ())[-1 if sender == CLOCK else -2 :]
+        newest_s = min(last, default=0.0)
+        behind_s, was_silent, self._was_silent = newest_s - stamp_s, self._was_silent, False
+        # A simulation that was only paused goes on from where it was.
+        is_reset = was_silent and not (
+            stamp_s and last and abs(stamp_s - last[-1]) < _SILENCE_S / 2
+        )
+        if sender == CLOCK:
+            is_reset |= behind_s > _LEAST_CLOCK_JUMP_S
+        elif stamp_s and behind_s > _MOST_LATENESS_S and not is_reset:
+            self._strays.append(sender)
+            if len(set(self._strays)) == 1 and len(self._strays) < _STRAYS_THAT_CONVINCE:
+                return "stray"
+            is_reset = True
+        self._strays.clear()
+        if is_reset:
+            self._stamps, last = {}, ()
+            self._old_after_s = stamp_s + behind_s / 2
+            self._old_until_s = now_s + min(_IN_FLIGHT_S, behind_s / 4)
+        if stamp_s:
+            self._stamps[sender] = (*last, stamp_s)
+        return "reset" if is_reset else "current"

@@ -1,0 +1,67 @@
+"""A stop's finding, in a sentence."""
+
+from collections.abc import Iterator
+
+from openral_census.base.tables import millimetres
+from openral_census.kernel.actions import MEASURED
+from openral_census.records.stop_record import StopRecord, Violation
+
+_OPENINGS: dict[Violation, str] = {
+    "initial_configuration": "the kernel refused the start state, before any action",
+    "during_episode": "the kernel stopped the robot after it had begun to act",
+    "self_collision": "the kernel stopped on a self-collision",
+    "stale_input": "the kernel dropped an action for missing, stale or malformed input",
+    "other_failure": "the kernel refused an action for a reason other than a collision",
+    "external_estop": "an E-stop came with no failure from the kernel",
+    "unheard": "the kernel is latched, by a stop that the monitor did not hear",
+    "on_demand": "saved on request",
+}
+_AGREEMENT = {True: "they agree", False: "THEY DISAGREE", None: "not compared"}
+
+
+def detail_of(record: StopRecord, comparison: str | None) -> str:
+    said = [_opening(record, comparison), *_blame(record), *_figures(record, comparison)]
+    if record.self_observed_links:
+        said.append(f"the map holds the arm itself, at {', '.join(record.self_observed_links)}")
+    if record.live and record.live.classification:
+        said.append(f"class {record.live.classification}")
+    if record.live and record.live.cause and not record.self_observed_links:
+        said.append(f"cause {record.live.cause}")
+    if record.reason:
+        said.append(f"the mirror has no figure: {record.reason}")
+    return "; ".join(said)
+
+
+def _opening(record: StopRecord, comparison: str | None) -> str:
+    if record.source == "mirror" and comparison:
+        return f"the mirror warned of this start state, but {comparison}"
+    if record.source == "mirror":
+        return "the kernel will refuse this start state at the first command"
+    if record.violation == "during_episode" and record.before_first_action:
+        return "the kernel refused the first command"
+    return _OPENINGS[record.violation]
+
+
+def _blame(record: StopRecord) -> Iterator[str]:
+    if (step := record.step) is None or step.horizon_step == MEASURED:
+        return
+    wider = step.extra_margin_m and f", with {step.extra_margin_m * 1000:g} mm more margin"
+    where = f"at step {step.horizon_step} of an action{wider or ''}"
+    if record.blame == "command":
+        yield f"the command is to blame, {where}"
+    elif record.blame:
+        yield f"it stopped {where}, but the measured pose trips too and is to blame"
+    else:
+        yield f"it stopped {where}, and whether the measured pose trips too is not known"
+
+
+def _figures(record: StopRecord, comparison: str | None) -> Iterator[str]:
+    if record.kernel and comparison:
+        yield f"{comparison}: {_AGREEMENT[record.agrees]}"
+    elif record.kernel:
+        evidence = {"kind": record.kernel.kind} | record.kernel.evidence
+        yield "its evidence: " + ", ".join(f"{key} {value}" for key, value in evidence.items())
+    elif (itself := record.self_stop) and itself.pair:
+        yield f"{' meets '.join(itself.pair)} at {millimetres(itself.gap_m, signed=True)} mm"
+    elif (live := record.live) and live.kernel_min_m is not None:
+        yield f"{live.dominant_link} is at {millimetres(live.kernel_min_m, signed=True)} mm"

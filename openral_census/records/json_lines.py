@@ -1,0 +1,47 @@
+"""Files of one JSON record a line, which a kill or a full disk may have cut short."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from openral_census.base.files.json_file import parse_json
+from openral_census.records.record import FORMAT
+
+Parsed = TypeVar("Parsed")
+
+
+def read_json_lines(
+    file: Path, validate: Callable[[object], Parsed]
+) -> Iterator[tuple[Parsed, int]]:
+    """Each record, and where its line starts. A last line that is torn is passed over."""
+    if not file.exists():
+        return
+    with file.open("rb") as lines:
+        start = 0
+        for number, line in enumerate(lines, 1):
+            if line.strip() and (line.endswith(b"\n") or _is_json(line)):
+                yield parse_json(line, validate, f"{file}: line {number}", FORMAT), start
+            start += len(line)
+
+
+def mend_last_line(file: Path) -> None:
+    """End it if it is whole, and else cut it off, so that more can be appended."""
+    with file.open("a+b") as lines:
+        lines.seek(0)
+        last = b"".join(deque(lines, maxlen=1))
+        if last.endswith(b"\n"):
+            return
+        if _is_json(last):
+            lines.write(b"\n")
+        else:
+            lines.truncate(lines.tell() - len(last))
+
+
+def _is_json(text: bytes) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True

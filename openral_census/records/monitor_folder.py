@@ -1,0 +1,127 @@
+"""A monitor folder's files, and reading them back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.json_file import adapter_for, parse_json
+from openral_census.base.files.reading import read_bytes
+from openral_census.base.outcome import Outcome
+from openral_census.base.tables import counted
+from openral_census.records.json_lines import read_json_lines
+from openral_census.records.migration import with_verdict
+from openral_census.records.record import FORMAT
+from openral_census.records.run_record import RunRecord
+from openral_census.records.stop_record import StopRecord, Violation
+
+INPUTS = "monitor.json"
+STOPS = "stops.jsonl"
+CLEARANCE = "clearance.jsonl"
+OLDER_CLEARANCE = "clearance.older.jsonl"
+SUMMARY = "summary.json"
+GRIDS = "grids"
+STARTS = "starts"
+PENDING = "pending"
+
+
+@dataclass
+class Summary:
+    """How the time that was watched divides among the verdicts, and how it ended."""
+
+    format: int = FORMAT
+    seconds: dict[Outcome, float] = field(default_factory=dict)
+    last_verdict: Outcome = "unknown"
+    last_reason: str | None = None
+
+    @property
+    def text(self) -> str:
+        clear_s, tripped_s, unknown_s = (
+            self.seconds.get(o, 0.0) for o in ("clear", "stop", "unknown")
+        )
+        return (
+            f"Of {sum(self.seconds.values()):.1f} s watched, the mirror was clear for "
+            f"{clear_s:.1f} s, tripped for {tripped_s:.1f} s, and had no verdict for "
+            f"{unknown_s:.1f} s. It ended {self.last_verdict}"
+            + (f": {self.last_reason}." if self.last_reason else ".")
+        )
+
+
+@dataclass(frozen=True)
+class ListedStop:
+    """As much of a stop's record as a report shows."""
+
+    stop_seq: int
+    episode: int
+    violation: Violation
+    source: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Watch:
+    summary: Summary
+    stops: tuple[ListedStop, ...]
+
+
+def is_monitors(folder: Path) -> bool:
+    return (folder / STOPS).is_file()
+
+
+def start_file(folder: Path, episode: int) -> Path:
+    return folder / STARTS / f"{episode}.json"
+
+
+def numbers_in(folder: Path, suffix: str) -> list[int]:
+    """Of the files that are named by a number, in order."""
+    stems = (file.name.removesuffix(suffix) for file in folder.glob(f"*{suffix}"))
+    return sorted(int(stem) for stem in stems if stem.isascii() and stem.isdigit())
+
+
+def read_start(file: Path) -> RunRecord:
+    return parse_json(read_bytes(file), RunRecord.from_dict, str(file), FORMAT)
+
+
+def read_starts(folder: Path) -> Iterator[RunRecord]:
+    return (read_start(start_file(folder, n)) for n in numbers_in(folder / STARTS, ".json"))
+
+
+def read_stops(folder: Path) -> Iterator[StopRecord]:
+    def validate(plain: object) -> StopRecord:
+        record: StopRecord = adapter_for(StopRecord).validate_python(with_verdict(plain))
+        return record
+
+    return (record for record, _ in read_json_lines(folder / STOPS, validate))
+
+
+def read_summary(folder: Path) -> Summary:
+    if not (file := folder / SUMMARY).is_file():
+        return Summary()
+    summary: Summary = parse_json(
+        read_bytes(file), adapter_for(Summary).validate_python, str(file), FORMAT
+    )
+    return summary
+
+
+def read_watch(folder: Path) -> Watch:
+    stops = (
+        ListedStop(stop.stop_seq, stop.episode, stop.violation, stop.source, stop.detail)
+        for stop in read_stops(folder)
+    )
+    return Watch(read_summary(folder), tuple(stops))
+
+
+def read_lines(file: Path) -> list[Any]:
+    """Of the stops or the clearance, as they are. Stops from before verdicts get theirs."""
+    return [plain for plain, _ in read_json_lines(file, with_verdict)]
+
+
+def only_start_grid(folder: Path) -> Path:
+    grids = [folder / record.capture for record in read_starts(folder) if record.capture]
+    if len(grids) != 1:
+        example = f", such as {grids[0]}" if grids else f" in {folder / GRIDS}"
+        raise InputError(
+            f"{folder}: holds {counted(len(grids), 'start grid')}; name one saved grid{example}"
+        )
+    return grids[0]

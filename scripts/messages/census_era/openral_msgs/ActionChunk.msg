@@ -1,0 +1,12 @@
+std_msgs/Header header
+uint8 control_mode
+uint16 horizon
+float64[] flat
+uint8 n_dof
+string ee_name
+string frame_id
+float32 confidence
+string rskill_id
+string rskill_revision
+string trace_id
+uint32 tick_index
