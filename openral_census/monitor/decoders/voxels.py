@@ -4,6 +4,8 @@ import math
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from openral_census.base.errors import InputError
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.monitor.decoders.fields import frame_of, is_rigid, pose_of, raw_bytes, seconds
@@ -30,7 +32,7 @@ def decode_voxels(message: Any, base_frame: str, max_cells: int) -> Grid:
     if not is_rigid(message.origin, turn, _UNIT_TOLERANCE):
         raise InputError("origin is not finite, or orientation is not of unit length")
     lattice = Lattice(pose_of(message.origin, turn), float(message.resolution), size)
-    return Grid.from_occupancy(lattice, occupancy != 0)
+    return Grid.from_occupancy(lattice, occupancy.view(np.bool_))
 
 
 def source_stamp_s(message: Any) -> float | None:

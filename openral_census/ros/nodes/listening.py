@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 
 from openral_census.base.errors import InputError
 from openral_census.monitor import settings as topics
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.ros.nodes.messages import installed_type
+from openral_census.ros.nodes.raw import read_message, read_voxels
 
 # An old event must not be taken for a new one, so these are never read from a latch.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
@@ -38,6 +38,7 @@ class Listener:
         self._node, self._settings, self._robot, self._receive = node, settings, robot, receive
         self._subscriptions: dict[str, dict[_Terms, Any]] = {}
         self._types: dict[str, Any] = {}
+        self._unreadable: dict[str, str] = {}
         self.silences: dict[str, str] = {}
         self.heard: set[str] = set()
         """The topics that have a publisher and a subscription."""
@@ -70,7 +71,7 @@ class Listener:
         everyone = self._node.get_publishers_info_by_topic(topic)
         kind = next((info.topic_type for info in everyone if info.topic_type in accepted), default)
         offers = [info.qos_profile for info in everyone if info.topic_type == kind]
-        self.silences[topic] = _describe(everyone)
+        self.silences[topic] = _describe(everyone) + self._unreadable.get(topic, "")
         self.heard.discard(topic)
         if kind and kind not in self._types:
             self._types[kind] = installed_type(*kind.split("/msg/"))
@@ -104,8 +105,15 @@ class Listener:
         is_unread = topic in topics.UNREAD_TOPICS
 
         def pass_on(message: Any) -> None:
-            given = partial(_read, message, self._types[kind]) if is_unread else message
-            self._receive(topic, kind, given)
+            if is_unread:
+                message = partial(read_message, message, self._types[kind])
+            elif kind == topics.VOXELS:
+                try:
+                    message = read_voxels(message, self._types[kind])
+                except InputError as error:
+                    self._unreadable[topic] = f"; {error}"
+                    return
+            self._receive(topic, kind, message)
 
         return self._node.create_subscription(
             self._types[kind],
@@ -114,7 +122,7 @@ class Listener:
             qos,
             # The default handlers only warn of mismatched policies, and slow every wait.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            raw=is_unread,
+            raw=is_unread or kind == topics.VOXELS,
         )
 
 
@@ -136,13 +144,6 @@ def _terms_for(topic: str, kind: str, offers: list[Any]) -> set[_Terms]:
     repeats_harmlessly = topic == topics.TF_STATIC or kind == topics.CAMERA_INFO
     of_all = _Terms(kind, reliable(offers), False)
     return {of_all, of_the_latching} if latching and repeats_harmlessly else {of_all}
-
-
-def _read(raw: bytes, kind: type) -> Any:
-    try:
-        return deserialize_message(raw, kind)
-    except RuntimeError as error:
-        raise InputError(f"it is not the installed form of {kind.__name__}") from error
 
 
 def _describe(publishers: list[Any]) -> str:

@@ -1,0 +1,40 @@
+"""Messages that are taken from ROS as bytes, and read only as far as need be."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from rclpy.serialization import deserialize_message
+
+from openral_census.base.errors import InputError
+
+_WORDS_SEARCHED = 128
+_WIDEST_ALIGNMENT = 8
+
+
+def read_message(raw: bytes, kind: type) -> Any:
+    try:
+        return deserialize_message(raw, kind)
+    except RuntimeError as error:
+        raise InputError(f"a message is not the installed form of {kind.__name__}") from error
+
+
+def read_voxels(raw: bytes, kind: Any) -> Any:
+    """`OccupancyVoxels` with its cells left in place. rclpy takes longer to copy them than we to check.
+
+    In every form the cells follow their count, which follows the three sizes. The rest of the
+    message is read by its installed type, with the cells cut out.
+    """
+    words = np.frombuffer(raw, "<u4", min(_WORDS_SEARCHED, len(raw) // 4)).tolist()
+    for at in range(3, len(words)):
+        count, start = words[at], 4 * (at + 1)
+        if (
+            count == words[at - 3] * words[at - 2] * words[at - 1]
+            and _WORDS_SEARCHED < count <= len(raw) - start
+        ):
+            left = count % _WIDEST_ALIGNMENT
+            cut = raw[: start - 4] + left.to_bytes(4, "little") + raw[start + count - left :]
+            message = read_message(cut, kind)
+            fields = {name: getattr(message, name) for name in kind.get_fields_and_field_types()}
+            return SimpleNamespace(**fields | {"occupancy": memoryview(raw)[start : start + count]})
+    return read_message(raw, kind)
