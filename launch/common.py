@@ -189,7 +189,7 @@ class LaunchedGraph:
     def _should_restart(self, code: int) -> bool:
         """After an exception or a fatal signal; not after bad input or a request to end."""
         crashed = code == 1 or (code < 0 and -code not in (signal.SIGINT, signal.SIGTERM))
-        if not (self._restarts and crashed):
+        if not (self._restarts and crashed) or self._plan["is_gate"]:
             return False
         is_early = time.monotonic() - self._started_s < EARLY_CRASH_S
         self._early_crashes = self._early_crashes + 1 if is_early else 0

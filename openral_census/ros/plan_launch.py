@@ -69,6 +69,7 @@ def main() -> None:
         "outcomes": [
             (code, text and f"{text}; see {graph.folder}") for code, text in OUTCOMES.items()
         ],
+        "is_gate": graph.parameters.get("once", False),
         "gave_up": GAVE_UP,
         "what_is_kept": graph.what_is_kept,
     }
