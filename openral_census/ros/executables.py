@@ -27,9 +27,9 @@ def _run(module: str) -> None:
 def _advice(error: ImportError) -> str:
     if unmet := [each for each in metadata.requires("openral_census") or () if _is_unmet(each)]:
         return (
-            f"{sys.executable} lacks libraries that openral_census needs. In a virtual "
-            f"environment, run: pip install {shlex.join(unmet)}; then build with its Python: "
-            "python -m colcon build"
+            f"{sys.executable} lacks libraries that openral_census needs. In a venv made with "
+            f"--system-site-packages, run: pip install {shlex.join(unmet)}; then build with its "
+            "Python: python -m colcon build"
         )
     return (
         f"{sys.executable} cannot import {error.name} ({str(error).splitlines()[0]}). Source "

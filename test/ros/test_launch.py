@@ -185,8 +185,10 @@ def test_a_monitor_that_always_crashes_is_given_up(launch):
     assert done.output.count("process started") == 5
 
 
-def test_a_killed_monitor_comes_back_as_it_was_and_its_parent_survives(parent, peer, tmp_path):
+def test_a_killed_monitor_comes_back_as_it_was_and_its_parent_survives(parent, tmp_path):
     from rcl_interfaces.srv import GetParameters
+
+    from support.peer import Peer
 
     rig = str(write_yaml(tmp_path / "rig.yaml", manifest()))
     running = parent(MONITOR, declared={"robot_yaml": rig}, grouped=True, overwrite="true")
@@ -196,7 +198,8 @@ def test_a_killed_monitor_comes_back_as_it_was_and_its_parent_survives(parent, p
 
     request = GetParameters.Request(names=["robot", "out", "overwrite"])
     service = "/cell/stop_record/get_parameters"
-    robot, out, overwrite = peer.call(GetParameters, service, request).values
+    with Peer() as peer:  # An earlier peer would still take the killed node for the server.
+        robot, out, overwrite = peer.call(GetParameters, service, request).values
     assert (robot.string_value, overwrite.bool_value) == (rig, False)
     assert list(tmp_path.glob("census-runs/*")) == [Path(out.string_value)]
 
