@@ -25,7 +25,8 @@ def plan_graph(settings: Mapping[str, object], discovery_range: str | None = Non
         for name, value in settings.items()
         if value not in (None, "", [])
     }
-    values = defaults | given
+    # ROS cannot hold an empty list, so the packaged `scene` is a list of one empty string.
+    values: dict[str, Value] = {**defaults, "scene": [], **given}
     mode = str(values["mode"])
     _refuse_unknown("mode", mode)
     if mode == MONITOR:
@@ -50,8 +51,8 @@ def new_run_id() -> str:
 def _check_inputs(values: dict[str, Value]) -> Path:
     """Load what the nodes will load. Return the folder that they will write."""
     setup = load_setup(str(values["robot"]), str(values["profile"]), str(values["camera"]))
-    assert isinstance(values["scene"], list)
-    scenes = [scene for scene in values["scene"] if scene]
+    scenes = values["scene"]
+    assert isinstance(scenes, list)
     layouts, keyframe = str(values["layouts"]), str(values["keyframe"]) or None
     if values["mode"] == MONITOR:
         reference_state(scenes, layouts, setup, keyframe)
