@@ -39,6 +39,10 @@ EARLY_CRASH_S = 60.0
 MAX_EARLY_CRASHES = 5
 # Time to classify the last stops, where launch would allow 5 s.
 SIGKILL_TIMEOUT_S = 30
+# A parent's own are for its own nodes. Its `robot_yaml` counts only if no robot is given.
+NEVER_INHERITED = {"namespace", "params_file", "robot_yaml"}
+
+Arguments = dict[str, str]
 
 
 class ListedArgument(DeclareLaunchArgument):
@@ -53,10 +57,10 @@ def describe(*, monitor: bool) -> LaunchDescription:
     names = [argument.name for argument in arguments]
 
     def start(context: LaunchContext) -> list[Action]:
-        passed = passed_arguments(context, names)
+        passed, inherited = sort_arguments(context, names)
         if monitor:
-            passed["mode"] = "monitor"
-        return LaunchedGraph(context, restarts=monitor).start(context, passed)
+            passed["mode"], inherited = "monitor", {}
+        return LaunchedGraph(context, restarts=monitor).start(context, passed, inherited)
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
@@ -81,8 +85,8 @@ def list_arguments(*, monitor: bool) -> list[ListedArgument]:
     return arguments
 
 
-def passed_arguments(context: LaunchContext, names: list[str]) -> dict[str, str]:
-    """Those of `names` that were given to this file, and not merely set in a parent.
+def sort_arguments(context: LaunchContext, names: list[str]) -> tuple[Arguments, Arguments]:
+    """Those of `names` that were given to this file, and those that are merely set in a parent.
 
     The context holds both kinds alike. Only the include action knows which it passed, and launch,
     which visits actions recursively, still has that on the stack. `ros2 launch` uses one too.
@@ -95,14 +99,15 @@ def passed_arguments(context: LaunchContext, names: list[str]) -> dict[str, str]
     )
     include = next(includes, None)
     if include is None:
-        return present
+        return present, {}
     passed = {
         perform_substitutions(context, normalize_to_list_of_substitutions(name))
         for name, _ in include.launch_arguments
     }
-    if ignored := sorted(present.keys() - passed - {"robot_yaml"}):
-        get_logger(PACKAGE).info(f"not passed to the include, so not used: {', '.join(ignored)}")
-    return {name: value for name, value in present.items() if name in passed}
+    return (
+        {name: value for name, value in present.items() if name in passed},
+        {name: present[name] for name in present.keys() - passed - NEVER_INHERITED},
+    )
 
 
 class LaunchedGraph:
@@ -119,18 +124,32 @@ class LaunchedGraph:
         self._failure: str | None = None
         self._early_crashes = 0
 
-    def start(self, context: LaunchContext, arguments: dict[str, str]) -> list[Action]:
+    def start(
+        self, context: LaunchContext, arguments: Arguments, inherited: Arguments
+    ) -> list[Action]:
         pushed = self._configurations.get("ros_namespace")
         namespace = prefix_namespace(pushed, arguments.pop("namespace", "") or None)
         self._namespace = make_namespace_absolute(namespace)
         try:
-            self._plan = self._ask_for_plan(context, arguments)
+            self._plan = self._plan_with(context, arguments, inherited)
         except Exception as error:  # launch answers any exception by ending the parent.
             report_failure(context, str(error))
             return []
         return self._nodes()
 
-    def _ask_for_plan(self, context: LaunchContext, arguments: dict[str, str]) -> dict:
+    def _plan_with(
+        self, context: LaunchContext, arguments: Arguments, inherited: Arguments
+    ) -> dict:
+        """A wrapper's values are meant for us. Those that make no sense to us are the parent's own."""
+        if inherited:
+            try:
+                return self._ask_for_plan(context, inherited | arguments)
+            except RuntimeError as refusal:
+                names = ", ".join(sorted(inherited))
+                get_logger(PACKAGE).warning(f"going on without the parent's {names}: {refusal}")
+        return self._ask_for_plan(context, arguments)
+
+    def _ask_for_plan(self, context: LaunchContext, arguments: Arguments) -> dict:
         request = {
             "arguments": arguments,
             "namespace": self._namespace or "/",

@@ -21,6 +21,7 @@ from openral_census.geometry.arrays import (
     cross,
     dot,
     length,
+    rotate,
     rotate_back,
     row,
     scale,
@@ -67,12 +68,7 @@ def polytope_slabs(
     grid_from_shape: Pose, normals: Floats, lower: Floats, upper: Floats, resolution_m: float
 ) -> Slabs:
     """A shape's own slabs, the first three being x, y and z, and that box on the grid's axes."""
-    rotation, half, middle = grid_from_shape.rotation, (upper - lower) / 2, (upper + lower) / 2
-    axes = np.empty((3 + len(normals), 5))
-    axes[:3, :3], axes[3:, :3] = np.eye(3), normals @ rotation.T
-    axes[:3, 3], axes[3:, 3] = np.abs(rotation) @ half[:3], half
-    axes[:3, 4], axes[3:, 4] = rotation @ middle[:3], middle
-    axes[:, 3] += np.abs(axes[:, :3]).sum(axis=1) * resolution_m / 2
+    axes = polytope_axes(grid_from_shape.rotation, normals, lower, upper, resolution_m / 2)
     return Slabs(grid_from_shape.translation, axes)
 
 
@@ -149,6 +145,31 @@ def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floa
         axes[count, 3] = box_reach + cell_reach
         count += 1
     return axes[:count]
+
+
+@compiled
+def polytope_axes(
+    rotation: Floats, normals: Floats, lower: Floats, upper: Floats, cell_half_m: float
+) -> Floats:
+    axes = np.empty((3 + len(normals), 5))
+    halves = scale(subtract(vector(upper), vector(lower)), 0.5)
+    middles = scale(add(vector(upper), vector(lower)), 0.5)
+    for index in range(len(axes)):
+        if index < 3:
+            axis = (1.0 * (index == 0), 1.0 * (index == 1), 1.0 * (index == 2))
+            along = row(rotation, index)
+            half, middle = dot(_absolute(along), halves), dot(along, middles)
+        else:
+            axis, low, high = (
+                rotate(rotation, row(normals, index - 3)),
+                lower[index - 3],
+                upper[index - 3],
+            )
+            half, middle = (high - low) / 2, (high + low) / 2
+        axes[index, 0], axes[index, 1], axes[index, 2] = axis
+        axes[index, 3] = half + dot(_absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
+        axes[index, 4] = middle
+    return axes
 
 
 @compiled

@@ -40,8 +40,8 @@ def replay_bag(
     overwrite: bool,
 ) -> Replayed:
     """Write what the monitor would have. An empty `map_topic` picks the best that the bag has."""
-    if missing := [name for name in ("rosbags", "mcap") if find_spec(name) is None]:
-        raise CensusError(f"replay needs more libraries: pip install {' '.join(missing)}")
+    if find_spec("rosbags") is None:
+        raise CensusError("replay needs the rosbags library: pip install rosbags")
     from openral_census.monitor.recording import open_recording
 
     with open_recording(bag) as recording:

@@ -1,6 +1,6 @@
 """The kernel's grid, from whichever kind of message the map topic carries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from openral_census.base.errors import InputError
@@ -112,7 +112,8 @@ class MapFeed:
         source_s = source_stamp_s(frame.message) if frame.kind == VOXELS else stamp_s
         lag_s = None if source_s is None else max(0.0, frame.lag_s + stamp_s - source_s)
         self.newest, self._problem = Arrival(Map(grid), frame.heard, lag_s), None
-        self.history.add(frame.heard, grid)
+        # A copy, so that the history does not keep each grid's search index.
+        self.history.add(frame.heard, replace(grid))
         self.frames_used += 1
 
     def _to_grid(self, kind: str, message: Any) -> Grid:

@@ -98,6 +98,8 @@ def _reading(bag: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except ImportError as error:  # Only a bag that needs mending needs the library.
+        raise InputError(f"{bag}: was left unfinished; to read it: pip install mcap") from error
     except Exception as error:
         raise InputError(f"{bag}: cannot be read as a rosbag2: {describe(error)}") from error
 

@@ -6,19 +6,11 @@ What needs mending is mended in a copy. The recording itself is never written to
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
 from contextlib import closing, suppress
-from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
-
-import zstandard
-from mcap.exceptions import EndOfFile
-from mcap.records import Channel, McapRecord, Message, Schema
-from mcap.stream_reader import StreamReader
-from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 _STORAGE = re.compile(r"[^.].*\.(mcap|db3)(\.zstd)?")
+_MCAP_MAGIC = b"\x89MCAP0\r\n"
 _SQLITE_JOURNALS = ("-wal", "-journal")
 _KNOWN_ENCODINGS = "('ros2msg', 'ros2idl')"
 
@@ -38,8 +30,8 @@ def is_cut_short(file: Path) -> bool:
     if file.suffix != ".mcap":
         return False
     with file.open("rb") as stream:
-        stream.seek(max(len(MCAP0_MAGIC), file.stat().st_size - len(MCAP0_MAGIC)))
-        return stream.read() != MCAP0_MAGIC
+        stream.seek(max(len(_MCAP_MAGIC), file.stat().st_size - len(_MCAP_MAGIC)))
+        return stream.read() != _MCAP_MAGIC
 
 
 def needs_mending(file: Path) -> bool:
@@ -59,6 +51,8 @@ def readable(file: Path, scratch: Path) -> Path:
     """The file or its mended copy, under a plain name in the new folder `scratch`."""
     scratch.mkdir()
     if file.suffix == ".zstd":
+        import zstandard
+
         with zstandard.open(file) as packed, (plain := scratch / file.stem).open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         return readable(plain, scratch / "unpacked")
@@ -66,7 +60,9 @@ def readable(file: Path, scratch: Path) -> Path:
     if not needs_mending(file):
         copy.symlink_to(file.resolve())
     elif file.suffix == ".mcap":
-        _copy_whole_messages(file, copy)
+        from openral_census.monitor.torn_mcap import copy_whole_messages
+
+        copy_whole_messages(file, copy)
     else:
         _copy_database(file, copy)
     return copy
@@ -86,45 +82,3 @@ def _copy_database(file: Path, copy: Path) -> None:
             database.execute(
                 f"DELETE FROM message_definitions WHERE encoding NOT IN {_KNOWN_ENCODINGS}"
             )
-
-
-def _copy_whole_messages(file: Path, copy: Path) -> None:
-    schemas: dict[int, int] = {}
-    channels: dict[int, int] = {}
-    with file.open("rb") as source, copy.open("wb") as target:
-        writer = Writer(target, compression=CompressionType.LZ4)
-        writer.start(profile="ros2")
-        for record in _records_until_the_tear(source):
-            if isinstance(record, Schema) and record.id not in schemas:
-                schemas[record.id] = writer.register_schema(
-                    record.name, record.encoding, record.data
-                )
-            elif isinstance(record, Channel) and record.id not in channels:
-                channels[record.id] = writer.register_channel(
-                    record.topic,
-                    record.message_encoding,
-                    schemas.get(record.schema_id, 0),
-                    record.metadata,
-                )
-            elif isinstance(record, Message):
-                writer.add_message(
-                    channels[record.channel_id], record.log_time, record.data, record.publish_time
-                )
-        writer.finish()  # type: ignore[no-untyped-call]
-
-
-def _records_until_the_tear(source: BinaryIO) -> Iterator[McapRecord]:
-    with suppress(EndOfFile):
-        yield from StreamReader(_WholeReads(source)).records
-
-
-class _WholeReads(BytesIO):
-    """The library would take a short read at the tear for a whole field."""
-
-    def __init__(self, source: BinaryIO) -> None:
-        self._source = source
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        if len(data := self._source.read(size or 0)) != size:
-            raise EndOfFile
-        return data

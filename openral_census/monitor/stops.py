@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from openral_census.base.errors import InputError
@@ -28,6 +29,8 @@ _MOVABLE_THINGS = (
     "doors, drawers and other movable things are assumed to be where they were at reset"
 )
 _NO_SCENE = "deployment"
+# A kitchen takes seconds to compile.
+_world_of = lru_cache(maxsize=1)(load_world)
 
 
 def reference_state(
@@ -39,7 +42,7 @@ def reference_state(
     if len(scenes) > 1:
         raise InputError(f"the monitor takes one scene, not {len(scenes)}")
     state = one_state(scenes[0], layouts, keyframe)
-    load_world(state, setup.robot)
+    _world_of(state, setup.robot)
     return state
 
 
@@ -113,7 +116,7 @@ def posed_scene(state: State, joints: JointPositions, base: BasePose | None, set
     posed = [joint.name for joint in setup.robot.posed_joints]
     if base is None and _reports_base_joints(joints, setup):
         posed += [joint.name for joint in setup.model.kinematics.base_joints]
-    world = load_world(state, setup.robot)
+    world = _world_of(state, setup.robot)
     positions = {name: joints[name] for name in posed if name in joints}
     return world.at(positions, base.restore() if base and world.can_move_base else None)
 

@@ -13,7 +13,7 @@ from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.kinematics import Joint, JointPositions, Kinematics
-from openral_census.robot.shapes import LinkShape
+from openral_census.robot.shapes import DOP_AXES, LinkShape
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,17 @@ class CollisionModel:
     @cached_property
     def sizes(self) -> Floats:
         return np.array([each.shape.size for each in self.shapes])
+
+    @cached_property
+    def half_extents(self) -> Floats:
+        return np.array([each.half_extents_m for each in self.shapes])
+
+    @cached_property
+    def dops(self) -> tuple[Ints, Floats]:
+        """Which shapes have tight geometry, and each one's lower and upper bounds."""
+        tight = {number: each.tight for number, each in enumerate(self.shapes) if each.tight}
+        bounds = np.array([(each.lower_m, each.upper_m) for each in tight.values()], np.float64)
+        return np.array(list(tight), np.int64), bounds.reshape(len(tight), 2, len(DOP_AXES))
 
     @cached_property
     def shape_links(self) -> Ints:

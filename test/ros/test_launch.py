@@ -168,6 +168,13 @@ def test_a_census_neither_heeds_nor_changes_nor_ends_its_parent(parent, tmp_path
     assert len(read_records(tmp_path / "out")) == 4
 
 
+def test_a_wrappers_own_arguments_reach_the_census(launch, tmp_path):
+    wrapper = tmp_path / "wrapper.launch.xml"
+    wrapper.write_text(f'<launch><include file="{CENSUS}"/></launch>')
+    done = launch(wrapper, "scene:=demo_sink", "layouts:=1", "out:=out", "use_sim_time:=false")
+    assert (done.wait(), len(read_records(tmp_path / "out"))) == (0, 1), done.output
+
+
 @pytest.mark.parametrize(
     ("passed", "message"),
     [({"namespace": "my-robot"}, "is not valid"), ({"out": "parent.launch.py"}, "gave up")],

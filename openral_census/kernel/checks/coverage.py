@@ -23,8 +23,10 @@ class Coverage:
 def check_coverage(model: CollisionModel, positions: JointPositions, lattice: Lattice) -> Coverage:
     (rotations, centres), grid_from_base = model.placements(positions), lattice.grid_from_base
     rotations, centres = grid_from_base.rotation @ rotations, grid_from_base.apply(centres)
-    halves = np.array([each.half_extents_m for each in model.shapes])
-    reach_m, middle = np.einsum("nij,nj->ni", np.abs(rotations), halves), lattice.extent_m / 2
+    reach_m, middle = (
+        np.einsum("nij,nj->ni", np.abs(rotations), model.half_extents),
+        lattice.extent_m / 2,
+    )
     may_leave = (np.abs(centres - middle) + reach_m > middle).any(axis=1)
     if not may_leave.any():
         return Coverage((), ())

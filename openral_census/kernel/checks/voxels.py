@@ -9,7 +9,7 @@ from openral_census.base.profile import KernelSettings
 from openral_census.geometry.arrays import Ints, Vector
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.shapes import SHAPE_KINDS
-from openral_census.kernel.shapes.tight import staged_tests
+from openral_census.kernel.shapes.tight import nearest_cells_to_dops, staged_tests
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 
@@ -63,8 +63,12 @@ def check_grid(
         placed = (rotations[own], centres[own], model.sizes[own], model.shape_links[own])
         rows += SHAPE_KINDS[kind].nearest_cells(*placed, grid, beyond_m).tolist()
     if settings.tight_geometry:
-        for number, test in staged_tests(model, positions, grid, settings).items():
-            rows[number] = [_row(test.least(window), grid) for window in (None, test.window)]
+        by_dop = nearest_cells_to_dops(model, rotations, centres, grid, beyond_m)
+        spared = {number for number, own in by_dop.items() if own[0][0] > settings.margin_m}
+        rows = [by_dop.get(number, own) for number, own in enumerate(rows)]
+        if len(spared) < len(by_dop):
+            for number, test in staged_tests(model, positions, grid, settings, spared).items():
+                rows[number] = [_row(test.least(window), grid) for window in (None, test.window)]
 
     links: dict[str, Pair | None] = dict.fromkeys(model.links)
     kernel_pair = None

@@ -17,7 +17,7 @@ from openral_census.geometry.arrays import (
     scale,
     subtract,
 )
-from openral_census.geometry.blocks import CellBlocks
+from openral_census.geometry.blocks import CellBlocks, Window
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Shape
 from openral_census.geometry.slabs import Slabs, box_axes, box_slabs, cells_within, search_blocks
@@ -61,11 +61,20 @@ def _search(
         centre = into_grid(layout, rotations[box], row(centres, box), rotation)
         axes = box_axes(rotation, sizes[box], cell_m / 2)
         window = visited_cells(rotation, centre, row(sizes, box), beyond_m, cell_m, size)
-        gap, index = search_blocks(axes, centre, cell_m, blocks, ((0, 0, 0), size), -math.inf)
-        if not note_cell(layout, gap, index, window, found[box, 0]):
-            gap, index = search_blocks(axes, centre, cell_m, blocks, window, -math.inf)
-        note_cell(layout, gap, index, window, found[box, 1])
+        note_nearest(axes, centre, layout, blocks, window, found[box])
     return found
+
+
+@compiled
+def note_nearest(
+    axes: Floats, centre: Vector, layout: Layout, blocks: CellBlocks, window: Window, found: Floats
+) -> None:
+    """Fill one shape's two rows of `nearest_cells`."""
+    cell_m, size = layout[2], layout[3]
+    gap, index = search_blocks(axes, centre, cell_m, blocks, ((0, 0, 0), size), -math.inf)
+    if not note_cell(layout, gap, index, window, found[0]):
+        gap, index = search_blocks(axes, centre, cell_m, blocks, window, -math.inf)
+    note_cell(layout, gap, index, window, found[1])
 
 
 @compiled

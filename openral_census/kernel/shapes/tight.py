@@ -1,12 +1,13 @@
 """The kernel's staged test for a box with tight geometry: 26-DOP, then hull, then box."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
 
 from openral_census.base.profile import KernelSettings
-from openral_census.geometry.arrays import Floats, Ints, as_vector
-from openral_census.geometry.blocks import Window
+from openral_census.geometry.arrays import Floats, Ints, as_vector, compiled, row
+from openral_census.geometry.blocks import CellBlocks, Window
 from openral_census.geometry.convex import separate
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
@@ -17,9 +18,11 @@ from openral_census.geometry.slabs import (
     cells_within,
     gaps_to_cells,
     least_cell_gap,
+    polytope_axes,
     polytope_slabs,
 )
-from openral_census.kernel.shapes.window import visited_cells
+from openral_census.kernel.shapes.box import note_nearest
+from openral_census.kernel.shapes.window import Layout, into_grid, layout_of, visited_cells
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.shapes import DOP_AXES, TightGeometry
@@ -52,14 +55,51 @@ class StagedTest:
         return min(refined, others or refined)
 
 
+def nearest_cells_to_dops(
+    model: CollisionModel, rotations: Floats, centres: Floats, grid: Grid, beyond_m: float
+) -> dict[int, list[list[float]]]:
+    """By shape, as `nearest_cells`. It is the staged test's answer if no gap is within the margin."""
+    numbers, bounds = model.dops
+    placed = (rotations[numbers], centres[numbers], model.sizes[numbers], bounds)
+    found = _search(*placed, layout_of(grid.lattice), grid.blocks, beyond_m)
+    return dict(zip(numbers.tolist(), found.tolist(), strict=True))
+
+
+@compiled
+def _search(
+    rotations: Floats,
+    centres: Floats,
+    sizes: Floats,
+    bounds: Floats,
+    layout: Layout,
+    blocks: CellBlocks,
+    beyond_m: float,
+) -> Floats:
+    found, rotation = np.empty((len(centres), 2, 5)), np.empty((3, 3))
+    cell_m, size = layout[2], layout[3]
+    for box in range(len(centres)):
+        centre = into_grid(layout, rotations[box], row(centres, box), rotation)
+        axes = polytope_axes(rotation, DOP_AXES, bounds[box, 0], bounds[box, 1], cell_m / 2)
+        window = visited_cells(rotation, centre, row(sizes, box), beyond_m, cell_m, size)
+        note_nearest(axes, centre, layout, blocks, window, found[box])
+    return found
+
+
 def staged_tests(
-    model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
+    model: CollisionModel,
+    positions: JointPositions,
+    grid: Grid,
+    settings: KernelSettings,
+    spared: Container[int] = (),
 ) -> dict[int, StagedTest]:
-    """By shape. One check has only so many hull tests, spent in link order and then cell order."""
+    """By shape. One check has only so many hull tests, spent in link order and then cell order.
+
+    `spared` shapes are known to have no suspect, and are left out.
+    """
     lattice, margin_m, hull_calls, tests = grid.lattice, settings.margin_m, settings.hull_calls, {}
     cell_m = lattice.resolution_m
     for number, (each, pose) in enumerate(model.placed(positions, lattice.grid_from_base)):
-        if (tight := each.tight) is None:
+        if (tight := each.tight) is None or number in spared:
             continue
         centre, half = as_vector(pose.translation), as_vector(each.shape.size)
         window = visited_cells(

@@ -1,9 +1,16 @@
-"""Subscriptions to a graph that is not ours, which adapt to its publishers."""
+"""Subscriptions to a graph that is not ours, which adapt to its publishers.
 
+Waking rclpy costs more than a check, so only the map does. The other topics wait in their queues,
+and are then taken together, in the order in which they came.
+"""
+
+import time
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -15,7 +22,7 @@ from openral_census.ros.nodes.raw import read_message, read_voxels
 
 # An old event must not be taken for a new one, so these are never read from a latch.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
-_DEPTH = 100
+_DEPTH = 512
 _OPENRALS_DOMAIN = 77
 
 
@@ -25,17 +32,31 @@ class _Terms(NamedTuple):
     latched: bool
 
 
+class Received(NamedTuple):
+    topic: str
+    kind: str
+    message: Any
+    system_time_s: float
+
+
+class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
 class Listener:
-    """Call `refresh` now and then, as publishers come and go."""
+    """Call `take` on a map and now and then, and `refresh` as publishers come and go."""
 
     def __init__(
         self,
         node: Any,
         settings: MonitorSettings,
         robot: str,
-        receive: Callable[[str, str, Any], None],
+        on_map: Callable[[], None],
     ) -> None:
-        self._node, self._settings, self._robot, self._receive = node, settings, robot, receive
+        self._node, self._settings, self._robot, self._on_map = node, settings, robot, on_map
+        self._queued = _NeverExecuted()
+        self._taken: list[Received] = []
         self._subscriptions: dict[str, dict[_Terms, Any]] = {}
         self._types: dict[str, Any] = {}
         self._unreadable: dict[str, str] = {}
@@ -44,6 +65,14 @@ class Listener:
         """The topics that have a publisher and a subscription."""
         self.is_alone = True
         """Whether neither the map nor the joints have a publisher."""
+
+    def take(self) -> list[Received]:
+        """All that has come since the last call."""
+        for topic, held in self._subscriptions.items():
+            for terms, subscription in held.items():
+                self._drain(topic, terms.kind, subscription)
+        taken, self._taken = self._taken, []
+        return sorted(taken, key=attrgetter("system_time_s"))
 
     def refresh(self) -> None:
         settings, published = self._settings, dict(self._node.get_topic_names_and_types())
@@ -87,6 +116,7 @@ class Listener:
         if offers or not held:
             wanted = _terms_for(topic, kind, offers)
             for terms in held.keys() - wanted:
+                self._drain(topic, terms.kind, held[terms])
                 self._node.destroy_subscription(held.pop(terms))
             for terms in wanted - held.keys():
                 held[terms] = self._subscribe(topic, terms)
@@ -95,35 +125,52 @@ class Listener:
         return kind
 
     def _subscribe(self, topic: str, terms: _Terms) -> Any:
-        kind, reliable, latched = terms
+        (kind, reliable, latched), is_map = terms, topic == self._settings.map_topic
         qos = QoSProfile(
-            # Only the newest map or time is worth the work.
-            depth=1 if topic in (self._settings.map_topic, topics.CLOCK) else _DEPTH,
+            # Only the newest map is worth the work.
+            depth=1 if is_map else _DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        is_unread = topic in topics.UNREAD_TOPICS
 
-        def pass_on(message: Any) -> None:
-            if is_unread:
-                message = partial(read_message, message, self._types[kind])
-            elif kind == topics.VOXELS:
-                try:
-                    message = read_voxels(message, self._types[kind])
-                except InputError as error:
-                    self._unreadable[topic] = f"; {error}"
-                    return
-            self._receive(topic, kind, message)
+        def on_message(message: Any, info: dict[str, int]) -> None:
+            self._keep(topic, kind, message, info)
+            self._on_map()
 
         return self._node.create_subscription(
             self._types[kind],
             topic,
-            pass_on,
+            on_message,
             qos,
+            callback_group=None if is_map else self._queued,
             # The default handlers only warn of mismatched policies, and slow every wait.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-            raw=is_unread or kind == topics.VOXELS,
+            raw=topic in topics.UNREAD_TOPICS or kind == topics.VOXELS,
         )
+
+    def _drain(self, topic: str, kind: str, subscription: Any) -> None:
+        with subscription.handle:
+            for _ in range(subscription.qos_profile.depth):
+                if not (
+                    taken := subscription.handle.take_message(
+                        subscription.msg_type, subscription.raw
+                    )
+                ):
+                    return
+                self._keep(topic, kind, *taken)
+
+    def _keep(self, topic: str, kind: str, message: Any, info: dict[str, int]) -> None:
+        if topic in topics.UNREAD_TOPICS:
+            message = partial(read_message, message, self._types[kind])
+        elif kind == topics.VOXELS:
+            try:
+                message = read_voxels(message, self._types[kind])
+            except InputError as error:
+                self._unreadable[topic] = f"; {error}"
+                return
+        # Not every middleware notes when a message came.
+        came_s = info["received_timestamp"] / 1e9 or time.time()
+        self._taken.append(Received(topic, kind, message, came_s))
 
 
 def _terms_for(topic: str, kind: str, offers: list[Any]) -> set[_Terms]:

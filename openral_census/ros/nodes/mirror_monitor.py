@@ -33,8 +33,10 @@ from openral_census.ros.nodes import displays, messages
 from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.listening import Listener
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
+from openral_census.ros.nodes.raw import reuse_freed_memory
 
-_TICK_S = 0.25
+_IDLE_S = 0.125
+_REFRESH_S = 0.25
 _DISPLAY_S = 0.5
 _INCIDENTS_LATCHED = 256
 
@@ -43,15 +45,15 @@ class _Watcher:
     def __init__(self, process: NodeProcess) -> None:
         self._process, self._setup, values = process, process.setup, process.parameters
         self._run_id, self._started_s = values["run_id"], time.monotonic()
-        self._folder = Path(values["out"])
+        self._folder, self._now_s = Path(values["out"]), 0.0
         map_topic, info_topic, joint_topic = (
             values[name] and process.node.resolve_topic_name(values[name])
             for name in ("map_topic", "camera_info_topic", "joint_topic")
         )
         settings = MonitorSettings(map_topic, info_topic, values["odom_frame"], joint_topic)
-        clock = KernelClock(time.time, use_sim_time=values["use_sim_time"])
+        clock = KernelClock(self._system_time, use_sim_time=values["use_sim_time"])
         self.monitor = Monitor(self._setup, settings, clock, Journal(self._folder), self._announce)
-        self._listener = Listener(process.node, settings, self._setup.robot.name, self._receive)
+        self._listener = Listener(process.node, settings, self._setup.robot.name, self.catch_up)
         self._map_topic, self._said_it_is_alone = map_topic, False
         self.monitor.observer.silences = self._listener.silences
         self._shown: Status | None = None
@@ -64,18 +66,30 @@ class _Watcher:
         process.advertise(MarkerArray, protocol.MARKERS)
         process.node.create_service(Trigger, protocol.SAVE, self._save)
         process.node.create_service(Trigger, protocol.NEW_EPISODE, self._new_episode)
-        process.node.create_timer(_TICK_S, self._tick, clock=process.steady_clock)
-        self._listener.refresh()
+        self._idle = process.node.create_timer(_IDLE_S, self.catch_up, clock=process.steady_clock)
+        self._refresh()
 
-    @property
-    def _now_s(self) -> float:
-        return time.monotonic() - self._started_s
-
-    def _receive(self, topic: str, kind: str, message: Any) -> None:
-        self.monitor.receive(topic, kind, message, self._now_s)
+    def catch_up(self) -> None:
+        """Handle each message at the time when it came, so that a delay here changes nothing."""
+        self._idle.reset()
+        taken = self._listener.take()
+        now_s, system_s = time.monotonic() - self._started_s, time.time()
+        for topic, kind, message, came_s in taken:
+            self._now_s = min(max(self._now_s, now_s - (system_s - came_s)), now_s)
+            self.monitor.receive(topic, kind, message, self._now_s)
+            if self._shown is None or self.monitor.status.differs_from(self._shown):
+                self._publish()
+        self._now_s = now_s
+        if now_s - self._refreshed_s >= _REFRESH_S:
+            self._refresh()
+        self.monitor.tick(now_s)
         self._publish()
 
-    def _tick(self) -> None:
+    def _system_time(self) -> float:
+        return time.time() - (time.monotonic() - self._started_s - self._now_s)
+
+    def _refresh(self) -> None:
+        self._refreshed_s = self._now_s
         self._listener.refresh()
         self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
         if self._listener.is_alone and self._now_s > JOINING_S:
@@ -84,11 +98,9 @@ class _Watcher:
             if not self._said_it_is_alone:
                 self._said_it_is_alone = True
                 self._process.log.warning(advice)
-        self.monitor.tick(self._now_s)
-        self._publish()
 
     def _publish(self) -> None:
-        """The minima after every check; the costlier displays on a change, or twice a second."""
+        """The minima whenever they are new; the costlier displays on a change, or twice a second."""
         status, verdict, shown = self.monitor.status, self.monitor.verdict, self._shown
         changed = shown is None or status.differs_from(shown)
         due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)
@@ -123,6 +135,7 @@ class _Watcher:
             self._process.publish(protocol.INCIDENT, as_string(report))
 
     def _save(self, _: Any, response: Any) -> Any:
+        self.catch_up()
         incident = self.monitor.save(self._now_s)
         response.success = incident is not None
         response.message = (
@@ -131,6 +144,7 @@ class _Watcher:
         return response
 
     def _new_episode(self, _: Any, response: Any) -> Any:
+        self.catch_up()
         self.monitor.start_episode(self._now_s)
         response.success, response.message = True, f"episode {self.monitor.status.episode}"
         return response
@@ -139,6 +153,7 @@ class _Watcher:
 def watch_deployment(process: NodeProcess) -> int:
     if not process.parameters["out"]:
         raise InputError("out: the monitor's two nodes must be given the same folder")
+    reuse_freed_memory()
     _warm_up(process.setup)
     # Grids are saved into the folder, so it must first be stop_record's.
     opened = watch_json(process, protocol.FolderReady, protocol.FOLDER_READY)
@@ -150,6 +165,7 @@ def watch_deployment(process: NodeProcess) -> int:
         process.spin_until(lambda: False)
     except Interrupted:
         if watcher:
+            watcher.catch_up()
             watcher.monitor.finish()
             process.flush()
     return COMPLETE

@@ -1,0 +1,54 @@
+"""The whole messages of an MCAP file that ends at a tear."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from mcap.exceptions import EndOfFile
+from mcap.records import Channel, McapRecord, Message, Schema
+from mcap.stream_reader import StreamReader
+from mcap.writer import CompressionType, Writer
+
+
+def copy_whole_messages(file: Path, copy: Path) -> None:
+    schemas: dict[int, int] = {}
+    channels: dict[int, int] = {}
+    with file.open("rb") as source, copy.open("wb") as target:
+        writer = Writer(target, compression=CompressionType.LZ4)
+        writer.start(profile="ros2")
+        for record in _records_until_the_tear(source):
+            if isinstance(record, Schema) and record.id not in schemas:
+                schemas[record.id] = writer.register_schema(
+                    record.name, record.encoding, record.data
+                )
+            elif isinstance(record, Channel) and record.id not in channels:
+                channels[record.id] = writer.register_channel(
+                    record.topic,
+                    record.message_encoding,
+                    schemas.get(record.schema_id, 0),
+                    record.metadata,
+                )
+            elif isinstance(record, Message):
+                writer.add_message(
+                    channels[record.channel_id], record.log_time, record.data, record.publish_time
+                )
+        writer.finish()  # type: ignore[no-untyped-call]
+
+
+def _records_until_the_tear(source: BinaryIO) -> Iterator[McapRecord]:
+    with suppress(EndOfFile):
+        yield from StreamReader(_WholeReads(source)).records
+
+
+class _WholeReads(BytesIO):
+    """The library would take a short read at the tear for a whole field."""
+
+    def __init__(self, source: BinaryIO) -> None:
+        self._source = source
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if len(data := self._source.read(size or 0)) != size:
+            raise EndOfFile
+        return data
