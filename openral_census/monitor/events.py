@@ -30,10 +30,15 @@ class Status:
     invalid_points: int
     map_age_s: float | None
     self_collision: SelfCheck | None = None
+    latched: bool = False
 
     def differs_from(self, other: "Status") -> bool:
         """In what a person would want to be told at once."""
-        return (self.verdict, self.episode) != (other.verdict, other.episode)
+        return (self.verdict, self.episode, self.latched) != (
+            other.verdict,
+            other.episode,
+            other.latched,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -112,7 +112,7 @@ class MonitorLog:
 
 def _content(status: Status) -> object:
     figures = (status.min_m, status.least_m, status.self_collision)
-    return status.episode, status.verdict, status.reason, figures
+    return status.episode, status.verdict, status.reason, status.latched, figures
 
 
 def default_folder(command: str) -> Path:

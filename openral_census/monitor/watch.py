@@ -259,6 +259,7 @@ class Monitor:
             verdict=outcome,
             reason=reason,
             self_collision=verdict.self_check,
+            latched=self._latch is not None,
             before_first_action=episode.before_first_action(self.actions_are_visible),
             min_m={link: pair.gap_m for link, pair in links.items() if pair},
             least_m=dict(episode.least_m),

@@ -36,7 +36,7 @@ class _Recorder:
         self._process, self._log, self._state = process, log, state
         self._statuses = watch_json(process, protocol.StatusReport, protocol.STATUS)
         self._incidents = watch_json(process, protocol.IncidentReport, protocol.INCIDENT)
-        self._last: protocol.StatusReport | None = None
+        self._last: Status | None = None
         process.advertise(String, protocol.STOP, _STOPS_LATCHED)
         self._record_pending()  # What a monitor that was killed had seen.
         process.advertise(String, protocol.FOLDER_READY)
@@ -46,7 +46,7 @@ class _Recorder:
     def watch(self) -> int:
         with suppress(Interrupted):
             while True:
-                self._next_status()
+                self._next_report()
         self._process.linger(_LAST_WORDS_S)
         while self._statuses:
             self._log.add_status(self._statuses.popleft().status)
@@ -55,12 +55,20 @@ class _Recorder:
 
     def gate(self, timeout_s: float) -> int:
         """The wait for a verdict starts once the mirror is listening."""
-        status, deadline = self._next_status(), time.monotonic() + timeout_s
-        while not _is_conclusive(status) and time.monotonic() < deadline:
-            status = self._next_status()
-        if status.verdict == "clear" and self._state and self._last:
-            status = self._in_the_scene(self._state, self._last)
-            self._log.add_status(status)
+        report, deadline = self._next_report(), time.monotonic() + timeout_s
+        newest = report.status
+        while time.monotonic() < deadline and (
+            report.status.verdict == "unknown"
+            or (report.status.verdict == "clear" and newest.time_s < _LEAST_WATCH_S)
+        ):
+            newest = (later := self._next_report()).status
+            # A map that was sent once goes stale meanwhile, and its verdict stands.
+            if newest.verdict != "unknown" or newest.latched or report.status.verdict == "unknown":
+                report = later
+        status = report.status
+        if status.verdict == "clear" and self._state:
+            status = self._in_the_scene(self._state, report)
+        self._log.add_status(replace(status, time_s=newest.time_s))
         return _GATE_CODES[status.verdict]
 
     def _in_the_scene(self, state: State, report: protocol.StatusReport) -> Status:
@@ -72,7 +80,7 @@ class _Recorder:
         outcome = outcome_of(stops=False, touches=findings.touches, is_supported=reason is None)
         return replace(report.status, verdict=outcome, reason=reason)
 
-    def _next_status(self) -> Status:
+    def _next_report(self) -> protocol.StatusReport:
         def arrived() -> bool:
             # The journal is what counts, and an incident only says that it has grown.
             if self._incidents or self._statuses:
@@ -82,25 +90,18 @@ class _Recorder:
 
         if not self._process.spin_until(arrived, protocol.PEER_PATIENCE_S):
             raise CensusError(f"kernel_mirror has been silent for {protocol.PEER_PATIENCE_S:g} s")
-        before = self._last.status if self._last else None
-        self._last = self._statuses.popleft()
-        status = self._last.status
+        report, before = self._statuses.popleft(), self._last
+        self._last = status = report.status
         self._log.add_status(status)
         if before is None or status.differs_from(before):
             why = f": {status.reason}" if status.reason else ""
             self._process.log.info(printable(f"episode {status.episode}: {status.verdict}{why}"))
-        return status
+        return report
 
     def _record_pending(self) -> None:
         for record in self._log.record_pending():
             self._process.publish(protocol.STOP, String(data=record.as_json()))
             self._process.log.warning(printable(f"{record.violation}: {record.detail}"))
-
-
-def _is_conclusive(status: Status) -> bool:
-    return status.verdict == "stop" or (
-        status.verdict == "clear" and status.time_s >= _LEAST_WATCH_S
-    )
 
 
 def record_deployment(process: NodeProcess) -> int:
