@@ -22,6 +22,7 @@ from openral_census.ros.nodes.raw import read_message, read_voxels
 
 # An old event must not be taken for a new one, so these are never read from a latch.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
+_ALWAYS_LATCHED = (topics.TF_STATIC, topics.SAFETY_STATUS)
 _DEPTH = 512
 _OPENRALS_DOMAIN = 77
 
@@ -184,7 +185,7 @@ def _terms_for(topic: str, kind: str, offers: list[Any]) -> set[_Terms]:
     if (
         topic not in _EVENTS
         and len(latching) == len(offers)
-        and (offers or topic == topics.TF_STATIC)
+        and (offers or topic in _ALWAYS_LATCHED)
     ):
         return {of_the_latching}
     # Both subscriptions get such a publisher's messages, so only where a repeat does no harm.

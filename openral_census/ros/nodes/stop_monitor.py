@@ -21,8 +21,7 @@ from openral_census.scenes.state import State
 _STOPS_LATCHED = 256
 # The mirror gets the same signal, and then sends the stops that it was still settling.
 _LAST_WORDS_S = 0.5
-# Time to discover the kernel's status, which may say that it is latched.
-_LEAST_WATCH_S = 1.0
+_DISCOVERY_S = 1.0
 _GATE_CODES = {
     "clear": COMPLETE,
     "stop": GATE_STOP,
@@ -56,20 +55,26 @@ class _Recorder:
     def gate(self, timeout_s: float) -> int:
         """The wait for a verdict starts once the mirror is listening."""
         report, deadline = self._next_report(), time.monotonic() + timeout_s
-        newest = report.status
-        while time.monotonic() < deadline and (
-            report.status.verdict == "unknown"
-            or (report.status.verdict == "clear" and newest.time_s < _LEAST_WATCH_S)
-        ):
-            newest = (later := self._next_report()).status
-            # A map that was sent once goes stale meanwhile, and its verdict stands.
-            if newest.verdict != "unknown" or newest.latched or report.status.verdict == "unknown":
-                report = later
+        while True:
+            if report.status.verdict == "clear":
+                report = self._second_opinion(report)
+            if report.status.verdict != "unknown" or time.monotonic() >= deadline:
+                break
+            report = self._next_report()
         status = report.status
         if status.verdict == "clear" and self._state:
             status = self._in_the_scene(self._state, report)
-        self._log.add_status(replace(status, time_s=newest.time_s))
+        self._log.add_status(status)
         return _GATE_CODES[status.verdict]
+
+    def _second_opinion(self, clear: protocol.StatusReport) -> protocol.StatusReport:
+        """Wait for a latch to be discovered. A map that was sent once may go stale meanwhile."""
+        while True:
+            status = (later := self._next_report()).status
+            if status.latched or status.verdict == "stop":
+                return later
+            if status.time_s - clear.status.time_s >= _DISCOVERY_S:
+                return replace(clear, status=replace(clear.status, time_s=status.time_s))
 
     def _in_the_scene(self, state: State, report: protocol.StatusReport) -> Status:
         """A state that the kernel passes is clear only if it fits the scene and touches nothing."""
