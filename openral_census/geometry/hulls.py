@@ -7,7 +7,8 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
-from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.arrays import Floats, Mask, Vector, as_vector, compiled, dot, row
+from openral_census.geometry.patches import is_inside
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 
 CONVEX_KINDS = (Kind.SPHERE, Kind.CAPSULE, Kind.ELLIPSOID, Kind.CYLINDER, Kind.BOX, Kind.MESH)
@@ -26,10 +27,8 @@ class Hull:
 
     def holds(self, points: Floats, slack_m: float = 0.0) -> Mask:
         lower, upper = self.bounds
-        inside = np.asarray(((points >= lower - slack_m) & (points <= upper + slack_m)).all(axis=1))
-        heights = points[inside] @ self.planes[:, :3].T + self.planes[:, 3]
-        inside[inside] = (heights <= slack_m).all(axis=1)
-        return inside
+        region = (as_vector(lower - slack_m), as_vector(upper + slack_m))
+        return _under_planes(np.ascontiguousarray(points), region, self.planes, slack_m)
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -54,6 +53,22 @@ class Hull:
         chosen = random.choice(len(cones), count, p=volumes / volumes.sum())
         weights = random.dirichlet(np.ones(4), count)[:, :3]
         return np.asarray(centre + np.einsum("ni,nij->nj", weights, cones[chosen]))
+
+
+@compiled
+def _under_planes(
+    points: Floats, region: tuple[Vector, Vector], planes: Floats, slack_m: float
+) -> Mask:
+    inside = np.zeros(len(points), np.bool_)
+    for index in range(len(points)):
+        point = row(points, index)
+        if is_inside(point, region):
+            for plane in range(len(planes)):
+                if dot(row(planes, plane), point) + planes[plane, 3] > slack_m:
+                    break
+            else:
+                inside[index] = True
+    return inside
 
 
 def hull_of_points(points: Floats) -> Hull:

@@ -41,15 +41,33 @@ def nearest_in_simplex(corners: Floats, count: int, weights: Floats) -> Vector:
                 point, share_i, share_j = _project_on_line(a, row(corners, i))
             else:
                 point, share_i, share_j = _project_on_plane(a, row(corners, i), row(corners, j))
-            # A degenerate face gives NaN, which fails these tests.
-            within = share_i >= 0.0 and share_j >= 0.0 and share_i + share_j <= 1.0
-            if within and length(point) < best_length:
+            if _is_on_face(share_i, share_j) and length(point) < best_length:
                 best, best_length = point, length(point)
                 best_i, best_j, weight_i, weight_j = i, j, share_i, share_j
     weights[best_i] += weight_i
     weights[best_j] += weight_j
     weights[newest] = 1.0 - weight_i - weight_j
     return best
+
+
+@compiled
+def distance_to_triangle(a: Vector, b: Vector, c: Vector) -> float:
+    least = min(length(a), length(b), length(c))
+    for point, first_share, second_share in (
+        _project_on_line(b, a),
+        _project_on_line(c, a),
+        _project_on_line(c, b),
+        _project_on_plane(c, a, b),
+    ):
+        if _is_on_face(first_share, second_share):
+            least = min(least, length(point))
+    return least
+
+
+@compiled
+def _is_on_face(first_share: float, second_share: float) -> bool:
+    """A degenerate face gives NaN, which fails these tests."""
+    return first_share >= 0.0 and second_share >= 0.0 and first_share + second_share <= 1.0
 
 
 @compiled

@@ -17,6 +17,7 @@ from openral_census.geometry.arrays import (
     Vector,
     add,
     compiled,
+    compiled_uncounted,
     cross,
     dot,
     length,
@@ -24,11 +25,12 @@ from openral_census.geometry.arrays import (
     scale,
     subtract,
 )
-from openral_census.geometry.simplex import nearest_in_simplex
+from openral_census.geometry.simplex import distance_to_triangle
 
 _LEAF = 8
 # From this many of its diagonals away, a node is as good as one flat triangle.
 _FAR = 1.25
+_ROUNDING_M = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +58,14 @@ class Surface:
         return points, vectors[chosen] / areas[chosen, None]
 
     def encloses(self, points: Floats) -> Mask:
-        return np.abs(_winding_numbers(np.ascontiguousarray(points), *self._tree)) > 0.5
+        angles = np.zeros(len(points))
+        _add_solid_angles(np.ascontiguousarray(points), angles, *self._tree)
+        return np.abs(angles / (4 * math.pi)) > 0.5
 
     def distances(self, points: Floats) -> Floats:
-        at_most = self._centroids.query(points)[0]
-        return _distances(np.ascontiguousarray(points), at_most, *self._tree[:4])
+        distances: Floats = self._centroids.query(points)[0]
+        _lower_distances(np.ascontiguousarray(points), distances, *self._tree[:4])
+        return distances
 
     @cached_property
     def _centroids(self) -> KDTree:
@@ -71,7 +76,7 @@ class Surface:
     def _tree(self) -> tuple[Floats, Ints, Floats, Floats, Floats]:
         """Node i has children 2i and 2i + 1, and the leaves hold runs of neighbouring triangles.
 
-        Gives the triangles, where each run starts, and each node's bounds and area vector.
+        Gives the triangles' corners, where each run starts, and each node's bounds and area vector.
         """
         triangles = self.triangles[self._centroids.indices]
         leaves = 1 << (len(triangles) // _LEAF).bit_length()
@@ -86,7 +91,7 @@ class Surface:
             while len(levels[0]) > 1:
                 levels.insert(0, merge(levels[0][::2], levels[0][1::2]))
             nodes.append(np.concatenate([np.zeros((1, 3)), *levels]))
-        return triangles, starts, nodes[0], nodes[1], nodes[2]
+        return corners, starts, nodes[0], nodes[1], nodes[2]
 
 
 def _area_vectors(triangles: Floats) -> Floats:
@@ -101,11 +106,23 @@ def _after(node: int) -> int:
     return node + 1
 
 
-@compiled
-def _winding_numbers(
-    points: Floats, triangles: Floats, starts: Ints, lower: Floats, upper: Floats, areas: Floats
-) -> Floats:
-    angles, leaves = np.zeros(len(points)), len(starts) - 1
+@compiled_uncounted
+def _corners_from(point: Vector, corners: Floats, face: int) -> tuple[Vector, Vector, Vector]:
+    a, b, c = row(corners, 3 * face), row(corners, 3 * face + 1), row(corners, 3 * face + 2)
+    return subtract(a, point), subtract(b, point), subtract(c, point)
+
+
+@compiled_uncounted
+def _add_solid_angles(
+    points: Floats,
+    angles: Floats,
+    corners: Floats,
+    starts: Ints,
+    lower: Floats,
+    upper: Floats,
+    areas: Floats,
+) -> None:
+    leaves = len(starts) - 1
     for index in range(len(points)):
         point, node = row(points, index), 1
         while True:
@@ -118,54 +135,56 @@ def _winding_numbers(
                 continue
             else:
                 for face in range(starts[node - leaves], starts[node - leaves + 1]):
-                    angles[index] += _solid_angle(triangles[face], point)
+                    angles[index] += _solid_angle(*_corners_from(point, corners, face))
             node = _after(node)
             if node == 1:
                 break
-    return angles / (4 * math.pi)
 
 
 @compiled
-def _solid_angle(triangle: Floats, point: Vector) -> float:
-    a, b = subtract(row(triangle, 0), point), subtract(row(triangle, 1), point)
-    c = subtract(row(triangle, 2), point)
+def _solid_angle(a: Vector, b: Vector, c: Vector) -> float:
     to_a, to_b, to_c = length(a), length(b), length(c)
     below = to_a * to_b * to_c + dot(a, b) * to_c + dot(b, c) * to_a + dot(c, a) * to_b
     return 2 * math.atan2(dot(a, cross(b, c)), below)
 
 
-@compiled
-def _distances(
-    points: Floats, best: Floats, triangles: Floats, starts: Ints, lower: Floats, upper: Floats
-) -> Floats:
-    """Lowers `best`, which starts as an upper bound."""
-    leaves, corners, weights = len(starts) - 1, np.empty((4, 3)), np.empty(4)
+@compiled_uncounted
+def _lower_distances(
+    points: Floats, best: Floats, corners: Floats, starts: Ints, lower: Floats, upper: Floats
+) -> None:
+    """`best` starts as an upper bound."""
+    leaves = len(starts) - 1
     for index in range(len(points)):
         point, node = row(points, index), 1
         while True:
-            squared = 0.0
-            for axis in range(3):
-                beyond = max(lower[node, axis] - point[axis], point[axis] - upper[node, axis], 0.0)
-                squared += beyond * beyond
-            if squared < best[index] ** 2:
+            box = subtract(row(lower, node), point), subtract(row(upper, node), point)
+            if _squared_distance_to_box(*box) < best[index] ** 2:
                 if node < leaves:
                     node *= 2
                     continue
                 for face in range(starts[node - leaves], starts[node - leaves + 1]):
-                    best[index] = min(
-                        best[index], _distance(triangles[face], point, corners, weights)
-                    )
+                    a, b, c = _corners_from(point, corners, face)
+                    if _may_be_within(a, b, c, best[index] + _ROUNDING_M):
+                        best[index] = min(best[index], distance_to_triangle(a, b, c))
             node = _after(node)
             if node == 1:
                 break
-    return best
 
 
 @compiled
-def _distance(triangle: Floats, point: Vector, corners: Floats, weights: Floats) -> float:
-    least = math.inf
-    for corner in range(3):
-        corners[corner] = subtract(row(triangle, corner), point)
-        # Each call tries the faces that include its last corner.
-        least = min(least, length(nearest_in_simplex(corners, corner + 1, weights)))
-    return least
+def _may_be_within(a: Vector, b: Vector, c: Vector, reach_m: float) -> bool:
+    """Whether the triangle's bounds are that near the origin, which is quicker to find."""
+    lower = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
+    upper = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
+    return _squared_distance_to_box(lower, upper) < reach_m**2
+
+
+@compiled
+def _squared_distance_to_box(lower: Vector, upper: Vector) -> float:
+    """From the origin."""
+    apart = (
+        max(lower[0], -upper[0], 0.0),
+        max(lower[1], -upper[1], 0.0),
+        max(lower[2], -upper[2], 0.0),
+    )
+    return dot(apart, apart)
