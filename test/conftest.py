@@ -39,6 +39,11 @@ settings.load_profile(os.environ.get("CENSUS_HYPOTHESIS", "census"))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """One worker then does the waiting at the start, while the others keep the cores busy."""
+    items.sort(key=lambda item: not item.get_closest_marker("waits"))
+
+
 @pytest.fixture(scope="session")
 def common_folder(tmp_path_factory):
     """The one folder that all of xdist's workers see."""

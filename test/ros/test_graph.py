@@ -19,10 +19,6 @@ from support.data import require
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 
 
-def node_ids(process, name="openral_census.ros.nodes."):
-    return children_of(process, name)
-
-
 def test_the_graph_gives_runs_records_and_captures_on_real_layouts(shared, real_run, tmp_path):
     done = census("graph", shared / "robocasa", "--layouts", "1,21,40", "--out", tmp_path, "--json")
     assert done.returncode == 0, done.stderr
@@ -123,7 +119,8 @@ def test_occupancy_voxels_is_published_where_it_is_installed(started, tmp_path, 
     from support.peer import with_openral_msgs
 
     options = {"env": with_openral_msgs(form), "cwd": request.config.rootpath / "test"}
-    started("graph", "demo_fridge", "--layouts", "3", "--out", tmp_path, "--keep-alive", **options)
+    graph = ("graph", "demo_fridge", "--layouts", "3", "--out", tmp_path, "--keep-alive")
+    started(*graph, forked=True, **options)
     grid = json.loads(subprocess.check_output([sys.executable, "-c", READ_VOXELS], **options))
     wait_for((tmp_path / "report.md").exists)
     live = read_records(tmp_path)[0]["live"]
@@ -160,6 +157,7 @@ def test_two_graphs_on_one_domain_take_nothing_from_each_other(started, tmp_path
     assert records == read_records(demo_run)[:30]
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize(
     ("node", "how", "message"),
     [
@@ -170,10 +168,10 @@ def test_two_graphs_on_one_domain_take_nothing_from_each_other(started, tmp_path
 def test_a_lost_node_ends_the_graph_and_run_resumes(
     started, tmp_path, demo_run, node, how, message
 ):
-    process = started("graph", "demo_fridge", "--out", tmp_path, "--timeout", "20")
+    process = started("graph", "demo_fridge", "--out", tmp_path, "--timeout", "20", forked=True)
     wait_for(lambda: stored_count(tmp_path) >= 2)
-    nodes = node_ids(process)
-    os.kill(node_ids(process, f"nodes.{node}")[0], how)
+    nodes = children_of(process)
+    os.kill(children_of(process, node)[0], how)
     _, errors = process.communicate(timeout=120)
     assert process.returncode == 2
     assert message in errors
@@ -187,7 +185,7 @@ def test_a_lost_node_ends_the_graph_and_run_resumes(
 def test_nodes_do_not_outlive_a_killed_supervisor(started, tmp_path):
     process = started("graph", "--out", tmp_path, "--keep-alive")
     wait_for(lambda: stored_count(tmp_path))
-    nodes = node_ids(process)
+    nodes = children_of(process, "openral_census.ros.nodes.")
     process.kill()
     assert len(nodes) == 4
     wait_for(lambda: not any(map(is_running, nodes)), 60)

@@ -27,6 +27,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_folder(tmp_path, half_run)
     assert [list(folder.iterdir()) for folder in tmp_path.glob("worker[12]")] == [[], []]
 
 
+@pytest.mark.waits
 def test_a_silent_workers_states_go_to_the_other(tmp_path, half_run):
     out = tmp_path / "out"
     with cluster(tmp_path, workers=2) as (address, (_, victim, _)):
@@ -52,6 +53,7 @@ def test_a_lost_scheduler_keeps_what_is_finished(tmp_path, half_run):
     assert contents(out) == contents(half_run)
 
 
+@pytest.mark.waits
 def test_a_cluster_with_no_workers_is_not_waited_on_for_ever(tmp_path):
     with cluster(tmp_path, workers=0) as (address, _):
         done = census(*HALF, "--scheduler", address, "--out", tmp_path / "out", "--timeout", 5)

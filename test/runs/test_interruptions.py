@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+from functools import partial
 
 import pytest
 
@@ -17,6 +18,7 @@ from support.commands import (
     stored_count,
     wait_for,
 )
+from support.forks import fork_census
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -38,9 +40,9 @@ def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, half_run, how):
 
 
 def test_a_worker_that_dies_costs_no_state(tmp_path, half_run):
-    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
+    process = fork_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
     wait_for(lambda: stored_count(tmp_path) >= 2)
-    os.kill(children_of(process, "spawn_main")[0], signal.SIGKILL)
+    os.kill(children_of(process)[0], signal.SIGKILL)
     process.communicate(timeout=120)
     assert process.returncode == 0
     assert read_records(tmp_path) == read_records(half_run)[:15]
@@ -59,10 +61,11 @@ def test_a_state_that_kills_its_worker_twice_is_an_error_and_the_rest_go_on(tmp_
     assert [record["status"] for record in read_records(tmp_path)] == ["error", "ok"]
 
 
+@pytest.mark.waits
 def test_a_worker_that_hangs_costs_no_state(tmp_path, half_run):
-    process = start_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 20)
+    process = fork_census("run", "demo_fridge", "--out", tmp_path, "--jobs", 1, "--timeout", 20)
     wait_for(lambda: stored_count(tmp_path) >= 2)
-    (hung,) = children_of(process, "spawn_main")
+    (hung,) = children_of(process)
     os.kill(hung, signal.SIGSTOP)
     process.communicate(timeout=180)
     assert (process.returncode, is_running(hung)) == (0, False)
@@ -78,12 +81,10 @@ def test_a_state_that_never_ends_in_time_is_an_error(tmp_path):
 @pytest.mark.parametrize("most_bytes", [100_000, 2_000_000])
 def test_a_disk_that_fills_during_the_records_or_the_report(tmp_path, half_run, most_bytes):
     """The kernel cuts a write short and then fails it, as on a full disk."""
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
-
-    done = census(*HALF, "--out", tmp_path, preexec_fn=limit)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert "File too large" in done.stderr
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    process = fork_census(*HALF, "--out", tmp_path, preexec_fn=limit)
+    _, errors = process.communicate(timeout=300)
+    assert (process.returncode, errors.count("\n")) == (2, 1)
+    assert "File too large" in errors
     assert "resuming" in census(*HALF, "--out", tmp_path).stderr
     assert contents(tmp_path) == contents(half_run)

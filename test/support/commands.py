@@ -65,13 +65,14 @@ def wait_for(condition, timeout=180):
     return result
 
 
-def children_of(process, command_holds):
-    """The ids of the processes that `process` started with this text in their command line."""
+def children_of(process, named=""):
+    """The ids of the processes that `process` started with this text in their name or command line."""
     found = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
-            parent = int(stat.read_text().rpartition(")")[2].split()[1])
-            if parent == process.pid and command_holds in (stat.parent / "cmdline").read_text():
+            name, _, figures = stat.read_text().rpartition(")")
+            parent = int(figures.split()[1])
+            if parent == process.pid and named in name + (stat.parent / "cmdline").read_text():
                 found.append(int(stat.parent.name))
         except OSError:
             continue

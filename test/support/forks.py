@@ -1,5 +1,6 @@
 """The command as a fork of a process that has loaded the library. Its workers and nodes are forks too."""
 
+import ctypes
 import multiprocessing
 import os
 import runpy
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -22,6 +24,10 @@ class Forked:
     def __init__(self, context, target, *arguments, scratch=None):
         self._process, self._scratch = context.Process(target=target, args=arguments), scratch
         self._process.start()
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     @property
     def returncode(self):
@@ -42,7 +48,7 @@ class Forked:
 
     def send_signal(self, number):
         if self.returncode is None:
-            os.kill(self._process.pid, number)
+            os.kill(self.pid, number)
 
     def terminate(self):
         self.send_signal(signal.SIGTERM)
@@ -51,28 +57,52 @@ class Forked:
         self.send_signal(signal.SIGKILL)
 
 
-def fork_census(*arguments, cwd=None):
+def fork_census(*arguments, **options):
+    return fork_module("openral_census", *arguments, **options)
+
+
+def fork_module(module, *arguments, cwd=None, env=None, preexec_fn=None):
+    """As `python -m`, with `Popen`'s options. `preexec_fn` must be picklable."""
     scratch = tempfile.TemporaryDirectory()
-    place = (os.path.abspath(cwd or "."), dict(os.environ), scratch.name)
-    return Forked(FORK_SERVER, _run_command, [*map(str, arguments)], *place, scratch=scratch)
+    place = (os.path.abspath(cwd or "."), dict(env or os.environ), scratch.name)
+    command = [module, *map(str, arguments)]
+    return Forked(FORK_SERVER, _run_module, command, *place, preexec_fn, scratch=scratch)
 
 
-def _run_command(arguments, cwd, environment, scratch):
-    from openral_census.cli.main import main
+def _run_module(command, cwd, environment, scratch, preexec_fn):
     from openral_census.ros import supervisor
 
     os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(environment)
+    _adopt(environment)
     for stream in (1, 2):
         os.dup2(os.open(Path(scratch, str(stream)), os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
-    sys.argv = ["openral-census", *arguments]
+    if preexec_fn:
+        preexec_fn()
+    sys.argv = command
     forking = SimpleNamespace(**vars(subprocess) | {"Popen": _fork_node})
     with (
         mock.patch.object(multiprocessing, "get_context", return_value=_FORKS),
         mock.patch.object(supervisor, "subprocess", forking),
     ):
-        main()
+        runpy.run_module(command[0], run_name="__main__")
+
+
+def _adopt(environment):
+    """Python and the dynamic loader read their search paths only at a process's start."""
+
+    def added_to(variable):
+        known = ["", *os.environ.get(variable, "").split(os.pathsep)]
+        return [
+            path for path in environment.get(variable, "").split(os.pathsep) if path not in known
+        ]
+
+    sys.path[:0] = added_to("PYTHONPATH")
+    for folder in added_to("LD_LIBRARY_PATH"):
+        # A message package's Python library needs the others.
+        for library in sorted(Path(folder).glob("*.so"), key=lambda f: (f.stem.endswith("_py"), f)):
+            ctypes.CDLL(str(library))
+    os.environ.clear()
+    os.environ.update(environment)
 
 
 def _fork_node(command, env, **_):
@@ -82,5 +112,8 @@ def _fork_node(command, env, **_):
 def _run_node(arguments, environment):
     os.dup2(2, 1)
     os.environ.update(environment)
+    # For `children_of`: a fork keeps its parent's command line.
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(arguments[0].rpartition(".")[2])
     sys.argv = arguments
     runpy.run_module(arguments[0], run_name="__main__")
