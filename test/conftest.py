@@ -22,6 +22,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "test")])
 )
 collect_garbage_rarely()
+local.reuse_freed_memory()
 
 # No deadline: an example's first call may compile. Seeded, so that CI repeats.
 settings.register_profile(

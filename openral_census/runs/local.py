@@ -15,8 +15,8 @@ from typing import Any
 from openral_census.base.errors import InputError
 from openral_census.base.workers import ATTEMPTS, Answer, Item, Lost, collect_garbage_rarely
 
-# M_ARENA_MAX in malloc.h.
-_MOST_HEAPS_OPTION = -8
+# M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD in malloc.h.
+_MOST_HEAPS_OPTION, _MOST_MAPPINGS_OPTION, _MOST_SPARE_BYTES_OPTION = -8, -4, -1
 
 
 class LocalWorkers:
@@ -113,9 +113,7 @@ class _Worker:
 
 def _serve(pipe: Connection) -> None:
     collect_garbage_rarely()
-    # MuJoCo compiles in threads, and glibc would keep a heap for each.
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        set_option(_MOST_HEAPS_OPTION, 1)
+    reuse_freed_memory()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
@@ -125,6 +123,15 @@ def _serve(pipe: Connection) -> None:
             except Exception as error:
                 answer = error
             pipe.send(answer)
+
+
+def reuse_freed_memory() -> None:
+    """For a process of our own. Taking each model's memory anew costs a tenth of a state's time."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        # MuJoCo compiles in threads, and glibc would keep a heap for each.
+        set_option(_MOST_HEAPS_OPTION, 1)
+        set_option(_MOST_MAPPINGS_OPTION, 0)
+        set_option(_MOST_SPARE_BYTES_OPTION, 500_000_000)
 
 
 def _exit_with_parent() -> None:

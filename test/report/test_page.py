@@ -17,8 +17,17 @@ FLAGS = [
     *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
     *("--disable-gpu-compositing", "--disable-gpu-rasterization"),
 ]
-# Drawing in software takes ten seconds a page, so most tests see it as a browser without WebGL does.
-NO_WEBGL = """{
+# Drawing in software is slow. So most tests see the page as a browser without WebGL does, and the
+# one that asks for WebGL gets one sample a pixel in place of Plotly's four.
+CHEAP_DRAWING = """if (location.search === "?webgl") {
+  Object.defineProperty(window, "Plotly", {
+    configurable: true,
+    set(value) {
+      value.setPlotConfig({ plotGlPixelRatio: 1 });
+      Object.defineProperty(window, "Plotly", { value });
+    },
+  });
+} else {
   const getContext = HTMLCanvasElement.prototype.getContext;
   HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
     return kind.includes("webgl") ? null : getContext.call(this, kind, ...rest);
@@ -27,33 +36,41 @@ NO_WEBGL = """{
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One tab for every test, since opening one costs as much as loading a report."""
     program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     require(program and find_spec("playwright"), "playwright, and chromium on PATH or in $CHROMIUM")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        page = browser.new_page(offline=True, viewport={"width": 1300, "height": 1000})
+        page.set_default_timeout(120_000)
+        page.add_init_script(CHEAP_DRAWING)
+        yield page
 
 
 @pytest.fixture
-def open_report(browser):
+def open_report(page):
     """Any script error, and any request for more than the file, fails the test."""
-    page, faults = browser.new_page(offline=True, viewport={"width": 1300, "height": 1000}), []
-    page.set_default_timeout(120_000)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+    faults = []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "request": lambda request: request.is_navigation_request() or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def open_at(folder, address="", *, webgl=False):
-        if not webgl:
-            page.add_init_script(NO_WEBGL)
-        page.goto((folder / "report.html").as_uri() + address)
+        page.goto((folder / "report.html").as_uri() + "?webgl" * webgl + address)
         page.wait_for_selector("#state[aria-busy=false]")
         return page
 
     yield open_at
-    page.close()
+    page.goto("about:blank")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert faults == []
 
 
