@@ -97,7 +97,7 @@ class Cover:
         """[point, shape]: positive outside, negative inside."""
         return np.column_stack(
             [
-                *((points @ planes[:, :3].T + planes[:, 3]).max(axis=1) for planes in self._planes),
+                *(_above_planes_m(points, planes) for planes in self._planes),
                 *(outside_by(capsule, points) for capsule in self.capsules if capsule.size[1]),
                 cdist(points, self._spheres[:, :3]) - self._spheres[:, 3],
             ]
@@ -133,6 +133,12 @@ def _stages_of(box: LinkShape) -> list[Floats]:
     except QhullError as error:
         raise InputError(f"{box.link}: its tight_geometry encloses no volume") from error
     return [box.link_from_shape.apply(points) for points in corners]
+
+
+def _above_planes_m(points: Floats, planes: Floats) -> Floats:
+    heights = points @ planes[:, :3].T
+    heights += planes[:, 3]  # In place: a hull's planes make this tens of megabytes.
+    return np.asarray(heights.max(axis=1))
 
 
 def _capsule_area(capsule: Shape) -> float:

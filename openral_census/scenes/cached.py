@@ -7,6 +7,7 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 import hashlib
 import json
 import platform
+from dataclasses import replace
 from typing import Any
 
 import mujoco
@@ -31,11 +32,12 @@ from openral_census.scenes.world import load_world
 _LAYOUT = 2
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
+_ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
 _ARRAYS_OF_BODIES = ("parents", "welds", "rotations", "positions")
 _Arrays = dict[str, NDArray[Any]]
 
 _hasher = ContentHasher()
-# Those of the last scene fetched, since the next has mostly the same.
+# Those of the last scene, since the next has mostly the same.
 _recent_meshes: dict[str, Mesh] = {}
 
 
@@ -56,13 +58,14 @@ def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -
     scene = load_world(state, robot).at()
     # Distance fields and flexes are not stored. And a file may have changed while it loaded.
     if not (scene.cast_on_fields or scene.flexes) and _hasher.sha256(state) == sha256:
-        _store(cache, key, scene)
+        return _store(cache, key, scene)
     return scene
 
 
-def _store(cache: Cache, key: str, scene: Scene) -> None:
+def _store(cache: Cache, key: str, scene: Scene) -> Scene:
+    """Returns the scene with the last one's meshes where they are equal, for what those cache."""
     geoms, shapes, binding, bodies = scene.geoms, scene.geoms.shapes, scene.binding, scene.bodies
-    mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
+    mesh_keys = _store_meshes(cache, {mesh for mesh in shapes.meshes if mesh})
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],
         "binding": {name: getattr(binding, name) for name in _PLAIN_OF_A_BINDING},
@@ -84,21 +87,48 @@ def _store(cache: Cache, key: str, scene: Scene) -> None:
         "robot_bodies": binding.robot_bodies,
     }
     cache.put(key, _pack(facts, arrays))
+    known = {name: _recent_meshes.get(name, mesh) for mesh, name in mesh_keys.items()}
+    _recent_meshes.clear()
+    _recent_meshes.update(known)
+    meshes = tuple(mesh and known[mesh_keys[mesh]] for mesh in shapes.meshes)
+    return replace(scene, geoms=replace(geoms, shapes=replace(shapes, meshes=meshes)))
 
 
 def _as_lists(pose: Pose) -> list[object]:
     return [pose.rotation.tolist(), pose.translation.tolist()]
 
 
-def _store_mesh(cache: Cache, mesh: Mesh) -> str:
-    arrays = {name: getattr(mesh, name) for name in ("vertices", "faces", "hull_vertices")}
-    arrays = {name: array for name, array in arrays.items() if array is not None}
-    digest = hashlib.sha256(repr([array.shape for array in arrays.values()]).encode())
-    for array in arrays.values():
+def _store_meshes(cache: Cache, meshes: set[Mesh]) -> dict[Mesh, str]:
+    """Returns their keys. Comparing with a recent mesh is far quicker than hashing."""
+    recent = {mesh.vertices[:2].tobytes(): (key, mesh) for key, mesh in _recent_meshes.items()}
+    keys = {}
+    for mesh in meshes:
+        key, similar = recent.get(mesh.vertices[:2].tobytes(), ("", None))
+        if not (similar and _are_equal(mesh, similar)):
+            key = _hash_of(mesh)
+        if not cache.keep(key):
+            cache.put(key, _pack({}, _arrays_of(mesh)))
+        keys[mesh] = key
+    return keys
+
+
+def _arrays_of(mesh: Mesh) -> _Arrays:
+    arrays = {name: getattr(mesh, name) for name in _ARRAYS_OF_A_MESH}
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _are_equal(first: Mesh, second: Mesh) -> bool:
+    return all(
+        np.array_equal(getattr(first, name), getattr(second, name)) for name in _ARRAYS_OF_A_MESH
+    )
+
+
+def _hash_of(mesh: Mesh) -> str:
+    arrays = _arrays_of(mesh).values()
+    digest = hashlib.sha256(repr([array.shape for array in arrays]).encode())
+    for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
-    if not cache.keep(key := digest.hexdigest()):
-        cache.put(key, _pack({}, arrays))
-    return key
+    return digest.hexdigest()
 
 
 def _fetch(cache: Cache, key: str, state: State) -> Scene | None:

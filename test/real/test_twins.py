@@ -14,7 +14,7 @@ from support.shapes import coal_gap
 from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap
 
 
-@pytest.fixture(params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
+@pytest.fixture(scope="module", params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
 def scene(request, shared, setup):
     state = one_state(shared / "robocasa" / "states" / f"{request.param}.xml.gz")
     return load_world(state, setup.robot).at()

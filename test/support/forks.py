@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 FORK_SERVER = multiprocessing.get_context("forkserver")
-FORK_SERVER.set_forkserver_preload(["support.forks", "support.preloaded"])
+FORK_SERVER.set_forkserver_preload(["support.forks", "distributed", "support.preloaded"])
 _FORKS = multiprocessing.get_context("fork")
 
 

@@ -2,9 +2,11 @@
 
 import gc
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from openral_census import check_scene
+from openral_census.audit.settings import CHECKS
 from openral_census.cli import main  # noqa: F401
 from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
@@ -12,6 +14,9 @@ from openral_census.ros import supervisor  # noqa: F401
 from support.rig import BACKDROP, wall
 from support.rig_runs import run_rigs
 
+# The commands import these only when they need them.
+for module in ("repair.fix", *(f"audit.checks.{name}" for name in CHECKS)):
+    import_module(f"openral_census.{module}")
 check_scene("demo_fridge", layout=1)
 with tempfile.TemporaryDirectory() as scratch:
     write_report(load_run(run_rigs(Path(scratch), BACKDROP + wall(0.01))))

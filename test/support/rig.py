@@ -66,7 +66,7 @@ def wall(gap_m, attributes=""):
 
 
 def write_yaml(path, document):
-    path.write_text(yaml.safe_dump(document))
+    path.write_text(yaml.dump(document, Dumper=yaml.CSafeDumper))
     return path
 
 
