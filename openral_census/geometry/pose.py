@@ -19,8 +19,8 @@ class Pose:
 
     def __post_init__(self) -> None:
         # Any other layout or type would compile every hot loop a second time.
-        for name in ("rotation", "translation"):
-            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), np.float64))
+        object.__setattr__(self, "rotation", np.ascontiguousarray(self.rotation, np.float64))
+        object.__setattr__(self, "translation", np.ascontiguousarray(self.translation, np.float64))
 
     @staticmethod
     def from_xyz_rpy(xyz: ArrayLike, rpy: ArrayLike = (0.0, 0.0, 0.0)) -> "Pose":

@@ -68,7 +68,6 @@ def open_report(page):
         return page
 
     yield open_at
-    page.goto("about:blank")
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
     assert faults == []

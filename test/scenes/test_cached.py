@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -62,6 +63,21 @@ def test_a_changed_mesh_or_robot_is_a_miss(tmp_path, folder, wedge):
     assert work_on(state, setup, Extras()).record.links["head"].certified_gap_m == pytest.approx(
         0.099
     )
+
+
+def test_only_an_equal_mesh_is_taken_from_the_last_scene(tmp_path, folder, wedge):
+    state, setup = wedge
+
+    def wedge_of(text):
+        state.file.write_text(text)
+        return cached.open_scene(state, setup.robot).geoms.shapes.meshes[index]
+
+    text, meshes = state.file.read_text(), cached.open_scene(state, setup.robot).geoms.shapes.meshes
+    (index,) = (number for number, mesh in enumerate(meshes) if mesh)
+    assert wedge_of(text + "<!-- new -->") is meshes[index]
+    cached._recent_meshes.clear()
+    cached._recent_meshes["other"] = replace(meshes[index], faces=meshes[index].faces[1:])
+    assert len(wedge_of(text + "<!-- newer -->").faces) == 4
 
 
 def test_a_mesh_changed_within_a_second_is_not_kept(tmp_path, folder, wedge):

@@ -12,7 +12,7 @@ from support.forks import fork_module
 def cluster(folder, workers, python=None, environment=None):
     """Yields the address and the processes, the scheduler first. Each runs in an empty folder.
 
-    They are forks, unless `python` names the interpreter to start.
+    They are forks, unless `python` names an interpreter for the workers.
     """
     note, processes = folder / "scheduler.json", []
     # The scheduler opens an HTTP port even with no dashboard.
@@ -22,7 +22,7 @@ def cluster(folder, workers, python=None, environment=None):
         (cwd := folder / f"{name}{len(processes)}").mkdir()
         command = [f"distributed.cli.dask_{name}", *local, *map(str, arguments)]
         place = {"cwd": cwd, "env": environment}
-        if python:
+        if python and name == "worker":
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             processes.append(subprocess.Popen([python, "-m", *command], **place, **quiet))
         else:

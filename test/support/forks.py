@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 FORK_SERVER = multiprocessing.get_context("forkserver")
+# A module that is not installed is passed over.
 FORK_SERVER.set_forkserver_preload(["support.forks", "distributed", "support.preloaded"])
 _FORKS = multiprocessing.get_context("fork")
 

@@ -1,6 +1,7 @@
 """The built-in kitchens: seeded demonstration scenes that need no download."""
 
 import math
+from functools import cache
 from random import Random
 from xml.etree.ElementTree import Element, tostring
 
@@ -29,6 +30,7 @@ def kitchen_states(name: str) -> list[State]:
     return [State(name, layout, seed=_SEED) for layout in range(1, len(_CLEARANCES_MM) + 1)]
 
 
+@cache
 def kitchen_mjcf(name: str, layout: int) -> str:
     """One layout as MJCF, with a `reset` keyframe."""
     robot, random = load_robot(), Random(f"{name} {layout} {_SEED}")

@@ -13,7 +13,8 @@ def add(parent: Element, tag: str, **attributes: object) -> Element:
     def text(value: object) -> str:
         if isinstance(value, str):
             return value
-        return " ".join(f"{x:.12g}" for x in np.round(np.ravel(np.asarray(value, float)), 9) + 0.0)
+        numbers = np.asarray(value, float).ravel().round(9) + 0.0
+        return " ".join(f"{x:.12g}" for x in numbers.tolist())
 
     return SubElement(parent, tag, {key: text(value) for key, value in attributes.items()})
 
