@@ -68,6 +68,7 @@ def open_report(page):
         return page
 
     yield open_at
+    page.goto("about:blank")
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
     assert faults == []
