@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import signal
 from types import SimpleNamespace
 from unittest import mock
@@ -58,18 +59,32 @@ def own_cache(common_folder):
 
 
 @pytest.fixture(scope="session")
-def run_once(common_folder):
+def once(common_folder):
+    """Calls the function for whichever worker asks first, and gives each a copy of its result."""
+
+    def result_of(name, function):
+        file = common_folder / f"{name}.pickle"
+        with FileLock(common_folder / f"{name}.lock"):
+            if not file.exists():
+                file.write_bytes(pickle.dumps(function()))
+        return pickle.loads(file.read_bytes())
+
+    return result_of
+
+
+@pytest.fixture(scope="session")
+def run_once(common_folder, once):
     """Runs the command for whichever worker asks first. Gives its folder and its output."""
 
     def run(name, *arguments):
-        folder, finished = common_folder / name, common_folder / f"{name}.finished"
-        with FileLock(common_folder / f"{name}.lock"):
-            if not finished.exists():
-                folder.mkdir(exist_ok=True)
-                done = census(*arguments, cwd=folder, timeout=1800)
-                assert done.returncode == 0, done.stderr
-                finished.write_text(done.stdout)
-        return folder, finished.read_text()
+        def output():
+            folder.mkdir(exist_ok=True)
+            done = census(*arguments, cwd=folder, timeout=1800)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
+
+        folder = common_folder / name
+        return folder, once(name, output)
 
     return run
 

@@ -26,15 +26,19 @@ def fridge(shared):
 
 
 @pytest.fixture(scope="module")
-def panda(fridge, setup):
+def panda(fridge, setup, once):
     """The fitted model, and the solids."""
-    source = scene_source(fridge, setup.robot, 0.01)
-    return fit_model(source), source.solids
+
+    def fit():
+        source = scene_source(fridge, setup.robot, 0.01)
+        return fit_model(source), source.solids
+
+    return once("fitted_panda", fit)
 
 
 @pytest.fixture(scope="module")
-def grids(real_run, panda):
-    outcome = what_if(open_finished_run(real_run, None), *panda)
+def grids(real_run, panda, once):
+    outcome = once("what_if", lambda: what_if(open_finished_run(real_run, None), *panda))
     assert outcome.warnings == ()
     return outcome.grids
 

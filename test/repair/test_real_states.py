@@ -25,13 +25,15 @@ def mm(figure):
 
 
 @pytest.fixture(scope="module")
-def fridge(shared, setup):
-    return sweep_state(real_state(shared, "fridge_L30"), setup, samples=1500)
+def fridge(shared, setup, once):
+    state = real_state(shared, "fridge_L30")
+    return once("fridge_sweep", lambda: sweep_state(state, setup, samples=1500))
 
 
 @pytest.fixture(scope="module")
-def utensil(shared, setup):
-    return sweep_state(real_state(shared, "utensil_L02"), setup, samples=1500)
+def utensil(shared, setup, once):
+    state = real_state(shared, "utensil_L02")
+    return once("utensil_sweep", lambda: sweep_state(state, setup, samples=1500))
 
 
 def test_few_joints_move_the_dominant_links(fridge, utensil):

@@ -46,13 +46,17 @@ def execute(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def door(python, tmp_path_factory):
+def door(python, tmp_path_factory, once):
     """Door, which robosuite places by editing the compiled model, moved after its export."""
-    folder = tmp_path_factory.mktemp("door")
-    scene = write_scene(folder / "door.yaml", "Door", control_freq_hz=30.0)
-    done = execute(python, SCRIPTS / "export_task.py", scene, folder / "made")
-    assert done.returncode == 0, done.stderr
-    return shutil.move(folder / "made", folder / "moved")
+
+    def export():
+        folder = tmp_path_factory.mktemp("door")
+        scene = write_scene(folder / "door.yaml", "Door", control_freq_hz=30.0)
+        done = execute(python, SCRIPTS / "export_task.py", scene, folder / "made")
+        assert done.returncode == 0, done.stderr
+        return shutil.move(folder / "made", folder / "moved")
+
+    return once("door", export)
 
 
 def test_a_robosuite_task_loads_here_as_it_stood_there(door):
