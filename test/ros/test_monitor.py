@@ -2,8 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -14,6 +12,7 @@ from openral_census import check_map, check_scene, read_run
 from openral_census.records.monitor_folder import read_lines
 from support.commands import census
 from support.data import require
+from support.forks import fork_census, fork_module
 from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.rig import manifest, write_yaml
 
@@ -95,6 +94,7 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
     assert [start["verdict"] for start in read_run(tmp_path / "out")] == ["stop", "clear"]
 
 
+@pytest.mark.waits
 @pytest.mark.parametrize("of_boxes", [False, True])
 def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_boxes):
     from support.peer import with_openral_msgs
@@ -113,8 +113,10 @@ def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_
         with_openral_msgs("census_era"),
         ("--robot", robot, "--profile", profile),
     )
-    monitor = started("graph", "--monitor", *settings, "--out", tmp_path, env=environment)
-    subprocess.run([sys.executable, "-m", "support.player", *bags], env=environment, check=True)
+    monitor = started(
+        "graph", "--monitor", *settings, "--out", tmp_path, env=environment, forked=True
+    )
+    assert fork_module("support.player", *bags, env=environment).wait(180) == 0
     monitor.send_signal(signal.SIGINT)
     monitor.communicate(timeout=60)
     stops = read_lines(tmp_path / "stops.jsonl")
@@ -124,6 +126,7 @@ def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_
     assert stops == []
 
 
+@pytest.mark.waits
 def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
     peer, started, shared, tmp_path
 ):
@@ -134,15 +137,15 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
 
     with StandIn() as deployment:
         watch = ("graph", "--monitor", "--out", tmp_path / "out")
-        killed = started(*watch, env=deployment.environment)
+        killed = started(*watch, env=deployment.environment, forked=True)
         deployment.do("load", state(shared, 30))
         peer.spin_until(stops)
         killed.kill()
         killed.communicate()
         deployment.do("refuse")
         deployment.do("load", state(shared, 47))
-        started(*watch, env=deployment.environment)
-        gate = census(
+        started(*watch, env=deployment.environment, forked=True)
+        gate = started(
             "graph",
             "--monitor",
             "--once",
@@ -150,11 +153,14 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
             "2",
             cwd=tmp_path,
             env=deployment.environment,
+            forked=True,
         )
+        _, said = gate.communicate(60)
         peer.spin_until(lambda: stops() == ["initial_configuration", "unheard"])
-    assert (gate.returncode, "the kernel is latched (collision)" in gate.stderr) == (2, True)
+    assert (gate.returncode, "the kernel is latched (collision)" in said) == (2, True)
 
 
+@pytest.mark.waits
 def test_a_monitor_that_hears_nothing_names_its_domain_and_openrals(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", "19")
     done = census("graph", "--monitor", "--once", "--timeout", "2.6", cwd=tmp_path)
@@ -168,8 +174,9 @@ def test_the_gate_with_a_scene_gives_the_censuss_figures(shared, tmp_path, layou
     with StandIn() as deployment:
         deployment.do("load", state(shared, layout))
         gate = ("graph", state(shared, layout), "--monitor", "--once", "--json")
-        done = census(*gate, cwd=tmp_path, env=deployment.environment)
-    result, expected = json.loads(done.stdout), check_scene(state(shared, layout))
+        done = fork_census(*gate, cwd=tmp_path, env=deployment.environment)
+        printed, _ = done.communicate(180)
+    result, expected = json.loads(printed), check_scene(state(shared, layout))
     assert (done.returncode, result["verdict"], len(result["stops"])) == (code, verdict, code)
     assert result["min_m"] == {name: link["live_min_m"] for name, link in expected["links"].items()}
     for stop in result["stops"]:
@@ -177,6 +184,7 @@ def test_the_gate_with_a_scene_gives_the_censuss_figures(shared, tmp_path, layou
         assert stop["links"]["panda_link2"]["certified_gap_m"] == pytest.approx(0.03697, abs=1e-5)
 
 
+@pytest.mark.waits
 def test_the_gates_wait_ends_by_naming_the_topic_and_its_policies(peer, tmp_path):
     from rclpy.qos import qos_profile_sensor_data
     from sensor_msgs.msg import JointState
