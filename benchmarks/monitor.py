@@ -55,7 +55,7 @@ def usage(pid: int) -> np.ndarray:
 
 
 def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: int) -> np.ndarray:
-    """Play the traffic to one subject, print its cost, and return its median latency and its CPU."""
+    """Play the traffic to one subject, print its cost, and return its latency and CPU."""
     subject = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     sent_s, frames, latencies = None, 0, []
 

@@ -140,7 +140,7 @@ class LaunchedGraph:
     def _plan_with(
         self, context: LaunchContext, arguments: Arguments, inherited: Arguments
     ) -> dict:
-        """A wrapper's values are meant for us. Those that make no sense to us are the parent's own."""
+        """A wrapper's values are meant for us. Those that make no sense are the parent's own."""
         if inherited:
             try:
                 return self._ask_for_plan(context, inherited | arguments)

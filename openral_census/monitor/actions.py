@@ -27,7 +27,7 @@ class ActionLog:
         return len(self._candidates.around(time_s))
 
     def around(self, time_s: float) -> tuple[list[Action], list[Action]]:
-        """The candidates, the likeliest to have been refused first, and the passed, oldest first."""
+        """The candidates, likeliest to be the refused one first; and the passed, oldest first."""
         passed = sorted(_read(self._passed.around(time_s)), key=lambda action: action.stamp_s)
         through = {(action.stamp_s, action.mode, action.joint_names) for action in passed}
         candidates = _read(self._candidates.around(time_s))

@@ -145,7 +145,7 @@ class _Comparer:
         return not is_held and (self._is_self or bool(_VOXEL.fullmatch(self._names[1])))
 
     def _match(self, attempt: _Attempt, grid: Grid | None) -> Comparison:
-        """Pairs often tie, so the kernel's need not be ours, but it must trip at the same figure."""
+        """Pairs often tie, so the kernel's need not be ours, but it must trip too."""
         positions, theirs_m = attempt.configuration.positions, self._evidence["min_distance_m"]
         setup = self._widened(attempt.configuration.extra_margin_m)
         if self._is_self:

@@ -81,7 +81,8 @@ class KernelClock:
             return None
         readings = self._readings(stamp_s, now_s)
         said = " and ".join(f"{name} reads {time_s:.1f} s" for name, time_s in readings.items())
-        return f"{stamped}, but {'' if _SIMULATED in readings else 'no /clock is published, and '}{said}"
+        no_clock = "" if _SIMULATED in readings else "no /clock is published, and "
+        return f"{stamped}, but {no_clock}{said}"
 
     def _readings(self, stamp_s: float, now_s: float) -> dict[str, float]:
         readings = {} if self._simulated_s is None else {_SIMULATED: self._simulated_s}

@@ -134,7 +134,7 @@ def open_log(
     resume: bool = False,
     limit_mb: float = float("inf"),
 ) -> Iterator[MonitorLog]:
-    """With `resume`, an earlier monitor's folder is carried on, if its robot and profile are these."""
+    """With `resume`, a monitor's folder of the same robot and profile is carried on."""
     inputs = Inputs.of(setup)
     with locked_folder(folder):
         if overwrite:

@@ -29,7 +29,7 @@ class Observer:
         clock: KernelClock,
         on_reset: Callable[[float], None],
     ) -> None:
-        """`on_reset` is called, before the message that shows it is used, when time starts again."""
+        """`on_reset` is called when time starts again, before the message that shows it is used."""
         self._setup, self._settings, self._clock, self._on_reset = setup, settings, clock, on_reset
         self._transforms = TransformTree()
         self._joint_topic = settings.joint_topic or topics.JOINT_STATES

@@ -106,7 +106,7 @@ def _reading(bag: Path) -> Iterator[None]:
 
 @cache
 def _typestore(definition: MessageDefinition, kind: str) -> Typestore:
-    """For one type, so that a definition which is not needed, such as a service's, is not parsed."""
+    """For one type, so that a definition that is not needed, as a service's, is not parsed."""
     if definition.format == MessageDefinitionFormat.NONE or not definition.data:
         return _standard_types()
     store = get_typestore(Stores.EMPTY)

@@ -38,7 +38,7 @@ class _Latch:
 
 
 class Monitor:
-    """Times are seconds on a steady clock from its start. Call `tick` when idle, and `finish` last."""
+    """Times are steady seconds from its start. Call `tick` when idle, and `finish` last."""
 
     def __init__(
         self,
@@ -185,7 +185,7 @@ class Monitor:
         return self._episode.was_under_way
 
     def _watch_the_start(self, now_s: float) -> None:
-        """It is saved at the first verdict, again if that turns to a stop, and at the first action."""
+        """It is saved at the first verdict, at the first stop, and at the first action."""
         episode, status = self._episode, self.status
         if self._first_action:
             self._save_final_start(*self._first_action, now_s)

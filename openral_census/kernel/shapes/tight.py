@@ -58,7 +58,7 @@ class StagedTest:
 def nearest_cells_to_dops(
     model: CollisionModel, rotations: Floats, centres: Floats, grid: Grid, beyond_m: float
 ) -> dict[int, list[list[float]]]:
-    """By shape, as `nearest_cells`. It is the staged test's answer if no gap is within the margin."""
+    """By shape, as `nearest_cells`. The staged test alters only gaps within the margin."""
     numbers, bounds = model.dops
     placed = (rotations[numbers], centres[numbers], model.sizes[numbers], bounds)
     found = _search(*placed, layout_of(grid.lattice), grid.blocks, beyond_m)

@@ -90,7 +90,7 @@ class Listener:
     def where_else_to_listen(self) -> str:
         domain = self._node.context.get_domain_id()
         if domain == _OPENRALS_DOMAIN:
-            return f"nothing is heard on ROS domain {domain}; is the deployment up, and on this machine?"
+            return f"nothing is heard on ROS domain {domain}; is the deployment up, and in range?"
         return (
             f"nothing is heard on ROS domain {domain}; OpenRAL's `deploy sim` uses "
             f"{_OPENRALS_DOMAIN}, so try ROS_DOMAIN_ID={_OPENRALS_DOMAIN}"

@@ -100,7 +100,7 @@ class _Watcher:
                 self._process.log.warning(advice)
 
     def _publish(self) -> None:
-        """The minima whenever they are new; the costlier displays on a change, or twice a second."""
+        """The minima when they are new; the costlier displays on a change, or twice a second."""
         status, verdict, shown = self.monitor.status, self.monitor.verdict, self._shown
         changed = shown is None or status.differs_from(shown)
         due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)

@@ -22,7 +22,7 @@ def read_message(raw: bytes, kind: type) -> Any:
 
 
 def read_voxels(raw: bytes, kind: Any) -> Any:
-    """`OccupancyVoxels` with its cells left in place. rclpy takes longer to copy them than we to check.
+    """`OccupancyVoxels` with its cells left in place, since rclpy is slow to copy them.
 
     In every form the cells follow their count, which follows the three sizes. The rest of the
     message is read by its installed type, with the cells cut out.
