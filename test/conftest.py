@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from openral_census.base.workers import collect_garbage_rarely
+from openral_census.base.workers import collect_garbage_rarely, reuse_freed_memory
 from openral_census.census.setup import load_setup
 from openral_census.runs import local
 from support.arm import write_arm_scenes
@@ -23,7 +23,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "test")])
 )
 collect_garbage_rarely()
-local.reuse_freed_memory()
+reuse_freed_memory()
 
 # No deadline: an example's first call may compile. Seeded, so that CI repeats.
 settings.register_profile(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.stats import qmc
 
 from openral_census.audit.appearance import faithful_geoms, visible_geoms
 from openral_census.audit.subject import Subject
@@ -162,11 +163,4 @@ def _scatter(surfaces: dict[int, Surface]) -> tuple[Floats, Floats, Ints]:
 
 @cache
 def _even_points() -> Floats:
-    """Halton's points in the unit cube. Importing scipy's would take a second."""
-    bases, points = np.array([2, 3, 5]), np.zeros((_VOLUME_POINTS, 3))
-    numbers, place = np.arange(1, _VOLUME_POINTS + 1)[:, None], 1 / bases
-    while numbers.any():
-        numbers, digits = np.divmod(numbers, bases)
-        points += digits * place
-        place = place / bases
-    return points
+    return np.asarray(qmc.Halton(3, scramble=False).random(_VOLUME_POINTS + 1)[1:])

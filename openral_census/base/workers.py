@@ -1,12 +1,15 @@
 """What it takes to spread work over processes or machines; `runs` has the two ways."""
 
 import atexit
+import ctypes
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 ATTEMPTS = 2
+# From malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -34,3 +37,12 @@ def collect_garbage_rarely() -> None:
     """For a process of our own. Scanning numba's objects again and again costs half a second."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def reuse_freed_memory(most_spare_mb: int = 500) -> None:
+    """For a process of our own. glibc hands large blocks back, and taking them anew is slow."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        # MuJoCo compiles in threads, and glibc would keep a heap for each.
+        set_option(_M_ARENA_MAX, 1)
+        set_option(_M_MMAP_MAX, 0)
+        set_option(_M_TRIM_THRESHOLD, most_spare_mb * 1_000_000)

@@ -1,6 +1,5 @@
 """Workers on this machine."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -13,10 +12,14 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from openral_census.base.errors import InputError
-from openral_census.base.workers import ATTEMPTS, Answer, Item, Lost, collect_garbage_rarely
-
-# M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD in malloc.h.
-_MOST_HEAPS_OPTION, _MOST_MAPPINGS_OPTION, _MOST_SPARE_BYTES_OPTION = -8, -4, -1
+from openral_census.base.workers import (
+    ATTEMPTS,
+    Answer,
+    Item,
+    Lost,
+    collect_garbage_rarely,
+    reuse_freed_memory,
+)
 
 
 class LocalWorkers:
@@ -123,15 +126,6 @@ def _serve(pipe: Connection) -> None:
             except Exception as error:
                 answer = error
             pipe.send(answer)
-
-
-def reuse_freed_memory() -> None:
-    """For a process of our own. Taking each model's memory anew costs a tenth of a state's time."""
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        # MuJoCo compiles in threads, and glibc would keep a heap for each.
-        set_option(_MOST_HEAPS_OPTION, 1)
-        set_option(_MOST_MAPPINGS_OPTION, 0)
-        set_option(_MOST_SPARE_BYTES_OPTION, 500_000_000)
 
 
 def _exit_with_parent() -> None:

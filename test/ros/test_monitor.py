@@ -12,7 +12,7 @@ from openral_census import check_map, check_scene, read_run
 from openral_census.records.monitor_folder import read_lines
 from support.commands import census
 from support.data import require
-from support.forks import fork_census, fork_module
+from support.forks import fork_module
 from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.rig import manifest, write_yaml
 
@@ -145,7 +145,7 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
         deployment.do("refuse")
         deployment.do("load", state(shared, 47))
         started(*watch, env=deployment.environment, forked=True)
-        gate = started(
+        gate = census(
             "graph",
             "--monitor",
             "--once",
@@ -153,11 +153,9 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
             "2",
             cwd=tmp_path,
             env=deployment.environment,
-            forked=True,
         )
-        _, said = gate.communicate(60)
         peer.spin_until(lambda: stops() == ["initial_configuration", "unheard"])
-    assert (gate.returncode, "the kernel is latched (collision)" in said) == (2, True)
+    assert (gate.returncode, "the kernel is latched (collision)" in gate.stderr) == (2, True)
 
 
 @pytest.mark.waits
@@ -174,9 +172,8 @@ def test_the_gate_with_a_scene_gives_the_censuss_figures(shared, tmp_path, layou
     with StandIn() as deployment:
         deployment.do("load", state(shared, layout))
         gate = ("graph", state(shared, layout), "--monitor", "--once", "--json")
-        done = fork_census(*gate, cwd=tmp_path, env=deployment.environment)
-        printed, _ = done.communicate(180)
-    result, expected = json.loads(printed), check_scene(state(shared, layout))
+        done = census(*gate, cwd=tmp_path, env=deployment.environment)
+    result, expected = json.loads(done.stdout), check_scene(state(shared, layout))
     assert (done.returncode, result["verdict"], len(result["stops"])) == (code, verdict, code)
     assert result["min_m"] == {name: link["live_min_m"] for name, link in expected["links"].items()}
     for stop in result["stops"]:

@@ -14,13 +14,13 @@ HALF = ("run", "demo_fridge", "demo_sink")
 
 
 def census(*arguments, timeout=300, cwd=None, **options):
-    """Forked, which saves two seconds, unless any other of `subprocess`'s options is given."""
-    if options:
+    """Forked, which saves two seconds, unless a `subprocess` option other than `env` is given."""
+    if set(options) - {"env"}:
         command = [*COMMAND, *map(str, arguments)]
         return subprocess.run(
             command, capture_output=True, text=True, timeout=timeout, cwd=cwd, **options
         )
-    process = fork_census(*arguments, cwd=cwd)
+    process = fork_census(*arguments, cwd=cwd, **options)
     try:
         output, errors = process.communicate(timeout)
     finally:

@@ -13,6 +13,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from openral_census.base.errors import CensusError, InputError
+from openral_census.base.workers import reuse_freed_memory
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
@@ -33,11 +34,12 @@ from openral_census.ros.nodes import displays, messages
 from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.listening import Listener
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
-from openral_census.ros.nodes.raw import reuse_freed_memory
 
 _IDLE_S = 0.125
 _REFRESH_S = 0.25
 _DISPLAY_S = 0.5
+# Room for the buffers of a few grids.
+_SPARE_MB = 32
 _INCIDENTS_LATCHED = 256
 
 
@@ -153,7 +155,7 @@ class _Watcher:
 def watch_deployment(process: NodeProcess) -> int:
     if not process.parameters["out"]:
         raise InputError("out: the monitor's two nodes must be given the same folder")
-    reuse_freed_memory()
+    reuse_freed_memory(_SPARE_MB)
     _warm_up(process.setup)
     # Grids are saved into the folder, so it must first be stop_record's.
     opened = watch_json(process, protocol.FolderReady, protocol.FOLDER_READY)

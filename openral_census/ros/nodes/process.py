@@ -19,6 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from openral_census.base.errors import CensusError, describe
+from openral_census.base.workers import collect_garbage_rarely
 from openral_census.census.setup import load_setup
 from openral_census.ros.graph import GAVE_UP, INTERRUPTED
 from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
@@ -119,6 +120,7 @@ def ros_running(arguments: list[str] | None = None) -> Iterator[Condition]:
 
 def run_process(name: str, work: Callable[[Condition], int]) -> NoReturn:
     """Run `work` and exit with its code. It is told to end on a signal, or once it is an orphan."""
+    collect_garbage_rarely()
     parent = os.getppid()
     with ros_running() as is_signalled:
         try:

@@ -1,6 +1,5 @@
 """Messages that are taken from ROS as bytes, and read only as far as need be."""
 
-import ctypes
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +10,6 @@ from openral_census.base.errors import InputError
 
 _WORDS_SEARCHED = 128
 _WIDEST_ALIGNMENT = 8
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def read_message(raw: bytes, kind: type) -> Any:
@@ -40,9 +38,3 @@ def read_voxels(raw: bytes, kind: Any) -> Any:
             fields = {name: getattr(message, name) for name in kind.get_fields_and_field_types()}
             return SimpleNamespace(**fields | {"occupancy": memoryview(raw)[start : start + count]})
     return read_message(raw, kind)
-
-
-def reuse_freed_memory() -> None:
-    """glibc would hand each grid's buffers back, and faulting them in costs more than the check."""
-    for option, size in ((_M_MMAP_THRESHOLD, 16 << 20), (_M_TRIM_THRESHOLD, 32 << 20)):
-        ctypes.CDLL(None).mallopt(option, size)
