@@ -27,6 +27,7 @@ from openral_census.records.stop_record import Blame, CheckedStep
 
 AGREE_WITHIN_M = 1e-4
 _SAME_ORIGIN_M = 1e-4
+_SAME_POSITION = 1e-6
 _VOXEL = re.compile(r"voxel_(\d{1,18})")
 
 
@@ -60,6 +61,14 @@ class _Attempt:
     configuration: Configuration
     action: Action | None = None
     before: Sequence[Configuration] = ()
+
+    @property
+    def holds_still(self) -> bool:
+        """Whether the step that was refused is the measured pose."""
+        return not self.configuration.extra_margin_m and all(
+            abs(position - self.measured.get(name, np.inf)) <= _SAME_POSITION
+            for name, position in self.configuration.positions.items()
+        )
 
 
 def compare_with_kernel(evidence: dict[str, Any], held: Held, setup: Setup) -> Comparison:
@@ -183,20 +192,31 @@ class _Comparer:
         pose = attempt.measured if attempt else next(iter(self._held.poses), {})
         measured = self._judge(Configuration(MEASURED, pose), grid) if pose else None
         checked = self._judge(attempt.configuration, grid) if attempt else None
-        trips = self._trips(measured) if measured and self._is_mirrored else None
-        blame: Blame | None = None
         if self._step == MEASURED:
-            blame, measured = "measured_pose", checked or measured
-        elif (action and action.checks_the_measured) or trips is False:
-            blame = "command"
-        elif trips:
-            blame = "measured_pose"
+            measured = checked or measured
         step = CheckedStep(
             horizon_step=self._step,
             control_mode=action.mode if action else None,
             extra_margin_m=attempt.configuration.extra_margin_m if attempt else None,
         )
+        blame = self._blame(attempt, measured, checked)
         return replace(comparison, blame=blame, step=step, checked=checked, measured=measured)
+
+    def _blame(
+        self, attempt: _Attempt | None, measured: Verdict | None, checked: Verdict | None
+    ) -> Blame | None:
+        """By the kernel's own word if that tells, else by a mirror that explains the stop."""
+        if self._step == MEASURED:
+            return "measured_pose"
+        if attempt and attempt.action and attempt.action.checks_the_measured:
+            return "command"
+        if attempt and attempt.holds_still:
+            return "measured_pose"
+        if not (measured and self._is_mirrored) or (trips := self._trips(measured)) is None:
+            return None
+        if trips:
+            return "measured_pose"
+        return "command" if checked is None or self._trips(checked) else None
 
 
 class _Least(NamedTuple):

@@ -45,7 +45,10 @@ def replay_bag(
     from openral_census.monitor.recording import open_recording
 
     with open_recording(bag) as recording:
-        settings = _choose_topics(settings, recording.kinds, bag)
+        try:
+            settings = _choose_topics(settings, recording.kinds, bag)
+        except InputError as error:
+            raise InputError("; ".join([str(error), *recording.warnings])) from error
         with open_log(folder, setup, state, overwrite=overwrite) as log:
             return _Player(recording, setup, settings, log).play()
 

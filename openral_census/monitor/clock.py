@@ -8,7 +8,9 @@ _MOST_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
 _STILL_SENDING_S = 1.0
-_SIMULATED = "/clock"
+# With no clock, a stamp that is no further behind its sender's newest is merely late.
+_MOST_LATENESS_S = 1.0
+_SIMULATED, _SYSTEM = "/clock", "the system time"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,11 @@ class KernelClock:
         nearest = _nearest(readings, stamp_s)
         return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
 
+    def least_reset_s(self, stamp_s: float, now_s: float) -> float:
+        """How far stamps must jump back to show a reset. `/clock` shows its own."""
+        nearest = _nearest(self._readings(stamp_s, now_s), stamp_s) or ""
+        return {_SIMULATED: float("inf"), _SYSTEM: _MOST_SKEW_S}.get(nearest, _MOST_LATENESS_S)
+
     def mismatch(self, stamp_s: float, now_s: float) -> str | None:
         """Why a message with this stamp cannot be taken as current, if it cannot."""
         stamped = f"it is stamped {stamp_s:.1f} s"
@@ -89,7 +96,7 @@ class KernelClock:
         if self._system_time and not self._use_sim_time:
             system_s = self._system_time()
             if not self._is_recorded or abs(system_s - stamp_s) < _ANOTHER_CLOCK_S:
-                readings["the system time"] = system_s
+                readings[_SYSTEM] = system_s
         # With no clock, time is what the stamps say, and goes on though they freeze.
         carried = [
             sender.stamp_s + now_s - sender.since_s

@@ -1,5 +1,6 @@
 """What has happened since the last reset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from openral_census.kernel.checks.voxels import Minima
@@ -12,11 +13,23 @@ COOLDOWN_S = 0.5
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05
 _MOST_REASONS = 20
+# Time for discovery. A kernel that is found acting or latched within it was so already.
+JOINING_S = 2.0
+
+
+def has_moved(before: Mapping[str, float], after: Mapping[str, float]) -> bool:
+    return any(abs(after[name] - before[name]) > _MOVED for name in before.keys() & after.keys())
 
 
 @dataclass
 class Episode:
     number: int
+    is_first: bool = False
+    """Of this monitor."""
+    is_resumed: bool = False
+    """Whether it is the first of a monitor that carries on a folder."""
+    awaits_its_scene: bool = False
+    """The kernel was reset for it, and the scene may not have been yet."""
     has_inputs: bool = False
     actions: int = 0
     candidates: int = 0
@@ -25,7 +38,9 @@ class Episode:
     """When the monitor began, so that its start was not seen."""
     latched_at_s: float | None = None
     alarmed_at_s: float | None = None
-    """When the last E-stop came, or the last failure that one may follow."""
+    """When the last E-stop came, or the last failure that one follows."""
+    first_action: tuple[float, bool] | None = None
+    """When it came, and whether the kernel checked the measured pose for it."""
     warning: Incident | None = None
     start: Verdict | None = None
     """As last saved."""
@@ -36,12 +51,15 @@ class Episode:
     _first_pose: dict[str, float] = field(default_factory=dict)
 
     @property
-    def is_untouched(self) -> bool:
-        return not (self.has_inputs or self.actions or self.alarmed_at_s or self._reasons)
+    def has_met_the_kernel(self) -> bool:
+        return bool(self.actions or self.alarmed_at_s or self._reasons)
+
+    def is_joining(self, now_s: float) -> bool:
+        return self.is_first and now_s < JOINING_S
 
     def note_joints(self, positions: dict[str, float]) -> None:
-        for name, position in positions.items():
-            self.moved |= abs(position - self._first_pose.setdefault(name, position)) > _MOVED
+        self._first_pose = positions | self._first_pose
+        self.moved |= has_moved(self._first_pose, positions)
 
     def note_minima(self, minima: Minima) -> None:
         for link, pair in minima.links.items():
@@ -49,23 +67,32 @@ class Episode:
                 self.least_m[link] = min(pair.gap_m, self.least_m.get(link, pair.gap_m))
 
     def note_failure(self, failure: KernelFailure, stamp_s: float, now_s: float) -> bool:
-        """Whether it is new. A refusal that does not latch repeats with every action."""
-        if not failure.is_stale_input:
-            self.alarmed_at_s = now_s
+        """Whether it may be new. One that may latch cannot be told from a repeat until it has."""
+        if failure.may_latch:
+            return True
         is_news = failure.surely_latches and self.latched_at_s is None
+        if failure.surely_latches:
+            self.alarmed_at_s = now_s
         if is_news:
             self.latched_at_s, self._latching_stamp_s = now_s, stamp_s
-        is_one_too_many = failure.is_stale_input and len(self._reasons) >= _MOST_REASONS
-        if not is_news and (failure.reason in self._reasons or is_one_too_many):
+        if failure.is_stale_input and len(self._reasons) >= _MOST_REASONS:
             return False
-        self._reasons.add(failure.reason)
-        return True
+        return self.note_reason(failure.reason) or is_news
+
+    def note_reason(self, reason: str) -> bool:
+        """Whether it is new. A refusal that does not latch repeats with every action."""
+        is_new = reason not in self._reasons
+        self._reasons.add(reason)
+        return is_new
+
+    def note_latch(self, time_s: float) -> None:
+        self.alarmed_at_s = max(time_s, self.alarmed_at_s or 0.0)
+        self.latched_at_s = time_s if self.latched_at_s is None else self.latched_at_s
 
     def note_estop(self, now_s: float) -> bool:
         """Whether it is a stop of its own, and no part or repeat of the last."""
         follows = self.alarmed_at_s is not None and now_s - self.alarmed_at_s <= COOLDOWN_S
-        self.alarmed_at_s = now_s
-        self.latched_at_s = now_s if self.latched_at_s is None else self.latched_at_s
+        self.note_latch(now_s)
         return not follows
 
     def was_reset_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:

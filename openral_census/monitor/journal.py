@@ -1,24 +1,60 @@
 """What the mirror has seen and the recorder has yet to record, kept on disk through a kill."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
 from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import write_atomically
+from openral_census.monitor.episode import has_moved
 from openral_census.monitor.events import Incident, Start
 from openral_census.records.grid_file import SavedCheck, write_grid_file
 from openral_census.records.monitor_folder import GRIDS, PENDING, STARTS, numbers_in, read_stops
 from openral_census.records.record import FORMAT
+from openral_census.records.stop_record import StopRecord
 
 Event = TypeVar("Event", Incident, Start)
 
 _EVENT: TypeAdapter[Incident | Start] = TypeAdapter(Incident | Start)
+
+
+@dataclass(frozen=True)
+class RecordedLatch:
+    kind: str
+    pose: dict[str, float]
+
+    def may_be(self, kind: str, poses: list[dict[str, float]]) -> bool:
+        """Whether a latch that is found now may still be this one."""
+        return kind == self.kind and not any(has_moved(self.pose, pose) for pose in poses[:1])
+
+
+class _Known(NamedTuple):
+    stop_seq: int
+    episode: int
+    latch: RecordedLatch | None
+
+    @staticmethod
+    def of_record(stop: StopRecord) -> "_Known":
+        pose = (stop.measured or stop).joint_positions
+        return _Known(stop.stop_seq, stop.episode, _latch_of(stop, pose or {}))
+
+    @staticmethod
+    def of_incident(stop: Incident) -> "_Known":
+        return _Known(stop.stop_seq, stop.status.episode, _latch_of(stop, {}))
+
+
+def _latch_of(stop: StopRecord | Incident, pose: dict[str, float]) -> RecordedLatch | None:
+    if stop.source != "kernel" or stop.violation in ("stale_input", "advisory"):
+        return None
+    failure = stop.kernel
+    return RecordedLatch(
+        failure.kind if failure and failure.is_the_kernels else "external_estop", pose
+    )
 
 
 class Journal:
@@ -28,27 +64,18 @@ class Journal:
         self.folder = folder
         # First, since the recorder moves entries from here to the records.
         pending = [event for _, event in read_pending(folder)]
-        stops = [
-            (each.stop_seq, each.episode, each.source, each.violation)
-            for each in read_stops(folder)
-        ]
-        stops += [
-            (each.stop_seq, each.status.episode, each.source, each.violation)
-            for each in pending
-            if isinstance(each, Incident)
-        ]
+        stops = [_Known.of_record(record) for record in read_stops(folder)]
+        stops += [_Known.of_incident(each) for each in pending if isinstance(each, Incident)]
         episodes = [
             *numbers_in(folder / STARTS, ".json"),
             *(each.status.episode for each in pending),
-            *(episode for _, episode, _, _ in stops),
+            *(stop.episode for stop in stops),
         ]
         self.last_episode = max(episodes, default=0)
-        self.ended_latched = any(
-            (episode, source) == (self.last_episode, "kernel") and violation != "stale_input"
-            for _, episode, source, violation in stops
-        )
-        """Whether the last episode's records say why the kernel is latched, if it still is."""
-        self.stop_numbers = _after([seq for seq, *_ in stops])
+        latches = (stop.latch for stop in reversed(stops) if stop.episode == self.last_episode)
+        self.last_latch = next(filter(None, latches), None)
+        """What the last episode's records say latched the kernel."""
+        self.stop_numbers = _after([stop.stop_seq for stop in stops])
         self._entries = _after(numbers_in(folder / PENDING, ".json"))
         self._grids = _after(numbers_in(folder / GRIDS, ".json.gz"))
 

@@ -33,8 +33,9 @@ class Observer:
         self._setup, self._settings, self._clock, self._on_reset = setup, settings, clock, on_reset
         self._transforms = TransformTree()
         self._joint_topic = settings.joint_topic or topics.JOINT_STATES
-        self._strays: list[tuple[str, str, Any, float]] = []
-        self.resets = ResetWatch()
+        self._strays: list[tuple[str, tuple[str, str, Any, float]]] = []
+        """With their senders, in case they prove to be the first after a reset."""
+        self.resets = ResetWatch(clock)
         self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
         self.silences: dict[str, str] = {}
         """By topic, what the transport knows of why nothing may be arriving."""
@@ -57,14 +58,15 @@ class Observer:
             return
         timing = self.resets.timing(*stamped, now_s)
         if timing == "stray":
-            self._strays.append((topic, kind, message, now_s))
+            self._strays.append((stamped[0], (topic, kind, message, now_s)))
             return
-        strays, self._strays = self._strays, []
         if timing == "reset":
             self._on_reset(now_s)
             self._clock.restart()
-            for stray in strays:
+            strays, self._strays = self._strays, []
+            for _, stray in strays:
                 self._use(*stray)
+        self._strays = [each for each in self._strays if each[0] != stamped[0]]
         if stamped[1]:
             self._clock.note_stamp(*stamped, now_s)
         self._use(topic, kind, message, now_s)

@@ -8,17 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import yaml
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import MessageDefinition, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from openral_census.base.errors import InputError, describe
+from openral_census.base.files.reading import read_text
 from openral_census.monitor import recovery
 from openral_census.monitor.settings import OCTOMAP
 
 _METADATA = "metadata.yaml"
 _MOST_SPARE_BYTES = 64
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _IDL_SEPARATOR = "=" * 80 + "\nIDL: "
 _OCTOMAP_FIELDS = "std_msgs/Header header\nbool binary\nstring id\nfloat64 resolution\nint8[] data"
 
@@ -59,6 +62,11 @@ class Recording:
                 )
             if self._bag.suffix == ".bag":
                 return store.deserialize_ros1(raw, kind)
+            # Only the metadata says that each message is compressed, and it may be missing.
+            if raw[: len(_ZSTD_MAGIC)] == _ZSTD_MAGIC:
+                import zstandard
+
+                raw = zstandard.decompress(raw)
             # rclpy can serialise a few bytes too many, which ROS ignores and rosbags refuses.
             for spare in range(0, _MOST_SPARE_BYTES, 4):
                 with suppress(Exception):
@@ -74,14 +82,15 @@ def open_recording(bag: Path) -> Iterator[Recording]:
     with ExitStack() as stack:
         with _reading(bag):
             files = recovery.storage_files(bag) if bag.is_dir() else [bag]
-            has_metadata = (bag / _METADATA).is_file() and (bag / _METADATA).stat().st_size > 0
+            has_metadata = _is_described(bag / _METADATA, files)
             if bag.is_file() and bag.suffix == ".bag":
                 readers: list[Any] = [rosbag1.Reader(bag)]
             elif has_metadata and not any(map(recovery.needs_mending, files)):
                 readers = [rosbag2.Reader(bag)]
             else:
                 scratch = Path(stack.enter_context(TemporaryDirectory(prefix="openral_census_")))
-                copies = [recovery.readable(f, scratch / str(n)) for n, f in enumerate(files)]
+                written = [file for file in files if file.stat().st_size]
+                copies = [recovery.readable(f, scratch / str(n)) for n, f in enumerate(written)]
                 readers = [rosbag2.Reader(copy) for copy in copies]
             warnings = [
                 f"{file}: was not closed by its recorder; what was not yet written is missing"
@@ -89,6 +98,15 @@ def open_recording(bag: Path) -> Iterator[Recording]:
             ]
             opened = [stack.enter_context(reader) for reader in readers]
         yield Recording(bag, opened, warnings)
+
+
+def _is_described(metadata: Path, files: list[Path]) -> bool:
+    """A recorder writes its metadata at each split, so a killed one's lacks the last file."""
+    text = read_text(metadata) if metadata.is_file() else ""
+    if not (content := yaml.safe_load(text)):
+        return False
+    listed = content["rosbag2_bagfile_information"]["relative_file_paths"]
+    return {file.name for file in files} <= {Path(name).name for name in listed}
 
 
 @contextmanager

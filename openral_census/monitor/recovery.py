@@ -28,14 +28,14 @@ def storage_files(folder: Path) -> list[Path]:
 
 def is_cut_short(file: Path) -> bool:
     if file.suffix != ".mcap":
-        return False
+        return not file.stat().st_size
     with file.open("rb") as stream:
         stream.seek(max(len(_MCAP_MAGIC), file.stat().st_size - len(_MCAP_MAGIC)))
         return stream.read() != _MCAP_MAGIC
 
 
 def needs_mending(file: Path) -> bool:
-    if file.suffix != ".db3":
+    if file.suffix != ".db3" or is_cut_short(file):
         return is_cut_short(file)
     if any(journal.stat().st_size for journal in _journals_of(file)):
         return True

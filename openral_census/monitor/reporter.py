@@ -8,15 +8,13 @@ from openral_census.census.setup import Setup
 from openral_census.kernel.actions import MEASURED, Action
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.verdict import Verdict
-from openral_census.monitor.agreement import Comparison, Held, compare_with_kernel
+from openral_census.monitor.agreement import Comparison
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.events import Incident, Start, Status
 from openral_census.monitor.journal import Journal
 from openral_census.records.grid_file import SavedCheck
 from openral_census.records.record import BasePose
 from openral_census.records.stop_record import KernelFailure, MeasuredPose, Violation
-
-_MIRROR_PASSES = "the kernel refused this start state, though the mirror does not"
 
 
 @dataclass(frozen=True)
@@ -26,13 +24,24 @@ class Seen:
     odom_from_base: BasePose | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class HeardStop:
-    """A stop as things stood when it was first heard of. With no failure, it is a bare E-stop."""
+    """A stop as things stood when it was first heard of. With no failure, it is an E-stop."""
 
     seen: Seen
-    failure: KernelFailure | None = None
+    failure: KernelFailure | None
+    latched: bool | None
+    """None if nothing has shown whether it latched the kernel."""
     is_from_the_status: bool = False
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether its trigger has not come."""
+        return self.failure is None or self.is_from_the_status
+
+    @property
+    def is_advisory(self) -> bool:
+        return bool(self.failure and self.failure.kind == "collision" and self.latched is False)
 
 
 @dataclass(frozen=True)
@@ -68,37 +77,29 @@ class Reporter:
     def request(self, episode: Episode, seen: Seen) -> Incident:
         return self._add(self._incident(episode, seen, "on_demand", "request"), seen.verdict)
 
-    def stop(self, episode: Episode, stop: HeardStop, held: Held) -> None:
-        failure, seen, comparison = stop.failure, stop.seen, None
-        # A latched kernel passes no action, so one heard of since the stop was sent before it.
-        if episode.actions and not (failure and not failure.surely_latches):
-            seen = replace(seen, status=replace(seen.status, before_first_action=False))
-        if failure and failure.kind == "collision" and not stop.is_from_the_status:
-            comparison = compare_with_kernel(failure.evidence, held, self.setup)
-        is_first = comparison is not None and seen.status.before_first_action
+    def reset_after_warning(self, episode: Episode) -> None:
+        assert episode.warning is not None
+        text = "the scene was then reset, before any action"
+        self.announce(self.journal.add(replace(episode.warning, comparison=text)))
+
+    def stop(
+        self, episode: Episode, stop: HeardStop, comparison: Comparison | None, *, is_first: bool
+    ) -> None:
+        """`is_first` is whether it ended the episode at its first action."""
+        seen = stop.seen
         on_the_start = is_first and comparison is not None and comparison.blame != "command"
-        violation = "unheard" if stop.is_from_the_status else _violation(failure, on_the_start)
         # The kernel's word on the start state replaces the mirror's warning of it.
         confirmed = episode.warning.stop_seq if on_the_start and episode.warning else None
         checked = replace(seen, verdict=(comparison and comparison.checked) or seen.verdict)
+        violation = _violation(stop, on_the_start)
         incident = self._incident(episode, checked, violation, "kernel", confirmed)
-        self._add(replace(incident, kernel=failure, **_findings(comparison)), checked.verdict)
-        if is_first and comparison and not episode.start_is_final:
-            self._start_as_the_kernel_saw_it(episode, seen, comparison)
+        self._add(replace(incident, kernel=stop.failure, **_findings(comparison)), checked.verdict)
 
     def check_of(self, verdict: Verdict, extra_margin_m: float = 0.0) -> SavedCheck | None:
         """None unless there is a grid, and every joint that moves a shape."""
         grid, joints = verdict.grid_on(LIVE), verdict.joint_positions
         has_joints = all(joint.name in joints for joint in self.setup.model.joints)
         return SavedCheck(grid, joints, extra_margin_m) if grid and has_joints else None
-
-    def _start_as_the_kernel_saw_it(
-        self, episode: Episode, seen: Seen, comparison: Comparison
-    ) -> None:
-        refused, verdict = comparison.blame == "measured_pose", comparison.measured or seen.verdict
-        warnings = (_MIRROR_PASSES,) if refused and verdict.outcome != "stop" else ()
-        self.start(episode, replace(seen, verdict=verdict), refused=refused, warnings=warnings)
-        episode.start_is_final = True
 
     def _incident(
         self,
@@ -149,9 +150,13 @@ def _findings(comparison: Comparison | None) -> dict[str, Any]:
     }
 
 
-def _violation(failure: KernelFailure | None, on_the_start: bool) -> Violation:
-    if failure is None:
+def _violation(stop: HeardStop, on_the_start: bool) -> Violation:
+    if (failure := stop.failure) is None:
         return "external_estop"
+    if stop.is_from_the_status:
+        return "unheard"
+    if stop.is_advisory:
+        return "advisory"
     if failure.is_world_collision:
         return "initial_configuration" if on_the_start else "during_episode"
     if failure.is_self_collision:

@@ -2,11 +2,10 @@
 
 from typing import Literal
 
+from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.settings import CLOCK
 
 _LEAST_CLOCK_JUMP_S = 0.05
-# A stamp that is no further behind its sender's newest is merely late.
-_MOST_LATENESS_S = 1.0
 _STRAYS_THAT_CONVINCE = 3
 _SILENCE_S = 10.0
 _IN_FLIGHT_S = 1.0
@@ -15,12 +14,13 @@ Timing = Literal["current", "stray", "reset"]
 
 
 class ResetWatch:
-    def __init__(self) -> None:
+    def __init__(self, clock: KernelClock) -> None:
+        self._clock = clock
         self._stamps: dict[str, tuple[float, ...]] = {}
         self._strays: list[str] = []
         self._heard_s: float | None = None
         self._was_silent = False
-        self._old_after_s = self._old_until_s = 0.0
+        self._old_after_s = self._old_before_s = self._old_until_s = 0.0
 
     def hear(self, now_s: float) -> None:
         """Of any message that only a running deployment sends."""
@@ -29,7 +29,7 @@ class ResetWatch:
 
     def is_from_before_a_reset(self, stamp_s: float, now_s: float) -> bool:
         """Topics are not ordered among themselves, so such a message can come just after one."""
-        return now_s < self._old_until_s and stamp_s > self._old_after_s
+        return now_s < self._old_until_s and self._old_after_s < stamp_s < self._old_before_s
 
     def timing(self, sender: str, stamp_s: float, now_s: float) -> Timing:
         """A stray is far behind its sender's newest. It takes several to show a reset."""
@@ -43,13 +43,14 @@ class ResetWatch:
         )
         if sender == CLOCK:
             is_reset |= behind_s > _LEAST_CLOCK_JUMP_S
-        elif stamp_s and behind_s > _MOST_LATENESS_S and not is_reset:
-            self._strays.append(sender)
-            if len(set(self._strays)) == 1 and len(self._strays) < _STRAYS_THAT_CONVINCE:
+        elif stamp_s and behind_s > 0 and not is_reset:
+            is_reset = behind_s > self._clock.least_reset_s(stamp_s, now_s)
+            if is_reset and len(self._strays) + 1 < _STRAYS_THAT_CONVINCE:
+                self._strays.append(sender)
                 return "stray"
-            is_reset = True
-        self._strays.clear()
+        self._strays = [other for other in self._strays if other != sender and not is_reset]
         if is_reset:
+            self._old_before_s = newest_s + _SILENCE_S
             self._stamps, last = {}, ()
             self._old_after_s = stamp_s + behind_s / 2
             self._old_until_s = now_s + min(_IN_FLIGHT_S, behind_s / 4)

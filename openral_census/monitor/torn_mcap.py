@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from io import BytesIO
+from io import SEEK_CUR, SEEK_END, BytesIO
 from pathlib import Path
+from struct import Struct
 from typing import BinaryIO
 
 from mcap.exceptions import EndOfFile
+from mcap.opcode import Opcode
 from mcap.records import Channel, McapRecord, Message, Schema
-from mcap.stream_reader import StreamReader
+from mcap.stream_reader import MAGIC_SIZE, StreamReader
 from mcap.writer import CompressionType, Writer
+
+_RECORD_HEAD = Struct("<BQ")
+# Only the length of the compression's name is read. With none, the records follow.
+_CHUNK_HEAD = Struct("<28xI8x")
 
 
 def copy_whole_messages(file: Path, copy: Path) -> None:
@@ -40,6 +46,20 @@ def copy_whole_messages(file: Path, copy: Path) -> None:
 def _records_until_the_tear(source: BinaryIO) -> Iterator[McapRecord]:
     with suppress(EndOfFile):
         yield from StreamReader(_WholeReads(source)).records
+    with suppress(EndOfFile):
+        if _enter_a_torn_plain_chunk(whole := _WholeReads(source), source):
+            yield from StreamReader(whole, skip_magic=True).records
+
+
+def _enter_a_torn_plain_chunk(whole: "_WholeReads", source: BinaryIO) -> bool:
+    """The library reads a chunk whole or not at all, but uncompressed it is just records."""
+    size, _ = source.seek(0, SEEK_END), source.seek(MAGIC_SIZE)
+    while True:
+        opcode, length = _RECORD_HEAD.unpack(whole.read(_RECORD_HEAD.size))
+        if source.tell() + length > size:
+            break
+        source.seek(length, SEEK_CUR)
+    return opcode == Opcode.CHUNK and _CHUNK_HEAD.unpack(whole.read(_CHUNK_HEAD.size)) == (0,)
 
 
 class _WholeReads(BytesIO):

@@ -14,8 +14,10 @@ _OPENINGS: dict[Violation, str] = {
     "other_failure": "the kernel refused an action for a reason other than a collision",
     "external_estop": "an E-stop came with no failure from the kernel",
     "unheard": "the kernel is latched, by a stop that the monitor did not hear",
+    "advisory": "the kernel dropped an action for a held object's graze, and did not latch",
     "on_demand": "saved on request",
 }
+_ON_THE_WORLD = ("initial_configuration", "during_episode")
 _AGREEMENT = {True: "they agree", False: "THEY DISAGREE", None: "not compared"}
 
 
@@ -37,8 +39,11 @@ def _opening(record: StopRecord, comparison: str | None) -> str:
         return f"the mirror warned of this start state, but {comparison}"
     if record.source == "mirror":
         return "the kernel will refuse this start state at the first command"
-    if record.violation == "during_episode" and record.before_first_action:
+    is_of_a_command = record.step is not None and record.blame != "measured_pose"
+    if is_of_a_command and record.before_first_action and record.violation in _ON_THE_WORLD:
         return "the kernel refused the first command"
+    if record.violation == "other_failure" and record.kernel and not record.kernel.is_the_kernels:
+        return "a failure was reported by something other than the kernel"
     return _OPENINGS[record.violation]
 
 
@@ -50,9 +55,9 @@ def _blame(record: StopRecord) -> Iterator[str]:
     if record.blame == "command":
         yield f"the command is to blame, {where}"
     elif record.blame:
-        yield f"it stopped {where}, but the measured pose trips too and is to blame"
+        yield f"it stopped {where}, but the measured pose is refused too and is to blame"
     else:
-        yield f"it stopped {where}, and whether the measured pose trips too is not known"
+        yield f"it stopped {where}, and whether the measured pose is to blame is not known"
 
 
 def _figures(record: StopRecord, comparison: str | None) -> Iterator[str]:

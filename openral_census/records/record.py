@@ -116,6 +116,12 @@ class Record(StateId):
         return self.verdict == "stop"
 
     @property
+    def stops_unmirrored(self) -> bool:
+        """Whether a deployment's kernel refused what the mirror does not, such as a payload."""
+        on_a_grid = any(grid and grid.stops for grid in (self.ideal, self.live))
+        return self.stops and not (on_a_grid or self.self_stop)
+
+    @property
     def lacks_an_answer(self) -> bool:
         """A stop or a contact stands though a map gave no answer, but the census has a hole."""
         return self.verdict == "unknown" or self.status != "ok"

@@ -118,7 +118,9 @@ class Run:
 
 def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:
     """A run's folder, or a monitor's, whose states are the starts of its episodes."""
-    if not monitor_folder.is_monitors(folder):
+    # A run that overwrites a monitor's folder leaves its stops there.
+    is_a_run = (folder / INPUTS).is_file() and not (folder / monitor_folder.INPUTS).is_file()
+    if is_a_run or not monitor_folder.is_monitors(folder):
         return Run(folder, read_inputs(folder), tuple(kept(r) for r, _ in read_records(folder)))
     if not (file := folder / monitor_folder.INPUTS).is_file():
         raise InputError(

@@ -24,6 +24,7 @@ Violation = Literal[
     "other_failure",
     "external_estop",
     "unheard",
+    "advisory",
     "on_demand",
 ]
 Blame = Literal["measured_pose", "command"]
@@ -59,6 +60,11 @@ class KernelFailure:
         """A held object's collision may be advisory, and then no E-stop follows."""
         is_held = str(self.evidence.get("link_a")).startswith("attached:")
         return self.is_the_kernels and not (self.is_stale_input or is_held)
+
+    @property
+    def may_latch(self) -> bool:
+        """Only an E-stop or the status tells whether it did."""
+        return not (self.surely_latches or self.is_stale_input)
 
     @property
     def reason(self) -> str:

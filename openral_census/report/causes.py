@@ -154,6 +154,8 @@ def story(record: Record) -> list[str]:
 
 
 def _self_story(record: Record) -> list[str]:
+    if record.stops_unmirrored:
+        return ["The deployment's kernel refused this state, though the mirror does not."]
     if record.verdict == "contact":
         return [
             "The kernel passes this state, but it is not clear: "
@@ -176,6 +178,7 @@ def _map_story(record: Record) -> list[str]:
     name = live.dominant_link
     margin = f"{record.margin_m * 1000:g} mm"
     subject = "That apart, it" if record.self_stop else "The kernel"
+    subject = "The mirror" if record.stops_unmirrored else subject
     opening = (
         f"{subject} {'stops' if record.stops_on_cells(live) else 'passes'} this state on the live "
         "map: its least "

@@ -10,7 +10,7 @@ from openral_census.base.tables import Table
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Inputs, Run
 from openral_census.report.outcome import GRIDS, stops_on, verdict_on
-from openral_census.report.wording import verdict_text
+from openral_census.report.wording import UNMIRRORED, verdict_text
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,7 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
         changed = ["added" if key in planned[1] else "removed"]
         if key in shared:
             changed = list(dict.fromkeys(_changes(before, after, tolerance_m)))
-        new_stop = after is not None and any(
-            stops_on(after, grid) and not (before and stops_on(before, grid)) for grid in GRIDS
-        )
+        new_stop = after is not None and _is_new_stop(before, after)
         if changed:
             old_side, new_side = (
                 Side(r.verdict, r.ideal, r.live) if r else None for r in (before, after)
@@ -83,6 +81,11 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
     old, new = (dict(_flat("", _settings(run.inputs))) for run in (first, second))
     inputs = [InputChange(n, old.get(n), new.get(n)) for n in old | new if old.get(n) != new.get(n)]
     return Difference(inputs, len(shared), len(edited), changes)
+
+
+def _is_new_stop(before: Record | None, after: Record) -> bool:
+    on_a_grid = (stops_on(after, g) and not (before and stops_on(before, g)) for g in GRIDS)
+    return any(on_a_grid) or (after.stops and not (before and before.stops))
 
 
 def _is_known(record: Record) -> bool:
@@ -162,6 +165,9 @@ def states_table(difference: Difference) -> Table:
 def _text(outcome: Side | None, grid: str) -> str:
     if outcome is None:
         return "not measured"
+    stops_on_a_grid = any(each and each.stops for each in (outcome.ideal, outcome.live))
+    if outcome.verdict == "stop" and grid == "live" and not stops_on_a_grid:
+        return UNMIRRORED
     verdict = outcome.ideal if grid == "ideal" else outcome.live
     details = (verdict.classification, verdict.cause) if verdict else ()
     return ", ".join([verdict_text(verdict), *filter(None, details)])

@@ -9,7 +9,7 @@ from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
 from openral_census.report.causes import story
 from openral_census.report.gate import conditions_met
-from openral_census.report.wording import self_text, verdict_text
+from openral_census.report.wording import live_text, self_text, verdict_text
 
 
 def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
@@ -43,7 +43,7 @@ def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]
     elif met := conditions_met(record, conditions) if conditions else _unless_clear(record):
         itself = f"against itself: {self_text(record.self_stop)}; " if record.self_stop else ""
         summary = printable(
-            f"{itself}live: {verdict_text(record.live)}; ideal: {verdict_text(record.ideal)}"
+            f"{itself}live: {live_text(record)}; ideal: {verdict_text(record.ideal)}"
         )
         failure = SubElement(case, "failure", type=",".join(met), message=summary)
         failure.text = "\n".join(map(printable, story(record)))

@@ -9,7 +9,7 @@ from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.record import LinkRecord, Record
 from openral_census.report.causes import cause_label
 from openral_census.report.outcome import GridName, by_scene, stops_only_on, verdict_on
-from openral_census.report.wording import certified_text, verdict_text
+from openral_census.report.wording import certified_text, live_text, verdict_text
 
 _MOST_BODIES_SHOWN = 3
 
@@ -112,12 +112,12 @@ def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ..
         link = LinkRecord(**vars(itself.meshes), budget_m=itself.budget_m)
     verdicts = (("ideal", record.ideal), ("live", record.live))
     classes = {grid: str(v.classification or NOT_MEASURED) for grid, v in verdicts if v and v.stops}
-    differ = len(set(classes.values())) > 1
+    differ, one = len(set(classes.values())) > 1, next(iter(classes.values()), NOT_MEASURED)
     return (
         names[record.key],
-        verdict_text(record.ideal),
-        verdict_text(record.live),
-        ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else classes.popitem()[1],
+        verdict_text(record.ideal) if record.episode is None else NOT_MEASURED,
+        live_text(record),
+        ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else one,
         _cause(record),
         millimetres(link.sampled_gap_m),
         certified_text(link),

@@ -1,9 +1,11 @@
 """How gaps and verdicts are worded."""
 
 from openral_census.base.tables import millimetres
-from openral_census.records.record import GridVerdict, SelfCollision
+from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
+
+UNMIRRORED = "stop, by the kernel alone"
 
 
 def certified_text(gaps: Gaps) -> str:
@@ -38,3 +40,7 @@ def verdict_text(verdict: GridVerdict | None) -> str:
     if verdict.dominant_link is None:
         return word if verdict.stops else f"{word}, no occupied cell"
     return f"{word}, {verdict.dominant_link} {millimetres(verdict.kernel_min_m, signed=True)}"
+
+
+def live_text(record: Record) -> str:
+    return UNMIRRORED if record.stops_unmirrored else verdict_text(record.live)

@@ -17,6 +17,7 @@ from openral_census.base.files.writing import (
 )
 from openral_census.base.state_id import StateId
 from openral_census.mapping.camera import depth_cameras
+from openral_census.records import monitor_folder
 from openral_census.records.record import Record
 from openral_census.records.run_folder import (
     CAPTURES,
@@ -109,7 +110,8 @@ def _remove_run(folder: Path, plan: Plan) -> None:
                 file.unlink()
                 with suppress(OSError):
                     file.parent.rmdir()
-    for name in (RECORDS, *REPORTS):
+    # A monitor's stops stay, but the folder is no longer read as a monitor's.
+    for name in (RECORDS, *REPORTS, monitor_folder.INPUTS):
         (folder / name).unlink(missing_ok=True)
 
 

@@ -111,3 +111,20 @@ def test_a_warning_admits_that_an_action_passed(bench, traffic, agrees, said):
         agrees,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("turn", "changes", "blame", "start"),
+    [
+        (0.0, {}, "measured_pose", "stop"),
+        (0.1, {}, None, "unknown"),
+        (0.1, {"link_a": "attached:cup"}, None, "unknown"),
+    ],
+    ids=["told to hold still", "the mirror passes both", "not mirrored"],
+)
+def test_a_stop_that_the_mirror_cannot_explain_leaves_no_clear_start(
+    bench, turn, changes, blame, start
+):
+    candidate = CANDIDATE_ACTION, action(POSITION, [turn])
+    bench.send(STILL, NEAR, candidate, collision(3, horizon_step=0, **changes), ESTOP)
+    assert (bench.summary("blame"), bench.starts[0]["verdict"]) == ([(blame,)], start)

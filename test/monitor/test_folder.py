@@ -14,6 +14,7 @@ from openral_census.monitor.log import open_log
 from openral_census.monitor.settings import ESTOP, SAFE_ACTION
 from openral_census.records.monitor_folder import read_lines, read_stops
 from openral_census.scenes.state import State
+from support.commands import census
 from support.rig import manifest, mjcf, wall, write_yaml
 from support.traffic import Bench, collision, joint_state, safety_status, voxels
 
@@ -51,6 +52,41 @@ def test_a_verdict_that_comes_after_the_robot_has_acted_is_no_start_state(tmp_pa
     bench.wait(0.5)
     assert bench.send(FAR).verdict == "clear"
     assert [(start["verdict"], start["capture"]) for start in bench.starts] == [("unknown", None)]
+
+
+def test_a_clear_that_has_gone_stale_by_the_first_action_is_no_start_state(tmp_path):
+    bench = Bench(tmp_path)
+    bench.send(STILL, FAR)
+    bench.wait(3)
+    bench.send(joint_state(swivel=0.7), SAFE_ACTION)
+    assert [(start["verdict"], start["capture"]) for start in bench.starts] == [("unknown", None)]
+
+
+def test_a_start_that_only_the_kernel_refuses_is_a_stop_in_every_report(tmp_path):
+    folders = []
+    for name, answer in (("a", SAFE_ACTION), ("b", collision(link_a="attached:cup"))):
+        (tmp_path / name).mkdir()
+        bench = Bench(tmp_path / name)
+        bench.send(STILL, FAR, answer)
+        bench.monitor.finish()
+        folders.append(bench.folder)
+    assert census("report", folders[1]).returncode == 0
+    assert "stop, by the kernel alone" in (folders[1] / "report.md").read_text()
+    done = census("diff", *folders)
+    assert (done.returncode, "NEW STOP" in done.stdout, "kernel alone" in done.stdout) == (
+        1,
+        True,
+        True,
+    )
+
+
+def test_a_run_that_overwrites_a_monitors_folder_is_read_as_a_run(tmp_path):
+    bench = Bench(tmp_path)
+    bench.send(STILL, FAR)
+    (tmp_path / "s.xml").write_text(mjcf(wall(0.001)))
+    flags = ("--robot", tmp_path / "rig.yaml", "--out", bench.folder, "--jobs", 1, "--overwrite")
+    assert census("run", tmp_path / "s.xml", *flags, "--fail-on", "stop").returncode == 1
+    assert [(each["scene"], each["verdict"]) for each in read_run(bench.folder)] == [("s", "stop")]
 
 
 @pytest.mark.parametrize(("gap_m", "verdict"), [(0.05, "clear"), (-0.01, "contact")])
@@ -93,8 +129,14 @@ def test_a_restart_keeps_every_stop_even_one_that_was_not_yet_recorded(tmp_path)
         ((), (SAFE_ACTION,), []),
         ((), (safety_status(True),), ["unheard"]),
         ((collision(),), (safety_status(True),), ["during_episode"]),
+        ((collision(),), (safety_status(True, 106),), ["during_episode", "unheard"]),
+        (
+            (joint_state(swivel=0.5), collision()),
+            (safety_status(True),),
+            ["during_episode", "unheard"],
+        ),
     ],
-    ids=["still acting", "stopped meanwhile", "stopped before"],
+    ids=["still acting", "stopped meanwhile", "before", "again otherwise", "again elsewhere"],
 )
 def test_a_restart_in_the_middle_of_an_episode_invents_no_start(
     tmp_path, before, after, violations

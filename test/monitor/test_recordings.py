@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import zstandard
-from rosbags.rosbag2 import StoragePlugin
+from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from openral_census.records.monitor_folder import read_summary
 from openral_census.scenes.state import State
@@ -113,6 +113,25 @@ def test_split_files_with_no_metadata_are_read_in_order_though_the_last_is_torn(
         "run_11.mcap",
         "run_12.mcap",
     ]
+
+
+def test_files_that_the_metadata_does_not_list_yet_are_read(tmp_path, replay):
+    bag = write_bag(tmp_path / "bag", traffic(10), storage=StoragePlugin.SQLITE3)
+    later = write_bag(tmp_path / "later", traffic(2, 1001), storage=StoragePlugin.SQLITE3)
+    next(later.glob("*.db3")).rename(bag / "bag_1.db3")
+    (bag / "bag_2.db3").touch()
+    result, _, last = replay(bag)
+    assert (last["verdict"], len(result.warnings)) == ("stop", 1)
+
+
+def test_a_torn_chunk_of_messages_that_are_compressed_one_by_one(tmp_path, replay):
+    entries = [*traffic(10), *traffic(2, 1001)]
+    bag = write_bag(tmp_path / "bag", entries, compression=CompressionMode.MESSAGE)
+    (bag / "metadata.yaml").unlink()
+    content = (file := next(bag.glob("*.mcap"))).read_bytes()
+    file.write_bytes(content[: content.rindex(zstandard.FRAME_HEADER) + 9])
+    _, _, last = replay(bag)
+    assert (last["verdict"], last["frames_used"]) == ("stop", 11)
 
 
 def test_a_type_whose_definition_the_recorder_did_not_find_spoils_no_other(tmp_path, replay):

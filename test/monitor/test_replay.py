@@ -70,7 +70,7 @@ def test_bad_recordings_and_folders_get_one_line(tmp_path, replay):
     file.write_bytes(file.read_bytes()[:900])
     for arguments, cause in (
         (["gone"], "gone: no such file"),
-        ([cut], "cannot be read as a rosbag2"),
+        ([cut], "was not closed by its recorder"),
         (["rig.yaml"], "cannot be read as a rosbag2"),
         ([good, "--map-topic", "/x"], "valid: /openral/world_voxels"),
         ([good, "--out", good], "is not empty"),

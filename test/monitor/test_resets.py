@@ -2,9 +2,11 @@
 
 import pytest
 
+from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.settings import ESTOP, SAFE_ACTION, TF
 from support.traffic import (
     Bench,
+    action,
     clock,
     collision,
     failure,
@@ -34,7 +36,7 @@ def test_a_late_or_wild_stamp_begins_no_episode(bench, stamps):
 
 
 def test_stamps_that_all_start_again_do_and_lose_nothing(bench):
-    status = bench.send(*inputs(40), SAFE_ACTION, *inputs(0.1, cell=2))
+    status = bench.send(*inputs(40), SAFE_ACTION, *inputs(0.1, cell=2), inputs(0.2)[0])
     assert (status.episode, status.verdict) == (2, "stop")
     assert [start["verdict"] for start in bench.starts] == ["clear", "stop"]
 
@@ -120,3 +122,60 @@ def test_once_the_hal_speaks_the_vendors_joints_are_not_read(bench):
     assert bench.send(hal, joint_state(swivel=0.7)).min_m["head"] == pytest.approx(0.024)
     bench.wait(1.1)
     assert "/openral_hal_rig/joint_states: swivel is stale" in bench.send(*inputs()).reason
+
+
+@pytest.mark.parametrize(("time", "late_s"), [("simulated", 30), ("system", 3)])
+def test_a_backlog_of_every_sender_is_no_reset_where_a_clock_tells_the_time(tmp_path, time, late_s):
+    bench = Bench(tmp_path, clock=KernelClock(lambda: 40.0 if time == "system" else 1.8e9))
+    bench.send(*[clock(40)] * (time == "simulated"), *inputs(39.9), *inputs(40), SAFE_ACTION)
+    bench.send(*inputs(40 - late_s), *inputs(40.1 - late_s))
+    status = bench.send(*inputs(40.1))
+    assert (status.episode, status.verdict, status.before_first_action) == (1, "clear", False)
+
+
+def test_a_sender_with_no_stamps_hides_no_reset(bench):
+    bench.send(voxels([10], 39.9), voxels([10], 40), SAFE_ACTION)
+    for time_s in (0.1, 0.2, 0.3):
+        status = bench.send(voxels([2], time_s), joint_state(swivel=0.0))
+    assert (status.episode, status.verdict) == (2, "stop")
+
+
+def test_a_kernel_that_is_reset_before_its_scene_begins_one_episode(bench):
+    bench.send(clock(40), *inputs(40), SAFE_ACTION, *inputs(40, cell=2), collision())
+    bench.send(safety_status(True), safety_status(False), *inputs(40.1, cell=2))
+    bench.send(clock(0.1), *inputs(0.1), SAFE_ACTION)
+    assert [start["verdict"] for start in bench.starts] == ["clear", "clear"]
+    assert "the scene was then reset" in bench.stops[1]["detail"]
+
+
+def test_an_action_from_before_a_reset_is_not_the_first_after_it(bench):
+    bench.send(clock(40), *inputs(40), SAFE_ACTION, clock(0.1))
+    bench.send((SAFE_ACTION, action(0, [0.0], time_s=40)), *inputs(0.1, cell=2), collision())
+    assert bench.summary("episode", "violation") == [(2, "initial_configuration")]
+
+
+@pytest.mark.parametrize("order", [(failure(7), ESTOP), (ESTOP, failure(7))])
+def test_a_person_who_stops_the_robot_twice_in_one_way_makes_two_stops(bench, order):
+    for traffic in (order, order, (failure(7),)):
+        bench.send(*inputs(), *traffic)
+        bench.wait(1)
+    assert [stop["kernel"]["kind"] for stop in bench.stops] == ["human"] * 2
+    assert "other than the kernel" in bench.stops[0]["detail"]
+
+
+@pytest.mark.parametrize("apart_s", [0.01, 0.3])
+def test_advisories_are_one_record_and_the_one_that_latches_is_another(bench, apart_s):
+    bench.send(safety_status(False), *inputs(), SAFE_ACTION)
+    for gap_m in (-0.001, -0.002, -0.002, -0.002):
+        bench.wait(apart_s)
+        bench.send(collision(gap_m=gap_m, link_a="attached:cup"))
+    bench.send(ESTOP, safety_status(True))
+    assert bench.summary("violation") == [("advisory",), ("during_episode",)]
+
+
+@pytest.mark.parametrize(
+    ("then", "violation"), [((), "during_episode"), ((SAFE_ACTION,), "advisory")]
+)
+def test_with_no_status_only_the_next_action_shows_an_advisory(bench, then, violation):
+    bench.send(*inputs(), SAFE_ACTION, collision(link_a="attached:cup"), *then)
+    assert bench.summary("violation") == [(violation,)]

@@ -7,10 +7,13 @@ from importlib.util import find_spec
 
 import pytest
 
+from openral_census.records.run_folder import load_run
+from openral_census.report.document import write_report
 from support.commands import census, read_records
 from support.data import ROOT, require
 from support.rig import BACKDROP, wall
 from support.rig_runs import run_rigs
+from support.traffic import Bench, collision, joint_state, voxels
 
 FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -183,3 +186,12 @@ def test_a_self_stop_a_capsules_stop_and_a_contact_are_each_shown(arm_run, open_
         choose(page, f"arm layout {layout}")
         assert text in page.inner_text("#state")
         assert traces(page, "slice")["its shape"] > 4
+
+
+def test_a_monitors_start_that_only_its_kernel_refused(open_report, tmp_path):
+    bench = Bench(tmp_path)
+    bench.send(joint_state(swivel=0.0), voxels([10]), collision(link_a="attached:cup"))
+    bench.monitor.finish()
+    page = open_report(write_report(load_run(bench.folder)).parent)
+    assert page.locator(".tile").get_attribute("title").endswith(": live stop")
+    assert "The deployment's kernel refused" in page.inner_text("#story")

@@ -1,19 +1,34 @@
-import os
 import random
+import tempfile
+from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+from filelock import FileLock, Timeout
 
 from support.data import ROOT, require
 from support.forks import fork_census
 
 
+@pytest.fixture(scope="session")
+def own_domain():
+    """One that no other test process on this machine has, and not `deploy sim`'s."""
+    # Domains over 101 use ports that the kernel also hands out.
+    for domain in random.sample(range(20, 77), 57):
+        lock = FileLock(Path(tempfile.gettempdir(), f"openral_census_domain_{domain}"), mode=0o666)
+        with suppress(Timeout, PermissionError):
+            lock.acquire(blocking=False)
+            break
+    yield domain
+    lock.release()
+
+
 @pytest.fixture(autouse=True)
-def private_loopback_domain(monkeypatch):
+def private_loopback_domain(monkeypatch, own_domain):
     """For this process and every one that it starts."""
     require(find_spec("rclpy"), "rclpy")
-    # Domains over 101 use ports that the kernel also hands out.
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(random.Random(os.getpid()).randint(20, 100)))
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(own_domain))
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SYSTEM_DEFAULT")
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(ROOT / "test/support/loopback.xml"))
     monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_fastrtps_cpp")

@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from openral_census import read_run
@@ -132,9 +132,12 @@ def replayed(bag, out, robot, profile=None, *, state=None, **settings):
     return result, read_lines(out / STOPS), read_lines(out / CLEARANCE)[-1]
 
 
-def write_bag(path, entries, *, store=STORE, storage=StoragePlugin.MCAP):
+def write_bag(path, entries, *, store=STORE, storage=StoragePlugin.MCAP, compression=None):
     """Each entry is the time of recording, a topic and a message."""
-    with Writer(path, version=9, storage_plugin=storage) as writer:
+    writer = Writer(path, version=9, storage_plugin=storage)
+    if compression:
+        writer.set_compression(compression, CompressionFormat.ZSTD)
+    with writer:
         connections = {}
         for time_s, topic, message in entries:
             kind = message.__msgtype__

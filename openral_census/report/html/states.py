@@ -6,7 +6,7 @@ from typing import Any
 
 from openral_census.base.errors import printable
 from openral_census.base.state_id import titled
-from openral_census.base.tables import Table, millimetres
+from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.record import GridVerdict, LinkRecord, Record
 from openral_census.records.repair import Repair
 from openral_census.records.run_record import RunRecord
@@ -29,13 +29,16 @@ class Listing:
     scene: str
     tile: int | None
     label: str
-    marks: list[str]
+    marks: dict[str, str]
+    """By grid."""
     tags: list[str]
     row: list[object]
 
 
 def listing_of(number: int, record: Record, layout: str) -> Listing:
-    marks = [_mark(verdict) for verdict in (record.ideal, record.live)]
+    # A deployment has no ideal grid.
+    marks = {"ideal": _mark(record.ideal)} if record.episode is None else {}
+    marks["live"] = "stop" if record.stops_unmirrored else _mark(record.live)
     tile, label = record.episode or record.layout, f"{record.scene} {titled(record, layout)}"
     return Listing(number, record.scene, tile, label, marks, _tags(record), _row(record, layout))
 
@@ -67,11 +70,10 @@ def _tags(record: Record) -> list[str]:
 def _row(record: Record, layout: str) -> list[object]:
     live, link = record.live, record.links.get(record.telling_link or "", LinkRecord())
     row: list[object] = [record.scene, layout]
-    for verdict in (record.ideal, live):
-        row += [
-            grid_word(verdict),
-            millimetres(verdict.kernel_min_m if verdict else None, signed=True),
-        ]
+    ideal_word = grid_word(record.ideal) if record.episode is None else NOT_MEASURED
+    live_word = "stop" if record.stops_unmirrored else grid_word(live)
+    for word, verdict in ((ideal_word, record.ideal), (live_word, live)):
+        row += [word, millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
     row += [record.telling_link, live and live.classification, causes.cause_label(record)]
     gaps = (record.self_stop and record.self_stop.meshes) or link
     row += [certified_text(gaps), gaps.certified_body or gaps.nearest_body]

@@ -169,6 +169,7 @@ class Listener:
             except InputError as error:
                 self._unreadable[topic] = f"; {error}"
                 return
+            self._unreadable.pop(topic, None)
         # Not every middleware notes when a message came.
         came_s = info["received_timestamp"] / 1e9 or time.time()
         self._taken.append(Received(topic, kind, message, came_s))

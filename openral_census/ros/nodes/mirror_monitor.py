@@ -23,10 +23,11 @@ from openral_census.kernel.checks.voxels import check_grid, tripping_cells
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
+from openral_census.monitor.episode import JOINING_S
 from openral_census.monitor.events import Incident, Start, Status
 from openral_census.monitor.journal import Journal
 from openral_census.monitor.settings import MonitorSettings
-from openral_census.monitor.watch import JOINING_S, Monitor
+from openral_census.monitor.watch import Monitor
 from openral_census.records.record import BasePose
 from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE

@@ -124,4 +124,4 @@ document.addEventListener("click", (event) => event.target.closest("a")?.hash ==
 addEventListener("hashchange", followAddress);
 filterStates();
 followAddress();
-drawMinima(byId("minima"), data.states, (number) => { location.hash = `state-${number}`; });
+if (byId("minima")) drawMinima(byId("minima"), data.states, (number) => { location.hash = `state-${number}`; });

@@ -1,0 +1,47 @@
+"""A stop's trigger, E-stop and status come apart and in any order. Here they become one stop."""
+
+from collections.abc import Iterator
+
+from openral_census.monitor.history import SETTLE_S
+from openral_census.monitor.reporter import HeardStop, Seen
+from openral_census.records.stop_record import KernelFailure
+
+
+class Alarms:
+    """The stops that still wait for their other messages."""
+
+    def __init__(self) -> None:
+        self._waiting: list[HeardStop] = []
+
+    def add_failure(self, seen: Seen, failure: KernelFailure, *, status_is_visible: bool) -> None:
+        latched: bool | None = failure.surely_latches
+        if failure.may_latch:
+            is_expected = any(stop.is_bare for stop in self._waiting)
+            latched = True if is_expected else False if status_is_visible else None
+        self.drop_bare(failure)
+        self._waiting.append(HeardStop(seen, failure, latched))
+
+    def add_latch(self, seen: Seen, cause: KernelFailure | None = None) -> None:
+        """Of an E-stop, or of the status, which gives a cause."""
+        self._waiting = [stop for stop in self._waiting if not stop.is_from_the_status]
+        if doubtful := self._doubtful():
+            doubtful[-1].latched = True
+        else:
+            self._waiting.append(HeardStop(seen, cause, True, cause is not None))
+
+    def drop_bare(self, failure: KernelFailure) -> None:
+        """A failure's own E-stop and status may have come first."""
+        if not failure.is_stale_input:
+            self._waiting = [stop for stop in self._waiting if not stop.is_bare]
+
+    def note_answer(self) -> None:
+        """A kernel that passes or refuses an action was not latched by what came before."""
+        for stop in self._doubtful():
+            stop.latched = bool(stop.latched)
+
+    def settled(self, now_s: float) -> Iterator[HeardStop]:
+        while self._waiting and now_s - self._waiting[0].seen.status.time_s >= SETTLE_S:
+            yield self._waiting.pop(0)
+
+    def _doubtful(self) -> list[HeardStop]:
+        return [s for s in self._waiting if s.failure and s.failure.may_latch and not s.is_bare]

@@ -1,0 +1,91 @@
+"""Which moment is an episode's start state. Each one that is saved replaces the last."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from openral_census.monitor.agreement import Comparison
+from openral_census.monitor.episode import Episode
+from openral_census.monitor.events import Status
+from openral_census.monitor.history import SETTLE_S
+from openral_census.monitor.reporter import Reporter, Seen
+
+_MAY_BE_LATE = "the robot acted as soon as the monitor began, so this may not be where it started"
+_KERNEL_PASSES = "the kernel passed an action at this start state, though the mirror stops it"
+_MIRROR_PASSES = "the kernel refused this start state, though the mirror does not"
+_NO_VERDICT = "there was no verdict when the robot first acted"
+_NO_BLAME = "the kernel refused the first command, and the pose may be to blame"
+
+
+@dataclass(frozen=True)
+class StartKeeper:
+    reporter: Reporter
+    look: Callable[[], Seen]
+
+    def watch(self, episode: Episode, status: Status) -> None:
+        """It is saved at the first verdict, at the first stop, and at the first action."""
+        if episode.start_is_final:
+            return
+        if episode.first_action:
+            self._at_the_first_action(episode, status)
+            return
+        if status.verdict == "unknown" or not status.before_first_action:
+            return
+        if episode.is_resumed and episode.is_joining(status.time_s):
+            return
+        latched_at_s = episode.latched_at_s
+        warns = status.verdict == "stop" and episode.warning is None and latched_at_s is None
+        is_undisturbed = latched_at_s is None or status.time_s - latched_at_s <= SETTLE_S
+        if warns:
+            self.reporter.warning(episode, self.look())
+        if warns or (episode.start is None and is_undisturbed):
+            self.reporter.start(episode, self.look())
+
+    def at_a_refusal(self, episode: Episode, seen: Seen, comparison: Comparison) -> None:
+        """Of the first action, for a collision."""
+        episode.start_is_final = True
+        seen = replace(seen, verdict=comparison.measured or seen.verdict)
+        refused, trips = comparison.blame == "measured_pose", seen.verdict.outcome == "stop"
+        if comparison.blame is None and seen.verdict.outcome == "clear":
+            self._save_unknown(episode, seen, _NO_BLAME)
+            return
+        said = {
+            _MAY_BE_LATE: episode.is_joining(seen.status.time_s),
+            _MIRROR_PASSES: refused and not trips,
+        }
+        self.reporter.start(episode, seen, refused=refused, warnings=_those_true(said))
+
+    def finish(self, episode: Episode) -> None:
+        """An episode that had inputs and never a verdict is `unknown`."""
+        if episode.first_action and not episode.start_is_final:
+            self._without_a_verdict(episode)
+        elif episode.has_inputs and episode.start is None and not episode.was_under_way:
+            self._save_unknown(episode, self.look(), _NO_VERDICT)
+
+    def _at_the_first_action(self, episode: Episode, status: Status) -> None:
+        assert episode.first_action is not None
+        (acted_s, was_checked), seen = episode.first_action, self.look()
+        if status.time_s - acted_s > SETTLE_S:
+            self._without_a_verdict(episode)
+        elif seen.verdict.outcome != "unknown":
+            episode.start_is_final = True
+            said = {
+                _MAY_BE_LATE: episode.is_joining(acted_s),
+                _KERNEL_PASSES: seen.verdict.outcome == "stop" and was_checked,
+            }
+            self.reporter.start(episode, seen, warnings=_those_true(said))
+
+    def _without_a_verdict(self, episode: Episode) -> None:
+        """An earlier `clear` may be of another pose. A stop is kept, as its warning is."""
+        episode.start_is_final = True
+        if episode.start is None or episode.start.outcome != "stop":
+            self._save_unknown(episode, self.look(), _NO_VERDICT)
+
+    def _save_unknown(self, episode: Episode, seen: Seen, fallback: str) -> None:
+        reason = seen.status.reason or fallback
+        nothing = replace(seen.verdict, outcome="unknown", reason=reason, self_check=None, maps={})
+        status = replace(seen.status, verdict="unknown", reason=reason)
+        self.reporter.start(episode, Seen(status, nothing, None))
+
+
+def _those_true(sentences: dict[str, bool]) -> tuple[str, ...]:
+    return tuple(sentence for sentence, holds in sentences.items() if holds)
