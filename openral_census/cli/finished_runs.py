@@ -46,12 +46,32 @@ def pin(
     folder: Folder,
     clearance: options.Clearance = None,
     scene: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scene.")] = None,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many pins to print for a scene.")
+    ] = 3,
+    scene_yaml: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="OpenRAL's scene YAML, for --write to copy.")
+    ] = None,
+    write: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the copy, with the best pin in it.")
+    ] = None,
+    layout: Annotated[
+        int | None, typer.Option(metavar="N", help="Write this layout's pin instead of the best.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --write replace a file.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Rank layouts by their worst trial. Exit 1 if a scene has none fit to pin."""
+    from openral_census.base.files.yaml_edit import check_yaml_destination
     from openral_census.records.run_folder import load_lean_run
-    from openral_census.report import outcome, pins
+    from openral_census.report import outcome, pin_file, pins
 
+    if (write is None) != (scene_yaml is None) or (layout is not None and write is None):
+        raise InputError("to write a pin, give both --scene-yaml FILE and --write COPY")
+    if write:
+        check_yaml_destination(write, overwrite=overwrite)
     run = load_lean_run(folder)
     if run.inputs.trials is None:
         raise InputError(
@@ -61,12 +81,18 @@ def pin(
     clearance_m = pins.default_clearance_m(run) if clearance is None else clearance
     _require_length("--clearance", clearance_m)
     rankings = pins.rank_layouts(run, clearance_m)
+    if scene is None and scene_yaml:
+        scene = pin_file.scene_named_by(scene_yaml, rankings)
     if scene is not None:
         if scene not in rankings:
             raise InputError(f"{folder}: {unknown_name('scene', scene, rankings)}")
         rankings = {scene: rankings[scene]}
     if note := outcome.demonstration_note(run.records):
         complain(note)
+    # Before printing, which a closed pipe would cut short.
+    if write and scene_yaml and scene is not None:
+        for line in pin_file.write_pin(run, scene, rankings[scene], layout, scene_yaml, write):
+            complain(line)
     if as_json:
         scenes = {name: asdict(ranking) for name, ranking in rankings.items()}
         print(
@@ -78,11 +104,10 @@ def pin(
             table = pins.ranking_table(ranking)
             show_table(table.columns, table.rows)
         for name, ranking in rankings.items():
-            count = f"{len(ranking.layout_ids)} of {len(ranking.layouts)} layouts"
-            say(f"# {name}: {count} stay {clearance_m * 1000:g} mm clear in every trial")
-            if ranking.layout_ids:
-                say(ranking.line)
-    raise typer.Exit(options.DONE if all(r.layout_ids for r in rankings.values()) else options.STOP)
+            for line in pins.pin_lines(name, ranking, clearance_m, top):
+                say(line)
+    has_answer = all(r.pins if write else r.layout_ids for r in rankings.values())
+    raise typer.Exit(options.DONE if has_answer else options.STOP)
 
 
 def diff(

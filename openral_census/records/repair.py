@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from openral_census.base.outcome import Outcome
+from openral_census.records.joint_name import JointName
 
 Move = Literal["arm", "base", "both"]
 MOVES: tuple[Move, ...] = ("arm", "base", "both")
@@ -45,6 +46,8 @@ class Start:
     """None in a record from before there were verdicts."""
     joint_positions: dict[str, float]
     """The base's and the arm's, by their names in the scene."""
+    readings: dict[str, float] | None = None
+    """The same, by the manifest's names and as the kernel reads them. None in an old record."""
     base_xyz_yaw: tuple[float, float, float, float]
     clearance: Clearance
     contacts: tuple[tuple[str, str], ...]
@@ -91,6 +94,9 @@ class Repair:
     clearance_m: float
     target: str | None
     before: Start
+    joint_names: tuple[JointName, ...] = ()
+    fingerprint: tuple[float, ...] | None = None
+    """Of where everything solid is at the start. None in an old record."""
     answers: tuple[Answer, ...] = ()
     best: Move | None = None
     """The answer to use. None unless `fixed`."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
+from openral_census.records.joint_name import JointName
+
 Value = TypeVar("Value")
 # By link, a kernel minimum [m] at each position; None where the grid has no data for it.
 Curves = dict[str, tuple[float | None, ...]]
@@ -77,4 +79,8 @@ class Sweep:
     joints: tuple[JointSweep, ...]
     poses: dict[str, PoseCheck]
     samples: Samples
+    joint_names: tuple[JointName, ...]
+    """The arm's, in the order of every pose's positions."""
+    best: PoseCheck | None
+    """Of all poses tried that the robot can take, the one with the greatest least minimum."""
     warnings: tuple[str, ...]

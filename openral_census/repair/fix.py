@@ -5,6 +5,7 @@ from dataclasses import replace
 from openral_census.census.setup import Setup
 from openral_census.records.repair import MOVES, FixOptions, Repair
 from openral_census.repair.answers import Solver, cost_m
+from openral_census.repair.guard import fingerprint
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.repair.workshop import Workshop
 from openral_census.scenes.loading import collecting_warnings
@@ -39,6 +40,8 @@ def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
         clearance_m=clearance_m,
         target=shop.target_name,
         before=shop.describe(start),
+        joint_names=shop.joints.described(),
+        fingerprint=tuple(fingerprint(shop.world.model, shop.world.start).round(6).tolist()),
     )
     if proof.unknown:
         return replace(repair, status="unknown", reason=proof.unknown)

@@ -3,13 +3,15 @@
 import copy
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.arrays import Floats, Ints, Mask, as_vector
 from openral_census.geometry.pose import Pose
+from openral_census.records.joint_name import JointName
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint
 from openral_census.robot.model import Robot
@@ -42,6 +44,18 @@ class Joints:
 
     def named(self, pose: Floats) -> dict[str, float]:
         return dict(zip(self.names, pose.tolist(), strict=True))
+
+    def described(self) -> tuple[JointName, ...]:
+        model, start = self.world.model, self.world.start
+        return tuple(
+            JointName(
+                name=name,
+                scene_name=model.joint(joint).name,
+                unit="m" if slides else "rad",
+                axis_in_world=as_vector(start.xaxis[joint].round(6) + 0.0),
+            )
+            for name, joint, slides in zip(self.names, self.ids.tolist(), self.slides, strict=True)
+        )
 
     def change_m(self, pose: Floats) -> float:
         return math.hypot(*(pose - self.start) * self.levers_m)
@@ -103,8 +117,7 @@ def servos_left_behind(model: mujoco.MjModel, joints: Joints, pose: Floats) -> l
     on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
     affine = model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_AFFINE)
     held = model.actuator_trnid[on_joint & affine & (model.actuator_biasprm[:, 1] < 0), 0]
-    moved = joints.ids[(pose != joints.start) & np.isin(joints.ids, held)]
-    return [model.joint(joint).name for joint in moved.tolist()]
+    return list(compress(joints.names, (pose != joints.start) & np.isin(joints.ids, held)))
 
 
 def _slides(world: World, joint: int) -> bool:

@@ -1,4 +1,4 @@
-"""A repaired state as a file of its own, and as code that applies it to a running simulation."""
+"""A repaired state as a file of its own."""
 
 import copy
 import gzip
@@ -13,11 +13,10 @@ import numpy as np
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_text
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
-from openral_census.geometry.arrays import Floats
 from openral_census.records.repair import Start
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
-from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings
+from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings, keyframes_of
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
@@ -25,26 +24,21 @@ from openral_census.scenes.world import World, load_world
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
 
 
-def snippet(start: Start) -> str:
-    """Python for a MuJoCo `model` and `data` that have just been reset."""
-    rows = "".join(f"    {name!a}: {at!r},\n" for name, at in start.joint_positions.items())
-    return (
-        f"import mujoco\n\nfor name, position in {{\n{rows}}}.items():\n"
-        "    data.joint(name).qpos, data.joint(name).qvel = position, 0.0\n"
-        "mujoco.mj_forward(model, data)\n"
-    )
-
-
 def check_destination(state: State, file: Path, *, overwrite: bool) -> None:
     if file.is_dir() or not file.name.lower().endswith(_ENDINGS):
-        raise InputError(f"{file}: expected a file's name that ends in {', '.join(_ENDINGS)}")
+        raise InputError(
+            f"{file}: expected a file's name that ends in {', '.join(_ENDINGS)}; "
+            "a .yaml needs --scene-yaml"
+        )
     if state.file and _is_binary(state.file) and not _is_binary(file):
         raise InputError(f"{file}: {state.file} holds no MJCF, so it can be saved only as .mjb")
     refuse_to_replace(file, overwrite=overwrite)
 
 
 def save_state(state: State, start: Start, file: Path) -> None:
-    """Write the state with `start` in its `reset` keyframe. Its meshes stay where they are.
+    """Write the state with `start` in the keyframe that it came from, or else in a new `reset`.
+
+    Its meshes stay where they are.
 
     Raises:
         InputError: The file, once loaded, would not equal the state in that pose.
@@ -57,7 +51,7 @@ def save_state(state: State, start: Start, file: Path) -> None:
     if state.file and _is_binary(state.file):
         write_atomically(file, _binary(_with_keyframe_set(world, data)))
         return
-    text = _mjcf(state, data, file.parent)
+    text = _mjcf(world, data, file.parent)
     model = _compile_as_saved(text, world, data, file)
     if _is_binary(file):
         write_atomically(file, _binary(model))
@@ -77,48 +71,49 @@ def _binary(model: mujoco.MjModel) -> bytes:
     return buffer.tobytes()
 
 
+def _keyframe_of(world: World) -> int | None:
+    """The number of the keyframe that the state came from; None for the default pose."""
+    keyframes, name = keyframes_of(world.model), world.state.keyframe
+    if name is None:
+        return keyframes.get(RESET_KEYFRAME)
+    return keyframes[name] if name in keyframes else int(name)
+
+
 def _with_keyframe_set(world: World, data: mujoco.MjData) -> mujoco.MjModel:
-    key = mujoco.mj_name2id(world.model, mujoco.mjtObj.mjOBJ_KEY, RESET_KEYFRAME)
-    if key < 0:
+    if (key := _keyframe_of(world)) is None:
         raise InputError(
             f"{world.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
             "to a compiled model; repair its MJCF instead"
         )
-    for name, values in _keyframe_values(world.state, data).items():
-        getattr(world.model, f"key_{name}")[key] = values
-    return world.model
+    model = copy.copy(world.model)
+    model.key_qpos[key] = data.qpos
+    return model
 
 
-def _keyframe_values(state: State, data: mujoco.MjData) -> dict[str, Floats]:
-    """A state that began at another keyframe takes all of that one into `reset`."""
-    if state.keyframe is None:
-        return {"qpos": data.qpos}
-    names = {
-        "qpos": "qpos",
-        "qvel": "qvel",
-        "act": "act",
-        "ctrl": "ctrl",
-        "mpos": "mocap_pos",
-        "mquat": "mocap_quat",
-    }
-    return {
-        name: getattr(data, own).ravel() for name, own in names.items() if getattr(data, own).size
-    }
-
-
-def _mjcf(state: State, data: mujoco.MjData, folder: Path) -> bytes:
+def _mjcf(world: World, data: mujoco.MjData, folder: Path) -> bytes:
     """The source's own text, since MuJoCo would write it back with six digits."""
+    state = world.state
     if state.file is None:
         root = ElementTree.fromstring(kitchen_mjcf(state.scene, state.layout))
     else:
         root = _read_document(state.file, state.file.parent)
         _repoint_assets(root, state.file.parent, folder)
-    key = root.find(f"keyframe/key[@name='{RESET_KEYFRAME}']")
-    if key is None:
-        key = ElementTree.SubElement(ElementTree.SubElement(root, "keyframe"), "key")
-    key.set("name", RESET_KEYFRAME)
-    key.attrib |= {name: spell(values) for name, values in _keyframe_values(state, data).items()}
+    _key_element(root, world).set("qpos", spell(data.qpos))
     return ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
+
+
+def _key_element(root: Element, world: World) -> Element:
+    if (number := _keyframe_of(world)) is None:
+        keyframes = ElementTree.SubElement(root, "keyframe")
+        return ElementTree.SubElement(keyframes, "key", name=RESET_KEYFRAME)
+    keys, name = root.findall("keyframe/key"), world.model.key(number).name
+    for position, key in enumerate(keys):
+        if key.get("name", "") == name and (name or position == number):
+            return key
+    raise InputError(
+        f"{world.state.origin}: keyframe {name or number} is not in its own text, so it cannot be "
+        "changed there; copy it out of the model that is attached"
+    )
 
 
 def _read_document(file: Path, home: Path) -> Element:
@@ -179,7 +174,8 @@ def _compile_as_saved(
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{file}: not written, as MuJoCo could not load it: {error}") from error
     data = mujoco.MjData(model)
-    mujoco.mj_resetDataKeyframe(model, data, model.key(RESET_KEYFRAME).id)
+    key = _keyframe_of(world)
+    mujoco.mj_resetDataKeyframe(model, data, model.key(RESET_KEYFRAME).id if key is None else key)
     if difference := first_difference(model, data, world.model, wanted):
         raise InputError(f"{file}: not written, as it would differ from the state: {difference}")
     return model

@@ -45,7 +45,7 @@ def sweep_state(
         named = named_poses(setup.robot, maps.names, poses or {})
         checks = {name: maps.check(arm) for name, arm in {"reset": maps.reset, **named}.items()}
         sweeps = [_sweep_joint(maps, column) for column in range(len(maps.reset))]
-        drawn = _sample(maps, samples, seed)
+        drawn, sampled = _sample(maps, samples, seed)
     movers = {link: maps.joints.above(setup.model, link) for link in setup.model.links}
     ceilings = tuple(maps.ceiling(link) for link in movers if can_scan(movers[link]))
     seen = [*checks.values(), *(check for _, along in sweeps for check in along)]
@@ -68,6 +68,8 @@ def sweep_state(
         joints=tuple(sweep for sweep, _ in sweeps),
         poses=checks,
         samples=drawn,
+        joint_names=tuple(each for each in maps.joints.described() if each.name in maps.names),
+        best=None if maps.unknown else _best([*seen, *sampled]),
         warnings=tuple(dict.fromkeys(every_warning)),
     )
 
@@ -81,6 +83,17 @@ def _is_usable(check: PoseCheck) -> bool:
     return (
         check.clear.ideal and check.clear.live and check.within_limits and not check.self_collides
     )
+
+
+def _best(checks: list[PoseCheck]) -> PoseCheck | None:
+    """A clear pose comes before any other. Of equals the first wins, which is the state's own."""
+    ranked = [
+        ((_is_usable(check), min(check.minimum_m.ideal, check.minimum_m.live)), check)
+        for check in checks
+        if check.within_limits and not check.self_collides
+        if check.minimum_m.ideal is not None and check.minimum_m.live is not None
+    ]
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
 def _dominant(check: PoseCheck) -> str | None:
@@ -110,14 +123,15 @@ def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseChe
     return sweep, list(map(maps.check, arms, minima))
 
 
-def _sample(maps: StillMaps, count: int, seed: int) -> Samples:
+def _sample(maps: StillMaps, count: int, seed: int) -> tuple[Samples, list[PoseCheck]]:
+    """With the poses that do not self-collide."""
     arms = np.random.default_rng(seed).uniform(maps.lower, maps.upper, (count, len(maps.reset)))
     kept = [check for check in map(maps.check, arms) if not check.self_collides]
 
     def best_m(minima: list[float | None]) -> float | None:
         return max((each for each in minima if each is not None), default=None)
 
-    return Samples(
+    samples = Samples(
         count=count,
         seed=seed,
         self_colliding=count - len(kept),
@@ -132,3 +146,4 @@ def _sample(maps: StillMaps, count: int, seed: int) -> Samples:
             best_m([check.minimum_m.live for check in kept]),
         ),
     )
+    return samples, kept

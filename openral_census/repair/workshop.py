@@ -71,6 +71,7 @@ class Workshop:
         return Start(
             verdict=proof.verdict.outcome,
             joint_positions=self._in_the_scenes_names(pose),
+            readings=self.joints.named(pose),
             base_xyz_yaw=(*as_vector(base.translation), yaw),
             clearance=proof.clearance,
             contacts=tuple(

@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from openral_census.base.files.yaml_edit import as_block
 from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.census.trials import Trials
 from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
 from openral_census.report.wording import self_text
+
+LAYOUT_KEY = "scene.backend_options.layout_ids"
+PINS_SHOWN = 3
+ONE_PIN_ONLY = (
+    "Use one pin, and add no layout or style to it: RoboCasa would then draw another kitchen "
+    "than the one measured."
+)
 
 
 @dataclass(frozen=True)
@@ -23,14 +31,33 @@ class RankedLayout:
 
 
 @dataclass(frozen=True)
-class Ranking:
-    layout_ids: list[int]
-    layouts: list[RankedLayout]
+class LayoutPin:
+    """One layout and seed, from which RoboCasa draws a state that was measured."""
+
+    layout: int
+    seed: int | None
+    style: int | None
+    """The one that they draw. Pinning it too would change the draw."""
+    worst_m: float | None
 
     @property
-    def line(self) -> str:
-        """For `backend_options` in OpenRAL's scene YAML."""
-        return f"layout_ids: {self.layout_ids}"
+    def changes(self) -> dict[str, object]:
+        """To OpenRAL's scene YAML. A seed that the run does not know is left out."""
+        return ({} if self.seed is None else {"seed": self.seed}) | {LAYOUT_KEY: [self.layout]}
+
+    @property
+    def label(self) -> str:
+        seed = "an unrecorded seed" if self.seed is None else f"seed {self.seed}"
+        style = "an unrecorded style" if self.style is None else f"style {self.style}"
+        return f"layout {self.layout} at {seed} draws {style}"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    layout_ids: list[int]
+    """Those accepted. They are alternatives, and no list to paste."""
+    layouts: list[RankedLayout]
+    pins: list[LayoutPin]
 
 
 def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
@@ -45,8 +72,22 @@ def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
     for scene, layouts in scenes.items():
         ranked = [_judge(layout, states, clearance_m) for layout, states in layouts.items()]
         ranked.sort(key=lambda r: (not r.accepted, r.worst_m is None, -(r.worst_m or 0), r.layout))
-        rankings[scene] = Ranking([entry.layout for entry in ranked if entry.accepted], ranked)
+        accepted = [entry for entry in ranked if entry.accepted]
+        pins = [pin for entry in accepted for pin in _pins_of(entry, layouts[entry.layout])]
+        rankings[scene] = Ranking([entry.layout for entry in accepted], ranked, pins)
     return rankings
+
+
+def _pins_of(entry: RankedLayout, states: list[Record | None]) -> list[LayoutPin]:
+    """A layout and a seed draw one style, so a pair with several was built under other pins."""
+    styles: dict[int | None, set[int | None]] = {}
+    for record in filter(None, states):
+        styles.setdefault(record.seed, set()).add(record.style)
+    return [
+        LayoutPin(entry.layout, seed, drawn.pop(), entry.worst_m)
+        for seed, drawn in styles.items()
+        if len(drawn) == 1
+    ]
 
 
 def _judge(layout: int, states: list[Record | None], clearance_m: float) -> RankedLayout:
@@ -100,7 +141,36 @@ def _refusal(record: Record, clearance_m: float) -> str | None:
     parts = {**record.links, **record.unchecked_parts}
     if touching := [name for name, gaps in parts.items() if gaps.contact_bodies]:
         return f"in contact: {', '.join(touching)}"
+    if record.population == "unpinned":
+        return "RoboCasa chose it, and a pin draws another state; measure it with --layouts"
     return None
+
+
+def pin_lines(scene: str, ranking: Ranking, clearance_m: float, count: int) -> list[str]:
+    """The best pins, as one YAML document each."""
+    accepted = f"{len(ranking.layout_ids)} of {len(ranking.layouts)} layouts"
+    lines = [f"# {scene}: {accepted} stay {clearance_m * 1000:g} mm clear in every trial"]
+    if ranking.pins:
+        lines.append(f"# {ONE_PIN_ONLY}")
+    elif ranking.layout_ids:
+        lines.append("# Each was measured in several styles at one seed, so no pin is known.")
+    for pin in ranking.pins[:count]:
+        worst = millimetres(pin.worst_m, signed=True)
+        lines.append(f"--- # {pin.label}; worst minimum {worst} mm")
+        lines += as_block(pin.changes).splitlines()
+    return lines
+
+
+def pins_table(rankings: dict[str, Ranking]) -> Table:
+    rows: list[tuple[object, ...]] = []
+    for scene, ranking in rankings.items():
+        for pin in ranking.pins[:PINS_SHOWN]:
+            drawn = (NOT_MEASURED if each is None else each for each in (pin.seed, pin.style))
+            worst = millimetres(pin.worst_m, signed=True)
+            rows.append((scene, f"layout_ids: [{pin.layout}]", *drawn, worst))
+        if not ranking.pins:
+            rows.append((scene, "none", *[NOT_MEASURED] * 3))
+    return Table(("scene", "to pin", "seed", "draws style", "worst minimum (mm)"), rows)
 
 
 def ranking_table(ranking: Ranking) -> Table:

@@ -4,6 +4,7 @@ import math
 
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.repair import DEFAULT_TARGET, Answer, Move, Repair, Start
+from openral_census.report import joint_names
 
 _KINDS: dict[Move, str] = {"arm": "arm-only", "base": "base-only", "both": "combined"}
 _YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
@@ -23,6 +24,18 @@ def verdict_line(repair: Repair) -> str:
     if repair.best is None:
         return f"NO FIX: no pose was found with {wanted}"
     return f"fixed: the {_KINDS[repair.best]} answer leaves every link {wanted} from the cells"
+
+
+def tables(repair: Repair) -> list[Table]:
+    return [clearance_table(repair), displacement_table(repair), _joints_table(repair)]
+
+
+def _joints_table(repair: Repair) -> Table:
+    """Of the best fix. An old record does not have the manifest's names."""
+    after = repair.accepted.readings if repair.chosen and repair.accepted else None
+    if not after or not repair.before.readings:
+        return Table((), [])
+    return joint_names.table(repair.joint_names, repair.before.readings, after, "fixed")
 
 
 def clearance_table(repair: Repair) -> Table:
@@ -72,21 +85,35 @@ def remarks(repair: Repair) -> list[str]:
     if repair.answers and repair.before.in_reach is False:
         lines.append(f"{repair.target} is out of reach at the start")
     if repair.chosen and repair.chosen.after:
-        base = ", ".join(f"{value:.4f}" for value in repair.chosen.after.base_xyz_yaw)
-        lines.append(f"base frame after the fix (x, y, z, yaw): {base}")
+        after = repair.chosen.after
+        base = ", ".join(f"{value:.4f}" for value in after.base_xyz_yaw)
+        lines.append(f"base frame after the fix, in the world (x, y, z in m, yaw in rad): {base}")
+        if after.readings:
+            lines += [joint_names.LEGEND, f"To check it: {joint_names.as_option(after.readings)}"]
     return lines
 
 
 def _answer_remarks(repair: Repair, answer: Answer) -> list[str]:
     lines = [answer.reason] if answer.reason else []
-    if answer.displacement and answer.displacement.joints:
-        moves = ", ".join(f"{name} {by:+.4f}" for name, by in answer.displacement.joints.items())
+    if moves := ", ".join(_moves(repair, answer)):
         lines.append(f"{'moves' if answer.fixed else 'the best found moves'} {moves}")
     if answer.fixed and answer.keeps_view is False:
         lines.append(f"{repair.target} is less visible than before")
     if answer.fixed and answer.keeps_reach is False:
         lines.append(f"{repair.target} is no longer in reach")
     return [*lines, *answer.notes]
+
+
+def _moves(repair: Repair, answer: Answer) -> list[str]:
+    before, after = repair.before.readings, answer.after.readings if answer.after else None
+    if before and after:
+        return [
+            f"{joint.name} {by:+.4f} {joint.unit}"
+            for joint in repair.joint_names
+            if (by := after[joint.name] - before[joint.name])
+        ]
+    in_the_scene = answer.displacement.joints if answer.displacement else {}
+    return [f"{name} {by:+.4f}" for name, by in in_the_scene.items()]
 
 
 def _verdict(repair: Repair, answer: Answer) -> str:

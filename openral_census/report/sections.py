@@ -128,10 +128,12 @@ def _firmness(run: Run) -> Iterator[Block]:
     )
     yield pins.unfirm_verdicts(run.records)
     clearance_m = pins.default_clearance_m(run)
-    yield f"The layouts that stay {clearance_m * 1000:g} mm clear in every trial, best first:"
-    rankings = pins.rank_layouts(run, clearance_m).items()
-    rows = [(scene, ranking.line if ranking.layout_ids else "none") for scene, ranking in rankings]
-    yield Table(("scene", "to pin"), rows)
+    yield (
+        f"The best layouts that stay {clearance_m * 1000:g} mm clear in every trial; the pin "
+        "command ranks them all. In OpenRAL's scene YAML the pin goes under "
+        f"scene.backend_options, and the seed at the top level. {pins.ONE_PIN_ONLY}"
+    )
+    yield pins.pins_table(pins.rank_layouts(run, clearance_m))
 
 
 def _blind_spots(records: Sequence[Record]) -> list[Block]:

@@ -3,6 +3,7 @@
 from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.sweep import ByGrid, PoseCheck, Samples, Sweep
 from openral_census.repair.sweep import forbids
+from openral_census.report import joint_names
 
 GRIDS = {"ideal": "ideal grid", "live": "live map"}
 LEGEND = "Figures are kernel minima on the maps taken at reset: lower bounds when positive."
@@ -15,6 +16,13 @@ def findings(sweep: Sweep) -> list[str]:
         lines.append(f"The dominant link, {sweep.dominant_link}, is moved by {movers}.")
     if sweep.samples.count:
         lines += _samples_lines(sweep.samples)
+    if sweep.best:
+        ideal, live = _both(sweep.best.minimum_m)
+        lines += [
+            f"The best pose tried has {ideal} mm on the ideal grid and {live} mm on the live map "
+            f"({_pose_verdict(sweep.best, sweep.margin_m)}).",
+            f"To check it: {joint_names.as_option(_named(sweep, sweep.best))}",
+        ]
     return lines
 
 
@@ -35,13 +43,22 @@ def tables(sweep: Sweep) -> dict[str, Table]:
         for link, ideal in joint.minima_m.ideal.items()
     ]
     ends = [f"{grid} {end} (mm)" for grid in GRIDS for end in ("least", "most")]
+    best = Table((), [])
+    if sweep.best:
+        reset, moved = _named(sweep, sweep.poses["reset"]), _named(sweep, sweep.best)
+        best = joint_names.table(sweep.joint_names, reset, moved, "best")
     return {
+        f"The best pose. {joint_names.LEGEND}": best,
         "Ceilings, which the base's position sets:": Table(("link", "moved by", *grids), ceilings),
         "Named poses:": Table(("pose", *grids, "verdict"), poses),
         "Each joint across its range, the others as at reset:": Table(
             ("joint", "link", *ends), spans
         ),
     }
+
+
+def _named(sweep: Sweep, check: PoseCheck) -> dict[str, float]:
+    return {joint.name: at for joint, at in zip(sweep.joint_names, check.positions, strict=True)}
 
 
 def _verdict(sweep: Sweep) -> str:

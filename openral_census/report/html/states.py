@@ -10,7 +10,7 @@ from openral_census.base.tables import Table, millimetres
 from openral_census.records.record import GridVerdict, LinkRecord, Record
 from openral_census.records.repair import Repair
 from openral_census.records.run_record import RunRecord
-from openral_census.repair.saving import snippet
+from openral_census.repair.snippet import snippet
 from openral_census.report import audits, causes, repair, state
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
@@ -100,12 +100,12 @@ def detail_of(record: RunRecord, layout: str) -> dict[str, Any]:
 
 
 def _fix(found: Repair) -> dict[str, Any]:
-    tables = (repair.clearance_table(found), repair.displacement_table(found))
+    tables = repair.tables(found)
     return {
         "verdict": repair.verdict_line(found),
         "tables": [_plain(table) for table in tables if table.rows],
         "remarks": [printable(remark) for remark in repair.remarks(found)],
-        "snippet": snippet(found.accepted) if found.accepted else None,
+        "snippet": snippet(found),
     }
 
 

@@ -36,6 +36,13 @@ def read_index(path: Path) -> list[State]:
     return states
 
 
+def tasks_in(path: Path, scene: str) -> set[str]:
+    """The RoboCasa tasks that an index gives for a scene, in its optional `task` column."""
+    header, rows = _table(path)
+    named = (dict(zip(header, cells, strict=False)) for _, cells in rows)
+    return {row["task"] for row in named if row.get("scene") == scene and row.get("task")}
+
+
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header and the rows under it, with their line numbers. Lines above it are a title."""
     text = read_text(path)

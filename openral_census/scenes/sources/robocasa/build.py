@@ -14,7 +14,7 @@ from openral_census.base.errors import InputError, printable
 from openral_census.base.workers import Lost, Workers
 from openral_census.scenes.export.folder import SnapshotFolder
 from openral_census.scenes.export.portable import Snapshot, export_simulation
-from openral_census.scenes.sources.robocasa.draws import Draw
+from openral_census.scenes.sources.robocasa.draws import Draw, warn_of_ignored_pose
 from openral_census.scenes.sources.robocasa.installation import (
     explain,
     import_robosuite_with_kitchens,
@@ -30,6 +30,8 @@ _Built = tuple[State, Snapshot | None]
 
 def build_states(draws: Sequence[Draw], out: Path, builders: Workers | None = None) -> list[State]:
     """One state for each draw of a scene YAML. One that fails has a `problem`."""
+    if draws:
+        warn_of_ignored_pose(draws[0].source)
     folder = SnapshotFolder(out)
     states = [folder.find(draw_recipe(draw)) for draw in draws]
     if all(states):

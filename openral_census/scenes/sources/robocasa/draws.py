@@ -1,12 +1,19 @@
 """From a scene YAML, `--layouts` and `--seeds` to the resets that RoboCasa is asked for."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import CensusWarning, InputError
 from openral_census.scenes.sources.number_list import as_ranges, parse_numbers
-from openral_census.scenes.sources.robocasa.scene_file import Options, SceneFile, read_scene_file
+from openral_census.scenes.sources.robocasa.scene_file import (
+    NO_POSE,
+    Options,
+    SceneFile,
+    ignored_pose_keys,
+    read_scene_file,
+)
 from openral_census.scenes.state import State
 
 _UNPINNED = "unpinned"
@@ -81,6 +88,11 @@ def list_draws(path: Path, layouts: str | None, seeds: str | None) -> list[Draw]
     pins = _pins(path, file.scene.backend_options, layouts)
     numbers = parse_numbers("seeds", seeds, _MOST_LISTED) if seeds else [file.seed]
     return [Draw(_scene_name(path, pin), path, file, pin, seed) for pin in pins for seed in numbers]
+
+
+def warn_of_ignored_pose(path: Path) -> None:
+    for key in ignored_pose_keys(path):
+        warnings.warn(f"{path}: {key} is not applied: {NO_POSE}", CensusWarning, 2)
 
 
 def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:

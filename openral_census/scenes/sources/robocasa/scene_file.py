@@ -6,10 +6,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from openral_census.base.files.yaml_file import Count, OwnSection, Positive, read_yaml
+from openral_census.base.files.yaml_file import (
+    Count,
+    OwnSection,
+    Positive,
+    read_document,
+    read_yaml,
+)
 
 _ID_PREFIX = "robocasa/"
 _NAMED_PAIRS = ("5x5", "5x1")
+_POSE_KEYS = ("base_pose", "initial_joint_positions")
+NO_POSE = "RoboCasa places the robot itself and takes no pose"
 
 
 def _refuse_boolean(value: object) -> object:
@@ -51,6 +59,14 @@ class Options(OwnSection):
     horizon: Count = 500
     ignore_done: bool = True
     state_layout: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_pose(cls, value: object) -> object:
+        for key in _POSE_KEYS:
+            if isinstance(value, Mapping) and key in value:
+                raise ValueError(f"{key} cannot be applied: {NO_POSE}")
+        return value
 
     @field_validator("layout_and_style_ids", mode="before")
     @classmethod
@@ -117,3 +133,11 @@ class SceneFile(BaseModel):
 
 def read_scene_file(path: Path) -> SceneFile:
     return read_yaml(path, SceneFile)
+
+
+def ignored_pose_keys(path: Path) -> list[str]:
+    """Of a valid scene file, the keys that give a pose which no state built from it has."""
+    document = read_document(path)
+    assert isinstance(document, dict)
+    given = {**document, **document["scene"]}
+    return [key for key in _POSE_KEYS if given.get(key) is not None]

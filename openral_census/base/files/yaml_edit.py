@@ -1,0 +1,136 @@
+"""Changing values in a copy of a YAML file, with every other character left as it was.
+
+The parser gives each value's place in the text. Dumping the document again would reflow it.
+"""
+
+import codecs
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.base.files.writing import refuse_to_replace
+from openral_census.base.files.yaml_file import read_document
+
+# By dotted path, such as `scene.backend_options.layout_ids`. None removes the key.
+Changes = Mapping[str, Any]
+
+_ALIAS = re.compile(r"\s*:\s*\*[^\s,\]}]+")
+_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_BLANK_REST = re.compile(r"[ \t]*(\r?\n|\Z)?")
+_COMMA = re.compile(r"(\s*,[ \t]*)?")
+
+
+def is_yaml(file: Path) -> bool:
+    return file.suffix.lower() in (".yaml", ".yml")
+
+
+def check_yaml_destination(file: Path, *, overwrite: bool) -> None:
+    if file.is_dir() or not is_yaml(file):
+        raise InputError(f"{file}: expected a file's name that ends in .yaml")
+    refuse_to_replace(file, overwrite=overwrite)
+
+
+def as_block(changes: Changes) -> str:
+    """The new values alone, each at its place in the document."""
+    document: dict[str, Any] = {}
+    for path, value in changes.items():
+        document = _with_value(document, path.split("."), value)
+
+    def lines(mapping: dict[str, Any], indent: str) -> str:
+        return "".join(
+            f"{indent}{key}:\n{lines(value, indent + '  ')}"
+            if isinstance(value, dict)
+            else f"{indent}{key}: {_on_one_line(value)}\n"
+            for key, value in mapping.items()
+        )
+
+    return lines(document, "").rstrip()
+
+
+def edited_copy(file: Path, changes: Changes) -> bytes:
+    """As UTF-8, with the file's own line ends. Each path's mapping must be there already.
+
+    Raises:
+        InputError: The copy would differ from the file in more than these changes.
+    """
+    text, document = read_text(file), read_document(file)
+    for path, value in changes.items():
+        keys = path.split(".")
+        wanted = _with_value(document, keys, value)
+        if wanted == document:
+            continue
+        try:
+            text = _spliced(text, keys, value)
+            is_exact = yaml.safe_load(text) == wanted
+        except (yaml.YAMLError, LookupError):
+            is_exact = False
+        if not is_exact:
+            raise InputError(
+                f"{file}: {path} cannot be changed alone, as an anchor or a merge key (&, *, <<) "
+                "shares it; write it out in place"
+            )
+        document = wanted
+    mark = codecs.BOM_UTF8 if read_bytes(file).startswith(codecs.BOM_UTF8) else b""
+    return mark + text.encode()
+
+
+def _with_value(mapping: Any, keys: list[str], value: object) -> dict[str, Any]:
+    first, *rest = keys
+    if rest:
+        return {**mapping, first: _with_value(mapping.get(first, {}), rest, value)}
+    if value is None:
+        return {key: kept for key, kept in mapping.items() if key != first}
+    return {**mapping, first: value}
+
+
+def _on_one_line(value: object) -> str:
+    text = yaml.safe_dump(value, default_flow_style=True, width=float("inf"))
+    return text.splitlines()[0]
+
+
+def _spliced(text: str, keys: list[str], value: object) -> str:
+    mapping = yaml.compose(text, yaml.SafeLoader)
+    for name in keys[:-1]:
+        mapping = {key.value: node for key, node in mapping.value}[name]
+    newline = "\r\n" if "\r\n" in text else "\n"
+    next_line = newline + " " * mapping.value[0][0].start_mark.column if mapping.value else ""
+    entry = "" if value is None else f"{keys[-1]}: {_on_one_line(value)}"
+    found = next((pair for pair in mapping.value if pair[0].value == keys[-1]), None)
+    if found is None and mapping.flow_style:
+        at = text.index("{", mapping.start_mark.index) + 1
+        return text[:at] + entry + ", " * bool(mapping.value) + text[at:]
+    if found is None:
+        at = _past(_REST_OF_LINE, text, _end_of_entry(text, *mapping.value[-1]))
+        return text[:at] + next_line + entry + text[at:]
+
+    start, end = found[0].start_mark.index, _end_of_entry(text, *found)
+    # Comments between the items of a list move to just above it.
+    before = text[:start] + "".join(c + next_line for c in _COMMENT.findall(text, start, end))
+    if entry:
+        return before + entry + text[end:]
+    if mapping.flow_style:
+        return before + text[_past(_COMMA, text, end) :]
+    after = _past(_BLANK_REST, text, end)
+    return (before if text.startswith("#", after) else before.rstrip(" ")) + text[after:]
+
+
+def _end_of_entry(text: str, key: yaml.Node, value: yaml.Node) -> int:
+    """The parser's own end of a block lies after the comments that follow it."""
+    if alias := _ALIAS.match(text, key.end_mark.index):
+        return alias.end()
+    if isinstance(value, yaml.MappingNode) and not value.flow_style:
+        return _end_of_entry(text, *value.value[-1])
+    if isinstance(value, yaml.SequenceNode) and not value.flow_style:
+        return _end_of_entry(text, key, value.value[-1])
+    return len(text[: value.end_mark.index].rstrip())
+
+
+def _past(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start

@@ -1,0 +1,29 @@
+"""The functions that a fix's snippet is made of. Their source is printed, and runs on its own."""
+
+import copy
+
+import mujoco
+import numpy as np
+
+
+def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
+    """Weighted sums of the places and sizes of all that is solid."""
+    data = copy.copy(data)
+    mujoco.mj_kinematics(model, data)
+    solid = (model.geom_contype | model.geom_conaffinity) != 0
+    sizes = model.geom_size * (model.geom_dataid < 0)[:, None]
+    values = np.hstack([data.geom_xpos, data.xmat[model.geom_bodyid], sizes])[solid].ravel()
+    return np.array([np.sum(values * np.cos(k * np.arange(values.size))) for k in (1, 2, 3, 4)])
+
+
+def move_joints(
+    model: mujoco.MjModel, data: mujoco.MjData, moves: dict[str, tuple[float, float]]
+) -> None:
+    """Move each joint from its first position to its second, if all are at their first."""
+    for name, (start, _) in moves.items():
+        joint = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, name)
+        if joint < 0 or not abs(data.qpos[model.jnt_qposadr[joint]] - start) <= 1e-4:
+            raise ValueError(f"this fix is for another state, in which {name} is at {start}")
+    for name, (_, position) in moves.items():
+        data.joint(name).qpos, data.joint(name).qvel = position, 0.0
+    mujoco.mj_forward(model, data)

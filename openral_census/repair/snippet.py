@@ -1,0 +1,35 @@
+"""Python that applies a fix to a running simulation, and refuses any other state."""
+
+import inspect
+
+from openral_census.records.repair import Repair
+from openral_census.repair import guard
+
+# Far above rounding, and under what moving one geom by a few millimetres makes.
+_FINGERPRINT_TOLERANCE = 1e-3
+
+
+def snippet(repair: Repair) -> str | None:
+    """For a MuJoCo `model` and `data` that have just been reset. None without a fix."""
+    if repair.chosen is None or repair.accepted is None:
+        return None
+    rows = "".join(
+        f"    {name!a}: ({repair.before.joint_positions[name]!r}, {position!r}),\n"
+        for name, position in repair.accepted.joint_positions.items()
+    )
+    functions = inspect.getsource(guard.move_joints)
+    check = "# This record is too old to tell scenes apart: only the robot's joints are compared.\n"
+    if repair.fingerprint:
+        functions = f"{inspect.getsource(guard.fingerprint)}\n{functions}"
+        refusal = f"this fix is for another state: {repair.scene} layout {repair.layout}, at reset"
+        check = (
+            f"expected = {list(repair.fingerprint)}\n"
+            "if not np.allclose(fingerprint(model, data), expected, "
+            f"rtol=0, atol={_FINGERPRINT_TOLERANCE}):\n"
+            f"    raise ValueError({refusal!a})\n"
+        )
+    return (
+        f"import mujoco\nimport numpy as np\nimport copy\n\n{functions}\n{check}"
+        "# By MuJoCo's names: the position at the start and in the fix, in rad or m.\n"
+        f"move_joints(model, data, {{\n{rows}}})\n"
+    )

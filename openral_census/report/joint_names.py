@@ -1,0 +1,34 @@
+"""Joint positions, as both `fix` and `sweep` show them."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from openral_census.base.tables import Table
+from openral_census.records.joint_name import JointName
+
+LEGEND = (
+    "Joints have the manifest's names, and count from their own zero; "
+    "axes are in the scene's world frame, at the start."
+)
+
+
+def table(
+    joints: Sequence[JointName], start: Mapping[str, float], moved: Mapping[str, float], label: str
+) -> Table:
+    rows = [
+        (
+            joint.name,
+            joint.scene_name,
+            ", ".join(f"{round(part, 2) + 0.0:g}" for part in joint.axis_in_world),
+            joint.unit,
+            f"{start[joint.name]:+.4f}",
+            f"{moved[joint.name]:+.4f}",
+        )
+        for joint in joints
+    ]
+    return Table(("joint", "in the scene", "axis", "unit", "start", label), rows)
+
+
+def as_option(positions: Mapping[str, float]) -> str:
+    """For `check`. Every digit is kept, since rounding can put a joint beyond its limit."""
+    return "--joints " + shlex.quote(",".join(f"{name}={at!r}" for name, at in positions.items()))
