@@ -5,8 +5,8 @@ from dataclasses import replace
 from openral_census.census.setup import Setup
 from openral_census.records.repair import MOVES, FixOptions, Repair
 from openral_census.repair.answers import Solver, cost_m
-from openral_census.repair.guard import fingerprint
 from openral_census.repair.options import wanted_clearance_m
+from openral_census.repair.snippet import stored_fingerprint
 from openral_census.repair.workshop import Workshop
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
@@ -41,7 +41,7 @@ def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
         target=shop.target_name,
         before=shop.describe(start),
         joint_names=shop.joints.described(),
-        fingerprint=tuple(fingerprint(shop.world.model, shop.world.start).round(6).tolist()),
+        fingerprint=stored_fingerprint(shop.world),
     )
     if proof.unknown:
         return replace(repair, status="unknown", reason=proof.unknown)

@@ -12,7 +12,7 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.yaml_file import Number, Positive, Triple, read_yaml
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
-from openral_census.records.repair import Start
+from openral_census.records.repair import MOVES, Start
 from openral_census.repair.joints import Joints, movable_joints
 from openral_census.robot.model import Robot
 from openral_census.scenes.sources.robocasa.scene_file import NO_POSE
@@ -74,7 +74,7 @@ class SceneYaml:
         of_base, is_listed = self.joints.of_base, np.isin(self.joints.ids, self.listed)
         holds_arm = is_listed[~of_base].all()
         holds_base = is_listed[of_base].all() or self.document.base_pose is not None
-        if holds_arm and holds_base:
+        if (holds_arm and holds_base) or asked not in (None, *MOVES):
             return asked
         if holds_arm and asked in (None, "arm"):
             return "arm"

@@ -4,9 +4,14 @@ import inspect
 
 from openral_census.records.repair import Repair
 from openral_census.repair import guard
+from openral_census.scenes.world import World
 
 # Far above rounding, and under what moving one geom by a few millimetres makes.
 _FINGERPRINT_TOLERANCE = 1e-3
+
+
+def stored_fingerprint(world: World) -> tuple[float, ...]:
+    return tuple(guard.fingerprint(world.model, world.start).round(6).tolist())
 
 
 def snippet(repair: Repair) -> str | None:
@@ -18,7 +23,7 @@ def snippet(repair: Repair) -> str | None:
         for name, position in repair.accepted.joint_positions.items()
     )
     functions = inspect.getsource(guard.move_joints)
-    check = "# This record is too old to tell scenes apart: only the robot's joints are compared.\n"
+    check = "# The state of this old record is not at hand, so only the joints are compared.\n"
     if repair.fingerprint:
         functions = f"{inspect.getsource(guard.fingerprint)}\n{functions}"
         refusal = f"this fix is for another state: {repair.scene} layout {repair.layout}, at reset"

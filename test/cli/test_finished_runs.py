@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -33,6 +34,18 @@ def test_pin_ranks_by_the_worst_trial_and_says_why_it_refuses(tried):
     assert ranking["layouts"][1]["worst_m"] == pytest.approx(0.024)
 
 
+def test_each_pin_is_one_layout_at_its_place_in_the_yaml(tried):
+    printed = census("pin", tried).stdout
+    assert list(yaml.safe_load_all(printed[printed.index("# rig") :])) == [
+        {"scene": {"backend_options": {"layout_ids": [layout]}}} for layout in (4, 3)
+    ]
+    report = (tried / "report.md").read_text()
+    assert re.findall(r"layout_ids: \[.*?\]", report.replace("\\", "")) == [
+        "layout_ids: [4]",
+        "layout_ids: [3]",
+    ]
+
+
 def test_pins_last_line_is_yaml_to_paste(tried):
     done = census("pin", tried, "--clearance", "0.03")
     assert (done.returncode, yaml.safe_load(done.stdout.splitlines()[-1])) == (
@@ -57,6 +70,7 @@ def test_bad_input_gets_one_line(tried, tmp_path):
         (("pin", plain), "has no trials"),
         (("pin", tried, "--clearance", "nan"), "expected metres"),
         (("pin", tried, "--scene", "rug"), "did you mean 'rig'"),
+        (("pin", tried, "--write", "a.yaml"), "give both --scene-yaml"),
         (("diff", plain, tmp_path), "not a run folder"),
         (("report", plain, "--fail-on", "stops"), "valid: stop, contact, unexplained"),
         (("report", plain, "--junit", mine), "is not a JUnit file"),

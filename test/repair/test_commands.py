@@ -1,16 +1,18 @@
 """`fix` and `sweep` as a user runs them."""
 
 import json
+import shlex
 import sys
 
 import mujoco
 import pytest
+import yaml
 
 from openral_census import check_scene
 from openral_census.cli.main import main
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
 from support.commands import census
-from support.rig import wall, write_rig
+from support.rig import wall, write_profile, write_rig
 
 
 @pytest.fixture
@@ -25,6 +27,12 @@ def command(monkeypatch, capsys, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     return run
+
+
+def check_joints(printed, *scene):
+    """The exit code of `check` with the option that a command printed."""
+    (line,) = (line for line in printed.splitlines() if line.startswith("To check it: "))
+    return census("check", *scene, *shlex.split(line.removeprefix("To check it: "))).returncode
 
 
 def test_the_file_and_the_printed_snippet_give_one_clear_state(tmp_path):
@@ -61,6 +69,40 @@ def test_only_a_proved_state_is_written(command, tmp_path, world, code, status, 
     )
     assert (tmp_path / "a.xml").exists() == (code == 0)
     assert word in command("fix", scene, "--robot", robot)[1]
+
+
+def test_sweeps_best_pose_is_one_that_check_takes(command, tmp_path):
+    turned = '<keyframe><key name="reset" qpos="0.7"/></keyframe>'
+    scene, robot = write_rig(tmp_path, wall(0.045), extra=turned)
+    profile = write_profile(tmp_path, kernel={"margin_m": 0.005})
+    arguments = (scene, "--robot", robot, "--profile", profile)
+    assert command("check", *arguments)[0] == 1
+    assert check_joints(command("sweep", *arguments, "--samples", 5)[1], *arguments) == 0
+    swept = json.loads(command("sweep", *arguments, "--samples", 5, "--json")[1])
+    assert swept["best"]["minimum_m"]["live"] >= max(swept["joints"][0]["minima_m"]["live"]["head"])
+    fixed = json.loads(command("fix", *arguments, "--json", "--clearance", 0)[1])
+    swivel = {"name": "swivel", "scene_name": "swivel", "unit": "rad", "axis_in_world": [0, 0, 1]}
+    assert check_joints(command("fix", *arguments, "--clearance", 0)[1], *arguments) == 0
+    assert swept["joint_names"] == fixed["joint_names"] == [swivel]
+
+
+def test_fix_answers_in_the_scene_yaml_that_poses_the_state(command, tmp_path):
+    extra = '<actuator><motor joint="swivel"/></actuator><keyframe><key name="reset" qpos="0.7"/></keyframe>'
+    scene, robot = write_rig(tmp_path, wall(0.045), extra=extra)
+    text = "scene:\n  backend_options:\n    initial_joint_positions: [0.7]  # mine\n"
+    (tmp_path / "a.yaml").write_text(text)
+    flags = ("--robot", robot, "--scene-yaml", "a.yaml", "--write", "b.yaml")
+    code, out, _ = command("fix", scene, *flags)
+    written = (tmp_path / "b.yaml").read_text()
+    assert (code, out.endswith(written.replace("  # mine", "")), "# mine" in written) == (
+        0,
+        True,
+        True,
+    )
+    (position,) = yaml.safe_load(written)["scene"]["backend_options"]["initial_joint_positions"]
+    scene.write_text(scene.read_text().replace('qpos="0.7"', f'qpos="{position}"'))
+    assert "nothing to fix" in command("fix", scene, "--robot", robot, "--scene-yaml", "b.yaml")[1]
+    assert "--overwrite" in command("fix", scene, *flags)[2]
 
 
 def test_sweep_prints_and_plots(command, tmp_path):

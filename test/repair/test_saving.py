@@ -1,4 +1,4 @@
-"""Written states load where they are written, and the snippet does what the file does."""
+"""Written states load where they are written."""
 
 import gzip
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pytest
 from openral_census.base.errors import InputError
 from openral_census.census.setup import load_setup
 from openral_census.records.repair import Clearance, Start
-from openral_census.repair.saving import check_destination, save_state, snippet
+from openral_census.repair.saving import check_destination, save_state
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from support.rig import manifest, mjcf, write_yaml
@@ -100,11 +100,11 @@ def test_a_compiled_model_with_no_keyframe_is_refused(tmp_path, robot):
     assert not (tmp_path / "x.mjb").exists()
 
 
-def test_the_snippet_takes_any_joint_name():
-    name = "a'\"\\ é"
-    model = mujoco.MjModel.from_xml_string(mjcf().replace('"swivel"', '"a\'&quot;\\ é"'))
-    data = mujoco.MjData(model)
-    data.qvel[:] = 1
-    exec(snippet(replace(TURNED, joint_positions={name: 0.5})), {"model": model, "data": data})
-    assert (data.qpos[0], data.qvel[0]) == (0.5, 0)
-    assert data.body("block").xmat[0] == pytest.approx(np.cos(0.5))
+@pytest.mark.parametrize("keyframe", ["other", "2"])
+def test_the_fix_goes_into_the_keyframe_that_it_came_from(tmp_path, robot, keyframe):
+    keys = KEYS + '<keyframe><key qvel="1 0 0 0 0 0 0"/></keyframe>'
+    state = replace(write_source(tmp_path, assets() + keys), keyframe=keyframe)
+    mujoco.mj_saveModel(load_world(state).model, str(tmp_path / "scene.mjb"), None)
+    for source, name in ((state, "a.xml"), (replace(state, file=tmp_path / "scene.mjb"), "a.mjb")):
+        model = assert_only_the_joint_moved(source, robot, tmp_path / name).model
+        assert (model.nkey, model.key("reset").qpos[0], model.key_qvel[2, 0]) == (3, 0.1, 1)

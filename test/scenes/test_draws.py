@@ -1,6 +1,8 @@
 import pytest
 
 from openral_census import InputError
+from openral_census.base.errors import CensusWarning
+from openral_census.scenes.sources.robocasa import build
 from openral_census.scenes.sources.robocasa.draws import Pin, list_draws
 from openral_census.scenes.sources.robocasa.recipe import draw_recipe
 from openral_census.scenes.sources.robocasa.simulator import make_arguments
@@ -22,6 +24,13 @@ def draws(tmp_path):
         return list_draws(tmp_path / "drawer.yaml", layouts, seeds)
 
     return of
+
+
+def test_a_pose_that_robocasa_ignores_is_said_to_be(draws, tmp_path):
+    posed = draws("seed: 5", "seed: 5\nbase_pose: {xyz: [1, 0, 0]}")
+    (tmp_path / "taken").write_text("")
+    with pytest.warns(CensusWarning, match="base_pose is not applied"), pytest.raises(InputError):
+        build.build_states(posed, tmp_path / "taken")
 
 
 def test_openrals_scene_gives_openrals_arguments_without_rendering(shared):
@@ -90,6 +99,7 @@ def test_a_pin_allows_only_its_own_layouts_and_styles():
         ("    layout_ids", "  layout_ids", "'layout_ids' belongs under scene.backend_options"),
         ("    layout_ids", "layout_ids", "'layout_ids' belongs under scene.backend_options"),
         ("seed", "  seed", "'seed' belongs at the top level"),
+        ("layout_ids", "initial_joint_positions", "cannot be applied: RoboCasa places the robot"),
         ("[8]", "[]", "scene.backend_options.layout_ids: "),
         ("[8]", "[yes]", r"layout_ids\[0\]: should be a whole number"),
         ("[8]", f"[8]\n    {PAIRS}", "cannot go with layout_ids"),

@@ -94,10 +94,17 @@ def _on_one_line(value: object) -> str:
     return text.splitlines()[0]
 
 
+def _mapping_at(text: str, keys: list[str]) -> yaml.MappingNode:
+    node = yaml.compose(text, yaml.SafeLoader)
+    for name in keys:
+        assert node is not None
+        node = {key.value: value for key, value in node.value}[name]
+    assert isinstance(node, yaml.MappingNode)
+    return node
+
+
 def _spliced(text: str, keys: list[str], value: object) -> str:
-    mapping = yaml.compose(text, yaml.SafeLoader)
-    for name in keys[:-1]:
-        mapping = {key.value: node for key, node in mapping.value}[name]
+    mapping = _mapping_at(text, keys[:-1])
     newline = "\r\n" if "\r\n" in text else "\n"
     next_line = newline + " " * mapping.value[0][0].start_mark.column if mapping.value else ""
     entry = "" if value is None else f"{keys[-1]}: {_on_one_line(value)}"

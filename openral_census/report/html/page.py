@@ -12,6 +12,7 @@ from openral_census.base.state_id import layout_names
 from openral_census.records.run_folder import Run
 from openral_census.report import outcome
 from openral_census.report.blocks import Section
+from openral_census.report.html.old_fixes import with_fingerprint
 from openral_census.report.html.packed_views import pack_views
 from openral_census.report.html.states import (
     STATE_COLUMNS,
@@ -55,7 +56,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
         columns=STATE_COLUMNS + ("trials that stop",) * bool(run.inputs.trials),
         scenes=scenes,
         listings=listings,
-        details=(detail_of(record, names[record.key]) for record in run.records),
+        details=(detail_of(with_fingerprint(run, r), names[r.key]) for r in run.records),
         first=first_to_show(run.records),
         views=pack_views(run),
         style=Markup((assets / "report.css").read_text(encoding="utf-8")),

@@ -1,0 +1,90 @@
+"""A fix's Python moves its own state, and no other."""
+
+import copy
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import mujoco
+import pytest
+
+from openral_census.base.files.json_file import adapter_for
+from openral_census.records.repair import Repair
+from openral_census.records.run_folder import load_lean_run
+from openral_census.repair.snippet import snippet, stored_fingerprint
+from openral_census.report.html.old_fixes import with_fingerprint
+from openral_census.report.html.states import detail_of
+from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
+from support.rig import mjcf, wall
+
+RELEASED = Path(__file__).parents[1] / "runs" / "format_1_full"
+
+
+def apply(code, model, data):
+    exec(code, {"model": model, "data": data})
+
+
+def assert_refused(code, model, data):
+    before = copy.copy(data)
+    with pytest.raises(ValueError, match="another state"):
+        apply(code, model, data)
+    for name in ("qpos", "qvel", "xpos"):
+        assert (getattr(data, name) == getattr(before, name)).all()
+
+
+def fix_of(world, name, position):
+    """The released record, as if it were a move of one joint of this world."""
+    plain = json.loads((RELEASED / "census.jsonl").read_text())["fix"]
+    plain["before"]["joint_positions"] = {name: float(world.start.joint(name).qpos[0])}
+    for answer in filter(lambda answer: answer["after"], plain["answers"]):
+        answer["after"]["joint_positions"] = {name: position}
+    repair = adapter_for(Repair).validate_json(json.dumps(plain))
+    return replace(repair, fingerprint=stored_fingerprint(world))
+
+
+def test_fridge_21s_is_refused_in_layout_47(shared):
+    own, other = (
+        load_world(State("fridge", n, file=shared / f"robocasa/states/fridge_L{n}.xml.gz"))
+        for n in (21, 47)
+    )
+    repair = fix_of(own, "mobilebase0_joint_mobile_forward", 8.86)
+    assert_refused(snippet(repair), other.model, other.start)
+    assert_refused(snippet(replace(repair, fingerprint=None)), other.model, other.start)
+    apply(snippet(repair), own.model, own.start)
+    assert own.start.joint("mobilebase0_joint_mobile_forward").qpos == 8.86
+
+
+def test_the_same_joints_in_another_scene_are_refused_and_any_name_is_taken(tmp_path):
+    name, text = "a'\"\\ é", mjcf(wall(0.1)).replace('"swivel"', '"a\'&quot;\\ é"')
+    (tmp_path / "a.xml").write_text(text)
+    world = load_world(State("rig", 1, file=tmp_path / "a.xml"))
+    code = snippet(fix_of(world, name, 0.5))
+    for other in (
+        text.replace(wall(0.1), wall(0.103)),
+        text.replace("0.01 0.21 0.21", "0.013 0.21 0.21"),
+        text.replace('name="wall"', 'name="wall" euler="0 0 1"'),
+        mjcf(wall(0.1)),
+    ):
+        model = mujoco.MjModel.from_xml_string(other)
+        assert_refused(code, model, mujoco.MjData(model))
+
+    data = mujoco.MjData(world.model)
+    data.qvel[:] = 1
+    apply(code, world.model, data)
+    assert (data.qpos[0], data.qvel[0]) == (0.5, 0)
+    assert data.body("block").xquat[0] < 1
+    assert_refused(code, world.model, data)
+
+
+def test_the_report_of_a_released_record_is_guarded_too():
+    run = load_lean_run(RELEASED)
+    (record,) = run.records
+    code = detail_of(with_fingerprint(run, record), "14")["fix"]["snippet"]
+    world = load_world(State("demo_cabinet", 14))
+    elsewhere = copy.copy(world.model)
+    elsewhere.geom_size[(elsewhere.geom_contype != 0).nonzero()[0][-1]] += 0.01
+    assert_refused(code, elsewhere, world.start)
+    apply(code, world.model, world.start)
+    for name, position in record.fix.accepted.joint_positions.items():
+        assert world.start.joint(name).qpos == position
