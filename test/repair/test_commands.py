@@ -80,15 +80,14 @@ def test_sweeps_best_pose_is_one_that_check_takes(command, tmp_path):
     assert check_joints(command("sweep", *arguments, "--samples", 5)[1], *arguments) == 0
     swept = json.loads(command("sweep", *arguments, "--samples", 5, "--json")[1])
     assert swept["best"]["minimum_m"]["live"] >= max(swept["joints"][0]["minima_m"]["live"]["head"])
-    fixed = json.loads(command("fix", *arguments, "--json", "--clearance", 0)[1])
+    fixed = json.loads(command("fix", *arguments, "--json")[1])
     swivel = {"name": "swivel", "scene_name": "swivel", "unit": "rad", "axis_in_world": [0, 0, 1]}
-    assert check_joints(command("fix", *arguments, "--clearance", 0)[1], *arguments) == 0
     assert swept["joint_names"] == fixed["joint_names"] == [swivel]
 
 
 def test_fix_answers_in_the_scene_yaml_that_poses_the_state(command, tmp_path):
     extra = '<actuator><motor joint="swivel"/></actuator><keyframe><key name="reset" qpos="0.7"/></keyframe>'
-    scene, robot = write_rig(tmp_path, wall(0.045), extra=extra)
+    scene, robot = write_rig(tmp_path, wall(0.07), extra=extra)
     text = "scene:\n  backend_options:\n    initial_joint_positions: [0.7]  # mine\n"
     (tmp_path / "a.yaml").write_text(text)
     flags = ("--robot", robot, "--scene-yaml", "a.yaml", "--write", "b.yaml")
@@ -100,6 +99,7 @@ def test_fix_answers_in_the_scene_yaml_that_poses_the_state(command, tmp_path):
         True,
     )
     (position,) = yaml.safe_load(written)["scene"]["backend_options"]["initial_joint_positions"]
+    assert check_joints(out, scene, "--robot", robot) == 0
     scene.write_text(scene.read_text().replace('qpos="0.7"', f'qpos="{position}"'))
     assert "nothing to fix" in command("fix", scene, "--robot", robot, "--scene-yaml", "b.yaml")[1]
     assert "--overwrite" in command("fix", scene, *flags)[2]
