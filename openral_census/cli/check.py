@@ -94,7 +94,7 @@ def check(
 
 
 def _read_spheres(file: Path, setup: "Setup") -> "Model":
-    from openral_census.fitting.extra import require_extra
+    from openral_census.robot.sources.extra import require_extra
 
     require_extra("--spheres")
     from openral_census.fitting.model import read_spheres

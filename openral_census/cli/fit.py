@@ -9,6 +9,7 @@ import typer
 
 from openral_census.base.errors import InputError
 from openral_census.cli import options
+from openral_census.cli.packages import Packages, parse_packages
 from openral_census.cli.terminal import complain, progress_bar, say, show_table
 
 if TYPE_CHECKING:
@@ -47,10 +48,7 @@ def fit(
     bulge: Annotated[
         float, typer.Option(metavar="M", help="How far spheres may stand out from the mesh.")
     ] = 0.01,
-    package: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=DIR", help="The folder of package://NAME. May repeat."),
-    ] = None,
+    package: Packages = None,
     layouts: Annotated[
         str | None, typer.Option(metavar="N", help="The scene's layout. Default: its first.")
     ] = None,
@@ -72,7 +70,7 @@ def fit(
 
     Exit 1 if a shape does not contain its mesh, or misses a contact that the run stopped on.
     """
-    from openral_census.fitting.extra import require_extra
+    from openral_census.robot.sources.extra import require_extra
 
     require_extra("fit")
     from openral_census.fitting import what_if as again
@@ -85,7 +83,7 @@ def fit(
         raise InputError("--judge fits nothing, so there is nothing to --write")
     require_writable(files := write or [], overwrite)
     run = open_finished_run(what_if, robot) if what_if else None
-    meshes = _load_source(source, layouts, keyframe, robot, run, _packages(package or []), bulge)
+    meshes = _load_source(source, layouts, keyframe, robot, run, parse_packages(package), bulge)
     model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
     links = judge_model(model, meshes.solids)
     warnings, grids = [*meshes.warnings, *model.warnings], {}
@@ -109,16 +107,6 @@ def fit(
     raise typer.Exit(options.STOP if failures else options.DONE)
 
 
-def _packages(pairs: list[str]) -> dict[str, Path]:
-    packages = {}
-    for pair in pairs:
-        name, _, folder = pair.partition("=")
-        packages[name] = Path(folder).expanduser()
-        if not (name and folder and packages[name].is_dir()):
-            raise InputError(f"--package {pair!r}: expected NAME=DIR, where DIR is a folder")
-    return packages
-
-
 def _load_source(
     source: str | None,
     layouts: str | None,
@@ -130,7 +118,7 @@ def _load_source(
 ) -> "Source":
     from openral_census.fitting.source import scene_source, urdf_source
     from openral_census.robot.sources.manifest import load_robot
-    from openral_census.robot.sources.urdf import is_urdf
+    from openral_census.robot.sources.urdf_names import is_urdf
     from openral_census.scenes.sources.catalogue import list_states
 
     if (layouts or keyframe) and (source is None or is_urdf(source)):

@@ -18,6 +18,7 @@ from openral_census.cli import (
     fit,
     fix,
     graph,
+    init,
     pour,
     replay,
     run,
@@ -29,7 +30,7 @@ from openral_census.cli.terminal import OutlivingItsReader, complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(run.run, graph.graph, check.check, snapshot.snapshot, replay.replay),
+    *(init.init, run.run, graph.graph, check.check, snapshot.snapshot, replay.replay),
     *(finished_runs.report, finished_runs.pin, finished_runs.diff),
     *(sweep.sweep, fix.fix, fit.fit, audit.audit, pour.pour),
 ):

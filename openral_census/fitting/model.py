@@ -16,7 +16,8 @@ from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.robot.sources.manifest import link_shape, load_robot
 from openral_census.robot.sources.schema import GeometryEntry
-from openral_census.robot.sources.urdf import is_urdf, read_urdf
+from openral_census.robot.sources.urdf import read_urdf
+from openral_census.robot.sources.urdf_names import is_urdf
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,8 @@ from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
 from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
-from openral_census.robot.sources.urdf import Urdf, is_urdf
+from openral_census.robot.sources.urdf import Urdf
+from openral_census.robot.sources.urdf_names import is_urdf
 
 _MANIFEST_HEADER = """\
 # collision_geometry is from openral-census fit.

@@ -11,6 +11,7 @@ from openral_census.census.trials import Trials
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.checks.voxels import Cell, Pair
+from openral_census.robot.model import ModelSource
 from openral_census.truth.backing import Backing
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
@@ -89,7 +90,7 @@ class Record(StateId):
     population: Literal["pinned", "unpinned"] | None = None
     demonstration: bool = False
     robot: str
-    collision_model: Literal["manifest", "mjcf"] = "manifest"
+    collision_model: ModelSource = "manifest"
     profile: str
     margin_m: float
     tight_geometry_links: tuple[str, ...] = ()

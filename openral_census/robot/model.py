@@ -13,6 +13,8 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint, Kinematics
 from openral_census.robot.sensors import Sensor
 
+ModelSource = Literal["manifest", "mjcf", "derived"]
+
 
 @dataclass(frozen=True)
 class UncheckedPart:
@@ -28,6 +30,9 @@ class SimulationNames:
     body_prefixes: tuple[str, ...] = ()
     link_bodies: dict[str, str] = field(default_factory=dict)
     unchecked_parts: dict[str, UncheckedPart] = field(default_factory=dict)
+    # The repr goes into a robot's hash, which must stay what stored runs hold.
+    root_bodies: tuple[str, ...] = field(default=(), repr=False)
+    base_xyz_rpy: tuple[float, ...] = field(default=(0.0,) * 6, repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,12 +41,14 @@ class Robot:
     source: Path
     base_frame: str
     model: CollisionModel
-    model_source: Literal["manifest", "mjcf"] = "manifest"
+    model_source: ModelSource = "manifest"
     sensors: tuple[Sensor, ...] = ()
     simulation: SimulationNames = field(default_factory=SimulationNames)
     sha256: str = ""
     """Of the figures in use, so that a comment or a line ending does not change it."""
     warnings: tuple[str, ...] = ()
+    is_default: bool = False
+    """Whether it stands in for a robot that the user did not name."""
 
     @property
     def kinematics(self) -> Kinematics:

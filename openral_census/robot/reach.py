@@ -37,7 +37,7 @@ def reach_ball(model: CollisionModel) -> Ball:
 
 def _greatest(model: CollisionModel, measure: _Measure) -> float:
     """The best of random poses climb on, by ever smaller random steps."""
-    lower, upper = np.reshape([_physical_range(joint) for joint in model.joints], (-1, 2)).T
+    lower, upper = np.reshape([physical_range(joint) for joint in model.joints], (-1, 2)).T
     extremes = [extreme_points(each.at(Pose())) for each in model.shapes]
     points = np.array([np.resize(own, (8, 3)) for own, _ in extremes]).transpose(0, 2, 1)
     radii = np.repeat([radius_m for _, radius_m in extremes], 8)
@@ -60,7 +60,7 @@ def _greatest(model: CollisionModel, measure: _Measure) -> float:
     return float(score(best).max())
 
 
-def _physical_range(joint: Joint) -> tuple[float, float]:
+def physical_range(joint: Joint) -> tuple[float, float]:
     if joint.curve:
         positions = [physical for _, physical in joint.curve]
         return min(positions), max(positions)

@@ -1,20 +1,27 @@
 """Which of a model's joints and bodies are the robot's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import mujoco
 import numpy as np
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.geometry.arrays import Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.model import Robot
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.link_geoms import find_link_geoms
-from openral_census.scenes.loading import look_up, names_of
 
 _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
+
+
+class _MissingError(InputError):
+    """The scene lacks a joint or a body that the robot names."""
+
+    def __init__(self, message: str, missing: str = "") -> None:
+        super().__init__(message)
+        self.missing = missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +50,18 @@ def bind_robot(
     model: mujoco.MjModel, data: mujoco.MjData, geoms: Geoms, robot: Robot
 ) -> tuple[Binding, list[str]]:
     """With warnings of what had to be guessed."""
-    link_joints = _bind_joints(model, robot)
+    names = body_ids(model)
+    try:
+        link_joints = _bind_joints(model, robot)
+        bodies, inferred = _bind_bodies(model, robot, link_joints, names)
+    except _MissingError as error:
+        if not robot.is_default:
+            raise
+        raise InputError(
+            f"its robot is not the default, {robot.name}: it has no {error.missing}; "
+            "pass --robot auto to derive the robot from the scene, or --robot FILE"
+        ) from error
     read_from = _choose_readings(robot, link_joints)
-    names = names_of(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody)
-    bodies, inferred = _bind_bodies(model, robot, link_joints, names)
     base_body, body_from_base = _bind_base(model, data, robot, link_joints, bodies, names)
     if base_body not in (
         names.get(robot.simulation.base_body or robot.base_frame),
@@ -66,6 +81,34 @@ def bind_robot(
     }
     binding = replace(binding, link_geoms=link_geoms, link_bodies=link_bodies)
     return binding, _guesses(model, geoms, robot, binding, inferred)
+
+
+def body_ids(model: mujoco.MjModel) -> dict[str, int]:
+    """Every body, in order. One with no name is called `body #N`."""
+    return _ids(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody, "body")
+
+
+def joint_ids(model: mujoco.MjModel) -> dict[str, int]:
+    """Every joint, in order. One with no name is called `joint #N`."""
+    return _ids(model, mujoco.mjtObj.mjOBJ_JOINT, model.njnt, "joint")
+
+
+def _ids(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int, noun: str) -> dict[str, int]:
+    return {mujoco.mj_id2name(model, kind, n) or f"{noun} #{n}": n for n in range(count)}
+
+
+def _look_up(what: str, name: str, ids: Mapping[str, int]) -> int:
+    if name not in ids:
+        raise _MissingError(unknown_name(what, name, ids), f"{what} {name!r}")
+    return ids[name]
+
+
+def bodies_below(model: mujoco.MjModel, tops: Collection[int]) -> Mask:
+    """By body: whether it is one of `tops`, or below one."""
+    below = [False] * model.nbody
+    for body, parent in enumerate(model.body_parentid.tolist()):
+        below[body] = body in tops or below[parent]
+    return np.array(below)
 
 
 def body_pose(data: mujoco.MjData, body: int) -> Pose:
@@ -88,7 +131,7 @@ def read_joints(
 
 def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
     """The scene must have each arm joint that moves a shape, and may lack any other."""
-    in_model, found = names_of(model, mujoco.mjtObj.mjOBJ_JOINT, model.njnt), {}
+    in_model, found = joint_ids(model), {}
     drives = {name: link.drive for name, link in robot.kinematics.links.items() if link.drive}
     carrying = robot.model.carrying_links
     for link, drive in drives.items():
@@ -96,7 +139,7 @@ def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
         if name in in_model or (
             drive.joint.role == "arm" and link in carrying and not drive.mimics
         ):
-            found[link] = look_up("joint", name, in_model)
+            found[link] = _look_up("joint", name, in_model)
             if int(model.jnt_type[found[link]]) not in _ONE_VALUED_JOINTS:
                 raise InputError(f"joint {name!r} is neither a hinge nor a slide")
     # Where a gripper reports on a scale of its own, its link is a stand-in and a mimic is the jaw.
@@ -124,12 +167,14 @@ def _bind_bodies(
 ) -> tuple[dict[str, int], set[int]]:
     """By link; and those of the bodies that are known only as the parent of another."""
     links, given = robot.kinematics.links, robot.simulation.link_bodies
-    bodies = {link: look_up("link body", name, names) for link, name in given.items()}
+    bodies = {link: _look_up("link body", name, names) for link, name in given.items()}
     for link in links.values():
         if link.name in link_joints and link.is_driven:
             bodies.setdefault(link.name, int(model.jnt_bodyid[link_joints[link.name]]))
     if robot.simulation.base_body is not None and robot.base_frame in links:
-        bodies.setdefault(robot.base_frame, look_up("base body", robot.simulation.base_body, names))
+        bodies.setdefault(
+            robot.base_frame, _look_up("base body", robot.simulation.base_body, names)
+        )
     carrying = robot.model.carrying_links
     for name in links:
         # A link above the base, such as `world`, may well share its name with furniture.
@@ -166,12 +211,14 @@ def _bind_base(
     """The body that carries the base frame, and where that frame is on it."""
     links, base_from = robot.kinematics.links, robot.kinematics.base_from_links({})
     if robot.simulation.base_body is not None:
-        return look_up("base body", robot.simulation.base_body, names), Pose()
+        offset = robot.simulation.base_xyz_rpy
+        body = _look_up("base body", robot.simulation.base_body, names)
+        return body, Pose.from_xyz_rpy(offset[:3], offset[3:])
     first = next(
         (link for link in links.values() if link.is_driven and link.name in link_joints), None
     )
     if robot.base_frame in names or first is None or first.drive is None:
-        body = look_up("base body", robot.base_frame, names)
+        body = _look_up("base body", robot.base_frame, names)
         is_mjcf_link = robot.model_source == "mjcf" and robot.base_frame in links
         return body, base_from[robot.base_frame].inverse() if is_mjcf_link else Pose()
 
@@ -204,6 +251,8 @@ def _robot_bodies(
     Without prefixes, whatever moves and carries them is the robot too. What merely stands beside
     it, under a fixed body that nothing names as the robot's, is the world.
     """
+    if roots := robot.simulation.root_bodies:
+        return _below_roots(model, robot, [_look_up("root body", root, names) for root in roots])
     prefixes, parents = robot.simulation.body_prefixes, model.body_parentid.tolist()
     is_robot = np.zeros(model.nbody, np.bool_)
     is_robot[list(known)] = True
@@ -223,6 +272,16 @@ def _robot_bodies(
     return is_robot
 
 
+def _below_roots(model: mujoco.MjModel, robot: Robot, roots: list[int]) -> Mask:
+    if 0 in roots:
+        raise InputError("simulation.root_bodies: the world cannot be the robot")
+    is_robot = bodies_below(model, roots)
+    for link, joint in _bind_joints(model, robot).items():
+        if link in robot.model.carrying_links and not is_robot[model.jnt_bodyid[joint]]:
+            raise InputError(f"simulation.root_bodies: {link} is below none of them")
+    return is_robot
+
+
 def is_movable(model: mujoco.MjModel) -> Mask:
     """By body: whether a joint or a mocap body above it can move it."""
     return np.asarray((model.body_weldid != 0) | (model.body_mocapid[model.body_rootid] >= 0))
@@ -237,6 +296,8 @@ def _guesses(
         for link in robot.model.links
         if link not in binding.link_geoms
     ]
+    if robot.simulation.root_bodies:
+        return warnings
     solid, body, above = set(geoms.bodies[geoms.solid].tolist()), binding.base_body, []
     while not robot.simulation.body_prefixes and (body := int(model.body_parentid[body])):
         if body in solid and binding.robot_bodies[body]:

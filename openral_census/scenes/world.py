@@ -243,7 +243,7 @@ def _placement_of(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> tupl
 def _scene_joint(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> SceneJoint:
     lower, upper = model.jnt_range[joint].tolist()
     return SceneJoint(
-        mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_JOINT, joint),
+        mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_JOINT, joint) or f"joint #{joint}",
         int(model.jnt_type[joint]) == _SLIDE,
         as_vector(data.xanchor[joint]),
         as_vector(data.xaxis[joint]),

@@ -9,7 +9,6 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import extreme_points, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
-from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
@@ -49,7 +48,7 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
     """For a robot that fits. With `tight`, a link must also lie within its tight geometry."""
     assert inspection.contacts is not None
     links, warnings = {}, list[str]()
-    for link, (odom_from_link, error_m) in _link_frames(scene, robot.model, inspection.fit).items():
+    for link, (odom_from_link, error_m) in _link_frames(scene, robot, inspection.fit).items():
         shapes, geoms = robot.model.shapes_on(link), scene.binding.link_geoms[link]
         link_from_odom = odom_from_link.inverse()
         in_link = [shape.moved(link_from_odom) for shape in scene.shapes_of(geoms)]
@@ -83,11 +82,12 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
     return Survey(links, parts, tuple(warnings))
 
 
-def _link_frames(scene: Scene, model: CollisionModel, fit: Fit) -> dict[str, tuple[Pose, float]]:
+def _link_frames(scene: Scene, robot: Robot, fit: Fit) -> dict[str, tuple[Pose, float]]:
     """Each link's frame in `odom` as the scene has it, and the kinematics' error there [m].
 
     That is its body's frame, unless the two differ by a constant. The geometry shows which.
     """
+    model = robot.model
     base_from_links, frames = model.kinematics.base_from_links(scene.joint_positions), {}
     for link, body in scene.binding.link_bodies.items():
         by_kernel = scene.odom_from_base @ base_from_links[link]
@@ -103,7 +103,9 @@ def _link_frames(scene: Scene, model: CollisionModel, fit: Fit) -> dict[str, tup
         misses_m = [
             _bounds_apart_m(model.shapes_on(link), pose, geoms) for pose in (by_kernel, by_body)
         ]
-        if misses_m[0] <= misses_m[1] + _POKE_TOLERANCE_M or drift_m > _MOST_DRIFT_M:
+        # A derived link's frame is at its joint, wherever that is in the body.
+        is_own_frame = robot.model_source == "derived" or drift_m > _MOST_DRIFT_M
+        if is_own_frame or misses_m[0] <= misses_m[1] + _POKE_TOLERANCE_M:
             above = (each.name for each in model.kinematics.lineage(link))
             frames[link] = by_kernel, max(fit.axis_errors_m.get(name, 0.0) for name in above)
     return frames

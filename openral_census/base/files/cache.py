@@ -18,7 +18,7 @@ class Cache:
     """A cache that cannot be read or written is a miss, never an error."""
 
     def __init__(self, folder: Path, limit_bytes: int) -> None:
-        self._folder, self._limit_bytes = folder, limit_bytes
+        self.folder, self._limit_bytes = folder, limit_bytes
         self._bytes_until_trim = 0.0
 
     def get(self, key: str) -> bytes | None:
@@ -45,7 +45,7 @@ class Cache:
         partial = self._file(f"{key}.{os.getpid()}.{threading.get_ident()}")
         with suppress(OSError):
             try:
-                self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                 partial.write_bytes(_seal(key, content) + content)
                 partial.replace(self._file(key))
             finally:
@@ -58,7 +58,7 @@ class Cache:
         """Drop what was used longest ago. Other files in the folder are left alone."""
         self._bytes_until_trim = self._limit_bytes * _SHARE_BETWEEN_TRIMS
         entries = []
-        for file in self._folder.glob(f"*{_SUFFIX}"):
+        for file in self.folder.glob(f"*{_SUFFIX}"):
             with suppress(OSError):
                 entries.append(((status := file.stat()).st_mtime_ns, status.st_size, file))
         room = self._limit_bytes
@@ -67,7 +67,7 @@ class Cache:
                 file.unlink(missing_ok=True)
 
     def _file(self, key: str) -> Path:
-        return self._folder / f"{key}{_SUFFIX}"
+        return self.folder / f"{key}{_SUFFIX}"
 
 
 def _seal(key: str, content: bytes) -> bytes:

@@ -37,6 +37,12 @@ _NO_ALLOWED_PAIRS = (
     "the manifest has no allowed_collision_pairs, so the robot is not checked against itself; "
     "list the links that may meet, as OpenRAL's kernel needs them"
 )
+DERIVED_ROBOT = (
+    "the robot was derived from its model and is no deployed kernel's model, "
+    "so a deployment's verdict may differ"
+)
+# Hashed only where they are given, so that a manifest keeps the hash that stored runs hold.
+_LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "derived"}
 
 
 def load_robot(file: str | Path | None = None) -> Robot:
@@ -46,7 +52,7 @@ def load_robot(file: str | Path | None = None) -> Robot:
 
 @cache
 def _packaged_robot() -> Robot:
-    return _read_robot(config_folder() / f"{DEFAULT_ROBOT}.yaml")
+    return replace(_read_robot(config_folder() / f"{DEFAULT_ROBOT}.yaml"), is_default=True)
 
 
 def _read_robot(path: Path) -> Robot:
@@ -71,7 +77,8 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
     )
     for link in manifest.simulation.link_bodies if manifest.simulation else ():
         _require_name("simulation", "link", link, kinematics.links)
-    warnings: list[str] = []
+    is_derived = bool(manifest.simulation and manifest.simulation.derived)
+    warnings = [DERIVED_ROBOT] * is_derived
     replacement = _replacement(manifest, model, path, warnings)
     if not (model := replacement or model).shapes:
         raise InputError("collision_geometry: has no shapes, so the kernel checks nothing")
@@ -85,13 +92,15 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
             "where OpenRAL's kernel takes the grid's frame to be"
         )
     sensors, simulation = sensors_of(manifest, warnings), _simulation_names(manifest)
-    figures = manifest.model_dump_json() + repr((simulation, replacement and _figures(replacement)))
+    given = manifest.simulation.model_fields_set if manifest.simulation else set()
+    figures = manifest.model_dump_json(exclude={"simulation": _LATER_SIMULATION_KEYS - given})
+    figures += repr((simulation, replacement and _figures(replacement)))
     return Robot(
         name=manifest.name,
         source=path,
         base_frame=manifest.base_frame,
         model=model,
-        model_source="mjcf" if replacement else "manifest",
+        model_source="mjcf" if replacement else "derived" if is_derived else "manifest",
         sensors=sensors,
         simulation=simulation,
         sha256=hashlib.sha256(figures.encode()).hexdigest(),

@@ -233,6 +233,15 @@ class SimulationEntry(OwnSection):
     body_prefixes: tuple[str, ...] = ()
     link_bodies: dict[str, str] = Field(default_factory=dict)
     unchecked_parts: dict[str, _UncheckedPartEntry] = Field(default_factory=dict)
+    root_bodies: tuple[str, ...] = ()
+    base_xyz_rpy: _XyzRpy = (0, 0, 0, 0, 0, 0)
+    derived: bool = False
+
+    @model_validator(mode="after")
+    def _need_base_body(self) -> Self:
+        if any(self.base_xyz_rpy) and self.base_body is None:
+            raise ValueError("base_xyz_rpy needs base_body")
+        return self
 
 
 class Manifest(_Section):

@@ -1,7 +1,6 @@
 """A URDF's joints and collision geometry."""
 
 import io
-import re
 from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
@@ -27,7 +26,6 @@ from openral_census.robot.sources.manifest import kinematics_of
 from openral_census.robot.sources.mesh_files import find_mesh, read_mesh
 from openral_census.robot.sources.schema import JointEntry, Manifest
 
-_ROBOT_AT_THE_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<robot[\s>]", re.DOTALL)
 _SUBSTITUTIONS = "(link//@*|joint//@*)[contains(., '$(') or contains(., '${')]"
 
 
@@ -52,14 +50,6 @@ class Urdf:
             return [_shape(each, self.file, packages) for each in self.collisions[link]]
         except InputError as error:
             raise InputError(f"{self.file}: link {link}: {error}") from error
-
-
-def is_urdf(file: str | Path) -> bool:
-    """By its name or, for an `.xml` file, by its root."""
-    path = Path(file)
-    if path.suffix.lower() == ".xml" and path.is_file():
-        return bool(_ROBOT_AT_THE_ROOT.match(read_text(path)))
-    return path.suffix.lower() in (".urdf", ".xacro")
 
 
 def read_urdf(file: Path) -> Urdf:

@@ -1,4 +1,4 @@
-"""The libraries that only `fit` needs."""
+"""The libraries that only `fit` and URDF files need."""
 
 from importlib.util import find_spec
 
@@ -6,7 +6,7 @@ from openral_census.base.errors import CensusError
 
 
 def require_extra(needed_by: str) -> None:
-    """Call this before importing any other module of this folder."""
+    """Call this before importing `urdf`, `mesh_files` or any module of `fitting`."""
     if not all(find_spec(name) for name in ("trimesh", "yourdfpy")):
         raise CensusError(
             f'{needed_by} needs the "fit" extra: pip install ".[fit]" in the source folder, '

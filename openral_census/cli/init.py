@@ -1,0 +1,67 @@
+"""`init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.cli import options
+from openral_census.cli.packages import Packages, parse_packages
+from openral_census.cli.terminal import complain, say
+
+
+def init(
+    scene: Annotated[
+        str,
+        typer.Argument(
+            metavar="SCENE|URDF",
+            help="One start state, a URDF or a xacro file.",
+            show_default=False,
+        ),
+    ],
+    root: Annotated[
+        str | None,
+        typer.Option(metavar="BODY", help="The robot's base. Default: found by its actuators."),
+    ] = None,
+    write: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the manifest. Default: print it.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --write replace a file.")
+    ] = False,
+    layouts: options.Layouts = None,
+    keyframe: options.Keyframe = None,
+    camera: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The depth camera. Default: one that sees the arm."),
+    ] = None,
+    package: Packages = None,
+) -> None:
+    """Derive an OpenRAL manifest from a robot's model, and say what was chosen."""
+    from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
+    from openral_census.robot.sources.urdf_names import is_urdf
+    from openral_census.scenes.sources.catalogue import one_state
+
+    if write:
+        if write.suffix.lower() not in (".yaml", ".yml") or write.is_dir():
+            raise InputError(f"{write}: name a .yaml file for the manifest")
+        if write.exists() and Path(scene).exists() and write.samefile(scene):
+            raise InputError(f"{write}: is the scene itself; choose another name")
+        refuse_to_replace(write, overwrite=overwrite)
+    if not is_urdf(scene):
+        derived = derive_from_state(one_state(scene, layouts, keyframe), root=root, camera=camera)
+    elif layouts or keyframe or camera:
+        raise InputError("--layouts, --keyframe and --camera are for a SCENE, not a URDF")
+    else:
+        derived = derive_from_urdf(Path(scene), root=root, packages=parse_packages(package))
+
+    if write:
+        write_atomically(write, derived.text.encode())
+        for line in (*derived.choices, f"Wrote {write}"):
+            say(line)
+    else:
+        print(derived.text, end="")
+        for choice in derived.choices:
+            complain(choice)

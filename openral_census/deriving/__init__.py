@@ -1,0 +1,1 @@
+"""A manifest derived from a robot's own model, an MJCF or a URDF."""

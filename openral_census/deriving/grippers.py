@@ -1,0 +1,59 @@
+"""Which links are a gripper's fingers."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from openral_census.geometry.convex import extreme_points
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import Kinematics
+
+_MAX_FINGER_LENGTH_M = 0.25
+_FINGER_LINK = re.compile("finger|jaw|claw", re.IGNORECASE)
+_FINGER_JOINT = re.compile("finger|jaw|claw|gripper", re.IGNORECASE)
+
+
+def movers_of(kinematics: Kinematics, link: str) -> list[str]:
+    """The links from the base down to this one that move on their parents."""
+    return [each.name for each in kinematics.lineage(link) if each.is_driven]
+
+
+def find_fingers(model: CollisionModel) -> dict[str, str]:
+    """The hand of each link that moves on one.
+
+    A hand is a moving link whose branches are several and all short, or one that is named a jaw.
+    """
+    kinematics = model.kinematics
+    movers = {link: movers_of(kinematics, link) for link in kinematics.links}
+    branches = defaultdict(list)
+    for link, chain in movers.items():
+        if len(chain) > 1 and chain[-1] == link:
+            branches[chain[-2]].append(link)
+
+    def is_hand(link: str) -> bool:
+        first, *others = branches[link]
+        if others:
+            return all(_length_m(model, each) <= _MAX_FINGER_LENGTH_M for each in branches[link])
+        joint = kinematics.links[first].joint_name
+        is_named = _FINGER_LINK.search(first) or _FINGER_JOINT.search(joint)
+        return bool(is_named) and first not in branches
+
+    hands = set(filter(is_hand, list(branches)))
+    return {
+        link: hand
+        for link, chain in movers.items()
+        if (hand := next((above for above in chain[:-1] if above in hands), None))
+    }
+
+
+def _length_m(model: CollisionModel, branch: str) -> float:
+    """From its joint to the furthest of its shapes, with every joint at zero."""
+    kinematics, length_m = model.kinematics, 0.0
+    poses = kinematics.base_from_links({})
+    for each in model.shapes:
+        if branch in movers_of(kinematics, each.link):
+            points, radius_m = extreme_points(each.shape.moved(poses[each.link]))
+            furthest_m = np.linalg.norm(points - poses[branch].translation, axis=1).max()
+            length_m = max(length_m, float(furthest_m) + radius_m)
+    return length_m

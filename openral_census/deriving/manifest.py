@@ -1,0 +1,132 @@
+"""A whole manifest from a robot's model, as text and as a file."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import mujoco
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.cache import user_cache
+from openral_census.base.files.writing import write_atomically
+from openral_census.deriving.camera import Camera, camera_in_scene, camera_on_base
+from openral_census.deriving.collision import CollisionSections, collision_sections
+from openral_census.deriving.finding import find_robot
+from openral_census.deriving.from_mjcf import outline_of_model
+from openral_census.deriving.mounting import find_mounting
+from openral_census.deriving.outline import Outline
+from openral_census.deriving.text import comment, section
+from openral_census.robot.sources.extra import require_extra
+from openral_census.scenes.loading import blaming
+from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
+
+_HEADER = (
+    "An OpenRAL manifest that openral-census derived from the robot's model.",
+    "It is no deployed kernel's model: review it before a robot is driven with it.",
+)
+_OF_SIMULATION = (
+    "Not in OpenRAL's format: how the robot is found in a MuJoCo scene.",
+    "Remove `derived` once a kernel is deployed with this file.",
+)
+
+
+@dataclass(frozen=True)
+class Derived:
+    text: str
+    choices: tuple[str, ...]
+    """What was chosen, a line each. They hold the model's own names, unescaped."""
+
+    @cached_property
+    def file(self) -> Path:
+        """A copy that is named by its content. With no cache, it lasts as long as this process."""
+        content = self.text.encode()
+        name = f"{hashlib.sha256(content).hexdigest()[:32]}.yaml"
+        if stored := user_cache():
+            with suppress(OSError):
+                return _holding(stored.folder / "robots" / name, content)
+        return _holding(Path(_temporary_folder().name, name), content)
+
+
+def derive_manifest(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    *,
+    root: str | None = None,
+    camera: str | None = None,
+) -> Derived:
+    """Neither argument is changed, and the state decides only which camera sees the robot.
+
+    Args:
+        root: The body that is the robot, with all below it.
+        camera: The scene's camera to take as the depth sensor.
+    """
+    posed = mujoco.MjData(model)
+    posed.qpos[:], posed.mocap_pos[:] = data.qpos, data.mocap_pos
+    posed.mocap_quat[:] = data.mocap_quat
+    for step in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
+        step(model, posed)
+    found = find_robot(model, root)
+    mounting = find_mounting(model, posed, found.tops)
+    outline = outline_of_model(model, posed, found, mounting)
+    sections = collision_sections(outline)
+    sensor = camera_in_scene(model, posed, mounting, outline, sections.reach_m, camera)
+    return _assembled(outline, sections, sensor)
+
+
+def derive_from_state(
+    state: State, *, root: str | None = None, camera: str | None = None
+) -> Derived:
+    world = load_world(state)
+    with blaming(state):
+        return derive_manifest(world.model, world.start, root=root, camera=camera)
+
+
+def derive_from_urdf(
+    file: Path, *, root: str | None = None, packages: Mapping[str, Path] | None = None
+) -> Derived:
+    """From a URDF or a xacro file. `packages` gives folders by package name."""
+    require_extra("a URDF")
+    from openral_census.deriving.from_urdf import outline_of_urdf
+
+    outline = outline_of_urdf(file, root, packages or {})
+    try:
+        sections = collision_sections(outline)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    return _assembled(outline, sections, camera_on_base(outline, sections.reach_m))
+
+
+def _assembled(outline: Outline, sections: CollisionSections, camera: Camera) -> Derived:
+    choices = (*outline.choices, *sections.choices, camera.choice)
+    is_mobile = any(joint.get("role") == "base" for joint in outline.joints)
+    head = {
+        "name": outline.name,
+        "embodiment_kind": "mobile_manipulator" if is_mobile else "manipulator",
+        "base_frame": outline.base_frame,
+        "capabilities": {},
+        "safety": {"self_collision_margin_m": 0.0},
+    }
+    parts = (
+        comment([*_HEADER, *(f"- {choice}" for choice in choices)]) + section(head),
+        sections.chain_text,
+        section({"sensors": [camera.entry]}),
+        comment(_OF_SIMULATION) + section({"simulation": {"derived": True, **outline.simulation}}),
+        comment(["Each link's shapes contain its geometry."]) + sections.shapes_text,
+    )
+    return Derived("\n".join(parts), choices)
+
+
+def _holding(file: Path, content: bytes) -> Path:
+    if not (file.is_file() and file.read_bytes() == content):
+        write_atomically(file, content)
+    return file
+
+
+@cache
+def _temporary_folder() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="openral-census-")

@@ -1,0 +1,76 @@
+"""A robot as its model gives it, before any shape is fitted."""
+
+import re
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Shape
+
+Entry = dict[str, Any]
+
+_PLACES = 9
+_MAX_NAMES_LISTED = 6
+_WHEEL = re.compile("wheel|caster|castor|roller", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Outline:
+    """The entries are those of a manifest's keys of the same names."""
+
+    name: str
+    base_frame: str
+    joints: list[Entry]
+    fixed_attachments: list[Entry]
+    mimic_joints: list[Entry] = field(default_factory=list)
+    geoms: dict[str, list[Shape]]
+    """Of each link that gets shapes, in its frame."""
+    drawn_only: list[str] = field(default_factory=list)
+    """The links whose `geoms` are visual, since they have no solid ones."""
+    simulation: Entry = field(default_factory=dict)
+    choices: list[str]
+
+
+def rounded(values: ArrayLike, places: int = _PLACES) -> list[float]:
+    return list((np.round(np.asarray(values, np.float64), places) + 0.0).tolist())
+
+
+def xyz_rpy(pose: Pose) -> list[float]:
+    """By scipy, whose angles stay exact at a pitch of a quarter turn, which is common."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Gimbal lock")
+        angles = Rotation.from_matrix(pose.rotation).as_euler("xyz")
+    return rounded([*pose.translation, *angles])
+
+
+def attachment(name: str, parent: str, child: str, parent_from_child: Pose) -> Entry:
+    origin = xyz_rpy(parent_from_child)
+    return {
+        "name": name,
+        "parent_link": parent,
+        "child_link": child,
+        "origin_xyz": origin[:3],
+        "origin_rpy": origin[3:],
+    }
+
+
+def unused_name(wanted: str, taken: Collection[str]) -> str:
+    while wanted in taken:
+        wanted += "_"
+    return wanted
+
+
+def is_named_as_wheel(*names: str) -> bool:
+    return any(map(_WHEEL.search, names))
+
+
+def listed(names: Iterable[str]) -> str:
+    every = list(names)
+    more = len(every) - _MAX_NAMES_LISTED
+    return ", ".join(every[:_MAX_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,65 @@
+"""Shapes that the kernel knows, and that contain a link's geoms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.deriving.outline import Entry, rounded, xyz_rpy
+from openral_census.deriving.polytopes import fit_polytopes
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
+from openral_census.geometry.shapes import Kind, Shape
+
+_MAX_SHAPES_ON_A_LINK = 4
+# Few enough to scroll past. `fit` gives the 320 that OpenRAL allows.
+_MAX_HULL_VERTICES = 64
+# A round geom's polytope lies inside it, by up to half of this.
+_ROUND_ALLOWANCE = 1.01
+
+
+def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[Entry]:
+    """One for each of a few geoms, or else one for all. Drawn meshes are split only by colour."""
+    for geom in geoms:
+        if geom.kind not in CONVEX_KINDS:
+            raise InputError(f"{link}: no shape can contain its {geom.kind.name.lower()} geom")
+    if len(geoms) > (1 if is_drawn else _MAX_SHAPES_ON_A_LINK):
+        return [_box_with_hull(link, geoms)]
+    return [_primitive(link, geom) or _box_with_hull(link, [geom]) for geom in geoms]
+
+
+def _primitive(link: str, geom: Shape) -> Entry | None:
+    radius_m, length_m = rounded(geom.size[:2] * (1, 2))
+    shape: Entry
+    if geom.kind == Kind.BOX:
+        shape = {"shape": "box", "half_extents_m": rounded(geom.size)}
+    elif geom.kind == Kind.SPHERE:
+        shape = {"shape": "sphere", "radius_m": radius_m}
+    elif geom.kind == Kind.CAPSULE or (geom.kind == Kind.CYLINDER and _is_rod(radius_m, length_m)):
+        shape = {"shape": "capsule", "radius_m": radius_m, "length_m": length_m}
+    else:
+        return None
+    return {"link_name": link, "shape": shape, "origin_xyz_rpy": xyz_rpy(geom.frame_from_shape)}
+
+
+def _is_rod(radius_m: float, length_m: float) -> bool:
+    """The kernel has no cylinder. This is whether the capsule round one is smaller than the box."""
+    return math.pi * (length_m + 4 / 3 * radius_m) < 4 * length_m
+
+
+def _box_with_hull(link: str, geoms: Sequence[Shape]) -> Entry:
+    points = np.concatenate([_enclosing_points(geom) for geom in geoms])
+    starts = [geoms[0].frame_from_shape.rotation, np.eye(3)]
+    entry = fit_polytopes(link, points, lambda _: starts, _MAX_HULL_VERTICES)
+    return entry.model_dump(mode="json")
+
+
+def _enclosing_points(geom: Shape) -> Floats:
+    if geom.mesh is not None:
+        return geom.frame_from_shape.apply(geom.mesh.vertices)
+    growth = np.full(3, 1.0 if geom.kind == Kind.BOX else _ROUND_ALLOWANCE)
+    if geom.kind in (Kind.CAPSULE, Kind.CYLINDER):
+        growth[1] = 1.0
+    return hull_of(replace(geom, size=geom.size * growth)).mesh.vertices
