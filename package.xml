@@ -35,12 +35,13 @@
   <exec_depend>python3-typer</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
-  <!-- For replay and fit. -->
+  <!-- For replay, fit and URDF files. -->
   <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yourdfpy-pip</exec_depend>
+  <exec_depend>xacro</exec_depend>
 
   <test_depend>ament_index_python</test_depend>
   <test_depend>coal</test_depend>

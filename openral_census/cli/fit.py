@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from openral_census.fitting.finished_run import FinishedRun
     from openral_census.fitting.source import Source
     from openral_census.fitting.what_if import GridOutcome
+    from openral_census.scenes.state import State
 
 _FIDELITY_LEGEND = (
     "Bulges are sampled, so the greatest is a lower bound. Containment is proved to 0.001 mm."
@@ -54,12 +55,15 @@ def fit(
     ] = None,
     keyframe: options.Keyframe = None,
     robot: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
-            metavar="FILE",
-            help="The manifest whose links are fitted. Default: panda_mobile for a scene, "
-            "none for a URDF, the run's with --what-if.",
+            metavar="FILE|auto",
+            help="The manifest whose links are fitted; auto derives one. Default: panda_mobile "
+            "for a scene, none for a URDF, the run's with --what-if.",
         ),
+    ] = None,
+    root: Annotated[
+        str | None, typer.Option(metavar="BODY", help="The robot's base, for --robot auto.")
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --write replace a file.")
@@ -82,8 +86,10 @@ def fit(
     if judge and write:
         raise InputError("--judge fits nothing, so there is nothing to --write")
     require_writable(files := write or [], overwrite)
-    run = open_finished_run(what_if, robot) if what_if else None
-    meshes = _load_source(source, layouts, keyframe, robot, run, parse_packages(package), bulge)
+    origin, packages = _find_origin(source, layouts, keyframe), parse_packages(package)
+    manifest = _find_manifest(robot, root, origin, packages)
+    run = open_finished_run(what_if, manifest) if what_if else None
+    meshes = _load_source(origin, manifest, run, packages, bulge)
     model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
     links = judge_model(model, meshes.solids)
     warnings, grids = [*meshes.warnings, *model.warnings], {}
@@ -107,10 +113,45 @@ def fit(
     raise typer.Exit(options.STOP if failures else options.DONE)
 
 
+def _find_origin(
+    source: str | None, layouts: str | None, keyframe: str | None
+) -> "State | Path | None":
+    """The state or the URDF that has the meshes."""
+    from openral_census.robot.sources.urdf_names import is_urdf
+    from openral_census.scenes.sources.catalogue import list_states
+
+    if source is not None and not is_urdf(source):
+        return list_states([source], layouts, keyframe=keyframe)[0]
+    if layouts or keyframe:
+        raise InputError(
+            f"{'--layouts' if layouts else '--keyframe'} chooses a state of a SCENE, "
+            "and none is given"
+        )
+    return None if source is None else Path(source)
+
+
+def _find_manifest(
+    robot: str | None, root: str | None, origin: "State | Path | None", packages: dict[str, Path]
+) -> Path | None:
+    from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
+
+    if robot != "auto":
+        if root is not None:
+            raise InputError("--root is for --robot auto")
+        return Path(robot) if robot else None
+    if origin is None:
+        raise InputError("--robot auto needs a SCENE or a URDF; --what-if alone takes the run's")
+    if isinstance(origin, Path):
+        derived = derive_from_urdf(origin, root=root, packages=packages)
+    else:
+        derived = derive_from_state(origin, root=root)
+    for choice in derived.choices:
+        complain(choice)
+    return derived.file
+
+
 def _load_source(
-    source: str | None,
-    layouts: str | None,
-    keyframe: str | None,
+    origin: "State | Path | None",
     robot_file: Path | None,
     run: "FinishedRun | None",
     packages: dict[str, Path],
@@ -118,22 +159,15 @@ def _load_source(
 ) -> "Source":
     from openral_census.fitting.source import scene_source, urdf_source
     from openral_census.robot.sources.manifest import load_robot
-    from openral_census.robot.sources.urdf_names import is_urdf
-    from openral_census.scenes.sources.catalogue import list_states
 
-    if (layouts or keyframe) and (source is None or is_urdf(source)):
-        raise InputError(
-            f"{'--layouts' if layouts else '--keyframe'} chooses a state of a SCENE, "
-            "and none is given"
-        )
     robot = run.setup.robot if run else load_robot(robot_file)
-    if source is None:
-        if run is None:
-            raise InputError("give a SCENE, a URDF or --what-if DIR")
-        return scene_source(run.any_state(), robot, bulge_m)
-    if is_urdf(source):
-        return urdf_source(Path(source), robot if run or robot_file else None, packages, bulge_m)
-    return scene_source(list_states([source], layouts, keyframe=keyframe)[0], robot, bulge_m)
+    if isinstance(origin, Path):
+        return urdf_source(origin, robot if run or robot_file else None, packages, bulge_m)
+    if origin is not None:
+        return scene_source(origin, robot, bulge_m)
+    if run is None:
+        raise InputError("give a SCENE, a URDF or --what-if DIR")
+    return scene_source(run.any_state(), robot, bulge_m)
 
 
 def _failures(

@@ -38,6 +38,10 @@ def init(
         typer.Option(metavar="NAME", help="The depth camera. Default: one that sees the arm."),
     ] = None,
     package: Packages = None,
+    arg: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="An argument of a xacro file. May repeat."),
+    ] = None,
 ) -> None:
     """Derive an OpenRAL manifest from a robot's model, and say what was chosen."""
     from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
@@ -51,11 +55,14 @@ def init(
             raise InputError(f"{write}: is the scene itself; choose another name")
         refuse_to_replace(write, overwrite=overwrite)
     if not is_urdf(scene):
+        if package or arg:
+            raise InputError("--package and --arg are for a URDF or a xacro file, not a SCENE")
         derived = derive_from_state(one_state(scene, layouts, keyframe), root=root, camera=camera)
     elif layouts or keyframe or camera:
         raise InputError("--layouts, --keyframe and --camera are for a SCENE, not a URDF")
     else:
-        derived = derive_from_urdf(Path(scene), root=root, packages=parse_packages(package))
+        packages, arguments = parse_packages(package), _parse_arguments(arg or [])
+        derived = derive_from_urdf(Path(scene), root=root, packages=packages, arguments=arguments)
 
     if write:
         write_atomically(write, derived.text.encode())
@@ -65,3 +72,14 @@ def init(
         print(derived.text, end="")
         for choice in derived.choices:
             complain(choice)
+
+
+def _parse_arguments(pairs: list[str]) -> dict[str, str]:
+    """xacro's own `NAME:=VALUE` will do too."""
+    arguments = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (name and equals):
+            raise InputError(f"--arg {pair!r}: expected NAME=VALUE")
+        arguments[name.removesuffix(":")] = value
+    return arguments

@@ -9,18 +9,21 @@ from transforms3d.axangles import axangle2mat
 from openral_census.deriving.finding import SLIDE, Found, joints_of
 from openral_census.deriving.mounting import Mounting
 from openral_census.deriving.outline import (
+    MERELY_DRAWN,
+    STANDING,
     Entry,
     Outline,
     attachment,
     listed,
+    named_groups,
     rounded,
     unused_name,
     xyz_rpy,
 )
-from openral_census.geometry.arrays import Mask
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids
+from openral_census.scenes.geoms import solid_geoms
 
 
 def outline_of_model(
@@ -63,8 +66,8 @@ class _Chain:
         self.fixed_attachments: list[Entry] = []
         self.geoms: dict[str, list[Shape]] = {}
         self.drawn_only: list[str] = []
-        self.solid: Mask = (model.geom_contype | model.geom_conaffinity) != 0
-        self.solid[model.pair_geom1] = self.solid[model.pair_geom2] = True
+        self.markers: list[int] = []
+        self.solid = solid_geoms(model)
         self._taken = {*self.body_names, *self.joint_names}
         is_a_body = (
             bodies_below(model, mounting.root_bodies)[mounting.base_body]
@@ -111,6 +114,8 @@ class _Chain:
             self.geoms[link] = [_shape(model, geom).moved(link_from_body) for geom in geoms]
             if not self.solid[geoms].any():
                 self.drawn_only.append(link)
+        elif model.body_geomnum[body]:
+            self.markers.append(body)
         for child_body in np.flatnonzero(model.body_parentid == body).tolist():
             self.add(child_body, link, link_from_body @ _parent_from_body(model, child_body))
 
@@ -160,12 +165,9 @@ def _left_out(chain: _Chain, found: Found) -> list[str]:
     standing[model.jnt_bodyid[mounting.wheels]] = True
     holders = set(model.body_parentid[mounting.root_bodies].tolist()) & {mounting.base_body} - {0}
     groups = {
-        "no shape, or what it stands on would stop it": np.flatnonzero(standing).tolist(),
+        STANDING: np.flatnonzero(standing).tolist(),
+        MERELY_DRAWN: chain.markers,
         "holds the arm, but left in the world as furniture": sorted(holders),
         "actuated, but left in the world as furniture": found.actuated_furniture,
     }
-    return [
-        f"{why}: {listed(names[body] for body in bodies)}"
-        for why, bodies in groups.items()
-        if bodies
-    ]
+    return named_groups({why: [names[b] for b in bodies] for why, bodies in groups.items()})

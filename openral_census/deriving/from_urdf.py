@@ -1,58 +1,75 @@
 """The outline of the robot in a URDF."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.deriving.outline import Entry, Outline, is_named_as_wheel, listed
-from openral_census.robot.sources.urdf import Urdf, read_urdf
+from openral_census.deriving.outline import (
+    MERELY_DRAWN,
+    STANDING,
+    Entry,
+    Outline,
+    is_named_as_wheel,
+    named_groups,
+)
+from openral_census.robot.sources.urdf import Urdf
 
 _OF_AN_ATTACHMENT = ("name", "parent_link", "child_link", "origin_xyz", "origin_rpy")
 
 
-def outline_of_urdf(file: Path, root: str | None, packages: Mapping[str, Path]) -> Outline:
-    urdf = read_urdf(file)
-    kinematics, base = urdf.robot.kinematics, root or urdf.robot.base_frame
-    if base not in kinematics.links:
-        raise InputError(f"{file}: {unknown_name('--root link', base, kinematics.links)}")
-    # By link, those between the base and it, with itself.
-    paths = {}
-    for link in kinematics.links:
-        if base in (names := [each.name for each in kinematics.lineage(link)]):
-            paths[link] = names[names.index(base) + 1 :]
-    entries = [joint for joint in urdf.joints if paths.get(joint["child_link"])]
-    moving = {joint["child_link"]: joint for joint in entries if joint["joint_type"] != "fixed"}
+def outline_of_urdf(urdf: Urdf, root: str | None, packages: Mapping[str, Path]) -> Outline:
+    links, base = urdf.robot.kinematics.links, root or urdf.robot.base_frame
+    if base not in links:
+        raise InputError(f"{urdf.file}: {unknown_name('--root link', base, links)}")
+    below = list(_joints_below(urdf, base))
+    # By link, the joints that move it on the base.
+    movers: dict[str, list[Entry]] = {base: []}
+    for joint in below:
+        own = [joint] if joint["joint_type"] != "fixed" else []
+        movers[joint["child_link"]] = movers[joint["parent_link"]] + own
+    on_an_arm = [link for link, joints in movers.items() if not all(map(_is_wheel, joints))]
+    posed = [j for j in below if any(j in movers[link] for link in on_an_arm)]
 
-    def is_on_an_arm(link: str) -> bool:
-        return not all(_is_wheel(moving[above]) for above in paths[link] if above in moving)
-
-    solid = [link for link in urdf.collisions if link in paths]
-    geoms = {link: urdf.shapes_of(link, packages) for link in solid if is_on_an_arm(link)}
-    if not geoms:
-        raise InputError(f"{file}: no link that moves on {base} has a <collision>")
-    mimics = _mimics(urdf, list(moving.values()))
+    solid = [link for link in on_an_arm if link in urdf.collisions]
+    if not solid:
+        raise InputError(f"{urdf.file}: no link that moves on {base} has a <collision>")
+    bare = [link for link in urdf.bare_links if link in on_an_arm]
+    drawn = [
+        link
+        for link in bare
+        if movers[link][-1]["child_link"] == link or all(movers[link] != movers[n] for n in solid)
+    ]
+    mimics = _mimics(urdf, posed)
     groups = {
-        "no shape, or what it stands on would stop it": [n for n in solid if n not in geoms],
-        "no shape, as it has a <visual> and no <collision>": [
-            link for link in urdf.bare_links if link in paths
-        ],
+        STANDING: [link for link in urdf.collisions if link in movers and link not in on_an_arm],
+        MERELY_DRAWN: [link for link in bare if link not in drawn],
     }
     return Outline(
         name=urdf.robot.name,
         base_frame=base,
-        joints=[joint for joint in moving.values() if joint["name"] not in mimics],
+        joints=[joint for joint in posed if joint["name"] not in mimics],
         fixed_attachments=[
             {key: joint[key] for key in _OF_AN_ATTACHMENT}
-            for joint in entries
+            for joint in below
             if joint["joint_type"] == "fixed"
+            and all(mover in posed for mover in movers[joint["child_link"]])
         ],
         mimic_joints=list(mimics.values()),
-        geoms=geoms,
+        geoms={link: urdf.shapes_of(link, packages) for link in (*solid, *drawn)},
+        drawn_only=drawn,
         choices=[
             f"robot: {base} and all below, {'as --root says' if root else 'the whole URDF'}",
-            *(f"{why}: {listed(links)}" for why, links in groups.items() if links),
+            *named_groups(groups),
         ],
     )
+
+
+def _joints_below(urdf: Urdf, link: str) -> Iterator[Entry]:
+    """From the base outward, one branch after another, however the file lists them."""
+    for joint in urdf.joints:
+        if joint["parent_link"] == link:
+            yield joint
+            yield from _joints_below(urdf, joint["child_link"])
 
 
 def _is_wheel(joint: Entry) -> bool:

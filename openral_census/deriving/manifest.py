@@ -87,13 +87,18 @@ def derive_from_state(
 
 
 def derive_from_urdf(
-    file: Path, *, root: str | None = None, packages: Mapping[str, Path] | None = None
+    file: Path,
+    *,
+    root: str | None = None,
+    packages: Mapping[str, Path] | None = None,
+    arguments: Mapping[str, str] | None = None,
 ) -> Derived:
-    """From a URDF or a xacro file. `packages` gives folders by package name."""
+    """From a URDF or a xacro file. `packages` gives folders by name; `arguments` are xacro's."""
     require_extra("a URDF")
     from openral_census.deriving.from_urdf import outline_of_urdf
+    from openral_census.robot.sources.urdf import read_urdf
 
-    outline = outline_of_urdf(file, root, packages or {})
+    outline = outline_of_urdf(read_urdf(file, packages, arguments), root, packages or {})
     try:
         sections = collision_sections(outline)
     except InputError as error:

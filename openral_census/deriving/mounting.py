@@ -11,6 +11,7 @@ from openral_census.deriving.outline import is_named_as_wheel
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import bodies_below, body_pose, joint_ids
+from openral_census.scenes.geoms import solid_geoms
 
 # A gantry's slides are shorter than this, and a mobile base's are longer or have no limits.
 _MIN_DRIVING_RANGE_M = 4.0
@@ -127,7 +128,21 @@ def _root_of(model: mujoco.MjModel, data: mujoco.MjData, top: int, tops: list[in
     centres = data.geom_xpos[geoms] + (rotations @ boxes[:, :3])[..., 0]
     spread = np.abs(centres - data.xpos[top]) + (np.abs(rotations) @ boxes[:, 3:])[..., 0]
     allowed_m = max(_MIN_FURNITURE_RADIUS_M, _length_m(model, top) / 2)
-    return holder if spread[:, :2].max(initial=0.0) <= allowed_m else top
+    if spread[:, :2].max(initial=0.0) > allowed_m:
+        return top
+    return _with_drawn_stand(model, holder)
+
+
+def _with_drawn_stand(model: mujoco.MjModel, body: int) -> int:
+    """A body above that adds only what is drawn. A camera would take that for an obstacle."""
+    solid = model.geom_bodyid[solid_geoms(model)]
+    for above in lineage(model, body)[1:]:
+        added = bodies_below(model, [above]) & ~bodies_below(model, [body])
+        if added[solid].any() or model.body_jntnum[added].any():
+            break
+        if model.body_geomnum[added].any():
+            body = above
+    return body
 
 
 def _length_m(model: mujoco.MjModel, top: int) -> float:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,9 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
 
 Entry = dict[str, Any]
+
+STANDING = "no shape, or what it stands on would stop it"
+MERELY_DRAWN = "no shape, as it is only drawn, on a solid link"
 
 _PLACES = 9
 _MAX_NAMES_LISTED = 6
@@ -68,6 +71,11 @@ def unused_name(wanted: str, taken: Collection[str]) -> str:
 
 def is_named_as_wheel(*names: str) -> bool:
     return any(map(_WHEEL.search, names))
+
+
+def named_groups(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each reason that holds for some names."""
+    return [f"{why}: {listed(names)}" for why, names in groups.items() if names]
 
 
 def listed(names: Iterable[str]) -> str:

@@ -70,7 +70,6 @@ def _extreme_points(vertices: Floats) -> Floats:
 
 
 def _small_box_pose(vertices: Floats, starts: Sequence[Floats]) -> Pose:
-
     def turned(turn: Floats, start: Floats) -> Floats:
         return np.asarray(start @ euler2mat(*turn))
 

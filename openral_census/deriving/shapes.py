@@ -10,10 +10,12 @@ from openral_census.base.errors import InputError
 from openral_census.deriving.outline import Entry, rounded, xyz_rpy
 from openral_census.deriving.polytopes import fit_polytopes
 from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import tight_bounds
 from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.shapes import Kind, Shape
 
 _MAX_SHAPES_ON_A_LINK = 4
+_MAX_WIDTH_M = 20.0
 # Few enough to scroll past. `fit` gives the 320 that OpenRAL allows.
 _MAX_HULL_VERTICES = 64
 # A round geom's polytope lies inside it, by up to half of this.
@@ -25,6 +27,8 @@ def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[E
     for geom in geoms:
         if geom.kind not in CONVEX_KINDS:
             raise InputError(f"{link}: no shape can contain its {geom.kind.name.lower()} geom")
+        if (width_m := float(np.ptp(tight_bounds(geom), axis=0).max())) > _MAX_WIDTH_M:
+            raise InputError(f"{link}: its geometry is {width_m:.3g} m wide; is it not in metres?")
     if len(geoms) > (1 if is_drawn else _MAX_SHAPES_ON_A_LINK):
         return [_box_with_hull(link, geoms)]
     return [_primitive(link, geom) or _box_with_hull(link, [geom]) for geom in geoms]

@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
 from openral_census.base.errors import InputError
-from openral_census.fitting.polytopes import corners_of, dop_planes
+from openral_census.deriving.polytopes import corners_of, dop_planes
 from openral_census.fitting.solid import hull_mesh
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.convex import outside_by

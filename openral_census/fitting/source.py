@@ -58,10 +58,11 @@ def urdf_source(
     file: Path, robot: Robot | None, packages: Mapping[str, Path], bulge_m: float
 ) -> Source:
     """Every link with collision geometry or, given a manifest, those that have a shape in it."""
-    voxel_m, urdf = _voxel_m(bulge_m), read_urdf(file)
+    voxel_m, urdf = _voxel_m(bulge_m), read_urdf(file, packages)
     links = list(robot.model.links) if robot else list(urdf.collisions)
     if robot:
-        require_same_links(robot, links, urdf.robot, urdf.collisions)
+        drawn = urdf.bare_links if robot.model_source == "derived" else []
+        require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
     solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
     return Source(robot, solids) if robot else Source(urdf.robot, solids, urdf)
 

@@ -16,8 +16,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)
 
 def markdown_report(run: Run, sections: Sequence[Section]) -> str:
     parts = ["# Start-state census", outcome.headline(run)]
-    if note := outcome.demonstration_note(run.records):
-        parts.append(f"> {escape(note)}")
+    parts += [f"> {escape(note)}" for note in outcome.notes(run.records)]
     for section in sections:
         parts += [f"## {section.title}", *map(_render, section.blocks)]
     return "\n\n".join(parts) + "\n"

@@ -17,6 +17,10 @@ _DEMONSTRATION_NOTE = (
     "The demo_ scenes are built-in demonstration scenes, made to show every class of stop. "
     "Their figures say nothing about RoboCasa."
 )
+_DERIVED_NOTE = (
+    "The robot's shapes, allowed pairs and camera were derived from its model. "
+    "They are no deployed kernel's, so a deployment's verdicts may differ."
+)
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,12 @@ def count_causes(records: Sequence[Record]) -> dict[str, int]:
 
 def demonstration_note(records: Sequence[Record]) -> str | None:
     return _DEMONSTRATION_NOTE if any(record.demonstration for record in records) else None
+
+
+def notes(records: Sequence[Record]) -> list[str]:
+    """What a reader must know before any figure."""
+    is_derived = any(record.collision_model == "derived" for record in records)
+    return list(filter(None, [demonstration_note(records), _DERIVED_NOTE * is_derived]))
 
 
 def outcome_table(records: Sequence[Record]) -> Table:

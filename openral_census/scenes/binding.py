@@ -6,22 +6,15 @@ from dataclasses import dataclass, field, replace
 import mujoco
 import numpy as np
 
-from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.model import Robot
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.link_geoms import find_link_geoms
+from openral_census.scenes.loading import look_up
 
 _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
-
-
-class _MissingError(InputError):
-    """The scene lacks a joint or a body that the robot names."""
-
-    def __init__(self, message: str, missing: str = "") -> None:
-        super().__init__(message)
-        self.missing = missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +47,12 @@ def bind_robot(
     try:
         link_joints = _bind_joints(model, robot)
         bodies, inferred = _bind_bodies(model, robot, link_joints, names)
-    except _MissingError as error:
+    except InputError as error:
         if not robot.is_default:
             raise
         raise InputError(
-            f"its robot is not the default, {robot.name}: it has no {error.missing}; "
-            "pass --robot auto to derive the robot from the scene, or --robot FILE"
+            f"{error}. This is not the default robot, {robot.name}: "
+            "pass --robot auto to derive it from the scene, or --robot FILE"
         ) from error
     read_from = _choose_readings(robot, link_joints)
     base_body, body_from_base = _bind_base(model, data, robot, link_joints, bodies, names)
@@ -95,12 +88,6 @@ def joint_ids(model: mujoco.MjModel) -> dict[str, int]:
 
 def _ids(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int, noun: str) -> dict[str, int]:
     return {mujoco.mj_id2name(model, kind, n) or f"{noun} #{n}": n for n in range(count)}
-
-
-def _look_up(what: str, name: str, ids: Mapping[str, int]) -> int:
-    if name not in ids:
-        raise _MissingError(unknown_name(what, name, ids), f"{what} {name!r}")
-    return ids[name]
 
 
 def bodies_below(model: mujoco.MjModel, tops: Collection[int]) -> Mask:
@@ -139,7 +126,7 @@ def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
         if name in in_model or (
             drive.joint.role == "arm" and link in carrying and not drive.mimics
         ):
-            found[link] = _look_up("joint", name, in_model)
+            found[link] = look_up("joint", name, in_model)
             if int(model.jnt_type[found[link]]) not in _ONE_VALUED_JOINTS:
                 raise InputError(f"joint {name!r} is neither a hinge nor a slide")
     # Where a gripper reports on a scale of its own, its link is a stand-in and a mimic is the jaw.
@@ -167,14 +154,12 @@ def _bind_bodies(
 ) -> tuple[dict[str, int], set[int]]:
     """By link; and those of the bodies that are known only as the parent of another."""
     links, given = robot.kinematics.links, robot.simulation.link_bodies
-    bodies = {link: _look_up("link body", name, names) for link, name in given.items()}
+    bodies = {link: look_up("link body", name, names) for link, name in given.items()}
     for link in links.values():
         if link.name in link_joints and link.is_driven:
             bodies.setdefault(link.name, int(model.jnt_bodyid[link_joints[link.name]]))
     if robot.simulation.base_body is not None and robot.base_frame in links:
-        bodies.setdefault(
-            robot.base_frame, _look_up("base body", robot.simulation.base_body, names)
-        )
+        bodies.setdefault(robot.base_frame, look_up("base body", robot.simulation.base_body, names))
     carrying = robot.model.carrying_links
     for name in links:
         # A link above the base, such as `world`, may well share its name with furniture.
@@ -212,13 +197,13 @@ def _bind_base(
     links, base_from = robot.kinematics.links, robot.kinematics.base_from_links({})
     if robot.simulation.base_body is not None:
         offset = robot.simulation.base_xyz_rpy
-        body = _look_up("base body", robot.simulation.base_body, names)
+        body = look_up("base body", robot.simulation.base_body, names)
         return body, Pose.from_xyz_rpy(offset[:3], offset[3:])
     first = next(
         (link for link in links.values() if link.is_driven and link.name in link_joints), None
     )
     if robot.base_frame in names or first is None or first.drive is None:
-        body = _look_up("base body", robot.base_frame, names)
+        body = look_up("base body", robot.base_frame, names)
         is_mjcf_link = robot.model_source == "mjcf" and robot.base_frame in links
         return body, base_from[robot.base_frame].inverse() if is_mjcf_link else Pose()
 
@@ -252,7 +237,7 @@ def _robot_bodies(
     it, under a fixed body that nothing names as the robot's, is the world.
     """
     if roots := robot.simulation.root_bodies:
-        return _below_roots(model, robot, [_look_up("root body", root, names) for root in roots])
+        return _below_roots(model, robot, [look_up("root body", root, names) for root in roots])
     prefixes, parents = robot.simulation.body_prefixes, model.body_parentid.tolist()
     is_robot = np.zeros(model.nbody, np.bool_)
     is_robot[list(known)] = True

@@ -69,15 +69,19 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
     alpha = model.geom_rgba[:, 3].copy()
     has_material = model.geom_matid >= 0
     alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
-    solid = (model.geom_contype != 0) | (model.geom_conaffinity != 0)
-    solid[model.pair_geom1] = solid[model.pair_geom2] = True
     rotations = data.geom_xmat.reshape(-1, 3, 3).copy()
     return Geoms(
         Shapes(kinds, model.geom_size.copy(), rotations, data.geom_xpos.copy(), tuple(meshes)),
         model.geom_bodyid.astype(np.int64),
-        solid,
+        solid_geoms(model),
         alpha != 0,
     )
+
+
+def solid_geoms(model: mujoco.MjModel) -> Mask:
+    solid: Mask = (model.geom_contype != 0) | (model.geom_conaffinity != 0)
+    solid[model.pair_geom1] = solid[model.pair_geom2] = True
+    return solid
 
 
 def _mesh(model: mujoco.MjModel, mesh: int) -> Mesh:

@@ -1,8 +1,9 @@
 """What the robot touches. An overlap counts whatever MuJoCo's filters would make of it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -159,16 +160,27 @@ def _meets_flex(scene: Scene, geoms: Sequence[int], flex: Flex) -> bool:
 
 def _with_robot(scene: Scene, model: CollisionModel, link: str, on_robot: Ints) -> Touches:
     """Allowed pairs are spared, and so are bodies that are welded or one joint apart."""
-    links, welds, parents = scene.binding.link_geoms, scene.bodies.welds, scene.bodies.parents
-    own, theirs = welds[scene.geoms.bodies[links[link][0]]], welds[scene.geoms.bodies[on_robot]]
-    spared = (theirs == own) | (theirs == welds[parents[own]]) | (welds[parents[theirs]] == own)
+    links = scene.binding.link_geoms
     allowed = {
         geom for other, geoms in links.items() if model.allows(link, other) for geom in geoms
     }
-    others = np.array(
-        [geom for geom in on_robot[~spared].tolist() if geom not in allowed], np.int64
-    )
-    return touches_between(scene, links[link], others, _SELF_CONTACT_M)
+    others = np.array([geom for geom in on_robot.tolist() if geom not in allowed], np.int64)
+    return _beyond_neighbours(scene, link, others)
+
+
+def allowed_touches(scene: Scene, model: CollisionModel) -> Iterator[tuple[str, str, Touch]]:
+    """The pairs of links that would be a contact if they were not allowed, at their deepest."""
+    links = scene.binding.link_geoms
+    for link, other in (pair for pair in combinations(links, 2) if model.allows(*pair)):
+        if touches := _beyond_neighbours(scene, link, np.array(links[other])).touches:
+            yield link, other, touches[0]
+
+
+def _beyond_neighbours(scene: Scene, link: str, others: Ints) -> Touches:
+    geoms, welds, parents = scene.binding.link_geoms[link], scene.bodies.welds, scene.bodies.parents
+    own, theirs = welds[scene.geoms.bodies[geoms[0]]], welds[scene.geoms.bodies[others]]
+    spared = (theirs == own) | (theirs == welds[parents[own]]) | (welds[parents[theirs]] == own)
+    return touches_between(scene, geoms, others[~spared], _SELF_CONTACT_M)
 
 
 def spared_side_parts(scene: Scene, link: str) -> Touches:

@@ -12,7 +12,12 @@ from openral_census.geometry.shapes import Shape
 from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
-from openral_census.truth.contacts import Touch, spared_side_parts, touches_with_world
+from openral_census.truth.contacts import (
+    Touch,
+    allowed_touches,
+    spared_side_parts,
+    touches_with_world,
+)
 from openral_census.truth.fit import Fit
 from openral_census.truth.gaps import Gaps, measure_gaps, world_above_floor
 from openral_census.truth.inspection import Inspection
@@ -66,6 +71,13 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
                 "if it is furniture, move it out of the robot's body tree"
                 for touch in spared_side_parts(scene, link).touches[:1]
             )
+    # Nobody has reviewed a derived robot's pairs.
+    if robot.model_source == "derived":
+        warnings += (
+            f"{link}: overlaps {other} by {(touch.depth_m or 0.0) * 1000:.1f} mm, "
+            "which is no contact only because the derived manifest allows the pair"
+            for link, other, touch in allowed_touches(scene, robot.model)
+        )
     parts = {}
     for name, (geoms, stands_on_floor) in _unchecked_parts(scene, robot).items():
         if not geoms:

@@ -47,7 +47,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     return templates.get_template("report.html.j2").generate(
         headline=outcome.headline(run),
         summary=" ".join(summaries(run)),
-        demonstration=outcome.demonstration_note(run.records),
+        notes=outcome.notes(run.records),
         inputs=run.inputs,
         # The table of every state stands in for this one.
         sections=[section for section in sections if section.title != EVERY_STOP],

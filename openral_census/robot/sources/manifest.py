@@ -37,7 +37,7 @@ _NO_ALLOWED_PAIRS = (
     "the manifest has no allowed_collision_pairs, so the robot is not checked against itself; "
     "list the links that may meet, as OpenRAL's kernel needs them"
 )
-DERIVED_ROBOT = (
+_DERIVED_ROBOT = (
     "the robot was derived from its model and is no deployed kernel's model, "
     "so a deployment's verdict may differ"
 )
@@ -78,7 +78,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
     for link in manifest.simulation.link_bodies if manifest.simulation else ():
         _require_name("simulation", "link", link, kinematics.links)
     is_derived = bool(manifest.simulation and manifest.simulation.derived)
-    warnings = [DERIVED_ROBOT] * is_derived
+    warnings = [_DERIVED_ROBOT] * is_derived
     replacement = _replacement(manifest, model, path, warnings)
     if not (model := replacement or model).shapes:
         raise InputError("collision_geometry: has no shapes, so the kernel checks nothing")

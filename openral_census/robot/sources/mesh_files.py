@@ -27,7 +27,7 @@ def find_mesh(name: str, urdf: Path, packages: Mapping[str, Path]) -> Path:
     advice = ""
     if scheme == "package":
         package, _, rest = rest.partition("/")
-        folders = [packages[package]] if package in packages else [*_folders_for(package, urdf)]
+        folders = [packages[package]] if package in packages else [*folders_for(package, urdf)]
         advice = f"; name the package's folder with --package {package}=DIR"
     elif scheme in ("", "file"):
         folders = [urdf.absolute().parent]
@@ -85,7 +85,7 @@ def _reach_beyond(listed: Floats, used: Floats) -> bool:
     return hull_of_points(both).volume_m3 > hull_of_points(used).volume_m3 * _SAME_VOLUME
 
 
-def _folders_for(package: str, urdf: Path) -> Iterator[Path]:
+def folders_for(package: str, urdf: Path) -> Iterator[Path]:
     """The package that holds the URDF, then a sourced ROS's, then one beside a folder above it."""
     above = [*Path(os.path.abspath(urdf)).parents, *urdf.resolve().parents]
     yield from (folder for folder in above if package in (folder.name, _package_name(folder)))

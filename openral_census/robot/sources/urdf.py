@@ -22,6 +22,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.model import Robot
+from openral_census.robot.sources.macros import expand_macros
 from openral_census.robot.sources.manifest import kinematics_of
 from openral_census.robot.sources.mesh_files import find_mesh, read_mesh
 from openral_census.robot.sources.schema import JointEntry, Manifest
@@ -46,14 +47,34 @@ class Urdf:
         return [str(name) for name in self.xml.xpath("link[visual and not(collision)]/@name")]
 
     def shapes_of(self, link: str, packages: Mapping[str, Path]) -> list[Shape]:
+        """Its collisions, or else its visuals."""
+        collisions = self.collisions.get(link) or self._visuals_of(link)
         try:
-            return [_shape(each, self.file, packages) for each in self.collisions[link]]
+            return [_shape(each, self.file, packages) for each in collisions]
         except InputError as error:
             raise InputError(f"{self.file}: link {link}: {error}") from error
 
+    def _visuals_of(self, link: str) -> list[yourdfpy.Collision]:
+        element = deepcopy(self.xml.xpath("link[@name = $name]", name=link)[0])
+        for visual in element.findall("visual"):
+            visual.tag = "collision"
+        return list(_parse_element(element, self.file).links[0].collisions)
 
-def read_urdf(file: Path) -> Urdf:
-    xml = _parse_xml(file)
+
+def read_urdf(
+    file: Path,
+    packages: Mapping[str, Path] | None = None,
+    arguments: Mapping[str, str] | None = None,
+) -> Urdf:
+    """`packages` and `arguments` are for a xacro file's `$(find)` and `$(arg)`."""
+    xml = _parse_xml(read_text(file), file)
+    if any(each.prefix == "xacro" for each in xml.iter(etree.Element)) or xml.xpath(_SUBSTITUTIONS):
+        text = etree.tostring(xml, encoding="unicode")
+        xml = _parse_xml(expand_macros(text, file, packages or {}, arguments or {}), file)
+    for collision in xml.findall("link/collision"):
+        if (count := len(collision.xpath("geometry/*"))) != 1:
+            where = f"{file}: line {collision.sourceline}"
+            raise InputError(f"{where}: a <collision> must hold one shape, not {count}")
     links = [_parse_element(link, file).links[0] for link in xml.findall("link")]
     joints = [_joint(_parse_element(j, file).joints[0], file) for j in xml.findall("joint")]
     collisions = {link.name: link.collisions for link in links if link.collisions}
@@ -69,11 +90,11 @@ def read_urdf(file: Path) -> Urdf:
     return Urdf(file, xml, robot, tuple(joints), collisions)
 
 
-def _parse_xml(file: Path) -> etree._Element:
+def _parse_xml(text: str, file: Path) -> etree._Element:
     """Strictly: yourdfpy would recover what it can of a broken file, and so lose links."""
     parser = etree.XMLParser(resolve_entities=False, encoding="utf-8", remove_blank_text=True)
     try:
-        xml = etree.fromstring(read_text(file).lstrip().encode(), parser)
+        xml = etree.fromstring(text.lstrip().encode(), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"{file}: broken XML: {error.msg}") from error
     # urdfdom knows no namespaces, so a default one changes nothing.
@@ -83,14 +104,6 @@ def _parse_xml(file: Path) -> etree._Element:
     etree.cleanup_namespaces(xml)
     if xml.tag != "robot":
         raise InputError(f"{file}: not a URDF: its root is <{xml.tag}>, not <robot>")
-    if any(element.prefix == "xacro" for element in xml.iter(etree.Element)) or xml.xpath(
-        _SUBSTITUTIONS
-    ):
-        raise InputError(f"{file}: holds macros; expand them first: xacro FILE > robot.urdf")
-    for collision in xml.findall("link/collision"):
-        if (count := len(collision.xpath("geometry/*"))) != 1:
-            where = f"{file}: line {collision.sourceline}"
-            raise InputError(f"{where}: a <collision> must hold one shape, not {count}")
     return xml
 
 
