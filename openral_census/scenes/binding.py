@@ -51,8 +51,8 @@ def bind_robot(
         if not robot.is_default:
             raise
         raise InputError(
-            f"{error}. This is not the default robot, {robot.name}: "
-            "pass --robot auto to derive it from the scene, or --robot FILE"
+            f"its robot is not the default, {robot.name}: pass --robot auto to derive it from "
+            f"the scene, or --robot FILE. For {robot.name}: {error}"
         ) from error
     read_from = _choose_readings(robot, link_joints)
     base_body, body_from_base = _bind_base(model, data, robot, link_joints, bodies, names)

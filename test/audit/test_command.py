@@ -84,7 +84,7 @@ def test_a_check_that_throws_is_counted_and_the_rest_go_on(monkeypatch, setup):
 
 
 def test_a_robot_that_is_asked_for_must_be_there(audit, setup):
-    assert "scene.xml: unknown joint" in audit("parts", arm(), setup=setup, breaks=True).error
+    assert "scene.xml: its robot is not" in audit("parts", arm(), setup=setup, breaks=True).error
     assert audit("parts", arm(), setup=setup, robot_optional=True).passed is True
 
 

@@ -1,5 +1,6 @@
 """Finding and reading the meshes that a URDF names. No mesh is ever matched by its base name."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,9 @@ from openral_census.geometry.shapes import Mesh
 _OBJ_VERTEX = re.compile(rb"^[ \t]*v[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)(?=\s)", re.MULTILINE)
 _OBJ_FACE = re.compile(rb"^[ \t]*f[ \t]", re.MULTILINE)
 _SAME_VOLUME = 1.0001
+
+# Else trimesh prints a traceback for each missing texture, though none is needed.
+logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 
 def find_mesh(name: str, urdf: Path, packages: Mapping[str, Path]) -> Path:

@@ -1,0 +1,3 @@
+from support.in_process import command, refusal
+
+__all__ = ["command", "refusal"]
