@@ -24,6 +24,7 @@
 
   <!-- rosdep has no key for octomap-python or plotly, and Ubuntu 24.04's numba, pydantic,
        transforms3d or typer may be older than setup.py asks. The README's pip line covers both. -->
+  <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numba</exec_depend>

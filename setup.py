@@ -28,6 +28,7 @@ setup(
     ],
     # No ROS here: wheels of it would shadow the libraries of a real installation.
     install_requires=[
+        "h5py>=3.10",
         "jinja2>=3.1",
         "mujoco>=3.3.1",
         "numba>=0.59",

@@ -22,8 +22,8 @@ from openral_census.mapping.mapper import lattice_offsets, map_clouds
 from openral_census.records.conversion import record_of
 from openral_census.records.repair import MOVES, Answer, FixOptions, Repair
 from openral_census.repair.fix import fix_state
-from openral_census.repair.saving import save_state
-from openral_census.scenes.sources.catalogue import list_states
+from openral_census.repair.saving import save_states
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
@@ -57,7 +57,7 @@ def trial(state: State, setup: Setup, folder: Path) -> Trial:
     if repair.accepted is None:
         return Trial(repair, fix_s, problem=f"no fix: {repair.reason}")
     fixed = replace(state, file=folder / "fixed.xml")
-    save_state(state, repair.accepted, folder / "fixed.xml")
+    save_states({state: repair.accepted}, folder / "fixed.xml")
     start = time.process_time()
     record = record_of(assess_state(fixed, setup), fixed)
     check_s, problem = time.process_time() - start, None
@@ -85,7 +85,7 @@ def summary(answers: list[Answer]) -> str:
 
 if __name__ == "__main__":
     setup = load_setup(None, *sys.argv[3:4])
-    states = list_states(sys.argv[1:2], *sys.argv[2:3])
+    states = Selection(sys.argv[1:2], *sys.argv[2:3]).states
     stops = [state for state in states if least_clearance_m(state, setup, 0) <= 0]
     print(f"{len(stops)} of {len(states)} states stop on either grid")
     if not stops:

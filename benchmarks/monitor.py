@@ -24,7 +24,7 @@ from openral_census.mapping.camera import capture_clouds
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.mapper import map_clouds
 from openral_census.ros.nodes import messages
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
@@ -101,7 +101,7 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
 
 def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
     setup = load_setup(manifest, "current")
-    scene, profile = load_world(one_state(scene_file), setup.robot).at(), setup.profile
+    scene, profile = load_world(Selection([scene_file]).one, setup.robot).at(), setup.profile
     clouds = capture_clouds(scene, setup.robot, profile.sensor)
     live = map_clouds(clouds, scene.odom_from_base, profile).grid
     for name, grid in (("the live map", live), ("every surface", ideal_grid(scene, live.lattice))):

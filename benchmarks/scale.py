@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.catalogue import Selection
 
 
 def run(*arguments: object) -> tuple[float, float, float]:
@@ -42,7 +42,7 @@ def peak_mb(pid: int) -> float:
 
 
 def main(scene: str, scratch: Path) -> None:
-    states = list_states([scene])
+    states = Selection([scene]).states
     with (scratch / "index.csv").open("w", newline="") as file:
         rows = [(s.scene, s.layout, seed, s.file) for seed in range(10) for s in states]
         csv.writer(file).writerows([("scene", "layout", "seed", "file"), *rows])

@@ -25,7 +25,7 @@ from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
 
@@ -139,7 +139,7 @@ def compare(state: State, setup: Setup) -> list[Row]:
 def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    setup, states = load_setup(), list_states(sys.argv[1:2], *sys.argv[2:3])
+    setup, states = load_setup(), Selection(sys.argv[1:2], *sys.argv[2:3]).states
     with tempfile.TemporaryDirectory() as cache:
         # Compile everything, and read the robot's meshes, before anything is timed.
         os.environ |= {"XDG_CACHE_HOME": cache, "CENSUS_CACHE_MB": "0"}

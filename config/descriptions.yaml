@@ -8,8 +8,13 @@ parameters:
   layouts: "Only these layouts, as in 1-10,30,47. Empty: all."
   seeds: "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's."
   keyframe: "The start state, by name or number, or all. Empty: reset."
+  states: "Many states of the model: .npy rows of qpos, or an .npz. Row n is layout n + 1."
+  assets: >-
+    Folders with the meshes that a model names by other paths; a launch argument has commas between
+    several.
+  root: "The robot's base body, for robot:=auto. Empty: found by its actuators."
   camera: "The scene's camera, for a manifest with no depth sensor. Empty: the first fixed one."
-  robot: "An OpenRAL robot manifest. Empty: panda_mobile."
+  robot: "An OpenRAL robot manifest or, for a census, auto to derive one. Empty: panda_mobile."
   profile: A profile's name or file.
   out: "The run's folder. Empty: one in census-runs/."
   overwrite: Replace the run in the folder instead of resuming it.
@@ -40,5 +45,5 @@ choices:
   mode: [census, monitor]
   discovery_range: ["", LOCALHOST, SUBNET, SYSTEM_DEFAULT]
 not_launch_arguments: [run_id, cloud_topic, voxels_topic]
-census_only: [mode, seeds, keep_alive, discovery_range]
+census_only: [mode, seeds, root, keep_alive, discovery_range]
 monitor_only: [once, map_topic, camera_info_topic, joint_topic, folder_limit_mb]

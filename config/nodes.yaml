@@ -27,6 +27,9 @@ stop_record:
     layouts: ""
     seeds: ""
     keyframe: ""
+    states: ""
+    assets: [""]
+    root: ""
     overwrite: false
     keep_alive: false
     once: false

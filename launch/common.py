@@ -135,6 +135,8 @@ class LaunchedGraph:
         except Exception as error:  # launch answers any exception by ending the parent.
             report_failure(context, str(error))
             return []
+        for choice in self._plan["choices"]:
+            get_logger(PACKAGE).info(choice)
         return self._nodes()
 
     def _plan_with(

@@ -8,10 +8,18 @@ from typing import TYPE_CHECKING
 from openral_census.base.errors import CensusError, InputError
 
 if TYPE_CHECKING:
-    from openral_census.api import check_map, check_scene, read_run, run_census
+    from openral_census.api import check_map, check_scene, check_simulation, read_run, run_census
 
 __version__ = "0.2.0"
-__all__ = ["CensusError", "InputError", "check_map", "check_scene", "read_run", "run_census"]
+__all__ = [
+    "CensusError",
+    "InputError",
+    "check_map",
+    "check_scene",
+    "check_simulation",
+    "read_run",
+    "run_census",
+]
 
 
 def __getattr__(name: str) -> object:

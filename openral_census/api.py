@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import mujoco
+
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
+from openral_census.census.simulation import SIMULATION, assess_simulation
 from openral_census.census.trials import plan_trials
 from openral_census.records.conversion import record_of
 from openral_census.records.map_file import assess_map_file
@@ -13,7 +16,9 @@ from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
 from openral_census.runs.census import Request, open_census
 from openral_census.runs.extras import plan_extras
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
+
+_Paths = str | Path | Sequence[str | Path]
 
 
 def check_scene(
@@ -21,10 +26,13 @@ def check_scene(
     *,
     layout: int | None = None,
     keyframe: str | int | None = None,
+    states: str | Path | None = None,
+    assets: _Paths = (),
     joints: Sequence[float] | Mapping[str, float] | None = None,
     base: Sequence[float] | None = None,
     camera: str | None = None,
     robot: str | Path | None = None,
+    root: str | None = None,
     profile: str | Path | None = None,
 ) -> dict[str, Any]:
     """Measure one start state, as `openral-census check SCENE` does.
@@ -34,9 +42,34 @@ def check_scene(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    setup = load_setup(robot, profile, camera)
-    state = one_state(scene, _text(layout), _text(keyframe))
+    selection = Selection(
+        [scene], _text(layout), keyframe=_text(keyframe), states_file=states, assets=_listed(assets)
+    )
+    state, setup = selection.one, load_setup(robot, profile, camera, root=root, selection=selection)
     return record_of(assess_state(state, setup, joints, base), state).as_dict()
+
+
+def check_simulation(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    *,
+    robot: str | Path | None = None,
+    profile: str | Path | None = None,
+    camera: str | None = None,
+    root: str | None = None,
+) -> dict[str, Any]:
+    """Measure the state that a simulation is in, and leave the simulation as it is.
+
+    Later calls reuse the robot and the meshes of the last, even for a model compiled anew.
+
+    Args:
+        robot: A manifest file, or "auto" to derive one from the model, below the body `root`.
+
+    Raises:
+        InputError: A file or an argument cannot be used.
+    """
+    assessment = assess_simulation(model, data, robot, profile, camera, root)
+    return record_of(assessment, SIMULATION.scene).as_dict()
 
 
 def check_map(
@@ -66,14 +99,17 @@ def check_map(
 
 
 def run_census(
-    scenes: str | Path | Sequence[str | Path],
+    scenes: _Paths,
     out: str | Path,
     *,
     layouts: str | None = None,
     seeds: str | None = None,
     keyframe: str | int | None = None,
+    states: str | Path | None = None,
+    assets: _Paths = (),
     camera: str | None = None,
     robot: str | Path | None = None,
+    root: str | None = None,
     profile: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -95,11 +131,18 @@ def run_census(
     """
     extras = plan_extras(plan_trials(trials, vary, trial_seed), fix=fix, audit=audit)
     request = Request(
-        scenes=[scenes] if isinstance(scenes, str | Path) else scenes,
-        layouts=layouts,
-        seeds=seeds,
-        keyframe=_text(keyframe),
-        setup=load_setup(robot, profile, camera),
+        selection=Selection(
+            _listed(scenes),
+            layouts,
+            seeds,
+            keyframe=_text(keyframe),
+            states_file=states,
+            assets=_listed(assets),
+        ),
+        robot=robot,
+        profile=profile,
+        camera=camera,
+        root=root,
         extras=extras,
         out=Path(out),
         overwrite=overwrite,
@@ -125,3 +168,7 @@ def read_run(folder: str | Path) -> list[dict[str, Any]]:
 
 def _text(value: str | int | None) -> str | None:
     return None if value is None else str(value)
+
+
+def _listed(paths: _Paths) -> Sequence[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else paths

@@ -15,6 +15,7 @@ from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
+from openral_census.scenes.sources.rows import OF_THE_MODEL
 
 PAD_HALF_SIZE_M = (0.004, 0.01, 0.01)
 _PREFIX = "openral_census_"
@@ -69,7 +70,11 @@ def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
     for key in spec.keys:
         key.qpos, key.qvel = [], []
     spec.attach(hand, prefix=_PREFIX, frame=spec.worldbody.add_frame())
-    simulation = held_at_start(subject, spec.compile())
+    model = spec.compile()
+    # A states file may have changed these since the scene was compiled.
+    for name in OF_THE_MODEL:
+        getattr(model, name)[: len(getattr(subject.model, name))] = getattr(subject.model, name)
+    simulation = held_at_start(subject, model)
     simulation.data.qpos[_FINGERS] = limits.opening_m / 2
     return Gripper(simulation)
 

@@ -3,17 +3,14 @@
 import mujoco
 
 from openral_census.audit.result import NotApplicableError
-from openral_census.base.files.reading import read_text
-from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.sources.snapshot import STAND_IN, is_compiled, mjcf_of
 from openral_census.scenes.state import State
-
-_STAND_IN = "openral_census_source.xml"
 
 
 def load_spec(state: State) -> mujoco.MjSpec:
     if state.file is None:
-        return mujoco.MjSpec.from_string(kitchen_mjcf(state.scene, state.layout))
-    if state.file.suffix.lower() == ".mjb":
+        return mujoco.MjSpec.from_string(mjcf_of(state))
+    if is_compiled(state.file):
         raise NotApplicableError("it needs the scene's MJCF, and an .mjb holds none")
-    text = read_text(state.file).lstrip().encode()
-    return mujoco.MjSpec.from_file(str(state.file.with_name(_STAND_IN)), {_STAND_IN: text})
+    text = mjcf_of(state).encode()
+    return mujoco.MjSpec.from_file(str(state.file.with_name(STAND_IN)), {STAND_IN: text})

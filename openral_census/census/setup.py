@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.base.profile import DEFAULT_PROFILE, Profile, load_profile
@@ -19,8 +20,15 @@ from openral_census.robot.reach import reach_ball
 from openral_census.robot.sensors import Sensor
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.scene import Scene
+from openral_census.scenes.sources.catalogue import Selection
+from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 from openral_census.truth.inspection import Inspection, inspect_scene
 
+if TYPE_CHECKING:
+    from openral_census.deriving.manifest import Derived
+
+_AUTO = "auto"
 _NO_TIGHT_GEOMETRY = (
     "the profile uses tight geometry but the manifest has none, so its boxes are checked as they "
     "are; the fit command can add it"
@@ -31,6 +39,8 @@ _NO_TIGHT_GEOMETRY = (
 class Setup:
     robot: Robot
     profile: Profile
+    choices: tuple[str, ...] = ()
+    """What was chosen, for a robot that has just been derived."""
 
     @cached_property
     def model(self) -> CollisionModel:
@@ -86,10 +96,31 @@ class Setup:
         return inspect_scene(scene, self.model, self.cell_m)
 
 
+def is_auto(robot: str | Path | None) -> bool:
+    return str(robot) == _AUTO and not Path(_AUTO).is_file()
+
+
 def load_setup(
-    robot: str | Path | None = None, profile: str | Path | None = None, camera: str | None = None
+    robot: str | Path | None = None,
+    profile: str | Path | None = None,
+    camera: str | None = None,
+    *,
+    root: str | None = None,
+    selection: Selection | None = None,
 ) -> Setup:
-    """`camera` is the scene's camera to use, for a robot with no depth sensor."""
+    """`camera` is the scene's camera to use, for a robot with no depth sensor.
+
+    With `auto`, the robot is derived from the first state of `selection`, below the body `root`.
+    """
+    if is_auto(robot):
+        if selection is None:
+            raise InputError(
+                "--robot auto derives a robot from a scene that is to be checked; here give the "
+                "kernel's own manifest, or one that `init` has written"
+            )
+        return derived_setup(_derive_from_any(selection.states, root, camera), profile)
+    if root:
+        raise InputError("--root is for --robot auto")
     loaded = load_robot(robot)
     settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_ball, loaded.model))
     if camera:
@@ -98,3 +129,21 @@ def load_setup(
     # A profile that does not suit the robot is refused now, and not once for every state.
     _ = setup.model, setup.sensors
     return setup
+
+
+def derived_setup(derived: "Derived", profile: str | Path | None) -> Setup:
+    return replace(load_setup(derived.file, profile), choices=derived.choices)
+
+
+def _derive_from_any(states: list[State], root: str | None, camera: str | None) -> "Derived":
+    """A state that cannot be loaded must not cost a run the others."""
+    from openral_census.deriving.manifest import derive_from_state
+
+    def loads(state: State) -> bool:
+        try:
+            return bool(load_world(state))
+        except InputError:
+            return False
+
+    first = next(filter(loads, states), states[0]) if states[1:] else states[0]
+    return derive_from_state(first, root=root, camera=camera)

@@ -11,7 +11,7 @@ import typer
 
 from openral_census.base.errors import InputError
 from openral_census.cli import options
-from openral_census.cli.terminal import complain, progress_bar, say, show_table
+from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
 from openral_census.records.audit import CheckResult, Row, Value, amount
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ def audit(
         ),
     ] = False,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: options.Camera = None,
     target: Annotated[
         str | None, typer.Option(metavar="BODY", help="The free body for grasp to lift.")
@@ -47,7 +49,8 @@ def audit(
     settings_file: options.AuditSettings = None,
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
-    robot: options.RobotFile = None,
+    robot: options.RobotOrAuto = None,
+    root: options.Root = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
@@ -57,7 +60,7 @@ def audit(
     from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
     from openral_census.audit.summary import as_document
     from openral_census.census.setup import load_setup
-    from openral_census.scenes.sources.catalogue import list_states
+    from openral_census.scenes.sources.catalogue import Selection
 
     settings = AuditSettings(
         checks=pick_checks(only),
@@ -75,11 +78,14 @@ def audit(
     for flag, given, check in needs:
         if given and check not in settings.checks:
             raise InputError(f"{flag} is for {check}, which --only leaves out")
-    setup = load_setup(robot, profile, camera)
-    states = list_states(scenes, layouts, seeds, keyframe=keyframe)
+    selection = Selection(
+        scenes, layouts, seeds, keyframe=keyframe, states_file=states, assets=assets or ()
+    )
+    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    complain_of_each(setup.choices)
     audits = {}
-    with progress_bar(0, len(states)) as advance:
-        for state in states:
+    with progress_bar(0, len(selection.states)) as advance:
+        for state in selection.states:
             audits[state] = audit_state(state, setup, settings)
             advance()
 
@@ -87,10 +93,10 @@ def audit(
     outcomes = {result.outcome for results in audits.values() for result in results.values()}
     if as_json:
         print(json.dumps(as_document(audits, settings.checks), allow_nan=False))
-    elif len(states) > 1:
+    elif len(audits) > 1:
         _show_many(audits, settings.checks)
     elif outcomes != {"error"}:
-        _show_one(audits[states[0]])
+        _show_one(audits[selection.states[0]])
     if "error" in outcomes:
         raise typer.Exit(options.NO_VERDICT)
     raise typer.Exit(options.STOP if "failed" in outcomes else options.DONE)

@@ -9,7 +9,7 @@ import typer
 
 from openral_census.base.errors import InputError
 from openral_census.cli import options
-from openral_census.cli.terminal import complain, say, show_table
+from openral_census.cli.terminal import complain, complain_of_each, say, show_table
 
 if TYPE_CHECKING:
     from openral_census.census.setup import Setup
@@ -49,8 +49,11 @@ def check(
         ),
     ] = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: options.Camera = None,
-    robot: options.RobotFile = None,
+    robot: options.RobotOrAuto = None,
+    root: options.Root = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
@@ -59,20 +62,29 @@ def check(
     from openral_census.census.setup import load_setup
     from openral_census.records.conversion import record_of
     from openral_census.records.map_file import assess_map_file
-    from openral_census.scenes.sources.catalogue import one_state
+    from openral_census.scenes.sources.catalogue import Selection
 
-    setup = load_setup(robot, profile, camera)
+    if bool(octree) == bool(scene) or (
+        octree and (layouts or keyframe or camera or states or assets)
+    ):
+        raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
+    selection = (
+        Selection([scene], layouts, keyframe=keyframe, states_file=states, assets=assets or ())
+        if scene
+        else None
+    )
+    state = selection.one if selection else None
+    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    complain_of_each(setup.choices)
     beside = _read_spheres(spheres, setup) if spheres else None
     pose = (_parse_joints(joints), parse_numbers("--base", base))
-    if scene is not None and octree is None:
-        state = one_state(scene, layouts, keyframe)
+    if state:
         assessment = assess_state(state, setup, *pose)
         record = record_of(assessment, state)
-    elif octree is not None and (scene, layouts, keyframe, camera) == (None,) * 4:
+    else:
+        assert octree is not None
         assessment = assess_map_file(octree, *pose, setup)
         record = record_of(assessment, octree.name)
-    else:
-        raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
     verdicts = None
     if beside:
         from openral_census.fitting.sphere_check import check_with_spheres

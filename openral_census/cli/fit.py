@@ -10,13 +10,14 @@ import typer
 from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.packages import Packages, parse_packages
-from openral_census.cli.terminal import complain, progress_bar, say, show_table
+from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
 
 if TYPE_CHECKING:
     from openral_census.fitting.fidelity import Fidelity
     from openral_census.fitting.finished_run import FinishedRun
     from openral_census.fitting.source import Source
     from openral_census.fitting.what_if import GridOutcome
+    from openral_census.scenes.sources.catalogue import Selection
     from openral_census.scenes.state import State
 
 _FIDELITY_LEGEND = (
@@ -54,6 +55,8 @@ def fit(
         str | None, typer.Option(metavar="N", help="The scene's layout. Default: its first.")
     ] = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     robot: Annotated[
         str | None,
         typer.Option(
@@ -62,9 +65,7 @@ def fit(
             "for a scene, none for a URDF, the run's with --what-if.",
         ),
     ] = None,
-    root: Annotated[
-        str | None, typer.Option(metavar="BODY", help="The robot's base, for --robot auto.")
-    ] = None,
+    root: options.Root = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --write replace a file.")
     ] = False,
@@ -82,11 +83,19 @@ def fit(
     from openral_census.fitting.finished_run import open_finished_run
     from openral_census.fitting.model import fit_model, read_model
     from openral_census.fitting.output import require_writable, write_model
+    from openral_census.scenes.sources.catalogue import Selection
 
     if judge and write:
         raise InputError("--judge fits nothing, so there is nothing to --write")
     require_writable(files := write or [], overwrite)
-    origin, packages = _find_origin(source, layouts, keyframe), parse_packages(package)
+    selection = Selection(
+        [source] if source else [],
+        layouts,
+        keyframe=keyframe,
+        states_file=states,
+        assets=assets or (),
+    )
+    origin, packages = _find_origin(selection), parse_packages(package)
     manifest = _find_manifest(robot, root, origin, packages)
     run = open_finished_run(what_if, manifest) if what_if else None
     meshes = _load_source(origin, manifest, run, packages, bulge)
@@ -113,21 +122,14 @@ def fit(
     raise typer.Exit(options.STOP if failures else options.DONE)
 
 
-def _find_origin(
-    source: str | None, layouts: str | None, keyframe: str | None
-) -> "State | Path | None":
+def _find_origin(selection: "Selection") -> "State | Path | None":
     """The state or the URDF that has the meshes."""
     from openral_census.robot.sources.urdf_names import is_urdf
-    from openral_census.scenes.sources.catalogue import list_states
 
-    if source is not None and not is_urdf(source):
-        return list_states([source], layouts, keyframe=keyframe)[0]
-    if layouts or keyframe:
-        raise InputError(
-            f"{'--layouts' if layouts else '--keyframe'} chooses a state of a SCENE, "
-            "and none is given"
-        )
-    return None if source is None else Path(source)
+    if selection.scenes and not is_urdf(selection.scenes[0]):
+        return selection.states[0]
+    selection.refuse_choices()
+    return Path(selection.scenes[0]) if selection.scenes else None
 
 
 def _find_manifest(
@@ -145,8 +147,7 @@ def _find_manifest(
         derived = derive_from_urdf(origin, root=root, packages=packages)
     else:
         derived = derive_from_state(origin, root=root)
-    for choice in derived.choices:
-        complain(choice)
+    complain_of_each(derived.choices)
     return derived.file
 
 

@@ -9,7 +9,7 @@ import typer
 from openral_census.cli import options
 from openral_census.cli.replay import show_stops
 from openral_census.cli.summary import Gate, show_run
-from openral_census.cli.terminal import complain, say
+from openral_census.cli.terminal import complain, complain_of_each, say
 
 
 def graph(
@@ -18,8 +18,11 @@ def graph(
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: options.Camera = None,
-    robot: options.RobotFile = None,
+    robot: options.RobotOrAuto = None,
+    root: options.Root = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
     timeout: Annotated[
@@ -69,7 +72,10 @@ def graph(
         "layouts": layouts,
         "seeds": seeds,
         "keyframe": keyframe,
+        "states": states,
+        "assets": assets,
         "camera": camera,
+        "root": root,
         "robot": robot,
         "profile": profile,
         "out": out,
@@ -84,6 +90,7 @@ def graph(
         "odom_frame": odom_frame,
     }
     described = plan_graph(settings, discovery_range)
+    complain_of_each(described.choices)
     run_graph(described)
     if once:
         raise typer.Exit(_show_gate(described.folder, as_json))

@@ -9,7 +9,7 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
 from openral_census.cli import options
 from openral_census.cli.packages import Packages, parse_packages
-from openral_census.cli.terminal import complain, say
+from openral_census.cli.terminal import complain_of_each, say
 
 
 def init(
@@ -33,6 +33,8 @@ def init(
     ] = False,
     layouts: options.Layouts = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The depth camera. Default: one that sees the arm."),
@@ -46,7 +48,7 @@ def init(
     """Derive an OpenRAL manifest from a robot's model, and say what was chosen."""
     from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
     from openral_census.robot.sources.urdf_names import is_urdf
-    from openral_census.scenes.sources.catalogue import one_state
+    from openral_census.scenes.sources.catalogue import Selection
 
     if write:
         if write.suffix.lower() not in (".yaml", ".yml") or write.is_dir():
@@ -57,9 +59,14 @@ def init(
     if not is_urdf(scene):
         if package or arg:
             raise InputError("--package and --arg are for a URDF or a xacro file, not a SCENE")
-        derived = derive_from_state(one_state(scene, layouts, keyframe), root=root, camera=camera)
-    elif layouts or keyframe or camera:
-        raise InputError("--layouts, --keyframe and --camera are for a SCENE, not a URDF")
+        state = Selection(
+            [scene], layouts, keyframe=keyframe, states_file=states, assets=assets or ()
+        ).one
+        derived = derive_from_state(state, root=root, camera=camera)
+    elif layouts or keyframe or states or assets or camera:
+        raise InputError(
+            "--layouts, --keyframe, --states, --assets and --camera are for a SCENE, not a URDF"
+        )
     else:
         packages, arguments = parse_packages(package), _parse_arguments(arg or [])
         derived = derive_from_urdf(Path(scene), root=root, packages=packages, arguments=arguments)
@@ -70,8 +77,7 @@ def init(
             say(line)
     else:
         print(derived.text, end="")
-        for choice in derived.choices:
-            complain(choice)
+        complain_of_each(derived.choices)
 
 
 def _parse_arguments(pairs: list[str]) -> dict[str, str]:

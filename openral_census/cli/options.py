@@ -12,8 +12,9 @@ Scenes = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SCENE]...",
-        help="MJCF files (.xml, .xml.gz, .mjb), index.csv files, folders of either, OpenRAL scene "
-        "YAML files, or built-in kitchens by name. Default: all the built-in kitchens.",
+        help="MJCF files (.xml, .xml.gz, .mjb), demonstrations (.hdf5), index.csv files, folders "
+        "of those, OpenRAL scene YAML files, or built-in kitchens by name. Default: all the "
+        "built-in kitchens.",
         show_default=False,
     ),
 ]
@@ -31,6 +32,19 @@ Seeds = Annotated[
 Keyframe = Annotated[
     str | None,
     typer.Option(metavar="NAME|NUMBER|all", help="The start state. Default: reset."),
+]
+States = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Many states of the model: .npy rows of qpos, or an .npz. Row n is layout n + 1.",
+    ),
+]
+Assets = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="DIR", help="Has the meshes that a model names by other paths. May repeat."
+    ),
 ]
 Camera = Annotated[
     str | None,
@@ -51,6 +65,17 @@ Overwrite = Annotated[
 RobotFile = Annotated[
     Path | None,
     typer.Option("--robot", metavar="FILE", help="An OpenRAL manifest. Default: panda_mobile."),
+]
+RobotOrAuto = Annotated[
+    str | None,
+    typer.Option(
+        "--robot",
+        metavar="FILE|auto",
+        help="An OpenRAL manifest, or auto to derive one from the scene. Default: panda_mobile.",
+    ),
+]
+Root = Annotated[
+    str | None, typer.Option(metavar="BODY", help="The robot's base, for --robot auto.")
 ]
 ProfileName = Annotated[
     str, typer.Option("--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings.")

@@ -24,6 +24,8 @@ def replay(
     joint_topic: options.JointTopic = None,
     odom_frame: options.OdomFrame = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
@@ -37,9 +39,19 @@ def replay(
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.monitor.stops import reference_state
     from openral_census.records.monitor_folder import read_summary
+    from openral_census.scenes.sources.catalogue import Selection
 
     setup, folder = load_setup(robot, profile), out or default_folder("replay")
-    state = reference_state([scene] if scene else [], layouts, setup, keyframe)
+    state = reference_state(
+        Selection(
+            [scene] if scene else [],
+            layouts,
+            keyframe=keyframe,
+            states_file=states,
+            assets=assets or (),
+        ),
+        setup,
+    )
     settings = MonitorSettings(
         map_topic or "", camera_info_topic or "", odom_frame or "odom", joint_topic or ""
     )

@@ -7,7 +7,7 @@ import typer
 
 from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
-from openral_census.cli.terminal import complain, progress_bar
+from openral_census.cli.terminal import complain, complain_of_each, progress_bar
 
 
 def run(
@@ -26,8 +26,11 @@ def run(
         typer.Option(metavar="S", help="The longest wait for a state. Default: 300 and up."),
     ] = None,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: options.Camera = None,
-    robot: options.RobotFile = None,
+    robot: options.RobotOrAuto = None,
+    root: options.Root = None,
     profile: options.ProfileName = "census",
     overwrite: options.Overwrite = False,
     trials: Annotated[
@@ -56,11 +59,11 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Take the census. Run again with the same inputs, it resumes."""
-    from openral_census.census.setup import load_setup
     from openral_census.census.trials import plan_trials
     from openral_census.report.document import write_report
     from openral_census.runs.census import Request, open_census
     from openral_census.runs.extras import plan_extras
+    from openral_census.scenes.sources.catalogue import Selection
 
     if scheduler:
         # dask logs a traceback for each failure that it also raises.
@@ -76,11 +79,13 @@ def run(
         settings=settings,
     )
     request = Request(
-        scenes=scenes or [],
-        layouts=layouts,
-        seeds=seeds,
-        keyframe=keyframe,
-        setup=load_setup(robot, profile, camera),
+        selection=Selection(
+            scenes or [], layouts, seeds, keyframe=keyframe, states_file=states, assets=assets or ()
+        ),
+        robot=robot,
+        profile=profile,
+        camera=camera,
+        root=root,
         extras=extras,
         out=out,
         overwrite=overwrite,
@@ -89,6 +94,7 @@ def run(
         timeout_s=timeout,
     )
     with open_census(request) as (store, records):
+        complain_of_each(store.plan.setup.choices)
         total = len(store.plan.states)
         if finished := total - len(store.pending):
             complain(f"resuming {store.folder}: {finished} of {total} states are already measured")

@@ -10,7 +10,7 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.writing import refuse_to_replace
 from openral_census.cli import options
 from openral_census.cli.check import parse_numbers
-from openral_census.cli.terminal import complain, say, show_table
+from openral_census.cli.terminal import complain, complain_of_each, say, show_table
 
 if TYPE_CHECKING:
     from openral_census.records.sweep import Sweep
@@ -34,8 +34,11 @@ def sweep(
         bool, typer.Option("--overwrite", help="Let --plot replace a file.")
     ] = False,
     keyframe: options.Keyframe = None,
+    states: options.States = None,
+    assets: options.Assets = None,
     camera: options.Camera = None,
-    robot: options.RobotFile = None,
+    robot: options.RobotOrAuto = None,
+    root: options.Root = None,
     profile: options.ProfileName = "census",
     as_json: options.Json = False,
 ) -> None:
@@ -46,14 +49,18 @@ def sweep(
     from openral_census.repair.sweep import sweep_state
     from openral_census.report.repair import heading
     from openral_census.report.sweep_plot import sweep_page
-    from openral_census.scenes.sources.catalogue import one_state
+    from openral_census.scenes.sources.catalogue import Selection
 
     if plot and (plot.is_dir() or plot.suffix.lower() not in (".html", ".htm")):
         raise InputError(f"{plot}: expected a file's name that ends in .html")
     if plot:
         refuse_to_replace(plot, overwrite=overwrite)
-    poses, setup = _poses(pose or []), load_setup(robot, profile, camera)
-    state = one_state(scene, layouts, keyframe)
+    selection = Selection(
+        [scene], layouts, keyframe=keyframe, states_file=states, assets=assets or ()
+    )
+    poses, state = _poses(pose or []), selection.one
+    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    complain_of_each(setup.choices)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)
 
     for warning in result.warnings:

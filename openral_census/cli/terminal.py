@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
@@ -40,6 +40,11 @@ def say(line: str) -> None:
 
 def complain(line: str) -> None:
     print(printable(line), file=sys.stderr)
+
+
+def complain_of_each(lines: Iterable[str]) -> None:
+    for line in lines:
+        complain(line)
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

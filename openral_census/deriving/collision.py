@@ -36,13 +36,16 @@ class CollisionSections:
     choices: list[str]
 
 
+_without_a_cache: dict[str, CollisionSections] = {}
+
+
 def collision_sections(outline: Outline) -> CollisionSections:
     cache, key = user_cache(), _key(outline)
-    if cache and (stored := cache.get(key)):
+    if not cache:
+        return _without_a_cache.get(key) or _without_a_cache.setdefault(key, _derive(outline))
+    if stored := cache.get(key):
         return CollisionSections(**json.loads(stored))
-    sections = _derive(outline)
-    if cache:
-        cache.put(key, json.dumps(asdict(sections)).encode())
+    cache.put(key, json.dumps(asdict(sections := _derive(outline))).encode())
     return sections
 
 

@@ -12,7 +12,7 @@ from openral_census.base.profile import Profile, ProfileSettings
 from openral_census.base.state_id import StateId
 from openral_census.census.setup import Setup
 from openral_census.records.record import Record
-from openral_census.records.run_folder import INPUTS, Run, StateInput, load_run
+from openral_census.records.run_folder import DERIVED_ROBOT, INPUTS, Run, StateInput, load_run
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
@@ -32,10 +32,8 @@ class FinishedRun:
 
     def state_of(self, record: Record) -> State | None:
         """None if its scene has gone or changed since the run."""
-        if (saved := self._inputs.get(record.key)) is None:
-            return None
-        state = State(**vars(saved.key), file=Path(saved.file) if saved.file else None)
-        return state if saved.sha256 and self._hasher.sha256(state) == saved.sha256 else None
+        saved = self._inputs.get(record.key)
+        return saved.restore(self._hasher) if saved else None
 
     def any_state(self) -> State:
         for state in filter(None, map(self.state_of, self.judged)):
@@ -55,6 +53,8 @@ def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
     run = load_run(folder)
     inputs, where = run.inputs, folder / INPUTS
     as_recorded = Path(inputs.robot_file)
+    if not as_recorded.is_file() and (folder / DERIVED_ROBOT).is_file():
+        as_recorded = folder / DERIVED_ROBOT
     robot = load_robot(robot_file or (as_recorded if as_recorded.is_file() else None))
     if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
         # Its hash covers other keys. Each state's minimum is checked against the record instead.

@@ -1,6 +1,5 @@
 """From a stop or a start state to its record, classified against a scene if there is one."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -20,7 +19,7 @@ from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord
 from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from openral_census.truth.waterfall import Cause
@@ -33,17 +32,14 @@ _NO_SCENE = "deployment"
 _world_of = lru_cache(maxsize=1)(load_world)
 
 
-def reference_state(
-    scenes: Sequence[str], layouts: str | None, setup: Setup, keyframe: str | None = None
-) -> State | None:
+def reference_state(selection: Selection, setup: Setup) -> State | None:
     """The one state to classify against, loaded once now so that a fault shows before any stop."""
-    if not scenes:
+    if not selection.scenes:
         return None
-    if len(scenes) > 1:
-        raise InputError(f"the monitor takes one scene, not {len(scenes)}")
-    state = one_state(scenes[0], layouts, keyframe)
-    _world_of(state, setup.robot)
-    return state
+    if len(selection.scenes) > 1:
+        raise InputError(f"the monitor takes one scene, not {len(selection.scenes)}")
+    _world_of(selection.one, setup.robot)
+    return selection.one
 
 
 def record_incident(

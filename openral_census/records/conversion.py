@@ -60,6 +60,7 @@ def blank_record(name: State | str, setup: Setup) -> Record:
         status="error",
         population=state.population if state else None,
         demonstration=state is not None and state.file is None,
+        demo=state.demo if state else None,
         robot=setup.robot.name,
         collision_model=setup.robot.model_source,
         profile=setup.profile.name,

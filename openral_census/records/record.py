@@ -89,6 +89,7 @@ class Record(StateId):
     status: Literal["ok", "unknown", "error"]
     population: Literal["pinned", "unpinned"] | None = None
     demonstration: bool = False
+    demo: str | None = None
     robot: str
     collision_model: ModelSource = "manifest"
     profile: str

@@ -23,11 +23,15 @@ from openral_census.records import monitor_folder
 from openral_census.records.json_lines import read_json_lines
 from openral_census.records.record import FORMAT
 from openral_census.records.run_record import RunRecord
+from openral_census.scenes.sources.snapshot import ContentHasher
+from openral_census.scenes.state import State
 
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
 CAPTURES = "captures"
 VIEWS = "views"
+FIXED = "fixed"
+DERIVED_ROBOT = "derived_robot.yaml"
 MARKDOWN_REPORT = "report.md"
 HTML_REPORT = "report.html"
 REPORTS = (MARKDOWN_REPORT, HTML_REPORT)
@@ -40,6 +44,24 @@ _LONGEST_NAME_BYTES = 200
 class StateInput(StateId):
     file: str | None
     sha256: str | None
+    rows: str | None = None
+    demo: str | None = None
+    assets: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(state: State, sha256: str | None) -> "StateInput":
+        file, rows = (str(path) if path else None for path in (state.file, state.rows))
+        assets = tuple(map(str, state.assets))
+        return StateInput(
+            **vars(state.key), file=file, rows=rows, demo=state.demo, assets=assets, sha256=sha256
+        )
+
+    def restore(self, hasher: ContentHasher) -> State | None:
+        """None if its files have gone or changed since the run."""
+        file, rows = (Path(path) if path else None for path in (self.file, self.rows))
+        assets = tuple(map(Path, self.assets))
+        state = State(**vars(self.key), file=file, rows=rows, demo=self.demo, assets=assets)
+        return state if self.sha256 and hasher.sha256(state) == self.sha256 else None
 
 
 class _UsedOfMap(BaseModel):
@@ -151,6 +173,12 @@ def parse_inputs(file: Path) -> Inputs:
 def read_records(folder: Path) -> Iterator[tuple[RunRecord, int]]:
     """Each record, and where its line starts."""
     return read_json_lines(folder / RECORDS, RunRecord.from_dict)
+
+
+def fixed_states_path(state: StateInput) -> str | None:
+    """Of its states file's corrected copy, relative to the run folder."""
+    suffix = ".npz" if ".npz" in Path(state.rows or "").name.lower() else ".npy"
+    return f"{FIXED}/{folder_name(state.scene)}{suffix}" if state.rows else None
 
 
 def folder_name(name: str) -> str:

@@ -20,10 +20,10 @@ def move_joints(
     model: mujoco.MjModel, data: mujoco.MjData, moves: dict[str, tuple[float, float]]
 ) -> None:
     """Move each joint from its first position to its second, if all are at their first."""
+    joints = {model.joint(n).name or f"joint #{n}": data.joint(n) for n in range(model.njnt)}
     for name, (start, _) in moves.items():
-        joint = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, name)
-        if joint < 0 or not abs(data.qpos[model.jnt_qposadr[joint]] - start) <= 1e-4:
+        if name not in joints or not abs(joints[name].qpos[0] - start) <= 1e-4:
             raise ValueError(f"this fix is for another state, in which {name} is at {start}")
     for name, (_, position) in moves.items():
-        data.joint(name).qpos, data.joint(name).qvel = position, 0.0
+        joints[name].qpos, joints[name].qvel = position, 0.0
     mujoco.mj_forward(model, data)

@@ -46,11 +46,11 @@ class Joints:
         return dict(zip(self.names, pose.tolist(), strict=True))
 
     def described(self) -> tuple[JointName, ...]:
-        model, start = self.world.model, self.world.start
+        scene_names, start = self.world.joint_names, self.world.start
         return tuple(
             JointName(
                 name=name,
-                scene_name=model.joint(joint).name,
+                scene_name=scene_names[joint],
                 unit="m" if slides else "rad",
                 axis_in_world=as_vector(start.xaxis[joint].round(6) + 0.0),
             )

@@ -1,8 +1,9 @@
-"""A repaired state as a file of its own."""
+"""Repaired states of one model, saved in the form that they came in."""
 
 import copy
 import gzip
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -14,46 +15,60 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_text
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
 from openral_census.records.repair import Start
+from openral_census.repair.rows import check_rows_destination, save_rows
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
 from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings, keyframes_of
-from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
 
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
+_Posed = tuple[World, mujoco.MjData]
 
 
-def check_destination(state: State, file: Path, *, overwrite: bool) -> None:
-    if file.is_dir() or not file.name.lower().endswith(_ENDINGS):
+def check_destination(states: Sequence[State], file: Path, *, overwrite: bool) -> None:
+    first = states[0]
+    if first.rows:
+        check_rows_destination(first.rows, file)
+    elif file.is_dir() or not file.name.lower().endswith(_ENDINGS):
         raise InputError(
             f"{file}: expected a file's name that ends in {', '.join(_ENDINGS)}; "
-            "a .yaml needs --scene-yaml"
+            "a .yaml needs --scene-yaml, and an .npy or .npz needs --states"
         )
-    if state.file and _is_binary(state.file) and not _is_binary(file):
-        raise InputError(f"{file}: {state.file} holds no MJCF, so it can be saved only as .mjb")
+    elif is_compiled(first.file) and not is_compiled(file):
+        raise InputError(f"{file}: {first.file} holds no MJCF, so it can be saved only as .mjb")
+    elif first.demo and states[1:]:
+        raise InputError(f"{file}: each demonstration has its own model; pick one with --layouts")
     refuse_to_replace(file, overwrite=overwrite)
 
 
-def save_state(state: State, start: Start, file: Path) -> None:
-    """Write the state with `start` in the keyframe that it came from, or else in a new `reset`.
+def save_states(starts: Mapping[State, Start], file: Path) -> None:
+    """Put each start in the row or the keyframe that it came from, or else in a new `reset`.
 
-    Its meshes stay where they are.
+    The other rows and keyframes are copied, and the meshes stay where they are.
 
     Raises:
-        InputError: The file, once loaded, would not equal the state in that pose.
+        InputError: The file, once loaded, would not equal the states in those poses.
     """
-    world = load_world(state)
-    data = copy.copy(world.start)
-    for name, position in start.joint_positions.items():
-        data.joint(name).qpos = position
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if state.file and _is_binary(state.file):
-        write_atomically(file, _binary(_with_keyframe_set(world, data)))
+    first = next(iter(starts))
+    if first.rows:
+        save_rows(first.rows, starts, file)
         return
-    text = _mjcf(world, data, file.parent)
-    model = _compile_as_saved(text, world, data, file)
-    if _is_binary(file):
+    posed = [_posed(state, start) for state, start in starts.items()]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if is_compiled(first.file):
+        write_atomically(file, _binary(_with_keyframes_set(posed)))
+        return
+    root = _document_of(first, file.parent)
+    for world, data in posed:
+        key = _key_element(root, world)
+        key.set("qpos", spell(data.qpos))
+        if first.demo:
+            key.set("qvel", spell(data.qvel))
+    text = ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
+    model = _compile_as_saved(text, posed, file)
+    if is_compiled(file):
         write_atomically(file, _binary(model))
     else:
         write_atomically(
@@ -61,8 +76,12 @@ def save_state(state: State, start: Start, file: Path) -> None:
         )
 
 
-def _is_binary(file: Path) -> bool:
-    return file.suffix.lower() == ".mjb"
+def _posed(state: State, start: Start) -> _Posed:
+    world = load_world(state)
+    data = copy.copy(world.start)
+    for name, position in start.joint_positions.items():
+        data.joint(world.joint_names.index(name)).qpos = position
+    return world, data
 
 
 def _binary(model: mujoco.MjModel) -> bytes:
@@ -79,27 +98,25 @@ def _keyframe_of(world: World) -> int | None:
     return keyframes[name] if name in keyframes else int(name)
 
 
-def _with_keyframe_set(world: World, data: mujoco.MjData) -> mujoco.MjModel:
-    if (key := _keyframe_of(world)) is None:
-        raise InputError(
-            f"{world.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
-            "to a compiled model; repair its MJCF instead"
-        )
-    model = copy.copy(world.model)
-    model.key_qpos[key] = data.qpos
+def _with_keyframes_set(posed: list[_Posed]) -> mujoco.MjModel:
+    model = copy.copy(posed[0][0].model)
+    for world, data in posed:
+        if (key := _keyframe_of(world)) is None:
+            raise InputError(
+                f"{world.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
+                "to a compiled model; repair its MJCF instead"
+            )
+        model.key_qpos[key] = data.qpos
     return model
 
 
-def _mjcf(world: World, data: mujoco.MjData, folder: Path) -> bytes:
+def _document_of(state: State, folder: Path) -> Element:
     """The source's own text, since MuJoCo would write it back with six digits."""
-    state = world.state
     if state.file is None:
-        root = ElementTree.fromstring(kitchen_mjcf(state.scene, state.layout))
-    else:
-        root = _read_document(state.file, state.file.parent)
-        _repoint_assets(root, state.file.parent, folder)
-    _key_element(root, world).set("qpos", spell(data.qpos))
-    return ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
+        return ElementTree.fromstring(mjcf_of(state))
+    root = _read_document(mjcf_of(state), state.file, state.file.parent)
+    _repoint_assets(root, state.file.parent, folder)
+    return root
 
 
 def _key_element(root: Element, world: World) -> Element:
@@ -116,11 +133,11 @@ def _key_element(root: Element, world: World) -> Element:
     )
 
 
-def _read_document(file: Path, home: Path) -> Element:
+def _read_document(text: str, file: Path, home: Path) -> Element:
     """With its includes in place, so that the keyframe is found wherever it was."""
     parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
     try:
-        root = ElementTree.fromstring(read_text(file).lstrip(), parser)
+        root = ElementTree.fromstring(text.lstrip(), parser)
     except ElementTree.ParseError as error:
         raise InputError(
             f"{file}: cannot be saved again, as it is not strict XML: {error}"
@@ -131,16 +148,15 @@ def _read_document(file: Path, home: Path) -> Element:
         if file.parent != home and beside.is_file():
             element.set("file", str(beside))
     for parent in root.findall(".//include/.."):
-        parent[:] = [
-            each
-            for child in parent
-            for each in (
-                _read_document(home / child.attrib["file"], home)
-                if child.tag == "include"
-                else [child]
-            )
-        ]
+        parent[:] = [each for child in parent for each in _expanded(child, home)]
     return root
+
+
+def _expanded(element: Element, home: Path) -> list[Element]:
+    if element.tag != "include":
+        return [element]
+    file = home / element.attrib["file"]
+    return list(_read_document(read_text(file), file, home))
 
 
 def _repoint_assets(root: Element, home: Path, folder: Path) -> None:
@@ -164,9 +180,7 @@ def _repoint_assets(root: Element, home: Path, folder: Path) -> None:
         model.set("file", from_folder(model.attrib["file"]))
 
 
-def _compile_as_saved(
-    text: bytes, world: World, wanted: mujoco.MjData, file: Path
-) -> mujoco.MjModel:
+def _compile_as_saved(text: bytes, posed: list[_Posed], file: Path) -> mujoco.MjModel:
     stand_in = file.parent.resolve() / "openral_census_fixed.xml"
     try:
         with collecting_warnings():
@@ -174,8 +188,13 @@ def _compile_as_saved(
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{file}: not written, as MuJoCo could not load it: {error}") from error
     data = mujoco.MjData(model)
-    key = _keyframe_of(world)
-    mujoco.mj_resetDataKeyframe(model, data, model.key(RESET_KEYFRAME).id if key is None else key)
-    if difference := first_difference(model, data, world.model, wanted):
-        raise InputError(f"{file}: not written, as it would differ from the state: {difference}")
+    for world, wanted in posed:
+        key = _keyframe_of(world)
+        mujoco.mj_resetDataKeyframe(
+            model, data, model.key(RESET_KEYFRAME).id if key is None else key
+        )
+        if difference := first_difference(model, data, world.model, wanted):
+            raise InputError(
+                f"{file}: not written, as it would differ from the state: {difference}"
+            )
     return model

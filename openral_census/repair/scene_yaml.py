@@ -161,9 +161,9 @@ def _require_same_joints(file: Path, options: _Options, listed: Ints, joints: Jo
         found = start.qpos[model.jnt_qposadr[joint]]
         if abs(wanted - found) > _SAME_POSE:
             raise InputError(
-                f"{file}: {_JOINTS_KEY} puts joint {model.joint(joint).name} at {wanted:.4f}, "
-                f"but {joints.world.state.origin} has it at {found:.4f}; the YAML's pose is not "
-                "applied to a state, so give the state that it builds"
+                f"{file}: {_JOINTS_KEY} puts joint {joints.world.joint_names[joint]} at "
+                f"{wanted:.4f}, but {joints.world.state.origin} has it at {found:.4f}; "
+                "the YAML's pose is not applied to a state, so give the state that it builds"
             )
 
 

@@ -98,7 +98,7 @@ class Workshop:
     def _in_the_scenes_names(self, pose: Floats) -> dict[str, float]:
         """With the mimics that follow."""
         values = self.world.joint_values(self.joints.named(pose))
-        return {self.world.model.joint(joint).name: at for joint, at in values.items()}
+        return {self.world.joint_names[joint]: at for joint, at in values.items()}
 
     def _view_and_reach(self, pose: Floats) -> tuple[float | None, bool | None]:
         if self._target is None:

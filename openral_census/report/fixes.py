@@ -6,8 +6,10 @@ from statistics import median
 from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.repair import MOVES, Repair
+from openral_census.records.run_folder import Run, fixed_states_path
 from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
+from openral_census.scenes.sources.number_list import as_ranges
 
 _KEPT = {True: "kept", False: "LOST", None: NOT_MEASURED}
 
@@ -54,3 +56,18 @@ def _best(repair: Repair) -> tuple[str, ...]:
     lengths = (millimetres(m) for m in (moved.base_m, moved.hand_m, answer.after.clearance.least_m))
     kept = (_KEPT[answer.keeps_view], _KEPT[answer.keeps_reach])
     return (answer.move, *lengths, *kept, "; ".join(answer.notes))
+
+
+def corrected_files(run: Run) -> list[str]:
+    """A sentence for each states file that a finished run has corrected."""
+    files = {state.key: fixed_states_path(state) for state in run.inputs.states if run.inputs.fix}
+    left: dict[str, list[int]] = {}
+    for record in run.records:
+        if (file := files.get(record.key)) and (run.folder / file).is_file():
+            is_usable = record.verdict == "clear" or (record.fix and record.fix.accepted)
+            left.setdefault(file, []).extend([] if is_usable else [(record.layout or 1) - 1])
+    return [
+        f"Corrected states: {file} in the run's folder."
+        + f" Rows {as_ranges(set(rows))} (from 0) are as they were, and not clear." * bool(rows)
+        for file, rows in left.items()
+    ]

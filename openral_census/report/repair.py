@@ -1,12 +1,14 @@
 """One state's repair, in words and tables."""
 
 import math
+from collections.abc import Mapping
 
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.repair import DEFAULT_TARGET, Answer, Move, Repair, Start
 from openral_census.report import joint_names
 
 _KINDS: dict[Move, str] = {"arm": "arm-only", "base": "base-only", "both": "combined"}
+_OUTCOMES = {"fixed": "fixed", "clear": "nothing to fix", "no_fix": "NO FIX", "unknown": "UNKNOWN"}
 _YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
 
 
@@ -124,3 +126,22 @@ def _verdict(repair: Repair, answer: Answer) -> str:
 
 def _share(start: Start) -> str:
     return NOT_MEASURED if start.visible_share is None else f"{start.visible_share:.0%}"
+
+
+def overview(repairs: Mapping[str, Repair]) -> Table:
+    """A row for each state, by its label."""
+
+    def row(label: str, repair: Repair) -> tuple[str, ...]:
+        moved = repair.chosen.displacement if repair.chosen else None
+        return (
+            label,
+            repair.before.verdict or NOT_MEASURED,
+            _OUTCOMES[repair.status] + f" ({repair.best})" * bool(repair.best),
+            millimetres(moved.change_m if moved else None, places=1),
+            millimetres(
+                repair.accepted.clearance.least_m if repair.accepted else None, signed=True
+            ),
+        )
+
+    columns = ("state", "at the start", "result", "change (mm)", "clearance, at least (mm)")
+    return Table(columns, [row(*each) for each in repairs.items()])

@@ -28,6 +28,7 @@ def summaries(run: Run) -> list[str]:
     """The sentences that follow the headline."""
     said = (causes.cause_summary, fixes.summary, audits.summary)
     sentences = [sentence for summarise in said if (sentence := summarise(run.records))]
+    sentences += fixes.corrected_files(run)
     if run.watch:
         by_kernel = sum(stop.source == "kernel" for stop in run.watch.stops)
         sentences += [

@@ -37,6 +37,8 @@ class Graph:
     """What overrides `config/nodes.yaml`. Each node takes those that it has."""
     environment: dict[str, str]
     """Variables to set for the nodes, and for nothing else."""
+    choices: tuple[str, ...] = ()
+    """What was chosen for a derived robot."""
 
     @property
     def executables(self) -> tuple[str, ...]:

@@ -39,14 +39,14 @@ def graph_from_launch_arguments(
     }
     settings |= given
     settings["robot"] = settings.get("robot") or _expanded(parents_robot)
-    settings["scene"] = _scenes(settings.get("scene") or [])
+    settings |= {name: _paths(settings.get(name) or []) for name in ("scene", "assets")}
     return plan_graph(settings, discovery_range)
 
 
-def _scenes(value: object) -> list[str]:
+def _paths(value: object) -> list[str]:
     if not isinstance(value, list):
         value = [value] if os.path.exists(str(value)) else str(value).split(",")
-    return [_expanded(str(scene)) for scene in value if scene]
+    return [_expanded(str(path)) for path in value if path]
 
 
 def _expanded(text: str) -> str:
@@ -65,6 +65,7 @@ def main() -> None:
     write_params_file(scratch / "parameters.yaml", graph.parameters)
     plan = {
         "executables": graph.executables,
+        "choices": list(map(printable, graph.choices)),
         "environment": graph.environment,
         "outcomes": [
             (code, text and f"{text}; see {graph.folder}") for code, text in OUTCOMES.items()

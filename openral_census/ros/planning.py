@@ -4,15 +4,17 @@ import os
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.census.setup import load_setup
+from openral_census.census.setup import Setup, is_auto, load_setup
 from openral_census.monitor.log import default_folder
 from openral_census.monitor.stops import reference_state
 from openral_census.ros.graph import MONITOR, NODE_NAMES, Graph
 from openral_census.ros.parameters import CHOICES, MONITOR_ONLY, Value, coerce, defaults_of
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import finished_records
+from openral_census.scenes.sources.catalogue import Selection
 
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
@@ -25,8 +27,7 @@ def plan_graph(settings: Mapping[str, object], discovery_range: str | None = Non
         for name, value in settings.items()
         if value not in (None, "", [])
     }
-    # ROS cannot hold an empty list, so the packaged `scene` is a list of one empty string.
-    values: dict[str, Value] = {**defaults, "scene": [], **given}
+    values: dict[str, Value] = defaults | given
     mode = str(values["mode"])
     _refuse_unknown("mode", mode)
     if mode == MONITOR:
@@ -38,30 +39,49 @@ def plan_graph(settings: Mapping[str, object], discovery_range: str | None = Non
             if values[name] != defaults[name]:
                 raise InputError(f"{name} is only for the monitor (--monitor, mode:=monitor)")
         environment = {_DISCOVERY_RANGE: _census_range(discovery_range)}
-    folder = _check_inputs(values)
+    folder, setup = _check_inputs(values)
+    if is_auto(str(values["robot"])):
+        # Derived once, here, so that every node has the same robot.
+        given |= {"robot": str(setup.robot.source), "camera": "", "root": ""}
     run_id = values["run_id"] or new_run_id()
     given |= {"mode": mode, "out": str(folder.resolve()), "run_id": run_id}
-    return Graph(mode, folder, given, environment)
+    return Graph(mode, folder, given, environment, setup.choices)
 
 
 def new_run_id() -> str:
     return f"run-{uuid.uuid4().hex}"
 
 
-def _check_inputs(values: dict[str, Value]) -> Path:
-    """Load what the nodes will load. Return the folder that they will write."""
-    setup = load_setup(str(values["robot"]), str(values["profile"]), str(values["camera"]))
-    scenes = values["scene"]
-    assert isinstance(scenes, list)
-    layouts, keyframe = str(values["layouts"]), str(values["keyframe"]) or None
-    if values["mode"] == MONITOR:
-        reference_state(scenes, layouts, setup, keyframe)
-        return Path(str(values["out"]) or default_folder(MONITOR))
-    plan = make_plan(scenes, layouts, setup, str(values["seeds"]), keyframe=keyframe)
-    folder = Path(str(values["out"]) or plan.default_folder)
+def selection_of(values: Mapping[str, Any]) -> Selection:
+    # ROS cannot hold an empty list, so the packaged ones hold one empty string.
+    scenes, assets = (list(filter(None, values[name])) for name in ("scene", "assets"))
+    keyframe, states = values["keyframe"] or None, values["states"] or None
+    return Selection(
+        scenes,
+        values["layouts"],
+        values["seeds"],
+        keyframe=keyframe,
+        states_file=states,
+        assets=assets,
+    )
+
+
+def _check_inputs(values: Mapping[str, Any]) -> tuple[Path, Setup]:
+    """Load what the nodes will load. Return the folder that they will write, and their setup."""
+    selection, is_monitor = selection_of(values), values["mode"] == MONITOR
+    setup = load_setup(
+        *(values[name] for name in ("robot", "profile", "camera")),
+        root=values["root"] or None,
+        selection=None if is_monitor else selection,
+    )
+    if is_monitor:
+        reference_state(selection, setup)
+        return Path(values["out"] or default_folder(MONITOR)), setup
+    plan = make_plan(selection, setup)
+    folder = Path(values["out"] or plan.default_folder)
     if not values["overwrite"]:
         finished_records(folder, plan)
-    return folder
+    return folder, setup
 
 
 def _census_range(asked: str | None) -> str:

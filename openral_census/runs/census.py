@@ -1,15 +1,15 @@
 """A census from its arguments to its folder, on whichever workers."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from openral_census.base.errors import InputError
 from openral_census.base.workers import Lost, Workers
-from openral_census.census.setup import Setup
+from openral_census.census.setup import load_setup
 from openral_census.records.conversion import failed_record
 from openral_census.records.record import Record
 from openral_census.runs.cluster import connect
@@ -18,15 +18,16 @@ from openral_census.runs.job import Result, work_on_planned
 from openral_census.runs.local import LocalWorkers
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
+from openral_census.scenes.sources.catalogue import Selection
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    scenes: Sequence[str | Path]
-    layouts: str | None
-    seeds: str | None
-    keyframe: str | None
-    setup: Setup
+    selection: Selection
+    robot: str | Path | None
+    profile: str | Path | None
+    camera: str | None
+    root: str | None
     extras: Extras
     out: Path | None
     overwrite: bool
@@ -39,16 +40,11 @@ class Request:
 def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
     """The store, and the records that it lacks: each is measured and stored as it is taken."""
     with _open_workers(request) as workers:
-        builders = workers if request.scheduler else None
-        plan = make_plan(
-            request.scenes,
-            request.layouts,
-            request.setup,
-            request.seeds,
-            request.extras,
-            builders,
-            request.keyframe,
+        selection = replace(request.selection, builders=workers if request.scheduler else None)
+        setup = load_setup(
+            request.robot, request.profile, request.camera, root=request.root, selection=selection
         )
+        plan = make_plan(selection, setup, request.extras)
         folder = request.out or plan.default_folder
         with (
             open_store(folder, plan, overwrite=request.overwrite) as store,

@@ -2,18 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from openral_census.base.files.writing import DEFAULT_PARENT
-from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras
-from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 
@@ -30,14 +28,7 @@ class Plan:
         return replace(
             Inputs.of(self.setup),
             **self.extras.settings(self.setup),
-            states=tuple(
-                StateInput(
-                    **vars(state.key),
-                    file=str(state.file) if state.file else None,
-                    sha256=hasher.sha256(state),
-                )
-                for state in self.states
-            ),
+            states=tuple(StateInput.of(state, hasher.sha256(state)) for state in self.states),
         )
 
     @property
@@ -67,18 +58,8 @@ class Plan:
         return Counter((state.scene, state.layout) for state in self.states)
 
 
-def make_plan(
-    scenes: Sequence[str | Path],
-    layouts: str | None,
-    setup: Setup,
-    seeds: str | None = None,
-    extras: Extras | None = None,
-    builders: Workers | None = None,
-    keyframe: str | None = None,
-) -> Plan:
-    """Check what can be checked before any state is loaded. `builders` are for a scene YAML."""
+def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> Plan:
+    """Check what can be checked before any state is loaded."""
     if extras and extras.fix:
         wanted_clearance_m(extras.fix, setup)
-    return Plan(
-        setup, tuple(list_states(scenes, layouts, seeds, builders, keyframe)), extras or Extras()
-    )
+    return Plan(setup, tuple(selection.states), extras or Extras())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import (
     PARTIAL_SUFFIX,
     WAY_OUT,
@@ -19,19 +20,24 @@ from openral_census.base.state_id import StateId
 from openral_census.mapping.camera import depth_cameras
 from openral_census.records import monitor_folder
 from openral_census.records.record import Record
+from openral_census.records.repair import Start
 from openral_census.records.run_folder import (
     CAPTURES,
+    DERIVED_ROBOT,
     INPUTS,
     RECORDS,
     REPORTS,
     VIEWS,
     Inputs,
     Run,
+    StateInput,
+    fixed_states_path,
     load_lean_run,
     read_inputs,
     read_records,
 )
 from openral_census.records.run_record import RunRecord
+from openral_census.repair.rows import save_rows
 from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
 from openral_census.scenes.state import State
@@ -49,6 +55,8 @@ class Store:
         if (folder / RECORDS).exists():
             self._rewrite_records()
         write_atomically(folder / INPUTS, plan.inputs.as_json())
+        if plan.setup.robot.model_source == "derived":
+            write_atomically(folder / DERIVED_ROBOT, read_bytes(plan.setup.robot.source))
         for name in REPORTS if self.pending else ():
             (folder / name).unlink(missing_ok=True)
 
@@ -74,7 +82,21 @@ class Store:
     def finish(self) -> Run:
         """Put the records in the plan's order, which does not depend on who finished first."""
         self._rewrite_records()
+        if self.plan.extras.fix:
+            self._write_corrected_states()
         return load_lean_run(self.folder)
+
+    def _write_corrected_states(self) -> None:
+        """A copy of each states file, with the rows that were fixed."""
+        fixes = {r.key: r.fix.accepted for r, _ in read_records(self.folder) if r.fix}
+        by_file: dict[tuple[Path, str], dict[State, Start]] = {}
+        for state in self.plan.states:
+            if state.rows and (file := fixed_states_path(StateInput.of(state, None))):
+                starts = by_file.setdefault((state.rows, file), {})
+                if start := fixes.get(state.key):
+                    starts[state] = start
+        for (source, file), starts in by_file.items():
+            save_rows(source, starts, self.folder / file)
 
     def _rewrite_records(self) -> None:
         moved: dict[StateId, int] = {}
@@ -103,6 +125,13 @@ def _remove_run(folder: Path, plan: Plan) -> None:
     """Only what the earlier run wrote, and only if the new one can measure something."""
     if (folder / RECORDS).exists():
         _require_a_loadable_state(plan)
+    with suppress(InputError):
+        earlier = read_inputs(folder)
+        corrected = {fixed_states_path(state) for state in earlier.states if earlier.fix}
+        inputs = {state.rows for state in plan.states}
+        for file in (folder / name for name in corrected if name):
+            if file.resolve() not in inputs:
+                file.unlink(missing_ok=True)
     with suppress(InputError):
         written = {name for record, _ in read_records(folder) for name in record.files}
         for file in [*folder.glob(f"{CAPTURES}/*/*.bt"), *folder.glob(f"{VIEWS}/*/*.json.gz")]:

@@ -7,8 +7,8 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 import hashlib
 import json
 import platform
-from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import mujoco
 import numpy as np
@@ -23,8 +23,8 @@ from openral_census.geometry.shapes import Mesh, Shapes
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
 from openral_census.scenes.geoms import Geoms
+from openral_census.scenes.recent import hasher, keep_meshes
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
-from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
@@ -36,20 +36,20 @@ _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
 _ARRAYS_OF_BODIES = ("parents", "welds", "rotations", "positions")
 _Arrays = dict[str, NDArray[Any]]
 
-_hasher = ContentHasher()
-# Those of the last scene, since the next has mostly the same.
-_recent_meshes: dict[str, Mesh] = {}
+# Of the meshes that are still in memory.
+_mesh_keys: WeakKeyDictionary[Mesh, str] = WeakKeyDictionary()
 
 
 def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> Scene:
     """The state at its start, without compiling it if it has been seen before."""
-    cache, (sha256, covers_all) = user_cache(), _hasher.fingerprint(state)
+    cache, (sha256, covers_all) = user_cache(), hasher.fingerprint(state)
     if expected_sha256 and sha256 != expected_sha256:
         raise InputError(
             f"{state.origin}: on {platform.node()}, its files are missing or are not those "
             "that the run began with"
         )
-    if cache is None or not covers_all:
+    # A states file's model is compiled once, after which a row is quicker than the cache.
+    if cache is None or not covers_all or state.rows:
         return load_world(state, robot).at()
     inputs = (_LAYOUT, __version__, mujoco.__version__, platform.machine(), robot.sha256, sha256)
     key = hashlib.sha256(repr((inputs, state.keyframe)).encode()).hexdigest()
@@ -57,15 +57,14 @@ def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -
         return stored
     scene = load_world(state, robot).at()
     # Distance fields and flexes are not stored. And a file may have changed while it loaded.
-    if not (scene.cast_on_fields or scene.flexes) and _hasher.sha256(state) == sha256:
-        return _store(cache, key, scene)
+    if not (scene.cast_on_fields or scene.flexes) and hasher.sha256(state) == sha256:
+        _store(cache, key, scene)
     return scene
 
 
-def _store(cache: Cache, key: str, scene: Scene) -> Scene:
-    """Returns the scene with the last one's meshes where they are equal, for what those cache."""
+def _store(cache: Cache, key: str, scene: Scene) -> None:
     geoms, shapes, binding, bodies = scene.geoms, scene.geoms.shapes, scene.binding, scene.bodies
-    mesh_keys = _store_meshes(cache, {mesh for mesh in shapes.meshes if mesh})
+    mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],
         "binding": {name: getattr(binding, name) for name in _PLAIN_OF_A_BINDING},
@@ -87,40 +86,22 @@ def _store(cache: Cache, key: str, scene: Scene) -> Scene:
         "robot_bodies": binding.robot_bodies,
     }
     cache.put(key, _pack(facts, arrays))
-    known = {name: _recent_meshes.get(name, mesh) for mesh, name in mesh_keys.items()}
-    _recent_meshes.clear()
-    _recent_meshes.update(known)
-    meshes = tuple(mesh and known[mesh_keys[mesh]] for mesh in shapes.meshes)
-    return replace(scene, geoms=replace(geoms, shapes=replace(shapes, meshes=meshes)))
 
 
 def _as_lists(pose: Pose) -> list[object]:
     return [pose.rotation.tolist(), pose.translation.tolist()]
 
 
-def _store_meshes(cache: Cache, meshes: set[Mesh]) -> dict[Mesh, str]:
-    """Returns their keys. Comparing with a recent mesh is far quicker than hashing."""
-    recent = {mesh.vertices[:2].tobytes(): (key, mesh) for key, mesh in _recent_meshes.items()}
-    keys = {}
-    for mesh in meshes:
-        key, similar = recent.get(mesh.vertices[:2].tobytes(), ("", None))
-        if not (similar and _are_equal(mesh, similar)):
-            key = _hash_of(mesh)
-        if not cache.keep(key):
-            cache.put(key, _pack({}, _arrays_of(mesh)))
-        keys[mesh] = key
-    return keys
+def _store_mesh(cache: Cache, mesh: Mesh) -> str:
+    key = _mesh_keys[mesh] = _mesh_keys.get(mesh) or _hash_of(mesh)
+    if not cache.keep(key):
+        cache.put(key, _pack({}, _arrays_of(mesh)))
+    return key
 
 
 def _arrays_of(mesh: Mesh) -> _Arrays:
     arrays = {name: getattr(mesh, name) for name in _ARRAYS_OF_A_MESH}
     return {name: array for name, array in arrays.items() if array is not None}
-
-
-def _are_equal(first: Mesh, second: Mesh) -> bool:
-    return all(
-        np.array_equal(getattr(first, name), getattr(second, name)) for name in _ARRAYS_OF_A_MESH
-    )
 
 
 def _hash_of(mesh: Mesh) -> str:
@@ -135,16 +116,16 @@ def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
     if (content := cache.get(key)) is None:
         return None
     facts, arrays = _unpack(content)
-    meshes = {}
+    meshes, known = {}, {key: mesh for mesh, key in _mesh_keys.items()}
     for mesh_key in set(facts["meshes"]) - {None}:
-        if mesh_key in _recent_meshes and cache.keep(mesh_key):
-            meshes[mesh_key] = _recent_meshes[mesh_key]
+        if mesh_key in known and cache.keep(mesh_key):
+            meshes[mesh_key] = known[mesh_key]
         elif (content := cache.get(mesh_key)) is not None:
             meshes[mesh_key] = Mesh(**_unpack(content)[1])
         else:
             return None
-    _recent_meshes.clear()
-    _recent_meshes.update(meshes)
+    _mesh_keys.update({mesh: key for key, mesh in meshes.items()})
+    keep_meshes(meshes.values())
     kinds, sizes, rotations, positions = (arrays[name] for name in _ARRAYS_OF_SHAPES)
     shapes = Shapes(kinds, sizes, rotations, positions, tuple(map(meshes.get, facts["meshes"])))
     body_from_base = Pose(*facts["body_from_base"])

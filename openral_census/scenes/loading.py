@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError, unknown_name
+from openral_census.scenes.sources.rows import OF_THE_DATA, Row, apply_row
 from openral_census.scenes.state import State
 
 RESET_KEYFRAME = "reset"
@@ -28,8 +29,10 @@ def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
     return {model.key(index).name or str(index): index for index in range(model.nkey)}
 
 
-def reset_data(model: mujoco.MjModel, keyframe: str | None, warnings: list[str]) -> mujoco.MjData:
-    """At that keyframe. With none chosen, at `reset`, or else at the default pose."""
+def reset_data(
+    model: mujoco.MjModel, keyframe: str | None, row: Row, warnings: list[str]
+) -> mujoco.MjData:
+    """At that keyframe, `reset`, or the default pose; then with whatever the row gives."""
     data, keyframes = mujoco.MjData(model), keyframes_of(model)
     if keyframe is not None:
         numbered = {str(index): index for index in range(model.nkey)} | keyframes
@@ -37,7 +40,7 @@ def reset_data(model: mujoco.MjModel, keyframe: str | None, warnings: list[str])
         mujoco.mj_resetDataKeyframe(model, data, chosen)
     elif RESET_KEYFRAME in keyframes:
         mujoco.mj_resetDataKeyframe(model, data, keyframes[RESET_KEYFRAME])
-    elif keyframes:
+    elif keyframes and not row:
         others = ", ".join(list(keyframes)[1:])
         warnings.append(
             f"no keyframe is named {RESET_KEYFRAME!r}: measured at the default pose; "
@@ -45,6 +48,23 @@ def reset_data(model: mujoco.MjModel, keyframe: str | None, warnings: list[str])
             + f", or try {others}"
             * bool(others)
         )
+    apply_row(row, OF_THE_DATA, data)
+    if "body_pos" in row or "body_quat" in row:
+        _follow_moved_mocaps(model, data, row)
+    place_everything(model, data)
+    return data
+
+
+def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -> None:
+    """A keyframe holds where mocap bodies were compiled, which would undo the row."""
+    bodies = np.flatnonzero(model.body_mocapid >= 0)
+    for own, of_the_body in (("mocap_pos", "body_pos"), ("mocap_quat", "body_quat")):
+        if of_the_body in row and own not in row:
+            getattr(data, own)[model.body_mocapid[bodies]] = getattr(model, of_the_body)[bodies]
+
+
+def place_everything(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """Compute the poses and the contacts, which must be finite."""
     for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
         joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
         name = model.joint(joint).name or f"#{joint}"
@@ -53,7 +73,6 @@ def reset_data(model: mujoco.MjModel, keyframe: str | None, warnings: list[str])
     for geom in np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))[:1]:
         raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
     mujoco.mj_fwdPosition(model, data)
-    return data
 
 
 @contextmanager

@@ -16,8 +16,23 @@ class State(StateId):
     """Unpinned where the simulator drew the layout itself."""
     problem: str | None = None
     """Why it could not be built. Loading it says so, which gives a run its error record."""
+    rows: Path | None = None
+    """A states file. Row n of it is layout n + 1."""
+    demo: str | None = None
+    """Its group, where `file` holds demonstrations."""
+    assets: tuple[Path, ...] = ()
+    """Where to look for the meshes that the model names by another machine's paths."""
 
     @property
     def origin(self) -> str:
         """What an error about this state names."""
+        if self.rows:
+            return f"{self.file} with row {self.layout - 1} of {self.rows}"
+        if self.demo:
+            return f"{self.file}, {self.demo}"
         return str(self.file) if self.file else self.label
+
+    @property
+    def shares_its_model(self) -> bool:
+        """Whether the next state is likely to have the same."""
+        return bool(self.rows or self.demo or self.keyframe)

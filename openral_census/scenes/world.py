@@ -16,12 +16,21 @@ from openral_census.geometry.rays import Pinhole
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.kinematics import Drive, JointPositions
 from openral_census.robot.model import Robot
-from openral_census.scenes.binding import Binding, bind_robot, body_pose, is_movable, read_joints
+from openral_census.scenes.binding import (
+    Binding,
+    bind_robot,
+    body_pose,
+    is_movable,
+    joint_ids,
+    read_joints,
+)
 from openral_census.scenes.couplings import followers
 from openral_census.scenes.geoms import Geoms, read_flexes, read_geoms
 from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
+from openral_census.scenes.recent import compiled_model, with_recent_meshes
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
-from openral_census.scenes.sources.snapshot import load_model
+from openral_census.scenes.sources.rows import OF_THE_MODEL, apply_row, fitted
+from openral_census.scenes.sources.snapshot import start_row
 from openral_census.scenes.state import State
 
 # MuJoCo's cameras look down -z with y up.
@@ -134,6 +143,10 @@ class World:
         return _names(self.model, self.model.name_bodyadr)
 
     @cached_property
+    def joint_names(self) -> list[str]:
+        return list(joint_ids(self.model))
+
+    @cached_property
     def geom_names(self) -> list[str]:
         return _names(self.model, self.model.name_geomadr)
 
@@ -203,19 +216,30 @@ class World:
 
 
 def load_world(state: State, robot: Robot | None = None) -> World:
-    with collecting_warnings() as warnings:
-        model = load_model(state)
-        with blaming(state):
-            start = reset_data(model, state.keyframe, warnings)
-            geoms = read_geoms(model, start)
-    if model.nflex:
-        warnings.append(
-            f"the scene's {model.nflex} flex object(s) are not mapped or measured, "
-            "except for contact with a link"
-        )
-    no_robot = Binding(np.zeros(model.nbody, np.bool_))
-    world = World(state, model, start, geoms, no_robot, None, tuple(dict.fromkeys(warnings)))
+    (model, of_compiling), given = compiled_model(state), start_row(state)
+    with collecting_warnings() as warnings, blaming(state):
+        row = fitted(given, model) if given else {}
+        if any(name in row for name in OF_THE_MODEL):
+            apply_row(row, OF_THE_MODEL, model := copy.copy(model))
+        start = reset_data(model, state.keyframe, row, warnings)
+    world = world_of(state, model, start, [*of_compiling, *warnings])
     return world.with_robot(robot) if robot else world
+
+
+def world_of(
+    state: State, model: mujoco.MjModel, start: mujoco.MjData, warnings: list[str]
+) -> World:
+    """With no robot yet. The positions of `start` must have been computed."""
+    with blaming(state):
+        geoms = with_recent_meshes(read_geoms(model, start))
+    if model.nflex:
+        warnings = [
+            *warnings,
+            f"the scene's {model.nflex} flex object(s) are not mapped or measured, "
+            "except for contact with a link",
+        ]
+    no_robot = Binding(np.zeros(model.nbody, np.bool_))
+    return World(state, model, start, geoms, no_robot, None, tuple(dict.fromkeys(warnings)))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import CHECKS, AuditSettings, Limits
 from openral_census.audit.summary import tally
 from openral_census.records.audit import CheckResult
-from openral_census.scenes.sources.catalogue import list_states, one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from support.commands import census
 from support.data import ROOT
@@ -75,7 +75,7 @@ def test_bad_input(tmp_path, arguments, message):
 def test_a_check_that_throws_is_counted_and_the_rest_go_on(monkeypatch, setup):
     monkeypatch.setattr(skin, "check", lambda subject, settings: 1 / 0)
     results = audit_state(
-        one_state("demo_sink", "1"), setup, AuditSettings(checks=("skin", "parts"))
+        Selection(["demo_sink"], "1").one, setup, AuditSettings(checks=("skin", "parts"))
     )
     assert (results["skin"].passed, results["skin"].outcome) == (False, "error")
     assert "ZeroDivisionError" in results["skin"].error
@@ -101,12 +101,12 @@ def test_results_read_back_as_they_were(tmp_path):
 def test_an_mjb_is_not_passed_on_what_it_does_not_hold(tmp_path):
     model = mujoco.MjModel.from_xml_string(scene(FLOOR + loose("cube", "0 0 0.02")))
     mujoco.mj_saveModel(model, str(tmp_path / "scene.mjb"), None)
-    results = audit_state(one_state(tmp_path / "scene.mjb"), None, AuditSettings())
+    results = audit_state(Selection([tmp_path / "scene.mjb"]).one, None, AuditSettings())
     assert [results[name].passed for name in ("settle", "parts", "grasp")] == [True, None, None]
 
 
 def test_a_real_kitchen_of_each_scene(shared, setup):
-    for state in list_states([shared / "robocasa"], "1"):
+    for state in Selection([shared / "robocasa"], "1").states:
         results = audit_state(state, setup, AuditSettings())
         outcomes = " ".join(result.outcome for result in results.values())
         assert outcomes == "skipped skipped passed failed failed passed passed passed", state

@@ -12,7 +12,7 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.hulls import hull_of_points
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
-from openral_census.scenes.sources.catalogue import list_states
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import load_model
 from support.commands import census
 from support.planted import VISUAL, box_mesh, kinds, scene
@@ -116,7 +116,7 @@ def test_bins_are_full_seeded_sound_and_never_overwritten(objects, tmp_path):
     assert "crate: left out, being too large" in done.stderr
     document = json.loads(done.stdout)
     assert all(poured["median_height_m"] >= document["rim_m"] for poured in document["bins"])
-    states = list_states([tmp_path / "a"])
+    states = Selection([tmp_path / "a"]).states
     first, second = (load_model(state) for state in states)
     assert first.nq == 7 * document["bins"][0]["objects"]
     assert not np.array_equal(first.qpos0[:7], second.qpos0[:7])

@@ -7,7 +7,7 @@ import pytest
 
 from openral_census import InputError, check_map, check_scene
 from openral_census.census.posing import assess_state
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from support.rig import BACKDROP, check_rig, manifest, wall, write_rig, write_yaml
 
 
@@ -92,7 +92,9 @@ def test_a_joint_axis_must_be_the_scenes(tmp_path, change):
 
 
 def test_a_capture_says_nothing_without_the_place_of_the_base(shared, setup, tmp_path):
-    verdict = assess_state(one_state(shared / "robocasa/states/fridge_L01.xml.gz"), setup).verdict
+    verdict = assess_state(
+        Selection([shared / "robocasa/states/fridge_L01.xml.gz"]).one, setup
+    ).verdict
     (tmp_path / "1.bt").write_bytes(verdict.maps["live"].map.capture)
     unplaced = check_map(tmp_path / "1.bt", verdict.joint_positions)
     assert (unplaced["verdict"], unplaced["live"]) == ("unknown", None)

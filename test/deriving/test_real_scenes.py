@@ -6,13 +6,13 @@ import pytest
 
 from openral_census import check_scene
 from openral_census.deriving.manifest import derive_from_state
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from support.derived import uncovered_geoms
 
 
 def derive_and_check(scene, layout=None):
-    state = one_state(str(scene), layout)
+    state = Selection([str(scene)], layout).one
     manifest = derive_from_state(state).file
     assert not uncovered_geoms(load_world(state).model, manifest, poses=2)
     record = check_scene(scene, layout=layout, robot=manifest)

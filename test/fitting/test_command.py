@@ -110,7 +110,9 @@ def test_bad_arguments(refusal, arguments, cause):
 def test_without_the_extra_the_message_says_how_to_get_it(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "trimesh", None)
     assert 'pip install ".[fit]"' in refusal("fit", "demo_sink")
-    assert 'pip install ".[fit]"' in refusal("check", "demo_sink", "--spheres", "a.urdf")
+    assert 'pip install ".[fit]"' in refusal(
+        "check", "demo_sink", "--layouts", "1", "--spheres", "a.urdf"
+    )
 
 
 def test_spheres_are_shown_beside_the_kernel_and_never_decide(command, tmp_path):

@@ -13,7 +13,7 @@ from openral_census.fitting.source import scene_source
 from openral_census.fitting.trials import ideal_trial, live_trial, shape_checkers
 from openral_census.fitting.what_if import what_if
 from openral_census.geometry.pose import Pose
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 
@@ -22,7 +22,7 @@ SHAPES = ["as_run", "box", "hull", "spheres", "mesh"]
 
 @pytest.fixture(scope="module")
 def fridge(shared):
-    return one_state(shared / "robocasa/states/fridge_L30.xml.gz")
+    return Selection([shared / "robocasa/states/fridge_L30.xml.gz"]).one
 
 
 @pytest.fixture(scope="module")

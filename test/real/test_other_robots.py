@@ -4,7 +4,7 @@ import pytest
 
 from openral_census import check_scene
 from openral_census.robot.sources.manifest import load_robot
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 
 SO101 = ("so101", "newer/so101_follower")
@@ -144,7 +144,7 @@ def test_the_openarms_finger_pair_is_both_fingers(check):
 
 def test_the_second_finger_follows_the_first(shared):
     robot = load_robot(shared / f"openral/fleet/{OPENARM[1]}.yaml")
-    world = load_world(one_state(shared / "scenes/openarm/scene.xml"), robot)
+    world = load_world(Selection([shared / "scenes/openarm/scene.xml"]).one, robot)
     values = {
         world.model.joint(joint).name: q
         for joint, q in world.joint_values({"left_gripper": 0.5}).items()

@@ -7,14 +7,14 @@ from openral_census.mapping.bridges import bridge
 from openral_census.mapping.camera import Cloud, cast_ranges, depth_cameras
 from openral_census.mapping.mapper import map_clouds
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from support.traffic import Bench, header, joint_state, make, voxels
 
 
 @pytest.mark.parametrize("name", ["sink_L01", "fridge_L47", "fridge_L30"])
 def test_an_arm_that_is_not_filtered_out_is_named(shared, setup, tmp_path, name):
-    scene = load_world(one_state(shared / f"robocasa/states/{name}.xml.gz"), setup.robot).at()
+    scene = load_world(Selection([shared / f"robocasa/states/{name}.xml.gz"]).one, setup.robot).at()
     camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
     ranges = cast_ranges(scene, camera, np.ones_like(scene.robot_geoms))
     points = camera.origin + camera.directions[ranges < 5] * ranges[ranges < 5, None]

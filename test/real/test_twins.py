@@ -7,7 +7,7 @@ import pytest
 from openral_census.census.setup import load_setup
 from openral_census.geometry.shapes import Kind, Mesh
 from openral_census.mapping.camera import capture_clouds
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from openral_census.truth.certified import certified_gap
 from support.shapes import coal_gap
@@ -16,7 +16,7 @@ from support.twins import assert_equal_to_mj_ray, assert_equal_to_octomap
 
 @pytest.fixture(scope="module", params=["fridge_L09", "utensil_L02", "baguette_L01", "sink_L17"])
 def scene(request, shared, setup):
-    state = one_state(shared / "robocasa" / "states" / f"{request.param}.xml.gz")
+    state = Selection([shared / "robocasa" / "states" / f"{request.param}.xml.gz"]).one
     return load_world(state, setup.robot).at()
 
 

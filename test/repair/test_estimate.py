@@ -10,7 +10,7 @@ from openral_census.mapping.mapper import lattice_offsets, map_clouds
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.proof import LATTICE_OFFSETS
 from openral_census.repair.workshop import Workshop
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from support.rig import write_profile
 
@@ -21,7 +21,7 @@ def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
     changes = {"bridge": {"rule": rule}, "sensor": {"stride": 8}}
     setup = load_setup(profile=write_profile(tmp_path, based_on, **changes))
     profile, cell_m = setup.profile, setup.profile.map.resolution_m
-    shop = Workshop(load_world(one_state("demo_cabinet", "9"), setup.robot), setup, None)
+    shop = Workshop(load_world(Selection(["demo_cabinet"], "9").one, setup.robot), setup, None)
     estimate = Estimate(setup, shop.joints, clearance_m=0.2)
     pose = shop.joints.start + np.random.default_rng(1).normal(0, 0.05, len(shop.joints.start))
     clouds = shop.capture(pose)

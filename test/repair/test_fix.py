@@ -15,7 +15,7 @@ from openral_census.records.repair import FixOptions, Repair
 from openral_census.repair import answers
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.fix import fix_state
-from openral_census.repair.saving import save_state
+from openral_census.repair.saving import save_states
 from openral_census.scenes.state import State
 from support.cart import block, write_cart
 from support.rig import manifest, wall, write_profile, write_rig
@@ -31,7 +31,7 @@ def fix(case, **options):
 
 def recheck(case, start, folder):
     state, setup = case
-    save_state(state, start, folder / "fixed.xml")
+    save_states({state: start}, folder / "fixed.xml")
     return record_of(assess_state(fixed := replace(state, file=folder / "fixed.xml"), setup), fixed)
 
 

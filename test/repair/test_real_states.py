@@ -11,13 +11,13 @@ from openral_census.census.posing import assess_state
 from openral_census.records.conversion import record_of
 from openral_census.records.repair import FixOptions
 from openral_census.repair.fix import fix_state
-from openral_census.repair.saving import save_state
+from openral_census.repair.saving import save_states
 from openral_census.repair.sweep import sweep_state
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 
 
 def real_state(shared, name):
-    return one_state(shared / "robocasa" / "states" / f"{name}.xml.gz")
+    return Selection([shared / "robocasa" / "states" / f"{name}.xml.gz"]).one
 
 
 def mm(figure):
@@ -79,7 +79,7 @@ def test_check_calls_the_written_fix_clear(shared, setup, tmp_path, name, arm_fi
     assert repair.chosen.displacement.change_m < 0.075
     assert repair.chosen.keeps_reach
 
-    save_state(state, repair.accepted, tmp_path / "fixed.xml")
+    save_states({state: repair.accepted}, tmp_path / "fixed.xml")
     record = record_of(
         assess_state(fixed := replace(state, file=tmp_path / "fixed.xml"), setup), fixed
     )

@@ -10,7 +10,7 @@ import pytest
 from openral_census.base.errors import InputError
 from openral_census.census.setup import load_setup
 from openral_census.records.repair import Clearance, Start
-from openral_census.repair.saving import check_destination, save_state
+from openral_census.repair.saving import check_destination, save_states
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from support.rig import manifest, mjcf, write_yaml
@@ -47,7 +47,7 @@ def assets(file="rock.obj"):
 
 
 def assert_only_the_joint_moved(state, robot, file):
-    save_state(state, TURNED, file)
+    save_states({state: TURNED}, file)
     before, after = load_world(state, robot), load_world(replace(state, file=file), robot)
     assert after.start.qpos.tolist() == [0.123456789012345, *before.start.qpos[1:]]
     assert np.array_equal(after.model.body_pos, before.model.body_pos)
@@ -86,17 +86,17 @@ def test_each_format_and_a_linked_folder(tmp_path, robot):
     assert assert_only_the_joint_moved(state, robot, packed).model.key("other")
     assert b"<!-- mine -->" in gzip.decompress(packed.read_bytes())
 
-    save_state(state, replace(TURNED, joint_positions={}), tmp_path / "whole.mjb")
+    save_states({state: replace(TURNED, joint_positions={})}, tmp_path / "whole.mjb")
     compiled = replace(state, file=tmp_path / "whole.mjb")
     assert_only_the_joint_moved(compiled, robot, tmp_path / "again.mjb")
     with pytest.raises(InputError, match=r"only as \.mjb"):
-        check_destination(compiled, tmp_path / "text.xml", overwrite=False)
+        check_destination([compiled], tmp_path / "text.xml", overwrite=False)
 
 
 def test_a_compiled_model_with_no_keyframe_is_refused(tmp_path, robot):
     mujoco.mj_saveModel(mujoco.MjModel.from_xml_string(mjcf()), str(tmp_path / "bare.mjb"), None)
     with pytest.raises(InputError, match="no 'reset' keyframe"):
-        save_state(State("rig", 1, file=tmp_path / "bare.mjb"), TURNED, tmp_path / "x.mjb")
+        save_states({State("rig", 1, file=tmp_path / "bare.mjb"): TURNED}, tmp_path / "x.mjb")
     assert not (tmp_path / "x.mjb").exists()
 
 

@@ -16,6 +16,7 @@ from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
+from openral_census.scenes.sources.catalogue import Selection
 from support.commands import census
 from support.rig import manifest, mjcf, wall, write_yaml
 
@@ -44,7 +45,7 @@ def folder(tmp_path_factory):
     for layout, gap_m in enumerate((0.01, 0.1, 0.2), 1):
         (folder / f"{layout}.xml").write_text(mjcf(wall(gap_m)))
     setup = load_setup(write_yaml(folder / "rig.yaml", manifest()))
-    plan = make_plan([folder], None, setup, None, Extras(plan_trials(1, "lattice", None)))
+    plan = make_plan(Selection([folder]), setup, Extras(plan_trials(1, "lattice", None)))
     with open_store(folder / "out", plan) as store:
         for state in store.pending:
             store.add(state, work_on(state, setup, plan.extras))

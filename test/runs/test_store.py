@@ -9,6 +9,7 @@ from openral_census.records.run_folder import folder_name, load_run
 from openral_census.report.html.packed_views import pack_views
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
+from openral_census.scenes.sources.catalogue import Selection
 from support.commands import (
     census,
     contents,
@@ -123,7 +124,7 @@ def test_scene_names_become_distinct_single_folders():
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, setup):
-    with open_store(tmp_path, make_plan(["demo_sink"], "1", setup)):
+    with open_store(tmp_path, make_plan(Selection(["demo_sink"], "1"), setup)):
         done = census("run", "demo_sink", "--layouts", "1", "--out", tmp_path)
     assert done.returncode == 2
     assert "another census is writing here" in done.stderr

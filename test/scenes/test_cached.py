@@ -33,7 +33,7 @@ def wedge(tmp_path):
 
 
 def is_cached(state, setup):
-    cached._recent_meshes.clear()
+    cached._mesh_keys.clear()
     with mock.patch.object(cached, "load_world", wraps=cached.load_world) as loading:
         cached.open_scene(state, setup.robot)
     return not loading.called
@@ -75,8 +75,7 @@ def test_only_an_equal_mesh_is_taken_from_the_last_scene(tmp_path, folder, wedge
     text, meshes = state.file.read_text(), cached.open_scene(state, setup.robot).geoms.shapes.meshes
     (index,) = (number for number, mesh in enumerate(meshes) if mesh)
     assert wedge_of(text + "<!-- new -->") is meshes[index]
-    cached._recent_meshes.clear()
-    cached._recent_meshes["other"] = replace(meshes[index], faces=meshes[index].faces[1:])
+    cached.keep_meshes([replace(meshes[index], faces=meshes[index].faces[1:])])
     assert len(wedge_of(text + "<!-- newer -->").faces) == 4
 
 

@@ -1,13 +1,13 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.scenes.sources.catalogue import list_states, one_state
+from openral_census.scenes.sources.catalogue import Selection
 
 INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,Pick,12,,1,states/b.xml\n"
 
 
 def keys(*arguments):
-    return [(s.scene, s.layout, s.style, s.seed) for s in list_states(*arguments)]
+    return [(s.scene, s.layout, s.style, s.seed) for s in Selection(*arguments).states]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def keys(*arguments):
 def test_an_index_reads_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "index.csv").write_bytes(saved)
     assert keys([tmp_path]) == [("sink", 3, 29, 1), ("sink", 12, None, 1)]
-    assert list_states([tmp_path])[1].file == tmp_path / "states" / "b.xml"
+    assert Selection([tmp_path]).states[1].file == tmp_path / "states" / "b.xml"
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_an_index_reads_the_same_however_it_was_saved(tmp_path, saved):
 def test_a_bad_index_is_refused_by_line(tmp_path, old, new, message):
     (tmp_path / "index.csv").write_text(INDEX.replace(old, new))
     with pytest.raises(InputError, match=message):
-        list_states([tmp_path / "index.csv"])
+        _ = Selection([tmp_path / "index.csv"]).states
 
 
 def test_files_are_named_by_their_index_or_else_by_themselves(tmp_path):
@@ -67,11 +67,11 @@ def test_a_state_named_twice_is_measured_once():
 def test_layouts_choose_among_states():
     assert [key[1] for key in keys(["demo_sink"], "14-900000000000, 2")] == [2, 14, 15]
     with pytest.raises(InputError, match="no layout matches '40'; valid: 1-15"):
-        list_states([], "40")
+        _ = Selection([], "40").states
     with pytest.raises(InputError, match="rising ranges"):
-        list_states([], "9-3")
+        _ = Selection([], "9-3").states
     with pytest.raises(InputError, match=r"15 states; pick one with --layouts \(1-15\)"):
-        one_state("demo_sink")
+        _ = Selection(["demo_sink"]).one
 
 
 @pytest.mark.filterwarnings("ignore:.*missing from the scenes")
@@ -81,11 +81,11 @@ def test_seeds_and_populations_choose_among_states(tmp_path):
     assert keys([tmp_path], None, "2-5") == [("sink", 3, None, 2), ("free", 9, None, 2)]
     assert keys([tmp_path], "unpinned") == [("free", 9, None, 2)]
     with pytest.raises(InputError, match="no seed matches '1'; valid: 2"):
-        list_states([tmp_path], "9", "1")
+        _ = Selection([tmp_path], "9", "1").states
 
     (tmp_path / "index.csv").write_text(index.replace("free", "sink"))
     with pytest.raises(InputError, match="scene sink has pinned and unpinned states"):
-        list_states([tmp_path])
+        _ = Selection([tmp_path]).states
     (tmp_path / "index.csv").write_text(index.replace("Unpinned", "loose"))
     with pytest.raises(InputError, match="line 4: unknown population 'loose'"):
-        list_states([tmp_path])
+        _ = Selection([tmp_path]).states

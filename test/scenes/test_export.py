@@ -9,7 +9,7 @@ from openral_census import InputError
 from openral_census.base.state_id import StateId
 from openral_census.scenes.export.folder import SnapshotFolder
 from openral_census.scenes.export.portable import Simulation, export_simulation
-from openral_census.scenes.sources.catalogue import list_states, one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import load_model
 from openral_census.scenes.state import State
 
@@ -61,7 +61,7 @@ def save(live, out, layout=1, recipe="first"):
 
 
 def assert_same(folder, live):
-    model = load_model(one_state(folder))
+    model = load_model(Selection([folder]).one)
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("reset").id)
     mujoco.mj_fwdPosition(model, data)
@@ -80,7 +80,7 @@ def test_a_snapshot_needs_nothing_outside_its_folder(live, tmp_path):
     shutil.rmtree(tmp_path / "assets")
     moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
     assert len(list((moved / "meshes").iterdir())) == 2
-    assert one_state(moved).key == StateId("shop", 1, 2, 3)
+    assert Selection([moved]).one.key == StateId("shop", 1, 2, 3)
     assert_same(moved, live)
 
 
@@ -118,7 +118,7 @@ def test_an_edit_that_cannot_be_kept_is_refused(live, tmp_path, array, message):
 
 def test_a_folder_gains_states_and_finds_them_by_recipe(live, tmp_path):
     states = [save(live, tmp_path / "out"), save(live, tmp_path / "out", 2, "second")]
-    assert list_states([tmp_path / "out"]) == states
+    assert Selection([tmp_path / "out"]).states == states
     assert SnapshotFolder(tmp_path / "out").find("second") == states[1]
     states[1].file.unlink()
     assert SnapshotFolder(tmp_path / "out").find("second") is None

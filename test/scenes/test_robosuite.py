@@ -16,7 +16,7 @@ import yaml
 
 from openral_census import check_scene
 from openral_census.base.files.packaged import config_folder
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import load_model
 from support.cluster import cluster
 from support.commands import census, read_records
@@ -65,7 +65,7 @@ def test_a_robosuite_task_loads_here_as_it_stood_there(door):
     assert live["moved_bodies"] > 0
     assert live["timestep"] == pytest.approx(1 / 510)
 
-    model = load_model(one_state(door))
+    model = load_model(Selection([door]).one)
     data = mujoco.MjData(model)
     mujoco.mj_resetDataKeyframe(model, data, model.key("reset").id)
     mujoco.mj_fwdPosition(model, data)
@@ -157,8 +157,8 @@ def test_a_cluster_builds_the_scenes_too(with_stand_in, python, tmp_path):
 
 def test_a_node_does_not_build_again_what_its_launcher_could_not(with_stand_in, tmp_path):
     listing = (
-        "from openral_census.scenes.sources.catalogue import list_states;"
-        "print(list_states(['lift.yaml'], '3'), flush=True)"
+        "from openral_census.scenes.sources.catalogue import Selection;"
+        "print(Selection(['lift.yaml'], '3').states, flush=True)"
     )
     node = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {listing!r}])"
     by_launcher, by_node = with_stand_in("-c", f"{listing};{node}").stdout.splitlines()

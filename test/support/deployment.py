@@ -23,7 +23,7 @@ from openral_census.mapping.mapper import map_clouds
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
 from openral_census.scenes.cached import open_scene
-from openral_census.scenes.sources.catalogue import one_state
+from openral_census.scenes.sources.catalogue import Selection
 from support.peer import LATCHED, Peer
 from support.traffic import STORE
 from support.twins import box_gaps, cell_centres
@@ -74,7 +74,7 @@ class Deployment:
 
     def load(self, file, profile=None):
         self.setup = setup = load_setup(profile=profile)
-        scene = open_scene(one_state(file), setup.robot)
+        scene = open_scene(Selection([file]).one, setup.robot)
         clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
         self.grid = map_clouds(clouds, scene.odom_from_base, setup.profile).grid
         self.joints, self.odom_from_base = scene.joint_positions, scene.odom_from_base

@@ -9,6 +9,7 @@ from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
+from openral_census.scenes.sources.catalogue import Selection
 from support.rig import manifest, mjcf, write_yaml
 
 
@@ -21,7 +22,7 @@ def run_rigs(folder, *worlds, name="rig", profile=None, trials=None, vary=None, 
     for number, world in enumerate(worlds, 1):
         (folder / f"{number}.xml").write_text(mjcf(world, **options))
     setup = load_setup(write_yaml(folder / "rig.yaml", manifest()), profile)
-    plan = make_plan([folder], None, setup, None, Extras(plan_trials(trials, vary, None)))
+    plan = make_plan(Selection([folder]), setup, Extras(plan_trials(trials, vary, None)))
     with open_store(folder / "out", plan) as store:
         for state in store.pending:
             store.add(state, work_on(state, setup, plan.extras))

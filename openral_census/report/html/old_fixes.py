@@ -1,14 +1,12 @@
 """Fixes that were stored with no fingerprint of their state."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from openral_census.base.errors import InputError
 from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
 from openral_census.repair.snippet import stored_fingerprint
 from openral_census.scenes.sources.snapshot import ContentHasher
-from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 
@@ -18,13 +16,9 @@ def with_fingerprint(run: Run, record: RunRecord) -> RunRecord:
     if fix is None or fix.chosen is None or fix.fingerprint:
         return record
     stored = next((each for each in run.inputs.states if each.key == record.key), None)
-    if stored is None or stored.sha256 is None:
+    if (state := stored.restore(ContentHasher()) if stored else None) is None:
         return record
-    file = Path(stored.file) if stored.file else None
-    state = State(fix.scene, fix.layout, file=file, keyframe=stored.keyframe)
     try:
-        if ContentHasher().sha256(state) != stored.sha256:
-            return record
         world = load_world(state)
     except InputError:
         return record

@@ -16,6 +16,7 @@ from openral_census.ros import protocol
 from openral_census.ros.graph import COMPLETE, GATE_CONTACT, GATE_STOP, GATE_UNKNOWN
 from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
+from openral_census.ros.planning import selection_of
 from openral_census.scenes.state import State
 
 _STOPS_LATCHED = 256
@@ -113,8 +114,7 @@ def record_deployment(process: NodeProcess) -> int:
     values = process.parameters
     if not values["out"]:
         raise CensusError("out: the monitor's two nodes must be given the same folder")
-    scenes = [scene for scene in values["scene"] if scene]
-    state = reference_state(scenes, values["layouts"], process.setup, values["keyframe"] or None)
+    state = reference_state(selection_of(values), process.setup)
     with open_log(
         Path(values["out"]),
         process.setup,

@@ -28,6 +28,7 @@ from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import Inbox, as_string
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
 from openral_census.ros.nodes.stop_monitor import record_deployment
+from openral_census.ros.planning import selection_of
 from openral_census.ros.protocol import Reset, Stamp
 from openral_census.ros.stop_report import initial_configuration_stop
 from openral_census.runs.job import Result
@@ -139,14 +140,7 @@ def _lead(process: NodeProcess) -> int:
     parameters = process.parameters
     if parameters["mode"] == MONITOR:
         return record_deployment(process)
-    scenes = [scene for scene in parameters["scene"] if scene]
-    plan = make_plan(
-        scenes,
-        parameters["layouts"],
-        process.setup,
-        parameters["seeds"],
-        keyframe=parameters["keyframe"] or None,
-    )
+    plan = make_plan(selection_of(parameters), process.setup)
     folder = Path(parameters["out"] or plan.default_folder)
     with open_store(folder, plan, overwrite=parameters["overwrite"]) as store:
         _Leader(process, store).take_census()

@@ -1,102 +1,178 @@
-"""From the SCENE arguments, `--layouts` and `--seeds` to a list of states."""
+"""From the SCENE arguments and the options that choose among them to a list of states."""
 
-import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from openral_census.base.errors import CensusWarning, InputError
 from openral_census.base.state_id import StateId
 from openral_census.base.workers import Workers
-from openral_census.scenes.loading import collecting_warnings, keyframes_of
-from openral_census.scenes.sources.index import INDEX_NAME, read_index
-from openral_census.scenes.sources.kitchens.kitchen import KITCHENS, kitchen_states
+from openral_census.scenes.loading import keyframes_of
+from openral_census.scenes.recent import compiled_model
+from openral_census.scenes.sources.files import names_by_folder, states_in
+from openral_census.scenes.sources.index import INDEX_NAME
+from openral_census.scenes.sources.kitchens.kitchen import KITCHENS
 from openral_census.scenes.sources.number_list import as_ranges, missing_from, parse_ranges
 from openral_census.scenes.sources.robocasa.cache import cached_states
 from openral_census.scenes.sources.robocasa.draws import list_draws, means_unpinned
-from openral_census.scenes.sources.snapshot import is_fragment, load_model
+from openral_census.scenes.sources.rows import count_rows, fitted, row_of
 from openral_census.scenes.state import State
 
-_SNAPSHOT_NAME = re.compile(r"(.+?)(?:_L(\d+))?\.(?:xml|xml\.gz|mjb)", re.IGNORECASE | re.DOTALL)
 _EVERY_KEYFRAME = "all"
-_KINDS = (
-    "an MJCF file (.xml, .xml.gz, .mjb), an index.csv, a folder of either, an OpenRAL scene YAML, "
-    f"or one of {', '.join(KITCHENS)}"
-)
 
 
-def list_states(
-    scenes: Sequence[str | Path],
-    layouts: str | None = None,
-    seeds: str | None = None,
-    builders: Workers | None = None,
-    keyframe: str | None = None,
-) -> list[State]:
-    """Every state that the arguments name, in their order; with none, the built-in kitchens.
+@dataclass(frozen=True)
+class Selection:
+    """What a user names. Nothing is read until its states are asked for."""
 
-    `layouts` and `seeds` say what to build from a scene YAML, and choose among other states.
-    `keyframe` is a name, a number, or `all` for a state at each one.
-    """
-    scenes = scenes or list(KITCHENS)
-    is_chosen = _chooser(layouts, seeds)
-    # Building is slow, so any mistake in the arguments is found first.
-    ready = {scene: _states_in(scene) for scene in scenes if not _is_scene_file(scene)}
-    to_build = {s: list_draws(Path(s), layouts, seeds) for s in scenes if s not in ready}
-    states: dict[StateId, State] = {}
-    for scene in scenes:
-        for state in ready[scene] if scene in ready else cached_states(to_build[scene], builders):
-            if states.setdefault(state.key, state) != state:
-                raise InputError(
-                    f"{state.origin} and {states[state.key].origin} are both {state.label}; "
-                    f"name them apart in an {INDEX_NAME}"
+    scenes: Sequence[str | Path]
+    """With none, the built-in kitchens."""
+    layouts: str | None = None
+    seeds: str | None = None
+    """These two say what to build from a scene YAML, and choose among other states."""
+    builders: Workers | None = None
+    keyframe: str | None = None
+    """A name, a number, or `all` for a state at each one."""
+    states_file: str | Path | None = None
+    assets: Sequence[str | Path] = ()
+
+    @cached_property
+    def states(self) -> list[State]:
+        """In the order of the arguments."""
+        scenes, layouts, seeds = self.scenes or list(KITCHENS), self.layouts, self.seeds
+        is_chosen, found = _chooser(layouts, seeds), self._all_in(scenes)
+        if not (chosen := list(filter(is_chosen, found))):
+            raise InputError(f"{', '.join(map(str, scenes))}: {_why_none(found, layouts, seeds)}")
+        _refuse_mixed_populations(chosen)
+        for what, asked, present in (
+            ("layouts", None if means_unpinned(layouts) else layouts, {s.layout for s in chosen}),
+            ("seeds", seeds, {state.seed for state in chosen}),
+        ):
+            if asked and (missing := missing_from(parse_ranges(what, asked), present)):
+                warnings.warn(
+                    f"{what} {missing}: missing from the scenes, so not measured", CensusWarning, 2
                 )
-    chosen = [state for state in states.values() if is_chosen(state)]
-    if not chosen:
-        problem = _why_none([*states.values()], layouts, seeds)
-        raise InputError(f"{', '.join(map(str, scenes))}: {problem}")
-    _refuse_mixed_populations(chosen)
-    for what, asked, found in (
-        (
-            "layouts",
-            None if means_unpinned(layouts) else layouts,
-            {state.layout for state in chosen},
-        ),
-        ("seeds", seeds, {state.seed for state in chosen}),
-    ):
-        if asked and (missing := missing_from(parse_ranges(what, asked), found)):
-            warnings.warn(
-                f"{what} {missing}: missing from the scenes, so not measured", CensusWarning, 2
+        return [each for state in chosen for each in _at_keyframes(state, self.keyframe)]
+
+    @property
+    def one(self) -> State:
+        """The single state of the single scene."""
+        (scene,) = self.scenes
+        if _is_scene_file(scene) and (n := len(list_draws(Path(scene), self.layouts, None))) > 1:
+            raise InputError(f"{scene}: layouts {self.layouts!r} are {n} states; pick one")
+        if len(states := self.states) > 1:
+            layouts = {state.layout for state in states}
+            advice = f"pick one with --layouts ({as_ranges(layouts)})"
+            if len(layouts) < len(states):
+                advice = f"name one file, such as {states[0].file or states[0].origin}"
+            if len({replace(state, keyframe=None) for state in states}) == 1:
+                advice = f"pick one with --keyframe ({', '.join(str(s.keyframe) for s in states)})"
+            raise InputError(f"{scene}: holds {len(states)} states; {advice}")
+        return states[0]
+
+    @property
+    def of_one_file(self) -> list[State]:
+        """The rows, keyframes or demonstrations of one file, or else the single state."""
+        if _is_scene_file(self.scenes[0]):
+            return [self.one]
+        files = {(state.file or state.layout, state.rows) for state in self.states}
+        return self.states if len(files) == 1 else [self.one]
+
+    def refuse_choices(self) -> None:
+        """For where there is no scene for them to choose from."""
+        flags = {
+            "--layouts": self.layouts,
+            "--keyframe": self.keyframe,
+            "--states": self.states_file,
+            "--assets": self.assets,
+        }
+        for flag in filter(flags.get, flags):
+            raise InputError(f"{flag} chooses a state of a SCENE, and none is given")
+
+    def _all_in(self, scenes: Sequence[str | Path]) -> list[State]:
+        # Building is slow, so any mistake in the arguments is found first.
+        ready = {scene: states_in(scene) for scene in scenes if not _is_scene_file(scene)}
+        to_build = {
+            s: list_draws(Path(s), self.layouts, self.seeds) for s in scenes if s not in ready
+        }
+        assets = tuple(map(_assets_folder, self.assets))
+        if to_build and self.states_file:
+            raise InputError(
+                f"{next(iter(to_build))}: RoboCasa draws its states, so it takes no --states"
             )
-    return [each for state in chosen for each in _at_keyframes(state, keyframe)]
+        names = names_by_folder(state for states in ready.values() for state in states)
+        states: dict[StateId, State] = {}
+        for scene in scenes:
+            for state in ready.get(scene) or cached_states(to_build[scene], self.builders):
+                if state.file and scene in ready:
+                    state = replace(state, scene=names.get(state.file, state.scene), assets=assets)
+                if states.setdefault(state.key, state) != state:
+                    raise InputError(
+                        f"{state.origin} and {states[state.key].origin} are both {state.label}; "
+                        f"name them apart in an {INDEX_NAME}"
+                    )
+        models = list(states.values())
+        return self._rows_of(models, Path(self.states_file)) if self.states_file else models
+
+    def _rows_of(self, models: list[State], named: Path) -> list[State]:
+        if self.keyframe == _EVERY_KEYFRAME:
+            raise InputError("--states takes the place of the keyframes; leave out --keyframe all")
+        states, uses = [], Counter(model.scene for model in models)
+        for model in models:
+            if model.file is None or model.demo:
+                raise InputError(
+                    f"{model.origin}: has its own states; --states is for an MJCF file"
+                )
+            # Several models seldom share one file, so there each one's own comes first.
+            places = [named, model.file.parent / named][:: -1 if len(models) > 1 else 1]
+            if uses[model.scene] > 1:
+                model = replace(model, scene=_scene_of_its_own(model))
+            model = replace(model, rows=next(filter(Path.exists, places), named).resolve())
+            states += [replace(model, layout=n + 1) for n in range(_count_fitting_rows(model))]
+        return states
+
+
+def _scene_of_its_own(model: State) -> str:
+    """Its rows will be the layouts."""
+    parts = {"L": model.layout, "style": model.style, "seed": model.seed}
+    return "_".join([model.scene, *(f"{k}{n}" for k, n in parts.items() if n is not None)])
+
+
+def _assets_folder(name: str | Path) -> Path:
+    if not Path(name).is_dir():
+        raise InputError(f"--assets {name}: no such folder")
+    return Path(name).resolve()
+
+
+def _count_fitting_rows(state: State) -> int:
+    """Rows that do not fit are refused now, and not once for each."""
+    assert state.rows is not None
+    count = count_rows(state.rows)
+    try:
+        model, _ = compiled_model(state)
+    except InputError:
+        return count  # Loading it again says why, which gives a run its error records.
+    try:
+        fitted(row_of(state.rows, 0), model)
+    except InputError as error:
+        raise InputError(f"{state.rows}: does not fit {state.file}: {error}") from error
+    return count
 
 
 def _at_keyframes(state: State, keyframe: str | None) -> list[State]:
+    if keyframe and state.demo:
+        raise InputError(f"{state.file}: a demonstration has its own start; leave out --keyframe")
+    state = replace(state, keyframe=keyframe or None)
     if keyframe != _EVERY_KEYFRAME:
-        return [replace(state, keyframe=keyframe or None)]
+        return [state]
     try:
-        with collecting_warnings():
-            names = keyframes_of(load_model(state))
+        names = keyframes_of(compiled_model(state)[0])
     except InputError:
-        return [state]  # Loading it again says why, which gives a run its error record.
-    return [replace(state, keyframe=name) for name in names] or [state]
-
-
-def one_state(scene: str | Path, layout: str | None = None, keyframe: str | None = None) -> State:
-    """The single state that the arguments name."""
-    if _is_scene_file(scene) and (count := len(list_draws(Path(scene), layout, None))) > 1:
-        raise InputError(f"{scene}: layouts {layout!r} are {count} states; pick one")
-    states = list_states([scene], layout, keyframe=keyframe)
-    if len(states) > 1:
-        layouts = {state.layout for state in states}
-        advice = f"pick one with --layouts ({as_ranges(layouts)})"
-        if len(layouts) < len(states):
-            advice = f"name one file, such as {states[0].origin}"
-        if len({replace(state, keyframe=None) for state in states}) == 1:
-            advice = f"pick one with --keyframe ({', '.join(str(s.keyframe) for s in states)})"
-        raise InputError(f"{scene}: holds {len(states)} states; {advice}")
-    return states[0]
+        names = {}  # Loading it again says why, which gives a run its error record.
+    return [replace(state, keyframe=name) for name in names or [None]]
 
 
 def _chooser(layouts: str | None, seeds: str | None) -> Callable[[State], bool]:
@@ -134,50 +210,3 @@ def _refuse_mixed_populations(states: list[State]) -> None:
 
 def _is_scene_file(scene: str | Path) -> bool:
     return Path(scene).suffix.lower() in (".yaml", ".yml") and Path(scene).is_file()
-
-
-def _states_in(scene: str | Path) -> list[State]:
-    path = Path(scene)
-    if str(scene) in KITCHENS and not path.is_file():
-        return kitchen_states(str(scene))
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder; a scene is {_KINDS}")
-    if path.is_dir():
-        return _states_in_folder(path)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return _indexed(path)
-    if not _SNAPSHOT_NAME.fullmatch(path.name):
-        raise InputError(f"{path}: unknown kind of file; a scene is {_KINDS}")
-    return _snapshots([path])
-
-
-def _states_in_folder(folder: Path) -> list[State]:
-    if (folder / INDEX_NAME).is_file():
-        return _indexed(folder / INDEX_NAME)
-    files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
-    files = [file for file in files if not (file.suffix.lower() == ".xml" and is_fragment(file))]
-    states = _snapshots([file for file in files if _SNAPSHOT_NAME.fullmatch(file.name)])
-    for index in sorted(folder.glob(f"*/{INDEX_NAME}")):
-        states += _indexed(index)
-    if not states:
-        raise InputError(f"{folder}: holds no {INDEX_NAME} and no .xml, .xml.gz or .mjb file")
-    return states
-
-
-def _indexed(index: Path) -> list[State]:
-    return [replace(s, file=s.file.resolve()) if s.file else s for s in read_index(index)]
-
-
-def _snapshots(files: list[Path]) -> list[State]:
-    """Name files of one folder as an index beside or above them does, or else by file name."""
-    known: dict[Path | None, State] = {}
-    for folder in files[0].resolve().parents[:2] if files else ():
-        with suppress(InputError):
-            known = {state.file: state for state in _indexed(folder / INDEX_NAME)} | known
-    states = []
-    for file in files:
-        name = _SNAPSHOT_NAME.fullmatch(file.name)
-        assert name is not None
-        unindexed = State(name[1], int(name[2] or 1), file=file.resolve())
-        states.append(known.get(unindexed.file, unindexed))
-    return states

@@ -12,14 +12,41 @@ import mujoco
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.scenes.sources.assets import relocated
+from openral_census.scenes.sources.demos import demo_mjcf, demo_start
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.sources.rows import Row, row_of
 from openral_census.scenes.state import State
 
-_STAND_IN = "openral_census_scene.xml"
+STAND_IN = "openral_census_scene.xml"
 # Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
 _FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _INCLUDED_FILE = re.compile(rb"<(?:include|model)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
 _FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+
+
+def is_compiled(file: Path | None) -> bool:
+    return file is not None and file.suffix.lower() == ".mjb"
+
+
+def mjcf_of(state: State) -> str:
+    """Its relative paths are from the folder of `state.file`. An `.mjb` has no MJCF."""
+    if state.file is None:
+        return kitchen_mjcf(state.scene, state.layout)
+    text = demo_mjcf(state.file, state.demo) if state.demo else read_text(state.file).lstrip()
+    if not (state.demo or state.assets):
+        return text
+    try:
+        return relocated(text, state.file.parent, state.assets)
+    except InputError as error:
+        raise InputError(f"{state.origin}: {error}") from error
+
+
+def start_row(state: State) -> Row | None:
+    """What a states file or a demonstration gives, in place of a keyframe's values."""
+    if state.rows:
+        return row_of(state.rows, state.layout - 1)
+    return demo_start(state.file, state.demo) if state.file and state.demo else None
 
 
 def load_model(state: State) -> mujoco.MjModel:
@@ -27,17 +54,16 @@ def load_model(state: State) -> mujoco.MjModel:
     if state.problem:
         raise InputError(f"{state.label}: {state.problem}")
     if state.file is None:
-        return mujoco.MjModel.from_xml_string(kitchen_mjcf(state.scene, state.layout))
+        return mujoco.MjModel.from_xml_string(mjcf_of(state))
     try:
-        if state.file.suffix.lower() == ".mjb":
+        if is_compiled(state.file):
             read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
             return mujoco.MjModel.from_binary_path(str(state.file))
         # Handed over in memory, under a path beside the file, so that relative assets resolve.
-        stand_in = state.file.with_name(_STAND_IN)
-        text = read_text(state.file).lstrip()
-        return mujoco.MjModel.from_xml_path(str(stand_in), {stand_in.name: text.encode()})
+        stand_in, text = state.file.with_name(STAND_IN), mjcf_of(state)
+        return mujoco.MjModel.from_xml_path(str(stand_in), {STAND_IN: text.encode()})
     except (ValueError, mujoco.FatalError) as error:
-        cause = str(error).replace(_STAND_IN, state.file.name)
+        cause = str(error).replace(STAND_IN, state.file.name)
         raise InputError(f"{state.file}: MuJoCo cannot load it: {cause}") from error
 
 
@@ -63,15 +89,27 @@ class ContentHasher:
 
     def fingerprint(self, state: State) -> tuple[str | None, bool]:
         """That hash, and whether it is sure to cover all that MuJoCo loads."""
+        sha256, covers_all = self.of_model(state)
+        try:
+            row = start_row(state) if sha256 else None
+        except InputError:
+            return None, False
+        if row is None:
+            return sha256, covers_all
+        values = {name: array.tolist() for name, array in row.items()}
+        return hashlib.sha256(repr((sha256, values)).encode()).hexdigest(), covers_all
+
+    def of_model(self, state: State) -> tuple[str | None, bool]:
+        """The same for its model alone."""
         if state.problem:
             return None, False
         if state.file is None:
             mjcf = kitchen_mjcf(state.scene, state.layout)
             return hashlib.sha256(mjcf.encode()).hexdigest(), True
         try:
-            if state.file.suffix.lower() == ".mjb":
+            if is_compiled(state.file):
                 return hashlib.sha256(read_bytes(state.file)).hexdigest(), True
-            documents = _with_includes(state.file)
+            documents = _with_includes(state.file, state)
         except InputError:
             return None, False
         text = b"\0".join(documents.values())
@@ -106,7 +144,7 @@ class ContentHasher:
         return self._assets[file][1]
 
 
-def _with_includes(file: Path) -> dict[Path, bytes]:
+def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
     """By the path that reached each, since assets are beside a link and not beside its target."""
     documents: dict[Path, bytes] = {}
     pending, seen = [file], set()
@@ -114,7 +152,8 @@ def _with_includes(file: Path) -> dict[Path, bytes]:
         path = pending.pop()
         if (place := (path.parent.resolve(), path.name)) not in seen:
             seen.add(place)
-            documents[path] = read_text(path).encode()
+            is_rewritten = path == file and (state.demo or state.assets)
+            documents[path] = (mjcf_of(state) if is_rewritten else read_text(path)).encode()
             for name in _values(_INCLUDED_FILE, documents[path]):
                 pending += [p for p in (file.parent / name, path.parent / name) if p.is_file()]
     return documents

@@ -1,0 +1,65 @@
+"""The state that a running simulation is in."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import mujoco
+
+from openral_census.base.errors import InputError
+from openral_census.base.files.reading import read_bytes
+from openral_census.census.assessment import Assessment, assess_scene
+from openral_census.census.setup import Setup, is_auto, load_setup
+from openral_census.deriving.manifest import derive_manifest
+from openral_census.scenes.loading import blaming, collecting_warnings, place_everything
+from openral_census.scenes.state import State
+from openral_census.scenes.world import world_of
+
+SIMULATION = State("simulation", 1)
+
+
+def assess_simulation(
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    robot: str | Path | None,
+    profile: str | Path | None,
+    camera: str | None,
+    root: str | None,
+) -> Assessment:
+    """From its joints and mocap bodies, so it need not have been stepped since they were set."""
+    with collecting_warnings() as warnings, blaming(SIMULATION):
+        start = _own_copy(model, data)
+        place_everything(model, start)
+        if is_auto(robot):
+            robot = derive_manifest(model, start, root=root, camera=camera).file
+            camera = root = None
+    files = (Path(name) for name in (robot, profile) if name)
+    contents = tuple(read_bytes(file) for file in files if file.is_file())
+    setup = _recent_setup(robot, profile, camera, root, contents)
+    return assess_scene(
+        world_of(SIMULATION, model, start, warnings).with_robot(setup.robot).at(), setup
+    )
+
+
+def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
+    if not (isinstance(model, mujoco.MjModel) and isinstance(data, mujoco.MjData)):
+        raise InputError(
+            "expected MuJoCo's own MjModel and MjData; in robosuite they are env.sim.model._model "
+            "and env.sim.data._data, and in dm_control physics.model.ptr and physics.data.ptr"
+        )
+    if data.model is not model and data.model.names != model.names:
+        raise InputError("the data is of another model; a hard reset makes both anew")
+    own = mujoco.MjData(model)
+    own.qpos, own.mocap_pos, own.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat
+    return own
+
+
+@lru_cache(maxsize=4)
+def _recent_setup(
+    robot: str | Path | None,
+    profile: str | Path | None,
+    camera: str | None,
+    root: str | None,
+    contents: tuple[bytes, ...],
+) -> Setup:
+    """By the files' contents too, so that an edit between two calls counts."""
+    return load_setup(robot, profile, camera, root=root)

@@ -1,0 +1,56 @@
+"""The last scene's model and meshes, since the next has mostly the same."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+
+from openral_census.geometry.shapes import Mesh
+from openral_census.scenes.geoms import Geoms
+from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.sources.snapshot import ContentHasher, load_model
+from openral_census.scenes.state import State
+
+hasher = ContentHasher()
+_model: dict[str, tuple[mujoco.MjModel, list[str]]] = {}
+_meshes: set[Mesh] = set()
+
+
+def compiled_model(state: State) -> tuple[mujoco.MjModel, list[str]]:
+    """With MuJoCo's warnings. Other states may be given the same object, so leave it as it is."""
+    sha256, covers_all = hasher.of_model(state) if state.shares_its_model else (None, False)
+    if sha256 and covers_all and sha256 in _model:
+        return _model[sha256]
+    _model.clear()
+    with collecting_warnings() as warnings:
+        model = load_model(state)
+    if sha256 and covers_all:
+        _model[sha256] = model, warnings
+    return model, warnings
+
+
+def with_recent_meshes(geoms: Geoms) -> Geoms:
+    """An equal mesh of the last scene takes a new one's place, for all that it has cached."""
+    recent: dict[bytes, list[Mesh]] = {}
+    for mesh in _meshes:
+        recent.setdefault(mesh.vertices[:2].tobytes(), []).append(mesh)
+
+    def first_equal(mesh: Mesh) -> Mesh:
+        similar = recent.get(mesh.vertices[:2].tobytes(), ())
+        return next((other for other in similar if _are_equal(mesh, other)), mesh)
+
+    chosen = {mesh: first_equal(mesh) for mesh in set(geoms.shapes.meshes) if mesh}
+    keep_meshes(chosen.values())
+    meshes = tuple(mesh and chosen[mesh] for mesh in geoms.shapes.meshes)
+    return replace(geoms, shapes=replace(geoms.shapes, meshes=meshes))
+
+
+def keep_meshes(meshes: Iterable[Mesh]) -> None:
+    _meshes.clear()
+    _meshes.update(meshes)
+
+
+def _are_equal(first: Mesh, second: Mesh) -> bool:
+    names = ("vertices", "faces", "hull_vertices")
+    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in names)

@@ -1,0 +1,61 @@
+"""The HDF5 demonstrations of robosuite, robomimic and LIBERO, each with its MJCF and its states."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from openral_census.base.errors import InputError, describe
+from openral_census.base.files.reading import read_text
+from openral_census.scenes.sources.rows import Row
+from openral_census.scenes.state import State
+
+SUFFIXES = (".hdf5", ".h5")
+
+
+def demo_states(file: Path) -> list[State]:
+    """In the order of their numbers, as layouts from 1."""
+    with _opened(file) as demos:
+        names = [name for name, member in demos.items() if hasattr(member, "keys")]
+    if not names:
+        raise InputError(f"{file}: holds no demonstration")
+    names.sort(key=lambda name: [part.zfill(20) for part in re.split(r"(\d+)", name)])
+    return [
+        State(file.stem, layout, file=file.resolve(), demo=name)
+        for layout, name in enumerate(names, 1)
+    ]
+
+
+def demo_mjcf(file: Path, demo: str) -> str:
+    with _opened(file) as demos:
+        saved = demos[demo].attrs.get("model_file")
+        text = saved.decode() if isinstance(saved, bytes) else saved
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{file}, {demo}: has no model_file, so its scene is not known")
+    # The first robosuite kept each model in a file of its own.
+    return text if "<" in text else read_text(file.parent / "models" / text)
+
+
+def demo_start(file: Path, demo: str) -> Row:
+    with _opened(file) as demos:
+        if len(getattr(states := demos[demo].get("states"), "shape", ())) != 2 or not len(states):
+            raise InputError(f"{file}, {demo}: has no states")
+        return {"qpos": np.array(states[0], np.float64)}
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    import h5py  # Slow, and few scenes need it.
+
+    try:
+        with h5py.File(file, locking=False) as content:
+            if not isinstance(content.get("data"), h5py.Group):
+                raise InputError(
+                    f"{file}: has no group named data, as robosuite's demonstrations do"
+                )
+            yield content["data"]
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise InputError(f"{file}: cannot be read as HDF5: {describe(error)}") from error
