@@ -1,5 +1,5 @@
 # Sourced by scripts/test after environment.sh: makes $venv/robosuite, where the exporter is tested.
-# It holds only robosuite and an older MuJoCo, and finds every other package in $venv.
+# It holds only robosuite, MetaWorld and an older MuJoCo, and finds every other package in $venv.
 
 make_robosuite_environment() {
   local python=$venv/robosuite/bin/python

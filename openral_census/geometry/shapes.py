@@ -140,9 +140,13 @@ class Shapes:
         reach = np.einsum("nij,nj->ni", spread, self.half_extents)
         return centres - reach, centres + reach
 
+    @cached_property
+    def own_bounds(self) -> tuple[Floats, Floats]:
+        return self.bounds(Pose())
+
     def reaching(self, lower: Floats, upper: Floats) -> Ints:
         """The shapes that may enter an axis-aligned region."""
-        low, high = self.bounds(Pose())
+        low, high = self.own_bounds
         return np.flatnonzero(((high >= lower) & (low <= upper)).all(axis=1))
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:

@@ -7,13 +7,14 @@ import mujoco
 import numpy as np
 
 from openral_census.geometry.shapes import Mesh
-from openral_census.scenes.geoms import Geoms
+from openral_census.scenes.geoms import Geoms, read_geoms
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.sources.snapshot import ContentHasher, load_model
 from openral_census.scenes.state import State
 
 hasher = ContentHasher()
 _model: dict[str, tuple[mujoco.MjModel, list[str]]] = {}
+_geoms: dict[str, Geoms] = {}
 _meshes: set[Mesh] = set()
 
 
@@ -30,7 +31,19 @@ def compiled_model(state: State) -> tuple[mujoco.MjModel, list[str]]:
     return model, warnings
 
 
-def with_recent_meshes(geoms: Geoms) -> Geoms:
+def geoms_of(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
+    """Any model but the last compiled may have been edited, so it is read again."""
+    sha256 = next((key for key, (known, _) in _model.items() if known is model), None)
+    if sha256 in _geoms:
+        return _geoms[sha256].as_in(data)
+    geoms = _with_recent_meshes(read_geoms(model, data))
+    _geoms.clear()
+    if sha256:
+        _geoms[sha256] = geoms
+    return geoms
+
+
+def _with_recent_meshes(geoms: Geoms) -> Geoms:
     """An equal mesh of the last scene takes a new one's place, for all that it has cached."""
     recent: dict[bytes, list[Mesh]] = {}
     for mesh in _meshes:

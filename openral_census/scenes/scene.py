@@ -89,10 +89,10 @@ class Scene:
     def solid_world(self) -> Shapes:
         return self.geoms.shapes.select(self.solid_world_geoms)
 
-    @cached_property
+    @property
     def geom_bounds(self) -> tuple[Floats, Floats]:
         """The corners of a box round each geom, in `odom`."""
-        return self.geoms.shapes.bounds(Pose())
+        return self.geoms.shapes.own_bounds
 
     def solid_geoms_of(self, bodies: Sequence[int]) -> Ints:
         return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))

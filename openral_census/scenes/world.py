@@ -25,9 +25,9 @@ from openral_census.scenes.binding import (
     read_joints,
 )
 from openral_census.scenes.couplings import followers
-from openral_census.scenes.geoms import Geoms, read_flexes, read_geoms
+from openral_census.scenes.geoms import Geoms, read_flexes
 from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
-from openral_census.scenes.recent import compiled_model, with_recent_meshes
+from openral_census.scenes.recent import compiled_model, geoms_of
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
 from openral_census.scenes.sources.rows import OF_THE_MODEL, apply_row, fitted
 from openral_census.scenes.sources.snapshot import start_row
@@ -231,7 +231,7 @@ def world_of(
 ) -> World:
     """With no robot yet. The positions of `start` must have been computed."""
     with blaming(state):
-        geoms = with_recent_meshes(read_geoms(model, start))
+        geoms = geoms_of(model, start)
     if model.nflex:
         warnings = [
             *warnings,

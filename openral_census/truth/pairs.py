@@ -1,13 +1,17 @@
 """Pairs of a robot shape and a world shape, nearest first, measured only when needed."""
 
 import heapq
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.convex import Separation, bounding_ball
-from openral_census.geometry.shapes import Shape, Shapes
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import Separation, tight_bounds
+from openral_census.geometry.shapes import Kind, Shape, Shapes
+
+_ROUNDING_M = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +25,7 @@ def pairs_nearest_first(
     part: Sequence[Shape], world: Shapes, separate: Callable[[Shape, Shape], Separation]
 ) -> Iterator[ShapePair]:
     """Yield every pair in order of its lower bound. Stop early and the rest cost nothing."""
-    bounds = np.array([world.gap_bounds_to_ball(*bounding_ball(shape)) for shape in part]).ravel()
+    bounds = np.array([_gap_bounds(shape, world) for shape in part]).ravel()
     measured: list[tuple[float, int, ShapePair]] = []
     for flat in np.argsort(bounds, kind="stable").tolist():
         while measured and measured[0][0] < bounds[flat]:
@@ -31,3 +35,13 @@ def pairs_nearest_first(
         heapq.heappush(measured, (pair.separation.lower_m, flat, pair))
     while measured:
         yield heapq.heappop(measured)[2]
+
+
+def _gap_bounds(shape: Shape, world: Shapes) -> Floats:
+    """A ball is loose round a long link, and a box round a slanted shape: take the better."""
+    (lower, upper), (low, high) = tight_bounds(shape), world.own_bounds
+    by_box = np.linalg.norm(np.maximum(np.maximum(low - upper, lower - high), 0.0), axis=1)
+    # A field may reach beyond its mesh.
+    by_box[(world.kinds == Kind.SDF) | (shape.kind == Kind.SDF)] = 0.0
+    by_ball = world.gap_bounds_to_ball((lower + upper) / 2, math.dist(lower, upper) / 2)
+    return np.asarray(np.maximum(by_ball, by_box - _ROUNDING_M))

@@ -8,12 +8,13 @@ import sys
 from collections import Counter
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 from openral_census import run_census
 from openral_census.census.setup import load_setup
 from openral_census.kernel.map import Map
-from support.arm import AJAR, arm_manifest
+from support.arm import AJAR, arm_manifest, write_arm
 from support.commands import census, children_of, is_running, read_records, stored_count, wait_for
 from support.data import require
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
@@ -242,3 +243,15 @@ def test_markers_show_every_kind_of_shape_and_the_pair_that_meets(tmp_path):
     }
     colours = {marker.type: marker.color for marker in reversed(shapes)}
     assert colours[Marker.CUBE] == colours[Marker.CYLINDER] != colours[Marker.SPHERE]
+
+
+def test_the_graph_gives_runs_records_for_rows_of_a_derived_robot(tmp_path):
+    scene, _ = write_arm(tmp_path)
+    np.save(tmp_path / "rows.npy", [[0, -1.5, 0], [0.3, 0.9, -1.2]])
+    flags = ("--states", "rows.npy", "--robot", "auto", "--root", "mount", "--camera", "above")
+    for command in ("run", "graph"):
+        done = census(command, scene, *flags, "--out", tmp_path / command)
+        assert (done.returncode, "as --root says" in done.stderr) == (0, True), done.stderr
+    records = read_records(tmp_path / "graph")
+    assert [record["verdict"] for record in records] == ["clear", "stop"]
+    assert records == read_records(tmp_path / "run")

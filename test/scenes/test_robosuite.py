@@ -21,6 +21,7 @@ from openral_census.scenes.sources.snapshot import load_model
 from support.cluster import cluster
 from support.commands import census, read_records
 from support.data import require
+from support.manual import example
 from support.rig import write_yaml
 
 SCRIPTS = Path(__file__).parent / "in_robosuite"
@@ -175,3 +176,9 @@ def test_a_misspelt_task_is_refused_before_any_build(with_stand_in, tmp_path):
         "error: typo.yaml: scene.id: unknown task 'NumberdLift' (did you mean 'NumberedLift'?)"
     )
     assert done.stderr.splitlines()[-1].startswith(expected)
+
+
+@pytest.mark.parametrize("suite", ["robosuite", "Gymnasium"])
+def test_the_manuals_example_of_check_simulation(python, suite):
+    done = execute(python, "-c", example("states.md", suite))
+    assert done.stdout.splitlines()[-1:] == ["clear after 0 redraws"], done.stderr

@@ -5,6 +5,7 @@ import html
 import os
 import re
 import stat
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
@@ -159,6 +160,7 @@ def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
     return documents
 
 
-def _values(attribute: re.Pattern[bytes], text: bytes) -> list[str]:
+@lru_cache(maxsize=8)
+def _values(attribute: re.Pattern[bytes], text: bytes) -> tuple[str, ...]:
     found = (double or single for double, single in attribute.findall(text))
-    return list(dict.fromkeys(html.unescape(value.decode()).replace("\\", "/") for value in found))
+    return tuple(dict.fromkeys(html.unescape(value.decode()).replace("\\", "/") for value in found))
