@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from openral_census.census.blind_spots import find_blind_spots, surfaces_beyond_grid
+from openral_census.census.carried import survey_payloads, with_payloads
 from openral_census.census.explain import Explanation, explain_live_stop
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
@@ -54,6 +55,8 @@ class Assessment:
         if minima is None or self.survey is None or link not in self.survey.links:
             return None
         stops = minima.trips(minima.links[link])
+        if link in minima.payloads and not stops:
+            return None  # It is meant to touch what it is taken from and put on.
         return classify_link(self.survey.links[link].gaps, stops, self.budgets_m[link])
 
 
@@ -68,9 +71,10 @@ def assess(
 
     `frames` are what the live map was made of, if it is the census's own.
     """
+    scene, unplaced = with_payloads(scene, setup.model) if scene else (None, [])
     inspection = setup.inspect(scene) if scene else None
     verdict = setup.judge(positions, maps, inspection.findings if inspection else None)
-    warnings = [*setup.warnings, *limit_warnings(setup.model, positions)]
+    warnings = [*setup.warnings, *limit_warnings(setup.model, positions), *unplaced]
     assessment = Assessment(
         setup=setup,
         verdict=verdict,
@@ -82,9 +86,12 @@ def assess(
     if scene and inspection:
         warnings += [*scene.warnings, *inspection.fit.warnings]
         if not inspection.findings.misfit:
+            robot = replace(setup.robot, model=setup.robot.model.unladen)
             survey = survey_scene(
-                scene, setup.robot, inspection, tight=setup.profile.kernel.tight_geometry
+                scene, robot, inspection, tight=setup.profile.kernel.tight_geometry
             )
+            carried = dict(survey_payloads(scene, setup.model, verdict))
+            survey = replace(survey, links=survey.links | carried)
             assessment = _explained(assessment, scene, survey, frames)
             warnings += survey.warnings
     return replace(
@@ -106,8 +113,10 @@ def _explained(
     verdict, setup = assessment.verdict, assessment.setup
     live, margin_m = verdict.grid_on(LIVE), setup.profile.kernel.margin_m
     cell_m = live.lattice.resolution_m if live else setup.cell_m
+    load = setup.model.load
+    margins_m = dict.fromkeys(load.payloads, load.margin_m) if load else {}
     budgets_m = {
-        link: budget_m(truth.slop.corner_m, cell_m, margin_m)
+        link: budget_m(truth.slop.corner_m, cell_m, margins_m.get(link, margin_m))
         for link, truth in survey.links.items()
     }
     return replace(
@@ -123,7 +132,7 @@ def _explained(
 def _measure_self_stop(scene: Scene, survey: Survey, check: SelfCheck | None) -> SelfStop | None:
     if not (check and check.stops and check.pair and set(check.pair) <= survey.links.keys()):
         return None
-    first, second = (scene.binding.link_geoms[link] for link in check.pair)
+    first, second = map(scene.geoms_of, check.pair)
     others = np.array(second, np.int64)
     gaps = measure_gaps(scene, first, touches_between(scene, first, others), others)
     budget = sum(survey.links[link].slop.corner_m for link in check.pair) + check.margin_m

@@ -31,7 +31,11 @@ def find_blind_spots(
         # A minimum is a lower bound on the gap to all that the map holds.
         return gaps.sampled_gap_m < min(pair.gap_m, budgets_m[link])
 
-    return {link: is_blind(link, truth.gaps) for link, truth in survey.links.items()}
+    return {
+        link: is_blind(link, truth.gaps)
+        for link, truth in survey.links.items()
+        if link not in live.payloads
+    }
 
 
 def surfaces_beyond_grid(scene: Scene, survey: Survey, verdict: Verdict) -> dict[str, list[str]]:

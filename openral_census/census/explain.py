@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from openral_census.census.carried import obstacles_of
 from openral_census.census.setup import Setup
 from openral_census.geometry.convex import tight_bounds
 from openral_census.kernel.checks.voxels import check_grid
@@ -67,21 +68,24 @@ def explain_live_stop(
         gaps = survey.links[link].gaps
         mesh_m = gaps.sampled_gap_m if gaps.certified_gap_m is None else gaps.certified_gap_m
         shapes = [
-            s.tightest_at(p) if kernel.tight_geometry else s.at(p)
+            s.tightest_at(p) if kernel.tight_geometry or link in model.payloads else s.at(p)
             for s, p in placed
             if s.link == link
         ]
+        against = scene.geoms.shapes.select(obstacles_of(link, scene, model, verdict))
         totals_m = [
             math.inf if mesh_m is None else mesh_m,
-            min(shape_gap_m(shape, scene.solid_world) for shape in shapes),
+            min(shape_gap_m(shape, against) for shape in shapes),
             *(found.gap_m if (found := pairs[link]) else math.inf for pairs in on_grids),
             pair.gap_m,
         ]
-        cause, cell = deciding_step(totals_m, kernel.margin_m), pair.cell.index
+        cause, cell = deciding_step(totals_m, minima.threshold_m(link)), pair.cell.index
         backing = _world_backing(scene, stages, cell, setup)
-        if cause is Cause.PHANTOM:
+        if cause is Cause.PHANTOM and verdict.maps[LIVE].map.is_gathered:
+            cause = Cause.STALE_MAP
+        elif cause is Cause.PHANTOM:
             backing = geom_inside(scene, np.flatnonzero(scene.robot_geoms), live.lattice, cell)
-            if backing or link in self_observed_links(model, positions, live):
+            if backing or link in self_observed_links(model.unladen, positions, live):
                 cause = Cause.SELF_OBSERVATION
         waterfall = Waterfall.through(totals_m) if math.isfinite(totals_m[0]) else None
         explanations[link] = Explanation(

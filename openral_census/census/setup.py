@@ -1,6 +1,6 @@
 """The robot and the profile that a census is taken with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from openral_census.mapping.camera import sensors_in_use
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
+from openral_census.robot.payload import Payload
 from openral_census.robot.reach import reach_ball
 from openral_census.robot.sensors import Sensor
 from openral_census.robot.sources.manifest import load_robot
@@ -70,16 +71,25 @@ class Setup:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        has_boxes = Kind.BOX in self.model.kinds
-        kernel = self.profile.kernel
-        if kernel.tight_geometry and has_boxes and not tight_links(self.model, kernel):
+        model, kernel = self.model.unladen, self.profile.kernel
+        has_boxes = Kind.BOX in model.kinds
+        if kernel.tight_geometry and has_boxes and not tight_links(model, kernel):
             return (*self.robot.warnings, _NO_TIGHT_GEOMETRY)
         return self.robot.warnings
+
+    def carrying(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "Setup":
+        if not (payloads or self.model.load):
+            return self
+        return Setup(replace(self.robot, model=self.model.attach(payloads, margin_m)), self.profile)
 
     def widened(self, extra_margin_m: float) -> "Setup":
         """With that added to every margin, as for a step that the kernel predicts."""
         if not extra_margin_m:
             return self
+        if load := self.model.load:
+            bare = Setup(replace(self.robot, model=load.robot), self.profile)
+            payloads = list(load.payloads.values())
+            return bare.widened(extra_margin_m).carrying(payloads, load.margin_m + extra_margin_m)
         margins = {
             "margin_m": self.profile.kernel.margin_m + extra_margin_m,
             "self_margin_m": self.model.self_margin_m + extra_margin_m,
@@ -93,7 +103,7 @@ class Setup:
         return judge(self.model, positions, maps, self.profile.kernel, findings)
 
     def inspect(self, scene: Scene) -> Inspection:
-        return inspect_scene(scene, self.model, self.cell_m)
+        return inspect_scene(scene, self.model.unladen, self.cell_m)
 
 
 def is_auto(robot: str | Path | None) -> bool:

@@ -14,6 +14,7 @@ from openral_census.base.workers import collect_garbage_rarely
 from openral_census.cli import (
     audit,
     check,
+    episode,
     finished_runs,
     fit,
     fix,
@@ -31,7 +32,7 @@ from openral_census.cli.terminal import OutlivingItsReader, complain
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(init.init, run.run, graph.graph, check.check, snapshot.snapshot, replay.replay),
-    *(finished_runs.report, finished_runs.pin, finished_runs.diff),
+    *(episode.episode, finished_runs.report, finished_runs.pin, finished_runs.diff),
     *(sweep.sweep, fix.fix, fit.fit, audit.audit, pour.pour),
 ):
     app.command()(command)

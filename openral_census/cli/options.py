@@ -59,6 +59,12 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The run's folder. Default: one in census-runs/."),
 ]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: all cores.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use this dask.distributed cluster.")
+]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the run in the folder instead of resuming it.")
 ]

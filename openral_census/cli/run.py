@@ -1,7 +1,7 @@
 """`run`."""
 
 import logging
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,18 +9,18 @@ from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
 from openral_census.cli.terminal import complain, complain_of_each, progress_bar
 
+if TYPE_CHECKING:
+    from openral_census.records.run_folder import Run
+    from openral_census.runs.census import Request
+
 
 def run(
     scenes: options.Scenes = None,
     out: options.Out = None,
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: all cores.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Use this dask.distributed cluster.")
-    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     timeout: Annotated[
         float | None,
         typer.Option(metavar="S", help="The longest wait for a state. Default: 300 and up."),
@@ -60,14 +60,10 @@ def run(
 ) -> None:
     """Take the census. Run again with the same inputs, it resumes."""
     from openral_census.census.trials import plan_trials
-    from openral_census.report.document import write_report
-    from openral_census.runs.census import Request, open_census
+    from openral_census.runs.census import Request
     from openral_census.runs.extras import plan_extras
     from openral_census.scenes.sources.catalogue import Selection
 
-    if scheduler:
-        # dask logs a traceback for each failure that it also raises.
-        logging.disable(logging.ERROR)
     gate = Gate.of(fail_on, junit)
     extras = plan_extras(
         plan_trials(trials, vary, trial_seed),
@@ -93,6 +89,17 @@ def run(
         scheduler=scheduler,
         timeout_s=timeout,
     )
+    raise typer.Exit(show_run(complete_run(request), as_json, gate))
+
+
+def complete_run(request: "Request") -> "Run":
+    """Take or resume it with a progress bar, and write its reports."""
+    from openral_census.report.document import write_report
+    from openral_census.runs.census import open_census
+
+    if request.scheduler:
+        # dask logs a traceback for each failure that it also raises.
+        logging.disable(logging.ERROR)
     with open_census(request) as (store, records):
         complain_of_each(store.plan.setup.choices)
         total = len(store.plan.states)
@@ -107,4 +114,4 @@ def run(
             raise
         result = store.finish()
         write_report(result)
-    raise typer.Exit(show_run(result, as_json, gate))
+    return result

@@ -1,6 +1,7 @@
 """How a command ends once it has a run: the summary, the gate and the exit code."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
 
 if TYPE_CHECKING:
+    from openral_census.records.record import Record
     from openral_census.records.run_folder import Run
 
 _MOST_LINES_SHOWN = 10
@@ -64,11 +66,11 @@ def _is_replaceable(file: Path) -> bool:
 def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     """Print a run's summary and return its exit code."""
     from openral_census.records.run_folder import HTML_REPORT
-    from openral_census.report import outcome, problems
+    from openral_census.report import outcome
     from openral_census.report.sections import summaries
 
     records, note = run.records, outcome.demonstration_note(run.records)
-    _complain_of("warning", problems.warnings_of(records))
+    complain_of_warnings(records)
     if as_json:
         scenes = outcome.by_scene(records).items()
         summary = {
@@ -87,6 +89,12 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
             say(line)
         say(f"Report: {run.folder / HTML_REPORT}")
     return gate.apply(run)
+
+
+def complain_of_warnings(records: "Sequence[Record]") -> None:
+    from openral_census.report.problems import warnings_of
+
+    _complain_of("warning", warnings_of(records))
 
 
 def _complain_of(kind: str, lines: list[str]) -> None:

@@ -13,6 +13,9 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import tight_bounds
 from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.shapes import Kind, Shape
+from openral_census.robot.shapes import LinkShape
+from openral_census.robot.sources.manifest import link_shape
+from openral_census.robot.sources.schema import GeometryEntry
 
 _MAX_SHAPES_ON_A_LINK = 4
 _MAX_WIDTH_M = 20.0
@@ -32,6 +35,12 @@ def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[E
     if len(geoms) > (1 if is_drawn else _MAX_SHAPES_ON_A_LINK):
         return [_box_with_hull(link, geoms)]
     return [_primitive(link, geom) or _box_with_hull(link, [geom]) for geom in geoms]
+
+
+def fit_shapes(link: str, geoms: Sequence[Shape]) -> list[LinkShape]:
+    """The same for solid geoms, ready for the kernel."""
+    entries = shapes_round(link, geoms, is_drawn=False)
+    return [link_shape(GeometryEntry.model_validate(entry)) for entry in entries]
 
 
 def _primitive(link: str, geom: Shape) -> Entry | None:

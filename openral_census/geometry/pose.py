@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from transforms3d.euler import euler2mat
 from transforms3d.quaternions import mat2quat, quat2mat
 
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, Vector, as_vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,3 +45,18 @@ class Pose:
     def apply(self, points: Floats) -> Floats:
         """Move one point, or an (n, 3) array of them."""
         return points @ self.rotation.T + self.translation
+
+
+@dataclass(frozen=True)
+class PlainPose:
+    """A pose in plain numbers, to compare or to store."""
+
+    xyz_m: Vector
+    quaternion_wxyz: tuple[float, float, float, float]
+
+    @staticmethod
+    def of(pose: Pose) -> "PlainPose":
+        return PlainPose(as_vector(pose.translation), pose.quaternion_wxyz)
+
+    def restore(self) -> Pose:
+        return Pose.from_quaternion(self.xyz_m, self.quaternion_wxyz)

@@ -14,6 +14,8 @@ class Map:
     """Why it cannot show that a state is clear, if its maker knows of a reason."""
     is_complete: bool = field(default=False, kw_only=True)
     """Whether it is known to hold every surface. Any other map is no evidence when empty."""
+    is_gathered: bool = field(default=False, kw_only=True)
+    """Whether it is of our own frames over time, so that all in it was once a surface."""
     robot_lattice: Lattice | None = field(default=None, kw_only=True)
     """The kernel's own grid, if these cells are on another lattice."""
     capture: bytes | None = field(default=None, kw_only=True)

@@ -13,6 +13,7 @@ from openral_census.kernel.checks.voxels import Minima, check_grid
 from openral_census.kernel.map import Map
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.payload import Payload
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Verdict:
     joint_positions: dict[str, float]
     self_check: SelfCheck | None
     maps: dict[str, MapCheck]
+    payloads: tuple[Payload, ...] = ()
 
     @property
     def stops_itself(self) -> bool:
@@ -68,10 +70,10 @@ def judge(
     findings: Findings | None = None,
 ) -> Verdict:
     """Run the kernel's checks in its order, on every map."""
-    findings = findings or Findings()
+    findings, payloads = findings or Findings(), tuple(model.payloads.values())
     if unusable := why_unusable(model, positions) or findings.misfit:
         unchecked = {name: MapCheck(each, None, unusable) for name, each in maps.items()}
-        return Verdict("unknown", unusable, dict(positions), None, unchecked)
+        return Verdict("unknown", unusable, dict(positions), None, unchecked, payloads)
     self_check = check_self(model, positions)
     checks = {name: _check_map(model, positions, each, settings) for name, each in maps.items()}
     stops_itself = self_check is not None and self_check.stops
@@ -80,7 +82,7 @@ def judge(
     reason = None if stops_itself else next(filter(None, [*problems, findings.unproved]), None)
     stops = stops_itself or any(check.stops for check in checks.values())
     outcome = outcome_of(stops=stops, touches=findings.touches, is_supported=reason is None)
-    return Verdict(outcome, reason, dict(positions), self_check, checks)
+    return Verdict(outcome, reason, dict(positions), self_check, checks, payloads)
 
 
 def outcome_of(*, stops: bool, touches: bool, is_supported: bool) -> Outcome:

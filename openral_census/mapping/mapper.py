@@ -1,5 +1,6 @@
 """The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -42,12 +43,19 @@ class Mapper:
         self._newest: dict[str, Cloud] = {}
         # A first cloud is held back, since there is a shortcut if it stays the only one.
         self._held: Cloud | None = None
+        self._now: tuple[bytes, Leaves] | None = None
 
     @property
     def nodes(self) -> int:
         return int(self._tree.size())
 
+    @property
+    def snapshot(self) -> bytes:
+        """The octree as it is now, for `capture_of`. More clouds may follow."""
+        return self._current()[0]
+
     def insert(self, cloud: Cloud) -> None:
+        self._now = None
         self._insert_held()
         if self._newest:
             self._tree.insertPointCloud(*self._rays(cloud))
@@ -57,10 +65,7 @@ class Mapper:
 
     def map(self, odom_from_base: Pose) -> Map:
         """What is occupied now. More clouds may follow."""
-        self._insert_held()
-        settings = self._profile.map
-        leaves = parse_octree(self._tree.write(), "the live map", settings.occupied_above)
-        return self._bridged(published_leaves(leaves, settings), odom_from_base, None)
+        return self._bridged(self._current()[1], odom_from_base, None)
 
     def finish(self, odom_from_base: Pose) -> Map:
         """The map of the capture as it is saved. That rounds every cell, so no cloud may follow."""
@@ -70,6 +75,14 @@ class Mapper:
             capture = bytes(self._tree.writeBinary())
         leaves = captured_leaves(capture, "the live map", self._profile.map)
         return self._bridged(leaves, odom_from_base, capture)
+
+    def _current(self) -> tuple[bytes, Leaves]:
+        if self._now is None:
+            self._insert_held()
+            settings, content = self._profile.map, bytes(self._tree.write())
+            leaves = parse_octree(content, "the live map", settings.occupied_above)
+            self._now = content, published_leaves(leaves, settings)
+        return self._now
 
     def _insert_held(self) -> None:
         held, self._held = self._held, None
@@ -146,6 +159,24 @@ def map_clouds(
     for cloud in list(clouds) * profile.map.frames:
         mapper.insert(cloud)
     return mapper.finish(odom_from_base)
+
+
+def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
+    """A mapper's snapshot as a `.bt` file's content."""
+    tree = octomap.OcTree.read(snapshot)
+    tree.setOccupancyThres(settings.occupied_above)
+    tree.setClampingThresMin(settings.clamp_min)
+    tree.setClampingThresMax(settings.clamp_max)
+    return bytes(tree.writeBinary())
+
+
+def frames_to_saturate(settings: MapSettings) -> int:
+    """After this many equal frames, another changes no cell."""
+    low, high, hit, miss = (
+        math.log(p / (1 - p))
+        for p in (settings.clamp_min, settings.clamp_max, settings.hit, settings.miss)
+    )
+    return math.ceil((high - low) / min(hit, -miss)) + 1
 
 
 def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:

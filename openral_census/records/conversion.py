@@ -12,7 +12,16 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.checks.voxels import tight_links
 from openral_census.kernel.map import IDEAL, LIVE
-from openral_census.records.record import BasePose, GridVerdict, LinkRecord, Record, SelfCollision
+from openral_census.kernel.verdict import Verdict
+from openral_census.records.record import (
+    BasePose,
+    GridVerdict,
+    LinkRecord,
+    PayloadRecord,
+    Record,
+    SelfCollision,
+)
+from openral_census.robot.payload import Payload
 from openral_census.scenes.state import State
 from openral_census.truth.classes import Classification, gravest
 from openral_census.truth.waterfall import Cause
@@ -38,6 +47,7 @@ def record_of(assessment: Assessment, name: State | str) -> Record:
         live=_with_cause(_grid_verdict(assessment, LIVE), assessment),
         links=links,
         unchecked_parts=survey.unchecked_parts if survey else {},
+        payloads={each.name: _payload_record(each, verdict) for each in verdict.payloads},
         cloud_points=live.cloud_points,
         occupied_leaves=live.occupied_leaves,
         ideal_share_in_live=_share_held(verdict.grid_on(IDEAL), live.grid),
@@ -65,8 +75,19 @@ def blank_record(name: State | str, setup: Setup) -> Record:
         collision_model=setup.robot.model_source,
         profile=setup.profile.name,
         margin_m=setup.profile.kernel.margin_m,
-        tight_geometry_links=tight_links(setup.model, setup.profile.kernel),
+        tight_geometry_links=tight_links(setup.model.unladen, setup.profile.kernel),
         warnings=setup.warnings,
+    )
+
+
+def _payload_record(payload: Payload, verdict: Verdict) -> PayloadRecord:
+    minima = verdict.minima_on(LIVE)
+    return PayloadRecord(
+        link=payload.link,
+        touch_links=payload.touch_links,
+        support=payload.support.name if payload.support else None,
+        place_target=payload.place.target if payload.place else None,
+        cells=minima.payloads[payload.name] if minima else None,
     )
 
 

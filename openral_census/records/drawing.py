@@ -13,9 +13,10 @@ from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.tessellate import tessellate
-from openral_census.kernel.checks.self_collision import pair_gaps
+from openral_census.kernel.checks.self_collision import model_for, pair_gaps
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.verdict import Verdict
+from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.records.view import Cubes, Layer, Part, Placement, Role, Triangles, View
 from openral_census.scenes.scene import Scene
@@ -41,9 +42,7 @@ def draw_stop(assessment: Assessment) -> View | None:
         return None
     placed = setup.model.placed(verdict.joint_positions)
     shapes = [each.at(pose) for each, pose in placed]
-    stop = (
-        _self_stop(assessment, shapes) if verdict.stops_itself else _cell_stop(assessment, shapes)
-    )
+    stop = _self_stop(assessment) if verdict.stops_itself else _cell_stop(assessment, shapes)
     bounds = np.concatenate([*map(tight_bounds, shapes), [stop.focus]])
     region = (bounds.min(axis=0) - _SURROUNDINGS_M, bounds.max(axis=0) + _SURROUNDINGS_M)
 
@@ -79,14 +78,16 @@ def draw_stop(assessment: Assessment) -> View | None:
     )
 
 
-def _self_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
-    model = assessment.setup.model
-    pairs, gaps_m = pair_gaps(model, assessment.verdict.joint_positions)
+def _self_stop(assessment: Assessment) -> _Stop:
+    check, positions = assessment.verdict.self_check, assessment.verdict.joint_positions
+    assert check and check.pair
+    model = model_for(assessment.setup.model, check.pair)
+    shapes = [each.at(pose) for each, pose in model.placed(positions)]
+    pairs, gaps_m = pair_gaps(model, positions)
     first, second = pairs[gaps_m.argmin()]
     meeting = separate(shapes[first], shapes[second])
     gaps = assessment.self_stop.gaps if assessment.self_stop else None
-    links = (model.shapes[first].link, model.shapes[second].link)
-    return _Stop(links, (meeting.on_first + meeting.on_second) / 2, gaps)
+    return _Stop(check.pair, (meeting.on_first + meeting.on_second) / 2, gaps)
 
 
 def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
@@ -120,7 +121,7 @@ def _geoms(
     shapes = geoms.shapes.moved(scene.odom_from_base.inverse())
     near = shapes.reaching(*region)
     near = near[np.argsort(shapes.gap_bounds_to_ball(focus, 0.0)[near], kind="stable")]
-    stopping = {geom for link in links for geom in scene.binding.link_geoms.get(link, ())}
+    stopping = {geom for link in links for geom in scene.geoms_of(link)}
     for geom in near[robot[near]].tolist():
         if geoms.solid[geom] or geom in stopping:
             yield (
@@ -134,9 +135,9 @@ def _geoms(
 
 def _cubes(verdict: Verdict, scene: Scene, stop: _Stop) -> dict[Layer, Cubes]:
     live = verdict.grid_on(LIVE)
-    ideal = verdict.grid_on(IDEAL)
     capture = verdict.maps[LIVE].map.capture
-    assert live and ideal and capture
+    assert live and capture
+    ideal = verdict.grid_on(IDEAL) or ideal_grid(scene, live.lattice)
     lattice, focus, leaves = live.lattice, stop.focus, parse_octree(capture, "the live map")
     base_from_odom = scene.odom_from_base.inverse()
     octree = Lattice(base_from_odom, lattice.resolution_m, lattice.size)

@@ -8,8 +8,9 @@ from openral_census.base.files.json_file import adapter_for
 from openral_census.base.outcome import Outcome
 from openral_census.base.state_id import StateId
 from openral_census.census.trials import Trials
-from openral_census.geometry.arrays import Vector, as_vector
-from openral_census.geometry.pose import Pose
+from openral_census.geometry.arrays import Vector
+from openral_census.geometry.pose import PlainPose
+from openral_census.kernel.checks.payloads import PayloadCells
 from openral_census.kernel.checks.voxels import Cell, Pair
 from openral_census.robot.model import ModelSource
 from openral_census.truth.backing import Backing
@@ -18,6 +19,7 @@ from openral_census.truth.gaps import Gaps
 from openral_census.truth.waterfall import Cause, Waterfall
 
 FORMAT = 1
+BasePose = PlainPose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,17 +71,15 @@ class LinkRecord(Gaps):
     self_contact_depth_m: float | None = None
 
 
-@dataclass(frozen=True)
-class BasePose:
-    xyz_m: Vector
-    quaternion_wxyz: tuple[float, float, float, float]
+@dataclass(frozen=True, kw_only=True)
+class PayloadRecord:
+    """A carried object. Its gaps and its class are among the links, under the same name."""
 
-    @staticmethod
-    def of(odom_from_base: Pose) -> "BasePose":
-        return BasePose(as_vector(odom_from_base.translation), odom_from_base.quaternion_wxyz)
-
-    def restore(self) -> Pose:
-        return Pose.from_quaternion(self.xyz_m, self.quaternion_wxyz)
+    link: str
+    touch_links: tuple[str, ...]
+    support: str | None
+    place_target: str | None
+    cells: PayloadCells | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +105,7 @@ class Record(StateId):
     trials: Trials | None = None
     links: dict[str, LinkRecord] = field(default_factory=dict)
     unchecked_parts: dict[str, Gaps] = field(default_factory=dict)
+    payloads: dict[str, PayloadRecord] = field(default_factory=dict)
     cloud_points: int | None = None
     occupied_leaves: int | None = None
     ideal_share_in_live: float | None = None
@@ -141,8 +142,14 @@ class Record(StateId):
     def touching_links(self) -> list[str]:
         """The checked links that are in the world, or in another part of the robot."""
         return [
-            n for n, link in self.links.items() if link.contact_bodies or link.self_contact_bodies
+            name
+            for name, link in self.links.items()
+            if (link.contact_bodies or link.self_contact_bodies) and self._counts(name)
         ]
+
+    def _counts(self, link: str) -> bool:
+        """A carried object is meant to touch things, so that matters only where it stops."""
+        return link not in self.payloads or self.links[link].live_classification is not None
 
     def stops_on_cells(self, grid: GridVerdict | None) -> bool:
         """Whether a cell of this grid trips a link, whatever the self check says."""
@@ -151,7 +158,9 @@ class Record(StateId):
     @property
     def telling_link(self) -> str | None:
         """The one to show: a link that touches, or else the one that stops, or comes nearest."""
-        touching = (name for name, link in self.links.items() if link.contact_bodies)
+        touching = (
+            name for name, link in self.links.items() if link.contact_bodies and self._counts(name)
+        )
         verdicts = sorted(
             filter(None, (self.live, self.ideal)), key=self.stops_on_cells, reverse=True
         )

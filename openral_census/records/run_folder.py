@@ -47,6 +47,8 @@ class StateInput(StateId):
     rows: str | None = None
     demo: str | None = None
     assets: tuple[str, ...] = ()
+    motion_sha256: str | None = None
+    """Of an episode's steps."""
 
     @staticmethod
     def of(state: State, sha256: str | None) -> "StateInput":
@@ -55,6 +57,11 @@ class StateInput(StateId):
         return StateInput(
             **vars(state.key), file=file, rows=rows, demo=state.demo, assets=assets, sha256=sha256
         )
+
+    @property
+    def content(self) -> str | None:
+        """One hash of all that a record of it rests on."""
+        return f"{self.sha256} {self.motion_sha256}" if self.motion_sha256 else self.sha256
 
     def restore(self, hasher: ContentHasher) -> State | None:
         """None if its files have gone or changed since the run."""
@@ -87,6 +94,7 @@ class Inputs:
     trials: dict[str, Any] | None = None
     fix: dict[str, Any] | None = None
     audit: dict[str, Any] | None = None
+    episode: dict[str, Any] | None = None
     states: tuple[StateInput, ...]
 
     @staticmethod
@@ -111,6 +119,7 @@ class Inputs:
             "plan of trials": self.trials,
             "request for fixes": self.fix,
             "audit": self.audit,
+            **({"plan of episodes": self.episode} if self.episode else {}),
             **{f"{name} version": self.versions.get(name) for name in DECISIVE_VERSIONS},
         }
 
@@ -120,7 +129,12 @@ class Inputs:
 
     @property
     def extras(self) -> dict[str, dict[str, Any] | None]:
-        return {"trials": self.trials, "fix": self.fix, "audit": self.audit}
+        return {
+            "trials": self.trials,
+            "fix": self.fix,
+            "audit": self.audit,
+            "episode": self.episode,
+        }
 
     def as_json(self) -> bytes:
         return _INPUTS.dump_json(self, indent=1) + b"\n"

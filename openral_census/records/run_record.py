@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from openral_census.base.files.json_file import adapter_for
 from openral_census.records.audit import CheckResult
+from openral_census.records.course import Course
 from openral_census.records.migration import with_verdict
 from openral_census.records.record import Record
 from openral_census.records.repair import Repair
@@ -16,10 +17,11 @@ _Gaps = TypeVar("_Gaps", bound=Gaps)
 
 @dataclass(frozen=True, kw_only=True)
 class RunRecord(Record):
-    """A state's record, with what `--fix` and `--audit` add."""
+    """A state's record, with what `--fix`, `--audit` and `episode` add."""
 
     fix: Repair | None = None
     audit: dict[str, CheckResult] | None = None
+    course: Course | None = None
     errors: dict[str, str] = field(default_factory=dict)
     """Why `trials` or `fix` is missing, if it was asked for and failed."""
 
@@ -35,10 +37,11 @@ class RunRecord(Record):
         return record
 
     def lean(self) -> "RunRecord":
-        """Without what is bulky and in no report: witnesses, cells, face slops, audit tables."""
+        """Without what is bulky and in no report: witnesses, cells, slops, tables and curves."""
         audit = self.audit and {n: replace(r, figures={}, tables={}) for n, r in self.audit.items()}
         links, parts = _lean(self.links), _lean(self.unchecked_parts)
-        return replace(self, links=links, unchecked_parts=parts, audit=audit)
+        course = self.course and replace(self.course, times_s=(), clearance_m=())
+        return replace(self, links=links, unchecked_parts=parts, audit=audit, course=course)
 
 
 def _lean(parts: dict[str, _Gaps]) -> dict[str, _Gaps]:

@@ -11,10 +11,11 @@ from openral_census.records.repair import Answer, Move
 from openral_census.repair.ceiling import Peak, can_scan, highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.estimate import Estimate
-from openral_census.repair.joints import MOST_TRAVEL_M, bodies_under, servos_left_behind
+from openral_census.repair.joints import MOST_TRAVEL_M, servos_left_behind
 from openral_census.repair.proof import fingerprint
 from openral_census.repair.search import TIE_M, Search
 from openral_census.repair.workshop import Workshop
+from openral_census.scenes.binding import bodies_below
 
 # A fix that loses the view or the reach counts as this many times its change.
 _LOSS_FACTOR = 3.0
@@ -186,7 +187,7 @@ class Solver:
         """The faults that were there at the start and remain, and what would undo the move."""
         scene, model, joints, notes = self._shop.start, self._shop.world.model, self._joints, []
         arm_bodies = model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
-        on_arm = [bodies_under(model, body) for body in arm_bodies]
+        on_arm = [bodies_below(model, [body]) for body in arm_bodies]
         joints.place(pose)
         for part, other in touches(joints):
             note = f"{scene.body_name(part)} still touches {scene.body_name(other)}"

@@ -15,7 +15,7 @@ from openral_census.records.joint_name import JointName
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint
 from openral_census.robot.model import Robot
-from openral_census.scenes.binding import body_pose
+from openral_census.scenes.binding import bodies_below, body_pose
 from openral_census.scenes.world import World
 
 # How far from its start a base, or a slide with no limits, may go.
@@ -104,14 +104,6 @@ def movable_joints(world: World, robot: Robot) -> Joints:
     )
 
 
-def bodies_under(model: mujoco.MjModel, top: int) -> Mask:
-    """The body and all that it carries."""
-    under: Mask = np.arange(model.nbody) == top
-    for body in range(top + 1, model.nbody):
-        under[body] = under[model.body_parentid[body]]
-    return under
-
-
 def servos_left_behind(model: mujoco.MjModel, joints: Joints, pose: Floats) -> list[str]:
     """The moved joints that a position servo would pull back."""
     on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
@@ -149,7 +141,7 @@ def _lever_m(world: World, joint: int) -> float:
     if _slides(world, joint):
         return 1.0
     model, data = world.model, world.start
-    carried = bodies_under(model, int(model.jnt_bodyid[joint]))[world.geoms.bodies]
+    carried = bodies_below(model, [int(model.jnt_bodyid[joint])])[world.geoms.bodies]
     geoms = np.flatnonzero(carried & world.geoms.solid)
     across = np.cross(data.geom_xpos[geoms] - data.xanchor[joint], data.xaxis[joint])
     reaches = np.linalg.norm(across, axis=1) + model.geom_rbound[geoms]

@@ -13,8 +13,8 @@ from openral_census.geometry.rays import Pinhole, shorten_ranges
 from openral_census.geometry.shapes import Kind
 from openral_census.mapping.camera import depth_cameras
 from openral_census.records.repair import DEFAULT_TARGET
-from openral_census.repair.joints import Joints, bodies_under
-from openral_census.scenes.binding import body_pose
+from openral_census.repair.joints import Joints
+from openral_census.scenes.binding import bodies_below, body_pose
 from openral_census.scenes.loading import names_of
 from openral_census.scenes.world import World
 
@@ -30,9 +30,9 @@ class Hand:
         world, self._data = joints.world, joints.data
         model, geoms, arm = world.model, world.geoms, joints.ids[~joints.of_base]
         self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else world.binding.base_body
-        under = np.flatnonzero(bodies_under(model, self.body))
+        under = np.flatnonzero(bodies_below(model, [self.body]))
         solid = np.intersect1d(under, geoms.bodies[geoms.solid]).tolist()
-        tips = [body for body in solid if bodies_under(model, body)[solid].sum() == 1]
+        tips = [body for body in solid if bodies_below(model, [body])[solid].sum() == 1]
         centres = geoms.shapes.positions[geoms.solid & np.isin(geoms.bodies, tips)]
         odom_from_body = body_pose(world.start, self.body)
         point = centres.mean(axis=0) if tips else odom_from_body.translation
@@ -61,7 +61,7 @@ class Target:
         self._setup, self._joints, self._hand = setup, joints, hand
         self._model, self._data, scene = joints.world.model, joints.data, joints.world.at()
         geoms = scene.geoms
-        own = bodies_under(self._model, body)[geoms.bodies]
+        own = bodies_below(self._model, [body])[geoms.bodies]
         drawn = geoms.opaque & (geoms.shapes.kinds != Kind.PLANE)
         self._own = np.flatnonzero(own & drawn)
         # The robot hides things with its solid shapes, which have far fewer triangles.

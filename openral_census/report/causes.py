@@ -40,6 +40,9 @@ _MEANINGS: dict[str, str] = {
         "it lacks those extra cells."
     ),
     Cause.SELF_OBSERVATION: "The map holds the robot itself, which was not filtered out of it.",
+    Cause.STALE_MAP: (
+        "The map remembers a surface that has since moved. Only an earlier frame backs the cell."
+    ),
     Cause.PHANTOM: "The map holds a cell that nothing in the scene accounts for.",
 }
 _STEP_NAMES = {
@@ -226,7 +229,9 @@ def _truth(name: str, link: Gaps) -> str:
 
 def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
     meaning = _MEANINGS[_cells_cause(record) or cause]
-    step = "remainder" if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION) else cause
+    step = (
+        "remainder" if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION, Cause.STALE_MAP) else cause
+    )
     if link.waterfall_m is None or step not in _STEP_NAMES:
         return meaning
     totals = dict(zip(_STEP_NAMES, link.waterfall_m.totals_m, strict=True))

@@ -40,6 +40,11 @@ _NOT_IN_A_DEPLOYMENT = {
     "Unseen space": _NOT_MEASURED["Unseen space"],
     "The true geometry": "There is no ideal grid. Gaps, classes and contacts need a scene.",
 }
+_NOT_IN_AN_EPISODE = {
+    "Unseen space": _NOT_MEASURED["Unseen space"],
+    "Between steps": "Only the recorded poses are checked, and no action's predicted steps.",
+    "The ideal grid": "It decides no stop in an episode.",
+}
 _NO_TRIALS = {"Firmness": "Each verdict rests on one noise-free capture; --trials repeats it."}
 
 
@@ -47,6 +52,8 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Terms(_TERMS | (_OF_A_DEPLOYMENT if run.watch else {}))
     yield Subheading("Not measured")
     of_a_census = _NOT_MEASURED | ({} if run.inputs.trials else _NO_TRIALS)
+    if run.inputs.episode:
+        of_a_census = _NOT_IN_AN_EPISODE
     yield Terms(_NOT_IN_A_DEPLOYMENT if run.watch else of_a_census)
     yield Subheading("Inputs")
     inputs = run.inputs

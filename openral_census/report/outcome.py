@@ -8,6 +8,7 @@ from typing import Literal
 from openral_census.base.tables import NOT_MEASURED, Table, counted
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Run
+from openral_census.report import episodes
 from openral_census.truth.classes import Classification
 
 GridName = Literal["ideal", "live"]
@@ -75,6 +76,8 @@ def by_scene(records: Sequence[Record]) -> dict[str, list[Record]]:
 
 
 def headline(run: Run) -> str:
+    if run.inputs.episode:
+        return episodes.headline(run)
     counts = count_outcomes(run.records)
     judged = counts.states - counts.unknown - counts.errors
     sentences = []
@@ -133,8 +136,8 @@ def outcome_table(records: Sequence[Record]) -> Table:
             counts.live_only,
             counts.ideal_only,
         )
-        if all(record.episode is not None for record in group):
-            # A deployment has no ideal grid, and its kernel may stop what the mirror passes.
+        if all(record.episode is not None or getattr(record, "course", None) for record in group):
+            # Neither has an ideal grid, and a real kernel may stop what the mirror passes.
             stops = (NOT_MEASURED, sum(record.stops for record in group), *[NOT_MEASURED] * 2)
         rows.append((scene, counts.states, *stops, counts.unknown + counts.errors))
     columns = ("scene", "states", "ideal stops", "live stops", "live only", "ideal only")

@@ -11,6 +11,7 @@ from openral_census.report import (
     audits,
     causes,
     contacts,
+    episodes,
     fixes,
     method,
     outcome,
@@ -42,6 +43,7 @@ def sections(run: Run) -> list[Section]:
     """Those that have something to say."""
     records = run.records
     contents: dict[str, Iterable[Block]] = {
+        "Episodes": episodes.blocks(records),
         "Outcome per scene": [outcome.outcome_table(records), outcome.class_table(records)],
         "States without a verdict": _unless_empty(problems.states_without_verdict(records)),
         "Steps that failed": _unless_empty(
@@ -52,7 +54,7 @@ def sections(run: Run) -> list[Section]:
         "Stops on the robot itself": _unless_empty(
             stops.self_stops(records), "Gaps are between the two links' own meshes."
         ),
-        COMPARISON: () if run.watch else _comparison(records),
+        COMPARISON: () if run.watch or run.inputs.episode else _comparison(records),
         "Links that stop the robot": _links(run),
         "How firm the verdicts are": _firmness(run),
         "Fixes": fixes.blocks(records),
@@ -115,7 +117,7 @@ def _links(run: Run) -> Iterator[Block]:
     yield "Each stop counts for its dominant link, the one with the least minimum."
     yield Subheading("On the live map")
     yield stops.ranked_links(run.records, "live")
-    if not run.watch:
+    if not (run.watch or run.inputs.episode):
         yield Subheading("On the ideal grid")
         yield stops.ranked_links(run.records, "ideal")
 

@@ -1,6 +1,6 @@
 """All that the kernel knows of a robot."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -8,11 +8,13 @@ from operator import attrgetter
 
 import numpy as np
 
+from openral_census.base.errors import InputError, unknown_name
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
-from openral_census.robot.kinematics import Joint, JointPositions, Kinematics
+from openral_census.robot.kinematics import Joint, JointPositions, Kinematics, Link
+from openral_census.robot.payload import Payload
 from openral_census.robot.shapes import DOP_AXES, LinkShape
 
 
@@ -24,6 +26,7 @@ class CollisionModel:
     allowed_pairs: frozenset[frozenset[str]] | None = None
     """Links that may meet. None for a robot that is not checked against itself."""
     self_margin_m: float = 0.0
+    load: "Load | None" = None
 
     def __post_init__(self) -> None:
         links = list(self.kinematics.links)
@@ -85,6 +88,34 @@ class CollisionModel:
     def allows(self, first: str, second: str) -> bool:
         return first == second or frozenset((first, second)) in (self.allowed_pairs or ())
 
+    def attach(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "CollisionModel":
+        """With these objects in place of any that it carries. Each is a link, fixed to its own."""
+        bare = self.unladen
+        if not payloads:
+            return bare
+        links = dict(bare.kinematics.links)
+        for each in payloads:
+            if each.link not in bare.kinematics.links:
+                problem = unknown_name("link", each.link, bare.kinematics.links)
+                raise InputError(f"{each.name}: is held by an {problem}")
+            if each.name in links:
+                raise InputError(f"{each.name}: is attached twice")
+            links[each.name] = Link(each.name, each.link, each.link_from_object.restore())
+        return replace(
+            bare,
+            kinematics=Kinematics(bare.kinematics.joints, links),
+            shapes=(*bare.shapes, *(shape for each in payloads for shape in each.shapes)),
+            load=Load(bare, {each.name: each for each in payloads}, margin_m),
+        )
+
+    @property
+    def unladen(self) -> "CollisionModel":
+        return self.load.robot if self.load else self
+
+    @property
+    def payloads(self) -> Mapping[str, Payload]:
+        return self.load.payloads if self.load else {}
+
     def only(self, links: Collection[str]) -> "CollisionModel":
         return replace(self, shapes=tuple(each for each in self.shapes if each.link in links))
 
@@ -114,3 +145,12 @@ class CollisionModel:
         links = list(self.kinematics.links)
         on_links = [Frame(links.index(each.link), each.link_from_shape) for each in self.shapes]
         return Chain(self.kinematics.frames(self.joints) + on_links)
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """What a model carries, which the kernel checks after the robot and by other rules."""
+
+    robot: CollisionModel
+    payloads: dict[str, Payload]
+    margin_m: float

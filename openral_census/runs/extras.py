@@ -1,5 +1,7 @@
-"""What a run is asked for besides the census: trials, fixes and an audit."""
+"""What a run is asked for besides the census: trials, fixes, an audit or episodes."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,8 +10,12 @@ from openral_census.audit.settings import AuditSettings, load_limits, pick_check
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
+from openral_census.episodes.alternatives import Candidate
+from openral_census.episodes.options import EpisodeOptions
 from openral_census.records.repair import FixOptions
 from openral_census.repair.options import wanted_clearance_m
+
+_EPISODE_TIMEOUT_S = 3600.0
 
 
 @dataclass(frozen=True)
@@ -17,10 +23,17 @@ class Extras:
     trials: TrialPlan | None = None
     fix: FixOptions | None = None
     audit: AuditSettings | None = None
+    episode: EpisodeOptions | None = None
+    alternatives: tuple[Sequence[str], Sequence[str]] | None = None
+    """The profiles and the robots to try on an episode that stops, as the user names them."""
+    candidates: tuple[Candidate, ...] = ()
+    """The same once they are loaded."""
 
     @property
     def default_timeout_s(self) -> float:
         """For one state: many times what it needs, and room to compile."""
+        if self.episode:
+            return _EPISODE_TIMEOUT_S
         trials = self.trials.count if self.trials else 0
         return 300.0 * (1 + bool(self.fix) + 2 * bool(self.audit)) + 10.0 * trials
 
@@ -35,7 +48,19 @@ class Extras:
         if audit := self.audit:
             limits = audit.limits.model_dump(mode="json", include=set(audit.checks))
             plain["audit"] = {"checks": list(audit.checks), "target": audit.target, **limits}
+        if episode := self.episode:
+            plain["episode"] = asdict(episode) | {
+                "trajectory": bool(episode.trajectory),
+                "carry": None if episode.carry is None else list(map(asdict, episode.carry)),
+                "alternatives": [each.name for each in self.candidates],
+                "alternatives_sha256": _sha256_of(self.candidates),
+            }
         return plain
+
+
+def _sha256_of(candidates: Sequence[Candidate]) -> str:
+    used = [(each.setup.robot.sha256, each.setup.profile.as_dict()) for each in candidates]
+    return hashlib.sha256(repr(used).encode()).hexdigest()
 
 
 def plan_extras(

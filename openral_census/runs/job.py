@@ -1,6 +1,6 @@
 """All that a run does with one state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,9 @@ from openral_census.base.errors import describe
 from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup
 from openral_census.census.trials import run_trials
+from openral_census.episodes.alternatives import Candidate, try_candidate
+from openral_census.episodes.options import EpisodeOptions
+from openral_census.episodes.summary import run_episode
 from openral_census.kernel.map import LIVE
 from openral_census.records.conversion import failed_record, record_of
 from openral_census.records.drawing import draw_stop
@@ -40,6 +43,8 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     """Any failure becomes the state's record, so that a run goes on."""
     try:
         scene = open_scene(state, setup.robot, sha256)
+        if extras.episode:
+            return _follow(state, setup, extras.episode, extras.candidates)
         result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))
@@ -57,6 +62,18 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     if extras.audit:
         record = replace(record, audit=audit_state(state, setup, extras.audit))
     return replace(result, record=replace(record, errors=errors))
+
+
+def _follow(
+    state: State, setup: Setup, options: EpisodeOptions, candidates: Sequence[Candidate]
+) -> Result:
+    assessment, course = run_episode(state, setup, options)
+    if assessment.verdict.outcome == "stop":
+        course = replace(
+            course, alternatives=tuple(try_candidate(state, c, options) for c in candidates)
+        )
+    result = Result.of(assessment, state)
+    return replace(result, record=RunRecord(**vars(result.record), course=course))
 
 
 @contextmanager

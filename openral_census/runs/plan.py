@@ -8,6 +8,8 @@ from pathlib import Path
 
 from openral_census.base.files.writing import DEFAULT_PARENT
 from openral_census.census.setup import Setup
+from openral_census.episodes.alternatives import plan_candidates
+from openral_census.episodes.motion import check_motion, motion_sha256
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras
@@ -24,17 +26,24 @@ class Plan:
 
     @cached_property
     def inputs(self) -> Inputs:
-        hasher = ContentHasher()
+        hasher, episode = ContentHasher(), self.extras.episode
+        states = (
+            replace(
+                StateInput.of(state, hasher.sha256(state)),
+                motion_sha256=motion_sha256(state, episode) if episode else None,
+            )
+            for state in self.states
+        )
         return replace(
             Inputs.of(self.setup),
             **self.extras.settings(self.setup),
-            states=tuple(StateInput.of(state, hasher.sha256(state)) for state in self.states),
+            states=tuple(states),
         )
 
     @property
     def default_folder(self) -> Path:
         """Named by content: the same inputs resume there, and other inputs go elsewhere."""
-        states = [(state.key, state.sha256) for state in self.inputs.states]
+        states = [(state.key, state.content) for state in self.inputs.states]
         digest = hashlib.sha256(repr((self.inputs.conditions, states)).encode()).hexdigest()
         return DEFAULT_PARENT / f"{folder_name(self.inputs.profile)}-{digest[:8]}"
 
@@ -62,4 +71,8 @@ def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) 
     """Check what can be checked before any state is loaded."""
     if extras and extras.fix:
         wanted_clearance_m(extras.fix, setup)
+    if extras and extras.episode:
+        check_motion(selection.states, extras.episode)
+        if extras.alternatives is not None:
+            extras = replace(extras, candidates=plan_candidates(setup, *extras.alternatives))
     return Plan(setup, tuple(selection.states), extras or Extras())

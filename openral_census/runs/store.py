@@ -186,11 +186,11 @@ class _Finished(NamedTuple):
 
 
 def _difference(earlier: Inputs, finished: list[_Finished], plan: Plan) -> str | None:
-    for name, value in plan.inputs.conditions.items():
-        if earlier.conditions[name] != value:
+    for name in plan.inputs.conditions | earlier.conditions:
+        if earlier.conditions.get(name) != plan.inputs.conditions.get(name):
             return f"the {name} differs"
-    before = {state.key: state.sha256 for state in earlier.states}
-    now = {state.key: state.sha256 for state in plan.inputs.states}
+    before = {state.key: state.content for state in earlier.states}
+    now = {state.key: state.content for state in plan.inputs.states}
     for record in finished:
         if record.key not in now:
             return f"it has {record.key.label}, which is not asked for now"

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Mask
+from openral_census.geometry.arrays import Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.model import Robot
 from openral_census.scenes.geoms import Geoms
@@ -91,9 +91,13 @@ def _ids(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int, noun: str) -> d
 
 
 def bodies_below(model: mujoco.MjModel, tops: Collection[int]) -> Mask:
+    return subtree(model.body_parentid, tops)
+
+
+def subtree(parents: Ints, tops: Collection[int]) -> Mask:
     """By body: whether it is one of `tops`, or below one."""
-    below = [False] * model.nbody
-    for body, parent in enumerate(model.body_parentid.tolist()):
+    below = [False] * len(parents)
+    for body, parent in enumerate(parents.tolist() if tops else ()):
         below[body] = body in tops or below[parent]
     return np.array(below)
 

@@ -48,11 +48,15 @@ def reset_data(
             + f", or try {others}"
             * bool(others)
         )
+    pose_as(row, model, data)
+    return data
+
+
+def pose_as(row: Row, model: mujoco.MjModel, data: mujoco.MjData) -> None:
     apply_row(row, OF_THE_DATA, data)
     if "body_pos" in row or "body_quat" in row:
         _follow_moved_mocaps(model, data, row)
     place_everything(model, data)
-    return data
 
 
 def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -> None:

@@ -1,8 +1,9 @@
 """One instant of a scene, as arrays that never change, with the robot told apart from the world."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask, Vector
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole
 from openral_census.geometry.shapes import Shape, Shapes
-from openral_census.scenes.binding import Binding
+from openral_census.scenes.binding import Binding, subtree
 from openral_census.scenes.geoms import Flex, Geoms
 from openral_census.scenes.state import State
 
@@ -26,6 +27,10 @@ class Bodies:
     """The topmost body that it is rigidly joined to; 0 for all that are fixed to the world."""
     rotations: Floats
     positions: Floats
+
+    def under(self, tops: Collection[int]) -> Mask:
+        """These bodies and all that they carry."""
+        return subtree(self.parents, tops)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,8 @@ class Scene:
     contact_gaps_m: Floats
     warnings: tuple[str, ...]
     flexes: tuple[Flex, ...] = ()
+    carried: dict[str, int] = field(default_factory=dict)
+    """The top body of each carried object, by the kernel's name. They count as the robot's."""
     cast_on_fields: Callable[[Pinhole, Mask], Floats] | None = None
     """Ranges to these signed distance fields, which only MuJoCo can evaluate."""
 
@@ -79,7 +86,44 @@ class Scene:
 
     @cached_property
     def robot_geoms(self) -> Mask:
-        return self.binding.robot_bodies[self.geoms.bodies]
+        return np.asarray(self.binding.robot_bodies[self.geoms.bodies] | self.carried_geoms)
+
+    @cached_property
+    def carried_geoms(self) -> Mask:
+        return self.bodies.under(self.carried.values())[self.geoms.bodies]
+
+    def geoms_of(self, link: str) -> list[int]:
+        """The true geometry of a checked link or a carried object; none if the scene lacks it."""
+        if link in self.carried:
+            return self.solid_geoms_under(self.carried[link])
+        return self.binding.link_geoms.get(link, [])
+
+    def solid_geoms_under(self, body: int) -> list[int]:
+        found = np.flatnonzero(self.geoms.solid & self.bodies.under([body])[self.geoms.bodies])
+        return list(found.tolist())
+
+    def with_body_at(self, body: int, odom_from_body: Pose) -> "Scene":
+        """With that body moved, and all below it. MuJoCo's contacts with them are dropped."""
+        motion, bodies = (
+            odom_from_body @ self.odom_from_body(body).inverse(),
+            self.bodies.under([body]),
+        )
+        geoms = bodies[self.geoms.bodies]
+
+        def moved(which: Mask, placed: Bodies | Shapes) -> dict[str, Any]:
+            rotations, positions = placed.rotations.copy(), placed.positions.copy()
+            rotations[which] = motion.rotation @ rotations[which]
+            positions[which] = motion.apply(positions[which])
+            return {"rotations": rotations, "positions": positions}
+
+        shapes, kept = self.geoms.shapes, ~geoms[self.contact_geoms].any(axis=1)
+        return replace(
+            self,
+            bodies=replace(self.bodies, **moved(bodies, self.bodies)),
+            geoms=replace(self.geoms, shapes=replace(shapes, **moved(geoms, shapes))),
+            contact_geoms=self.contact_geoms[kept],
+            contact_gaps_m=self.contact_gaps_m[kept],
+        )
 
     @cached_property
     def solid_world_geoms(self) -> Ints:

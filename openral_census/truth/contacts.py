@@ -58,7 +58,7 @@ class Contacts:
 
 def find_contacts(scene: Scene, model: CollisionModel) -> Contacts:
     links = scene.binding.link_geoms
-    on_robot = np.flatnonzero(scene.geoms.solid & scene.robot_geoms)
+    on_robot = np.flatnonzero(scene.geoms.solid & scene.robot_geoms & ~scene.carried_geoms)
     on_robot = np.union1d(on_robot, [geom for geoms in links.values() for geom in geoms]).astype(
         np.int64
     )

@@ -158,7 +158,8 @@ def _misfits(
 def _unchecked_parts(scene: Scene, robot: Robot) -> dict[str, tuple[list[int], bool]]:
     """The geoms of the manifest's named parts, then of each other solid body of the robot."""
     parts = {}
-    left = set(scene.geoms.bodies[scene.robot_geoms & scene.geoms.solid].tolist())
+    own_geoms = scene.robot_geoms & ~scene.carried_geoms
+    left = set(scene.geoms.bodies[own_geoms & scene.geoms.solid].tolist())
     left -= {
         int(scene.geoms.bodies[geom]) for own in scene.binding.link_geoms.values() for geom in own
     }

@@ -23,6 +23,7 @@ class Cause(StrEnum):
     DECORATION = "decoration"
     BRIDGE_DILATION = "bridge_dilation"
     SELF_OBSERVATION = "self_observation"
+    STALE_MAP = "stale_map"
     PHANTOM = "phantom"
 
 

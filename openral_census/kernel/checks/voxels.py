@@ -1,13 +1,14 @@
 """Shapes against occupied cells: what the kernel computes, and the true minima that it does not."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from openral_census.base.profile import KernelSettings
 from openral_census.geometry.arrays import Ints, Vector
 from openral_census.geometry.grid import Grid
+from openral_census.kernel.checks.payloads import PayloadCells, check_payloads
 from openral_census.kernel.shapes import SHAPE_KINDS
 from openral_census.kernel.shapes.tight import nearest_cells_to_dops, staged_tests
 from openral_census.robot.collision_model import CollisionModel
@@ -40,23 +41,60 @@ class Minima:
     """The least among the cells that the kernel visits; None if it would meet none."""
     margin_m: float
     cell_count: int
+    payloads: dict[str, PayloadCells] = field(default_factory=dict)
+    """Carried objects are among `links` too, each with its least gap that is not exempt."""
 
     @property
     def dominant(self) -> Pair | None:
-        return min(filter(None, self.links.values()), key=lambda pair: pair.gap_m, default=None)
+        pairs = filter(None, self.links.values())
+        return min(pairs, key=lambda pair: (not self.trips(pair), pair.gap_m), default=None)
+
+    @property
+    def clearance_m(self) -> float | None:
+        """The least that a gap is over its threshold; None if no cell counts."""
+        pairs = filter(None, self.links.values())
+        return min((pair.gap_m - self.threshold_m(pair.link) for pair in pairs), default=None)
+
+    @property
+    def is_advisory(self) -> bool:
+        """Whether the kernel refuses the action without latching."""
+        own = self.payloads.get(self.kernel_pair.link) if self.kernel_pair else None
+        return own is not None and own.advisory
+
+    def threshold_m(self, link: str) -> float:
+        return self.payloads[link].threshold_m if link in self.payloads else self.margin_m
 
     @property
     def stops(self) -> bool:
         return self.trips(self.kernel_pair)
 
     def trips(self, pair: Pair | None) -> bool:
-        return pair is not None and pair.gap_m <= self.margin_m
+        return pair is not None and pair.gap_m <= self.threshold_m(pair.link)
 
 
 def check_grid(
     model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
 ) -> Minima:
-    """Check every shape against the grid."""
+    """Check every shape against the grid: the robot's, and then those of what it carries."""
+    minima = _check_robot(model.unladen, positions, grid, settings)
+    if not (payloads := check_payloads(model, positions, grid, settings.hull_calls)):
+        return minima
+    pairs = {
+        name: None if own.cell is None else _pair(name, *_row((own.gap_m or 0.0, own.cell), grid))
+        for name, own in payloads.items()
+    }
+    ranks = {name: (own.advisory, own.gap_m or 0.0) for name, own in payloads.items() if own.stops}
+    first = (
+        pairs[min(ranks, key=ranks.__getitem__)]
+        if ranks and not minima.stops
+        else minima.kernel_pair
+    )
+    return replace(minima, links=minima.links | pairs, kernel_pair=first, payloads=payloads)
+
+
+def _check_robot(
+    model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
+) -> Minima:
     rotations, centres = model.placements(positions)
     beyond_m, rows = settings.margin_m + settings.band_m, []
     for kind, own in model.kinds.items():
@@ -86,6 +124,8 @@ def tripping_cells(
     model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
 ) -> dict[str, Ints]:
     """The indices of the cells that trip each link."""
+    of_payloads = check_payloads(model, positions, grid, settings.hull_calls)
+    model = model.unladen
     staged = staged_tests(model, positions, grid, settings) if settings.tight_geometry else {}
     cells = dict.fromkeys(model.links, np.empty(0, np.int64))
     for number, (each, pose) in enumerate(model.placed(positions, grid.lattice.grid_from_base)):
@@ -94,7 +134,7 @@ def tripping_cells(
         else:
             own = SHAPE_KINDS[each.shape.kind].cells_near(each.at(pose), grid, settings.margin_m)
         cells[each.link] = np.union1d(cells[each.link], own)
-    return cells
+    return cells | {name: np.array(own.tripping, np.int64) for name, own in of_payloads.items()}
 
 
 def tight_links(model: CollisionModel, settings: KernelSettings) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
+
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Kind, Shape
@@ -31,6 +33,9 @@ class ShapeKind(Protocol):
     def cells_near(self, shape: Shape, grid: Grid, gap_m: float) -> Ints:
         """The ascending indices of the occupied cells whose gap is at most `gap_m`."""
 
+    def cell_gaps(self, shape: Shape, grid: Grid, cells: Ints) -> Floats:
+        """The kernel's gap to each of these cells [m]."""
+
     def slabs(self, shape: Shape, cell_m: float) -> Slabs:
         """Slabs whose gap to a cell is never over the kernel's."""
 
@@ -44,3 +49,15 @@ PAIR_GAPS: dict[tuple[Kind, Kind], PairGaps] = {
     (Kind.BOX, Kind.CAPSULE): capsule.gaps_from_boxes,
     (Kind.BOX, Kind.BOX): box.gaps_between_boxes,
 }
+
+
+def gap_between(first: Shape, second: Shape) -> float:
+    """The kernel's gap between two of its shapes, in one frame."""
+    shapes = sorted((first, second), key=lambda shape: shape.kind, reverse=True)
+    rotations = np.array([shape.frame_from_shape.rotation for shape in shapes])
+    centres = np.array([shape.frame_from_shape.translation for shape in shapes])
+    sizes, gaps = (
+        np.array([shape.size for shape in shapes]),
+        PAIR_GAPS[shapes[0].kind, shapes[1].kind],
+    )
+    return float(gaps(np.array([[0, 1]]), rotations, centres, sizes)[0])

@@ -20,7 +20,14 @@ from openral_census.geometry.arrays import (
 from openral_census.geometry.blocks import CellBlocks, Window
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Shape
-from openral_census.geometry.slabs import Slabs, box_axes, box_slabs, cells_within, search_blocks
+from openral_census.geometry.slabs import (
+    Slabs,
+    box_axes,
+    box_slabs,
+    cells_within,
+    gaps_to_cells,
+    search_blocks,
+)
 from openral_census.kernel.shapes.window import (
     Layout,
     into_grid,
@@ -40,6 +47,10 @@ def nearest_cells(
 
 def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
     return cells_within(slabs(shape, grid.lattice.resolution_m), grid, gap_m)
+
+
+def cell_gaps(shape: Shape, grid: Grid, cells: Ints) -> Floats:
+    return gaps_to_cells(slabs(shape, grid.lattice.resolution_m), grid, cells)
 
 
 def slabs(shape: Shape, cell_m: float) -> Slabs:

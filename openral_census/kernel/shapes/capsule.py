@@ -73,6 +73,25 @@ def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
     return np.sort(_collect(as_vector(start), as_vector(end), radius_m, cell_m, grid.blocks, gap_m))
 
 
+def cell_gaps(shape: Shape, grid: Grid, cells: Ints) -> Floats:
+    (start, end), radius_m = extreme_points(shape)
+    lattice = grid.lattice
+    return (
+        _to_cells(
+            as_vector(start), as_vector(end), lattice.resolution_m, lattice.coordinates(cells)
+        )
+        - radius_m
+    )
+
+
+@compiled
+def _to_cells(start: Vector, end: Vector, cell_m: float, cells: Ints) -> Floats:
+    distances = np.empty(len(cells))
+    for index in range(len(cells)):
+        distances[index] = _to_cell(start, end, cell_m, cell_at(cells, index))
+    return distances
+
+
 def slabs(shape: Shape, cell_m: float) -> Slabs:
     pose, (radius_m, half_length_m, _) = shape.frame_from_shape, shape.size
     axes = np.zeros((3 + len(_NORMALS), 5))

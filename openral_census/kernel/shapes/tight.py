@@ -113,7 +113,7 @@ def staged_tests(
                 hull = Shape(Kind.MESH, each.shape.size, pose, tight.hull)
                 tested = suspects[:hull_calls]
                 hull_calls -= len(tested)
-                _raise_to_hull_gaps(gaps_m, hull, lattice, tested)
+                raise_to_hull_gaps(gaps_m, hull, lattice, tested)
             by_box = gaps_to_cells(box_slabs(pose, each.shape.size, cell_m), grid, suspects)
             gaps_m = np.where(gaps_m > margin_m, gaps_m, np.maximum(gaps_m, by_box))
         tests[number] = StagedTest(grid, margin_m, dop, window, suspects, gaps_m)
@@ -124,7 +124,7 @@ def dop_slabs(tight: TightGeometry, grid_from_box: Pose, cell_m: float) -> Slabs
     return polytope_slabs(grid_from_box, DOP_AXES, tight.lower_m, tight.upper_m, cell_m)
 
 
-def _raise_to_hull_gaps(gaps_m: Floats, hull: Shape, lattice: Lattice, cells: Ints) -> None:
+def raise_to_hull_gaps(gaps_m: Floats, hull: Shape, lattice: Lattice, cells: Ints) -> None:
     """The kernel's GJK stops at any bound over the margin. This one runs on, so a cell that the
     hull clears reads as high as the kernel's figure can be."""
     half = np.full(3, lattice.resolution_m / 2)

@@ -130,8 +130,9 @@ class Selection:
             places = [named, model.file.parent / named][:: -1 if len(models) > 1 else 1]
             if uses[model.scene] > 1:
                 model = replace(model, scene=_scene_of_its_own(model))
-            model = replace(model, rows=next(filter(Path.exists, places), named).resolve())
-            states += [replace(model, layout=n + 1) for n in range(_count_fitting_rows(model))]
+            rows = next(filter(Path.exists, places), named).resolve()
+            model = replace(model, rows=rows)
+            states += [replace(model, layout=n + 1) for n in range(count_fitting_rows(rows, model))]
         return states
 
 
@@ -147,18 +148,17 @@ def _assets_folder(name: str | Path) -> Path:
     return Path(name).resolve()
 
 
-def _count_fitting_rows(state: State) -> int:
+def count_fitting_rows(rows: Path, state: State) -> int:
     """Rows that do not fit are refused now, and not once for each."""
-    assert state.rows is not None
-    count = count_rows(state.rows)
+    count = count_rows(rows)
     try:
         model, _ = compiled_model(state)
     except InputError:
         return count  # Loading it again says why, which gives a run its error records.
     try:
-        fitted(row_of(state.rows, 0), model)
+        fitted(row_of(rows, 0), model)
     except InputError as error:
-        raise InputError(f"{state.rows}: does not fit {state.file}: {error}") from error
+        raise InputError(f"{rows}: does not fit {state.file or state.label}: {error}") from error
     return count
 
 

@@ -14,6 +14,7 @@ from openral_census.scenes.sources.rows import Row
 from openral_census.scenes.state import State
 
 SUFFIXES = (".hdf5", ".h5")
+_ROWS_AT_A_TIME = 256
 
 
 def demo_states(file: Path) -> list[State]:
@@ -44,6 +45,17 @@ def demo_start(file: Path, demo: str) -> Row:
         if len(getattr(states := demos[demo].get("states"), "shape", ())) != 2 or not len(states):
             raise InputError(f"{file}, {demo}: has no states")
         return {"qpos": np.array(states[0], np.float64)}
+
+
+def demo_rows(file: Path, demo: str) -> Iterator[Row]:
+    """Every state, read a few at a time."""
+    with _opened(file) as demos:
+        states = demos[demo]["states"]
+        for first in range(0, len(states), _ROWS_AT_A_TIME):
+            yield from (
+                {"qpos": row}
+                for row in np.array(states[first : first + _ROWS_AT_A_TIME], np.float64)
+            )
 
 
 @contextmanager

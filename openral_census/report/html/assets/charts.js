@@ -10,6 +10,7 @@ const CAUSE_MARKERS = {
   decoration: ["#cc79a7", "triangle-down"],
   bridge_dilation: ["#d55e00", "triangle-up"],
   self_observation: ["#e69f00", "cross"],
+  stale_map: ["#882255", "bowtie"],
   phantom: ["#767676", "hourglass"],
 };
 const MARGIN_LINE = { type: "line", line: { color: "#000", width: 1, dash: "dash" } };

@@ -1,0 +1,72 @@
+"""Carried objects in a scene: where their true geometry is, and what it is near."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from openral_census.geometry.arrays import Ints
+from openral_census.geometry.convex import furthest_point
+from openral_census.geometry.shapes import Kind
+from openral_census.kernel.checks.payloads import placed_payloads
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.verdict import Verdict
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.scenes.scene import Scene
+from openral_census.truth.contacts import SUNK_M, touches_with_world
+from openral_census.truth.gaps import measure_gaps
+from openral_census.truth.slop import measure_slop
+from openral_census.truth.survey import LinkTruth
+
+# How OpenRAL's simulation names an object after its body.
+_SIMULATED = "sim:"
+
+
+def with_payloads(scene: Scene, model: CollisionModel) -> tuple[Scene, list[str]]:
+    """With each object's body where the kernel was told that it is, and warnings of the rest."""
+    missing = [each for name, each in model.payloads.items() if name not in scene.carried]
+    poses = model.kinematics.base_from_links(scene.joint_positions) if missing else {}
+    warnings = []
+    for payload in missing:
+        name = payload.object_id.removeprefix(_SIMULATED)
+        body = scene.bodies.names.index(name) if name and name in scene.bodies.names else 0
+        if not body or scene.binding.robot_bodies[body] or not scene.solid_geoms_under(body):
+            warnings.append(f"{payload.name}: not classified, as the scene has no object {name!r}")
+            continue
+        scene = scene.with_body_at(body, scene.odom_from_base @ poses[payload.name])
+        scene = replace(scene, carried=scene.carried | {payload.name: body})
+    return scene, warnings
+
+
+def survey_payloads(
+    scene: Scene, model: CollisionModel, verdict: Verdict
+) -> Iterator[tuple[str, LinkTruth]]:
+    """Each object measured by its own meshes, as a link is."""
+    for name, body in scene.carried.items():
+        geoms, against = scene.geoms_of(name), obstacles_of(name, scene, model, verdict)
+        object_from_odom = scene.odom_from_body(body).inverse()
+        own = [shape.moved(object_from_odom) for shape in scene.shapes_of(geoms)]
+        gaps = measure_gaps(scene, geoms, touches_with_world(scene, geoms, against), against)
+        slop = measure_slop(model.shapes_on(name), own)
+        yield name, LinkTruth(scene.body_name(body), gaps, slop, 0.0, ())
+
+
+def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdict) -> Ints:
+    """The solid world. What an object rests on is left out unless that may be what stops it."""
+    world, minima, grid = scene.solid_world_geoms, verdict.minima_on(LIVE), verdict.grid_on(LIVE)
+    payload = model.payloads.get(link)
+    if not (payload and payload.support and minima and grid and (pair := minima.links[link])):
+        return world
+    placed = placed_payloads(model, verdict.joint_positions, grid)[link]
+    if minima.trips(pair) and not placed.above_support(np.array([pair.cell.index]))[0]:
+        return world
+    pose = scene.odom_from_base @ placed.base_from_object
+    up = pose.rotation @ payload.support.normal
+    level_m = pose.apply(np.array(payload.support.point_m)) @ up + SUNK_M
+    low = [
+        index
+        for index in np.flatnonzero(scene.solid_world.positions @ up <= level_m).tolist()
+        if (shape := scene.solid_world[index]).kind == Kind.PLANE
+        or furthest_point(shape, up) @ up <= level_m
+    ]
+    return np.delete(world, low)

@@ -1,0 +1,88 @@
+"""Which profile or shape would have let a stopped episode through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from openral_census.base.errors import CensusError, describe
+from openral_census.census.setup import Setup, load_setup
+from openral_census.deriving.shapes import fit_shapes
+from openral_census.episodes.checking import Checked, check_steps
+from openral_census.episodes.options import EpisodeOptions
+from openral_census.episodes.summary import gravity
+from openral_census.kernel.map import LIVE
+from openral_census.records.course import Alternative
+from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
+
+HULLS = "hulls"
+_DEFAULT_PROFILE_TO_TRY = "current"
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    name: str
+    setup: Setup
+    with_hulls: bool
+    """Whether its shapes give way to hulls that are fitted to each scene's meshes."""
+
+
+def plan_candidates(
+    setup: Setup, profiles: Sequence[str], robots: Sequence[str]
+) -> tuple[Candidate, ...]:
+    """Each profile with each robot, the run's own among both. With neither, today's and hulls."""
+    if not (profiles or robots):
+        is_in_use = setup.profile.name == _DEFAULT_PROFILE_TO_TRY
+        profiles, robots = [] if is_in_use else [_DEFAULT_PROFILE_TO_TRY], [HULLS]
+    found = []
+    for profile, robot in list(product([None, *profiles], [None, *robots]))[1:]:
+        with_hulls = robot == HULLS and not Path(HULLS).is_file()
+        file = setup.robot.source if with_hulls or robot is None else robot
+        other = load_setup(file, profile or setup.profile.source, setup.profile.sensor.camera)
+        shapes = "fitted hulls" if with_hulls else f"the shapes of {robot}" if robot else None
+        name = " with ".join(filter(None, [f"profile {profile or other.profile.name}", shapes]))
+        found.append(Candidate(name, other, with_hulls))
+    return tuple(found)
+
+
+def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -> Alternative:
+    """The whole episode again, with a map of its own, as far as its first stop."""
+    gravest: Checked | None = None
+    try:
+        with collecting_warnings():
+            world, setup = load_world(state, candidate.setup.robot), candidate.setup
+            setup = _with_hulls(setup, world.at()) if candidate.with_hulls else setup
+            for checked in check_steps(world, setup, options):
+                gravest = min(gravest or checked, checked, key=gravity)
+                if checked.verdict.outcome == "stop":
+                    break
+    except CensusError as error:
+        return Alternative(
+            name=candidate.name, verdict="unknown", step=None, link=None, reason=describe(error)
+        )
+    assert gravest is not None
+    verdict, link = gravest.verdict, None
+    if verdict.stops_itself and verdict.self_check and verdict.self_check.pair:
+        link = verdict.self_check.pair[0]
+    elif (minima := verdict.minima_on(LIVE)) and minima.stops and minima.kernel_pair:
+        link = minima.kernel_pair.link
+    step = None if verdict.outcome == "clear" else gravest.number
+    return Alternative(
+        name=candidate.name, verdict=verdict.outcome, step=step, link=link, reason=verdict.reason
+    )
+
+
+def _with_hulls(setup: Setup, scene: Scene) -> Setup:
+    """On the same links. One that the scene has no geometry for keeps its shapes."""
+    model, shapes = setup.robot.model, []
+    base_from_links = model.kinematics.base_from_links(scene.joint_positions)
+    for link in model.links:
+        link_from_odom = (scene.odom_from_base @ base_from_links[link]).inverse()
+        geoms = [shape.moved(link_from_odom) for shape in scene.shapes_of(scene.geoms_of(link))]
+        shapes += fit_shapes(link, geoms) if geoms else model.shapes_on(link)
+    kernel = setup.profile.kernel.model_copy(update={"tight_geometry": True})
+    robot = replace(setup.robot, model=replace(model, shapes=tuple(shapes)))
+    return Setup(robot, replace(setup.profile, kernel=kernel))

@@ -1,0 +1,54 @@
+"""The kernel's verdict at each step, on the map that it would have by then."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from openral_census.census.setup import Setup
+from openral_census.episodes.attachments import Attachments
+from openral_census.episodes.feed import MapFeed
+from openral_census.episodes.holding import Holding
+from openral_census.episodes.motion import steps_of
+from openral_census.episodes.options import EpisodeOptions
+from openral_census.kernel.exemptions import Exemptions
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.verdict import Verdict
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.world import World
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    number: int
+    time_s: float
+    scene: Scene
+    setup: Setup
+    """With what the robot carries at this step."""
+    verdict: Verdict
+    octree: bytes
+    cameras: tuple[str, ...]
+    depth_frames: int
+    """How many have been cast so far."""
+
+
+def check_steps(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Checked]:
+    """A stop does not end it: later steps are checked as if the kernel had let the robot go on."""
+    holding = Holding(world, setup.model, options.carry)
+    attachments, exemptions = Attachments(world, setup, options.place), Exemptions()
+    feed = MapFeed(setup, options.sensor_rate_hz)
+    for step in steps_of(world, setup, options):
+        scene, declared = attachments.declare(step.scene, holding.at(step), step.number)
+        live, positions = feed.map_at(scene, step.time_s), scene.joint_positions
+        assert live.grid is not None
+        laden = setup.carrying(exemptions.update(setup.model, declared, positions, live.grid))
+        verdict = laden.judge(positions, {LIVE: live}, laden.inspect(scene).findings)
+        cameras = tuple(frame.camera.name for frame in feed.frames)
+        yield Checked(
+            step.number,
+            step.time_s,
+            scene,
+            laden,
+            verdict,
+            feed.mapper.snapshot,
+            cameras,
+            feed.frames_cast,
+        )

@@ -1,0 +1,119 @@
+"""Which objects the robot holds at each step."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+
+import mujoco
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.episodes.motion import Step
+from openral_census.episodes.options import Carry
+from openral_census.geometry.arrays import Floats, Mask
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.scenes.binding import bodies_below, body_ids
+from openral_census.scenes.loading import look_up
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.world import World
+from openral_census.truth.certified import certified_gap
+
+_PRESSED_WITHIN_M, _KEPT_WITHIN_M = 0.001, 0.005
+# The two pushes are at least 120 degrees apart.
+_OPPOSED = -0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    """The link of an arm's last joint, and all below it."""
+
+    link: str
+    touch_links: tuple[str, ...]
+    body: int
+    geoms: Mask
+
+
+class Holding:
+    """Give it each step in turn."""
+
+    def __init__(
+        self, world: World, model: CollisionModel, given: tuple[Carry, ...] | None
+    ) -> None:
+        mj, self._hands = world.model, _hands_of(world, model)
+        self._given = None if given is None else [(_object(world, c.body), c) for c in given]
+        if given and not self._hands:
+            raise InputError("--carry: the robot has no arm joint, so no hand")
+        free = mj.jnt_bodyid[mj.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]
+        roots = mj.body_rootid[mj.geom_bodyid]
+        is_object = np.isin(roots, free) & ~world.binding.robot_bodies[roots]
+        self._objects = np.where(is_object, roots, 0)
+        self._welds = mj.body_weldid[mj.geom_bodyid]
+        self._held: dict[int, Hand] = {}
+
+    def at(self, step: Step) -> dict[int, Hand]:
+        """By the object's top body."""
+        scene, held = step.scene, self._held
+        if self._given is None:
+            kept = {body: hand for body, hand in held.items() if self._is_kept(scene, body, hand)}
+            self._held = self._pinched(step.data) | kept
+        else:
+            bodies = (body for body, carry in self._given if carry.covers(step.number))
+            self._held = {body: held.get(body) or self._nearest(scene, body) for body in bodies}
+        return self._held
+
+    def _pinched(self, data: mujoco.MjData) -> dict[int, Hand]:
+        """Pressed from opposite sides by two parts of one hand that can move on each other."""
+        contacts, pushes = (
+            data.contact,
+            defaultdict[tuple[int, Hand], list[tuple[int, Floats]]](list),
+        )
+        near = (contacts.dist <= _PRESSED_WITHIN_M) & (contacts.geom.reshape(-1, 2) >= 0).all(
+            axis=1
+        )
+        for pair, frame in zip(contacts.geom[near].tolist(), contacts.frame[near], strict=True):
+            for (own, other), push in ((pair, frame[:3]), (pair[::-1], -frame[:3])):
+                for hand in self._hands if self._objects[other] else ():
+                    if hand.geoms[own]:
+                        pushes[int(self._objects[other]), hand].append((self._welds[own], push))
+        return {
+            body: hand
+            for (body, hand), found in pushes.items()
+            if any(a != b and u @ v <= _OPPOSED for (a, u), (b, v) in combinations(found, 2))
+        }
+
+    def _is_kept(self, scene: Scene, body: int, hand: Hand) -> bool:
+        """Contacts flicker in a recording, so it is let go only once the fingers have left it."""
+        held = scene.geoms.shapes.select(np.array(scene.solid_geoms_under(body)))
+        parts = (
+            np.flatnonzero(hand.geoms & (self._welds == weld))
+            for weld in set(self._welds[hand.geoms])
+        )
+        gaps = (certified_gap(scene.shapes_of(geoms.tolist()), held) for geoms in parts)
+        return sum(gap is not None and gap.lower_m <= _KEPT_WITHIN_M for gap in gaps) >= 2
+
+    def _nearest(self, scene: Scene, body: int) -> Hand:
+        at = scene.bodies.positions
+        return min(self._hands, key=lambda hand: float(np.linalg.norm(at[hand.body] - at[body])))
+
+
+def _hands_of(world: World, model: CollisionModel) -> list[Hand]:
+    tree, joints = model.kinematics, world.binding.link_joints
+    of_arms = [n for n in joints if (drive := tree.links[n].drive) and drive.joint.role == "arm"]
+    above = {link.name for name in of_arms for link in tree.lineage(name)[:-1]}
+    hands = []
+    for name in (name for name in of_arms if name not in above):
+        body = int(world.model.jnt_bodyid[joints[name]])
+        below = tuple(link for link in model.links if tree.links[name] in tree.lineage(link))
+        geoms = bodies_below(world.model, [body])[world.geoms.bodies] & world.geoms.solid
+        hands.append(Hand(name, below, body, geoms))
+    return hands
+
+
+def _object(world: World, name: str) -> int:
+    body = look_up("--carry body", name, body_ids(world.model))
+    solids = bodies_below(world.model, [body])[world.geoms.bodies] & world.geoms.solid
+    if world.binding.robot_bodies[body] or not solids.any() or not world.at().bodies.welds[body]:
+        raise InputError(
+            f"--carry {name}: expected a solid body that can move, and is not the robot's"
+        )
+    return body

@@ -1,0 +1,62 @@
+"""What `episode` is asked."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from openral_census.base.errors import InputError
+
+DEFAULT_RATE_HZ, DEFAULT_SENSOR_RATE_HZ, DEFAULT_DURATION_S = 20.0, 10.0, 3.0
+NOTHING = "none"
+
+_CARRY = re.compile(r"(.+?)(?::(\d{1,9})-(\d{1,9})?)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Carry:
+    """A body that is carried at these steps, whatever the gripper does."""
+
+    body: str
+    first: int
+    last: int | None
+
+    def covers(self, step: int) -> bool:
+        return self.first <= step and (self.last is None or step <= self.last)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeOptions:
+    trajectory: Path | None = None
+    rate_hz: float | None = None
+    """Of the steps. If None, the states' own times, or else the default."""
+    sensor_rate_hz: float = DEFAULT_SENSOR_RATE_HZ
+    duration_s: float | None = None
+    """Of physics."""
+    carry: tuple[Carry, ...] | None = None
+    """If None, whatever the gripper holds."""
+    place: str | None = None
+
+    def __post_init__(self) -> None:
+        for flag, value in (
+            ("--rate", self.rate_hz),
+            ("--sensor-rate", self.sensor_rate_hz),
+            ("--duration", self.duration_s),
+        ):
+            if value is not None and not (0 < value < math.inf):
+                raise InputError(f"{flag} {value:g}: expected a positive number")
+        if self.trajectory and self.duration_s:
+            raise InputError("--duration is for physics; a trajectory runs to its end")
+
+
+def parse_carry(arguments: list[str]) -> tuple[Carry, ...] | None:
+    """Each is `BODY`, `BODY:FIRST-` or `BODY:FIRST-LAST`. A single `none` carries nothing."""
+    if arguments in ([], [NOTHING]):
+        return () if arguments else None
+    found = []
+    for text in arguments:
+        match = _CARRY.fullmatch(text)
+        if not match or (match[3] and int(match[3]) < int(match[2])):
+            raise InputError(f"--carry {text!r}: expected BODY or BODY:FIRST-LAST, in rising steps")
+        found.append(Carry(match[1], int(match[2] or 0), int(match[3]) if match[3] else None))
+    return tuple(found)

@@ -1,0 +1,113 @@
+"""A whole episode as one record: its gravest step in full, and a figure for every other."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from dataclasses import replace
+
+from openral_census.base.errors import CensusError, InputError, describe
+from openral_census.census.assessment import Assessment, assess
+from openral_census.census.setup import Setup
+from openral_census.episodes.checking import Checked, check_steps
+from openral_census.episodes.motion import source_of
+from openral_census.episodes.options import EpisodeOptions
+from openral_census.kernel.map import LIVE
+from openral_census.mapping.mapper import capture_of
+from openral_census.records.course import Course, Span
+from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
+
+_GRAVEST_FIRST = ("stop", "contact", "unknown", "clear")
+_ADVISORIES_TO_LATCH = 4
+
+
+def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[Assessment, Course]:
+    """The assessment is of the first stop or, with none, of the gravest step.
+
+    Raises:
+        InputError: It cannot be followed to its end, and had no stop or contact by then.
+    """
+    world, log = load_world(state, setup.robot), _Log()
+    with collecting_warnings() as warnings:
+        try:
+            for checked in check_steps(world, setup, options):
+                log.add(checked)
+        except CensusError as error:
+            problem = f"step {len(log.times_s)}: {describe(error)}"
+            if log.gravest is None or log.gravest.verdict.outcome not in ("stop", "contact"):
+                raise InputError(problem) from error
+            warnings.append(f"the episode ends early, at {problem}")
+    assert log.gravest is not None
+    step = log.gravest
+    warnings += [
+        f"steps {span.first}-{span.last} have no verdict, so the kernel may stop sooner"
+        for span in log.verdicts
+        if span.name == "unknown" and span.first < step.number
+    ][:1]
+    warnings += [
+        f"--carry {carry.body}: the episode ends before step {carry.first}"
+        for carry in options.carry or ()
+        if carry.first >= len(log.times_s)
+    ]
+    live = replace(step.verdict.maps[LIVE].map, capture=capture_of(step.octree, setup.profile.map))
+    assessment = assess(step.scene, step.scene.joint_positions, {LIVE: live}, step.setup)
+    course = Course(
+        source=source_of(state, options),
+        steps=len(log.times_s),
+        step=step.number,
+        time_s=step.time_s,
+        latching_step=log.latching_step,
+        depth_frames=log.depth_frames,
+        verdicts=tuple(log.verdicts),
+        carried=tuple(log.carried),
+        times_s=tuple(log.times_s),
+        clearance_m=tuple(None if math.isnan(each) else each for each in log.clearance_m),
+    )
+    every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
+    return replace(assessment, warnings=every, cameras=step.cameras), course
+
+
+def gravity(checked: Checked) -> tuple[int, float]:
+    """Less is graver. Among clear steps the nearest counts, and among others the first."""
+    outcome, minima = checked.verdict.outcome, checked.verdict.minima_on(LIVE)
+    clearance_m = minima.clearance_m if minima and outcome == "clear" else 0.0
+    return _GRAVEST_FIRST.index(outcome), math.inf if clearance_m is None else clearance_m
+
+
+class _Log:
+    """It keeps one step whole, so that its size hardly grows with the episode's."""
+
+    def __init__(self) -> None:
+        self.gravest: Checked | None = None
+        self.times_s, self.clearance_m = array("d"), array("d")
+        self.verdicts: list[Span] = []
+        self.carried: list[Span] = []
+        self.latching_step: int | None = None
+        self.depth_frames = self._advisories = 0
+
+    def add(self, checked: Checked) -> None:
+        verdict, minima = checked.verdict, checked.verdict.minima_on(LIVE)
+        if self.gravest is None or gravity(checked) < gravity(self.gravest):
+            self.gravest = checked
+        clearance_m = minima.clearance_m if minima else None
+        self.times_s.append(checked.time_s)
+        self.clearance_m.append(math.nan if clearance_m is None else clearance_m)
+        self.depth_frames = checked.depth_frames
+        _extend(self.verdicts, [verdict.outcome], checked.number)
+        _extend(self.carried, (each.object_id for each in verdict.payloads), checked.number)
+
+        is_advisory = bool(minima and minima.is_advisory and not verdict.stops_itself)
+        self._advisories = self._advisories + 1 if is_advisory else 0
+        latches = verdict.outcome == "stop" and self._advisories in (0, _ADVISORIES_TO_LATCH)
+        if latches and self.latching_step is None:
+            self.latching_step = checked.number
+
+
+def _extend(spans: list[Span], names: Iterable[str], step: int) -> None:
+    for name in names:
+        at = next((n for n in reversed(range(len(spans))) if spans[n].name == name), None)
+        if at is not None and spans[at].last == step - 1:
+            spans[at] = replace(spans[at], last=step)
+        else:
+            spans.append(Span(name, step, step))

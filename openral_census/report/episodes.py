@@ -1,0 +1,96 @@
+"""What `episode` found: how many stop, on what, and what would let them through."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from openral_census.base.tables import NOT_MEASURED, Table, counted
+from openral_census.records.course import Course, Span
+from openral_census.records.run_folder import Run
+from openral_census.records.run_record import RunRecord
+from openral_census.report.blocks import Block
+
+
+def headline(run: Run) -> str:
+    records, verdicts = run.records, Counter(record.verdict for record in run.records)
+    kind = "demonstration" if all(record.demo for record in records) else "episode"
+    sentences = [f"The kernel stops {verdicts['stop']} of {counted(len(records), kind)}"]
+    sentences[0] += f" ({verdicts['stop'] / len(records):.0%})." if records else "."
+    if by_link := stops_by_link(records):
+        sentences.append(
+            f"First stops: {', '.join(f'{n} on {link}' for link, n in by_link.items())}."
+        )
+    if verdicts["contact"]:
+        sentences.append(f"In {verdicts['contact']} more, a link touches something that it misses.")
+    if verdicts["unknown"]:
+        sentences.append(f"No verdict for {verdicts['unknown']}, which may stop too.")
+    if missing := len(run.inputs.states) - len(records):
+        sentences.append(f"The run is unfinished: {missing} not yet followed.")
+    return " ".join(sentences)
+
+
+def stopping_link(record: RunRecord) -> str | None:
+    """The one that the kernel reports."""
+    if record.self_stop and record.self_stop.pair:
+        return " against ".join(record.self_stop.pair)
+    pair = record.live.kernel_pair if record.live and record.stops else None
+    return pair.link if pair else None
+
+
+def stops_by_link(records: Sequence[RunRecord]) -> dict[str, int]:
+    return dict(Counter(filter(None, map(stopping_link, records))).most_common())
+
+
+def alternatives(records: Sequence[RunRecord]) -> dict[str, dict[str, int]]:
+    """By alternative, how many of the stopped episodes get each verdict."""
+    found: dict[str, dict[str, int]] = {}
+    for each in (each for r in records if r.course for each in r.course.alternatives):
+        counts = found.setdefault(
+            each.name, dict.fromkeys(("clear", "stop", "contact", "unknown"), 0)
+        )
+        counts[each.verdict] += 1
+    return found
+
+
+def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
+    followed = [(record, record.course) for record in records if record.course]
+    if not followed:
+        return
+    columns = (
+        "episode",
+        "verdict",
+        "steps",
+        "at step",
+        "time (s)",
+        "on",
+        "class",
+        "cause",
+        "carried",
+    )
+    yield Table(columns, [_row(*each) for each in followed])
+    yield "Each is shown at its first stop or, with none, at its gravest or nearest step."
+    if tried := alternatives(records):
+        yield "The stopped episodes again, each from its start and with a map of its own:"
+        rows = [(name, *counts.values()) for name, counts in tried.items()]
+        yield Table(("under", "let through", "still stop", "contact", "unknown"), rows)
+
+
+def _row(record: RunRecord, course: Course) -> tuple[object, ...]:
+    link = stopping_link(record)
+    own = record.links.get(link or "")
+    found = record.self_stop.classification if record.self_stop else own and own.live_classification
+    is_advisory = record.stops and course.latching_step != course.step
+    return (
+        record.label,
+        record.verdict + " (advisory)" * is_advisory,
+        course.steps,
+        course.step,
+        f"{course.time_s:.2f}",
+        link or NOT_MEASURED,
+        found or NOT_MEASURED,
+        (own and own.cause) or NOT_MEASURED,
+        ", ".join(map(_span, course.carried)) or "nothing",
+    )
+
+
+def _span(span: Span) -> str:
+    return f"{span.name} {span.first}-{span.last}"

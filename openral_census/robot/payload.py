@@ -1,0 +1,110 @@
+"""A carried object as the kernel is told of it. These are plain values, to compare and to store."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from openral_census.geometry.arrays import Vector, as_vector
+from openral_census.geometry.pose import PlainPose
+from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.robot.shapes import DOP_AXES, LinkShape, TightGeometry
+
+PREFIX = "attached:"
+MAX_OBJECTS, MAX_PRIMITIVES, MAX_TOUCH_LINKS = 8, 16, 32
+MAX_PATCH_RADIUS_M, MAX_SUPPORT_PENETRATION_M = 0.5, 0.01
+_MAX_REGION_HALF_EXTENT_M, _MAX_REGION_VOLUME_M3 = 1.5, 8.0
+
+_Length = Annotated[float, Field(ge=0, le=1000)]
+_DopBounds = Annotated[tuple[float, ...], Field(min_length=len(DOP_AXES), max_length=len(DOP_AXES))]
+
+
+@dataclass(frozen=True)
+class Primitive:
+    kind: Literal["box", "capsule"]
+    size_m: tuple[_Length, _Length, _Length]
+    """A box's half-extents, or a capsule's radius, half-length and 0."""
+    pose: PlainPose
+    dop_m: tuple[_DopBounds, _DopBounds] | None = None
+    """A box's lower and upper bounds on each axis of the 26-DOP."""
+    hull_m: tuple[Vector, ...] = ()
+
+    @staticmethod
+    def of(each: LinkShape) -> "Primitive":
+        plain = Primitive(
+            "box" if each.shape.kind == Kind.BOX else "capsule",
+            as_vector(each.shape.size),
+            PlainPose.of(each.link_from_shape),
+        )
+        if (tight := each.tight) is None:
+            return plain
+        return replace(
+            plain,
+            dop_m=(tuple(tight.lower_m.tolist()), tuple(tight.upper_m.tolist())),
+            hull_m=tuple(map(as_vector, tight.hull.vertices)) if tight.hull else (),
+        )
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(Kind[self.kind.upper()], np.array(self.size_m, float), self.pose.restore())
+
+    @cached_property
+    def tight(self) -> TightGeometry | None:
+        if self.dop_m is None:
+            return None
+        hull = Mesh.hull_of(np.array(self.hull_m, float)) if self.hull_m else None
+        return TightGeometry(np.array(self.dop_m[0], float), np.array(self.dop_m[1], float), hull)
+
+
+@dataclass(frozen=True)
+class Support:
+    """The surface that the object rests on, in the object's frame."""
+
+    name: str
+    point_m: Vector
+    normal: Vector
+    """A unit vector, from the surface into the object."""
+    patch_radius_m: float
+    max_penetration_m: float
+    stamp_ns: int
+
+
+@dataclass(frozen=True)
+class PlaceRegion:
+    """Where the object has been declared to go, in the base frame."""
+
+    target: str
+    box: Primitive
+    geometry: tuple[Primitive, ...] = ()
+
+    @property
+    def is_accepted(self) -> bool:
+        """The kernel refuses a region that is more than one receptacle."""
+        half_m = self.box.size_m
+        is_small = max(half_m) <= _MAX_REGION_HALF_EXTENT_M
+        return is_small and 0 < 8 * float(np.prod(half_m)) <= _MAX_REGION_VOLUME_M3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Payload:
+    object_id: str
+    link: str
+    touch_links: tuple[str, ...]
+    link_from_object: PlainPose
+    primitives: Annotated[tuple[Primitive, ...], Field(min_length=1)]
+    """In the object's frame."""
+    support: Support | None = None
+    place: PlaceRegion | None = None
+    residue: tuple[int, ...] = ()
+    """The cells that were deep inside it when it was attached, and still are in it."""
+
+    @property
+    def name(self) -> str:
+        """As the kernel reports it. The collision model has it as a link of this name."""
+        return PREFIX + self.object_id
+
+    @property
+    def shapes(self) -> list[LinkShape]:
+        return [LinkShape(self.name, each.shape, each.tight) for each in self.primitives]
