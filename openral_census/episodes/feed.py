@@ -5,7 +5,8 @@ from dataclasses import replace
 from openral_census.census.setup import Setup
 from openral_census.kernel.map import Map
 from openral_census.mapping.camera import DepthFrame, capture_frames, depth_cameras
-from openral_census.mapping.mapper import Mapper, frames_to_saturate
+from openral_census.mapping.mapper import Mapper
+from openral_census.mapping.settled import frames_to_saturate
 from openral_census.scenes.scene import Scene
 
 # So that 0.3 s at 10 Hz is the third frame, however the two round.
@@ -17,7 +18,7 @@ class MapFeed:
 
     def __init__(self, setup: Setup, rate_hz: float) -> None:
         self._setup, self._rate_hz = setup, rate_hz
-        self.mapper = Mapper(setup.profile)
+        self.mapper = Mapper(setup.profile, is_long=True)
         self.frames: list[DepthFrame] = []
         self.frames_cast = 0
         self._last_frame = -setup.profile.map.frames

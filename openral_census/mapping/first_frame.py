@@ -16,6 +16,7 @@ from openral_census.geometry.arrays import Floats, Ints, compiled
 _UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
 _DEPTH = 16
 _ORIGIN_KEY = 1 << (_DEPTH - 1)
+_BLOCK_CELLS = 16
 _MOST_CELLS = 64_000_000
 
 Codes = NDArray[np.uint8]
@@ -26,16 +27,9 @@ def first_frame_tree(
     points: Floats, origin: Floats, resolution_m: float, max_range_m: float
 ) -> tuple[bytes, int] | None:
     """The file's body and its count of nodes; None for a frame that only OctoMap should take."""
-    start = origin.astype(np.float32)
-    ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
-    if not hits.any():
+    if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
         return None
-    spanned = np.array([ends.min(axis=0), ends.max(axis=0), start], np.float64) / resolution_m
-    # Padded, since rounding can take a ray one cell past its end.
-    lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
-    highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
-    if np.prod(highest - lowest) > _MOST_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
-        return None
+    ends, hits, start, lowest, highest = rays
 
     # Each level holds whole families of eight, and all lie end to end in one array.
     levels = np.arange(_DEPTH + 1)[:, None]
@@ -48,6 +42,41 @@ def first_frame_tree(
     body = np.empty(2 * inner_nodes, np.uint8)
     nodes = _write_depth_first(codes, corners, sizes, starts, body)
     return body.tobytes(), nodes
+
+
+def frame_updates(
+    points: Floats, origin: Floats, resolution_m: float, max_range_m: float
+) -> tuple[Ints, NDArray[np.int8]] | None:
+    """A box's least cell and, by [x, y, z] in it, +1 for a hit, -1 for a miss and else 0.
+
+    The box is of whole blocks, so that it is the same for frames that differ by little.
+    """
+    if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
+        return None
+    ends, hits, start, lowest, highest = rays
+    corner = lowest & ~(_BLOCK_CELLS - 1)
+    size = (highest | (_BLOCK_CELLS - 1)) - corner + 1
+    codes = np.zeros(size.prod(), np.uint8)
+    _trace(ends, hits, start, resolution_m, corner, size, codes)
+    signs = (codes == _OCCUPIED).view(np.int8) - (codes == _FREE).view(np.int8)
+    return corner - _ORIGIN_KEY, signs.reshape(size)
+
+
+def _rays_of(
+    points: Floats, origin: Floats, resolution_m: float, max_range_m: float
+) -> tuple[Singles, NDArray[np.bool_], Singles, Ints, Ints] | None:
+    """Their ends, which of them hit, their start, and the least and greatest keys."""
+    start = origin.astype(np.float32)
+    ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
+    if not hits.any():
+        return None
+    spanned = np.array([ends.min(axis=0), ends.max(axis=0), start], np.float64) / resolution_m
+    # Padded, since rounding can take a ray one cell past its end.
+    lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
+    highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
+    if np.prod(highest - lowest) > _MOST_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
+        return None
+    return ends, hits, start, lowest, highest
 
 
 @compiled

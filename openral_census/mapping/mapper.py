@@ -1,6 +1,5 @@
 """The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from openral_census.mapping.camera import Cloud
 from openral_census.mapping.first_frame import first_frame_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
+from openral_census.mapping.settled import SettledCells
 
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
 _LIMIT_SLACK_M = 1e-4
@@ -29,9 +29,12 @@ class Mapper:
     """Starts empty; each cloud updates a cell once, a hit beating a miss.
 
     The octree's origin is at `origin_m` in `odom`, and a capture is in the octree's frame.
+    With `is_long`, it spends some memory to insert many similar frames quickly.
     """
 
-    def __init__(self, profile: Profile, origin_m: Floats | None = None) -> None:
+    def __init__(
+        self, profile: Profile, origin_m: Floats | None = None, *, is_long: bool = False
+    ) -> None:
         self._profile, settings = profile, profile.map
         self._origin_m = np.zeros(3) if origin_m is None else origin_m
         self._tree = octomap.OcTree(settings.resolution_m)
@@ -43,6 +46,7 @@ class Mapper:
         self._newest: dict[str, Cloud] = {}
         # A first cloud is held back, since there is a shortcut if it stays the only one.
         self._held: Cloud | None = None
+        self._settled = SettledCells(settings) if is_long else None
         self._now: tuple[bytes, Leaves] | None = None
 
     @property
@@ -58,7 +62,7 @@ class Mapper:
         self._now = None
         self._insert_held()
         if self._newest:
-            self._tree.insertPointCloud(*self._rays(cloud))
+            self._update(cloud)
         else:
             self._held = cloud
         self._newest[cloud.camera] = cloud
@@ -87,7 +91,16 @@ class Mapper:
     def _insert_held(self) -> None:
         held, self._held = self._held, None
         if held is not None:
-            self._tree.insertPointCloud(*self._rays(held))
+            self._update(held)
+
+    def _update(self, cloud: Cloud) -> None:
+        rays = self._rays(cloud)
+        if (changes := self._settled.changes(*rays) if self._settled else None) is None:
+            self._tree.insertPointCloud(*rays)
+            return
+        centres, hits = changes
+        self._tree.updateNodes(centres[hits], True)
+        self._tree.updateNodes(centres[~hits], False)
 
     def _first_frame_capture(self) -> bytes | None:
         settings = self._profile.map
@@ -168,15 +181,6 @@ def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
     tree.setClampingThresMin(settings.clamp_min)
     tree.setClampingThresMax(settings.clamp_max)
     return bytes(tree.writeBinary())
-
-
-def frames_to_saturate(settings: MapSettings) -> int:
-    """After this many equal frames, another changes no cell."""
-    low, high, hit, miss = (
-        math.log(p / (1 - p))
-        for p in (settings.clamp_min, settings.clamp_max, settings.hit, settings.miss)
-    )
-    return math.ceil((high - low) / min(hit, -miss)) + 1
 
 
 def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:
