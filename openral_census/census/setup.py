@@ -103,7 +103,8 @@ class Setup:
         return judge(self.model, positions, maps, self.profile.kernel, findings)
 
     def inspect(self, scene: Scene) -> Inspection:
-        return inspect_scene(scene, self.model.unladen, self.cell_m)
+        is_derived = self.robot.is_derived_from_a_scene
+        return inspect_scene(scene, self.model.unladen, self.cell_m, must_contain=is_derived)
 
 
 def is_auto(robot: str | Path | None) -> bool:
@@ -155,5 +156,8 @@ def _derive_from_any(states: list[State], root: str | None, camera: str | None) 
         except InputError:
             return False
 
+    # The first row, whichever are asked for, since the pose chooses the camera.
+    if states[0].rows:
+        states = [replace(states[0], layout=1), *states]
     first = next(filter(loads, states), states[0]) if states[1:] else states[0]
     return derive_from_state(first, root=root, camera=camera)

@@ -46,7 +46,8 @@ def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
             "expected MuJoCo's own MjModel and MjData; in robosuite they are env.sim.model._model "
             "and env.sim.data._data, and in dm_control physics.model.ptr and physics.data.ptr"
         )
-    if data.model is not model and data.model.names != model.names:
+    sizes = ((each.names, each.nq, each.nmocap) for each in (model, data.model))
+    if len(set(sizes)) > 1:
         raise InputError("the data is of another model; a hard reset makes both anew")
     own = mujoco.MjData(model)
     own.qpos, own.mocap_pos, own.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat

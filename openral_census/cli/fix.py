@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
 from openral_census.records.repair import DEFAULT_TARGET, FixOptions, Move, Repair
@@ -124,27 +125,41 @@ def _fix_each(
     from openral_census.repair.saving import save_states
     from openral_census.report.repair import overview
 
-    repairs = {}
+    repairs, errors = {}, {}
     with progress_bar(0, len(states)) as advance:
         for state in states:
-            repairs[state] = fix_state(state, setup, asked)
+            try:
+                repairs[state] = fix_state(state, setup, asked)
+            except InputError as error:
+                errors[state] = str(error)
             advance()
+    if not repairs:
+        raise InputError(errors[states[0]])
     for warning in dict.fromkeys(w for repair in repairs.values() for w in repair.warnings):
         complain(f"warning: {warning}")
+    for state, repair in repairs.items():
+        complain_of_each(
+            f"{state.label}: {note}" for note in (repair.chosen.notes if repair.chosen else ())
+        )
     starts = {state: repair.accepted for state, repair in repairs.items() if repair.accepted}
     for state in (state for state in states if state not in starts):
-        complain(f"left as it was: {state.label}: {repairs[state].reason}")
+        complain(f"left as it was: {state.label}: {errors.get(state) or repairs[state].reason}")
     if write and starts:
         save_states(starts, write)
     if write:
         complain(f"wrote {write}" if starts else f"{write} is not written")
     if as_json:
         each = [_as_plain(repair) | {"keyframe": s.keyframe} for s, repair in repairs.items()]
-        print(json.dumps({"states": each}, allow_nan=False))
+        failed = [
+            {"layout": s.layout, "keyframe": s.keyframe, "message": m} for s, m in errors.items()
+        ]
+        print(json.dumps({"states": each, "errors": failed}, allow_nan=False))
     else:
         table = overview({state.label: repair for state, repair in repairs.items()})
         show_table(table.columns, table.rows)
         say("Fix one state for its answers in full.")
+    if errors:
+        return options.NO_VERDICT
     return max(_EXIT_CODES.get(repair.status, options.DONE) for repair in repairs.values())
 
 

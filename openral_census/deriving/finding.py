@@ -41,6 +41,8 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
         return Found(list(depths), "the only tree of hinges and slides", [])
 
     enough = min(_JOINTS_OF_AN_ARM, max(depths[top] for top in actuated))
+    if enough < _JOINTS_OF_AN_ARM <= max(depths.values()):
+        raise _ambiguous(model, "the longest chain of joints has no actuator", depths)
     arms = [top for top in actuated if depths[top] >= enough]
     if len(arms) > 1 and (enough == 1 or not all(_stands_still(model, top) for top in arms)):
         raise _ambiguous(model, "actuators drive several things that may be the robot", arms)

@@ -25,6 +25,7 @@ from openral_census.scenes.sources.rows import (
     fitted,
     read_rows,
     row_of,
+    warnings_of,
 )
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World
@@ -68,7 +69,8 @@ def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
 def steps_of(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Step]:
     if source_of(world.state, options) == "physics":
         return _simulated(world, setup, options)
-    return _recorded(world, options)
+    warnings = (*world.warnings, *warnings_of(options.trajectory))
+    return _recorded(replace(world, warnings=warnings), options)
 
 
 def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:

@@ -7,12 +7,20 @@ import numpy as np
 
 
 def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
-    """Weighted sums of the places and sizes of all that is solid."""
+    """Weighted sums of the places, turns and sizes of all that is solid."""
     data = copy.copy(data)
     mujoco.mj_kinematics(model, data)
-    solid = (model.geom_contype | model.geom_conaffinity) != 0
-    sizes = model.geom_size * (model.geom_dataid < 0)[:, None]
-    values = np.hstack([data.geom_xpos, data.xmat[model.geom_bodyid], sizes])[solid].ravel()
+    rows = []
+    for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity):
+        turn, mesh = data.geom_xmat[geom].reshape(3, 3), model.geom_dataid[geom]
+        figures = [data.geom_xpos[geom], turn, model.geom_size[geom]]
+        if int(model.geom_type[geom]) == int(mujoco.mjtGeom.mjGEOM_MESH):
+            # By its vertices, since a mesh's own frame differs between versions of MuJoCo.
+            own = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            points = own @ turn.T + data.geom_xpos[geom]
+            figures = [points.min(axis=0), points.max(axis=0), data.xmat[model.geom_bodyid[geom]]]
+        rows += [np.ravel(each) for each in figures]
+    values = np.concatenate([[], *rows])
     return np.array([np.sum(values * np.cos(k * np.arange(values.size))) for k in (1, 2, 3, 4)])
 
 

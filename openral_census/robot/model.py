@@ -54,6 +54,10 @@ class Robot:
     def kinematics(self) -> Kinematics:
         return self.model.kinematics
 
+    @property
+    def is_derived_from_a_scene(self) -> bool:
+        return self.model_source == "derived" and bool(self.simulation.root_bodies)
+
     @cached_property
     def posed_joints(self) -> tuple[Joint, ...]:
         """What a list of positions gives: the arm's joints, and any gripper that moves a shape."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,6 +113,7 @@ class Store:
 def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
     """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
     with locked_folder(folder):
+        _spare_users_files(folder, plan)
         if overwrite:
             _remove_run(folder, plan)
         finished = {} if overwrite else finished_records(folder, plan)
@@ -121,17 +123,38 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
         yield Store(folder, plan, finished)
 
 
+def _corrected_files(folder: Path, inputs: Inputs) -> set[Path]:
+    names = (fixed_states_path(state) for state in inputs.states if inputs.fix)
+    return {folder / name for name in names if name}
+
+
+def _written_beside_records(folder: Path) -> set[Path]:
+    """By the run that is there, if there is one."""
+    files: set[Path] = set()
+    with suppress(InputError):
+        files = _corrected_files(folder, read_inputs(folder))
+        if any(
+            record.collision_model == "derived" for record, _ in islice(read_records(folder), 1)
+        ):
+            files.add(folder / DERIVED_ROBOT)
+    return files
+
+
+def _spare_users_files(folder: Path, plan: Plan) -> None:
+    inputs = {state.rows for state in plan.states}
+    for file in filter(Path.exists, _corrected_files(folder, plan.inputs)):
+        if file.resolve() in inputs or file not in _written_beside_records(folder):
+            raise InputError(f"{file}: --fix would replace it; choose another --out")
+
+
 def _remove_run(folder: Path, plan: Plan) -> None:
     """Only what the earlier run wrote, and only if the new one can measure something."""
     if (folder / RECORDS).exists():
         _require_a_loadable_state(plan)
-    with suppress(InputError):
-        earlier = read_inputs(folder)
-        corrected = {fixed_states_path(state) for state in earlier.states if earlier.fix}
-        inputs = {state.rows for state in plan.states}
-        for file in (folder / name for name in corrected if name):
-            if file.resolve() not in inputs:
-                file.unlink(missing_ok=True)
+    inputs = {plan.setup.robot.source.resolve(), *(state.rows for state in plan.states)}
+    for file in _written_beside_records(folder):
+        if file.resolve() not in inputs:
+            file.unlink(missing_ok=True)
     with suppress(InputError):
         written = {name for record, _ in read_records(folder) for name in record.files}
         for file in [*folder.glob(f"{CAPTURES}/*/*.bt"), *folder.glob(f"{VIEWS}/*/*.json.gz")]:

@@ -14,6 +14,7 @@ from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.link_geoms import find_link_geoms
 from openral_census.scenes.loading import look_up
 
+ANOTHER_ROBOT = "its robot is not the one that was derived, so check it by itself with --robot auto"
 _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
@@ -48,6 +49,8 @@ def bind_robot(
         link_joints = _bind_joints(model, robot)
         bodies, inferred = _bind_bodies(model, robot, link_joints, names)
     except InputError as error:
+        if robot.is_derived_from_a_scene:
+            raise InputError(f"{ANOTHER_ROBOT}: {error}") from error
         if not robot.is_default:
             raise
         raise InputError(

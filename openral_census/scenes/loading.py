@@ -26,7 +26,9 @@ def look_up(what: str, name: str, ids: Mapping[str, int]) -> int:
 
 def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
     """By name, or else by number."""
-    return {model.key(index).name or str(index): index for index in range(model.nkey)}
+    names = [model.key(index).name for index in range(model.nkey)]
+    # A keyframe may be named as another's number.
+    return {name or "#" * (str(n) in names) + str(n): n for n, name in enumerate(names)}
 
 
 def reset_data(

@@ -30,6 +30,8 @@ class State(StateId):
             return f"{self.file} with row {self.layout - 1} of {self.rows}"
         if self.demo:
             return f"{self.file}, {self.demo}"
+        if self.file and self.keyframe:
+            return f"{self.file}, keyframe {self.keyframe}"
         return str(self.file) if self.file else self.label
 
     @property

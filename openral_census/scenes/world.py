@@ -29,7 +29,7 @@ from openral_census.scenes.geoms import Geoms, read_flexes
 from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
 from openral_census.scenes.recent import compiled_model, geoms_of
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
-from openral_census.scenes.sources.rows import OF_THE_MODEL, apply_row, fitted
+from openral_census.scenes.sources.rows import OF_THE_MODEL, apply_row, fitted, warnings_of
 from openral_census.scenes.sources.snapshot import start_row
 from openral_census.scenes.state import State
 
@@ -222,7 +222,7 @@ def load_world(state: State, robot: Robot | None = None) -> World:
         if any(name in row for name in OF_THE_MODEL):
             apply_row(row, OF_THE_MODEL, model := copy.copy(model))
         start = reset_data(model, state.keyframe, row, warnings)
-    world = world_of(state, model, start, [*of_compiling, *warnings])
+    world = world_of(state, model, start, [*of_compiling, *warnings, *warnings_of(state.rows)])
     return world.with_robot(robot) if robot else world
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from openral_census.geometry.arrays import as_vector
-from openral_census.geometry.convex import separate
+from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.kernel.checks.joints import beyond_limits
@@ -20,6 +20,7 @@ _MOST_TURN_RAD = math.radians(2)
 # A link's geom that is over this wide, and this many times its shapes, is not in metres.
 _WIDEST_M, _MOST_TIMES_ITS_SHAPES = 3.0, 10
 _WIDEST_OTHER_MESH_M = 30.0
+_MOST_BEYOND_DERIVED_M = 0.002
 _MISFIT = "the robot does not fit the scene"
 _UNIT_ADVICE = 'if its mesh is in millimetres, give it scale="0.001 0.001 0.001"'
 
@@ -48,6 +49,33 @@ def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
             problem = f"{each.link}: its shape is {gap_m * 1000:.0f} mm from the link's geometry"
             return replace(fit, misfit=f"{_MISFIT}: {problem}")
     return fit
+
+
+def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
+    """For a model that was derived to contain a robot: how the scene's robot differs from that."""
+    geoms, placed = (
+        scene.binding.link_geoms,
+        model.placed(scene.joint_positions, scene.odom_from_base),
+    )
+    for link in model.links:
+        if link not in geoms:
+            return f"it has no {link}"
+        own = np.array([tight_bounds(each.at(pose)) for each, pose in placed if each.link == link])
+        true = np.array([tight_bounds(shape) for shape in scene.shapes_of(geoms[link])])
+        beyond_m = max(
+            (own.min(axis=(0, 1)) - true.min(axis=(0, 1))).max(),
+            (true.max(axis=(0, 1)) - own.max(axis=(0, 1))).max(),
+        )
+        if beyond_m > _MOST_BEYOND_DERIVED_M:
+            return f"its {link} stands {beyond_m * 1000:.0f} mm out of that one's shapes"
+    on_arms = scene.bodies.under([scene.binding.link_bodies[link] for link in model.moving_links])
+    uncovered = scene.geoms.solid & on_arms[scene.geoms.bodies] & ~scene.carried_geoms
+    uncovered[[geom for own in geoms.values() for geom in own]] = False
+    return (
+        f"that one has no shape for {scene.body_name_of(int(uncovered.argmax()))}"
+        if uncovered.any()
+        else None
+    )
 
 
 def check_axes(scene: Scene, model: CollisionModel, within_m: float) -> Fit:

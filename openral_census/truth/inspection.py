@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from openral_census.kernel.checks.joints import why_unusable
 from openral_census.kernel.verdict import Findings
 from openral_census.robot.collision_model import CollisionModel
+from openral_census.scenes.binding import ANOTHER_ROBOT
 from openral_census.scenes.scene import Scene
 from openral_census.truth.contacts import Contacts, find_contacts
-from openral_census.truth.fit import Fit, check_fit
+from openral_census.truth.fit import Fit, check_fit, why_another_robot
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,14 @@ class Inspection:
     """None where the robot cannot be judged."""
 
 
-def inspect_scene(scene: Scene, model: CollisionModel, cell_m: float) -> Inspection:
+def inspect_scene(
+    scene: Scene, model: CollisionModel, cell_m: float, *, must_contain: bool
+) -> Inspection:
+    """`must_contain` is for a model that was derived from a scene, to hold all of its robot."""
     unusable = why_unusable(model, scene.joint_positions)
     fit = Fit(unusable) if unusable else check_fit(scene, model, cell_m)
+    if must_contain and not fit.misfit and (difference := why_another_robot(scene, model)):
+        fit = Fit(f"{ANOTHER_ROBOT}: {difference}")
     if fit.misfit:
         return Inspection(Findings(misfit=fit.misfit), fit, None)
     contacts = find_contacts(scene, model)

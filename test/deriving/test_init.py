@@ -41,11 +41,11 @@ def test_records_and_reports_say_that_the_robot_is_derived_until_that_is_removed
     assert not record["warnings"]
 
 
-def test_only_the_default_robot_brings_the_advice_of_auto(command, refusal, scene):
+def test_a_scene_of_another_robot_brings_the_advice_of_auto(command, refusal, scene):
     assert "pass --robot auto" in refusal("check", scene)
     command("init", scene, "--write", "arm.yaml")
     scene.write_text(mjcf(arm("other")))
-    assert "auto" not in refusal("check", scene.name, "--robot", "arm.yaml")
+    assert "not the one that was derived" in refusal("check", scene.name, "--robot", "arm.yaml")
 
 
 @pytest.mark.parametrize(

@@ -88,3 +88,19 @@ def test_the_report_of_a_released_record_is_guarded_too():
     apply(code, world.model, world.start)
     for name, position in record.fix.accepted.joint_positions.items():
         assert world.start.joint(name).qpos == position
+
+
+@pytest.mark.parametrize("change", [('euler="0 0 0"', 'euler="0 0 90"'), ('"1 1 1"', '"2 2 2"')])
+def test_a_geom_that_is_turned_or_a_mesh_that_is_scaled_is_another_state(tmp_path, change):
+    corners = "1 1 1 1 -1 -1 -1 1 -1 -1 -1 1".replace("1", "0.1")
+    text = mjcf(
+        '<geom type="box" pos="2 0 0" size=".1 .3 .1" euler="0 0 0"/><geom type="mesh" mesh="m" pos="3 0 0"/>'
+    )
+    text = text.replace(
+        "<worldbody>",
+        f'<asset><mesh name="m" scale="1 1 1" vertex="{corners}"/></asset><worldbody>',
+    )
+    (tmp_path / "a.xml").write_text(text)
+    code = snippet(fix_of(load_world(State("rig", 1, file=tmp_path / "a.xml")), "swivel", 0.5))
+    for other, check in ((text, apply), (text.replace(*change), assert_refused)):
+        check(code, model := mujoco.MjModel.from_xml_string(other), mujoco.MjData(model))

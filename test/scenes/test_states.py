@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 from openral_census import InputError, check_scene, run_census
-from openral_census.base.errors import CensusWarning
 from openral_census.scenes import recent
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
-from support.arm import AJAR, JOINTS, TABLE, arm_manifest, arm_mjcf, write_arm
+from support.arm import AJAR, JOINTS, ROD, TABLE, arm_manifest, arm_mjcf, write_arm
 from support.cluster import cluster
 from support.commands import census, read_records
 from support.rig import write_yaml
@@ -107,8 +106,8 @@ def test_a_row_that_moves_a_body_moves_it_for_itself_alone(arm, tmp_path):
     raised[model.body("table").id, 2] = 0.39
     file = tmp_path / "states.npz"
     np.savez(file, qpos=ROWS[[0, 0]], body_pos=[raised, model.body_pos], seed=[1, 2])
-    with pytest.warns(CensusWarning, match="seed: not applied"):
-        records = run_census(scene, tmp_path / "out", states=file, robot=robot, jobs=1)
+    records = run_census(scene, tmp_path / "out", states=file, robot=robot, jobs=1)
+    assert any("seed: not applied" in warning for warning in records[1]["warnings"])
     assert [record["verdict"] for record in records] == ["stop", "clear"]
 
 
@@ -251,3 +250,56 @@ def test_a_cluster_gives_a_local_runs_records_of_a_derived_robot(arm, tmp_path):
 def test_real_benchmarks_get_verdicts_as_they_are(shared, tmp_path, scene, options, count):
     records = run_census(shared / "scenes" / scene, tmp_path, robot="auto", jobs=1, **options)
     assert [record["status"] for record in records] == ["ok"] * count
+
+
+@pytest.mark.parametrize(
+    ("hand", "said"),
+    [
+        (ROD + '<body name="tool"><geom size="0.05" pos="0.4 0 0"/></body>', "tool"),
+        (ROD.replace("0.3 0 0", "0.4 0 0"), "its hand stands"),
+    ],
+)
+def test_a_scene_of_another_robot_than_the_derived_one_gets_no_verdict(tmp_path, hand, said):
+    for name, rod in (("a", ROD), ("b", hand)):
+        (tmp_path / f"{name}.xml").write_text(arm_mjcf({"elbow": -1.5}, rods=(ROD, ROD, rod)))
+    first, second = run_census(tmp_path, tmp_path / "out", robot="auto", jobs=1)
+    assert (first["verdict"], second["verdict"]) == ("clear", "unknown")
+    assert "not the one that was derived" in second["reason"]
+    assert said in second["reason"]
+
+
+def test_a_mesh_is_never_taken_by_its_bare_name(demos):
+    file, assets = demos
+    (assets / "props/part.obj").unlink()
+    with pytest.raises(InputError, match="not found under"):
+        starts(file, assets=[assets])
+
+
+def test_a_run_never_writes_over_its_own_states(arm, tmp_path):
+    scene, robot, rows = arm
+    (own := tmp_path / "out/fixed/arm.npy").parent.mkdir(parents=True)
+    rows.rename(own)
+    with pytest.raises(InputError, match="--fix would replace it"):
+        run_census(scene, tmp_path / "out", states=own, robot=robot, fix=True, overwrite=True)
+    assert (np.load(own) == ROWS).all()
+
+
+def test_one_bad_row_does_not_cost_the_others_their_fixes(arm, tmp_path):
+    scene, robot, rows = arm
+    np.save(rows, [ROWS[2], [np.nan, 0, 0]])
+    done = census("fix", scene, "--robot", robot, "--states", rows, "--write", tmp_path / "f.npy")
+    assert (done.returncode, "left as it was: arm layout 2" in done.stderr) == (2, True)
+    assert (np.load(tmp_path / "f.npy")[0] != ROWS[2]).any()
+
+
+def test_a_keyframe_that_is_named_as_anothers_number_hides_none(arm):
+    keys = '<key qpos="1 0 0"/></keyframe>'
+    arm[0].write_text(arm_mjcf().replace('"reset"', '"1"').replace("</keyframe>", keys))
+    assert [start.qpos[0] for start in starts(arm[0], keyframe="all")] == [0, 1]
+
+
+def test_a_damaged_header_is_refused(arm):
+    scene, _, rows = arm
+    rows.write_bytes(rows.read_bytes().replace(b"(3, 3)", b"(3, 3("))
+    with pytest.raises(InputError, match="cannot be read as arrays"):
+        starts(scene, states_file=rows)

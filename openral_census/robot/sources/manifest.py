@@ -56,6 +56,8 @@ def _packaged_robot() -> Robot:
 
 
 def _read_robot(path: Path) -> Robot:
+    if path.suffix.lower() in (".urdf", ".xacro"):
+        raise InputError(f"{path}: is no manifest; make one with: init {path} --write robot.yaml")
     misspelt: list[str] = []
     manifest = _with_imports(read_yaml(path, Manifest, misspelt), path, ())
     hints = [f"{path}: {hint}" for hint in dict.fromkeys(misspelt)]

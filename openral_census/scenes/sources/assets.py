@@ -26,8 +26,8 @@ def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
         written = posixpath.join(folder, asset.attrib["file"].replace("\\", "/"))
         as_written = os.path.join(home, written)
         if found := (
-            _by_longest_ending(written, folders)
-            or (os.path.isfile(as_written) and as_written)
+            (os.path.isfile(as_written) and as_written)
+            or _by_longest_ending(written, folders)
             or _by_longest_ending(written, [home])
         ):
             asset.set("file", found)
@@ -41,7 +41,7 @@ def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
         raise InputError(
             f"{counted(len(missing), 'file')} of its model not found {where}, such as "
             f"{missing[0]}; give --assets DIR for each folder that has some, "
-            "such as robosuite's models/assets"
+            "such as robosuite's models/assets. A file must be in a folder of the same name"
         )
     for each in root.iter("compiler"):
         each.attrib.pop("strippath", None)
@@ -49,7 +49,10 @@ def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
 
 
 def _by_longest_ending(path: str, folders: Sequence[Path]) -> str | None:
-    """Many robots have a `link0.stl`, so as much of the path as possible must agree."""
+    """Many robots have a `link0.stl`, so its folder must agree too, and as much more as can."""
     parts = [part for part in posixpath.normpath(path).split("/") if part not in ("", "..")]
-    places = (os.path.join(folder, *parts[n:]) for n in range(len(parts)) for folder in folders)
-    return next(filter(os.path.isfile, places), None)
+    places = (Path(folder, *parts[n:]) for n in range(len(parts)) for folder in folders)
+    ending = tuple(parts[-2:])
+    return next(
+        (str(p) for p in places if p.parts[-len(ending) :] == ending and os.path.isfile(p)), None
+    )

@@ -21,9 +21,9 @@ def demo_states(file: Path) -> list[State]:
     """In the order of their numbers, as layouts from 1."""
     with _opened(file) as demos:
         names = [name for name, member in demos.items() if hasattr(member, "keys")]
+        names.sort(key=lambda name: [part.zfill(20) for part in re.split(r"(\d+)", name)])
     if not names:
         raise InputError(f"{file}: holds no demonstration")
-    names.sort(key=lambda name: [part.zfill(20) for part in re.split(r"(\d+)", name)])
     return [
         State(file.stem, layout, file=file.resolve(), demo=name)
         for layout, name in enumerate(names, 1)
@@ -69,5 +69,5 @@ def _opened(file: Path) -> Iterator[Any]:
                     f"{file}: has no group named data, as robosuite's demonstrations do"
                 )
             yield content["data"]
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"{file}: cannot be read as HDF5: {describe(error)}") from error

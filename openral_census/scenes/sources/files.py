@@ -34,6 +34,8 @@ def states_in(scene: str | Path) -> list[State]:
         return demos.demo_states(path)
     if path.suffix.lower() in (".csv", ".tsv"):
         return _indexed(path)
+    if path.suffix.lower() in (".urdf", ".xacro"):
+        raise InputError(f"{path}: is a robot and no scene; `init` makes a manifest of it")
     if not _SNAPSHOT_NAME.fullmatch(path.name):
         raise InputError(f"{path}: unknown kind of file; a scene is {_KINDS}")
     return _snapshots([path])

@@ -1,9 +1,6 @@
 """A states file: many states of one model, as `.npy` rows of qpos or as named arrays in `.npz`."""
 
 import io
-import warnings
-import zipfile
-import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +10,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.base.errors import CensusWarning, InputError, describe
+from openral_census.base.errors import InputError, describe
 from openral_census.base.files.reading import read_bytes
 from openral_census.base.tables import counted
 from openral_census.geometry.arrays import Floats
@@ -38,11 +35,13 @@ def read_rows(file: Path) -> Mapping[str, NDArray[Any]]:
 
 
 def count_rows(file: Path) -> int:
-    arrays = read_rows(file)
-    if unused := [name for name in arrays if name not in _APPLIED]:
-        said = f"{file}: {', '.join(unused)}: not applied; a state is {', '.join(_APPLIED)}"
-        warnings.warn(said, CensusWarning, 2)
-    return len(arrays["qpos"])
+    return len(read_rows(file)["qpos"])
+
+
+def warnings_of(file: Path | None) -> list[str]:
+    if file is None or not (unused := [name for name in read_rows(file) if name not in _APPLIED]):
+        return []
+    return [f"{file.name}: {', '.join(unused)}: not applied; a state is {', '.join(_APPLIED)}"]
 
 
 def row_of(file: Path, number: int) -> Row:
@@ -104,7 +103,7 @@ def _read(file: Path, version: object) -> dict[str, NDArray[Any]]:
     try:
         loaded = np.load(io.BytesIO(content))
         arrays = {"qpos": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # numpy and zipfile raise many kinds for a damaged file.
         raise InputError(
             f"{file}: cannot be read as arrays of numbers: {describe(error)}"
         ) from error
