@@ -86,9 +86,8 @@ def assess(
     if scene and inspection:
         warnings += [*scene.warnings, *inspection.fit.warnings]
         if not inspection.findings.misfit:
-            robot = replace(setup.robot, model=setup.robot.model.unladen)
             survey = survey_scene(
-                scene, robot, inspection, tight=setup.profile.kernel.tight_geometry
+                scene, setup.unladen.robot, inspection, tight=setup.profile.kernel.tight_geometry
             )
             carried = dict(survey_payloads(scene, setup.model, verdict))
             survey = replace(survey, links=survey.links | carried)

@@ -42,6 +42,7 @@ class Setup:
     profile: Profile
     choices: tuple[str, ...] = ()
     """What was chosen, for a robot that has just been derived."""
+    _unladen: "Setup | None" = None
 
     @cached_property
     def model(self) -> CollisionModel:
@@ -78,18 +79,24 @@ class Setup:
         return self.robot.warnings
 
     def carrying(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "Setup":
-        if not (payloads or self.model.load):
-            return self
-        return Setup(replace(self.robot, model=self.model.attach(payloads, margin_m)), self.profile)
+        if not payloads:
+            return self.unladen
+        robot = replace(self.robot, model=self.model.attach(payloads, margin_m))
+        return Setup(robot, self.profile, _unladen=self.unladen)
+
+    @property
+    def unladen(self) -> "Setup":
+        return self._unladen or self
 
     def widened(self, extra_margin_m: float) -> "Setup":
         """With that added to every margin, as for a step that the kernel predicts."""
         if not extra_margin_m:
             return self
         if load := self.model.load:
-            bare = Setup(replace(self.robot, model=load.robot), self.profile)
             payloads = list(load.payloads.values())
-            return bare.widened(extra_margin_m).carrying(payloads, load.margin_m + extra_margin_m)
+            return self.unladen.widened(extra_margin_m).carrying(
+                payloads, load.margin_m + extra_margin_m
+            )
         margins = {
             "margin_m": self.profile.kernel.margin_m + extra_margin_m,
             "self_margin_m": self.model.self_margin_m + extra_margin_m,

@@ -1,6 +1,6 @@
 """The kernel's verdict at each step, on the map that it would have by then."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from openral_census.census.setup import Setup
@@ -13,7 +13,8 @@ from openral_census.kernel.exemptions import Exemptions
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.verdict import Verdict
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import World
+from openral_census.scenes.state import State
+from openral_census.scenes.world import World, load_world
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,14 @@ class Checked:
     cameras: tuple[str, ...]
     depth_frames: int
     """How many have been cast so far."""
+
+
+def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) -> None:
+    """A body that the first state lacks is refused now, and not once for each episode."""
+    if options.carry or options.place:
+        world = load_world(states[0], setup.robot)
+        Holding(world, setup.model, options.carry)
+        Attachments(world, setup, options.place)
 
 
 def check_steps(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Checked]:

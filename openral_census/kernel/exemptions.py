@@ -24,14 +24,16 @@ class Exemptions:
         model: CollisionModel,
         declared: Sequence[Payload],
         positions: JointPositions,
-        grid: Grid,
+        grid: Grid | None,
     ) -> tuple[Payload, ...]:
         """The objects with their residues, and with only the supports that still count."""
-        found = []
-        for name, placed in placed_payloads(model.attach(declared), positions, grid).items():
+        found, laden = [], model.attach(declared)
+        for name, placed in (
+            placed_payloads(laden, positions, grid) if declared and grid else {}
+        ).items():
             payload, met = placed.payload, placed.cells_within(0.0)
             if (earlier := self._residues.get(name)) is None:
-                residue = placed.cells_within(-grid.lattice.resolution_m / 2)
+                residue = placed.cells_within(-placed.grid.lattice.resolution_m / 2)
             else:
                 residue = met[np.isin(met, earlier)]
             if support := payload.support:

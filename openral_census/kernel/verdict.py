@@ -24,7 +24,7 @@ class Findings:
     """Why the robot's model says nothing about this scene."""
     touches: bool = False
     unproved: str | None = None
-    """Why a contact can be neither shown nor ruled out."""
+    """Why a contact or a stop can be neither shown nor ruled out."""
 
 
 @dataclass(frozen=True, eq=False)

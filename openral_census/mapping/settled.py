@@ -32,7 +32,7 @@ class SettledCells:
     def __init__(self, settings: MapSettings) -> None:
         self._cell_m, self._limit = settings.resolution_m, frames_to_saturate(settings)
         self._corner = np.zeros(3, np.int64)
-        self._streaks = np.zeros((0, 0, 0), np.int16)
+        self._streaks: NDArray[np.int16] = np.zeros((0, 0, 0), np.int16)
         """By cell, how many hits in a row it has had, or minus how many misses."""
 
     def changes(self, points: Floats, origin: Floats, range_m: float) -> tuple[Floats, Mask] | None:

@@ -19,16 +19,21 @@ from openral_census.kernel.actions import (
     Configuration,
     configurations,
 )
-from openral_census.kernel.checks.self_collision import check_self, pair_gaps
+from openral_census.kernel.checks.self_collision import least_pair, margin_of, model_for, pair_gaps
 from openral_census.kernel.checks.voxels import check_grid, tripping_cells
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.verdict import Verdict
 from openral_census.records.stop_record import Blame, CheckedStep
+from openral_census.robot.payload import PREFIX, Payload
 
 AGREE_WITHIN_M = 1e-4
 _SAME_ORIGIN_M = 1e-4
 _SAME_POSITION = 1e-6
-_VOXEL = re.compile(r"voxel_(\d{1,18})")
+_VOXEL = re.compile(r"(?:voxel_|place:.*#)(\d{1,18})")
+_UNMIRRORED_EXEMPTIONS = {
+    "grasp_exemption_active": "grasp",
+    "workspace_contact_active": "workspace",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Held:
     poses: Sequence[dict[str, float]]
     candidates: Sequence[Action]
     passed: Sequence[Action]
+    carried: Sequence[tuple[Payload, ...]] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,14 @@ class _Attempt:
 
 def compare_with_kernel(evidence: dict[str, Any], held: Held, setup: Setup) -> Comparison:
     """The evidence does not say which inputs were used, so any that give its figure will do."""
-    return _Comparer(evidence, held, setup).compare()
+    first = None
+    for payloads in held.carried or [()]:
+        found = _Comparer(evidence, held, setup.carrying(payloads)).compare()
+        if found.agrees:
+            return found
+        first = first or found
+    assert first is not None
+    return first
 
 
 class _Comparer:
@@ -138,20 +151,31 @@ class _Comparer:
     def _obstacle(self, grids: Sequence[Grid], attempts: Sequence[_Attempt]) -> str | None:
         if _numbers([self._evidence.get("min_distance_m")], 1) is None:
             return "the kernel's evidence has no min_distance_m"
-        if not self._is_mirrored:
-            return "held objects and obstacles other than voxels are not mirrored"
+        if self._why_unmirrored:
+            return self._why_unmirrored
         if not attempts and self._step != MEASURED:
             return f"neither the joints of step {self._step} nor its action were received"
         if not attempts or not (grids or self._is_self):
             return "the grid or the joints that the kernel used were not received"
-        if self._is_self and self._setup.model.allowed_pairs is None:
+        if self._is_self and self._setup.model.allowed_pairs is None and not self._is_of_a_payload:
             return "the mirror has no self check: it needs allowed_collision_pairs"
         return None
 
     @property
-    def _is_mirrored(self) -> bool:
-        is_held = any(name.startswith("attached:") for name in self._names)
-        return not is_held and (self._is_self or bool(_VOXEL.fullmatch(self._names[1])))
+    def _is_of_a_payload(self) -> bool:
+        return any(name.startswith(PREFIX) for name in self._names)
+
+    @property
+    def _why_unmirrored(self) -> str | None:
+        for key, kind in _UNMIRRORED_EXEMPTIONS.items():
+            if self._evidence.get(key) is True and not self._is_self:
+                return f"the kernel had its {kind} exemption on, which is not mirrored"
+        for name in self._names:
+            if name.startswith(PREFIX) and name not in self._setup.model.payloads:
+                return f"the shapes of {name} were not received"
+        if not (self._is_self or _VOXEL.fullmatch(self._names[1])):
+            return "obstacles other than voxels are not mirrored"
+        return None
 
     def _match(self, attempt: _Attempt, grid: Grid | None) -> Comparison:
         """Pairs often tie, so the kernel's need not be ours, but it must trip too."""
@@ -212,7 +236,7 @@ class _Comparer:
             return "command"
         if attempt and attempt.holds_still:
             return "measured_pose"
-        if not (measured and self._is_mirrored) or (trips := self._trips(measured)) is None:
+        if not measured or self._why_unmirrored or (trips := self._trips(measured)) is None:
             return None
         if trips:
             return "measured_pose"
@@ -226,12 +250,10 @@ class _Least(NamedTuple):
 
 
 def _against_itself(theirs: tuple[str, str], positions: dict[str, float], setup: Setup) -> _Least:
-    model, (pairs, gaps_m) = setup.model, pair_gaps(setup.model, positions)
-    tripping = [
-        {model.shapes[n].link for n in pair} for pair in pairs[gaps_m <= model.self_margin_m]
-    ]
-    least = check_self(model, positions)
-    assert least is not None
+    model = model_for(setup.model, theirs)
+    pairs, gaps_m = pair_gaps(model, positions)
+    tripping = [{model.shapes[n].link for n in pair} for pair in pairs[gaps_m <= margin_of(model)]]
+    least = least_pair(model, positions)
     return _Least(least.pair or ("no pair",), least.gap_m, set(theirs) in tripping)
 
 
@@ -241,9 +263,10 @@ def _against_cells(
     (link, voxel), checked = theirs, (setup.model, positions, grid, setup.profile.kernel)
     minima = check_grid(*checked)
     least, own = minima.kernel_pair or minima.dominant, minima.links.get(link)
-    assert least is not None
+    if least is None or (cell := _VOXEL.fullmatch(voxel)) is None:
+        return _Least(("no cell",), None, False)
     ties = own is not None and own.gap_m <= least.gap_m + AGREE_WITHIN_M
-    trips = ties and int(voxel.removeprefix("voxel_")) in tripping_cells(*checked)[link]
+    trips = ties and int(cell[1]) in tripping_cells(*checked)[link]
     return _Least((least.link, f"voxel_{least.cell.index}"), least.gap_m, trips)
 
 

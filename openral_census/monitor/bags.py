@@ -78,7 +78,13 @@ class _Player:
         try:
             for topic, read, time_ns in recording.messages(self._topics):
                 self._wait_until((time_ns - recording.start_ns) / 1e9)
-                message = read if topic in topics.UNREAD_TOPICS else read()
+                try:
+                    message = read if topic in topics.UNREAD_TOPICS else read()
+                except InputError as error:
+                    if topic != topics.ATTACHMENTS:
+                        raise
+                    self._monitor.observer.attachments.problem = str(error)
+                    continue
                 self._monitor.receive(topic, recording.kinds[topic], message, self._now_s)
                 self._note_status()
         finally:

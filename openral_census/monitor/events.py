@@ -13,6 +13,7 @@ from openral_census.records.stop_record import (
     MeasuredPose,
     Violation,
 )
+from openral_census.robot.payload import Payload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,7 @@ class Moment:
     joint_positions: dict[str, float] | None = None
     """For a self stop, which can be judged again with no grid."""
     extra_margin_m: float = 0.0
+    payloads: tuple[Payload, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,9 @@ from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import LIVE, Map
-from openral_census.kernel.verdict import Verdict
+from openral_census.kernel.verdict import Findings, Verdict
 from openral_census.monitor import settings as topics
+from openral_census.monitor.attachments import AttachmentFeed
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.joints import JointTable
@@ -37,6 +38,7 @@ class Observer:
         """With their senders, in case they prove to be the first after a reset."""
         self.resets = ResetWatch(clock)
         self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
+        self.attachments = AttachmentFeed(setup, clock)
         self.silences: dict[str, str] = {}
         """By topic, what the transport knows of why nothing may be arriving."""
         self.forget()
@@ -75,11 +77,14 @@ class Observer:
         """An `unknown` gives every reason that there is no verdict."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
         joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
-        inputs = (frame, no_map, joints, no_joints)
+        attachments = self.attachments
+        inputs = (frame, no_map, joints, no_joints, attachments.declared, attachments.problem)
         if self._last is None or self._last[0] != inputs:
-            verdict = self._setup.judge(
-                joints or {}, {LIVE: frame.map if frame else Map(None, no_map)}
-            )
+            live = frame.map if frame else Map(None, no_map)
+            base = self.odom_from_base() if attachments.declared else None
+            setup = self._setup.carrying(attachments.current(joints or {}, live.grid, base, now_s))
+            unchecked = attachments.problem and f"{topics.ATTACHMENTS}: {attachments.problem}"
+            verdict = setup.judge(joints or {}, {LIVE: live}, Findings(unproved=unchecked))
             if verdict.outcome == "unknown" and no_joints:
                 verdict = replace(verdict, reason="; ".join(filter(None, (no_map, no_joints))))
             self._last = inputs, verdict
@@ -115,6 +120,8 @@ class Observer:
     def _use(self, topic: str, kind: str, message: Any, now_s: float) -> None:
         if topic == topics.CLOCK:
             self._clock.set_simulated(seconds(message.clock), now_s)
+        elif topic == topics.ATTACHMENTS:
+            self.attachments.receive(message)
         elif kind == topics.JOINT_STATE:
             self.joints.update(message, now_s)
         elif kind in topics.MAP_TYPES:

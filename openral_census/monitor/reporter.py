@@ -99,7 +99,11 @@ class Reporter:
         """None unless there is a grid, and every joint that moves a shape."""
         grid, joints = verdict.grid_on(LIVE), verdict.joint_positions
         has_joints = all(joint.name in joints for joint in self.setup.model.joints)
-        return SavedCheck(grid, joints, extra_margin_m) if grid and has_joints else None
+        return (
+            SavedCheck(grid, joints, extra_margin_m, verdict.payloads)
+            if grid and has_joints
+            else None
+        )
 
     def _incident(
         self,
@@ -126,7 +130,12 @@ class Reporter:
 
 def _moment(seen: Seen) -> dict[str, Any]:
     joints = seen.verdict.joint_positions if seen.verdict.stops_itself else None
-    return {"status": seen.status, "odom_from_base": seen.odom_from_base, "joint_positions": joints}
+    return {
+        "status": seen.status,
+        "odom_from_base": seen.odom_from_base,
+        "joint_positions": joints,
+        "payloads": seen.verdict.payloads,
+    }
 
 
 def _findings(comparison: Comparison | None) -> dict[str, Any]:

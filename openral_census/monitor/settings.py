@@ -20,6 +20,7 @@ ESTOP = "/openral/estop"
 SAFETY_STATUS = "/openral/safety_status"
 CANDIDATE_ACTION = "/openral/candidate_action"
 SAFE_ACTION = "/openral/safe_action"
+ATTACHMENTS = "/openral/attachment_state"
 TF, TF_STATIC, CLOCK = "/tf", "/tf_static", "/clock"
 
 _HAL_JOINT_STATES = re.compile(r"(/\w+)*/openral_hal_\w+/joint_states")
@@ -31,6 +32,7 @@ FIXED_TOPICS = {
     FAILURES: "openral_msgs/msg/FailureTrigger",
     ESTOP: "std_msgs/msg/Empty",
     SAFETY_STATUS: "openral_msgs/msg/SafetyStatus",
+    ATTACHMENTS: "openral_msgs/msg/AttachmentState",
     TF: "tf2_msgs/msg/TFMessage",
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     CLOCK: "rosgraph_msgs/msg/Clock",

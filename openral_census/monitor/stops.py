@@ -87,7 +87,7 @@ def _measure(
     moment: Moment, folder: Path, setup: Setup, state: State | None, no_scene: str
 ) -> tuple[Record, tuple[str, ...], tuple[str, ...]]:
     """The record, the links whose own image is in the map, and what its classes rest on."""
-    name, setup = state or no_scene, setup.widened(moment.extra_margin_m)
+    name, setup = state or no_scene, setup.carrying(moment.payloads).widened(moment.extra_margin_m)
     record = replace(blank_record(name, setup), status="unknown", reason=moment.status.reason)
     seen, assumptions = tuple[str, ...](), tuple[str, ...]()
     if assessment := _assess(moment, folder, setup, state):
@@ -112,7 +112,7 @@ def posed_scene(state: State, joints: JointPositions, base: BasePose | None, set
     posed = [joint.name for joint in setup.robot.posed_joints]
     if base is None and _reports_base_joints(joints, setup):
         posed += [joint.name for joint in setup.model.kinematics.base_joints]
-    world = _world_of(state, setup.robot)
+    world = _world_of(state, setup.unladen.robot)
     positions = {name: joints[name] for name in posed if name in joints}
     return world.at(positions, base.restore() if base and world.can_move_base else None)
 
@@ -121,7 +121,7 @@ def _assess(moment: Moment, folder: Path, setup: Setup, state: State | None) -> 
     """From the saved file, so that `check` on it is sure to give the same figures."""
     if moment.capture:
         file = folder / moment.capture
-        grid, joints, _ = parse_grid_file(read_bytes(file), str(file))
+        grid, joints, *_ = parse_grid_file(read_bytes(file), str(file))
         maps = {LIVE: Map(grid)}
     elif moment.joint_positions is not None:
         joints, maps = moment.joint_positions, {LIVE: Map(None)}
@@ -147,7 +147,7 @@ def _assess(moment: Moment, folder: Path, setup: Setup, state: State | None) -> 
 def _self_observed(verdict: Verdict, setup: Setup) -> tuple[str, ...]:
     if not verdict.maps[LIVE].stops or (grid := verdict.grid_on(LIVE)) is None:
         return ()
-    return self_observed_links(setup.model, verdict.joint_positions, grid)
+    return self_observed_links(setup.model.unladen, verdict.joint_positions, grid)
 
 
 def _reports_base_joints(joints: JointPositions, setup: Setup) -> bool:

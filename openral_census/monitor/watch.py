@@ -198,7 +198,8 @@ class Monitor:
             time_s, observer = stop.seen.status.time_s, self.observer
             inputs = observer.maps.history.around(time_s), observer.joints.history.around(time_s)
             if self._is_news(stop, poses=inputs[1]):
-                self._report(stop, Held(*inputs, *self._actions.around(time_s)))
+                carried = observer.attachments.history.around(time_s)
+                self._report(stop, Held(*inputs, *self._actions.around(time_s), carried))
 
     def _is_news(self, stop: HeardStop, poses: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:

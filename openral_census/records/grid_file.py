@@ -17,6 +17,7 @@ from openral_census.base.profile import MAX_GRID_CELLS
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
+from openral_census.robot.payload import Payload
 
 GRID_FORMAT = 1
 
@@ -49,6 +50,7 @@ class _GridFile:
     lattice: PlainLattice
     occupied: list[int]
     extra_margin_m: Annotated[float, Field(ge=0, le=1000)] = 0.0
+    payloads: tuple[Payload, ...] = ()
 
 
 class SavedCheck(NamedTuple):
@@ -56,6 +58,7 @@ class SavedCheck(NamedTuple):
     joint_positions: dict[str, float]
     extra_margin_m: float = 0.0
     """Beyond the profile's margins, for a step that the kernel predicted."""
+    payloads: tuple[Payload, ...] = ()
 
 
 _ADAPTER = TypeAdapter(_GridFile)
@@ -67,7 +70,9 @@ def is_grid_file(content: bytes) -> bool:
 
 def write_grid_file(path: Path, check: SavedCheck) -> None:
     lattice, occupied = PlainLattice.of(check.grid.lattice), check.grid.occupied.tolist()
-    saved = _GridFile(GRID_FORMAT, check.joint_positions, lattice, occupied, check.extra_margin_m)
+    saved = _GridFile(
+        GRID_FORMAT, check.joint_positions, lattice, occupied, check.extra_margin_m, check.payloads
+    )
     text = json.dumps(_ADAPTER.dump_python(saved, mode="json"), allow_nan=False)
     write_atomically(path, gzip.compress(text.encode(), compresslevel=1, mtime=0))
 
@@ -84,4 +89,4 @@ def parse_grid_file(content: bytes, source: str) -> SavedCheck:
     if not all(0 <= index < cells for index in saved.occupied):
         raise InputError(f"{source}: occupied: an index is outside the {cells:,} cells")
     grid = Grid(lattice, np.unique(np.array(saved.occupied, np.int64)))
-    return SavedCheck(grid, saved.joint_positions, saved.extra_margin_m)
+    return SavedCheck(grid, saved.joint_positions, saved.extra_margin_m, saved.payloads)

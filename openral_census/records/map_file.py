@@ -30,7 +30,7 @@ def assess_map_file(
     if is_grid_file(content):
         if map_from_base is not None:
             raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
-        grid, saved, extra_margin_m = parse_grid_file(content, str(file))
+        grid, saved, extra_margin_m, payloads = parse_grid_file(content, str(file))
         known = {**saved, **(positions or {})}
         arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
         if positions is None and (missing := [name for name in arm if name not in saved]):
@@ -38,7 +38,12 @@ def assess_map_file(
                 f"{file}: no position for joint {missing[0]}; was it saved for another robot?"
             )
         problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
-        return assess(None, known, {LIVE: Map(grid, problem)}, setup.widened(extra_margin_m))
+        return assess(
+            None,
+            known,
+            {LIVE: Map(grid, problem)},
+            setup.carrying(payloads).widened(extra_margin_m),
+        )
 
     leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
     if positions is None:

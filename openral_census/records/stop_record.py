@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from openral_census.base.outcome import Outcome
 from openral_census.records.record import Record
+from openral_census.robot.payload import PREFIX
 
 # Controller failures that are about the action itself, and not about missing input.
 _BAD_ACTION = re.compile(
@@ -58,7 +59,7 @@ class KernelFailure:
     @property
     def surely_latches(self) -> bool:
         """A held object's collision may be advisory, and then no E-stop follows."""
-        is_held = str(self.evidence.get("link_a")).startswith("attached:")
+        is_held = str(self.evidence.get("link_a")).startswith(PREFIX)
         return self.is_the_kernels and not (self.is_stale_input or is_held)
 
     @property

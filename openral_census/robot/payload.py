@@ -78,13 +78,15 @@ class PlaceRegion:
     target: str
     box: Primitive
     geometry: tuple[Primitive, ...] = ()
+    stamp_ns: int = 0
+    """Of its declaration."""
 
     @property
     def is_accepted(self) -> bool:
         """The kernel refuses a region that is more than one receptacle."""
         half_m = self.box.size_m
-        is_small = max(half_m) <= _MAX_REGION_HALF_EXTENT_M
-        return is_small and 0 < 8 * float(np.prod(half_m)) <= _MAX_REGION_VOLUME_M3
+        is_small = all(0 < each <= _MAX_REGION_HALF_EXTENT_M for each in half_m)
+        return is_small and 8 * float(np.prod(half_m)) <= _MAX_REGION_VOLUME_M3
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from openral_census.base.files.writing import DEFAULT_PARENT
 from openral_census.census.setup import Setup
 from openral_census.episodes.alternatives import plan_candidates
+from openral_census.episodes.checking import check_names
 from openral_census.episodes.motion import check_motion, motion_sha256
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
@@ -73,6 +74,7 @@ def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) 
         wanted_clearance_m(extras.fix, setup)
     if extras and extras.episode:
         check_motion(selection.states, extras.episode)
+        check_names(selection.states, setup, extras.episode)
         if extras.alternatives is not None:
             extras = replace(extras, candidates=plan_candidates(setup, *extras.alternatives))
     return Plan(setup, tuple(selection.states), extras or Extras())

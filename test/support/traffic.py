@@ -201,3 +201,65 @@ class Bench:
 
     def summary(self, *keys):
         return [tuple(stop[key] for key in keys) for stop in self.stops]
+
+
+def pose(x=0.0, y=0.0, z=0.0):
+    position = make("geometry_msgs/Point", x=x, y=y, z=z)
+    return make("geometry_msgs/Pose", position=position, orientation=quaternion())
+
+
+def attachments(*objects, place=None, time_s=0.0):
+    """Each object is its id, its x on the rig's link and a box's half-extents."""
+    zero = make("geometry_msgs/Vector3", x=0.0, y=0.0, z=0.0)
+    support = make(
+        "openral_msgs/SupportContactWitness",
+        **{"support_id": "", "patch_radius_m": 0.0, "max_penetration_m": 0.0, "stamp_ns": 0},
+        **{"contact_point_in_object": pose().position, "contact_normal_in_object": zero},
+    )
+
+    def held(name, x, half):
+        plain = dict.fromkeys(("tight_dop_lo", "tight_dop_hi", "tight_hull_vertices"), np.zeros(0))
+        sized = {
+            "shape_type": 3,
+            "shape_dimensions": np.array(half, float),
+            "pose_in_object": pose(),
+        }
+        return make(
+            "openral_msgs/AttachedCollisionObject",
+            **{
+                "object_id": name,
+                "attach_link": "head",
+                "touch_links": [],
+                "pose_in_link": pose(x),
+            },
+            primitives=[make("openral_msgs/AttachedCollisionPrimitive", **sized, **plain)],
+            **{"support_contact_valid": False, "support_contact": support},
+        )
+
+    half = make("geometry_msgs/Vector3", x=0.5, y=0.5, z=0.6)
+    region = make(
+        "openral_msgs/PlaceRegion", frame_id="stand", pose=pose(), half_extents=half, geometry=[]
+    )
+    declared = {
+        "target_id": "bin",
+        "object_id": "",
+        "timeout_s": 10.0,
+        "stamp_ns": 0,
+        "active": True,
+    }
+    return make(
+        "openral_msgs/AttachmentState",
+        **{
+            "header": header("", time_s),
+            "revision": 1,
+            "objects": [held(*each) for each in objects],
+        },
+        place_declaration_valid=place is not None,
+        place_declaration=make(
+            "openral_msgs/PlaceDeclaration",
+            **declared | (place or {}),
+            region_valid=True,
+            region=region,
+        ),
+        grasp_declaration_valid=False,
+    )

@@ -41,8 +41,8 @@ def check_self(model: CollisionModel, positions: JointPositions) -> SelfCheck | 
 
     None for a model that is not checked against itself.
     """
-    own = None if model.allowed_pairs is None else _least_pair(model.unladen, positions)
-    if model.load and not (own and own.stops) and (carried := _least_pair(model, positions)).stops:
+    own = None if model.allowed_pairs is None else least_pair(model.unladen, positions)
+    if model.load and not (own and own.stops) and (carried := least_pair(model, positions)).stops:
         return carried
     return own
 
@@ -57,7 +57,7 @@ def margin_of(model: CollisionModel) -> float:
     return model.load.margin_m if model.load else model.self_margin_m
 
 
-def _least_pair(model: CollisionModel, positions: JointPositions) -> SelfCheck:
+def least_pair(model: CollisionModel, positions: JointPositions) -> SelfCheck:
     (pairs, gaps_m), margin_m = pair_gaps(model, positions), margin_of(model)
     if not len(pairs):
         return SelfCheck(False, None, None, margin_m)

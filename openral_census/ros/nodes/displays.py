@@ -29,7 +29,7 @@ _UNMEASURED = (0.6, 0.6, 0.6)
 
 def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray:
     """The verdict, then a status a link. One with no figure is stale and says why."""
-    live = verdict.maps[LIVE]
+    live, setup = verdict.maps[LIVE], setup.carrying(verdict.payloads)
     links = live.minima.links if live.minima else dict.fromkeys(setup.model.links)
     statuses: list[DiagnosticStatus] = []
     for name, pair in [("verdict", live.minima.dominant if live.minima else None), *links.items()]:
@@ -66,7 +66,7 @@ def monitor_diagnostics(
         overall.message += "; the kernel will refuse this start state"
     for key in ("episode", "frames_used", "map_age_s", "invalid_points"):
         overall.values.append(KeyValue(key=key, value=str(getattr(status, key))))
-    for name, link in zip(setup.model.links, links, strict=True):
+    for name, link in zip(setup.carrying(verdict.payloads).model.links, links, strict=True):
         if name in status.least_m:
             link.values.append(KeyValue(key="least_m", value=str(status.least_m[name])))
     return array
@@ -74,7 +74,7 @@ def monitor_diagnostics(
 
 def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
     """Each link's shapes, coloured by its clearance, and the cells that trip any of them."""
-    shown = [Marker(header=base, action=Marker.DELETEALL)]
+    shown, setup = [Marker(header=base, action=Marker.DELETEALL)], setup.carrying(verdict.payloads)
     live, joints = verdict.maps[LIVE], verdict.joint_positions
     if why_unusable(setup.model, joints) or not (live.map.grid or verdict.stops_itself):
         return MarkerArray(markers=shown)

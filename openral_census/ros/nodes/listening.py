@@ -22,7 +22,7 @@ from openral_census.ros.nodes.raw import read_message, read_voxels
 
 # An old event must not be taken for a new one, so these are never read from a latch.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
-_ALWAYS_LATCHED = (topics.TF_STATIC, topics.SAFETY_STATUS)
+_ALWAYS_LATCHED = (topics.TF_STATIC, topics.SAFETY_STATUS, topics.ATTACHMENTS)
 _DEPTH = 512
 _OPENRALS_DOMAIN = 77
 

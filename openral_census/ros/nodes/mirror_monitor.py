@@ -95,6 +95,9 @@ class _Watcher:
         self._refreshed_s = self._now_s
         self._listener.refresh()
         self.monitor.actions_are_visible = topics.SAFE_ACTION in self._listener.heard
+        is_published = self._process.node.count_publishers(topics.ATTACHMENTS)
+        if is_published and topics.ATTACHMENTS not in self._listener.heard:
+            self.monitor.observer.attachments.problem = self._listener.silences[topics.ATTACHMENTS]
         if self._listener.is_alone and self._now_s > JOINING_S:
             advice = self._listener.where_else_to_listen()
             self._listener.silences[self._map_topic] += f"; {advice}"

@@ -1,0 +1,8 @@
+# Only the fields that the monitor reads, here and in the types that this holds.
+string object_id
+string attach_link
+string[] touch_links
+geometry_msgs/Pose pose_in_link
+AttachedCollisionPrimitive[] primitives
+bool support_contact_valid
+SupportContactWitness support_contact

@@ -1,0 +1,6 @@
+std_msgs/Header header
+uint64 revision
+AttachedCollisionObject[] objects
+bool place_declaration_valid
+PlaceDeclaration place_declaration
+bool grasp_declaration_valid

@@ -1,0 +1,4 @@
+string frame_id
+geometry_msgs/Pose pose
+geometry_msgs/Vector3 half_extents
+AttachedCollisionPrimitive[] geometry

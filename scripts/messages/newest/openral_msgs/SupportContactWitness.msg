@@ -1,0 +1,6 @@
+string support_id
+geometry_msgs/Point contact_point_in_object
+geometry_msgs/Vector3 contact_normal_in_object
+float64 patch_radius_m
+float64 max_penetration_m
+int64 stamp_ns
