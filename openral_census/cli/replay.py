@@ -2,20 +2,38 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openral_census.base.errors import CensusError
+from openral_census.base.errors import CensusError, InputError
 from openral_census.cli import options
+from openral_census.cli.summary import show_logs
 from openral_census.cli.terminal import complain, say, show_table
+
+if TYPE_CHECKING:
+    from openral_census.census.setup import Setup
+    from openral_census.monitor.settings import MonitorSettings
+    from openral_census.scenes.sources.catalogue import Selection
 
 
 def replay(
-    bag: Annotated[Path, typer.Argument(help="A rosbag2 folder, or its .mcap or .db3 file.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="BAG|LOG|ROUND",
+            help="A rosbag2 folder or its .mcap or .db3 file; OpenRAL's deploy log, gzipped or "
+            "not; or the folder of a validation round.",
+        ),
+    ],
     scene: Annotated[
-        str | None, typer.Option(help="Classify stops against this start state's meshes.")
+        list[str] | None,
+        typer.Option(
+            metavar="[RUN=]SCENE",
+            help="Classify stops against this start state's meshes. A round takes several.",
+        ),
     ] = None,
     layouts: options.Layouts = None,
     out: options.Out = None,
@@ -31,30 +49,72 @@ def replay(
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Do the monitor's job on a recording: its stops, and its clearance over time."""
-    from openral_census.base.tables import millimetres
+    """Explain the stops in a recording, or in OpenRAL's logs."""
     from openral_census.census.setup import load_setup
-    from openral_census.monitor.bags import replay_bag
     from openral_census.monitor.log import default_folder
     from openral_census.monitor.settings import MonitorSettings
-    from openral_census.monitor.stops import reference_state
-    from openral_census.records.monitor_folder import read_summary
+    from openral_census.rounds.folders import is_bag
+    from openral_census.rounds.replay import replay_logs
     from openral_census.scenes.sources.catalogue import Selection
 
     setup, folder = load_setup(robot, profile), out or default_folder("replay")
-    state = reference_state(
-        Selection(
-            [scene] if scene else [],
-            layouts,
-            keyframe=keyframe,
-            states_file=states,
-            assets=assets or (),
-        ),
-        setup,
-    )
-    settings = MonitorSettings(
-        map_topic or "", camera_info_topic or "", odom_frame or "odom", joint_topic or ""
-    )
+    named = list(filter(None, scene or ()))
+    scenes = Selection(named, layouts, keyframe=keyframe, states_file=states, assets=assets or ())
+    if is_bag(source):
+        settings = MonitorSettings(
+            map_topic or "", camera_info_topic or "", odom_frame or "odom", joint_topic or ""
+        )
+        _replay_bag(source, setup, settings, scenes, folder, overwrite=overwrite, as_json=as_json)
+        return
+    if map_topic or camera_info_topic or joint_topic or odom_frame:
+        raise InputError(f"{source}: is no bag, so it has no topic or frame to choose")
+    replay_logs(source, setup, scenes, folder, overwrite=overwrite)
+    _report_logs(source, folder, as_json)
+
+
+def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
+    from openral_census.records.monitor_folder import STOPS
+    from openral_census.records.run_folder import load_lean_run
+    from openral_census.report.document import write_report
+    from openral_census.report.logs import headline
+
+    run = load_lean_run(folder)
+    assert run.logs is not None
+    runs, stops, page = run.logs.runs, run.logs.stops, write_report(run)
+    for warning in dict.fromkeys(warning for each in runs for warning in each.warnings):
+        complain(f"warning: {warning}")
+    _list_stops(folder, as_json)
+    if not as_json:
+        for assumption in dict.fromkeys(each for stop in stops for each in stop.assumptions):
+            numbers = ", ".join(str(s.stop_seq) for s in stops if assumption in s.assumptions)
+            say(f"Assumed for {numbers}: {assumption}.")
+        show_logs(run.logs)
+        say(f"Records: {folder / STOPS}. Report: {page}")
+    elif not all(each.stops for each in runs):
+        # An empty list must not pass for a run that had room.
+        complain(headline(run.logs))
+    if not stops and all(each.outcome in (None, "harness-error") for each in runs):
+        why = runs[0].harness_error or "it ends before the run does"
+        raise CensusError(f"{source}: holds no stop and no outcome of a task: {why}")
+
+
+def _replay_bag(
+    bag: Path,
+    setup: "Setup",
+    settings: "MonitorSettings",
+    scenes: "Selection",
+    folder: Path,
+    *,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    from openral_census.base.tables import millimetres
+    from openral_census.monitor.bags import replay_bag
+    from openral_census.monitor.stops import reference_state
+    from openral_census.records.monitor_folder import read_summary
+
+    # As with any option that takes one value, the last counts.
+    state = reference_state(replace(scenes, scenes=scenes.scenes[-1:]), setup)
     result = replay_bag(bag, setup, settings, state, folder, overwrite=overwrite)
     for warning in result.warnings:
         complain(f"warning: {warning}")
@@ -71,21 +131,33 @@ def replay(
         complain(summary.text)
 
 
-def show_stops(folder: Path, as_json: bool) -> None:
-    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines, read_summary
+def _list_stops(folder: Path, as_json: bool) -> int:
+    """Returns how many there are."""
+    from openral_census.records.monitor_folder import STOPS, read_lines
 
     stops = read_lines(folder / STOPS)
     for warning in dict.fromkeys(warning for stop in stops for warning in stop["warnings"]):
         complain(f"warning: {warning}")
     if as_json:
         print(json.dumps(stops))
-        return
+        return len(stops)
     for stop in stops:
         when = f"{stop['time_s']:.1f} s, episode {stop['episode']}"
+        if log := stop.get("log"):
+            when = f"{log['run']}, line {log['line']}"
         say(f"{stop['stop_seq']}. {stop['violation']} ({when}): {stop['detail']}")
         if stop["capture"]:
             say(f"   saved as {folder / stop['capture']}, for `check --map`")
-    if not stops:
+    return len(stops)
+
+
+def show_stops(folder: Path, as_json: bool) -> None:
+    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_summary
+
+    count = _list_stops(folder, as_json)
+    if as_json:
+        return
+    if not count:
         say("No stop was recorded.")
     say(read_summary(folder).text)
     say(f"Records: {folder / STOPS}. Clearance over time: {folder / CLEARANCE}")

@@ -11,6 +11,7 @@ from openral_census.cli import options
 from openral_census.cli.terminal import complain, say, show_table
 
 if TYPE_CHECKING:
+    from openral_census.records.monitor_folder import Logs
     from openral_census.records.run_folder import Run
 
 _MOST_LINES_SHOWN = 10
@@ -79,6 +80,9 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
             "scenes": {scene: asdict(outcome.count_outcomes(group)) for scene, group in scenes},
         }
         print(json.dumps(summary))
+    elif run.logs:
+        show_logs(run.logs)
+        say(f"Report: {run.folder / HTML_REPORT}")
     else:
         say(outcome.headline(run))
         for table in (outcome.outcome_table(records), outcome.class_table(records)):
@@ -87,6 +91,14 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
             say(line)
         say(f"Report: {run.folder / HTML_REPORT}")
     return gate.apply(run)
+
+
+def show_logs(logs: "Logs") -> None:
+    from openral_census.report.logs import headline, runs_table, stops_table
+
+    for table in (runs_table(logs.runs), stops_table(logs.stops)):
+        show_table(table.columns, table.rows)
+    say(headline(logs))
 
 
 def _complain_of(kind: str, lines: list[str]) -> None:

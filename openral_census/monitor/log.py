@@ -51,7 +51,7 @@ class MonitorLog:
         for entry, event in read_pending(self.folder):
             if isinstance(event, Incident):
                 stops.append(record_incident(event, self.folder, self._setup, self._state))
-                self._add_stop(stops[-1])
+                self.add_stop(stops[-1])
                 entry.unlink()
             else:
                 start = record_start(event, self.folder, self._setup, self._state)
@@ -77,7 +77,7 @@ class MonitorLog:
     def write_summary(self) -> None:
         write_atomically(self.folder / files.SUMMARY, json.dumps(asdict(self.summary)).encode())
 
-    def _add_stop(self, record: StopRecord) -> None:
+    def add_stop(self, record: StopRecord) -> None:
         """A record with an earlier one's number replaces it."""
         file = self.folder / files.STOPS
         if record.stop_seq > self._last_seq:
@@ -139,10 +139,10 @@ def open_log(
     with locked_folder(folder):
         if overwrite:
             _remove_records(folder)
-        elif resume and files.is_monitors(folder):
+        elif resume and files.is_monitors(folder) and not (folder / files.LOGS).exists():
             _require_same(inputs, folder)
-        elif any(folder.glob("*")):
-            raise InputError(f"{folder}: is not empty; {WAY_OUT}")
+        else:
+            require_empty(folder)
         for place in ("", *_NUMBERED):
             for left_by_a_kill in (folder / place).glob(f".*{PARTIAL_SUFFIX}"):
                 left_by_a_kill.unlink()
@@ -156,11 +156,17 @@ def open_log(
             log.write_summary()
 
 
+def require_empty(folder: Path) -> None:
+    if any(folder.glob("*")):
+        raise InputError(f"{folder}: is not empty; {WAY_OUT}")
+
+
 def _remove_records(folder: Path) -> None:
     """Only what a monitor wrote."""
     written = [folder / name for name in (files.STOPS, files.CLEARANCE)]
     if files.is_monitors(folder):
-        written += [folder / name for name in (files.OLDER_CLEARANCE, files.SUMMARY, *REPORTS)]
+        others = (files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, *REPORTS)
+        written += [folder / name for name in others]
         written += [file for place in _NUMBERED for file in (folder / place).glob("[0-9]*.json*")]
     for file in reversed(written):
         file.unlink(missing_ok=True)

@@ -129,23 +129,29 @@ def _moment(seen: Seen) -> dict[str, Any]:
     return {"status": seen.status, "odom_from_base": seen.odom_from_base, "joint_positions": joints}
 
 
+def measured_pose_of(comparison: Comparison) -> MeasuredPose | None:
+    """None where that is the very pose that the kernel refused."""
+    step, pose = comparison.step, comparison.measured
+    if not (pose and step and step.horizon_step != MEASURED):
+        return None
+    minima = pose.minima_on(LIVE)
+    return MeasuredPose(
+        verdict=pose.outcome,
+        joint_positions=pose.joint_positions,
+        kernel_min_m=minima.dominant.gap_m if minima and minima.dominant else None,
+    )
+
+
 def _findings(comparison: Comparison | None) -> dict[str, Any]:
     if comparison is None:
         return {}
-    step, pose, measured = comparison.step, comparison.measured, None
-    if pose and step and step.horizon_step != MEASURED:
-        minima = pose.minima_on(LIVE)
-        measured = MeasuredPose(
-            verdict=pose.outcome,
-            joint_positions=pose.joint_positions,
-            kernel_min_m=minima.dominant.gap_m if minima and minima.dominant else None,
-        )
+    step = comparison.step
     return {
         "agrees": comparison.agrees,
         "comparison": comparison.text,
         "blame": comparison.blame,
         "step": step,
-        "measured": measured,
+        "measured": measured_pose_of(comparison),
         "extra_margin_m": (step and step.extra_margin_m) or 0.0,
     }
 

@@ -24,12 +24,12 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from openral_census.truth.waterfall import Cause
 
-_MOVABLE_THINGS = (
+MOVABLE_THINGS = (
     "doors, drawers and other movable things are assumed to be where they were at reset"
 )
 _NO_SCENE = "deployment"
 # A kitchen takes seconds to compile.
-_world_of = lru_cache(maxsize=1)(load_world)
+world_of_state = lru_cache(maxsize=1)(load_world)
 
 
 def reference_state(selection: Selection, setup: Setup) -> State | None:
@@ -38,7 +38,7 @@ def reference_state(selection: Selection, setup: Setup) -> State | None:
         return None
     if len(selection.scenes) > 1:
         raise InputError(f"the monitor takes one scene, not {len(selection.scenes)}")
-    _world_of(selection.one, setup.robot)
+    world_of_state(selection.one, setup.robot)
     return selection.one
 
 
@@ -91,7 +91,7 @@ def _measure(
     record = replace(blank_record(name, setup), status="unknown", reason=moment.status.reason)
     seen, assumptions = tuple[str, ...](), tuple[str, ...]()
     if assessment := _assess(moment, folder, setup, state):
-        record, seen = record_of(assessment, name), _self_observed(assessment.verdict, setup)
+        record, seen = record_of(assessment, name), self_observed(assessment.verdict, setup)
         if assessment.scene:
             joints = assessment.verdict.joint_positions
             assumptions = _assumptions(joints, moment.odom_from_base, setup)
@@ -112,7 +112,7 @@ def posed_scene(state: State, joints: JointPositions, base: BasePose | None, set
     posed = [joint.name for joint in setup.robot.posed_joints]
     if base is None and _reports_base_joints(joints, setup):
         posed += [joint.name for joint in setup.model.kinematics.base_joints]
-    world = _world_of(state, setup.robot)
+    world = world_of_state(state, setup.robot)
     positions = {name: joints[name] for name in posed if name in joints}
     return world.at(positions, base.restore() if base and world.can_move_base else None)
 
@@ -144,7 +144,7 @@ def _assess(moment: Moment, folder: Path, setup: Setup, state: State | None) -> 
     return replace(alone, warnings=(*alone.warnings, f"not classified: {problem}"))
 
 
-def _self_observed(verdict: Verdict, setup: Setup) -> tuple[str, ...]:
+def self_observed(verdict: Verdict, setup: Setup) -> tuple[str, ...]:
     if not verdict.maps[LIVE].stops or (grid := verdict.grid_on(LIVE)) is None:
         return ()
     return self_observed_links(setup.model, verdict.joint_positions, grid)
@@ -157,7 +157,7 @@ def _reports_base_joints(joints: JointPositions, setup: Setup) -> bool:
 def _assumptions(joints: JointPositions, base: BasePose | None, setup: Setup) -> tuple[str, ...]:
     if base is None and not _reports_base_joints(joints, setup):
         return (
-            _MOVABLE_THINGS,
+            MOVABLE_THINGS,
             "no base pose was reported, so the base is assumed to be as at reset",
         )
-    return (_MOVABLE_THINGS,)
+    return (MOVABLE_THINGS,)

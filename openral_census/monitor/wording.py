@@ -9,6 +9,7 @@ from openral_census.records.stop_record import StopRecord, Violation
 _OPENINGS: dict[Violation, str] = {
     "initial_configuration": "the kernel refused the start state, before any action",
     "during_episode": "the kernel stopped the robot after it had begun to act",
+    "collision": "the kernel stopped the robot, and the log does not say whether it had acted",
     "self_collision": "the kernel stopped on a self-collision",
     "stale_input": "the kernel dropped an action for missing, stale or malformed input",
     "other_failure": "the kernel refused an action for a reason other than a collision",
@@ -18,11 +19,11 @@ _OPENINGS: dict[Violation, str] = {
     "on_demand": "saved on request",
 }
 _ON_THE_WORLD = ("initial_configuration", "during_episode")
-_AGREEMENT = {True: "they agree", False: "THEY DISAGREE", None: "not compared"}
+AGREEMENT = {True: "they agree", False: "THEY DISAGREE", None: "not compared"}
 
 
 def detail_of(record: StopRecord, comparison: str | None) -> str:
-    said = [_opening(record, comparison), *_blame(record), *_figures(record, comparison)]
+    said = [opening_of(record, comparison), *blame_of(record), *_figures(record, comparison)]
     if record.self_observed_links:
         said.append(f"the map holds the arm itself, at {', '.join(record.self_observed_links)}")
     if record.live and record.live.classification:
@@ -34,7 +35,7 @@ def detail_of(record: StopRecord, comparison: str | None) -> str:
     return "; ".join(said)
 
 
-def _opening(record: StopRecord, comparison: str | None) -> str:
+def opening_of(record: StopRecord, comparison: str | None) -> str:
     if record.source == "mirror" and comparison:
         return f"the mirror warned of this start state, but {comparison}"
     if record.source == "mirror":
@@ -47,7 +48,7 @@ def _opening(record: StopRecord, comparison: str | None) -> str:
     return _OPENINGS[record.violation]
 
 
-def _blame(record: StopRecord) -> Iterator[str]:
+def blame_of(record: StopRecord) -> Iterator[str]:
     if (step := record.step) is None or step.horizon_step == MEASURED:
         return
     wider = step.extra_margin_m and f", with {step.extra_margin_m * 1000:g} mm more margin"
@@ -62,7 +63,7 @@ def _blame(record: StopRecord) -> Iterator[str]:
 
 def _figures(record: StopRecord, comparison: str | None) -> Iterator[str]:
     if record.kernel and comparison:
-        yield f"{comparison}: {_AGREEMENT[record.agrees]}"
+        yield f"{comparison}: {AGREEMENT[record.agrees]}"
     elif record.kernel:
         evidence = {"kind": record.kernel.kind} | record.kernel.evidence
         yield "its evidence: " + ", ".join(f"{key} {value}" for key, value in evidence.items())

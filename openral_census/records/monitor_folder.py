@@ -1,6 +1,7 @@
 """A monitor folder's files, and reading them back."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import adapter_for, parse_json
 from openral_census.base.files.reading import read_bytes
+from openral_census.base.files.writing import write_atomically
 from openral_census.base.outcome import Outcome
 from openral_census.base.tables import counted
 from openral_census.records.json_lines import read_json_lines
+from openral_census.records.logged import LoggedRun, LoggedRuns
 from openral_census.records.migration import with_verdict
 from openral_census.records.record import FORMAT
 from openral_census.records.run_record import RunRecord
@@ -21,6 +24,7 @@ STOPS = "stops.jsonl"
 CLEARANCE = "clearance.jsonl"
 OLDER_CLEARANCE = "clearance.older.jsonl"
 SUMMARY = "summary.json"
+LOGS = "logs.json"
 GRIDS = "grids"
 STARTS = "starts"
 PENDING = "pending"
@@ -63,6 +67,12 @@ class ListedStop:
 class Watch:
     summary: Summary
     stops: tuple[ListedStop, ...]
+
+
+@dataclass(frozen=True)
+class Logs:
+    runs: tuple[LoggedRun, ...]
+    stops: tuple[StopRecord, ...]
 
 
 def is_monitors(folder: Path) -> bool:
@@ -110,6 +120,21 @@ def read_watch(folder: Path) -> Watch:
         for stop in read_stops(folder)
     )
     return Watch(read_summary(folder), tuple(stops))
+
+
+def write_logs(folder: Path, runs: Sequence[LoggedRun]) -> None:
+    plain = adapter_for(LoggedRuns).dump_python(LoggedRuns(runs=tuple(runs)))
+    write_atomically(folder / LOGS, json.dumps(plain, indent=1).encode())
+
+
+def read_logs(folder: Path) -> Logs | None:
+    """None unless the folder was made from OpenRAL's logs."""
+    if not (file := folder / LOGS).is_file():
+        return None
+    listed: LoggedRuns = parse_json(
+        read_bytes(file), adapter_for(LoggedRuns).validate_python, str(file), FORMAT
+    )
+    return Logs(listed.runs, tuple(read_stops(folder)))
 
 
 def read_lines(file: Path) -> list[Any]:

@@ -136,6 +136,8 @@ class Run:
     records: tuple[RunRecord, ...]
     watch: monitor_folder.Watch | None = None
     """For a monitor's folder."""
+    logs: monitor_folder.Logs | None = None
+    """For one that was made from OpenRAL's logs."""
 
 
 def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:
@@ -152,7 +154,8 @@ def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole
     records = tuple(map(kept, monitor_folder.read_starts(folder)))
     states = tuple(StateInput(**vars(record.key), file=None, sha256=None) for record in records)
     inputs = replace(parse_inputs(file), states=states)
-    return Run(folder, inputs, records, monitor_folder.read_watch(folder))
+    watch, logs = monitor_folder.read_watch(folder), monitor_folder.read_logs(folder)
+    return Run(folder, inputs, records, watch, logs)
 
 
 def load_lean_run(folder: Path) -> Run:

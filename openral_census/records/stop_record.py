@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from openral_census.base.outcome import Outcome
+from openral_census.records.logged import Adjudication, LogFacts, OpenralLabel
 from openral_census.records.record import Record
 
 # Controller failures that are about the action itself, and not about missing input.
@@ -19,6 +20,7 @@ _KINDS_OF_THE_KERNEL = ("collision", "force", "workspace", "perception", "contro
 Violation = Literal[
     "initial_configuration",
     "during_episode",
+    "collision",
     "self_collision",
     "stale_input",
     "other_failure",
@@ -114,3 +116,7 @@ class StopRecord(Record):
     blame: Blame | None = None
     step: CheckedStep | None = None
     measured: MeasuredPose | None = None
+    log: LogFacts | None = None
+    """This and the next two are for a stop from OpenRAL's logs; docs/logs.md defines them."""
+    adjudication: Adjudication | None = None
+    openral: OpenralLabel | None = None

@@ -15,8 +15,13 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)
 
 
 def markdown_report(run: Run, sections: Sequence[Section]) -> str:
-    parts = ["# Start-state census", outcome.headline(run)]
-    parts += [f"> {escape(note)}" for note in outcome.notes(run.records)]
+    notes = [f"> {escape(note)}" for note in outcome.notes(run.records)]
+    return markdown_page("Start-state census", [outcome.headline(run), *notes], sections)
+
+
+def markdown_page(title: str, opening: Sequence[str], sections: Sequence[Section]) -> str:
+    """The title and the opening paragraphs are Markdown already."""
+    parts = [f"# {title}", *opening]
     for section in sections:
         parts += [f"## {section.title}", *map(_render, section.blocks)]
     return "\n\n".join(parts) + "\n"

@@ -49,6 +49,10 @@ def blocks(run: Run) -> Iterator[Block]:
     of_a_census = _NOT_MEASURED | ({} if run.inputs.trials else _NO_TRIALS)
     yield Terms(_NOT_IN_A_DEPLOYMENT if run.watch else of_a_census)
     yield Subheading("Inputs")
+    yield inputs_table(run)
+
+
+def inputs_table(run: Run) -> Table:
     inputs = run.inputs
     rows = [("robot", inputs.robot), ("profile", inputs.profile)]
     groups = {**inputs.profile_settings, **inputs.extras, "versions": inputs.versions}
@@ -56,4 +60,4 @@ def blocks(run: Run) -> Iterator[Block]:
         if settings:
             given = (f"{key} {value}" for key, value in settings.items() if value is not None)
             rows.append((name, ", ".join(given)))
-    yield Table(("input", "value"), rows)
+    return Table(("input", "value"), rows)

@@ -26,7 +26,7 @@ from openral_census.report.sections import COMPARISON, EVERY_STOP, summaries
 _SCRIPTS = ("shapes.js", "stop_view.js", "charts.js", "page.js")
 
 
-def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -38,6 +38,28 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     templates.filters["kind"] = lambda block: type(block).__name__
     templates.filters["anchor"] = lambda title: re.sub(r"\W+", "-", title.lower())
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates
+
+
+def _style() -> Markup:
+    file = resources.files(__package__) / "assets" / "report.css"
+    return Markup(file.read_text(encoding="utf-8"))
+
+
+def plain_page(run: Run, title: str, headline: str, sections: Sequence[Section]) -> Iterator[str]:
+    """Text and tables alone, with no script."""
+    page = _templates().get_template("plain.html.j2")
+    return page.generate(
+        title=title,
+        headline=headline,
+        inputs=run.inputs,
+        sections=sections,
+        comparison=None,
+        style=_style(),
+    )
+
+
+def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     assets, names = resources.files(__package__) / "assets", layout_names(run.records)
     scenes: dict[str, list[Listing]] = {}
     for listing in (
@@ -45,7 +67,8 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     ):
         scenes.setdefault(listing.scene, []).append(listing)
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-    return templates.get_template("report.html.j2").generate(
+    page = _templates().get_template("report.html.j2")
+    return page.generate(
         headline=outcome.headline(run),
         summary=" ".join(summaries(run)),
         notes=outcome.notes(run.records),
@@ -59,7 +82,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
         details=(detail_of(with_fingerprint(run, r), names[r.key]) for r in run.records),
         first=first_to_show(run.records),
         views=pack_views(run),
-        style=Markup((assets / "report.css").read_text(encoding="utf-8")),
+        style=_style(),
         scripts=[
             Markup(script.read_text(encoding="utf-8"))
             for script in (plotly, *(assets / name for name in _SCRIPTS))

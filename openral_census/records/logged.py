@@ -1,0 +1,106 @@
+"""What a record holds besides when it comes from OpenRAL's logs. docs/logs.md defines the keys."""
+
+from dataclasses import dataclass, field
+from typing import Final, Literal
+
+from openral_census.base.tables import millimetres
+from openral_census.records.record import FORMAT
+from openral_census.truth.classes import Classification
+
+UNADJUDICATED: Final = "unadjudicated"
+
+OpenralVerdict = Literal["real-contact", "false-positive", "within-quantization", "unadjudicated"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedGap:
+    """What the simulator's probe reported for one part: a figure, a lower bound, or neither."""
+
+    gap_m: float | None = None
+    at_least_m: float | None = None
+    body: str | None = None
+    doubts: tuple[str, ...] = ()
+    """Why it is not a certified distance between solid geoms."""
+
+    @property
+    def text(self) -> str:
+        caveat = " (uncertified)" if self.doubts else ""
+        if self.gap_m is not None:
+            return f"{millimetres(self.gap_m)} mm to {self.body}{caveat}"
+        if self.at_least_m is not None:
+            return f"nothing within {millimetres(self.at_least_m)} mm{caveat}"
+        return "no figure"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedGap:
+    """One link's gap to the world in the scene and in the log, with the robot as it stood."""
+
+    scene_m: float | None
+    scene_body: str | None
+    logged: LoggedGap
+    differs: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogFacts:
+    run: str
+    file: str
+    line: int
+    task: str | None
+    start_state: bool | None
+    resolution_m: float | None
+    gap: LoggedGap | None
+    """Between the two parties that the kernel names."""
+    cell_backing: str | None
+    repeats: int
+    snapshot: str | None
+    comparison: str | None
+    links: dict[str, ComparedGap] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjudication:
+    """Our class for the pair that the kernel names."""
+
+    classification: Classification | Literal["unadjudicated"] = UNADJUDICATED
+    basis: Literal["log", "scene"] | None = None
+    gap_m: float | None = None
+    body: str | None = None
+    budget_m: float | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenralLabel:
+    """What OpenRAL's own rules make of the same lines."""
+
+    outcome: str | None
+    recorded_outcome: str | None = None
+    verdict: OpenralVerdict | None = None
+    nearest_any_m: float | None = None
+    discrepancy_m: float | None = None
+    admissible_gap_m: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedRun:
+    """One launch of OpenRAL, whether or not it stopped."""
+
+    name: str
+    file: str
+    task: str | None
+    scene: str | None
+    stops: int
+    outcome: str | None
+    recorded_outcome: str | None
+    harness_error: str | None
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedRuns:
+    """The content of `logs.json`."""
+
+    format: int = FORMAT
+    runs: tuple[LoggedRun, ...]

@@ -1,0 +1,1 @@
+"""OpenRAL's logs and validation rounds, made stop records."""

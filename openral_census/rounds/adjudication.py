@@ -1,0 +1,119 @@
+"""Our class for a logged stop: from the log's certified distances, or else from a scene."""
+
+from dataclasses import dataclass, replace
+
+from openral_census.kernel.actions import MEASURED
+from openral_census.records.logged import Adjudication, LoggedGap
+from openral_census.rounds.ground_truth import Budget
+from openral_census.rounds.launch import HELD, LoggedStop
+from openral_census.truth.classes import Classification, cell_half_diagonal_m, classify_link
+from openral_census.truth.gaps import Gaps
+
+# The log rounds its pose to a micrometre, and the robot settles a little while it is probed.
+SAME_GAP_M = 0.001
+_OTHER_POSE = (
+    "the gap is over its budget where the robot stood, but the kernel refused a step ahead of "
+    "that, and no gap was measured there"
+)
+
+
+@dataclass(frozen=True)
+class InScene:
+    """The kernel's pair, measured in a scene."""
+
+    gaps: Gaps
+    budget_m: float
+    is_the_checked_pose: bool
+
+
+def from_log(
+    stop: LoggedStop, gap: LoggedGap | None, resolution_m: float | None, margin_m: float
+) -> Adjudication:
+    if stop.parties is None:
+        return Adjudication(missing=("the kernel's line is cut before it names its pair",))
+    if stop.truth is None:
+        why = (stop.hal and stop.hal.why_no_truth) or "the log has no snapshot from the HAL"
+        return Adjudication(missing=(why,))
+    if gap is None:
+        first, second = stop.parties
+        return Adjudication(missing=(f"the log has no distance from {first} to {second}",))
+    least_m = gap.at_least_m if gap.gap_m is None else gap.gap_m
+    if gap.doubts or least_m is None:
+        return Adjudication(missing=gap.doubts or ("the log's probe gives no range",))
+
+    terms = _budget_terms(stop, stop.parties, resolution_m)
+    known_m = margin_m + sum(filter(None, terms.values()))
+    lacking = tuple(f"the log lacks {name}" for name, term in terms.items() if term is None)
+    found = _class_at(least_m, known_m)
+    if gap.gap_m is None and found is not Classification.UNEXPLAINED:
+        return Adjudication(missing=("the log has only a lower bound, and it is within budget",))
+    # Part of a budget is enough to explain a stop, but not to call one unexplained.
+    if found is Classification.UNEXPLAINED and lacking:
+        return Adjudication(missing=lacking)
+    if found is Classification.UNEXPLAINED and stop.step != MEASURED:
+        return Adjudication(missing=(_OTHER_POSE,))
+    return Adjudication(
+        classification=found,
+        basis="log",
+        gap_m=gap.gap_m,
+        body=gap.body,
+        budget_m=None if lacking else known_m,
+    )
+
+
+def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -> Adjudication:
+    """Certified distances from the run itself outrank a scene, whose doors are assumed."""
+    if by_log.basis:
+        return by_log
+    gaps, found = scene.gaps, classify_link(scene.gaps, True, scene.budget_m)
+    if found is Classification.UNEXPLAINED and not scene.is_the_checked_pose:
+        return replace(by_log, missing=tuple(dict.fromkeys((*by_log.missing, _OTHER_POSE))))
+    if logged and _contradicts(logged, gaps, found, scene.budget_m):
+        why = "the scene's gap and the log's give different classes, so it may be another scene"
+        return replace(by_log, missing=(*by_log.missing, why))
+    return Adjudication(
+        classification=found,
+        basis="scene",
+        gap_m=gaps.certified_gap_m,
+        body=gaps.certified_body,
+        budget_m=scene.budget_m,
+    )
+
+
+def differ(logged: LoggedGap, scene_m: float | None) -> bool:
+    """Ours is never below zero, so all overlaps count as equal."""
+    if scene_m is None:
+        return logged.gap_m is not None
+    if logged.gap_m is not None:
+        return abs(max(logged.gap_m, 0.0) - scene_m) > SAME_GAP_M
+    return logged.at_least_m is not None and scene_m < logged.at_least_m - SAME_GAP_M
+
+
+def _contradicts(logged: LoggedGap, gaps: Gaps, found: Classification, budget_m: float) -> bool:
+    least_m = logged.at_least_m if logged.gap_m is None else logged.gap_m
+    # The HAL's old instrument gave exactly zero for pairs up to 108 mm apart.
+    if not least_m or not differ(logged, gaps.certified_gap_m):
+        return False
+    return _class_at(least_m, budget_m) is not found
+
+
+def _class_at(gap_m: float, budget_m: float) -> Classification:
+    if gap_m <= 0:
+        return Classification.REAL_CONTACT
+    return classify_link(Gaps(sampled_gap_m=gap_m), True, budget_m)
+
+
+def _budget_terms(
+    stop: LoggedStop, parties: tuple[str, str], resolution_m: float | None
+) -> dict[str, float | None]:
+    """Each party's own slop. OpenRAL's budget takes the worst link's, even for a payload."""
+    budget = (stop.truth and stop.truth.adjudication_budget) or Budget()
+    terms: dict[str, float | None] = {}
+    for party in parties if stop.is_self_collision else parties[:1]:
+        slop_m = budget.slop_of(party).corner_slop_m
+        if party.startswith(HELD) and budget.self_collision:
+            slop_m = budget.self_collision.max_payload_corner_slop_m
+        terms[f"the corner slop of {party}"] = slop_m
+    if not stop.is_self_collision:
+        terms["the size of a cell"] = cell_half_diagonal_m(resolution_m) if resolution_m else None
+    return terms

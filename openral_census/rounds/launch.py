@@ -1,0 +1,115 @@
+"""One launch of OpenRAL and its stops, as its files tell of them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from openral_census.kernel.actions import MEASURED
+from openral_census.records.stop_record import KernelFailure
+from openral_census.rounds.fields import Evidence, figure_of
+from openral_census.rounds.ground_truth import CellBacking, GroundTruth
+
+HELD = "attached:"
+ABORT = 3
+
+
+@dataclass(kw_only=True)
+class HalReport:
+    """The HAL's lines that share a `stop_seq`."""
+
+    line: int
+    stamp_s: float | None
+    stop_seq: int | None
+    events: dict[str, int] = field(default_factory=dict)
+    """The hash of each event's line, to tell a copy from another stop's."""
+    truth: GroundTruth | None = None
+    why_no_truth: str | None = None
+    evidence: Evidence = field(default_factory=dict)
+    backing: CellBacking | None = None
+    on_the_start: bool = False
+    candidate_chunks_seen: int | None = None
+
+
+@dataclass(kw_only=True)
+class LoggedStop:
+    file: Path
+    line: int
+    stamp_s: float | None = None
+    failure: KernelFailure | None = None
+    """None for an E-stop that no failure of the kernel explains."""
+    latches: bool = True
+    is_external: bool = False
+    repeats: int = 1
+    hal: HalReport | None = None
+    start_state: bool | None = None
+    snapshots: list[Path] = field(default_factory=list)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.failure.evidence if self.failure else {}
+
+    @property
+    def truth(self) -> GroundTruth | None:
+        return self.hal.truth if self.hal else None
+
+    @property
+    def backing(self) -> CellBacking | None:
+        in_the_snapshot = self.truth.evidence_voxel_backing if self.truth else None
+        return (self.hal and self.hal.backing) or in_the_snapshot
+
+    @property
+    def is_collision(self) -> bool:
+        return self.failure is not None and self.failure.kind == "collision"
+
+    @property
+    def is_self_collision(self) -> bool:
+        return self.failure is not None and self.failure.is_self_collision
+
+    @property
+    def parties(self) -> tuple[str, str] | None:
+        """A held object comes first."""
+        first, second = self.evidence.get("link_a"), self.evidence.get("link_b_or_object")
+        if not (isinstance(first, str) and isinstance(second, str)):
+            return None
+        return (second, first) if second.startswith(HELD) else (first, second)
+
+    @property
+    def is_of_a_held_object(self) -> bool:
+        return self.parties is not None and self.parties[0].startswith(HELD)
+
+    @property
+    def figure_m(self) -> float | None:
+        return figure_of(self.evidence)
+
+    @property
+    def step(self) -> int | None:
+        step = self.evidence.get("horizon_step")
+        return step if isinstance(step, int) and MEASURED <= step < 2**16 else None
+
+    @property
+    def mode(self) -> int | None:
+        mode = self.evidence.get("mode")
+        return mode if isinstance(mode, int) else None
+
+    def add_evidence(self, evidence: Evidence) -> None:
+        """The trigger's own evidence has more digits than the kernel's line, and the joints."""
+        self.failure = KernelFailure("collision", ABORT, self.evidence | evidence)
+
+
+@dataclass(kw_only=True)
+class Launch:
+    name: str
+    file: Path
+    stops: list[LoggedStop] = field(default_factory=list)
+    is_openrals: bool = False
+    """Whether any line was."""
+    first_stamp_s: float | None = None
+    task: str | None = None
+    succeeded: bool | None = None
+    """None unless the log runs to the HAL's last line."""
+    grasped: bool = False
+    harness_error: str | None = None
+    recorded_outcome: str | None = None
+    resolution_m: float | None = None
+    place_targets: set[str] = field(default_factory=set)
+    """The bodies that the kernel accepted as such."""
+    warnings: list[str] = field(default_factory=list)

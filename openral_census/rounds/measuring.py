@@ -1,0 +1,76 @@
+"""A logged stop in a scene: the robot posed as the log has it, and measured on true meshes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from openral_census.census.assessment import Assessment
+from openral_census.census.setup import Setup
+from openral_census.monitor.stops import posed_scene, world_of_state
+from openral_census.records.logged import ComparedGap, LoggedGap
+from openral_census.records.record import BasePose
+from openral_census.robot.kinematics import JointPositions
+from openral_census.rounds.adjudication import differ
+from openral_census.rounds.ground_truth import GroundTruth
+from openral_census.rounds.launch import HELD, LoggedStop
+from openral_census.rounds.probes import probe_of_link
+from openral_census.scenes.binding import bodies_below
+from openral_census.scenes.scene import Scene
+from openral_census.scenes.state import State
+from openral_census.truth.classes import budget_m
+from openral_census.truth.contacts import Touches, touches_between
+from openral_census.truth.gaps import Gaps, measure_gaps
+
+
+def carried_bodies(stop: LoggedStop) -> list[str]:
+    logged = [body.name for body in stop.truth.attached_bodies] if stop.truth else []
+    if stop.parties and stop.is_of_a_held_object and not logged:
+        return [stop.parties[0].removeprefix(HELD).removeprefix("sim:")]
+    return logged
+
+
+def scene_at(
+    state: State, joints: JointPositions, base: BasePose | None, carried: list[str], setup: Setup
+) -> Scene:
+    """What is carried is no longer where the scene has it, so it is taken out."""
+    scene, world = posed_scene(state, joints, base, setup), world_of_state(state, setup.robot)
+    tops = [body for body, name in enumerate(world.body_names) if name in carried]
+    if not tops:
+        return scene
+    geoms, stays = scene.geoms, ~bodies_below(world.model, tops)[scene.geoms.bodies]
+    return replace(
+        scene, geoms=replace(geoms, solid=geoms.solid & stays, opaque=geoms.opaque & stays)
+    )
+
+
+def measure_pair(
+    assessment: Assessment, stop: LoggedStop, resolution_m: float
+) -> tuple[Gaps, float] | None:
+    """The gaps and budget of the kernel's pair, if it is two links, or a link and a cell."""
+    scene, survey, setup = assessment.scene, assessment.survey, assessment.setup
+    if not (scene and survey and stop.parties) or stop.parties[0] not in survey.links:
+        return None
+    first, second = stop.parties
+    own = survey.links[first]
+    if second.startswith("voxel_"):
+        return own.gaps, budget_m(own.slop.corner_m, resolution_m, setup.profile.kernel.margin_m)
+    if second not in survey.links:
+        return None
+    geoms, others = scene.binding.link_geoms[first], np.array(scene.binding.link_geoms[second])
+    gaps = measure_gaps(scene, geoms, touches_between(scene, geoms, others), others)
+    return gaps, own.slop.corner_m + survey.links[second].slop.corner_m + setup.model.self_margin_m
+
+
+def compare_links(scene: Scene, truth: GroundTruth, setup: Setup) -> dict[str, ComparedGap]:
+    """`scene` must have the robot as it stood, which is where the HAL measured."""
+    compared = {}
+    for link, geoms in scene.binding.link_geoms.items():
+        ours, probe = measure_gaps(scene, geoms, Touches()), probe_of_link(truth, link, setup.robot)
+        logged = probe.gap if probe else LoggedGap(doubts=("the log has no probe of the links",))
+        compared[link] = ComparedGap(
+            scene_m=ours.certified_gap_m,
+            scene_body=ours.certified_body,
+            logged=logged,
+            differs=differ(logged, ours.certified_gap_m),
+        )
+    return compared

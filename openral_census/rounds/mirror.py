@@ -1,0 +1,118 @@
+"""The mirror on a logged stop: its snapshots' grids, and the joints and actions in the log."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.base.tables import counted
+from openral_census.census.setup import Setup
+from openral_census.geometry.grid import Grid
+from openral_census.kernel.actions import MARGIN_GROWTH_M, MEASURED, Action
+from openral_census.kernel.map import LIVE
+from openral_census.monitor.agreement import Comparison, Held, compare_with_kernel
+from openral_census.records.stop_record import CheckedStep
+from openral_census.rounds.launch import LoggedStop
+from openral_census.rounds.snapshots import Snapshot, read_snapshot
+
+# In rad/s or m/s. Slower than this, no shape moves by the mirror's tolerance before the HAL logs.
+_STILL = 1e-4
+_CARTESIAN_DELTA = 5
+NO_GRID = "the log holds no grid; that takes a round's snapshots"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mirrored:
+    comparison: Comparison = field(default_factory=lambda: Comparison(None, ""))
+    snapshot: Snapshot | None = None
+    grid: Grid | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether the grid was given odom's axes, and they are not the base's."""
+        rotation = self.grid.lattice.base_from_grid.rotation if self.grid else np.eye(3)
+        return not np.array_equal(rotation, np.eye(3))
+
+
+def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
+    snapshots, warnings = _snapshots(stop, setup)
+    truth = stop.truth
+    held = Held(
+        grids=list(snapshots),
+        poses=[truth.joint_positions] if truth and truth.joint_positions else [],
+        candidates=truth.actions_of_mode(stop.mode) if truth and stop.mode is not None else [],
+        passed=[],
+    )
+    comparison = _compare(stop, held, next(iter(snapshots.values()), None), setup)
+    verdict = comparison.checked or comparison.measured
+    grid = (verdict and verdict.grid_on(LIVE)) or next(iter(snapshots), None)
+    mirrored = Mirrored(
+        comparison=_with_the_kernels_word(comparison, stop),
+        snapshot=snapshots[grid] if grid else None,
+        grid=grid,
+        warnings=tuple(warnings),
+    )
+    if comparison.agrees is False and (doubt := _doubt_of_inputs(stop, mirrored, setup)):
+        doubted = replace(mirrored.comparison, agrees=None, text=f"{comparison.text}, but {doubt}")
+        return replace(mirrored, comparison=doubted)
+    return mirrored
+
+
+def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Setup) -> Comparison:
+    comparison = compare_with_kernel(stop.evidence, held, setup)
+    if stop.is_of_a_held_object and snapshot:
+        carried = counted(len(snapshot.attached_objects), "carried object")
+        text = f"the snapshot has {carried}, whose shapes are not mirrored on its grid"
+        return replace(comparison, agrees=None, text=text)
+    if comparison.agrees is None and not (held.grids or stop.is_self_collision):
+        return replace(comparison, text=NO_GRID)
+    return comparison
+
+
+def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], list[str]]:
+    """By each grid that one may stand for. A broken one costs only itself."""
+    grids, warnings = dict[Grid, Snapshot](), []
+    base = stop.truth.base if stop.truth else None
+    for file in stop.snapshots:
+        try:
+            snapshot = read_snapshot(file, setup.robot.base_frame)
+        except InputError as error:
+            warnings.append(str(error))
+            continue
+        readings = snapshot.readings(setup, base.restore() if base else None)
+        if not readings:
+            warnings.append(f"{file}: has no base pose in tf_json, so its grid cannot be oriented")
+        grids |= dict.fromkeys(readings, snapshot)
+    return grids, warnings
+
+
+def _with_the_kernels_word(comparison: Comparison, stop: LoggedStop) -> Comparison:
+    """Its line gives the control mode, which the trigger's evidence does not."""
+    if stop.step is None:
+        return replace(comparison, blame=None, step=None)
+    if stop.mode is None:
+        return comparison
+    extra_m = MARGIN_GROWTH_M * max(stop.step, 0) if stop.mode == _CARTESIAN_DELTA else 0.0
+    if comparison.agrees and comparison.step:
+        extra_m = comparison.step.extra_margin_m or 0.0
+    step = CheckedStep(horizon_step=stop.step, control_mode=stop.mode, extra_margin_m=extra_m)
+    passed_the_measured = Action(mode=stop.mode, rows=np.empty((0, 0))).checks_the_measured
+    if stop.step != MEASURED and passed_the_measured:
+        return replace(comparison, step=step, blame="command")
+    return replace(comparison, step=step)
+
+
+def _doubt_of_inputs(stop: LoggedStop, mirrored: Mirrored, setup: Setup) -> str | None:
+    """Why another figure than the kernel's need not be a fault of the mirror's or the kernel's."""
+    speeds = stop.truth.joint_velocities if stop.truth else {}
+    moving = {name for name, speed in speeds.items() if abs(speed) > _STILL}
+    if "joint_positions_rad" not in stop.evidence:
+        if moving & {joint.name for joint in setup.model.joints}:
+            return "the arm was moving, and the HAL logged its joints after the stop"
+        if stop.step != MEASURED:
+            return "the logged action may not be the one that was refused"
+    base_joints = {joint.name for joint in setup.model.kinematics.base_joints}
+    if mirrored.is_turned and not stop.is_self_collision and moving & base_joints:
+        return "the base was moving, and the grid's orientation is taken from its later pose"
+    return None

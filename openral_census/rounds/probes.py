@@ -1,0 +1,133 @@
+"""What the HAL's probes say about one pair of parties, and how far that can be trusted."""
+
+from dataclasses import dataclass
+
+from openral_census.records.logged import LoggedGap
+from openral_census.robot.model import Robot
+from openral_census.rounds.ground_truth import Coverage, GroundTruth, ProbedPair
+from openral_census.rounds.launch import HELD
+
+# The HAL lists no more, so a list of this length may have left out pairs within its range.
+_MAX_LISTED = 32
+_OF_THE_WORLD = ("voxel_", "place:")
+
+
+@dataclass(frozen=True)
+class Probe:
+    pairs: list[ProbedPair]
+    """Those between the two parties."""
+    listed: list[ProbedPair]
+    coverage: Coverage
+    is_of_links: bool
+    knows_the_bodies: bool
+    """Whether a link with no pair was out of range, and not just under a name we do not know."""
+
+    @property
+    def nearest_m(self) -> float | None:
+        return min((p.distance_m for p in self.pairs if p.distance_m is not None), default=None)
+
+    @property
+    def at_least_m(self) -> float | None:
+        """What the absence of a pair shows."""
+        range_m = self.coverage.distmax_m
+        if self.pairs or self.coverage.truncated or not self.knows_the_bodies or range_m is None:
+            return None
+        if len(self.listed) < _MAX_LISTED:
+            return range_m
+        return min(range_m, max(pair.distance_m or 0.0 for pair in self.listed))
+
+    @property
+    def contact(self) -> ProbedPair | None:
+        """One certified overlap of solids is a contact, whatever else was not measured."""
+        overlaps = (p for p in self.pairs if p.distance_m is not None and p.distance_m <= 0)
+        certified = [p for p in overlaps if p.distance_certified and self.coverage.only_solids]
+        return min(certified, key=lambda pair: pair.distance_m or 0.0, default=None)
+
+    @property
+    def gap(self) -> LoggedGap:
+        if contact := self.contact:
+            return LoggedGap(gap_m=contact.distance_m, body=contact.body_b)
+        solid = [pair for pair in self.pairs if self._is_solid(pair)]
+        measured = [pair for pair in solid if pair.distance_m is not None]
+        nearest = min(measured, key=lambda pair: pair.distance_m or 0.0, default=None)
+        return LoggedGap(
+            gap_m=nearest.distance_m if nearest else None,
+            at_least_m=self.at_least_m,
+            body=nearest.body_b if nearest else None,
+            doubts=self._doubts(),
+        )
+
+    def _is_solid(self, pair: ProbedPair) -> bool:
+        """Failing the HAL's word, by robosuite's names. That is enough to quote, not to judge."""
+        if self.coverage.only_solids:
+            return True
+        return self.is_of_links and (pair.geom_a or "").endswith("collision")
+
+    def _doubts(self) -> tuple[str, ...]:
+        uncertified = self.coverage.uncertified_pairs
+        of_others = sum(not p.distance_certified for p in self.listed if p not in self.pairs)
+        is_certified = (
+            uncertified is not None
+            and uncertified <= of_others
+            and all(p.distance_certified and p.distance_m is not None for p in self.pairs)
+        )
+        doubts = {
+            "the log's distances are not certified": not is_certified,
+            "the log's probe does not leave out geoms that are not solid": (
+                not self.coverage.only_solids
+            ),
+            "the log's probe was cut short, so a nearer pair may be missing": (
+                self.coverage.truncated
+            ),
+            "the log's bodies cannot be matched to the robot's links": not (
+                self.pairs or self.knows_the_bodies
+            ),
+        }
+        return tuple(doubt for doubt, holds in doubts.items() if holds)
+
+
+def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) -> Probe | None:
+    """None if no probe measures these two. Another probe's pairs answer another question."""
+    first, second = parties
+    links = [party for party in parties if not party.startswith((HELD, *_OF_THE_WORLD))]
+    if any(link.startswith(("peer_voxel_", "force:", HELD)) for link in (*links, second)):
+        return None
+    listed, coverage = {
+        (False, True): (truth.nearest_robot_world_pairs, truth.nearest_probe_coverage),
+        (True, True): (truth.nearest_payload_world_pairs, truth.nearest_payload_world_coverage),
+        (True, False): (truth.nearest_payload_robot_pairs, truth.nearest_payload_robot_coverage),
+        (False, False): (truth.nearest_link_link_pairs, truth.nearest_link_link_coverage),
+    }[first.startswith(HELD), second.startswith(_OF_THE_WORLD)]
+    if coverage is None and not listed:
+        return None
+
+    def has(pair: ProbedPair, link: str) -> bool:
+        return any(_is_body_of(body, link, robot) for body in _robot_bodies(pair, parties))
+
+    known = robot.model.links
+    return Probe(
+        [pair for pair in listed if all(has(pair, link) for link in links)],
+        listed,
+        coverage or Coverage(),
+        is_of_links=not first.startswith(HELD),
+        knows_the_bodies=not links
+        or (set(links) <= set(known) and all(any(has(p, n) for n in known) for p in listed)),
+    )
+
+
+def probe_of_link(truth: GroundTruth, link: str, robot: Robot) -> Probe | None:
+    """Against the world."""
+    return probe_between(truth, (link, _OF_THE_WORLD[0]), robot)
+
+
+def _robot_bodies(pair: ProbedPair, parties: tuple[str, str]) -> tuple[str, ...]:
+    if parties[1].startswith(_OF_THE_WORLD):
+        return (pair.body_a,)
+    return (pair.body_b,) if parties[0].startswith(HELD) else (pair.body_a, pair.body_b)
+
+
+def _is_body_of(body: str, link: str, robot: Robot) -> bool:
+    """Unless the manifest names it, a body is its link under another prefix, as robot0_link1."""
+    if named := robot.simulation.link_bodies.get(link):
+        return body == named
+    return link == body or body.partition("_")[2] in (link, link.partition("_")[2] or link)
