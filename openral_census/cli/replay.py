@@ -87,7 +87,7 @@ def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
     if not as_json:
         for assumption in dict.fromkeys(each for stop in stops for each in stop.assumptions):
             numbers = ", ".join(str(s.stop_seq) for s in stops if assumption in s.assumptions)
-            say(f"Assumed for {numbers}: {assumption}.")
+            say(f"For stop {numbers}: {assumption}.")
         show_logs(run.logs)
         say(f"Records: {folder / STOPS}. Report: {page}")
     elif not all(each.stops for each in runs):

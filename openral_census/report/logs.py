@@ -94,7 +94,7 @@ def _stop(stop: StopRecord, log: LogFacts) -> Iterator[Block]:
         yield "The log has the robot's pose, so --scene can measure its links."
     if log.cell_backing:
         yield f"The HAL found the cell backed by: {log.cell_backing}."
-    yield from (f"Assumed: {assumption}." for assumption in stop.assumptions)
+    yield from (f"Caveat: {assumption}." for assumption in stop.assumptions)
     yield from (f"Warning: {warning}." for warning in stop.warnings)
     tables = (_both_gaps(log), state.kernel_table(stop), causes.waterfall_table(stop))
     yield from (table for table in tables if table.rows)

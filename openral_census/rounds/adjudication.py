@@ -11,10 +11,7 @@ from openral_census.truth.gaps import Gaps
 
 # The log rounds its pose to a micrometre, and the robot settles a little while it is probed.
 SAME_GAP_M = 0.001
-_OTHER_POSE = (
-    "the gap is over its budget where the robot stood, but the kernel refused a step ahead of "
-    "that, and no gap was measured there"
-)
+_OTHER_POSE = "the gap is known only where the robot stood, and not at the step that was refused"
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,7 @@ class InScene:
     gaps: Gaps
     budget_m: float
     is_the_checked_pose: bool
+    is_of_two_links: bool
 
 
 def from_log(
@@ -66,18 +64,17 @@ def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -
     if by_log.basis:
         return by_log
     gaps, found = scene.gaps, classify_link(scene.gaps, True, scene.budget_m)
-    if found is Classification.UNEXPLAINED and not scene.is_the_checked_pose:
-        return replace(by_log, missing=tuple(dict.fromkeys((*by_log.missing, _OTHER_POSE))))
+    measured = Adjudication(
+        gap_m=gaps.certified_gap_m, body=gaps.certified_body, budget_m=scene.budget_m
+    )
+    # The kernel tests two links by their hulls, so at the refused step they may truly meet.
+    may_meet = scene.is_of_two_links and found is not Classification.REAL_CONTACT
+    if (may_meet or found is Classification.UNEXPLAINED) and not scene.is_the_checked_pose:
+        return replace(measured, missing=tuple(dict.fromkeys((*by_log.missing, _OTHER_POSE))))
     if logged and _contradicts(logged, gaps, found, scene.budget_m):
         why = "the scene's gap and the log's give different classes, so it may be another scene"
-        return replace(by_log, missing=(*by_log.missing, why))
-    return Adjudication(
-        classification=found,
-        basis="scene",
-        gap_m=gaps.certified_gap_m,
-        body=gaps.certified_body,
-        budget_m=scene.budget_m,
-    )
+        return replace(measured, missing=(*by_log.missing, why))
+    return replace(measured, classification=found, basis="scene")
 
 
 def differ(logged: LoggedGap, scene_m: float | None) -> bool:

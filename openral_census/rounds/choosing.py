@@ -14,6 +14,8 @@ from openral_census.scenes.sources.index import INDEX_NAME, tasks_in
 from openral_census.scenes.state import State
 
 _BODIES_SHOWN = 3
+# Each takes seconds to compile.
+_MAX_STATES_TRIED = 8
 
 
 def choose_scenes(launches: Sequence[Launch], given: Selection, setup: Setup) -> dict[str, State]:
@@ -69,6 +71,9 @@ def _only_fit(launch: Launch, states: list[State], setup: Setup) -> State:
             f"but {launch.file} ran {task}{_lacking_text(launch, states[0], setup, '; it ')}"
         )
     possible = [state for state in of_the_task if _is_named_after(state, launch)] or of_the_task
+    if 1 < len(possible) <= _MAX_STATES_TRIED:
+        whole = [state for state in possible if not _lacking_text(launch, state, setup, "")]
+        possible = whole or possible[:1]
     if possible[1:]:
         raise InputError(
             f"{launch.file}: {len(possible)} states may be its scene, such as "

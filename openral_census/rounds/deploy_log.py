@@ -13,7 +13,13 @@ from openral_census.rounds.fields import collision_evidence, json_object, key_va
 from openral_census.rounds.ground_truth import CellBacking, GroundTruth
 from openral_census.rounds.joining import SAME_STOP_S, join_reports
 from openral_census.rounds.launch import ABORT, HalReport, Launch, LoggedStop
-from openral_census.rounds.lines import Entry, find_entries
+from openral_census.rounds.lines import (
+    MAX_ENTRY_CHARS,
+    QUOTED_CHARS,
+    SHORT_ENTRY_CHARS,
+    Entry,
+    find_entries,
+)
 
 _SNAPSHOT = "sim.estop_ground_truth_snapshot"
 _EVIDENCE = "sim.estop_ground_truth_evidence"
@@ -21,19 +27,20 @@ _ON_THE_START = "sim.estop_initial_configuration"
 _BANNER = "argv: ros2 launch"
 _HARNESS_ERRORS = ("Caught exception in launch", "did not advance the FSM", "Usage: openral")
 _LOST_BOND = "Have not received a heartbeat"
-_MARKERS = ("safety.", "sim.estop_", "sim.task_success_final", _BANNER, _LOST_BOND)
+_MARKERS = {"sim.estop_": MAX_ENTRY_CHARS} | dict.fromkeys(
+    ("safety.", "sim.task_success_final", _BANNER, _LOST_BOND, *_HARNESS_ERRORS), SHORT_ENTRY_CHARS
+)
 _EVENT = re.compile(r"(?:safety|sim)\.\w+")
 _STOP_SEQ = re.compile(r'"stop_seq":\s*(\d{1,9})\s*[,}]')
 # Nav2 loses its bonds at every shutdown. Only an early loss voids the run.
 _EARLY_BOND_LOSS_S = 120.0
-_QUOTED_CHARS = 200
 _RECENT = 8
 
 
 def read_deploy_log(file: Path, name: str) -> list[Launch]:
     """Usually one. A log that was appended to has one for each banner."""
     warnings, readers = list[str](), [_Reader(Launch(name=name, file=file))]
-    for entry in find_entries(file, (*_MARKERS, *_HARNESS_ERRORS), warnings):
+    for entry in find_entries(file, _MARKERS, warnings):
         if entry.text.startswith(_BANNER) and readers[-1].has_run:
             readers.append(_Reader(Launch(name=f"{name} #{len(readers) + 1}", file=file)))
         readers[-1].read(entry)
@@ -75,7 +82,7 @@ class _Reader:
         elif entry.text.startswith(_BANNER):
             launch.is_openrals = self._saw_the_banner = True
         elif entry.text.startswith(_HARNESS_ERRORS) or self._is_early_bond_loss(entry):
-            launch.harness_error = launch.harness_error or entry.text[:_QUOTED_CHARS].strip()
+            launch.harness_error = launch.harness_error or entry.text[:QUOTED_CHARS].strip()
 
     def finish(self) -> Launch:
         launch = self.launch

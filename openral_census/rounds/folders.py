@@ -11,9 +11,8 @@ from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.monitor.recovery import storage_files
 from openral_census.rounds.deploy_log import read_deploy_log
-from openral_census.rounds.fields import json_object
 from openral_census.rounds.launch import Launch
-from openral_census.rounds.lines import find_entries, open_text
+from openral_census.rounds.lines import json_lines, start_of
 from openral_census.rounds.monitor_file import add_monitor_file
 
 # The whole log comes before its excerpt.
@@ -25,7 +24,6 @@ _OF_A_RUN = re.compile(
 _BAG_SUFFIXES = (".mcap", ".db3", ".zstd", ".bag")
 _BAG_METADATA = "metadata.yaml"
 _SNAPSHOT_NUMBER = re.compile(r"_(\d+)\.npz$")
-_QUOTED_CHARS = 200
 
 
 class _RecordedScene(BaseModel):
@@ -97,7 +95,7 @@ def _read_run(folder: Path, stem: str, name: str, log: Path | None) -> list[Laun
     if not any(stop.snapshots for stop in last.stops):
         _pair_snapshots_by_order(last, snapshots)
     if marker := file_of(_LAUNCH_FAILED):
-        last.harness_error = _start_of(marker) or "the launch failed"
+        last.harness_error = start_of(marker) or "the launch failed"
     if (goal := file_of("goal.log")) and _lacks_a_status(goal, last.warnings):
         last.harness_error = last.harness_error or f"{goal.name} has no status"
     last.recorded_outcome = _recorded_outcome(folder.resolve(), last.warnings)
@@ -121,15 +119,10 @@ def _pair_snapshots_by_order(launch: Launch, folder: Path) -> None:
         )
 
 
-def _start_of(file: Path) -> str:
-    with open_text(file) as text:
-        return " ".join(text.read(_QUOTED_CHARS).split())
-
-
 def _lacks_a_status(goal: Path, warnings: list[str]) -> bool:
     """The dispatcher prints one even at a deadline, unless it has crashed."""
-    printed = (json_object(entry.text) for entry in find_entries(goal, ["{"], warnings))
-    return not any("status" in each for each in printed if each) and bool(_start_of(goal))
+    has_status = any("status" in each for _, each in json_lines(goal, warnings) if each)
+    return not has_status and bool(start_of(goal))
 
 
 def _recorded_outcome(folder: Path, warnings: list[str]) -> str | None:

@@ -4,17 +4,20 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from openral_census.base.errors import InputError
+from openral_census.rounds.fields import json_object
 
-# The longest line that OpenRAL writes has about 40,000.
+# The HAL's snapshots have about 40,000, and any other line a few hundred.
 MAX_ENTRY_CHARS = 1 << 20
+SHORT_ENTRY_CHARS = 1 << 12
+QUOTED_CHARS = 200
 _BLOCK_CHARS = 1 << 16
 _PREFIX_CHARS = 256
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -37,7 +40,7 @@ class Entry:
 
 
 @contextmanager
-def open_text(file: Path) -> Iterator[TextIO]:
+def _open_text(file: Path) -> Iterator[TextIO]:
     """Gzipped or not. It may be a pipe."""
     try:
         raw = file.open("rb")
@@ -48,8 +51,11 @@ def open_text(file: Path) -> Iterator[TextIO]:
         yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
-def find_entries(file: Path, markers: Sequence[str], warnings: list[str]) -> Iterator[Entry]:
-    """One for each place where a marker stands, since two nodes may write on one line."""
+def find_entries(file: Path, markers: Mapping[str, int], warnings: list[str]) -> Iterator[Entry]:
+    """One for each place where a marker stands, since two nodes may write on one line.
+
+    `markers` gives the most characters to keep after each, up to `MAX_ENTRY_CHARS`.
+    """
     text, start, line = "", 0, 1
     for block in chain(_blocks(file, warnings), [None]):
         text += block or ""
@@ -58,18 +64,31 @@ def find_entries(file: Path, markers: Sequence[str], warnings: list[str]) -> Ite
         if block is not None:
             end = max(text.rfind("\n") + 1, len(text) - MAX_ENTRY_CHARS, start)
         counted_to = start
-        for at in sorted(at for marker in markers for at in _places(text, marker, start, end)):
+        found = ((at, markers[each]) for each in markers for at in _places(text, each, start, end))
+        for at, max_chars in sorted(found):
             line += text.count("\n", counted_to, at)
             counted_to = at
-            yield _entry_at(text, at, line)
+            yield _entry_at(text, at, max_chars, line)
         line += text.count("\n", counted_to, end)
         dropped = max(end - _PREFIX_CHARS, 0)
         text, start = text[dropped:], end - dropped
 
 
+def json_lines(file: Path, warnings: list[str]) -> Iterator[tuple[int, dict[str, Any] | None]]:
+    """Each line that starts as a JSON object, by its number. None for one that is cut."""
+    for entry in find_entries(file, {"{": 16 * SHORT_ENTRY_CHARS}, warnings):
+        if not entry.prefix.strip():
+            yield entry.line, json_object(entry.text)
+
+
+def start_of(file: Path) -> str:
+    """Enough to quote, on one line."""
+    return " ".join(next(_blocks(file, [])).split())[:QUOTED_CHARS]
+
+
 def _blocks(file: Path, warnings: list[str]) -> Iterator[str]:
     """Without colour codes. What a broken gzip held before the break is kept."""
-    with open_text(file) as stream:
+    with _open_text(file) as stream:
         pieces, size = [], 0
         try:
             # Small reads, because one that fails loses all that it had unpacked.
@@ -91,7 +110,7 @@ def _places(text: str, marker: str, start: int, end: int) -> Iterator[int]:
         yield at
 
 
-def _entry_at(text: str, at: int, line: int) -> Entry:
+def _entry_at(text: str, at: int, max_chars: int, line: int) -> Entry:
     prefix = text[max(at - _PREFIX_CHARS, 0) : at].rpartition("\n")[2]
-    line_end = text.find("\n", at, at + MAX_ENTRY_CHARS)
-    return Entry(line, prefix, text[at : at + MAX_ENTRY_CHARS if line_end < 0 else line_end])
+    line_end = text.find("\n", at, at + max_chars)
+    return Entry(line, prefix, text[at : at + max_chars if line_end < 0 else line_end])

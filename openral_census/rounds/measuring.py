@@ -10,6 +10,7 @@ from openral_census.monitor.stops import posed_scene, world_of_state
 from openral_census.records.logged import ComparedGap, LoggedGap
 from openral_census.records.record import BasePose
 from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.model import Robot
 from openral_census.rounds.adjudication import differ
 from openral_census.rounds.ground_truth import GroundTruth
 from openral_census.rounds.launch import HELD, LoggedStop
@@ -27,6 +28,13 @@ def carried_bodies(stop: LoggedStop) -> list[str]:
     if stop.parties and stop.is_of_a_held_object and not logged:
         return [stop.parties[0].removeprefix(HELD).removeprefix("sim:")]
     return logged
+
+
+def robot_as_named_in(state: State, setup: Setup) -> Robot:
+    """With each link's body in this scene, which is what the log's distances name."""
+    world, robot = world_of_state(state, setup.robot), setup.robot
+    bodies = {link: world.body_names[body] for link, body in world.binding.link_bodies.items()}
+    return replace(robot, simulation=replace(robot.simulation, link_bodies=bodies))
 
 
 def scene_at(
@@ -61,11 +69,11 @@ def measure_pair(
     return gaps, own.slop.corner_m + survey.links[second].slop.corner_m + setup.model.self_margin_m
 
 
-def compare_links(scene: Scene, truth: GroundTruth, setup: Setup) -> dict[str, ComparedGap]:
+def compare_links(scene: Scene, truth: GroundTruth, robot: Robot) -> dict[str, ComparedGap]:
     """`scene` must have the robot as it stood, which is where the HAL measured."""
     compared = {}
     for link, geoms in scene.binding.link_geoms.items():
-        ours, probe = measure_gaps(scene, geoms, Touches()), probe_of_link(truth, link, setup.robot)
+        ours, probe = measure_gaps(scene, geoms, Touches()), probe_of_link(truth, link, robot)
         logged = probe.gap if probe else LoggedGap(doubts=("the log has no probe of the links",))
         compared[link] = ComparedGap(
             scene_m=ours.certified_gap_m,

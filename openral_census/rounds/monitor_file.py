@@ -1,13 +1,11 @@
 """A round's `run_monitor.jsonl`: the kernel's full evidence, and which snapshot goes with it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
 
-from openral_census.rounds.fields import Evidence, are_one_stop, json_object
+from openral_census.rounds.fields import Evidence, are_one_stop
 from openral_census.rounds.launch import Launch, LoggedStop
-from openral_census.rounds.lines import find_entries
+from openral_census.rounds.lines import json_lines
 
 _COLLISION = 10
 # The trigger and the E-stop are two topics, and either may be heard first.
@@ -20,12 +18,16 @@ class _Heard:
     time_s: float
     evidence: Evidence
     snapshots: list[str] = field(default_factory=list)
+    has_estop: bool = False
 
 
 def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
     """A stop that only this file has is added to the launch."""
     collisions, estops = list[_Heard](), list[_Heard]()
-    for line, event in _events(file, launch.warnings):
+    for line, event in json_lines(file, launch.warnings):
+        if event is None:
+            launch.warnings.append(f"{file}: line {line} is cut")
+            continue
         name, time_s = event.get("event"), _number(event.get("t")) or 0.0
         if name == "failure_safety" and event.get("kind") == _COLLISION:
             if isinstance(evidence := event.get("evidence"), dict):
@@ -40,24 +42,29 @@ def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
             launch.resolution_m = launch.resolution_m or _number(event.get("resolution"))
         elif name == "attachment_state":
             launch.grasped |= bool(event.get("objects"))
+    for estop in estops:
+        nearest = min(collisions, key=lambda each: abs(each.time_s - estop.time_s), default=None)
+        if nearest and abs(nearest.time_s - estop.time_s) <= _SAME_STOP_S:
+            nearest.has_estop = True
+            nearest.snapshots += estop.snapshots
     unmatched = [stop for stop in launch.stops if stop.is_collision or _is_unexplained(stop)]
-    for heard in collisions:
-        near = [estop for estop in estops if abs(estop.time_s - heard.time_s) <= _SAME_STOP_S]
-        if stop := _stop_for(heard, bool(near), unmatched, launch, file):
+    # A run of advisories ends in a latch with the same figures, so the latch chooses first.
+    for heard in sorted(collisions, key=lambda heard: not heard.has_estop):
+        if stop := _stop_for(heard, unmatched, launch, file):
             stop.add_evidence(heard.evidence)
-            names = [name for each in (heard, *near) for name in each.snapshots]
-            stop.snapshots = [snapshots / name for name in names]
+            stop.snapshots = [snapshots / name for name in heard.snapshots]
 
 
 def _stop_for(
-    heard: _Heard, has_estop: bool, unmatched: list[LoggedStop], launch: Launch, file: Path
+    heard: _Heard, unmatched: list[LoggedStop], launch: Launch, file: Path
 ) -> LoggedStop | None:
-    """None for one more of the advisories that the log has counted."""
+    """None for one more of the advisories that have been counted."""
     own = LoggedStop(file=file, line=heard.line)
     own.add_evidence(heard.evidence)
-    own.latches = has_estop or not own.is_of_a_held_object
+    own.latches = heard.has_estop or not own.is_of_a_held_object
     for stop in unmatched:
-        if are_one_stop(stop.evidence, heard.evidence) and (stop.parties or own.latches):
+        may_be = stop.latches if own.latches else stop.parties is not None
+        if may_be and are_one_stop(stop.evidence, heard.evidence):
             unmatched.remove(stop)
             return stop
     if not own.latches and any(stop.is_collision and not stop.latches for stop in launch.stops):
@@ -70,16 +77,6 @@ def _stop_for(
 
 def _is_unexplained(stop: LoggedStop) -> bool:
     return stop.failure is None and not stop.is_external
-
-
-def _events(file: Path, warnings: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    for entry in find_entries(file, ["{"], warnings):
-        if entry.prefix.strip():
-            continue
-        if (event := json_object(entry.text)) is None:
-            warnings.append(f"{file}: line {entry.line} is cut")
-        else:
-            yield entry.line, event
 
 
 def _number(value: object) -> float | None:

@@ -28,9 +28,11 @@ class Probe:
 
     @property
     def at_least_m(self) -> float | None:
-        """What the absence of a pair shows."""
+        """What the absence of a pair within the probe's range shows."""
         range_m = self.coverage.distmax_m
-        if self.pairs or self.coverage.truncated or not self.knows_the_bodies or range_m is None:
+        if range_m is None or self._in_range or self.coverage.truncated:
+            return None
+        if not (self.pairs or self.knows_the_bodies):
             return None
         if len(self.listed) < _MAX_LISTED:
             return range_m
@@ -47,7 +49,7 @@ class Probe:
     def gap(self) -> LoggedGap:
         if contact := self.contact:
             return LoggedGap(gap_m=contact.distance_m, body=contact.body_b)
-        solid = [pair for pair in self.pairs if self._is_solid(pair)]
+        solid = [pair for pair in self._in_range if self._is_solid(pair)]
         measured = [pair for pair in solid if pair.distance_m is not None]
         nearest = min(measured, key=lambda pair: pair.distance_m or 0.0, default=None)
         return LoggedGap(
@@ -56,6 +58,12 @@ class Probe:
             body=nearest.body_b if nearest else None,
             doubts=self._doubts(),
         )
+
+    @property
+    def _in_range(self) -> list[ProbedPair]:
+        """Farther off, the HAL lists large geoms such as walls, and misses nearer small ones."""
+        range_m = self.coverage.distmax_m
+        return [p for p in self.pairs if range_m is None or (p.distance_m or 0.0) <= range_m]
 
     def _is_solid(self, pair: ProbedPair) -> bool:
         """Failing the HAL's word, by robosuite's names. That is enough to quote, not to judge."""

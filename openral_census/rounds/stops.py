@@ -1,7 +1,7 @@
 """From a logged stop to its record."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from openral_census.base.errors import InputError
@@ -16,12 +16,18 @@ from openral_census.monitor.stops import MOVABLE_THINGS, self_observed
 from openral_census.records.conversion import blank_record, record_of
 from openral_census.records.grid_file import SavedCheck
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
-from openral_census.records.record import BasePose, GridVerdict, Record
+from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord, Violation
 from openral_census.rounds.adjudication import InScene, from_log, with_scene
 from openral_census.rounds.labels import label_of
 from openral_census.rounds.launch import Launch, LoggedStop
-from openral_census.rounds.measuring import carried_bodies, compare_links, measure_pair, scene_at
+from openral_census.rounds.measuring import (
+    carried_bodies,
+    compare_links,
+    measure_pair,
+    robot_as_named_in,
+    scene_at,
+)
 from openral_census.rounds.mirror import NO_GRID, Mirrored, mirror_stop
 from openral_census.rounds.probes import probe_between, probe_of_link
 from openral_census.rounds.wording import detail_of, difference_text
@@ -41,6 +47,7 @@ class StopCase:
         comparison = self._mirrored.comparison
         self._extra_margin_m = (comparison.step and comparison.step.extra_margin_m) or 0.0
         self._setup = setup.widened(self._extra_margin_m)
+        self._robot = robot_as_named_in(state, setup) if state else setup.robot
         self._stood = stop.truth.joint_positions if stop.truth else {}
         # The refused step, where the mirror could check it or no other pose is known.
         checked = comparison.checked if comparison.agrees is not None or not self._stood else None
@@ -95,7 +102,7 @@ class StopCase:
             measured=measured_pose_of(comparison) if comparison.agrees is not None else None,
             log=facts,
             adjudication=self._adjudicate(facts, assessment, why_no_scene),
-            openral=label_of(stop, launch, self._setup.robot),
+            openral=label_of(stop, launch, self._robot),
         )
         return replace(record, detail=detail_of(record, stop))
 
@@ -145,7 +152,7 @@ class StopCase:
         name = self._state if assessment and assessment.scene else None
         if assessment:
             record = record_of(assessment, name or self._launch.name)
-            return replace(record, live=_never_clear(record.live), ideal=_never_clear(record.ideal))
+            return _never_clear(record, self._stop.parties or ())
         return replace(
             blank_record(self._launch.name, self._setup),
             status="unknown",
@@ -157,12 +164,12 @@ class StopCase:
         if not (scene and self._stop.truth and self._stood):
             return {}
         as_it_stood = scene if self._joints == self._stood else self._scene_at(self._stood)
-        return compare_links(as_it_stood, self._stop.truth, self._setup)
+        return compare_links(as_it_stood, self._stop.truth, self._robot)
 
     def _facts(self, links: dict[str, ComparedGap]) -> LogFacts:
         stop, snapshot, probe = self._stop, self._mirrored.snapshot, None
         if stop.truth and stop.parties:
-            probe = probe_between(stop.truth, stop.parties, self._setup.robot)
+            probe = probe_between(stop.truth, stop.parties, self._robot)
         return LogFacts(
             run=self._launch.name,
             file=str(stop.file),
@@ -192,7 +199,8 @@ class StopCase:
         found = from_log(stop, facts.gap, facts.resolution_m, margin_m)
         pair = assessment and measure_pair(assessment, stop, facts.resolution_m or setup.cell_m)
         if pair:
-            return with_scene(found, InScene(*pair, self._is_the_checked_pose), facts.gap)
+            in_scene = InScene(*pair, self._is_the_checked_pose, stop.is_self_collision)
+            return with_scene(found, in_scene, facts.gap)
         if found.basis or not self._state:
             return found
         why = why_no_scene or "a scene settles only a link against the world or another link"
@@ -223,7 +231,7 @@ class StopCase:
             yield f"{first} is no checked link of {setup.robot.name}; name the robot with --robot"
         yield from (difference_text(link, gap) for link, gap in facts.links.items() if gap.differs)
         for link in setup.model.links if stop.truth else ():
-            probe = probe_of_link(stop.truth, link, setup.robot) if stop.truth else None
+            probe = probe_of_link(stop.truth, link, self._robot) if stop.truth else None
             if probe and probe.contact and (link != first or stop.is_self_collision):
                 yield f"{link}: touches {probe.contact.body_b}, though the kernel does not name it"
         cell_m = facts.resolution_m
@@ -234,11 +242,26 @@ class StopCase:
             )
 
 
-def _never_clear(grid: GridVerdict | None) -> GridVerdict | None:
-    """The kernel did stop, perhaps on a part or in a pose that was not measured."""
-    if grid and grid.classification is Classification.GENUINELY_CLEAR:
-        return replace(grid, classification=None)
-    return grid
+def _never_clear(record: Record, parties: Sequence[str]) -> Record:
+    """The kernel did stop, perhaps on a grid, a part or a pose that was not measured."""
+
+    def kept(found: Classification | None) -> Classification | None:
+        return None if found is Classification.GENUINELY_CLEAR else found
+
+    live, ideal = (
+        grid and replace(grid, classification=kept(grid.classification))
+        for grid in (record.live, record.ideal)
+    )
+    named = {
+        name: replace(
+            link,
+            live_classification=kept(link.live_classification),
+            ideal_classification=kept(link.ideal_classification),
+        )
+        for name, link in record.links.items()
+        if name in parties
+    }
+    return replace(record, live=live, ideal=ideal, links=record.links | named)
 
 
 def _violation(stop: LoggedStop) -> Violation:

@@ -68,6 +68,8 @@ def _class(found: Adjudication, log: LogFacts) -> Iterator[str]:
     if found.basis is None:
         if log.gap and (log.gap.gap_m is not None or log.gap.at_least_m is not None):
             yield f"the log has {log.gap.text}"
+        if found.gap_m is not None:
+            yield f"the scene has {millimetres(found.gap_m)} mm to {found.body}"
         yield f"{found.classification}, because {', and '.join(found.missing)}"
         return
     if found.basis == "log" and log.gap:
