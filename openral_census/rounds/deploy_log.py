@@ -187,9 +187,11 @@ class _Reader:
             seen = (content or {}).get("candidate_chunks_seen")
             report.candidate_chunks_seen = seen if isinstance(seen, int) else None
         if content is None:
-            self.launch.warnings.append(f"{self.launch.file}: line {entry.line}: {event} is cut")
+            self.launch.warnings.append(
+                f"{self.launch.file}: line {entry.line}: {event} is not whole JSON"
+            )
             if event == _SNAPSHOT:
-                report.why_no_truth = f"the HAL's snapshot on line {entry.line} is cut short"
+                report.why_no_truth = f"the HAL's snapshot on line {entry.line} is cut or garbled"
             return
         try:
             if event == _SNAPSHOT:

@@ -92,7 +92,14 @@ class LoggedStop:
 
     def add_evidence(self, evidence: Evidence) -> None:
         """The trigger's own evidence has more digits than the kernel's line, and the joints."""
-        self.failure = KernelFailure("collision", ABORT, self.evidence | evidence)
+        flat = {key: value for key, value in evidence.items() if _is_flat(value)}
+        self.failure = KernelFailure("collision", ABORT, self.evidence | flat)
+
+
+def _is_flat(value: object) -> bool:
+    """The kernel writes nothing deeper, and a record cannot store any depth."""
+    items = value if isinstance(value, list) else [value]
+    return not any(isinstance(item, list | dict) for item in items)
 
 
 @dataclass(kw_only=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.base.tables import counted
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.actions import MARGIN_GROWTH_M, MEASURED, Action
@@ -62,8 +61,9 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
 def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Setup) -> Comparison:
     comparison = compare_with_kernel(stop.evidence, held, setup)
     if stop.is_of_a_held_object and snapshot:
-        carried = counted(len(snapshot.attached_objects), "carried object")
-        text = f"the snapshot has {carried}, whose shapes are not mirrored on its grid"
+        text = "the snapshot holds no carried object"
+        if snapshot.attached_objects:
+            text = "a carried object's shapes are not mirrored on a snapshot's grid"
         return replace(comparison, agrees=None, text=text)
     if comparison.agrees is None and not (held.grids or stop.is_self_collision):
         return replace(comparison, text=NO_GRID)

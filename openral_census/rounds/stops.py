@@ -49,8 +49,10 @@ class StopCase:
         self._setup = setup.widened(self._extra_margin_m)
         self._robot = robot_as_named_in(state, setup) if state else setup.robot
         self._stood = stop.truth.joint_positions if stop.truth else {}
-        # The refused step, where the mirror could check it or no other pose is known.
-        checked = comparison.checked if comparison.agrees is not None or not self._stood else None
+        # The refused step, where its joints are sure or no other pose is known.
+        is_given = "joint_positions_rad" in stop.evidence and not stop.is_of_a_held_object
+        is_sure = is_given or comparison.agrees is not None
+        checked = comparison.checked if is_sure or not self._stood else None
         self._joints = checked.joint_positions if checked else self._stood
         self._is_the_checked_pose = checked is not None or stop.step == MEASURED
         self._base = stop.truth.base if stop.truth else None
@@ -200,7 +202,10 @@ class StopCase:
         pair = assessment and measure_pair(assessment, stop, facts.resolution_m or setup.cell_m)
         if pair:
             in_scene = InScene(*pair, self._is_the_checked_pose, stop.is_self_collision)
-            return with_scene(found, in_scene, facts.gap)
+            # The log's gap speaks against the scene only where both had the robot in one pose.
+            own = facts.links.get(stop.parties[0]) if stop.parties else None
+            is_comparable = self._joints == self._stood or (own is not None and own.differs)
+            return with_scene(found, in_scene, facts.gap if is_comparable else None)
         if found.basis or not self._state:
             return found
         why = why_no_scene or "a scene settles only a link against the world or another link"

@@ -7,6 +7,7 @@ from support.logs import (
     BUDGET,
     CERTIFIED,
     collision,
+    evidence,
     kernel_says,
     pair,
     replayed,
@@ -126,6 +127,16 @@ def test_a_certified_log_outranks_a_scene_and_both_gaps_are_given(replay, scene)
         "log",
     )
     assert "15.00 mm from wall in the scene, but the log has -2.00 mm" in stop["warnings"][-1]
+
+
+def test_a_refused_step_is_measured_at_its_own_joints_where_the_log_has_them(replay, scene):
+    ahead = evidence(step=0, joint_positions_rad=[0.7853981634])
+    probe = truth(pair(0.04, "block"), collision_evidence=ahead)
+    (stop,) = replay(collision(step=0), probe, scenes=[scene("s", wall(0.04))])
+    assert stop["adjudication"]["classification"] == "within_envelope"
+    assert stop["adjudication"]["gap_m"] == pytest.approx(0.01929, abs=1e-5)
+    both = stop["log"]["links"]["head"]
+    assert (both["scene_m"], both["differs"]) == (pytest.approx(0.04), False)
 
 
 def test_what_is_carried_is_not_met_where_the_scene_has_it(replay, scene):

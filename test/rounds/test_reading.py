@@ -1,6 +1,7 @@
 """Logs as they really are."""
 
 import gzip
+import json
 import random
 import tracemalloc
 
@@ -133,9 +134,11 @@ def test_no_stop_is_lost_or_doubled_where_two_blocks_meet(read):
         {"nearest_robot_world_pairs": [pair(float("nan"))]},
         {"nearest_probe_coverage": None, "collision_evidence": evidence(figure=float("inf"))},
         {"collision_evidence": evidence(a=["head"], step="x", mode=[], note="\ud800")},
+        {"collision_evidence": evidence(b="voxel_9", x=json.loads("[" * 300 + "]" * 300))},
         {"robot_joint_state": {"name": ["\ud800"], "position": [1]}, "adjudication_budget": 3},
     ],
 )
 def test_a_malformed_snapshot_costs_only_the_class(replay, change):
     stops = replay(collision(), truth(pair(0.02), **change))
-    assert {stop["adjudication"]["classification"] for stop in stops} == {"unadjudicated"}
+    assert stops[0]["adjudication"]["classification"] == "unadjudicated"
+    assert stops[0]["kernel"]["evidence"]["link_b_or_object"] == "voxel_2"

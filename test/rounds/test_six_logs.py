@@ -154,4 +154,4 @@ def test_a_cut_snapshot_keeps_the_stop_and_gives_no_class(rounds, tmp_path):
     (tmp_path / "cut.log").write_text(text[: text.index('"nearest_probe_coverage"')])
     (stop,) = replayed(tmp_path / "cut.log", tmp_path / "out")
     assert stop["kernel"]["evidence"]["link_b_or_object"] == "voxel_228622"
-    assert stop["adjudication"]["missing"] == ["the HAL's snapshot on line 1 is cut short"]
+    assert stop["adjudication"]["missing"] == ["the HAL's snapshot on line 1 is cut or garbled"]

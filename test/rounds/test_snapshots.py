@@ -87,7 +87,7 @@ def test_a_payload_is_not_compared_and_its_shapes_are_at_hand(replay, snapshots)
     write_snapshot(snapshots / "collision_01.npz", [9], attached_objects_json=json.dumps(objects))
     (stop,) = replay(collision(a="attached:cup", b="voxel_9"), truth())
     assert (stop["verdict"], stop["agrees"], stop["live"]["stops"]) == ("stop", None, False)
-    assert "1 carried object, whose shapes are not mirrored" in stop["detail"]
+    assert "a carried object's shapes are not mirrored" in stop["detail"]
     assert read_snapshot(snapshots / "collision_01.npz", "stand").attached_objects == objects
 
 
