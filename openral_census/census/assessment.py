@@ -131,10 +131,14 @@ def _explained(
 def _measure_self_stop(scene: Scene, survey: Survey, check: SelfCheck | None) -> SelfStop | None:
     if not (check and check.stops and check.pair and set(check.pair) <= survey.links.keys()):
         return None
-    first, second = map(scene.geoms_of, check.pair)
+    return measure_links(scene, survey, check.pair, check.margin_m)
+
+
+def measure_links(scene: Scene, survey: Survey, pair: tuple[str, str], margin_m: float) -> SelfStop:
+    first, second = map(scene.geoms_of, pair)
     others = np.array(second, np.int64)
     gaps = measure_gaps(scene, first, touches_between(scene, first, others), others)
-    budget = sum(survey.links[link].slop.corner_m for link in check.pair) + check.margin_m
+    budget = sum(survey.links[link].slop.corner_m for link in pair) + margin_m
     return SelfStop(gaps, budget, classify_link(gaps, True, budget))
 
 

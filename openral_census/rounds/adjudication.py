@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from openral_census.kernel.actions import MEASURED
 from openral_census.records.logged import Adjudication, LoggedGap
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.ground_truth import Budget
-from openral_census.rounds.launch import HELD, LoggedStop
+from openral_census.rounds.launch import LoggedStop
 from openral_census.truth.classes import Classification, cell_half_diagonal_m, classify_link
 from openral_census.truth.gaps import Gaps
 
@@ -108,7 +109,7 @@ def _budget_terms(
     terms: dict[str, float | None] = {}
     for party in parties if stop.is_self_collision else parties[:1]:
         slop_m = budget.slop_of(party).corner_slop_m
-        if party.startswith(HELD) and budget.self_collision:
+        if party.startswith(PREFIX) and budget.self_collision:
             slop_m = budget.self_collision.max_payload_corner_slop_m
         terms[f"the corner slop of {party}"] = slop_m
     if not stop.is_self_collision:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from openral_census.kernel.actions import MEASURED
 from openral_census.records.stop_record import KernelFailure
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.fields import Evidence, figure_of
 from openral_census.rounds.ground_truth import CellBacking, GroundTruth
 
-HELD = "attached:"
 ABORT = 3
 
 
@@ -70,11 +70,11 @@ class LoggedStop:
         first, second = self.evidence.get("link_a"), self.evidence.get("link_b_or_object")
         if not (isinstance(first, str) and isinstance(second, str)):
             return None
-        return (second, first) if second.startswith(HELD) else (first, second)
+        return (second, first) if second.startswith(PREFIX) else (first, second)
 
     @property
     def is_of_a_held_object(self) -> bool:
-        return self.parties is not None and self.parties[0].startswith(HELD)
+        return self.parties is not None and self.parties[0].startswith(PREFIX)
 
     @property
     def figure_m(self) -> float | None:

@@ -2,31 +2,31 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from openral_census.census.assessment import Assessment
+from openral_census.census.assessment import Assessment, measure_links
 from openral_census.census.setup import Setup
+from openral_census.kernel.checks.self_collision import margin_of, model_for
 from openral_census.monitor.stops import posed_scene, world_of_state
 from openral_census.records.logged import ComparedGap, LoggedGap
 from openral_census.records.record import BasePose
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.adjudication import differ
 from openral_census.rounds.ground_truth import GroundTruth
-from openral_census.rounds.launch import HELD, LoggedStop
+from openral_census.rounds.launch import LoggedStop
 from openral_census.rounds.probes import probe_of_link
 from openral_census.scenes.binding import bodies_below
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 from openral_census.truth.classes import budget_m
-from openral_census.truth.contacts import Touches, touches_between
+from openral_census.truth.contacts import Touches
 from openral_census.truth.gaps import Gaps, measure_gaps
 
 
 def carried_bodies(stop: LoggedStop) -> list[str]:
     logged = [body.name for body in stop.truth.attached_bodies] if stop.truth else []
     if stop.parties and stop.is_of_a_held_object and not logged:
-        return [stop.parties[0].removeprefix(HELD).removeprefix("sim:")]
+        return [stop.parties[0].removeprefix(PREFIX).removeprefix("sim:")]
     return logged
 
 
@@ -41,7 +41,10 @@ def scene_at(
     state: State, joints: JointPositions, base: BasePose | None, carried: list[str], setup: Setup
 ) -> Scene:
     """What is carried is no longer where the scene has it, so it is taken out."""
-    scene, world = posed_scene(state, joints, base, setup), world_of_state(state, setup.robot)
+    scene, world = (
+        posed_scene(state, joints, base, setup),
+        world_of_state(state, setup.unladen.robot),
+    )
     tops = [body for body, name in enumerate(world.body_names) if name in carried]
     if not tops:
         return scene
@@ -60,13 +63,16 @@ def measure_pair(
         return None
     first, second = stop.parties
     own = survey.links[first]
-    if second.startswith("voxel_"):
-        return own.gaps, budget_m(own.slop.corner_m, resolution_m, setup.profile.kernel.margin_m)
+    load = setup.model.load if first in setup.model.payloads else None
+    if second.startswith(("voxel_", "place:")):
+        margin_m = load.margin_m if load else setup.profile.kernel.margin_m
+        return own.gaps, budget_m(own.slop.corner_m, resolution_m, margin_m)
     if second not in survey.links:
         return None
-    geoms, others = scene.binding.link_geoms[first], np.array(scene.binding.link_geoms[second])
-    gaps = measure_gaps(scene, geoms, touches_between(scene, geoms, others), others)
-    return gaps, own.slop.corner_m + survey.links[second].slop.corner_m + setup.model.self_margin_m
+    found = measure_links(
+        scene, survey, (first, second), margin_of(model_for(setup.model, stop.parties))
+    )
+    return found.gaps, found.budget_m
 
 
 def compare_links(scene: Scene, truth: GroundTruth, robot: Robot) -> dict[str, ComparedGap]:

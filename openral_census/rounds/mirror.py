@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import InputError, describe
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.actions import MARGIN_GROWTH_M, MEASURED, Action
 from openral_census.kernel.map import LIVE
 from openral_census.monitor.agreement import Comparison, Held, compare_with_kernel
 from openral_census.records.stop_record import CheckedStep
+from openral_census.rounds.carried import LEFT_OUT, payloads_of
 from openral_census.rounds.launch import LoggedStop
 from openral_census.rounds.snapshots import Snapshot, read_snapshot
 
@@ -59,15 +60,34 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
 
 
 def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Setup) -> Comparison:
-    comparison = compare_with_kernel(stop.evidence, held, setup)
     if stop.is_of_a_held_object and snapshot:
-        text = "the snapshot holds no carried object"
-        if snapshot.attached_objects:
-            text = "a carried object's shapes are not mirrored on a snapshot's grid"
-        return replace(comparison, agrees=None, text=text)
+        return _compare_carrying(stop, held, snapshot, setup)
+    comparison = compare_with_kernel(stop.evidence, held, setup)
     if comparison.agrees is None and not (held.grids or stop.is_self_collision):
         return replace(comparison, text=NO_GRID)
     return comparison
+
+
+def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: Setup) -> Comparison:
+    """The mirror's shapes count as the kernel's only if they give its figure."""
+    without = compare_with_kernel(stop.evidence, held, setup)
+    try:
+        payloads = payloads_of(
+            snapshot.attached_objects, snapshot.place_declaration, setup.robot.base_frame
+        )
+        unsupported = tuple(replace(each, support=None) for each in payloads)
+        found = compare_with_kernel(
+            stop.evidence, replace(held, carried=[payloads, unsupported]), setup
+        )
+    except (InputError, KeyError, TypeError, ValueError, AttributeError) as error:
+        return replace(
+            without, text=f"the snapshot's carried objects cannot be read: {describe(error)}"
+        )
+    if found.agrees:
+        return found
+    return replace(
+        without, text=found.text if found.agrees is None else f"{found.text}, but {LEFT_OUT}"
+    )
 
 
 def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], list[str]]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from openral_census.records.logged import LoggedGap
 from openral_census.robot.model import Robot
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.ground_truth import Coverage, GroundTruth, ProbedPair
-from openral_census.rounds.launch import HELD
 
 # The HAL lists no more, so a list of this length may have left out pairs within its range.
 _MAX_LISTED = 32
@@ -97,15 +97,15 @@ class Probe:
 def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) -> Probe | None:
     """None if no probe measures these two. Another probe's pairs answer another question."""
     first, second = parties
-    links = [party for party in parties if not party.startswith((HELD, *_OF_THE_WORLD))]
-    if any(link.startswith(("peer_voxel_", "force:", HELD)) for link in (*links, second)):
+    links = [party for party in parties if not party.startswith((PREFIX, *_OF_THE_WORLD))]
+    if any(link.startswith(("peer_voxel_", "force:", PREFIX)) for link in (*links, second)):
         return None
     listed, coverage = {
         (False, True): (truth.nearest_robot_world_pairs, truth.nearest_probe_coverage),
         (True, True): (truth.nearest_payload_world_pairs, truth.nearest_payload_world_coverage),
         (True, False): (truth.nearest_payload_robot_pairs, truth.nearest_payload_robot_coverage),
         (False, False): (truth.nearest_link_link_pairs, truth.nearest_link_link_coverage),
-    }[first.startswith(HELD), second.startswith(_OF_THE_WORLD)]
+    }[first.startswith(PREFIX), second.startswith(_OF_THE_WORLD)]
     if coverage is None and not listed:
         return None
 
@@ -117,7 +117,7 @@ def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) ->
         [pair for pair in listed if all(has(pair, link) for link in links)],
         listed,
         coverage or Coverage(),
-        is_of_links=not first.startswith(HELD),
+        is_of_links=not first.startswith(PREFIX),
         knows_the_bodies=not links
         or (set(links) <= set(known) and all(any(has(p, n) for n in known) for p in listed)),
     )
@@ -131,7 +131,7 @@ def probe_of_link(truth: GroundTruth, link: str, robot: Robot) -> Probe | None:
 def _robot_bodies(pair: ProbedPair, parties: tuple[str, str]) -> tuple[str, ...]:
     if parties[1].startswith(_OF_THE_WORLD):
         return (pair.body_a,)
-    return (pair.body_b,) if parties[0].startswith(HELD) else (pair.body_a, pair.body_b)
+    return (pair.body_b,) if parties[0].startswith(PREFIX) else (pair.body_a, pair.body_b)
 
 
 def _is_body_of(body: str, link: str, robot: Robot) -> bool:

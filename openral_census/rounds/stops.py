@@ -7,6 +7,7 @@ from dataclasses import replace
 from openral_census.base.errors import InputError
 from openral_census.base.tables import millimetres
 from openral_census.census.assessment import Assessment, assess
+from openral_census.census.carried import with_payloads
 from openral_census.census.setup import Setup
 from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.map import IDEAL, LIVE, Map
@@ -46,7 +47,8 @@ class StopCase:
         self._mirrored = mirror_stop(stop, setup) if stop.is_collision else Mirrored()
         comparison = self._mirrored.comparison
         self._extra_margin_m = (comparison.step and comparison.step.extra_margin_m) or 0.0
-        self._setup = setup.widened(self._extra_margin_m)
+        self._payloads = comparison.checked.payloads if comparison.checked else ()
+        self._setup = setup.carrying(self._payloads).widened(self._extra_margin_m)
         self._robot = robot_as_named_in(state, setup) if state else setup.robot
         self._stood = stop.truth.joint_positions if stop.truth else {}
         # The refused step, where its joints are sure or no other pose is known.
@@ -64,7 +66,7 @@ class StopCase:
         """What `check --map` needs to repeat the mirror's figure."""
         if self._mirrored.grid is None or not self._has_joints:
             return None
-        return SavedCheck(self._mirrored.grid, self._joints, self._extra_margin_m)
+        return SavedCheck(self._mirrored.grid, self._joints, self._extra_margin_m, self._payloads)
 
     def record(self, stop_seq: int, episode: int, capture: str | None) -> StopRecord:
         stop, launch, comparison = self._stop, self._launch, self._mirrored.comparison
@@ -148,7 +150,8 @@ class StopCase:
         has_base_joints = [j.name in joints for j in self._setup.model.kinematics.base_joints]
         if self._base is None and not all(has_base_joints):
             raise InputError("the log lacks the pose of the base")
-        return scene_at(self._state, joints, self._base, carried_bodies(self._stop), self._setup)
+        left_out = [] if self._payloads else carried_bodies(self._stop)
+        return scene_at(self._state, joints, self._base, left_out, self._setup)
 
     def _measured(self, assessment: Assessment | None) -> Record:
         name = self._state if assessment and assessment.scene else None
@@ -165,7 +168,9 @@ class StopCase:
     def _compared_links(self, scene: Scene | None) -> dict[str, ComparedGap]:
         if not (scene and self._stop.truth and self._stood):
             return {}
-        as_it_stood = scene if self._joints == self._stood else self._scene_at(self._stood)
+        as_it_stood = scene
+        if self._joints != self._stood:
+            as_it_stood, _ = with_payloads(self._scene_at(self._stood), self._setup.model)
         return compare_links(as_it_stood, self._stop.truth, self._robot)
 
     def _facts(self, links: dict[str, ComparedGap]) -> LogFacts:
@@ -215,7 +220,7 @@ class StopCase:
         stop = self._stop
         if scene:
             yield MOVABLE_THINGS
-            if carried := carried_bodies(stop):
+            if not self._payloads and (carried := carried_bodies(stop)):
                 yield f"{carried[0]} is carried, so it is left out of the scene"
         if stop.truth and stop.is_collision and stop.step != MEASURED:
             whose = "the log's gaps" if self._is_the_checked_pose or not scene else "all gaps"
@@ -235,7 +240,7 @@ class StopCase:
         if first and not stop.is_of_a_held_object and first not in setup.model.links:
             yield f"{first} is no checked link of {setup.robot.name}; name the robot with --robot"
         yield from (difference_text(link, gap) for link, gap in facts.links.items() if gap.differs)
-        for link in setup.model.links if stop.truth else ():
+        for link in setup.model.unladen.links if stop.truth else ():
             probe = probe_of_link(stop.truth, link, self._robot) if stop.truth else None
             if probe and probe.contact and (link != first or stop.is_self_collision):
                 yield f"{link}: touches {probe.contact.body_b}, though the kernel does not name it"

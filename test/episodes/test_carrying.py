@@ -48,7 +48,7 @@ def test_the_table_is_exempt_until_the_cube_has_left_it(follow, tmp_path):
 
 
 def test_a_stop_beside_the_support_is_not_blamed_on_touching_it(follow, tmp_path):
-    episode = follow(*write_gantry(tmp_path, [row(0, REST), row(0.282, REST - 0.0001)]))
+    episode = follow(*write_gantry(tmp_path, [row(0, REST), row(0.282, REST + 0.0001)]))
     record = episode["first_stop"]["record"]
     assert record["payloads"][CUBE]["cells"]["exempt_by_support"] > 0
     own = record["links"][CUBE]

@@ -6,7 +6,6 @@ import math
 import pytest
 
 from openral_census import check_map
-from openral_census.rounds.snapshots import read_snapshot
 from support.logs import collision, evidence, pair, truth, write_snapshot
 from support.rig import mjcf, wall
 
@@ -82,13 +81,38 @@ def test_a_grid_on_odoms_lattice_is_turned_by_the_bases_yaw(replay, snapshots):
     assert "odom's axes" in stop["assumptions"][0]
 
 
-def test_a_payload_is_not_compared_and_its_shapes_are_at_hand(replay, snapshots):
-    objects = [{"object_id": "cup", "attach_link": "head", "primitives": []}]
-    write_snapshot(snapshots / "collision_01.npz", [9], attached_objects_json=json.dumps(objects))
-    (stop,) = replay(collision(a="attached:cup", b="voxel_9"), truth())
-    assert (stop["verdict"], stop["agrees"], stop["live"]["stops"]) == ("stop", None, False)
-    assert "a carried object's shapes are not mirrored" in stop["detail"]
-    assert read_snapshot(snapshots / "collision_01.npz", "stand").attached_objects == objects
+def saved_cup(x):
+    turn = {"quat_xyzw": [0, 0, 0, 1]}
+    box = {"shape_type": 3, "dims": [0.02] * 3, "pos": [0, 0, 0], **turn}
+    held = {"object_id": "sim:cup", "attach_link": "head", "touch_links": [], "primitives": [box]}
+    return json.dumps([held | {"pose_in_link": {"pos": [x, 0, 0], **turn}}])
+
+
+def test_a_payload_is_mirrored_and_classified_by_its_own_mesh(replay, snapshots, tmp_path, robot):
+    write_snapshot(snapshots / "collision_01.npz", [9], attached_objects_json=saved_cup(0.21))
+    cup = '<body name="cup" pos="0 3 0"><freejoint/><geom size="0.02"/></body>'
+    (tmp_path / "s.xml").write_text(mjcf(wall(0.19) + cup))
+    line = collision(a="attached:sim:cup", b="voxel_9", figure=-0.005)
+    (stop,) = replay(line, truth(), scenes=[tmp_path / "s.xml"])
+    found = stop["adjudication"]
+    assert (stop["agrees"], found["classification"]) == (True, "within_envelope")
+    assert found["gap_m"] == pytest.approx(0.01)
+    assert check_map(tmp_path / "out" / stop["capture"], robot=robot)["verdict"] == "stop"
+
+
+@pytest.mark.parametrize(
+    ("saved", "said"),
+    [
+        (saved_cup(0.22), "lacks an object's hulls"),
+        ("[{}]", "cannot be read"),
+        ("[]", "not received"),
+    ],
+)
+def test_a_payload_that_gives_another_figure_is_no_disagreement(replay, snapshots, saved, said):
+    write_snapshot(snapshots / "collision_01.npz", [9], attached_objects_json=saved)
+    (stop,) = replay(collision(a="attached:sim:cup", b="voxel_9", figure=-0.005), truth())
+    assert (stop["verdict"], stop["agrees"], stop["payloads"]) == ("stop", None, {})
+    assert said in stop["detail"]
 
 
 @pytest.mark.parametrize(
