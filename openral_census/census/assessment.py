@@ -20,7 +20,7 @@ from openral_census.mapping.mapper import map_clouds
 from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
 from openral_census.truth.classes import Classification, budget_m, classify_link
-from openral_census.truth.contacts import touches_between
+from openral_census.truth.contacts import SUNK_M, touches_between
 from openral_census.truth.gaps import Gaps, measure_gaps
 from openral_census.truth.survey import Survey, survey_scene
 
@@ -55,9 +55,10 @@ class Assessment:
         if minima is None or self.survey is None or link not in self.survey.links:
             return None
         stops = minima.trips(minima.links[link])
-        if link in minima.payloads and not stops:
+        gaps = self.survey.links[link].gaps
+        if link in minima.payloads and not stops and (gaps.contact_depth_m or 0.0) <= SUNK_M:
             return None  # It is meant to touch what it is taken from and put on.
-        return classify_link(self.survey.links[link].gaps, stops, self.budgets_m[link])
+        return classify_link(gaps, stops, self.budgets_m[link])
 
 
 def assess(

@@ -7,8 +7,9 @@ import numpy as np
 
 from openral_census.geometry.arrays import Ints
 from openral_census.geometry.convex import furthest_point
+from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.checks.payloads import placed_payloads
+from openral_census.kernel.checks.payloads import Placed, placed_payloads
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.verdict import Verdict
 from openral_census.robot.collision_model import CollisionModel
@@ -53,16 +54,12 @@ def survey_payloads(
 
 def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdict) -> Ints:
     """The solid world. What an object rests on is left out unless that may be what stops it."""
-    world, minima, grid = scene.solid_world_geoms, verdict.minima_on(LIVE), verdict.grid_on(LIVE)
-    payload = model.payloads.get(link)
-    if not (payload and payload.support and minima and grid and (pair := minima.links[link])):
-        return world
-    placed = placed_payloads(model, verdict.joint_positions, grid)[link]
-    if minima.trips(pair) and not placed.above_support(np.array([pair.cell.index]))[0]:
+    world, placed = scene.solid_world_geoms, _if_not_stopped_by_support(link, model, verdict)
+    if not (placed and (support := placed.payload.support)):
         return world
     pose = scene.odom_from_base @ placed.base_from_object
-    up = pose.rotation @ payload.support.normal
-    level_m = pose.apply(np.array(payload.support.point_m)) @ up + SUNK_M
+    up = pose.rotation @ support.normal
+    level_m = pose.apply(np.array(support.point_m)) @ up + SUNK_M
     low = [
         index
         for index in np.flatnonzero(scene.solid_world.positions @ up <= level_m).tolist()
@@ -70,3 +67,21 @@ def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdic
         or furthest_point(shape, up) @ up <= level_m
     ]
     return np.delete(world, low)
+
+
+def obstacle_cells(link: str, grid: Grid, model: CollisionModel, verdict: Verdict) -> Grid:
+    """The grid without what `obstacles_of` leaves out."""
+    if (placed := _if_not_stopped_by_support(link, model, verdict)) is None:
+        return grid
+    is_above = replace(placed, grid=grid).above_support(grid.occupied)
+    return Grid(grid.lattice, grid.occupied[is_above])
+
+
+def _if_not_stopped_by_support(link: str, model: CollisionModel, verdict: Verdict) -> Placed | None:
+    """None for a link, or for an object that rests on nothing."""
+    minima, grid, payload = verdict.minima_on(LIVE), verdict.grid_on(LIVE), model.payloads.get(link)
+    if not (payload and payload.support and minima and grid and (pair := minima.links[link])):
+        return None
+    placed = placed_payloads(model, verdict.joint_positions, grid)[link]
+    is_above = placed.above_support(np.array([pair.cell.index]))[0]
+    return placed if is_above or not minima.trips(pair) else None

@@ -1,15 +1,17 @@
 """Why the live map stops a state."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from openral_census.census.carried import obstacles_of
+from openral_census.census.carried import obstacle_cells, obstacles_of
 from openral_census.census.setup import Setup
 from openral_census.geometry.convex import tight_bounds
-from openral_census.kernel.checks.voxels import check_grid
+from openral_census.geometry.grid import Grid
+from openral_census.kernel.checks.voxels import Pair, check_grid
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.kernel.verdict import Verdict
@@ -61,7 +63,10 @@ def explain_live_stop(
         region = (bounds.min(axis=0) - reach_m, bounds.max(axis=0) + reach_m)
         stages = stages_from_map(scene, live, region, setup.profile)
     grids = (stages.solid, stages.seen_solid, stages.seen, stages.bridged)
-    on_grids = [check_grid(model, positions, grid, kernel).links for grid in grids]
+
+    @cache
+    def pairs_on(grid: Grid) -> Mapping[str, Pair | None]:
+        return check_grid(model, positions, grid, kernel).links
 
     explanations = {}
     for link, pair in stopping.items():
@@ -73,6 +78,7 @@ def explain_live_stop(
             if s.link == link
         ]
         against = scene.geoms.shapes.select(obstacles_of(link, scene, model, verdict))
+        on_grids = [pairs_on(obstacle_cells(link, grid, model, verdict)) for grid in grids]
         totals_m = [
             math.inf if mesh_m is None else mesh_m,
             min(shape_gap_m(shape, against) for shape in shapes),

@@ -140,9 +140,11 @@ def _as_plain(run: "Run") -> dict[str, Any]:
     from openral_census.records.run_folder import read_records
     from openral_census.report import episodes
 
+    verdicts = [record.verdict for record in run.records]
+    has_verdicts = set(verdicts) != {"unknown"}
     return {
         "out": str(run.folder),
-        "stopped_share": sum(record.stops for record in run.records) / len(run.records),
+        "stopped_share": verdicts.count("stop") / len(verdicts) if has_verdicts else None,
         "stops_by_link": episodes.stops_by_link(run.records),
         "alternatives": episodes.alternatives(run.records),
         "episodes": [_one_as_plain(record) for record, _ in read_records(run.folder)],

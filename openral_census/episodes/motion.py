@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -99,7 +100,7 @@ def _recorded(world: World, options: EpisodeOptions) -> Iterator[Step]:
 def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
     """None unless the rows are flattened states whose times rise."""
     first = next(_rows(world.state, options))["qpos"]
-    if len(first) == world.model.nq:
+    if len(first) == world.model.nq or not math.isfinite(first[0]):
         return None
     times_s = (row["qpos"][0] for row in _rows(world.state, options))
     return float(first[0]) if all(0 < b - a < 1e9 for a, b in pairwise(times_s)) else None

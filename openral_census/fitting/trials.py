@@ -92,6 +92,11 @@ def _trial(
     setup: Setup,
     checkers: Mapping[str, Checker],
 ) -> Trial:
+    if record.payloads:
+        raise InputError(
+            f"{record.label}: carries an object, which --what-if cannot try; "
+            "use `episode --try-robot`"
+        )
     positions = record.joint_positions or {}
     as_run = check_grid(setup.model, positions, grid, setup.profile.kernel)
     before = recorded.kernel_min_m if recorded else None

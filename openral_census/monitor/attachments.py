@@ -1,6 +1,7 @@
 """What the robot carries, as last heard of."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,61 +15,100 @@ from openral_census.kernel.checks.joints import why_unusable
 from openral_census.kernel.exemptions import Exemptions
 from openral_census.monitor.clock import Heard, KernelClock
 from openral_census.monitor.decoders.attachment import decode_attachments
+from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.history import History
 from openral_census.robot.kinematics import JointPositions
-from openral_census.robot.payload import Payload
+from openral_census.robot.payload import Payload, PlaceRegion
 
 # Moving the base by this much, in metres or radians, ends a place declaration.
 _MAX_BASE_MOTION = 0.02
+# A map and a pose that come later than this are not those that the kernel had at an attachment.
+_SAME_MOMENT_S = 1.0
 
 
 class AttachmentFeed:
     """The topic is latched, so its last message holds until the next, through any reset."""
 
     def __init__(self, setup: Setup, clock: KernelClock) -> None:
-        self._setup, self._exemptions = setup, Exemptions()
-        self.declared: tuple[Payload, ...] = ()
+        self._setup, self._clock, self._exemptions = setup, clock, Exemptions()
         self.problem: str | None = None
         """Why it is not known what the kernel checks."""
         self.history = History[tuple[Payload, ...]](clock, math.inf)
+        self._declared: tuple[Payload, ...] = ()
+        self._sent: tuple[float, Heard] | None = None
+        """The last message's stamp and arrival, if it could be used."""
         self._current: tuple[Payload, ...] = ()
         self._declared_from: dict[int, Pose | None] = {}
         """By a place declaration's stamp, where the base was; None once it has moved."""
+        self._attached_s: dict[str, float] = {}
+        """By object, when it was seen to be attached; minus infinity if it was held before."""
+        self._knows_residue: dict[str, bool] = {}
 
-    def receive(self, message: Any) -> None:
+    def receive(self, message: Any, now_s: float) -> None:
+        attached_s, stamp_s = now_s if self._sent else -math.inf, seconds(message.header.stamp)
         try:
-            self.declared, self.problem = (
-                decode_attachments(message, self._setup.robot.base_frame),
-                None,
-            )
-            self._setup.model.attach(self.declared)
+            self._declared = decode_attachments(message, self._setup.robot.base_frame)
+            self._setup.model.attach(self._declared)
+            self._sent, self.problem = (stamp_s, self._clock.hear(stamp_s, now_s)), None
         except InputError as error:
-            self.declared, self.problem = (), f"the kernel drops every action, as {error}"
+            self._declared, self._sent = (), None
+            self.problem = f"the kernel drops every action, as {error}"
+        names = [each.name for each in self._declared]
+        self._attached_s = {name: self._attached_s.get(name, attached_s) for name in names}
+        self._knows_residue = {n: knows for n, knows in self._knows_residue.items() if n in names}
+
+    def declared(self, now_s: float) -> tuple[Payload, ...]:
+        """Without a place declaration that has timed out."""
+        return _without_places(self._declared, lambda place: self._has_timed_out(place, now_s))
 
     def current(
         self, joints: JointPositions, grid: Grid | None, odom_from_base: Pose | None, now_s: float
     ) -> tuple[Payload, ...]:
         """With the exemptions that hold at this pose, on this grid."""
-        payloads, model = self._with_live_places(odom_from_base), self._setup.model
+        ended, model = self._ended_by_motion(odom_from_base), self._setup.model
+        payloads = _without_places(self.declared(now_s), lambda place: place.stamp_ns in ended)
         if not payloads or (grid and not why_unusable(model.attach(payloads), joints)):
             payloads = self._exemptions.update(model, payloads, joints, grid)
+            for name, attached_s in self._attached_s.items():
+                self._knows_residue.setdefault(name, now_s - attached_s <= _SAME_MOMENT_S)
         if payloads != self._current:
             self._current = payloads
             self.history.add(Heard(now_s), payloads)
         return payloads
 
-    def _with_live_places(self, base: Pose | None) -> tuple[Payload, ...]:
-        stamps = {each.place.stamp_ns for each in self.declared if each.place}
+    @property
+    def doubt(self) -> str | None:
+        """Why the last `current` may not be what the kernel checks."""
+        guessed = (
+            f"the attachment of {each.name} was not seen, so the cells in it may not be exempt"
+            for each in self._current
+            if each.residue and not self._knows_residue.get(each.name)
+        )
+        return self.problem or next(guessed, None)
+
+    def _has_timed_out(self, place: PlaceRegion, now_s: float) -> bool:
+        assert self._sent is not None
+        (sent_s, heard), declared_s = self._sent, place.stamp_ns / 1e9
+        by_arrival_s = sent_s - declared_s + self._clock.age_s(heard, now_s)
+        return 0 < place.timeout_s < (self._clock.lag_s(declared_s, now_s) or by_arrival_s)
+
+    def _ended_by_motion(self, base: Pose | None) -> set[int]:
+        stamps = {each.place.stamp_ns for each in self._declared if each.place}
         if base:
             firsts = {stamp: self._declared_from.get(stamp, base) for stamp in stamps}
             self._declared_from = {
                 s: at if at and _is_near(at, base) else None for s, at in firsts.items()
             }
-        ended = {stamp for stamp, at in self._declared_from.items() if at is None}
-        return tuple(
-            replace(each, place=None) if each.place and each.place.stamp_ns in ended else each
-            for each in self.declared
-        )
+        return {stamp for stamp, at in self._declared_from.items() if at is None}
+
+
+def _without_places(
+    payloads: tuple[Payload, ...], has_ended: Callable[[PlaceRegion], bool]
+) -> tuple[Payload, ...]:
+    return tuple(
+        replace(each, place=None) if each.place and has_ended(each.place) else each
+        for each in payloads
+    )
 
 
 def _is_near(first: Pose, second: Pose) -> bool:

@@ -77,13 +77,13 @@ class Observer:
         """An `unknown` gives every reason that there is no verdict."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
         joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
-        attachments = self.attachments
-        inputs = (frame, no_map, joints, no_joints, attachments.declared, attachments.problem)
+        attachments, declared = self.attachments, self.attachments.declared(now_s)
+        inputs = (frame, no_map, joints, no_joints, declared, attachments.problem)
         if self._last is None or self._last[0] != inputs:
             live = frame.map if frame else Map(None, no_map)
-            base = self.odom_from_base() if attachments.declared else None
+            base = self.odom_from_base() if declared else None
             setup = self._setup.carrying(attachments.current(joints or {}, live.grid, base, now_s))
-            unchecked = attachments.problem and f"{topics.ATTACHMENTS}: {attachments.problem}"
+            unchecked = attachments.doubt and f"{topics.ATTACHMENTS}: {attachments.doubt}"
             verdict = setup.judge(joints or {}, {LIVE: live}, Findings(unproved=unchecked))
             if verdict.outcome == "unknown" and no_joints:
                 verdict = replace(verdict, reason="; ".join(filter(None, (no_map, no_joints))))
@@ -121,7 +121,7 @@ class Observer:
         if topic == topics.CLOCK:
             self._clock.set_simulated(seconds(message.clock), now_s)
         elif topic == topics.ATTACHMENTS:
-            self.attachments.receive(message)
+            self.attachments.receive(message, now_s)
         elif kind == topics.JOINT_STATE:
             self.joints.update(message, now_s)
         elif kind in topics.MAP_TYPES:

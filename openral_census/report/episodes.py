@@ -15,6 +15,8 @@ def headline(run: Run) -> str:
     kind = "demonstration" if all(record.demo for record in records) else "episode"
     sentences = [f"The kernel stops {verdicts['stop']} of {counted(len(records), kind)}"]
     sentences[0] += f" ({verdicts['stop'] / len(records):.0%})." if records else "."
+    if advisory := sum(r.course.latching_step is None for r in records if r.stops and r.course):
+        sentences.append(f"In {advisory} of those it only refuses actions, and never latches.")
     if by_link := stops_by_link(records):
         sentences.append(
             f"First stops: {', '.join(f'{n} on {link}' for link, n in by_link.items())}."

@@ -14,7 +14,7 @@ from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.kinematics import Joint, JointPositions, Kinematics, Link
-from openral_census.robot.payload import Payload
+from openral_census.robot.payload import Payload, refuse_too_many
 from openral_census.robot.shapes import DOP_AXES, LinkShape
 
 
@@ -93,6 +93,7 @@ class CollisionModel:
         bare = self.unladen
         if not payloads:
             return bare
+        refuse_too_many(payloads)
         links = dict(bare.kinematics.links)
         for each in payloads:
             if each.link not in bare.kinematics.links:

@@ -1,5 +1,6 @@
 """A carried object as the kernel is told of it. These are plain values, to compare and to store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
@@ -7,13 +8,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import PlainPose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.shapes import DOP_AXES, LinkShape, TightGeometry
 
 PREFIX = "attached:"
-MAX_OBJECTS, MAX_PRIMITIVES, MAX_TOUCH_LINKS = 8, 16, 32
+_MAX_OBJECTS, _MAX_PRIMITIVES, _MAX_TOUCH_LINKS = 8, 16, 32
 MAX_PATCH_RADIUS_M, MAX_SUPPORT_PENETRATION_M = 0.5, 0.01
 _MAX_REGION_HALF_EXTENT_M, _MAX_REGION_VOLUME_M3 = 1.5, 8.0
 
@@ -80,6 +82,8 @@ class PlaceRegion:
     geometry: tuple[Primitive, ...] = ()
     stamp_ns: int = 0
     """Of its declaration."""
+    timeout_s: float = 0.0
+    """From then. At zero it has none."""
 
     @property
     def is_accepted(self) -> bool:
@@ -110,3 +114,13 @@ class Payload:
     @property
     def shapes(self) -> list[LinkShape]:
         return [LinkShape(self.name, each.shape, each.tight) for each in self.primitives]
+
+
+def refuse_too_many(payloads: Sequence[Payload]) -> None:
+    for count, most, what in (
+        (len(payloads), _MAX_OBJECTS, "carried objects"),
+        (sum(len(each.primitives) for each in payloads), _MAX_PRIMITIVES, "carried primitives"),
+        (sum(len(each.touch_links) for each in payloads), _MAX_TOUCH_LINKS, "touch links"),
+    ):
+        if count > most:
+            raise InputError(f"{count} {what} are over the kernel's {most}")

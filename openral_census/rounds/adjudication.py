@@ -16,17 +16,35 @@ _OTHER_POSE = "the gap is known only where the robot stood, and not at the step 
 
 
 @dataclass(frozen=True)
+class Margin:
+    """The kernel stops only within its margin, so its figure may prove the profile's too small."""
+
+    assumed_m: float
+    figure_m: float | None
+
+    @property
+    def excess_m(self) -> float:
+        return max((self.figure_m or 0.0) - self.assumed_m, 0.0)
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        why = "the kernel's figure is over the profile's margin; name its own with --profile"
+        return (why,) if self.excess_m else ()
+
+
+@dataclass(frozen=True)
 class InScene:
     """The kernel's pair, measured in a scene."""
 
     gaps: Gaps
     budget_m: float
+    margin: Margin
     is_the_checked_pose: bool
     is_of_two_links: bool
 
 
 def from_log(
-    stop: LoggedStop, gap: LoggedGap | None, resolution_m: float | None, margin_m: float
+    stop: LoggedStop, gap: LoggedGap | None, resolution_m: float | None, margin: Margin
 ) -> Adjudication:
     if stop.parties is None:
         return Adjudication(missing=("the kernel's line is cut before it names its pair",))
@@ -41,16 +59,20 @@ def from_log(
         return Adjudication(missing=gap.doubts or ("the log's probe gives no range",))
 
     terms = _budget_terms(stop, stop.parties, resolution_m)
-    known_m = margin_m + sum(filter(None, terms.values()))
+    known_m = margin.assumed_m + margin.excess_m + sum(filter(None, terms.values()))
     lacking = tuple(f"the log lacks {name}" for name, term in terms.items() if term is None)
+    lacking += margin.missing
     found = _class_at(least_m, known_m)
     if gap.gap_m is None and found is not Classification.UNEXPLAINED:
         return Adjudication(missing=("the log has only a lower bound, and it is within budget",))
     # Part of a budget is enough to explain a stop, but not to call one unexplained.
     if found is Classification.UNEXPLAINED and lacking:
         return Adjudication(missing=lacking)
-    if found is Classification.UNEXPLAINED and stop.step != MEASURED:
+    if stop.step != MEASURED and _needs_the_checked_pose(found, stop.is_self_collision):
         return Adjudication(missing=(_OTHER_POSE,))
+    if found is Classification.UNEXPLAINED and (support := stop.exempt_support):
+        why = f"the object rests on {support}, and the log cannot tell which parts of it are exempt"
+        return Adjudication(missing=(why,))
     return Adjudication(
         classification=found,
         basis="log",
@@ -64,15 +86,15 @@ def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -
     """Certified distances from the run itself outrank a scene, whose doors are assumed."""
     if by_log.basis:
         return by_log
-    gaps, found = scene.gaps, classify_link(scene.gaps, True, scene.budget_m)
-    measured = Adjudication(
-        gap_m=gaps.certified_gap_m, body=gaps.certified_body, budget_m=scene.budget_m
-    )
-    # The kernel tests two links by their hulls, so at the refused step they may truly meet.
-    may_meet = scene.is_of_two_links and found is not Classification.REAL_CONTACT
-    if (may_meet or found is Classification.UNEXPLAINED) and not scene.is_the_checked_pose:
-        return replace(measured, missing=tuple(dict.fromkeys((*by_log.missing, _OTHER_POSE))))
-    if logged and _contradicts(logged, gaps, found, scene.budget_m):
+    gaps, budget_m = scene.gaps, scene.budget_m + scene.margin.excess_m
+    found = classify_link(gaps, True, budget_m)
+    measured = Adjudication(gap_m=gaps.certified_gap_m, body=gaps.certified_body, budget_m=budget_m)
+    missing = scene.margin.missing if found is Classification.UNEXPLAINED else ()
+    if not scene.is_the_checked_pose and _needs_the_checked_pose(found, scene.is_of_two_links):
+        missing = (_OTHER_POSE,)
+    if missing:
+        return replace(measured, missing=tuple(dict.fromkeys((*by_log.missing, *missing))))
+    if logged and _contradicts(logged, gaps, found, budget_m):
         why = "the scene's gap and the log's give different classes, so it may be another scene"
         return replace(measured, missing=(*by_log.missing, why))
     return replace(measured, classification=found, basis="scene")
@@ -85,6 +107,12 @@ def differ(logged: LoggedGap, scene_m: float | None) -> bool:
     if logged.gap_m is not None:
         return abs(max(logged.gap_m, 0.0) - scene_m) > SAME_GAP_M
     return logged.at_least_m is not None and scene_m < logged.at_least_m - SAME_GAP_M
+
+
+def _needs_the_checked_pose(found: Classification, is_of_two_links: bool) -> bool:
+    """The kernel tests two links by their hulls, so at the refused step they may truly meet."""
+    may_meet = is_of_two_links and found is not Classification.REAL_CONTACT
+    return may_meet or found is Classification.UNEXPLAINED
 
 
 def _contradicts(logged: LoggedGap, gaps: Gaps, found: Classification, budget_m: float) -> bool:

@@ -19,7 +19,7 @@ def payloads_of(
             pose=_pose({"pos": region["pose_xyz"], "quat_xyzw": region["pose_quat_xyzw"]}),
             half_extents=_vector(region["half_extents"]),
         )
-        # It has no time to expire by.
+        # A snapshot has no time for it to expire by.
         place = SimpleNamespace(**declaration | {"region": box, "timeout_s": 0})
     message = SimpleNamespace(
         objects=list(map(_object, objects)),

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.records.stop_record import KernelFailure
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.fields import collision_evidence, json_object, key_values, object_under
 from openral_census.rounds.ground_truth import CellBacking, GroundTruth
 from openral_census.rounds.joining import SAME_STOP_S, join_reports
@@ -24,6 +25,8 @@ from openral_census.rounds.lines import (
 _SNAPSHOT = "sim.estop_ground_truth_snapshot"
 _EVIDENCE = "sim.estop_ground_truth_evidence"
 _ON_THE_START = "sim.estop_initial_configuration"
+# No other event begins so.
+_START = "sim.estop_i"
 _BANNER = "argv: ros2 launch"
 _HARNESS_ERRORS = ("Caught exception in launch", "did not advance the FSM", "Usage: openral")
 _LOST_BOND = "Have not received a heartbeat"
@@ -53,6 +56,7 @@ class _Reader:
         self.launch = launch
         self._reports: list[HalReport] = []
         self._drops: dict[str, LoggedStop] = {}
+        self._supports: dict[str, str] = {}
         self._saw_the_banner = False
         self._handlers: dict[str, Callable[[Entry, str, str], None]] = {
             "safety.collision": self._collision,
@@ -61,7 +65,8 @@ class _Reader:
             "safety.world_unavailable": self._unavailable,
             "safety.external_estop_received": self._external_estop,
             "safety.estop_reset": self._reset,
-            "safety.support_witness_armed": self._declaration,
+            "safety.support_witness_armed": self._support,
+            "safety.support_witness_separated": self._separation,
             "safety.place_region_armed": self._declaration,
             "sim.task_success_final": self._task_result,
             **dict.fromkeys((_SNAPSHOT, _EVIDENCE, _ON_THE_START), self._hal_line),
@@ -77,8 +82,11 @@ class _Reader:
             launch.first_stamp_s = entry.stamp_s
         if event := _EVENT.match(entry.text):
             launch.is_openrals |= "openral" in entry.prefix
+            is_cut_in_its_name = event[0].startswith(_START) and _ON_THE_START.startswith(event[0])
             if handle := self._handlers.get(event[0]):
                 handle(entry, event[0], entry.text[event.end() :])
+            elif is_cut_in_its_name:
+                self._hal_line(entry, _ON_THE_START, "")
         elif entry.text.startswith(_BANNER):
             launch.is_openrals = self._saw_the_banner = True
         elif entry.text.startswith(_HARNESS_ERRORS) or self._is_early_bond_loss(entry):
@@ -89,19 +97,8 @@ class _Reader:
         launch.stops = join_reports(launch.stops, self._reports, launch.file)
         launch.is_openrals |= self.has_run
         for stop in launch.stops:
-            stop.start_state = self._is_start_state(stop)
+            stop.start_state = _is_start_state(stop)
         return launch
-
-    def _is_start_state(self, stop: LoggedStop) -> bool | None:
-        """Step -1 does not tell. A missing line tells only if the HAL's later lines are there."""
-        if stop.hal and stop.hal.on_the_start:
-            return True
-        if stop.is_of_a_held_object or (stop.truth and stop.truth.shows_earlier_actions):
-            return False
-        if stop.hal and _SNAPSHOT in stop.hal.events:
-            has_later_lines = _EVIDENCE in stop.hal.events or self.launch.succeeded is not None
-            return False if has_later_lines else None
-        return None
 
     def _is_early_bond_loss(self, entry: Entry) -> bool:
         began_s, now_s = self.launch.first_stamp_s, entry.stamp_s
@@ -152,11 +149,28 @@ class _Reader:
         self.launch.stops.append(stop)
 
     def _stop(self, entry: Entry, failure: KernelFailure | None) -> LoggedStop:
-        file = self.launch.file
-        return LoggedStop(file=file, line=entry.line, stamp_s=entry.stamp_s, failure=failure)
+        return LoggedStop(
+            file=self.launch.file,
+            line=entry.line,
+            stamp_s=entry.stamp_s,
+            failure=failure,
+            supports=self._supports,
+        )
 
     def _reset(self, _entry: Entry, _event: str, _rest: str) -> None:
         self._drops.clear()
+
+    def _support(self, _entry: Entry, _event: str, rest: str) -> None:
+        self.launch.grasped = True
+        pairs = key_values(rest)
+        if "object" in pairs and "support" in pairs:
+            body = pairs["support"].removeprefix("sim:")
+            self._supports = self._supports | {PREFIX + pairs["object"]: body}
+
+    def _separation(self, _entry: Entry, _event: str, rest: str) -> None:
+        """Its mask does not say which object is which, so they all count until none is left."""
+        if key_values(rest).get("live") == "0x0":
+            self._supports = {}
 
     def _declaration(self, _entry: Entry, _event: str, rest: str) -> None:
         self.launch.grasped = True
@@ -230,3 +244,12 @@ def _is_long_after(entry: Entry, report: HalReport) -> bool:
     return bool(
         entry.stamp_s and report.stamp_s and abs(entry.stamp_s - report.stamp_s) > SAME_STOP_S
     )
+
+
+def _is_start_state(stop: LoggedStop) -> bool | None:
+    """Step -1 does not tell, and nor does a line that is missing: logs are often excerpts."""
+    if stop.hal and stop.hal.on_the_start:
+        return True
+    if stop.is_of_a_held_object or (stop.truth and stop.truth.shows_earlier_actions):
+        return False
+    return None

@@ -91,6 +91,7 @@ class _BaseFrame(_Logged):
 
 class _Body(_Logged):
     name: str
+    world_xyz: tuple[float | None, ...] | None = None
 
 
 class _Chunk(_Logged):
@@ -155,6 +156,14 @@ class GroundTruth(_Logged):
     def shows_earlier_actions(self) -> bool:
         ticks = (chunk.tick_index for chunk in self.candidate_action_chunks)
         return bool(self.attached_bodies) or max(ticks, default=0) > 1
+
+    def bodies_held_beside(self, body: str) -> set[str]:
+        """The HAL lists objects and their parts alike. One at another place may be either."""
+        places = {each.name: each.world_xyz for each in self.attached_bodies}
+        if len(places) < 2:
+            return set()
+        own = places.get(body)
+        return {name for name, at in places.items() if name != body and (at is None or at != own)}
 
     def actions_of_mode(self, mode: int) -> list[Action]:
         """Newest first."""

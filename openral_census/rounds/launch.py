@@ -41,6 +41,8 @@ class LoggedStop:
     repeats: int = 1
     hal: HalReport | None = None
     start_state: bool | None = None
+    supports: dict[str, str] = field(default_factory=dict)
+    """By held object, the body that the kernel then took it to rest on."""
     snapshots: list[Path] = field(default_factory=list)
 
     @property
@@ -75,6 +77,13 @@ class LoggedStop:
     @property
     def is_of_a_held_object(self) -> bool:
         return self.parties is not None and self.parties[0].startswith(PREFIX)
+
+    @property
+    def exempt_support(self) -> str | None:
+        """The body under the object that stops, if its cells were exempt."""
+        if self.parties is None or self.is_self_collision:
+            return None
+        return self.supports.get(self.parties[0])
 
     @property
     def figure_m(self) -> float | None:

@@ -1,15 +1,18 @@
 """What the HAL's probes say about one pair of parties, and how far that can be trusted."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 from openral_census.records.logged import LoggedGap
 from openral_census.robot.model import Robot
-from openral_census.robot.payload import PREFIX
+from openral_census.robot.payload import MAX_SUPPORT_PENETRATION_M, PREFIX
 from openral_census.rounds.ground_truth import Coverage, GroundTruth, ProbedPair
+from openral_census.rounds.launch import LoggedStop
 
 # The HAL lists no more, so a list of this length may have left out pairs within its range.
 _MAX_LISTED = 32
 _OF_THE_WORLD = ("voxel_", "place:")
+_PLACE_TARGET = re.compile(r"place:(?:sim:)?([^#]*)")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Probe:
     is_of_links: bool
     knows_the_bodies: bool
     """Whether a link with no pair was out of range, and not just under a name we do not know."""
+    rival: ProbedPair | None = None
+    """A nearer pair, which may or may not be of the two parties."""
 
     @property
     def nearest_m(self) -> float | None:
@@ -91,6 +96,10 @@ class Probe:
                 self.pairs or self.knows_the_bodies
             ),
         }
+        if rival := self.rival:
+            doubts[
+                f"{rival.body_a} and {rival.body_b} are nearer, and may be parts of this pair"
+            ] = True
         return tuple(doubt for doubt, holds in doubts.items() if holds)
 
 
@@ -121,6 +130,26 @@ def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) ->
         knows_the_bodies=not links
         or (set(links) <= set(known) and all(any(has(p, n) for n in known) for p in listed)),
     )
+
+
+def probe_of_stop(stop: LoggedStop, robot: Robot) -> Probe | None:
+    """The HAL measures all that is held against all the world, and the kernel names one of each."""
+    if not (stop.truth and stop.parties):
+        return None
+    probe, (first, second) = probe_between(stop.truth, stop.parties, robot), stop.parties
+    if probe is None or not stop.is_of_a_held_object:
+        return probe
+    held_beside = stop.truth.bodies_held_beside(first.removeprefix(PREFIX).removeprefix("sim:"))
+    target = found[1] if (found := _PLACE_TARGET.match(second)) else None
+
+    def is_exempt(pair: ProbedPair) -> bool:
+        rests = (pair.distance_m or 0.0) >= -MAX_SUPPORT_PENETRATION_M
+        return rests and target is None and pair.body_b == stop.exempt_support
+
+    counted = [pair for pair in probe.pairs if not is_exempt(pair)]
+    own = [p for p in counted if p.body_a not in held_beside and target in (None, p.body_b)]
+    nearest = min(counted, key=lambda pair: pair.distance_m or 0.0, default=None)
+    return replace(probe, pairs=own, rival=None if nearest in own else nearest)
 
 
 def probe_of_link(truth: GroundTruth, link: str, robot: Robot) -> Probe | None:

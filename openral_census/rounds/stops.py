@@ -19,7 +19,7 @@ from openral_census.records.grid_file import SavedCheck
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
 from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord, Violation
-from openral_census.rounds.adjudication import InScene, from_log, with_scene
+from openral_census.rounds.adjudication import InScene, Margin, from_log, with_scene
 from openral_census.rounds.labels import label_of
 from openral_census.rounds.launch import Launch, LoggedStop
 from openral_census.rounds.measuring import (
@@ -30,7 +30,7 @@ from openral_census.rounds.measuring import (
     scene_at,
 )
 from openral_census.rounds.mirror import NO_GRID, Mirrored, mirror_stop
-from openral_census.rounds.probes import probe_between, probe_of_link
+from openral_census.rounds.probes import probe_of_link, probe_of_stop
 from openral_census.rounds.wording import detail_of, difference_text
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
@@ -115,6 +115,15 @@ class StopCase:
         return bool(self._joints) and all(j.name in self._joints for j in self._setup.model.joints)
 
     @property
+    def _margin_m(self) -> float:
+        """The profile's, for the pair that the kernel names."""
+        if self._stop.is_of_a_held_object:
+            return self._extra_margin_m
+        if self._stop.is_self_collision:
+            return max(self._setup.model.self_margin_m, 0.0)
+        return self._setup.profile.kernel.margin_m
+
+    @property
     def _resolution_m(self) -> float | None:
         if self._mirrored.grid:
             return self._mirrored.grid.lattice.resolution_m
@@ -174,9 +183,8 @@ class StopCase:
         return compare_links(as_it_stood, self._stop.truth, self._robot)
 
     def _facts(self, links: dict[str, ComparedGap]) -> LogFacts:
-        stop, snapshot, probe = self._stop, self._mirrored.snapshot, None
-        if stop.truth and stop.parties:
-            probe = probe_between(stop.truth, stop.parties, self._robot)
+        stop, snapshot = self._stop, self._mirrored.snapshot
+        probe = probe_of_stop(stop, self._robot)
         return LogFacts(
             run=self._launch.name,
             file=str(stop.file),
@@ -200,13 +208,11 @@ class StopCase:
             return Adjudication(missing=("the log has neither the kernel's line nor its evidence",))
         if not stop.is_collision:
             return None
-        margin_m = setup.profile.kernel.margin_m
-        if stop.is_self_collision:
-            margin_m = max(setup.model.self_margin_m, 0.0)
-        found = from_log(stop, facts.gap, facts.resolution_m, margin_m)
+        margin = Margin(self._margin_m, stop.figure_m)
+        found = from_log(stop, facts.gap, facts.resolution_m, margin)
         pair = assessment and measure_pair(assessment, stop, facts.resolution_m or setup.cell_m)
         if pair:
-            in_scene = InScene(*pair, self._is_the_checked_pose, stop.is_self_collision)
+            in_scene = InScene(*pair, margin, self._is_the_checked_pose, stop.is_self_collision)
             # The log's gap speaks against the scene only where both had the robot in one pose.
             own = facts.links.get(stop.parties[0]) if stop.parties else None
             is_comparable = self._joints == self._stood or (own is not None and own.differs)

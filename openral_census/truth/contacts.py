@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
@@ -48,12 +48,16 @@ class Contacts:
 
     with_world: dict[str, Touches]
     with_robot: dict[str, Touches]
+    sunk: dict[str, Touches] = field(default_factory=dict)
+    """By carried object, what it is too deep in to be resting on."""
+
+    @property
+    def every(self) -> list[tuple[str, Touches]]:
+        return [*self.with_world.items(), *self.with_robot.items(), *self.sunk.items()]
 
     @property
     def touches(self) -> bool:
-        return any(
-            found.touches for found in (*self.with_world.values(), *self.with_robot.values())
-        )
+        return any(found.touches for _, found in self.every)
 
 
 def find_contacts(scene: Scene, model: CollisionModel) -> Contacts:
@@ -65,7 +69,15 @@ def find_contacts(scene: Scene, model: CollisionModel) -> Contacts:
     return Contacts(
         {link: touches_with_world(scene, geoms) for link, geoms in links.items()},
         {link: _with_robot(scene, model, link, on_robot) for link in links},
+        {name: _sunk_in_world(scene, scene.geoms_of(name)) for name in scene.carried},
     )
+
+
+def _sunk_in_world(scene: Scene, geoms: Sequence[int]) -> Touches:
+    found = touches_between(scene, geoms, scene.solid_world_geoms, SUNK_M)
+    unmeasured = [t.geom for t in found.touches if t.depth_m is None and t.geom is not None]
+    measured = tuple(touch for touch in found.touches if touch.depth_m is not None)
+    return Touches(measured, (*found.unproved, *unmeasured))
 
 
 def touches_between(

@@ -34,10 +34,9 @@ def inspect_scene(
 
 
 def contact_findings(scene: Scene, contacts: Contacts) -> Findings:
-    every = [*contacts.with_world.items(), *contacts.with_robot.items()]
     unproved = (
-        f"{link} may touch {scene.geom_name(geom)}, a distance field whose gap cannot be proved"
-        for link, found in every
+        f"{link} may touch {scene.geom_name(geom)}, a field whose gap cannot be proved"
+        for link, found in contacts.every
         for geom in found.unproved
     )
     return Findings(None, contacts.touches, next(unproved, None))

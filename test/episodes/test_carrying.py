@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from openral_census import read_run
 from support.gantry import OPEN, SHELF, row, write_gantry
 
 CUBE = "attached:cube"
@@ -94,3 +95,35 @@ def test_what_cannot_be_done_is_refused(refusal, tmp_path, flags, said):
     arguments = write_gantry(tmp_path, LIFT, SHELF)
     assert said in refusal("episode", *arguments, *flags, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cube_deep_in_what_the_map_lacks_is_a_contact_and_one_that_grazes_it_is_not(
+    follow, tmp_path
+):
+    unseen = SHELF.replace('type="box"', 'type="box" rgba="1 1 1 0"')
+    assert follow(*write_gantry(tmp_path, towards_the_shelf(0.295), unseen))["verdict"] == "clear"
+    episode = follow(*write_gantry(tmp_path, towards_the_shelf(0.305), unseen))
+    assert episode["verdicts"][-1] == {"name": "contact", "first": 6, "last": 6}
+    (record,) = read_run(tmp_path / "out")
+    assert record["live"]["classification"] == "real_contact"
+    assert record["links"][CUBE]["contact_depth_m"] == pytest.approx(0.015, abs=1e-5)
+
+
+def test_more_objects_than_the_kernel_takes_give_no_verdict(follow, tmp_path):
+    beads = "".join(
+        f'<body name="b{n}" pos="{n / 10} 0.4 0.3" mocap="true"><geom size="0.01"/></body>'
+        for n in range(9)
+    )
+    flags = [part for n in range(9) for part in ("--carry", f"b{n}")]
+    episode = follow(*write_gantry(tmp_path, LIFT, beads), *flags)
+    assert episode["verdict"] == "unknown"
+    assert "9 carried objects are over the kernel's 8" in episode["reason"]
+
+
+def test_a_cubes_own_stale_cells_are_not_put_down_to_quantising_its_table(follow, tmp_path):
+    rows = [row(0.1, 0.3, OPEN, (0, REST + 0.0005)), row(0, REST + 0.0005)]
+    record = follow(*write_gantry(tmp_path, rows))["first_stop"]["record"]
+    waterfall = record["links"][CUBE]["waterfall_m"]
+    assert record["links"][CUBE]["cause"] == "stale_map"
+    assert waterfall["mesh_gap"] == pytest.approx(0.29)
+    assert waterfall["quantisation"] == pytest.approx(-0.01, abs=1e-6)

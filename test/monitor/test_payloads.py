@@ -121,3 +121,27 @@ def test_a_bag_gives_the_same(tmp_path):
     bag = write_bag(tmp_path / "bag", [(1 + n / 100, *each) for n, each in enumerate(messages)])
     _, stops, _ = replayed(bag, tmp_path / "out", write_rig(tmp_path)[1])
     assert (stops[-1]["agrees"], stops[-1]["payloads"][NAME]["cells"]["cell"]) == (True, 5)
+
+
+def test_a_declaration_times_out_with_no_new_message(tmp_path):
+    bench = Bench(tmp_path)
+    assert bench.send(STILL, NEAR, attachments(CUP, place={})).verdict == "clear"
+    bench.wait(11)
+    assert bench.send(STILL, NEAR).verdict == "stop"
+
+
+@pytest.mark.parametrize(
+    ("before", "wait_s", "verdict"),
+    [
+        ([attachments()], 0, "clear"),
+        ([], 0, "unknown"),
+        ([attachments()], 30, "unknown"),
+        ([attachments(), attachments(CUP, CUP)], 0, "unknown"),
+    ],
+)
+def test_cells_are_residue_only_if_the_attachment_was_seen(tmp_path, before, wait_s, verdict):
+    bench = Bench(tmp_path)
+    bench.send(*before, attachments(CUP))
+    bench.wait(wait_s)
+    assert bench.send(STILL, voxels([4, 15])).verdict == verdict
+    assert bench.send(STILL, voxels([15])).verdict == "clear"

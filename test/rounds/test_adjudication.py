@@ -50,6 +50,8 @@ def probed(**changes):
         ({}, [pair(-0.002)], probed(truncated=True), "real_contact", "real"),
         ({}, [pair(0.05, "robot0_other")], {}, "cannot be matched", "unadjudicated"),
         ({}, [pair(0.02)], {"adjudication_budget": None}, "corner slop of head", "unadjudicated"),
+        ({"figure": 0.015}, [pair(0.04)], {}, "within_envelope", "within-quantization"),
+        ({"figure": 0.015}, [pair(0.05)], {}, "over the profile's margin", "within-quantization"),
         ({"b": "peer_voxel_2"}, [pair(0.02)], {}, "no distance from head", "unadjudicated"),
         (HELD, [pair(0.02)], PAYLOAD, "UNEXPLAINED", "false-positive"),
         (
@@ -70,6 +72,47 @@ def test_what_a_log_proves(replay, kernel, pairs, changes, ours, theirs):
     else:
         assert (found["classification"], found["basis"], found["missing"]) == (ours, "log", [])
     assert stop["openral"]["outcome"] == f"estop-collision-{theirs}"
+
+
+ARMED = kernel_says("safety.support_witness_armed object=sim:cup support=sim:counter", 90)
+SEPARATED = kernel_says("safety.support_witness_separated live=0x0 was=0x1", 95)
+RESTING, BY_THE_WALL = pair(-0.001, "cup", "counter"), pair(0.02, "cup")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "other", "pairs", "found"),
+    [
+        ([ARMED], "voxel_2", [RESTING, BY_THE_WALL], "within_envelope"),
+        ([ARMED, SEPARATED], "voxel_2", [RESTING, BY_THE_WALL], "real_contact"),
+        ([ARMED], "voxel_2", [pair(-0.02, "cup", "counter")], "real_contact"),
+        ([ARMED], "voxel_2", [RESTING], "rests on counter"),
+        ([], "place:sim:wall#2", [BY_THE_WALL], "within_envelope"),
+        ([], "place:sim:wall#2", [RESTING, BY_THE_WALL], "cup and counter are nearer"),
+        ([], "voxel_2", [pair(-0.001, "fork"), BY_THE_WALL], "fork and wall are nearer"),
+        ([], "voxel_2", [pair(-0.001, "handle"), BY_THE_WALL], "real_contact"),
+    ],
+)
+def test_a_held_object_is_judged_by_the_pair_that_stopped_it(replay, earlier, other, pairs, found):
+    places = {"cup": 1, "handle": 1, "fork": 2}
+    held = [{"name": name, "world_xyz": [x, 0, 0]} for name, x in places.items()]
+    probes = PAYLOAD | {"nearest_payload_world_pairs": pairs, "attached_bodies": held}
+    (stop,) = replay(*earlier, collision(**HELD, b=other), truth(**probes))
+    adjudication = stop["adjudication"]
+    assert found in " ".join((adjudication["classification"], *adjudication["missing"]))
+    assert (adjudication["classification"] == "unadjudicated") == (" " in found)
+
+
+@pytest.mark.parametrize(
+    ("line", "start_state"),
+    [
+        ("sim.estop_initial_configuration {", True),
+        ("sim.estop_initial_con", True),
+        ("sim.est", None),
+    ],
+)
+def test_a_start_state_whose_line_is_cut_is_not_called_a_later_stop(replay, line, start_state):
+    (stop,) = replay(collision(), truth(pair(0.02)), kernel_says(line, 100.6), task_result())
+    assert stop["log"]["start_state"] is start_state
 
 
 def test_two_links_are_judged_by_their_own_pair(tmp_path):

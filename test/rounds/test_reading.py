@@ -38,7 +38,7 @@ def test_the_hals_evidence_makes_up_for_a_cut_kernel_line(read):
     cut = collision().partition("min_distance_m=-0.0")
     whole = hal_says("ground_truth_evidence", collision_evidence=evidence())
     (stop,) = read(cut[0], cut[1], "\n", truth(), whole)[0].stops
-    assert (stop.figure_m, stop.start_state) == (-0.001, False)
+    assert (stop.figure_m, stop.start_state) == (-0.001, None)
 
 
 def test_each_snapshot_goes_to_its_own_stop_though_lines_are_late_or_lost(read):
@@ -70,7 +70,7 @@ def test_an_appended_log_keeps_its_launches_apart(read):
     )
     assert [(each.succeeded, each.stops[0].start_state) for each in (first, second)] == [
         (False, True),
-        (True, False),
+        (True, None),
     ]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import PlainPose
-from openral_census.monitor.decoders.fields import is_rigid, pose_of, seconds
+from openral_census.monitor.decoders.fields import is_rigid, pose_of
 from openral_census.robot import payload as caps
 from openral_census.robot.payload import Payload, PlaceRegion, Primitive, Support
 from openral_census.robot.shapes import DOP_AXES
@@ -21,15 +21,9 @@ _MAX_SIZE_M = 1000.0
 
 
 def decode_attachments(message: Any, base_frame: str) -> tuple[Payload, ...]:
-    objects = list(message.objects)
-    for count, most, what in (
-        (len(objects), caps.MAX_OBJECTS, "objects"),
-        (sum(len(each.primitives) for each in objects), caps.MAX_PRIMITIVES, "primitives"),
-        (sum(len(each.touch_links) for each in objects), caps.MAX_TOUCH_LINKS, "touch links"),
-    ):
-        if count > most:
-            raise InputError(f"{count} {what} are over the kernel's {most}")
-    return tuple(_payload(each, _place(message, each.object_id, base_frame)) for each in objects)
+    return tuple(
+        _payload(each, _place(message, each.object_id, base_frame)) for each in message.objects
+    )
 
 
 def _payload(held: Any, place: PlaceRegion | None) -> Payload:
@@ -101,8 +95,7 @@ def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
     if not getattr(message, "place_declaration_valid", False):
         return None
     declared = message.place_declaration
-    has_expired = 0 < declared.timeout_s < seconds(message.header.stamp) - declared.stamp_ns / 1e9
-    applies = declared.active and declared.object_id in ("", object_id) and not has_expired
+    applies = declared.active and declared.object_id in ("", object_id)
     if (
         not (applies and getattr(declared, "region_valid", False))
         or declared.region.frame_id != base_frame
@@ -112,6 +105,12 @@ def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
         region = declared.region
         box = Primitive("box", _vector(region.half_extents), _pose(region.pose))
         geometry = tuple(map(_primitive, getattr(region, "geometry", ())))
-        place = PlaceRegion(str(declared.target_id), box, geometry, int(declared.stamp_ns))
+        place = PlaceRegion(
+            str(declared.target_id),
+            box,
+            geometry,
+            int(declared.stamp_ns),
+            float(declared.timeout_s),
+        )
         return place if place.is_accepted else None
     return None
