@@ -6,16 +6,15 @@ Usage: python benchmarks/speed.py SCENE [LAYOUTS]
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import median
-from typing import TypeVar
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import coal
 import numpy as np
 import plain
+from timing import timed
 
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
@@ -29,21 +28,9 @@ from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
 
-Result = TypeVar("Result")
 # What is timed, against what, the ratio aimed at, and both times [s].
 Row = tuple[str, str, int, float, float]
 AGREEMENT_M = 1e-6
-
-
-def timed(work: Callable[[], Result], repeats: int = 1, rounds: int = 3) -> tuple[float, Result]:
-    """The least CPU time of a few rounds."""
-    times = []
-    for _ in range(rounds):
-        start = time.process_time()
-        for _ in range(repeats):
-            result = work()
-        times.append((time.process_time() - start) / repeats)
-    return min(times), result
 
 
 def gaps_of(minima: Minima) -> list[float]:

@@ -9,11 +9,13 @@ from openral_census.base.errors import CensusError, InputError
 
 if TYPE_CHECKING:
     from openral_census.api import check_map, check_scene, check_simulation, read_run, run_census
+    from openral_census.mirror import Mirror
 
 __version__ = "0.2.0"
 __all__ = [
     "CensusError",
     "InputError",
+    "Mirror",
     "check_map",
     "check_scene",
     "check_simulation",
@@ -24,6 +26,10 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # On first use only: MuJoCo and numba take a second to import, and `--help` needs neither.
+    if name == "Mirror":
+        from openral_census.mirror import Mirror
+
+        return Mirror
     if name in __all__:
         from openral_census import api
 

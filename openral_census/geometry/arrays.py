@@ -3,6 +3,7 @@
 Compiled loops hold vectors as tuples, which stay in registers; small arrays would be allocated.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -21,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function, **options: object) -> Function:
     """Compile on first call and keep the machine code on disk.
 
-    No fastmath: a cell's verdict can hang on the last bit.
+    No fastmath by default: a cell's verdict can hang on the last bit.
     """
     try:
         return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
@@ -29,10 +30,15 @@ def compiled(function: Function, **options: object) -> Function:
         return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
-def compiled_uncounted(function: Function) -> Function:
+def compiled_uncounted(function: Function, **options: object) -> Function:
     """For an innermost loop that makes no array: counting references would take half its time."""
     can_skip_counts = hasattr(getattr(numba.core.options, "DefaultOptions", None), "_nrt")
-    return compiled(function, _nrt=False) if can_skip_counts else compiled(function)
+    return compiled(function, **options, **({"_nrt": False} if can_skip_counts else {}))
+
+
+def inlined(function: Function) -> Function:
+    """For a step of such a loop: a call copies every array's header, and costs more than it."""
+    return compiled_uncounted(function, forceinline=True)
 
 
 @compiled_uncounted
@@ -72,7 +78,17 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 @compiled
 def length(a: Vector) -> float:
-    return float(np.sqrt(dot(a, a)))
+    return math.sqrt(dot(a, a))
+
+
+@compiled
+def absolute(a: Vector) -> Vector:
+    return abs(a[0]), abs(a[1]), abs(a[2])
+
+
+@compiled
+def column(matrix: Floats, index: int) -> Vector:
+    return matrix[0, index], matrix[1, index], matrix[2, index]
 
 
 @compiled

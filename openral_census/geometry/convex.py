@@ -11,11 +11,14 @@ import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
+    Ints,
     Vector,
     add,
     as_vector,
     compiled,
+    compiled_uncounted,
     dot,
+    inlined,
     length,
     rotate,
     rotate_back,
@@ -24,15 +27,17 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
+from openral_census.geometry.extremes import direction_bin
 from openral_census.geometry.shapes import BOUNDLESS_M, CORNER_SIGNS, Kind, Shape
 from openral_census.geometry.simplex import nearest_in_simplex
 
 _CONVERGED_M = 1e-11
 _MOST_ITERATIONS = 300
-_NO_VERTICES = np.empty((0, 3))
+_NO_VERTICES, _UNSORTED = np.empty((0, 3)), np.empty(0, np.int64)
+SIMPLEX_SHAPE = (3, 4, 3)
 
-# Kind, size, rotation, position, vertices.
-_Core = tuple[int, Floats, Floats, Floats, Floats]
+# Kind, size, rotation, position, vertices, and their starts if they are `sort_by_direction`'s.
+Core = tuple[int, Floats, Floats, Floats, Floats, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +100,10 @@ def _separate_from_half_space(shape: Shape, plane: Shape) -> Separation:
     return Separation(gap, gap, lowest, lowest - gap * up, -up)
 
 
-def _core(shape: Shape) -> _Core:
+def _core(shape: Shape) -> Core:
     pose = shape.frame_from_shape
     vertices = _NO_VERTICES if shape.mesh is None else shape.mesh.vertices
-    return int(shape.kind), shape.size, pose.rotation, pose.translation, vertices
+    return int(shape.kind), shape.size, pose.rotation, pose.translation, vertices, _UNSORTED
 
 
 def _padding(shape: Shape) -> float:
@@ -106,9 +111,9 @@ def _padding(shape: Shape) -> float:
     return float(shape.size[0]) if shape.kind in (Kind.SPHERE, Kind.CAPSULE) else 0.0
 
 
-@compiled
-def _support(core: _Core, direction: Vector) -> Vector:
-    kind, size, rotation, position, vertices = core
+@inlined
+def _support(core: Core, direction: Vector) -> Vector:
+    kind, size, rotation, position, vertices, starts = core
     x, y, z = along = rotate_back(rotation, direction)
     point = (0.0, 0.0, 0.0)
     if kind == Kind.BOX.value:
@@ -122,8 +127,11 @@ def _support(core: _Core, direction: Vector) -> Vector:
         x, y, z = stretched = (x * size[0], y * size[1], z * size[2])
         point = scale((x * size[0], y * size[1], z * size[2]), 1.0 / length(stretched))
     else:
-        furthest = -math.inf
-        for index in range(len(vertices)):
+        first, end, furthest = 0, len(vertices), -math.inf
+        if len(starts):
+            own = direction_bin(along)
+            first, end = starts[own], starts[own + 1]
+        for index in range(first, end):
             if dot(row(vertices, index), along) > furthest:
                 point = row(vertices, index)
                 furthest = dot(point, along)
@@ -131,7 +139,7 @@ def _support(core: _Core, direction: Vector) -> Vector:
 
 
 @compiled
-def _core_bounds(core: _Core) -> tuple[Vector, Vector]:
+def _core_bounds(core: Core) -> tuple[Vector, Vector]:
     x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
     lower = (
         _support(core, scale(x, -1.0))[0],
@@ -142,10 +150,29 @@ def _core_bounds(core: _Core) -> tuple[Vector, Vector]:
 
 
 @compiled
-def _gjk(first: _Core, second: _Core) -> tuple[float, Vector, Vector, Vector]:
+def _gjk(first: Core, second: Core) -> tuple[float, Vector, Vector, Vector]:
+    return _close_in(first, second, (1.0, 0.0, 0.0), math.nan, np.zeros(SIMPLEX_SHAPE))
+
+
+@compiled_uncounted
+def cores_apart(first: Core, second: Core, decided_at_m: float, simplex: Floats) -> float:
+    """`Separation.lower_m` of boxes and hulls. `simplex` is room to work in.
+
+    The search ends once it is known which side of `decided_at_m` the gap is; give NaN for none.
+    """
+    across = subtract(vector(second[3]), vector(first[3]))
+    start = scale(across, 1.0 / length(across)) if length(across) > 0.0 else (1.0, 0.0, 0.0)
+    lower, on_first, on_second, _ = _close_in(first, second, start, decided_at_m, simplex)
+    return max(lower, 0.0) if length(subtract(on_second, on_first)) > _CONVERGED_M else 0.0
+
+
+@inlined
+def _close_in(
+    first: Core, second: Core, direction: Vector, decided_at_m: float, simplex: Floats
+) -> tuple[float, Vector, Vector, Vector]:
     """The lower bound, a witness on each shape, and the normal that gave the bound."""
-    on_first, differences, weights = np.zeros((4, 3)), np.zeros((4, 3)), np.zeros(4)
-    direction = normal = (1.0, 0.0, 0.0)
+    on_first, differences, weights = simplex[0], simplex[1], simplex[2, :, 0]
+    normal = direction
     witness = across = (0.0, 0.0, 0.0)
     lower, upper, corners = -math.inf, math.inf, 0
     for _ in range(_MOST_ITERATIONS):
@@ -153,7 +180,9 @@ def _gjk(first: _Core, second: _Core) -> tuple[float, Vector, Vector, Vector]:
         difference = subtract(_support(second, scale(direction, -1.0)), point)
         if dot(difference, direction) > lower:
             lower, normal = dot(difference, direction), direction
-        if upper - lower <= _CONVERGED_M:
+        if corners == 0:
+            witness, across = point, difference
+        if upper - lower <= _CONVERGED_M or lower > decided_at_m or upper < decided_at_m:
             break
         for axis in range(3):
             on_first[corners, axis], differences[corners, axis] = point[axis], difference[axis]

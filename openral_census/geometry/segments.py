@@ -74,3 +74,34 @@ def segment_to_box(start: Vector, end: Vector, half: Vector) -> float:
         else:
             low = first
     return point_to_box(add(start, scale(along, 0.5 * (low + high))), half)
+
+
+@compiled
+def segment_to_box_directly(start: Vector, end: Vector, half: Vector) -> float:
+    """The distance that `segment_to_box` closes in on, to a few nanometres, and far sooner.
+
+    The slope of its square is linear between the places where the segment crosses a face's plane.
+    """
+    along, low, high = subtract(end, start), 0.0, 1.0
+    at_low, at_high = _slope(start, along, half, low), _slope(start, along, half, high)
+    if at_low >= 0.0:
+        return point_to_box(start, half)
+    if at_high <= 0.0:
+        return point_to_box(end, half)
+    for axis in range(3):
+        if along[axis] != 0.0:
+            for face in (-half[axis], half[axis]):
+                share = min(max((face - start[axis]) / along[axis], low), high)
+                slope = _slope(start, along, half, share)
+                low, at_low = (share, slope) if slope < 0.0 else (low, at_low)
+                high, at_high = (high, at_high) if slope < 0.0 else (share, slope)
+    share = low + (high - low) * at_low / (at_low - at_high)
+    return point_to_box(add(start, scale(along, share)), half)
+
+
+@compiled
+def _slope(start: Vector, along: Vector, half: Vector, share: float) -> float:
+    x, y, z = point = add(start, scale(along, share))
+    a, b, c = half
+    in_box = (min(max(x, -a), a), min(max(y, -b), b), min(max(z, -c), c))
+    return dot(subtract(point, in_box), along)

@@ -9,6 +9,7 @@ from openral_census.geometry.arrays import (
     compiled,
     cross,
     dot,
+    inlined,
     length,
     row,
     scale,
@@ -18,7 +19,7 @@ from openral_census.geometry.arrays import (
 _Weights = tuple[float, float, float, float]
 
 
-@compiled
+@inlined
 def nearest_in_simplex(corners: Floats, count: int, weights: Floats) -> Vector:
     """The nearest point of the first `count` corners' hull; `weights` gets its blend of them.
 
@@ -26,7 +27,7 @@ def nearest_in_simplex(corners: Floats, count: int, weights: Floats) -> Vector:
     """
     newest = count - 1
     a = row(corners, newest)
-    weights[:] = 0.0
+    weights[0] = weights[1] = weights[2] = weights[3] = 0.0
     if count == 4:
         inside = _tetrahedron_weights(row(corners, 0), row(corners, 1), row(corners, 2), a)
         if min(inside) > 0.0:

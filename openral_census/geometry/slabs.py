@@ -14,6 +14,7 @@ from openral_census.geometry.arrays import (
     Ints,
     Mask,
     Vector,
+    absolute,
     add,
     as_vector,
     compiled,
@@ -127,7 +128,13 @@ def mark_overlapped_cells(
 
 @compiled
 def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floats:
-    axes = np.zeros((15, 5))
+    axes = np.empty((15, 5))
+    return axes[: fill_box_axes(rotation, vector(half_extents), cell_half_m, axes)]
+
+
+@compiled_uncounted
+def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, axes: Floats) -> int:
+    """Write `Slabs.axes`, and count them. Parallel edges give no axis."""
     count = 0
     for candidate in range(15):
         i, j = candidate % 3, candidate // 3 - 2
@@ -139,12 +146,12 @@ def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floa
         if length(axis) < _SHORTEST_AXIS:
             continue
         axis = scale(axis, 1.0 / length(axis))
-        box_reach = dot(_absolute(rotate_back(rotation, axis)), vector(half_extents))
-        cell_reach = dot(_absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
+        box_reach = dot(absolute(rotate_back(rotation, axis)), half_extents)
+        cell_reach = dot(absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
         axes[count, 0], axes[count, 1], axes[count, 2] = axis
-        axes[count, 3] = box_reach + cell_reach
+        axes[count, 3], axes[count, 4] = box_reach + cell_reach, 0.0
         count += 1
-    return axes[:count]
+    return count
 
 
 @compiled
@@ -152,13 +159,26 @@ def polytope_axes(
     rotation: Floats, normals: Floats, lower: Floats, upper: Floats, cell_half_m: float
 ) -> Floats:
     axes = np.empty((3 + len(normals), 5))
+    fill_polytope_axes(rotation, normals, lower, upper, cell_half_m, axes)
+    return axes
+
+
+@compiled_uncounted
+def fill_polytope_axes(
+    rotation: Floats,
+    normals: Floats,
+    lower: Floats,
+    upper: Floats,
+    cell_half_m: float,
+    axes: Floats,
+) -> None:
     halves = scale(subtract(vector(upper), vector(lower)), 0.5)
     middles = scale(add(vector(upper), vector(lower)), 0.5)
     for index in range(len(axes)):
         if index < 3:
             axis = (1.0 * (index == 0), 1.0 * (index == 1), 1.0 * (index == 2))
             along = row(rotation, index)
-            half, middle = dot(_absolute(along), halves), dot(along, middles)
+            half, middle = dot(absolute(along), halves), dot(along, middles)
         else:
             axis, low, high = (
                 rotate(rotation, row(normals, index - 3)),
@@ -167,14 +187,8 @@ def polytope_axes(
             )
             half, middle = (high - low) / 2, (high + low) / 2
         axes[index, 0], axes[index, 1], axes[index, 2] = axis
-        axes[index, 3] = half + dot(_absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
+        axes[index, 3] = half + dot(absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
         axes[index, 4] = middle
-    return axes
-
-
-@compiled
-def _absolute(a: Vector) -> Vector:
-    return abs(a[0]), abs(a[1]), abs(a[2])
 
 
 @compiled_uncounted
@@ -184,7 +198,7 @@ def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> f
     for index in range(len(axes)):
         axis = row(axes, index)
         from_middle = abs(dot(axis, offset) - axes[index, 4])
-        gap = max(gap, from_middle - axes[index, 3] - dot(_absolute(axis), spread))
+        gap = max(gap, from_middle - axes[index, 3] - dot(absolute(axis), spread))
         if gap > enough_m:
             break
     return gap

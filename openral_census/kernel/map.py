@@ -22,3 +22,11 @@ class Map:
     """The octree, as a `.bt` file's content."""
     cloud_points: int | None = field(default=None, kw_only=True)
     occupied_leaves: int | None = field(default=None, kw_only=True)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why no pose can be called clear on it."""
+        if self.grid is None:
+            return self.problem or "there is no map"
+        is_empty = not len(self.grid.occupied) and not self.is_complete
+        return self.problem or ("the map has no occupied cell" if is_empty else None)

@@ -98,14 +98,12 @@ def _check_map(
     model: CollisionModel, positions: JointPositions, given: Map, settings: KernelSettings
 ) -> MapCheck:
     if (grid := given.grid) is None:
-        return MapCheck(given, None, given.problem or "there is no map")
+        return MapCheck(given, None, given.doubt)
     minima = check_grid(model, positions, grid, settings)
     coverage = check_coverage(model, positions, given.robot_lattice or grid.lattice)
-    problem = given.problem
+    problem = given.doubt
     if coverage.outside:
         problem = f"the grid does not reach {', '.join(coverage.outside)}"
-    elif not len(grid.occupied) and not given.is_complete:
-        problem = problem or "the map has no occupied cell"
     if problem and not minima.stops:
         return MapCheck(given, None, problem, coverage.leaving)
     return MapCheck(given, minima, None, coverage.leaving)

@@ -1,7 +1,7 @@
 """A map that the user gives: an OctoMap file, or a grid that the monitor saved."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from openral_census.base.errors import InputError
@@ -19,38 +19,52 @@ from openral_census.records.grid_file import is_grid_file, parse_grid_file
 from openral_census.records.monitor_folder import is_monitors, only_start_grid
 
 
-def assess_map_file(
-    file: Path, joints: GivenJoints | None, base: Sequence[float] | None, setup: Setup
-) -> Assessment:
-    """The kernel alone. A saved grid is in the base frame already, and has joints of its own."""
+@dataclass(frozen=True, eq=False)
+class MapFile:
+    file: Path
+    map: Map
+    setup: Setup
+    """With what a saved grid's check carried, and its extra margin."""
+    map_from_base: Pose | None = None
+    joints: dict[str, float] | None = None
+    """A saved grid's own. It is in the base frame already, so has no `map_from_base`."""
+
+
+def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> MapFile:
     if is_monitors(file):
         file = only_start_grid(file)
     content, map_from_base = read_bytes(file), base_pose_of(base)
-    positions = None if joints is None else setup.robot.name_positions(joints)
-    if is_grid_file(content):
-        if map_from_base is not None:
-            raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
-        grid, saved, extra_margin_m, payloads = parse_grid_file(content, str(file))
-        known = {**saved, **(positions or {})}
-        arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
-        if positions is None and (missing := [name for name in arm if name not in saved]):
-            raise InputError(
-                f"{file}: no position for joint {missing[0]}; was it saved for another robot?"
-            )
-        problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
-        return assess(
-            None,
-            known,
-            {LIVE: Map(grid, problem)},
-            setup.carrying(payloads).widened(extra_margin_m),
+    if not is_grid_file(content):
+        leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
+        map_from_base = map_from_base or Pose()
+        return MapFile(
+            file, _own_cells_map(leaves, map_from_base, setup, str(file)), setup, map_from_base
         )
+    if map_from_base is not None:
+        raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
+    grid, saved, extra_margin_m, payloads = parse_grid_file(content, str(file))
+    problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
+    setup = setup.carrying(payloads).widened(extra_margin_m)
+    return MapFile(file, Map(grid, problem), setup, joints=dict(saved))
 
-    leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
-    if positions is None:
-        raise InputError(f"{file}: an octree holds no joints; give --joints Q1,...,Qn")
-    map_from_base = map_from_base or Pose()
-    live = _own_cells_map(leaves, map_from_base, setup, str(file))
-    return replace(assess(None, positions, {LIVE: live}, setup), odom_from_base=map_from_base)
+
+def assess_map_file(
+    file: Path, joints: GivenJoints | None, base: Sequence[float] | None, setup: Setup
+) -> Assessment:
+    """The kernel alone."""
+    found = read_map_file(file, base, setup)
+    positions = found.joints or {}
+    arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
+    if joints is not None:
+        positions = positions | setup.robot.name_positions(joints)
+    elif found.joints is None:
+        raise InputError(f"{found.file}: an octree holds no joints; give --joints Q1,...,Qn")
+    elif missing := [name for name in arm if name not in positions]:
+        raise InputError(
+            f"{found.file}: no position for joint {missing[0]}; was it saved for another robot?"
+        )
+    assessment = assess(None, positions, {LIVE: found.map}, found.setup)
+    return replace(assessment, odom_from_base=found.map_from_base)
 
 
 def _own_cells_map(leaves: Leaves, map_from_base: Pose, setup: Setup, source: str) -> Map:

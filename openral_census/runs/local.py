@@ -11,6 +11,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from openral_census.base.cores import available_cores
 from openral_census.base.errors import InputError
 from openral_census.base.workers import (
     ATTEMPTS,
@@ -28,7 +29,7 @@ class LocalWorkers:
     def __init__(self, jobs: int | None, timeout_s: float) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        self._jobs, self._timeout_s = jobs or _available_cores(), timeout_s
+        self._jobs, self._timeout_s = jobs or available_cores(), timeout_s
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
@@ -133,7 +134,3 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

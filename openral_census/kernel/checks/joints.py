@@ -26,13 +26,18 @@ def beyond_limits(
     name: str, position: float, limits: tuple[float, float] | None, *, slides: bool
 ) -> str | None:
     """What is wrong, if the position is further out than a soft limit allows."""
-    allowed = (_ALLOWED_M if slides else _ALLOWED_RAD) + _ROUNDING
-    if limits is None or limits[0] - allowed <= position <= limits[1] + allowed:
+    lower, upper = usable_range(limits, slides=slides)
+    if limits is None or lower <= position <= upper:
         return None
     in_degrees = (
         not slides and limits[0] <= math.radians(position) <= limits[1] and abs(position) > math.tau
     )
     return _outside(name, position, limits, slides) + "; is it in degrees?" * in_degrees
+
+
+def usable_range(limits: tuple[float, float] | None, *, slides: bool) -> tuple[float, float]:
+    allowed = (_ALLOWED_M if slides else _ALLOWED_RAD) + _ROUNDING
+    return (limits[0] - allowed, limits[1] + allowed) if limits else (-math.inf, math.inf)
 
 
 def limit_warnings(model: CollisionModel, positions: JointPositions) -> list[str]:

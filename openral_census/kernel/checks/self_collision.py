@@ -91,6 +91,11 @@ def pair_gaps(model: CollisionModel, positions: JointPositions) -> tuple[Ints, F
     return pairs.shapes, gaps_m
 
 
+def checked_pairs(model: CollisionModel) -> Ints:
+    """(n, 2) shapes. Where a box meets a capsule, the box is first."""
+    return _pairs_of(model).shapes
+
+
 @lru_cache(maxsize=16)
 def _pairs_of(model: CollisionModel) -> _Pairs:
     """Each shape meets those of earlier kinds, and then the later ones of its own."""

@@ -8,7 +8,10 @@ from openral_census.geometry.arrays import (
     Floats,
     Ints,
     Vector,
+    absolute,
+    column,
     compiled,
+    compiled_uncounted,
     cross,
     dot,
     length,
@@ -90,29 +93,41 @@ def note_nearest(
 
 @compiled
 def gaps_between_boxes(pairs: Ints, rotations: Floats, centres: Floats, sizes: Floats) -> Floats:
-    gaps = np.full(len(pairs), -math.inf)
+    gaps = np.empty(len(pairs))
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
-        first, second = rotations[a], rotations[b]
         offset = subtract(row(centres, b), row(centres, a))
-        for candidate in range(15):
-            if candidate < 6:
-                axis = _column(first if candidate < 3 else second, candidate % 3)
-            else:
-                axis = cross(_column(first, candidate // 3 - 2), _column(second, candidate % 3))
-            if length(axis) >= _SHORTEST_AXIS:
-                axis = scale(axis, 1.0 / length(axis))
-                reach = _reach(first, row(sizes, a), axis) + _reach(second, row(sizes, b), axis)
-                gaps[pair] = max(gaps[pair], abs(dot(offset, axis)) - reach)
+        gaps[pair] = box_to_box(
+            rotations[a], row(sizes, a), rotations[b], row(sizes, b), offset, math.inf
+        )
     return gaps
 
 
-@compiled
-def _column(rotation: Floats, index: int) -> Vector:
-    return rotation[0, index], rotation[1, index], rotation[2, index]
+@compiled_uncounted
+def box_to_box(
+    first: Floats,
+    first_half: Vector,
+    second: Floats,
+    second_half: Vector,
+    offset: Vector,
+    enough_m: float,
+) -> float:
+    """From two rotations and the offset between the centres. Stops once past `enough_m`."""
+    gap = -math.inf
+    for candidate in range(15):
+        if candidate < 6:
+            axis = column(first if candidate < 3 else second, candidate % 3)
+        else:
+            axis = cross(column(first, candidate // 3 - 2), column(second, candidate % 3))
+        if length(axis) >= _SHORTEST_AXIS:
+            axis = scale(axis, 1.0 / length(axis))
+            reach = _reach(first, first_half, axis) + _reach(second, second_half, axis)
+            gap = max(gap, abs(dot(offset, axis)) - reach)
+            if gap > enough_m:
+                break
+    return gap
 
 
 @compiled
 def _reach(rotation: Floats, half: Vector, axis: Vector) -> float:
-    x, y, z = rotate_back(rotation, axis)
-    return dot((abs(x), abs(y), abs(z)), half)
+    return dot(absolute(rotate_back(rotation, axis)), half)

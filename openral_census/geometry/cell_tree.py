@@ -1,0 +1,122 @@
+"""Occupied cells in a tree of boxes, for a grid that is asked about many times.
+
+It is slower to make than `blocks`, which serves a grid that is checked once, and quicker to search.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openral_census.geometry.arrays import Ints, Vector, compiled, inlined
+from openral_census.geometry.grid import Grid
+
+# A row for each box, parents first: twice its middle and twice its spread, in cells; the row
+# after its descendants; and its cell's index, or -1 if it has two children.
+Nodes = NDArray[np.int64]
+AFTER, CELL = 6, 7
+
+
+@dataclass(frozen=True, eq=False)
+class CellTree:
+    nodes: Nodes
+    depth: int
+
+    @staticmethod
+    def of(grid: Grid) -> "CellTree":
+        cells = np.column_stack([grid.lattice.coordinates(grid.occupied), grid.occupied])
+        nodes = np.empty((max(2 * len(cells) - 1, 0), 8), np.int64)
+        return CellTree(nodes, _grow(cells, max(grid.lattice.size), nodes) if len(cells) else 0)
+
+
+@inlined
+def node_box(nodes: Nodes, node: int, cell_m: float) -> tuple[Vector, Vector]:
+    """The middle of its cells' centres, and how far those are from it."""
+    half_m = cell_m / 2
+    return (
+        (nodes[node, 0] * half_m, nodes[node, 1] * half_m, nodes[node, 2] * half_m),
+        (nodes[node, 3] * half_m, nodes[node, 4] * half_m, nodes[node, 5] * half_m),
+    )
+
+
+@compiled
+def _grow(cells: Ints, widest: int, nodes: Nodes) -> int:
+    """Fill `nodes`, reordering `cells`, and return the depth."""
+    layers, areas = np.empty((widest, 7), np.int64), np.empty(widest)
+    whole, part = np.empty(7, np.int64), np.empty(7, np.int64)
+    pending, deepest = [(0, len(cells), 1)], 0
+    for node in range(len(nodes)):
+        start, end, depth = pending.pop()
+        _clear(whole)
+        for cell in range(start, end):
+            _take_cell(whole, cells, cell)
+        for axis in range(3):
+            nodes[node, axis] = whole[axis] + whole[3 + axis] + 1
+            nodes[node, 3 + axis] = whole[3 + axis] - whole[axis]
+        nodes[node, AFTER], nodes[node, CELL] = node + 2 * (end - start) - 1, cells[start, 3]
+        deepest = max(deepest, depth)
+        if end - start > 1:
+            nodes[node, CELL] = -1
+            axis, last = _best_cut(cells[start:end], whole, part, layers, areas)
+            middle = start
+            for cell in range(start, end):
+                if cells[cell, axis] <= last:
+                    for at in range(4):
+                        cells[cell, at], cells[middle, at] = cells[middle, at], cells[cell, at]
+                    middle += 1
+            pending.append((middle, end, depth + 1))
+            pending.append((start, middle, depth + 1))
+    return deepest
+
+
+@inlined
+def _best_cut(
+    cells: Ints, whole: Ints, part: Ints, layers: Ints, costs: NDArray[np.float64]
+) -> tuple[int, int]:
+    """The axis and the last layer before the cut that leaves the least area for each cell.
+
+    That parts a wall from a floor early, where halving would leave boxes round the empty room.
+    """
+    best, least = (0, 0), math.inf
+    for axis in range(3):
+        low, count = whole[axis], whole[3 + axis] - whole[axis] + 1
+        for layer in range(count):
+            _clear(layers[layer])
+        for cell in range(len(cells)):
+            _take_cell(layers[cells[cell, axis] - low], cells, cell)
+        _clear(part)
+        for layer in range(count - 1):
+            costs[layer] = _take_box(part, layers[layer])
+        _clear(part)
+        for layer in range(count - 1, 0, -1):
+            cost = costs[layer - 1] + _take_box(part, layers[layer])
+            if cost < least:
+                best, least = (axis, low + layer - 1), cost
+    return best
+
+
+@inlined
+def _clear(box: Ints) -> None:
+    """A box is its lowest x, y and z, its highest, and its count of cells."""
+    for axis in range(3):
+        box[axis], box[3 + axis] = 1 << 30, -1
+    box[6] = 0
+
+
+@inlined
+def _take_cell(box: Ints, cells: Ints, cell: int) -> None:
+    for axis in range(3):
+        box[axis] = min(box[axis], cells[cell, axis])
+        box[3 + axis] = max(box[3 + axis], cells[cell, axis])
+    box[6] += 1
+
+
+@inlined
+def _take_box(box: Ints, other: Ints) -> float:
+    """Returns the grown box's cost."""
+    for axis in range(3):
+        box[axis], box[3 + axis] = min(box[axis], other[axis]), max(box[3 + axis], other[3 + axis])
+    box[6] += other[6]
+    x, y, z = box[3] - box[0] + 1.0, box[4] - box[1] + 1.0, box[5] - box[2] + 1.0
+    return float((x * y + y * z + z * x) * box[6])

@@ -1,0 +1,38 @@
+"""The answers for one row of joints. Every device runs these."""
+
+import math
+
+from openral_census.geometry.arrays import Floats, inlined
+from openral_census.kernel.batch.itself import meets_itself
+from openral_census.kernel.batch.nearest import least_gap
+from openral_census.kernel.batch.placing import is_out_of_grid, place
+from openral_census.kernel.batch.tables import Room, Tables
+from openral_census.kernel.batch.tripping import meets_cells
+
+
+@inlined
+def is_not_clear(tables: Tables, room: Room, readings: Floats) -> bool:
+    if not (tables.is_evidence and place(tables, room, readings)) or meets_cells(tables, room):
+        return True
+    for shape in range(len(tables.shapes)):
+        if is_out_of_grid(tables, room, shape):
+            return True
+    return meets_itself(tables, room)
+
+
+@inlined
+def fill_minima(tables: Tables, room: Room, readings: Floats, minima: Floats) -> None:
+    """NaN for a link of which nothing is known."""
+    is_placed, hull_calls = place(tables, room, readings), tables.hull_calls
+    for link in range(len(minima)):
+        minima[link] = math.inf if is_placed else math.nan
+    if not is_placed:
+        return
+    for shape in range(len(tables.shapes) if len(tables.nodes) else 0):
+        link = tables.shapes[shape]["link"]
+        minima[link], hull_calls = least_gap(tables, room, shape, minima[link], hull_calls)
+    for shape in range(len(tables.shapes)):
+        link = tables.shapes[shape]["link"]
+        passes = minima[link] > tables.margin_m
+        if passes and (not tables.is_evidence or is_out_of_grid(tables, room, shape)):
+            minima[link] = math.nan

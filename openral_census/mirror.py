@@ -1,0 +1,89 @@
+"""The kernel's verdict for many poses on one map."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.census.setup import load_setup
+from openral_census.kernel.batch.checker import checker_of
+from openral_census.records.map_file import read_map_file
+
+
+class Mirror:
+    """One robot on one map file, with the answers of `check_map` at a planner's rate.
+
+    Args:
+        map_file: A `.bt` or `.ot` file, or a grid that the monitor saved.
+        base: x, y, z [m] and yaw [rad] of the base frame in the map's frame.
+        robot: A manifest file.
+        profile: A profile's name or file.
+        device: "cpu" or "cuda".
+        threads: How many of the processor's cores to use; by default all.
+
+    Attributes:
+        joint_names: The columns of `q`, in the order that `--joints` takes.
+        link_names: The columns of `minima`.
+        margin_m: A link trips at this minimum or under.
+        problem: Why the map can show no pose to be clear, or None.
+
+    Raises:
+        InputError: A file or an argument cannot be used, or there is no such device here.
+    """
+
+    def __init__(
+        self,
+        map_file: str | Path,
+        base: Sequence[float] | None = None,
+        robot: str | Path | None = None,
+        profile: str | Path | None = None,
+        device: str = "cpu",
+        *,
+        threads: int | None = None,
+    ) -> None:
+        if threads is not None and not (isinstance(threads, int) and threads >= 1):
+            raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
+        found = read_map_file(Path(map_file), base, load_setup(robot, profile))
+        model, kernel = found.setup.model, found.setup.profile.kernel
+        columns = found.setup.robot.posed_joints
+        self.joint_names = tuple(joint.name for joint in columns)
+        self.link_names = model.links
+        self.margin_m = kernel.margin_m
+        self.problem = found.map.doubt
+        self._is_on_a_gpu = device == "cuda"
+        self._checker = checker_of(model, columns, found.map, kernel, device, threads)
+
+    def stops(self, q: Any) -> Any:
+        """For `q[n, joints]` [rad or m], n booleans: true unless the pose is clear.
+
+        So it is true also for joints that are not finite or beyond their limits, and for a link
+        that the grid does not reach.
+        """
+        return self._checker.stops(self._rows(q))
+
+    def minima(self, q: Any) -> Any:
+        """`[n, links]`: each link's least gap to a cell [m], which is a lower bound if positive.
+
+        It is NaN where nothing is known, and leaves out the self check, which `stops` makes.
+        """
+        return self._checker.minima(self._rows(q))
+
+    def _rows(self, q: Any) -> Any:
+        if self._is_on_a_gpu and (resident := getattr(q, "__cuda_array_interface__", None)):
+            shape, dtype = tuple(resident["shape"]), np.dtype(resident["typestr"])
+        else:
+            try:
+                q = np.asarray(q)
+            except (ValueError, TypeError) as error:
+                raise InputError(f"q is not an array of numbers: {error}") from error
+            shape, dtype = q.shape, q.dtype
+        if dtype.kind not in "fiu":
+            raise InputError(f"q holds {dtype}, and not real numbers")
+        if shape[1:] != (len(self.joint_names),):
+            raise InputError(
+                f"q has the shape {shape}, and needs a row of {len(self.joint_names)} for each "
+                f"pose: {', '.join(self.joint_names)}"
+            )
+        return q
