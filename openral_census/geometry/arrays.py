@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function, **options: object) -> Function:
     """Compile on first call and keep the machine code on disk.
 
-    No fastmath by default: a cell's verdict can hang on the last bit.
+    No fastmath: a cell's verdict can hang on the last bit.
     """
     try:
         return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
@@ -36,9 +37,21 @@ def compiled_uncounted(function: Function, **options: object) -> Function:
     return compiled(function, **options, **({"_nrt": False} if can_skip_counts else {}))
 
 
+def inner(function: Function, **options: object) -> Function:
+    """For what only compiled code calls. A way in from Python would double its compile time."""
+    return compiled_uncounted(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
 def inlined(function: Function) -> Function:
-    """For a step of such a loop: a call copies every array's header, and costs more than it."""
-    return compiled_uncounted(function, forceinline=True)
+    """An `inner` step of a hot loop: a call copies every array's header, and costs more than it."""
+    return inner(function, forceinline=True)
+
+
+def for_these_types(function: Function, arguments: tuple[object, ...]) -> Function:
+    """Its machine code alone, which saves the microseconds of finding each argument's type."""
+    if not numba.extending.is_jitted(function):
+        return function
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
 @compiled_uncounted

@@ -6,6 +6,7 @@ a point of each. Both hold however early the search stops. A mesh counts as its 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -111,7 +112,7 @@ def _padding(shape: Shape) -> float:
     return float(shape.size[0]) if shape.kind in (Kind.SPHERE, Kind.CAPSULE) else 0.0
 
 
-@inlined
+@partial(compiled_uncounted, forceinline=True)
 def _support(core: Core, direction: Vector) -> Vector:
     kind, size, rotation, position, vertices, starts = core
     x, y, z = along = rotate_back(rotation, direction)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.geometry.arrays import Floats, Mask, compiled_uncounted
+from openral_census.geometry.arrays import Floats, Mask, compiled_uncounted, for_these_types
+from openral_census.geometry.convex import SIMPLEX_SHAPE
 from openral_census.kernel.batch.placing import prepare
-from openral_census.kernel.batch.poses import fill_minima, is_not_clear
-from openral_census.kernel.batch.tables import Plan, Room, Tables, room_maker
+from openral_census.kernel.batch.poses import answer_minima, answer_stops
+from openral_census.kernel.batch.tables import SLABS, WIDE, Plan, Room, Tables
 
 _ROWS_A_TASK = 2048
 
@@ -21,8 +22,9 @@ class OnCpu:
     """Any number of threads may call it at once."""
 
     def __init__(self, tables: Tables, plan: Plan, threads: int) -> None:
-        self._tables, self._make_room, self._threads = tables, room_maker(plan, np.empty), threads
+        self._tables, self._plan, self._threads = tables, plan, threads
         self._own = threading.local()
+        self._loops: dict[Callable[..., None], Callable[..., None]] = {}
 
     def stops(self, rows: Floats) -> Mask:
         return self._run(_stops, rows, np.empty(len(rows), np.bool_))
@@ -31,31 +33,47 @@ class OnCpu:
         return self._run(_minima, rows, np.empty((len(rows), self._tables.links)))
 
     def _run(self, loop: Callable[..., None], rows: Floats, answers: NDArray[Any]) -> NDArray[Any]:
-        def work(start: int) -> None:
-            if not hasattr(self._own, "room"):
-                self._own.room = self._make_room()
-            own = slice(start, start + _ROWS_A_TASK)
-            # A task at a time, so that rows of another type are never copied whole.
-            loop(self._tables, self._own.room, np.array(rows[own], float, order="C"), answers[own])
-
-        starts = range(0, len(rows), _ROWS_A_TASK)
-        if self._threads == 1 or len(starts) <= 1:
-            list(map(work, starts))
-        else:
-            with ThreadPoolExecutor(self._threads) as pool:
-                list(pool.map(work, starts))
+        if len(rows) <= _ROWS_A_TASK:
+            self._task(loop, rows, answers)
+            return answers
+        parts = (slice(at, at + _ROWS_A_TASK) for at in range(0, len(rows), _ROWS_A_TASK))
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(lambda part: self._task(loop, rows[part], answers[part]), parts))
         return answers
+
+    def _task(self, loop: Callable[..., None], rows: Floats, answers: NDArray[Any]) -> None:
+        if not hasattr(self._own, "room"):
+            self._own.room = _make_room(*self._plan)
+        arguments = (self._tables, self._own.room, np.array(rows, float, order="C"), answers)
+        if loop not in self._loops:
+            self._loops[loop] = for_these_types(loop, arguments)
+        self._loops[loop](*arguments)
+
+
+def _make_room(frames: int, levels: int, suspects: int) -> Room:
+    return Room(
+        rotations=np.empty((frames, 3, 3)),
+        centres=np.empty((frames, 3)),
+        cell_half=np.empty(3),
+        axes=np.empty((SLABS, 5)),
+        box_axes=np.empty((SLABS, 5)),
+        wide_axes=np.empty(WIDE),
+        simplex=np.empty(SIMPLEX_SHAPE),
+        bounds=np.empty(levels),
+        waiting=np.empty(levels, np.int64),
+        suspects=np.empty(suspects, np.int64),
+    )
 
 
 @partial(compiled_uncounted, nogil=True)
 def _stops(tables: Tables, room: Room, rows: Floats, stops: Mask) -> None:
     prepare(tables, room)
     for pose in range(len(rows)):
-        stops[pose] = is_not_clear(tables, room, rows[pose])
+        answer_stops(tables, room, rows, stops, pose)
 
 
 @partial(compiled_uncounted, nogil=True)
 def _minima(tables: Tables, room: Room, rows: Floats, minima: Floats) -> None:
     prepare(tables, room)
     for pose in range(len(rows)):
-        fill_minima(tables, room, rows[pose], minima[pose])
+        answer_minima(tables, room, rows, minima, pose)

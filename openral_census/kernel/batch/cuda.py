@@ -9,10 +9,11 @@ import numpy as np
 from numba import cuda
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.arrays import Floats
+from openral_census.geometry.convex import SIMPLEX_SHAPE
 from openral_census.kernel.batch.placing import prepare
-from openral_census.kernel.batch.poses import fill_minima, is_not_clear
-from openral_census.kernel.batch.tables import Plan, Room, Tables, room_maker
+from openral_census.kernel.batch.poses import answer_minima, answer_stops
+from openral_census.kernel.batch.tables import SLABS, WIDE, Plan, Room, Tables
 
 _THREADS_A_BLOCK = 128
 _ROWS_A_COPY = 1 << 20
@@ -29,7 +30,9 @@ class OnCuda:
         )
         # Maps differ a little in depth, and each plan is compiled anew.
         plan = plan._replace(levels=-(-plan.levels // 64) * 64)
-        self._stops, self._minima = map(cuda.jit, kernels(plan))
+        self._stops, self._minima = (
+            cuda.jit(kernel_of(answer, plan)) for answer in (answer_stops, answer_minima)
+        )
 
     def stops(self, rows: Any) -> Any:
         return self._run(self._stops, rows, (), np.bool_)
@@ -54,19 +57,26 @@ class OnCuda:
 
 
 @cache
-def kernels(plan: Plan) -> tuple[Callable[..., None], Callable[..., None]]:
-    make_room = cuda.jit(device=True, inline="always")(room_maker(plan, cuda.local.array))
+def kernel_of(answer: Callable[..., None], plan: Plan) -> Callable[..., None]:
+    """A thread's own arrays need their lengths as constants."""
+    frames, levels, suspects = plan
 
-    def stops(tables: Tables, rows: Floats, answers: Mask) -> None:
-        if (pose := cuda.grid(1)) < len(rows):
-            room: Room = make_room()
+    def kernel(tables: Tables, rows: Floats, answers: Any) -> None:
+        room = Room(
+            rotations=cuda.local.array((frames, 3, 3), np.float64),
+            centres=cuda.local.array((frames, 3), np.float64),
+            cell_half=cuda.local.array(3, np.float64),
+            axes=cuda.local.array((SLABS, 5), np.float64),
+            box_axes=cuda.local.array((SLABS, 5), np.float64),
+            wide_axes=cuda.local.array(WIDE, np.float64),
+            simplex=cuda.local.array(SIMPLEX_SHAPE, np.float64),
+            bounds=cuda.local.array(levels, np.float64),
+            waiting=cuda.local.array(levels, np.int64),
+            suspects=cuda.local.array(suspects, np.int64),
+        )
+        pose = cuda.grid(1)
+        if pose < len(rows):
             prepare(tables, room)
-            answers[pose] = is_not_clear(tables, room, rows[pose])
+            answer(tables, room, rows, answers, pose)
 
-    def minima(tables: Tables, rows: Floats, answers: Floats) -> None:
-        if (pose := cuda.grid(1)) < len(rows):
-            room: Room = make_room()
-            prepare(tables, room)
-            fill_minima(tables, room, rows[pose], answers[pose])
-
-    return stops, minima
+    return kernel

@@ -1,14 +1,16 @@
 """Each placed shape's least gap to the cells, as `check_grid` has it."""
 
 import math
-from functools import partial
+from typing import Any
+
+import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
     Vector,
     add,
-    compiled_uncounted,
     inlined,
+    inner,
     row,
     subtract,
     vector,
@@ -24,11 +26,10 @@ from openral_census.kernel.batch.tables import SLABS, Room, Tables
 _TIE_M = 1e-10
 _NO_SPREAD = (0.0, 0.0, 0.0)
 _UNSTAGED, _NO_HULL_TEST = -2, -1
-# What lets the compiler take a maximum with vector instructions.
-_ANY_ORDER = {"nnan", "nsz", "ninf", "contract", "reassoc"}
+_MAGNITUDE = (1 << 63) - 1
 
 
-@compiled_uncounted
+@inner
 def least_gap(
     tables: Tables, room: Room, shape: int, ceiling_m: float, hull_calls: int
 ) -> tuple[float, int]:
@@ -60,9 +61,9 @@ def load_slabs(tables: Tables, room: Room, shape: int) -> None:
         load_box(tables, room, shape, axes)
     for slab in range(SLABS):
         for at in range(5):
-            wide[at * SLABS + slab] = axes[slab, at]
+            wide[at, slab] = axes[slab, at]
         for at in range(3):
-            wide[(5 + at) * SLABS + slab] = abs(axes[slab, at])
+            wide[5 + at, slab] = abs(axes[slab, at])
 
 
 @inlined
@@ -73,18 +74,24 @@ def load_box(tables: Tables, room: Room, shape: int, axes: Floats) -> None:
             axes[spare, at] = axes[0, at]
 
 
-@partial(compiled_uncounted, forceinline=True, fastmath=_ANY_ORDER)
+@inlined
 def wide_gap(wide: Floats, offset: Vector, spread: Vector) -> float:
-    """`slab_gap` for all the slabs at once, with vector instructions."""
-    gap = -1e300
-    for slab in range(SLABS):
-        along = wide[slab] * offset[0] + wide[SLABS + slab] * offset[1]
-        along += wide[2 * SLABS + slab] * offset[2] - wide[4 * SLABS + slab]
-        reach = wide[3 * SLABS + slab] + wide[5 * SLABS + slab] * spread[0]
-        reach += wide[6 * SLABS + slab] * spread[1] + wide[7 * SLABS + slab] * spread[2]
-        own = abs(along) - reach
-        gap = own if own > gap else gap
-    return gap
+    """`slab_gap` for all the slabs at once, with vector instructions.
+
+    The compiler uses those only for a maximum of integers, and a count that is not constant.
+    """
+    (x, y, z), (u, v, w), greatest = offset, spread, -_MAGNITUDE
+    for slab in range(wide.shape[1]):
+        along = wide[0, slab] * x + wide[1, slab] * y + wide[2, slab] * z - wide[4, slab]
+        reach = wide[3, slab] + wide[5, slab] * u + wide[6, slab] * v + wide[7, slab] * w
+        greatest = max(greatest, _in_order(np.float64(abs(along) - reach).view(np.int64)))
+    return float(np.int64(_in_order(greatest)).view(np.float64))
+
+
+@inlined
+def _in_order(bits: Any) -> Any:
+    """Between a float's bits and an integer that sorts as the float does, either way."""
+    return bits ^ ((bits >> 63) & _MAGNITUDE)
 
 
 @inlined
@@ -138,7 +145,7 @@ def _staged_gap(
     return max(gap_m, slab_gap(room.box_axes, offset, _NO_SPREAD, math.inf))
 
 
-@compiled_uncounted
+@inner
 def list_suspects(tables: Tables, room: Room, shape: int, most: int) -> int:
     """Put the first cells that the loaded DOP leaves within the margin in `room.suspects`."""
     nodes, suspects, count, node = tables.nodes, room.suspects, 0, 0

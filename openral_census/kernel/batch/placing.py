@@ -6,8 +6,8 @@ from openral_census.geometry.arrays import (
     Floats,
     Vector,
     add,
-    compiled_uncounted,
     inlined,
+    inner,
     rotate_back,
     row,
     scale,
@@ -98,7 +98,7 @@ def is_out_of_grid(tables: Tables, room: Room, shape: int) -> bool:
     return True
 
 
-@compiled_uncounted
+@inner
 def meets_grid(tables: Tables, room: Room, shape: int) -> bool:
     coverage, size = tables.coverage, row(tables.sizes[shape], 0)
     offset, half = subtract(row(room.centres, shape), row(coverage, 3)), row(coverage, 4)
@@ -107,7 +107,7 @@ def meets_grid(tables: Tables, room: Room, shape: int) -> bool:
     return box_to_box(coverage, half, room.rotations[shape], size, offset, 0.0) <= 0.0
 
 
-@compiled_uncounted
+@inner
 def box_to_capsule(
     box: Floats, half: Vector, capsule: Floats, size: Vector, offset: Vector
 ) -> float:

@@ -2,7 +2,7 @@
 
 import math
 
-from openral_census.geometry.arrays import Floats, inlined
+from openral_census.geometry.arrays import Floats, Mask, inlined
 from openral_census.kernel.batch.itself import meets_itself
 from openral_census.kernel.batch.nearest import least_gap
 from openral_census.kernel.batch.placing import is_out_of_grid, place
@@ -11,7 +11,12 @@ from openral_census.kernel.batch.tripping import meets_cells
 
 
 @inlined
-def is_not_clear(tables: Tables, room: Room, readings: Floats) -> bool:
+def answer_stops(tables: Tables, room: Room, rows: Floats, stops: Mask, pose: int) -> None:
+    stops[pose] = _is_not_clear(tables, room, rows[pose])
+
+
+@inlined
+def _is_not_clear(tables: Tables, room: Room, readings: Floats) -> bool:
     if not (tables.is_evidence and place(tables, room, readings)) or meets_cells(tables, room):
         return True
     for shape in range(len(tables.shapes)):
@@ -21,9 +26,13 @@ def is_not_clear(tables: Tables, room: Room, readings: Floats) -> bool:
 
 
 @inlined
-def fill_minima(tables: Tables, room: Room, readings: Floats, minima: Floats) -> None:
+def answer_minima(tables: Tables, room: Room, rows: Floats, answers: Floats, pose: int) -> None:
     """NaN for a link of which nothing is known."""
-    is_placed, hull_calls = place(tables, room, readings), tables.hull_calls
+    minima, is_placed, hull_calls = (
+        answers[pose],
+        place(tables, room, rows[pose]),
+        tables.hull_calls,
+    )
     for link in range(len(minima)):
         minima[link] = math.inf if is_placed else math.nan
     if not is_placed:

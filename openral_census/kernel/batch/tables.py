@@ -1,7 +1,6 @@
 """A model and a map as plain tables, and the room that checking one pose needs."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from openral_census.base.profile import KernelSettings
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.cell_tree import CellTree, Nodes
-from openral_census.geometry.convex import SIMPLEX_SHAPE
 from openral_census.geometry.extremes import DIRECTION_BINS, sort_by_direction
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
@@ -25,7 +23,7 @@ from openral_census.robot.shapes import DOP_AXES
 
 Records = NDArray[Any]
 SLABS = 3 + len(DOP_AXES)
-_WIDE = 8 * SLABS
+WIDE = (8, SLABS)
 # A batch rounds differently from `judge`. This keeps it from passing a pose that `judge` stops.
 _ROUNDING_M = 1e-12
 
@@ -87,7 +85,7 @@ class Room(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """The lengths in a `Room` that depend on the robot and the map."""
+    """The lengths in a `Room` that depend on the robot and the map. Each device makes its own."""
 
     frames: int
     levels: int
@@ -96,27 +94,6 @@ class Plan(NamedTuple):
     @staticmethod
     def of(tables: Tables, tree: CellTree) -> "Plan":
         return Plan(len(tables.frames) + 1, tree.depth + 1, tables.hull_calls + 1)
-
-
-def room_maker(plan: Plan, empty: Callable[..., Any]) -> Callable[[], Room]:
-    """`empty` is as numpy's. A GPU's needs each length as a constant, hence the closure."""
-    frames, levels, suspects = plan
-
-    def make_room() -> Room:
-        return Room(
-            empty((frames, 3, 3), np.float64),
-            empty((frames, 3), np.float64),
-            empty(3, np.float64),
-            empty((SLABS, 5), np.float64),
-            empty((SLABS, 5), np.float64),
-            empty(_WIDE, np.float64),
-            empty(SIMPLEX_SHAPE, np.float64),
-            empty(levels, np.float64),
-            empty(levels, np.int64),
-            empty(suspects, np.int64),
-        )
-
-    return make_room
 
 
 def tables_of(

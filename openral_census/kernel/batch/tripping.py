@@ -6,9 +6,9 @@ from openral_census.geometry.arrays import (
     absolute,
     add,
     column,
-    compiled_uncounted,
     dot,
     inlined,
+    inner,
     row,
     subtract,
     vector,
@@ -94,7 +94,7 @@ def _later_stages(tables: Tables, room: Room, shape: int, node: int) -> int:
     return _TRIPS if gap_m <= margin_m else _CLEAR
 
 
-@compiled_uncounted
+@inner
 def _trips_for_lack_of_hull_tests(tables: Tables, room: Room) -> bool:
     hull_calls = tables.hull_calls
     for shape in range(len(tables.shapes)):
