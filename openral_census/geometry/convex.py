@@ -35,6 +35,7 @@ from openral_census.geometry.simplex import nearest_in_simplex
 _CONVERGED_M = 1e-11
 _MOST_ITERATIONS = 300
 _NO_VERTICES, _UNSORTED = np.empty((0, 3)), np.empty(0, np.int64)
+_PADDED = (Kind.SPHERE, Kind.CAPSULE)
 SIMPLEX_SHAPE = (3, 4, 3)
 
 # Kind, size, rotation, position, vertices, and their starts if they are `sort_by_direction`'s.
@@ -74,6 +75,21 @@ def separate(first: Shape, second: Shape) -> Separation:
     )
 
 
+def gaps_to_cubes(hull: Shape, centres: Floats, half_m: float) -> Floats:
+    """`Separation.lower_m` from a mesh's hull to each of these upright cubes."""
+    return _gaps_to_cubes(_core(hull), np.ascontiguousarray(centres), half_m)
+
+
+@compiled
+def _gaps_to_cubes(hull: Core, centres: Floats, half_m: float) -> Floats:
+    gaps, simplex = np.empty(len(centres)), np.empty(SIMPLEX_SHAPE)
+    half, upright = np.full(3, half_m), np.eye(3)
+    for at in range(len(centres)):
+        cube = (Kind.BOX.value, half, upright, centres[at], hull[4], hull[5])
+        gaps[at] = cores_apart(hull, cube, math.nan, simplex)
+    return gaps
+
+
 def furthest_point(shape: Shape, direction: Floats) -> Floats:
     """The shape's last point along a unit direction."""
     on_core: Floats = np.array(_support(_core(shape), as_vector(direction)))
@@ -109,7 +125,7 @@ def _core(shape: Shape) -> Core:
 
 def _padding(shape: Shape) -> float:
     """A sphere is searched as a point and a capsule as a segment, which converges exactly."""
-    return float(shape.size[0]) if shape.kind in (Kind.SPHERE, Kind.CAPSULE) else 0.0
+    return float(shape.size[0]) if shape.kind in _PADDED else 0.0
 
 
 @partial(compiled_uncounted, forceinline=True)

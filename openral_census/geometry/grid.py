@@ -63,7 +63,9 @@ class Grid:
     def holding(lattice: Lattice, points_in_base: Floats) -> "Grid":
         cells = np.floor(lattice.grid_from_base.apply(points_in_base) / lattice.resolution_m)
         inside = cells[((cells >= 0) & (cells < lattice.size)).all(axis=1)].astype(np.int64)
-        return Grid(lattice, np.unique(np.ravel_multi_index(inside.T[::-1], lattice.size[::-1])))
+        indices = np.sort(np.ravel_multi_index(inside.T[::-1], lattice.size[::-1]))
+        # Several times as quick as `np.unique`, which hashes.
+        return Grid(lattice, indices[np.diff(indices, prepend=-1) > 0])
 
     def __or__(self, other: "Grid") -> "Grid":
         added = np.setdiff1d(other.occupied, self.occupied, assume_unique=True)

@@ -11,12 +11,15 @@ from openral_census.geometry.arrays import (
     Floats,
     Ints,
     Vector,
+    absolute,
     as_vector,
     compiled,
+    dot,
     length,
     rotate_back,
     row,
     subtract,
+    vector,
 )
 from openral_census.geometry.pose import Pose
 
@@ -40,6 +43,9 @@ class Kind(IntEnum):
     BOX = 6
     MESH = 7
     SDF = 8
+
+
+_KINDS = tuple(Kind)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +111,7 @@ class Shapes:
 
     def __getitem__(self, index: int) -> Shape:
         pose = Pose(self.rotations[index], self.positions[index])
-        return Shape(Kind(self.kinds[index]), self.sizes[index], pose, self.meshes[index])
+        return Shape(_KINDS[self.kinds[index]], self.sizes[index], pose, self.meshes[index])
 
     def select(self, indices: Ints) -> "Shapes":
         meshes = tuple(map(self.meshes.__getitem__, indices.tolist()))
@@ -119,25 +125,15 @@ class Shapes:
     @cached_property
     def half_extents(self) -> Floats:
         """Per shape, a box about its own origin that holds it."""
-        half = self.sizes.copy()
-        for kind, columns in (
-            (Kind.SPHERE, [0, 0, 0]),
-            (Kind.CYLINDER, [0, 0, 1]),
-            (Kind.CAPSULE, [0, 0, 1]),
-        ):
-            half[self.kinds == kind] = self.sizes[self.kinds == kind][:, columns]
-        half[self.kinds == Kind.CAPSULE, 2] += self.sizes[self.kinds == Kind.CAPSULE, 0]
-        half[self.kinds == Kind.PLANE] = BOUNDLESS_M
-        for index in np.flatnonzero((self.kinds == Kind.HEIGHT_FIELD) | (self.kinds >= Kind.MESH)):
-            if (mesh := self.meshes[index]) is not None:
-                half[index] = mesh.half_extents
+        half = _half_extents(self.kinds, self.sizes)
+        if meshed := [index for index, mesh in enumerate(self.meshes) if mesh]:
+            half[meshed] = [mesh.half_extents for mesh in self.meshes if mesh]
         return half
 
     def bounds(self, target_from_frame: Pose) -> tuple[Floats, Floats]:
         """Lower and upper corners of an axis-aligned box round each shape, in another frame."""
         centres = target_from_frame.apply(self.positions)
-        spread = np.abs(target_from_frame.rotation @ self.rotations)
-        reach = np.einsum("nij,nj->ni", spread, self.half_extents)
+        reach = _reaches(target_from_frame.rotation, self.rotations, self.half_extents)
         return centres - reach, centres + reach
 
     @cached_property
@@ -146,11 +142,14 @@ class Shapes:
 
     def reaching(self, lower: Floats, upper: Floats) -> Ints:
         """The shapes that may enter an axis-aligned region."""
-        low, high = self.own_bounds
-        return np.flatnonzero(((high >= lower) & (low <= upper)).all(axis=1))
+        return np.flatnonzero(self.gap_bounds_to_box(lower, upper) == 0)
+
+    def gap_bounds_to_box(self, lower: Floats, upper: Floats) -> Floats:
+        """A lower bound on each shape's gap to an axis-aligned box; 0 where they may meet."""
+        return gaps_to_box(*self.own_bounds, lower, upper)
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
-        """A lower bound on each shape's gap to a ball; 0 where they may meet."""
+        """The same to a ball."""
         placed = (self.rotations, self.positions, self.half_extents)
         return _gaps_to_ball(*placed, as_vector(centre), radius_m)
 
@@ -165,3 +164,43 @@ def _gaps_to_ball(
         x, y, z = subtract((abs(x), abs(y), abs(z)), row(half_extents, index))
         gaps[index] = max(length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) - radius_m, 0.0)
     return gaps
+
+
+@compiled
+def gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -> Floats:
+    """From each of many axis-aligned boxes to one."""
+    gaps = np.empty(len(lowers))
+    for index in range(len(gaps)):
+        a, b = (
+            subtract(row(lowers, index), vector(upper)),
+            subtract(vector(lower), row(uppers, index)),
+        )
+        gaps[index] = length((max(a[0], b[0], 0.0), max(a[1], b[1], 0.0), max(a[2], b[2], 0.0)))
+    return gaps
+
+
+@compiled
+def _half_extents(kinds: Ints, sizes: Floats) -> Floats:
+    half = np.empty((len(kinds), 3))
+    for index, kind in enumerate(kinds):
+        x, y, z = row(sizes, index)
+        if kind == Kind.PLANE.value:
+            x = y = z = BOUNDLESS_M
+        elif kind == Kind.SPHERE.value:
+            y = z = x
+        elif kind == Kind.CYLINDER.value:
+            y, z = x, y
+        elif kind == Kind.CAPSULE.value:
+            y, z = x, y + x
+        half[index, 0], half[index, 1], half[index, 2] = x, y, z
+    return half
+
+
+@compiled
+def _reaches(turn: Floats, rotations: Floats, half_extents: Floats) -> Floats:
+    reaches = np.empty((len(rotations), 3))
+    for index in range(len(rotations)):
+        for axis in range(3):
+            along = rotate_back(rotations[index], row(turn, axis))
+            reaches[index, axis] = dot(absolute(along), row(half_extents, index))
+    return reaches

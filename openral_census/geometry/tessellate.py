@@ -53,6 +53,7 @@ def _within(mesh: Mesh, pose: Pose, lower: Floats, upper: Floats) -> Mesh:
     return Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))
 
 
+@lru_cache(maxsize=64)
 def _coarsened(mesh: Mesh) -> Mesh:
     """Merge neighbouring vertices, ever more widely, until few enough triangles are left."""
     cluster_m = _FIRST_CLUSTER_M

@@ -20,7 +20,7 @@ MAX_OWN_CELLS = 20_000_000
 def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base: Pose) -> Lattice:
     """The cells of the live grid and of the ideal grid."""
     if not isinstance(settings, LatticeBridge):
-        return Lattice(Pose.from_xyz_rpy(settings.origin_m), resolution_m, settings.size)
+        return Lattice(Pose(translation=np.array(settings.origin_m)), resolution_m, settings.size)
     centre = odom_from_base.apply(np.array(settings.centre_m))
     corner = np.floor((centre - settings.radius_m) / resolution_m) * resolution_m
     base_from_grid = odom_from_base.inverse() @ Pose(translation=corner)

@@ -52,7 +52,8 @@ class DepthFrame:
         valid = (ranges >= near_m) & (ranges <= far_m)
         kept = valid | (self.robot_ranges < ranges)
         ends = np.where(valid, ranges, far_m)
-        points = pinhole.origin + pinhole.directions[kept] * ends[kept, None]
+        directions = pinhole.directions.reshape(-1, 3).compress(kept.ravel(), axis=0)
+        points = pinhole.origin + directions * ends[kept][:, None]
         return Cloud(
             points.astype(np.float32),
             pinhole.frame_from_optical,

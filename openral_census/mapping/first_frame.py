@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openral_census.geometry.arrays import Floats, Ints, compiled
+from openral_census.geometry.nearest import bounds_of
 
 # Also the file's two-bit codes.
 _UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
@@ -70,7 +71,7 @@ def _rays_of(
     ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
     if not hits.any():
         return None
-    spanned = np.array([ends.min(axis=0), ends.max(axis=0), start], np.float64) / resolution_m
+    spanned = np.array([*bounds_of(ends.astype(np.float64)), start]) / resolution_m
     # Padded, since rounding can take a ray one cell past its end.
     lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
     highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2

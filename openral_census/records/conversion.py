@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from openral_census.base.state_id import StateId
 from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
@@ -165,4 +163,4 @@ def _link_record(assessment: Assessment, link: str) -> LinkRecord:
 def _share_held(ideal: Grid | None, live: Grid | None) -> float | None:
     if ideal is None or live is None or not len(ideal.occupied):
         return None
-    return float(np.isin(ideal.occupied, live.occupied).mean())
+    return len((ideal & live).occupied) / len(ideal.occupied)

@@ -60,10 +60,10 @@ class ContactRule:
         }
 
     def allows(self, pose: Floats) -> bool:
-        """The robot must have been placed in this pose."""
         check = check_self(self._model, self._joints.readings(pose))
         if check and check.stops:
             return False
+        self._joints.place(pose)
         depths = _depths(self._joints).items()
         return all(m <= self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M for pair, m in depths)
 

@@ -57,7 +57,7 @@ class Estimate:
         self._order = list(range(len(setup.model.shapes)))
 
         frame, _, centres = self._place(joints.start)
-        self._extent_m = self._lattice().extent_m
+        self._extent_m = self._lattice(joints.base_at(joints.start)).extent_m
         self._in_grid = self._within_grid(centres)
         corners = frame.grid_from_odom.inverse().apply((CORNER_SIGNS > 0) * self._extent_m)
         travel_m = np.array([1, 1, 0]) * MOST_TRAVEL_M * joints.of_base.any() + 2 * self._cell_m
@@ -104,8 +104,8 @@ class Estimate:
     def _within_grid(self, centres: Floats) -> Mask:
         return np.asarray(((centres >= 0) & (centres <= self._extent_m)).all(axis=1))
 
-    def _lattice(self) -> Lattice:
-        return bridge_lattice(self._setup.profile.bridge, self._cell_m, self._joints.odom_from_base)
+    def _lattice(self, odom_from_base: Pose) -> Lattice:
+        return bridge_lattice(self._setup.profile.bridge, self._cell_m, odom_from_base)
 
     def _sample_world(self) -> Floats:
         found = sample_region(
@@ -115,11 +115,11 @@ class Estimate:
 
     def _place(self, pose: Floats) -> tuple[_Frame, Floats, Floats]:
         """With each shape's rotation and centre in the grid's frame."""
-        self._joints.place(pose)
         key = pose[self._joints.of_base].tobytes()
         if self._frame is None or self._frame.key != key:
-            lattice = self._lattice()
-            grid_from_odom = (self._joints.odom_from_base @ lattice.base_from_grid).inverse()
+            odom_from_base = self._joints.base_at(pose)
+            lattice = self._lattice(odom_from_base)
+            grid_from_odom = (odom_from_base @ lattice.base_from_grid).inverse()
             slack_m = _PARKING_SLACK_M if self._joints.moves_base(pose) else _ROUNDING_M
             rule, cell_m = self._setup.profile.bridge.rule, self._cell_m
             ideal = live = box_slabs(grid_from_odom, np.full(3, slack_m), cell_m)

@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import mujoco
@@ -10,6 +11,7 @@ import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Ints, Mask, as_vector
+from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.records.joint_name import JointName
 from openral_census.robot.collision_model import CollisionModel
@@ -80,6 +82,36 @@ class Joints:
         """As last placed."""
         binding = self.world.binding
         return body_pose(self.data, binding.base_body) @ binding.body_from_base
+
+    def base_at(self, pose: Floats) -> Pose:
+        """`odom_from_base` in that pose, without the cost of placing every body of the scene."""
+        rotations, translations = self._base_chain.poses(pose)
+        return Pose(rotations[-1], translations[-1])
+
+    @cached_property
+    def _base_chain(self) -> Chain:
+        """Each joint above the base moves it about its own axis, as that lies at the start."""
+        world, start = self.world, self.world.start
+        frames, anchor = list[Frame](), np.zeros(3)
+        for column in np.argsort(self.ids).tolist():
+            joint, name = int(self.ids[column]), self.names[column]
+            if bodies_below(world.model, [world.model.jnt_bodyid[joint]])[world.binding.base_body]:
+                offset, at_one = (world.joint_values({name: at})[joint] for at in (0.0, 1.0))
+                step, anchor = start.xanchor[joint] - anchor, start.xanchor[joint]
+                gain, offset = at_one - offset, offset - start.qpos[world.model.jnt_qposadr[joint]]
+                frames.append(
+                    Frame(
+                        len(frames) - 1,
+                        Pose(translation=step),
+                        start.xaxis[joint],
+                        bool(self.slides[column]),
+                        column,
+                        gain,
+                        offset,
+                    )
+                )
+        at_start = body_pose(start, world.binding.base_body) @ world.binding.body_from_base
+        return Chain([*frames, Frame(len(frames) - 1, Pose(translation=-anchor) @ at_start)])
 
 
 def movable_joints(world: World, robot: Robot) -> Joints:

@@ -35,20 +35,26 @@ def bucket_points(points: Floats, lower: Floats, upper: Floats) -> Buckets:
 
 @compiled
 def _sort(points: Floats, lower: Floats, side_m: float) -> tuple[Floats, Ints]:
-    cubes, counts = np.full(len(points), -1), np.zeros(_BUCKETS**3 + 1, np.int64)
+    counts = np.zeros(_BUCKETS**3 + 2, np.int64)
     for point in range(len(points)):
-        x, y, z = at = scale(subtract(row(points, point), vector(lower)), 1 / side_m)
-        if min(at) >= 0 and max(at) < _BUCKETS:
-            cubes[point] = (int(x) * _BUCKETS + int(y)) * _BUCKETS + int(z)
-            counts[cubes[point] + 1] += 1
+        counts[_cube_of(row(points, point), vector(lower), side_m) + 1] += 1
     starts = np.cumsum(counts)
-    free, ordered = starts.copy(), np.empty((starts[-1], 3))
-    for point, cube in enumerate(cubes):
-        if cube >= 0:
-            for axis in range(3):
-                ordered[free[cube], axis] = points[point, axis]
-            free[cube] += 1
-    return ordered, starts
+    free, ordered = starts.copy(), np.empty_like(points)
+    for point in range(len(points)):
+        at = row(points, point)
+        cube = _cube_of(at, vector(lower), side_m)
+        ordered[free[cube], 0], ordered[free[cube], 1], ordered[free[cube], 2] = at
+        free[cube] += 1
+    return ordered[: starts[-2]], starts[:-1]
+
+
+@compiled
+def _cube_of(point: Vector, lower: Vector, side_m: float) -> int:
+    """One past the last for a point outside them all."""
+    x, y, z = scale(subtract(point, lower), 1 / side_m)
+    if min(x, y, z) < 0 or max(x, y, z) >= _BUCKETS:
+        return _BUCKETS**3
+    return (int(x) * _BUCKETS + int(y)) * _BUCKETS + int(z)
 
 
 @compiled

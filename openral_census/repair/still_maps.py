@@ -1,16 +1,19 @@
 """Arm poses against the two grids taken at reset, with the base where it stands."""
 
 import math
+from collections.abc import Iterator, Sequence
 from itertools import compress
+
+import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.checks.coverage import check_coverage
+from openral_census.kernel.batch.checker import checker_of
 from openral_census.kernel.checks.self_collision import check_self
 from openral_census.kernel.checks.voxels import check_grid
-from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.map import IDEAL, LIVE, Map
 from openral_census.mapping.camera import capture_clouds
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import map_clouds
@@ -44,19 +47,34 @@ class StillMaps:
             raise InputError(f"{world.state.origin}: {findings.misfit}")
         at_reset = setup.judge(scene.joint_positions, self._maps, findings)
         self.unknown = at_reset.reason or at_reset.maps[LIVE].problem
+        # These give figures. Whether they show a pose to be clear is for `judge` to say.
+        self._checkers = [
+            checker_of(
+                setup.model,
+                setup.model.joints,
+                Map(grid, is_complete=True),
+                setup.profile.kernel,
+                believes_any_joints=True,
+            )
+            for grid in (ideal.grid, live.grid)
+        ]
 
-    def minima(self, arm: Floats) -> ByGrid[LinkMinima]:
-        model, positions = self.setup.model, self.joints.readings(self._pose(arm))
-        outside = check_coverage(model, positions, self._grids.live.lattice).outside
+    def minima(self, arms: Sequence[Floats]) -> Iterator[ByGrid[LinkMinima]]:
+        model, readings = self.setup.model, (self.joints.readings(self._pose(arm)) for arm in arms)
+        rows = np.array([[each[joint.name] for joint in model.joints] for each in readings])
+        rows = rows.reshape(len(arms), len(model.joints))
 
-        def on(grid: Grid) -> LinkMinima:
-            pairs = check_grid(model, positions, grid, self.setup.profile.kernel).links.items()
-            return {link: p.gap_m if p and link not in outside else None for link, p in pairs}
+        def named(gaps_m: Floats) -> LinkMinima:
+            pairs = zip(model.links, gaps_m.tolist(), strict=True)
+            return {link: gap_m if math.isfinite(gap_m) else None for link, gap_m in pairs}
 
-        return ByGrid(on(self._grids.ideal), on(self._grids.live))
+        return map(ByGrid, *(map(named, checker.minima(rows)) for checker in self._checkers))
 
-    def check(self, arm: Floats, minima: ByGrid[LinkMinima] | None = None) -> PoseCheck:
-        minima, pose = minima or self.minima(arm), self._pose(arm)
+    def check_all(self, arms: Sequence[Floats]) -> Iterator[PoseCheck]:
+        return map(self.check, arms, self.minima(arms))
+
+    def check(self, arm: Floats, minima: ByGrid[LinkMinima]) -> PoseCheck:
+        pose = self._pose(arm)
         (ideal_m, ideal_link) = self._least(minima.ideal)
         (live_m, live_link) = self._least(minima.live)
         self_check = check_self(self.setup.model, self.joints.readings(pose))

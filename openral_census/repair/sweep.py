@@ -42,8 +42,8 @@ def sweep_state(
     world = load_world(state, setup.robot)
     with collecting_warnings() as warnings:
         maps = StillMaps(world, setup)
-        named = named_poses(setup.robot, maps.names, poses or {})
-        checks = {name: maps.check(arm) for name, arm in {"reset": maps.reset, **named}.items()}
+        named = {"reset": maps.reset, **named_poses(setup.robot, maps.names, poses or {})}
+        checks = dict(zip(named, maps.check_all(list(named.values())), strict=True))
         sweeps = [_sweep_joint(maps, column) for column in range(len(maps.reset))]
         drawn, sampled = _sample(maps, samples, seed)
     movers = {link: maps.joints.above(setup.model, link) for link in setup.model.links}
@@ -108,7 +108,7 @@ def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseChe
     arms: list[Floats] = [
         np.where(np.arange(len(maps.reset)) == column, at, maps.reset) for at in positions
     ]
-    minima = [maps.minima(arm) for arm in arms]
+    minima = list(maps.minima(arms))
     moved = [link for link in model.links if name in maps.joints.above(model, link)]
     sweep = JointSweep(
         name=name,
@@ -126,7 +126,7 @@ def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseChe
 def _sample(maps: StillMaps, count: int, seed: int) -> tuple[Samples, list[PoseCheck]]:
     """With the poses that do not self-collide."""
     arms = np.random.default_rng(seed).uniform(maps.lower, maps.upper, (count, len(maps.reset)))
-    kept = [check for check in map(maps.check, arms) if not check.self_collides]
+    kept = [check for check in maps.check_all(list(arms)) if not check.self_collides]
 
     def best_m(minima: list[float | None]) -> float | None:
         return max((each for each in minima if each is not None), default=None)

@@ -89,6 +89,10 @@ class Scene:
         return np.asarray(self.binding.robot_bodies[self.geoms.bodies] | self.carried_geoms)
 
     @cached_property
+    def geoms_in_contact(self) -> set[int]:
+        return set(self.contact_geoms[self.contact_gaps_m <= 0].ravel().tolist())
+
+    @cached_property
     def carried_geoms(self) -> Mask:
         return self.bodies.under(self.carried.values())[self.geoms.bodies]
 

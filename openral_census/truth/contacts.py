@@ -11,7 +11,7 @@ from openral_census.geometry.arrays import Ints
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.penetration import penetration_m
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.geometry.shapes import Kind, Mesh, Shape, gaps_to_box
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.geoms import Flex
 from openral_census.scenes.scene import Scene
@@ -87,7 +87,7 @@ def touches_between(
     depths_m = _reported_depths(scene, part, others)
     (lower, upper), shapes, unproved = scene.geom_bounds, scene.geoms.shapes, []
     for geom in part:
-        near = others[((lower[others] <= upper[geom]) & (upper[others] >= lower[geom])).all(axis=1)]
+        near = others[gaps_to_box(lower, upper, lower[geom], upper[geom])[others] == 0]
         for other in near.tolist():
             if deeper_than_m is None and other in depths_m:
                 continue
@@ -111,6 +111,8 @@ def touches_between(
 def _reported_depths(scene: Scene, part: Sequence[int], others: Ints) -> dict[int, float | None]:
     """MuJoCo also lists pairs that are apart but inside a geom's `margin`; those do not touch."""
     pairs, gaps_m = scene.contact_geoms, scene.contact_gaps_m
+    if scene.geoms_in_contact.isdisjoint(part):
+        return {}
     pairs, gaps_m = np.concatenate([pairs, pairs[:, ::-1]]), np.concatenate([gaps_m, gaps_m])
     own = np.flatnonzero((gaps_m <= 0) & (pairs[:, :1] == part).any(axis=1))
     depths_m: dict[int, float | None] = {}

@@ -12,6 +12,7 @@ from openral_census.geometry.convex import Separation, tight_bounds
 from openral_census.geometry.shapes import Kind, Shape, Shapes
 
 _ROUNDING_M = 1e-9
+_FEW = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ def pairs_nearest_first(
     """Yield every pair in order of its lower bound. Stop early and the rest cost nothing."""
     bounds = np.array([_gap_bounds(shape, world) for shape in part]).ravel()
     measured: list[tuple[float, int, ShapePair]] = []
-    for flat in np.argsort(bounds, kind="stable").tolist():
+    for flat in _least_first(bounds):
         while measured and measured[0][0] < bounds[flat]:
             yield heapq.heappop(measured)[2]
         part_index, world_index = divmod(flat, len(world))
@@ -37,11 +38,20 @@ def pairs_nearest_first(
         yield heapq.heappop(measured)[2]
 
 
+def _least_first(values: Floats) -> Iterator[int]:
+    """A stable argsort. Seldom are more than a few wanted, so the rest are sorted only then."""
+    is_early = values <= (np.partition(values, _FEW)[_FEW] if len(values) > _FEW else math.inf)
+    for among in (is_early, ~is_early):
+        indices = np.flatnonzero(among)
+        yield from indices[np.argsort(values[indices], kind="stable")].tolist()
+
+
 def _gap_bounds(shape: Shape, world: Shapes) -> Floats:
     """A ball is loose round a long link, and a box round a slanted shape: take the better."""
-    (lower, upper), (low, high) = tight_bounds(shape), world.own_bounds
-    by_box = np.linalg.norm(np.maximum(np.maximum(low - upper, lower - high), 0.0), axis=1)
-    # A field may reach beyond its mesh.
-    by_box[(world.kinds == Kind.SDF) | (shape.kind == Kind.SDF)] = 0.0
+    lower, upper = tight_bounds(shape)
     by_ball = world.gap_bounds_to_ball((lower + upper) / 2, math.dist(lower, upper) / 2)
-    return np.asarray(np.maximum(by_ball, by_box - _ROUNDING_M))
+    # A field may reach beyond its mesh.
+    if shape.kind == Kind.SDF:
+        return by_ball
+    by_box = world.gap_bounds_to_box(lower, upper) - _ROUNDING_M
+    return np.maximum(by_ball, by_box, out=by_ball, where=world.kinds != int(Kind.SDF))

@@ -30,8 +30,13 @@ def checker_of(
     settings: KernelSettings,
     device: str = "cpu",
     threads: int | None = None,
+    *,
+    believes_any_joints: bool = False,
 ) -> Checker:
-    """Each row gives the readings of `columns`, which must hold all of `model.joints`."""
+    """Each row gives the readings of `columns`, which must hold all of `model.joints`.
+
+    A pose beyond its joints' limits gets no figure, unless `believes_any_joints`.
+    """
     if device not in DEVICES:
         raise InputError(unknown_name("device", str(device), DEVICES))
     if model.payloads:
@@ -39,7 +44,7 @@ def checker_of(
             f"a batch cannot check {', '.join(model.payloads)}: its exemptions hold for one pose"
         )
     tree = CellTree.of(given.grid or NO_CELLS)
-    tables = tables_of(model, columns, settings, given, tree)
+    tables = tables_of(model, columns, settings, given, tree, believes_any_joints)
     if device == "cpu":
         return OnCpu(tables, Plan.of(tables, tree), threads or available_cores())
     try:

@@ -102,6 +102,7 @@ def tables_of(
     settings: KernelSettings,
     given: Map,
     tree: CellTree,
+    believes_any_joints: bool,
 ) -> Tables:
     """For rows that give the joints `columns`, on a map whose cells are in `tree`."""
     lattice = (given.grid or NO_CELLS).lattice
@@ -115,7 +116,7 @@ def tables_of(
     half = covered.extent_m / 2
     middle = lattice.grid_from_base @ covered.base_from_grid @ Pose(translation=half)
     return Tables(
-        joints=_joints(model, columns),
+        joints=_joints(columns, () if believes_any_joints else model.joints),
         curves=np.array([pair for joint in columns for pair in joint.curve]).reshape(-1, 2),
         frames=frames,
         mounts=mounts,
@@ -137,10 +138,10 @@ def tables_of(
     )
 
 
-def _joints(model: CollisionModel, columns: tuple[Joint, ...]) -> Records:
+def _joints(columns: tuple[Joint, ...], limited: tuple[Joint, ...]) -> Records:
     rows, end = [], 0
     for joint in columns:
-        limits = joint.limits if joint in model.joints else None
+        limits = joint.limits if joint in limited else None
         rows.append(
             (*usable_range(limits, slides=joint.slides), end, end := end + len(joint.curve))
         )

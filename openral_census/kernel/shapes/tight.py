@@ -8,7 +8,7 @@ import numpy as np
 from openral_census.base.profile import KernelSettings
 from openral_census.geometry.arrays import Floats, Ints, as_vector, compiled, row
 from openral_census.geometry.blocks import CellBlocks, Window
-from openral_census.geometry.convex import separate
+from openral_census.geometry.convex import gaps_to_cubes
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
@@ -127,8 +127,6 @@ def dop_slabs(tight: TightGeometry, grid_from_box: Pose, cell_m: float) -> Slabs
 def raise_to_hull_gaps(gaps_m: Floats, hull: Shape, lattice: Lattice, cells: Ints) -> None:
     """The kernel's GJK stops at any bound over the margin. This one runs on, so a cell that the
     hull clears reads as high as the kernel's figure can be."""
-    half = np.full(3, lattice.resolution_m / 2)
-    for position, centre in enumerate((lattice.coordinates(cells) + 0.5) * lattice.resolution_m):
-        apart_m = separate(hull, Shape(Kind.BOX, half, Pose(translation=centre))).lower_m
-        if apart_m > 0:
-            gaps_m[position] = max(gaps_m[position], apart_m)
+    centres = (lattice.coordinates(cells) + 0.5) * lattice.resolution_m
+    apart_m = gaps_to_cubes(hull, centres, lattice.resolution_m / 2)
+    np.maximum(gaps_m[: len(cells)], apart_m, out=gaps_m[: len(cells)], where=apart_m > 0)
