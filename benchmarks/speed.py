@@ -18,7 +18,9 @@ from timing import timed
 
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
+from openral_census.kernel.batch.checker import checker_of
 from openral_census.kernel.checks.voxels import Minima, check_grid
+from openral_census.kernel.map import Map
 from openral_census.mapping.camera import cast_ranges, depth_cameras
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras
@@ -53,6 +55,22 @@ def on_known_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
         ours_s / 3,
         peer_s / 3,
     )
+
+
+def in_a_batch(scene: Scene, setup: Setup, grid: Grid) -> Row:
+    model, names = setup.model, [joint.name for joint in setup.model.joints]
+    reset = [scene.joint_positions[name] for name in names]
+    rows = np.random.default_rng(0).normal(reset, 0.05, (2000, len(names)))
+    checker = checker_of(
+        model, model.joints, Map(grid), setup.profile.kernel, threads=1, believes_any_joints=True
+    )
+    poses = [dict(zip(names, row, strict=True)) for row in rows[:3]]
+    ours_s, ours = timed(lambda: checker.minima(rows))
+    peer_s, peer = timed(
+        lambda: [plain.minima(setup, q, grid.lattice, grid.occupied) for q in poses]
+    )
+    np.testing.assert_allclose(ours[:3], peer, atol=AGREEMENT_M, rtol=0)
+    return "the same in a batch", "numpy over all cells", 2000, ours_s / len(rows), peer_s / 3
 
 
 def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
@@ -112,14 +130,14 @@ def whole_state(state: State, setup: Setup) -> Iterator[Row]:
             beyond_its_reach = key == "certified_gap_m" and figure > plain.GAPS_WITHIN_M / 2
             assert beyond_its_reach or abs(getattr(link, key) - figure) <= AGREEMENT_M, (state, key)
     yield "a whole state, first time", "plain", 4, first_s, peer_s
-    yield "a whole state, scene seen before", "plain", 10, again_s, peer_s
+    yield "a whole state, scene seen before", "plain", 20, again_s, peer_s
 
 
 def compare(state: State, setup: Setup) -> list[Row]:
     world = load_world(state, setup.robot)
     scene = world.at()
     grid = ideal_grid(scene, plain.lattice_of(scene, setup))
-    steps = [on_known_grid(scene, setup, grid), on_new_grid(scene, setup, grid)]
+    steps = [step(scene, setup, grid) for step in (on_known_grid, in_a_batch, on_new_grid)]
     return [*steps, depth_frame(world, setup), ideal(scene, grid), *whole_state(state, setup)]
 
 
