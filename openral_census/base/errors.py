@@ -59,4 +59,6 @@ def describe(error: Exception) -> str:
 
 def printable(text: str) -> str:
     """Spell out the line breaks and terminal escapes in a user's text."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -14,7 +14,9 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.monitor.events import Incident, Moment, Start
 from openral_census.monitor.wording import detail_of
 from openral_census.records.conversion import blank_record, record_of
+from openral_census.records.drawing import save_view
 from openral_census.records.grid_file import parse_grid_file
+from openral_census.records.monitor_folder import START_VIEWS, STOP_VIEWS
 from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord
 from openral_census.robot.kinematics import JointPositions
@@ -46,7 +48,8 @@ def record_incident(
     incident: Incident, folder: Path, setup: Setup, state: State | None
 ) -> StopRecord:
     status, kernel = incident.status, incident.kernel
-    measured, seen, assumptions = _measure(incident, folder, setup, state, "")
+    view = f"{STOP_VIEWS}/{incident.stop_seq}.json.gz"
+    measured, seen, assumptions = _measure(incident, folder, setup, state, "", view)
     if kernel and kernel.kind == "collision":
         # It may have met what the mirror does not check, such as a payload.
         measured = replace(measured, verdict="stop")
@@ -75,7 +78,8 @@ def record_incident(
 
 
 def record_start(start: Start, folder: Path, setup: Setup, state: State | None) -> Record:
-    record, _, assumptions = _measure(start, folder, setup, state, _NO_SCENE)
+    view = f"{START_VIEWS}/{start.status.episode}.json.gz"
+    record, _, assumptions = _measure(start, folder, setup, state, _NO_SCENE, view)
     return replace(
         record,
         verdict="stop" if start.refused else record.verdict,
@@ -84,7 +88,7 @@ def record_start(start: Start, folder: Path, setup: Setup, state: State | None) 
 
 
 def _measure(
-    moment: Moment, folder: Path, setup: Setup, state: State | None, no_scene: str
+    moment: Moment, folder: Path, setup: Setup, state: State | None, no_scene: str, view: str
 ) -> tuple[Record, tuple[str, ...], tuple[str, ...]]:
     """The record, the links whose own image is in the map, and what its classes rest on."""
     name, setup = state or no_scene, setup.carrying(moment.payloads).widened(moment.extra_margin_m)
@@ -101,6 +105,7 @@ def _measure(
         record,
         episode=moment.status.episode,
         capture=moment.capture,
+        view=save_view(assessment, folder, view),
         odom_from_base=moment.odom_from_base,
     )
     return record, seen, assumptions

@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from openral_census.base.files.writing import write_atomically
 from openral_census.census.assessment import Assessment
 from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
 from openral_census.geometry.convex import separate, tight_bounds
@@ -32,13 +34,17 @@ class _Stop:
     links: tuple[str, ...]
     focus: Floats
     gaps: Gaps | None
-    cells: tuple[int, ...] = ()
+    cell: tuple[Lattice, int] | None = None
 
 
 def draw_stop(assessment: Assessment) -> View | None:
-    """Of the stop that the kernel would report: against itself, live, or else on the ideal grid."""
-    scene, verdict, setup = assessment.scene, assessment.verdict, assessment.setup
-    if verdict.outcome != "stop" or scene is None or assessment.survey is None:
+    """Of the stop that the kernel would report: against itself, live, or else on the ideal grid.
+
+    Without a scene it has only the kernel's shapes and cells.
+    """
+    verdict, setup = assessment.verdict, assessment.setup
+    scene = assessment.scene if assessment.survey else None
+    if verdict.outcome != "stop":
         return None
     placed = setup.model.placed(verdict.joint_positions)
     shapes = [each.at(pose) for each, pose in placed]
@@ -46,7 +52,7 @@ def draw_stop(assessment: Assessment) -> View | None:
     bounds = np.concatenate([*map(tight_bounds, shapes), [stop.focus]])
     region = (bounds.min(axis=0) - _SURROUNDINGS_M, bounds.max(axis=0) + _SURROUNDINGS_M)
 
-    drawn: list[tuple[str, Role, Shape]] = [*_geoms(scene, stop.links, stop.focus, region)]
+    drawn = [*_geoms(scene, stop.links, stop.focus, region)] if scene else []
     for each, pose in placed:
         drawn.append(
             (each.link, "stopping_box" if each.link in stop.links else "box", each.at(pose))
@@ -66,7 +72,9 @@ def draw_stop(assessment: Assessment) -> View | None:
         parts.append(Part(name, role, key, _placement(shape.frame_from_shape)))
 
     witnesses = stop.gaps and (stop.gaps.certified_witnesses_m or stop.gaps.sampled_witnesses_m)
-    ends = scene.odom_from_base.inverse().apply(np.array(witnesses)) if witnesses else None
+    ends = (
+        scene.odom_from_base.inverse().apply(np.array(witnesses)) if scene and witnesses else None
+    )
     return View(
         stop.links[0],
         meshes,
@@ -75,6 +83,7 @@ def draw_stop(assessment: Assessment) -> View | None:
         None if ends is None else (_point(ends[0]), _point(ends[1])),
         _point(stop.focus),
         (_point(region[0]), _point(region[1])),
+        stop.links[1] if verdict.stops_itself else None,
     )
 
 
@@ -92,7 +101,7 @@ def _self_stop(assessment: Assessment) -> _Stop:
 
 def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
     check = next(check for check in assessment.verdict.maps.values() if check.stops)
-    assert check.minima and check.minima.kernel_pair and check.map.grid and assessment.survey
+    assert check.minima and check.minima.kernel_pair and check.map.grid
     pair, lattice = check.minima.kernel_pair, check.map.grid.lattice
     centre = np.array(pair.cell.centre_m)
     cell = Shape(
@@ -108,10 +117,10 @@ def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
     meeting = min(
         (separate(cell, shape) for shape in own), key=lambda found: found.upper_m
     ).on_first
-    truth = assessment.survey.links.get(pair.link)
+    truth = assessment.survey.links.get(pair.link) if assessment.survey else None
     # Just inside the cell, so that a section through it cuts the cell and the shape alike.
     focus = meeting + (centre - meeting) * 0.01
-    return _Stop((pair.link,), focus, truth.gaps if truth else None, (pair.cell.index,))
+    return _Stop((pair.link,), focus, truth.gaps if truth else None, (lattice, pair.cell.index))
 
 
 def _geoms(
@@ -121,28 +130,27 @@ def _geoms(
     shapes = geoms.shapes.moved(scene.odom_from_base.inverse())
     near = shapes.reaching(*region)
     near = near[np.argsort(shapes.gap_bounds_to_ball(focus, 0.0)[near], kind="stable")]
-    stopping = {geom for link in links for geom in scene.geoms_of(link)}
+    roles: tuple[Role, ...] = ("stopping_link", "other_party")
+    stopping = {
+        g: role for link, role in zip(links, roles, strict=False) for g in scene.geoms_of(link)
+    }
     for geom in near[robot[near]].tolist():
         if geoms.solid[geom] or geom in stopping:
             yield (
                 scene.body_name_of(geom),
-                "stopping_link" if geom in stopping else "robot",
+                stopping.get(geom, "robot"),
                 shapes[geom],
             )
     for geom in near[(~robot & (geoms.solid | geoms.opaque))[near]][:_MOST_FIXTURES].tolist():
         yield scene.geom_name(geom), "solid" if geoms.solid[geom] else "decoration", shapes[geom]
 
 
-def _cubes(verdict: Verdict, scene: Scene, stop: _Stop) -> dict[Layer, Cubes]:
-    live = verdict.grid_on(LIVE)
-    capture = verdict.maps[LIVE].map.capture
-    assert live and capture
-    ideal = verdict.grid_on(IDEAL) or ideal_grid(scene, live.lattice)
-    lattice, focus, leaves = live.lattice, stop.focus, parse_octree(capture, "the live map")
-    base_from_odom = scene.odom_from_base.inverse()
-    octree = Lattice(base_from_odom, lattice.resolution_m, lattice.size)
-    around = np.indices((2 * _CELLS_AROUND + 1,) * 3).reshape(3, -1).T - _CELLS_AROUND
-    around += np.floor(octree.grid_from_base.apply(focus) / octree.resolution_m).astype(np.int64)
+def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop) -> dict[Layer, Cubes]:
+    """Each layer that is known."""
+    live, ideal, cubes = verdict.grid_on(LIVE), verdict.grid_on(IDEAL), dict[Layer, Cubes]()
+    if (grid := live or ideal) is None:
+        return cubes
+    lattice, focus = grid.lattice, stop.focus
 
     def near_focus(frame: Lattice, corners: Ints) -> Cubes:
         middle = np.floor(frame.grid_from_base.apply(focus) / frame.resolution_m)
@@ -150,12 +158,23 @@ def _cubes(verdict: Verdict, scene: Scene, stop: _Stop) -> dict[Layer, Cubes]:
         side = frame.resolution_m * 1000
         return Cubes(side, _placement(frame.base_from_grid), kept.ravel().tolist())
 
-    return {
-        "live": near_focus(lattice, lattice.coordinates(live.occupied)),
-        "ideal": near_focus(lattice, lattice.coordinates(ideal.occupied)),
-        "octree": near_focus(octree, around[leaves.hold(around)]),
-        "tripping": near_focus(lattice, lattice.coordinates(np.array(stop.cells, np.int64))),
-    }
+    if live:
+        cubes["live"] = near_focus(live.lattice, live.lattice.coordinates(live.occupied))
+    if ideal := ideal or (ideal_grid(scene, lattice) if scene else None):
+        cubes["ideal"] = near_focus(ideal.lattice, ideal.lattice.coordinates(ideal.occupied))
+    if scene and (capture := verdict.maps[LIVE].map.capture):
+        octree = Lattice(scene.odom_from_base.inverse(), lattice.resolution_m, lattice.size)
+        around = np.indices((2 * _CELLS_AROUND + 1,) * 3).reshape(3, -1).T - _CELLS_AROUND
+        around += np.floor(octree.grid_from_base.apply(focus) / octree.resolution_m).astype(
+            np.int64
+        )
+        cubes["octree"] = near_focus(
+            octree, around[parse_octree(capture, "the live map").hold(around)]
+        )
+    if stop.cell:
+        on, index = stop.cell
+        cubes["tripping"] = near_focus(on, on.coordinates(np.array([index])))
+    return cubes
 
 
 def _point(metres: Floats) -> Vector:
@@ -166,3 +185,11 @@ def _placement(pose: Pose) -> Placement:
     rows = np.column_stack([pose.rotation.round(6), (pose.translation * 1000).round(2)])
     placement: Placement = (rows + 0.0).ravel().tolist()
     return placement
+
+
+def save_view(assessment: Assessment | None, folder: Path, name: str) -> str | None:
+    """If it is of a stop, write its view to `name` in the folder, and return that."""
+    if assessment is None or (view := draw_stop(assessment)) is None:
+        return None
+    write_atomically(folder / name, view.as_file())
+    return name

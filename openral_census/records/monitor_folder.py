@@ -28,6 +28,8 @@ LOGS = "logs.json"
 GRIDS = "grids"
 STARTS = "starts"
 PENDING = "pending"
+STOP_VIEWS = "views/stops"
+START_VIEWS = "views/starts"
 
 
 @dataclass

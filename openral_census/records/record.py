@@ -169,6 +169,22 @@ class Record(StateId):
         return next(touching, verdicts[0].dominant_link if verdicts else None)
 
     @property
+    def nearest_link(self) -> str | None:
+        """The checked link whose meshes are nearest to the world, which need not be what stops."""
+        gaps_m = {
+            name: -1.0 if link.contact_bodies else link.certified_lower_m
+            for name, link in self.links.items()
+            if link.certified_lower_m is not None and self._counts(name)
+            if link.contact_bodies or link.certified_body not in (link.stands_on or ())
+        }
+        return min(gaps_m, key=gaps_m.__getitem__, default=None)
+
+    @property
+    def touching_parts(self) -> list[str]:
+        """The parts that the kernel does not check, and that are in the world."""
+        return [name for name, gaps in self.unchecked_parts.items() if gaps.contact_bodies]
+
+    @property
     def files(self) -> list[str]:
         """What it names in its run's folder."""
         return [name for name in (self.capture, self.view) if name]

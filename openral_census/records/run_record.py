@@ -37,7 +37,7 @@ class RunRecord(Record):
         return record
 
     def lean(self) -> "RunRecord":
-        """Without what is bulky and in no report: witnesses, cells, slops, tables and curves."""
+        """Without what is bulky and in no summary: witnesses, cells, slops, tables and curves."""
         audit = self.audit and {n: replace(r, figures={}, tables={}) for n, r in self.audit.items()}
         links, parts = _lean(self.links), _lean(self.unchecked_parts)
         course = self.course and replace(self.course, times_s=(), clearance_m=())

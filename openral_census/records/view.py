@@ -14,7 +14,9 @@ FORMAT = 1
 
 # The top three rows of a homogeneous transform.
 Placement = list[float]
-Role = Literal["stopping_link", "robot", "solid", "decoration", "stopping_box", "box", "tight"]
+Role = Literal[
+    "stopping_link", "other_party", "robot", "solid", "decoration", "stopping_box", "box", "tight"
+]
 Layer = Literal["live", "ideal", "octree", "tripping"]
 
 
@@ -51,6 +53,8 @@ class View:
     focus: Vector
     """Where the tripping cell meets the link's shape, or two links' shapes meet."""
     region: tuple[Vector, Vector]
+    other: str | None = None
+    """What `link` meets in a stop of the robot on itself."""
     format: int = FORMAT
 
     def as_file(self) -> bytes:

@@ -153,7 +153,19 @@ def blind_spots(records: Sequence[Record]) -> Table:
 
 def story(record: Record) -> list[str]:
     """A state's verdict for someone who has read nothing else."""
-    return [*_self_story(record), *_map_story(record), *cause_story(record)]
+    return [*_self_story(record), *_map_story(record), *cause_story(record), *_caveats(record)]
+
+
+def _caveats(record: Record) -> list[str]:
+    """What the kernel's figure alone would hide."""
+    said = [
+        f"{name} touches {', '.join(record.unchecked_parts[name].contact_bodies or ())}. "
+        "It has no shape, so the kernel never sees that."
+        for name in record.touching_parts
+    ]
+    if record.verdict == "unknown" and record.live and record.live.dominant_link:
+        said.append(f"It is not known to be clear: {record.why_no_answer}.")
+    return said
 
 
 def _self_story(record: Record) -> list[str]:
@@ -179,7 +191,7 @@ def _map_story(record: Record) -> list[str]:
         why = record.why_no_answer
         return [f"No verdict on the live map: {why}."] if why else []
     name = live.dominant_link
-    margin = f"{record.margin_m * 1000:g} mm"
+    margin = f"{threshold_m(record) * 1000:g} mm"
     subject = "That apart, it" if record.self_stop else "The kernel"
     subject = "The mirror" if record.stops_unmirrored else subject
     opening = (
@@ -196,7 +208,18 @@ def _map_story(record: Record) -> list[str]:
     telling = record.telling_link or name
     if record.self_stop:
         telling = name
-    return [f"{opening} {_truth(telling, record.links[telling])}".strip()]
+    sentences = [opening, _truth(telling, record.links[telling])]
+    if (nearest := record.nearest_link) and nearest != telling:
+        sentences.append(
+            f"The least gap is another link's: {_truth(nearest, record.links[nearest])}"
+        )
+    return [" ".join(filter(None, sentences))]
+
+
+def threshold_m(record: Record) -> float:
+    """What the live map's least figure stops at. A carried object has a threshold of its own."""
+    payload = record.payloads.get((record.live and record.live.dominant_link) or "")
+    return payload.cells.threshold_m if payload and payload.cells else record.margin_m
 
 
 def cause_story(record: Record) -> list[str]:
@@ -236,7 +259,7 @@ def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
         return meaning
     totals = dict(zip(_STEP_NAMES, link.waterfall_m.totals_m, strict=True))
     before_m, after_m = totals[step] - getattr(link.waterfall_m, step), totals[step]
-    if not after_m <= record.margin_m < before_m:
+    if not after_m <= threshold_m(record) < before_m:
         return meaning
     before, after = (millimetres(total, signed=True) for total in (before_m, after_m))
     return f"{meaning} Here that takes the figure from {before} to {after} mm."

@@ -5,7 +5,7 @@ from pathlib import Path
 from openral_census.base.files.writing import replacing, write_atomically
 from openral_census.records.run_folder import HTML_REPORT, MARKDOWN_REPORT, Run
 from openral_census.report import logs
-from openral_census.report.html.page import html_report, plain_page
+from openral_census.report.html.page import html_report
 from openral_census.report.markdown import markdown_page, markdown_report
 from openral_census.report.sections import sections
 
@@ -14,12 +14,11 @@ def write_report(run: Run) -> Path:
     """Write both formats, and return the path of the one to open."""
     if run.logs:
         headline, content = logs.headline(run.logs), logs.sections(run, run.logs)
-        html = plain_page(run, logs.TITLE, headline, content)
         markdown = markdown_page(logs.TITLE, [headline], content)
     else:
         content = sections(run)
-        html, markdown = html_report(run, content), markdown_report(run, content)
+        markdown = markdown_report(run, content)
     with replacing(run.folder / HTML_REPORT) as page:
-        page.writelines(piece.encode() for piece in html)
+        page.writelines(piece.encode() for piece in html_report(run, content))
     write_atomically(run.folder / MARKDOWN_REPORT, markdown.encode())
     return run.folder / HTML_REPORT

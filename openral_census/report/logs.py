@@ -96,11 +96,11 @@ def _stop(stop: StopRecord, log: LogFacts) -> Iterator[Block]:
         yield f"The HAL found the cell backed by: {log.cell_backing}."
     yield from (f"Caveat: {assumption}." for assumption in stop.assumptions)
     yield from (f"Warning: {warning}." for warning in stop.warnings)
-    tables = (_both_gaps(log), state.kernel_table(stop), causes.waterfall_table(stop))
+    tables = (both_gaps(log), state.kernel_table(stop), causes.waterfall_table(stop))
     yield from (table for table in tables if table.rows)
 
 
-def _both_gaps(log: LogFacts) -> Table:
+def both_gaps(log: LogFacts) -> Table:
     rows = [
         (
             *(link, millimetres(gap.scene_m), gap.scene_body or NOT_MEASURED, gap.logged.text),

@@ -173,6 +173,16 @@ def pins_table(rankings: dict[str, Ranking]) -> Table:
     return Table(("scene", "to pin", "seed", "draws style", "worst minimum (mm)"), rows)
 
 
+def refusals_table(rankings: dict[str, Ranking]) -> Table:
+    refused: dict[tuple[str, str], list[int]] = {}
+    for scene, ranking in rankings.items():
+        for entry in ranking.layouts:
+            if entry.reason:
+                refused.setdefault((scene, entry.reason), []).append(entry.layout)
+    rows = [(*why, ", ".join(map(str, sorted(layouts)))) for why, layouts in refused.items()]
+    return Table(("scene", "refused", "layouts"), rows)
+
+
 def ranking_table(ranking: Ranking) -> Table:
     rows = [
         (

@@ -136,7 +136,9 @@ def _firmness(run: Run) -> Iterator[Block]:
         "command ranks them all. In OpenRAL's scene YAML the pin goes under "
         f"scene.backend_options, and the seed at the top level. {pins.ONE_PIN_ONLY}"
     )
-    yield pins.pins_table(pins.rank_layouts(run, clearance_m))
+    rankings = pins.rank_layouts(run, clearance_m)
+    yield pins.pins_table(rankings)
+    yield from _unless_empty(pins.refusals_table(rankings), "The layouts that cannot be pinned:")
 
 
 def _blind_spots(records: Sequence[Record]) -> list[Block]:

@@ -13,7 +13,7 @@ from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
 _TRIALS = ("count", "stops", "unknown", "least_m", "median_m", "greatest_m", "stop_share")
-# Each is a path into a record; `link` is its telling one.
+# Each is a path into a record; `link` is its `telling_link`, and `least_gap` its `nearest_link`.
 _COLUMNS = (
     *("scene", "layout", "style", "seed", "status", "profile", "demonstration"),
     *(f"{grid}.{key}" for grid in ("ideal", "live") for key in _VERDICT),
@@ -28,6 +28,7 @@ _COLUMNS = (
     *("reason", "message", "verdict", "keyframe"),
     *(f"self_collision.{key}" for key in ("stops", "pair", "gap_m", "classification")),
     "episode",
+    *(f"least_gap.{key}" for key in ("link", "certified_gap_m", "certified_body")),
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -39,6 +40,9 @@ def as_csv(records: Sequence[RunRecord]) -> str:
     for record in records:
         plain = record.as_dict()
         plain["link"] = {"name": record.telling_link} | plain["links"].get(record.telling_link, {})
+        plain["least_gap"] = {"link": record.nearest_link} | plain["links"].get(
+            record.nearest_link, {}
+        )
         writer.writerow(_cell(plain, column) for column in _COLUMNS)
     return text.getvalue()
 

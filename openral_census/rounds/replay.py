@@ -37,7 +37,7 @@ def replay_logs(
             if check := case.check:
                 capture = f"{files.GRIDS}/{stop_seq}.json.gz"
                 write_grid_file(folder / capture, check)
-            log.add_stop(record := case.record(stop_seq, episode, capture))
+            log.add_stop(record := case.record(stop_seq, episode, capture, folder))
             # A first command that is refused leaves its start state unjudged.
             if stop.start_state and stop.is_collision and record.blame != "command":
                 start = _census_part(record).as_json().encode()

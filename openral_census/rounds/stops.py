@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from openral_census.base.errors import InputError
 from openral_census.base.tables import millimetres
@@ -15,8 +16,10 @@ from openral_census.mapping.ideal import ideal_map
 from openral_census.monitor.reporter import measured_pose_of
 from openral_census.monitor.stops import MOVABLE_THINGS, self_observed
 from openral_census.records.conversion import blank_record, record_of
+from openral_census.records.drawing import save_view
 from openral_census.records.grid_file import SavedCheck
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
+from openral_census.records.monitor_folder import STOP_VIEWS
 from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord, Violation
 from openral_census.rounds.adjudication import InScene, Margin, from_log, with_scene
@@ -68,7 +71,8 @@ class StopCase:
             return None
         return SavedCheck(self._mirrored.grid, self._joints, self._extra_margin_m, self._payloads)
 
-    def record(self, stop_seq: int, episode: int, capture: str | None) -> StopRecord:
+    def record(self, stop_seq: int, episode: int, capture: str | None, folder: Path) -> StopRecord:
+        """Its view is saved in the folder."""
         stop, launch, comparison = self._stop, self._launch, self._mirrored.comparison
         assessment, why_no_scene = self._assess()
         scene = assessment.scene if assessment else None
@@ -80,6 +84,7 @@ class StopCase:
             verdict="stop" if stop.is_collision else "unknown",
             episode=episode,
             capture=capture,
+            view=save_view(assessment, folder, f"{STOP_VIEWS}/{stop_seq}.json.gz"),
             odom_from_base=self._base or measured.odom_from_base,
             warnings=warnings,
         )

@@ -13,7 +13,7 @@ from openral_census.records.repair import Repair
 from openral_census.records.run_folder import load_lean_run
 from openral_census.repair.snippet import snippet, stored_fingerprint
 from openral_census.report.html.old_fixes import with_fingerprint
-from openral_census.report.html.states import detail_of
+from openral_census.report.html.panels import panel_of
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from support.rig import mjcf, wall
@@ -80,7 +80,7 @@ def test_the_same_joints_in_another_scene_are_refused_and_any_name_is_taken(tmp_
 def test_the_report_of_a_released_record_is_guarded_too():
     run = load_lean_run(RELEASED)
     (record,) = run.records
-    code = detail_of(with_fingerprint(run, record), "14")["fix"]["snippet"]
+    code = panel_of(with_fingerprint(run, record))["fix"]["snippet"]
     world = load_world(State("demo_cabinet", 14))
     elsewhere = copy.copy(world.model)
     elsewhere.geom_size[(elsewhere.geom_contype != 0).nonzero()[0][-1]] += 0.01

@@ -1,91 +1,24 @@
 """`report.html`, in Chromium."""
 
+import csv
 import json
-import os
 import shutil
-from importlib.util import find_spec
 
 import pytest
 
+from openral_census.monitor.settings import ESTOP
 from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
+from openral_census.report.html import packing
+from openral_census.report.spreadsheet import as_csv
+from support import logs
+from support.browser import choose, traces
 from support.commands import census, read_records
-from support.data import ROOT, require
-from support.rig import BACKDROP, wall
+from support.data import ROOT
+from support.gantry import row, write_gantry
+from support.rig import BACKDROP, wall, write_rig
 from support.rig_runs import run_rigs
 from support.traffic import Bench, collision, joint_state, voxels
-
-FLAGS = [
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-    *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
-    *("--disable-gpu-compositing", "--disable-gpu-rasterization"),
-]
-# Drawing in software is slow. So most tests see the page as a browser without WebGL does, and the
-# one that asks for WebGL gets one sample a pixel in place of Plotly's four.
-CHEAP_DRAWING = """if (location.search === "?webgl") {
-  Object.defineProperty(window, "Plotly", {
-    configurable: true,
-    set(value) {
-      value.setPlotConfig({ plotGlPixelRatio: 1 });
-      Object.defineProperty(window, "Plotly", { value });
-    },
-  });
-} else {
-  const getContext = HTMLCanvasElement.prototype.getContext;
-  HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
-    return kind.includes("webgl") ? null : getContext.call(this, kind, ...rest);
-  };
-}"""
-
-
-@pytest.fixture(scope="module")
-def page():
-    """One tab for every test, since opening one costs as much as loading a report."""
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    require(program and find_spec("playwright"), "playwright, and chromium on PATH or in $CHROMIUM")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
-        page = browser.new_page(offline=True, viewport={"width": 1300, "height": 1000})
-        page.set_default_timeout(120_000)
-        page.add_init_script(CHEAP_DRAWING)
-        yield page
-
-
-@pytest.fixture
-def open_report(page):
-    """Any script error, and any request for more than the file, fails the test."""
-    faults = []
-    listeners = {
-        "pageerror": lambda error: faults.append(error),
-        "console": lambda message: message.type == "error" and faults.append(message.text),
-        "request": lambda request: request.is_navigation_request() or faults.append(request.url),
-    }
-    for event, listener in listeners.items():
-        page.on(event, listener)
-
-    def open_at(folder, address="", *, webgl=False):
-        page.goto((folder / "report.html").as_uri() + "?webgl" * webgl + address)
-        page.wait_for_selector("#state[aria-busy=false]")
-        return page
-
-    yield open_at
-    page.goto("about:blank")
-    for event, listener in listeners.items():
-        page.remove_listener(event, listener)
-    assert faults == []
-
-
-def choose(page, label):
-    page.click(f'.tile[title^="{label}:"]')
-    page.wait_for_selector(f'#state[aria-busy=false]:has(h2:text-is("{label}"))')
-
-
-def traces(page, chart):
-    return page.evaluate(
-        f"Object.fromEntries({chart}.data.map(trace => [trace.name, trace.x.length]))"
-    )
 
 
 def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
@@ -104,10 +37,11 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
         traces(page, "slice")
     )
     assert {
-        *("the link", "its shape", "other shapes", "solid fixtures", "live cells"),
+        *("panda_link7", "its shape", "other shapes", "solid fixtures", "live cells"),
         *("ideal cells (centres)", "tripping cell", "witness line (the true gap)"),
     } <= set(traces(page, "space"))
 
+    page.locator("#space").scroll_into_view_if_needed()
     before, area = page.locator("#space").screenshot(), page.locator("#space").bounding_box()
     eye_x = "space._fullLayout.scene._scene.getCamera().eye.x"
     first_x = page.evaluate(eye_x)
@@ -117,7 +51,7 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     page.mouse.up()
     page.wait_for_function(f"Math.abs({eye_x} - ({first_x})) > 0.1")
     assert page.locator("#space").screenshot() != before
-    assert page.evaluate("Object.keys(data.views).length") == 87
+    assert page.evaluate("data.views.filter((view) => view?.packed).length") == 87
 
 
 def test_the_table_sorts_filters_and_leads_to_a_state(demo_run, open_report):
@@ -125,7 +59,7 @@ def test_the_table_sorts_filters_and_leads_to_a_state(demo_run, open_report):
     assert "demonstration scenes" in page.inner_text("header")
     shown = page.locator("#states tbody tr:visible")
     page.click("#states th:has-text('live min')")
-    minima = [float(text) for text in shown.locator("td:nth-child(6)").all_inner_texts()]
+    minima = [float(text) for text in shown.locator("td:nth-child(7)").all_inner_texts()]
     assert minima == pytest.approx(
         sorted(r["live"]["kernel_min_m"] * 1000 for r in records), abs=0.006
     )
@@ -160,7 +94,7 @@ def test_states_without_a_verdict_or_a_view_say_so(tmp_path, open_report):
     (out / "census.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     assert census("report", out).returncode == 0
 
-    page = open_report(out, "#state-1")
+    page = open_report(out, "#scene=rig&layout=2")
     assert "No verdict on the live map" in page.inner_text("#story")
     assert page.locator(".tile .unknown").count() == 2
     for layout, why in ((1, "broken gzip"), (3, "is not in the run's folder")):
@@ -182,6 +116,8 @@ def test_a_stop_shows_its_fix_and_the_audits_findings(tmp_path, open_report):
 
 def test_a_self_stop_a_capsules_stop_and_a_contact_are_each_shown(arm_run, open_report):
     page = open_report(arm_run)
+    choose(page, "arm layout 2")
+    assert {"upper", "hand"} <= set(traces(page, "space"))
     for layout, text in ((2, "upper against hand"), (3, "table"), (4, "crate")):
         choose(page, f"arm layout {layout}")
         assert text in page.inner_text("#state")
@@ -193,5 +129,72 @@ def test_a_monitors_start_that_only_its_kernel_refused(open_report, tmp_path):
     bench.send(joint_state(swivel=0.0), voxels([10]), collision(link_a="attached:cup"))
     bench.monitor.finish()
     page = open_report(write_report(load_run(bench.folder)).parent)
-    assert page.locator(".tile").get_attribute("title").endswith(": live stop")
+    assert page.locator(".tile").first.get_attribute("title").endswith(": live stop")
     assert "The deployment's kernel refused" in page.inner_text("#story")
+
+
+def test_the_least_gap_is_given_and_an_unchecked_parts_contact_is_marked(real_run, open_report):
+    page = open_report(real_run)
+    choose(page, "robocasa_drawer_utensil layout 21")
+    assert "panda_link1 is really 56.60 mm" in page.inner_text("#story")
+    page.fill("#search", "utensil 21")
+    assert "56.60\tpanda_link1," in page.inner_text("#states tbody tr:visible")
+    rows = csv.DictReader(as_csv(load_run(real_run).records).splitlines())
+    own = next(r for r in rows if (r["scene"], r["layout"]) == ("robocasa_drawer_utensil", "21"))
+    assert float(own["least_gap_certified_gap_m"]) == pytest.approx(0.0566, abs=1e-5)
+
+    assert page.locator('.tile[title^="robocasa_fridge_drawer layout 43:"] .part').count() == 1
+    choose(page, "robocasa_fridge_drawer layout 43")
+    assert "column touches fridge" in page.inner_text("#story")
+
+
+def test_each_refused_pin_has_its_reason(tmp_path, open_report):
+    page = open_report(run_rigs(tmp_path, wall(0.01), BACKDROP, wall(0.01), trials=2))
+    assert "rig\tstops\t1, 3" in page.inner_text("#how-firm-the-verdicts-are")
+
+
+def test_an_episode_has_its_clearance_over_time_and_a_slider(tmp_path, open_report):
+    path = [row(0, 0.03), *(row(x, 0.1) for x in (0, 0.2, 0.279, 0.282, 0.2))]
+    census("episode", *write_gantry(tmp_path, path), "--no-alternatives", "--out", tmp_path / "out")
+    page = open_report(tmp_path / "out")
+    assert page.get_attribute(".tile", "title").endswith("layout 1: live stop")
+    at_the_stop = "Step 4, at 0.20 s: stop, \N{MINUS SIGN}2.00 mm, carrying cube"
+    assert (page.inner_text("#at-step"), traces(page, "course")["clearance"]) == (at_the_stop, 6)
+    page.press("#step", "ArrowLeft")
+    assert page.inner_text("#at-step") == "Step 3, at 0.15 s: clear, +1.00 mm, carrying cube"
+    page.click("text='first stop'")
+    assert page.inner_text("#at-step") == at_the_stop
+    assert {"attached:cube", "solid fixtures", "tripping cell"} <= set(traces(page, "space"))
+
+
+def test_a_deployments_stop_is_drawn_without_a_scene(tmp_path, open_report):
+    bench = Bench(tmp_path)
+    bench.send(joint_state(swivel=0.0), voxels([2]), collision(2), ESTOP)
+    bench.monitor.finish()
+    page = open_report(write_report(load_run(bench.folder)).parent, "#stop=1")
+    assert bench.stops[0]["detail"] in page.inner_text("#story")
+    assert {"its shape", "tripping cell"} <= set(traces(page, "slice"))
+
+
+def test_a_logs_stop_is_drawn_in_its_scene(tmp_path, open_report):
+    scene, robot = write_rig(tmp_path, wall(0.01))
+    run = logs.write_run(tmp_path / "run", logs.collision(), logs.truth(logs.pair(0.01, "block")))
+    logs.replayed(run, tmp_path / "out", robot, [scene])
+    page = open_report(write_report(load_run(tmp_path / "out")).parent)
+    assert "within_envelope" in page.inner_text("#story")
+    assert {"head", "solid fixtures", "tripping cell"} <= set(traces(page, "space"))
+
+
+def test_a_view_that_the_page_has_no_room_for_is_read_from_the_folder(
+    tmp_path, open_report, monkeypatch
+):
+    monkeypatch.setattr(packing, "_MAX_VIEW_BYTES", 1)
+    out = run_rigs(tmp_path / "ours", wall(0.01), wall(0.012))
+    other = run_rigs(tmp_path / "other", wall(0.01), BACKDROP + wall(0.002))
+    page = open_report(out, "#scene=rig&layout=2")
+    assert "only in views/rig/2.json.gz" in page.inner_text("#no-view")
+    page.set_input_files("#folder", other)
+    page.wait_for_selector("#no-view:has-text('lacks this run')")
+    page.set_input_files("#folder", out)
+    page.wait_for_selector("#state[aria-busy=false] #slice-figure")
+    assert traces(page, "slice")["tripping cell"]

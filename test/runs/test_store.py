@@ -6,7 +6,7 @@ import pytest
 
 from openral_census import InputError, read_run, run_census
 from openral_census.records.run_folder import folder_name, load_run
-from openral_census.report.html.packed_views import pack_views
+from openral_census.report.html.packing import Packer
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from openral_census.scenes.sources.catalogue import Selection
@@ -136,7 +136,10 @@ def test_the_first_formats_run_folder_opens_whole(tmp_path, name):
     for record, original in zip(read_run(stored), read_records(stored), strict=True):
         assert_holds(record, original)
     assert census("report", shutil.copytree(stored, tmp_path / "copy")).returncode == 0
-    views = pack_views(load_run(stored))["views"]
+    packer = Packer(run := load_run(stored))
+    for record in run.records:
+        packer.add(record)
+    views = [view for view in packer.finish()["views"] if view and "packed" in view]
     assert len(views) == len(list(stored.glob("views/*/*")))
 
 

@@ -8,22 +8,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from openral_census.base.errors import printable
-from openral_census.base.state_id import layout_names
 from openral_census.records.run_folder import Run
-from openral_census.report import outcome
+from openral_census.report import logs, outcome
 from openral_census.report.blocks import Section
-from openral_census.report.html.old_fixes import with_fingerprint
-from openral_census.report.html.packed_views import pack_views
-from openral_census.report.html.states import (
-    STATE_COLUMNS,
-    Listing,
-    detail_of,
-    first_to_show,
-    listing_of,
-)
+from openral_census.report.html.entries import STATE_COLUMNS, Entry, entries_of, whole_records
+from openral_census.report.html.packing import Packer
+from openral_census.report.html.panels import point_of
 from openral_census.report.sections import COMPARISON, EVERY_STOP, summaries
 
-_SCRIPTS = ("shapes.js", "stop_view.js", "charts.js", "page.js")
+_SCRIPTS = ("shapes", "stop_view", "charts", "tables", "unpacking", "panel", "navigation")
 
 
 def _templates() -> Environment:
@@ -41,50 +34,54 @@ def _templates() -> Environment:
     return templates
 
 
-def _style() -> Markup:
-    file = resources.files(__package__) / "assets" / "report.css"
-    return Markup(file.read_text(encoding="utf-8"))
-
-
-def plain_page(run: Run, title: str, headline: str, sections: Sequence[Section]) -> Iterator[str]:
-    """Text and tables alone, with no script."""
-    page = _templates().get_template("plain.html.j2")
-    return page.generate(
-        title=title,
-        headline=headline,
-        inputs=run.inputs,
-        sections=sections,
-        comparison=None,
-        style=_style(),
-    )
-
-
 def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
-    assets, names = resources.files(__package__) / "assets", layout_names(run.records)
-    scenes: dict[str, list[Listing]] = {}
-    for listing in (
-        listings := [listing_of(n, r, names[r.key]) for n, r in enumerate(run.records)]
-    ):
-        scenes.setdefault(listing.scene, []).append(listing)
+    entries, packer = entries_of(run), Packer(run)
+    for record in whole_records(run):
+        packer.add(record)
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(entry.group, []).append(entry)
+    data = packer.finish() | {
+        "entries": [[each.address, printable(each.label), each.stops] for each in entries],
+        "first": max(range(len(entries)), key=lambda at: entries[at].interest, default=0),
+        "points": [] if run.watch else list(map(point_of, run.records)),
+        "marginMm": run.records[0].margin_m * 1000 if run.records else 0,
+    }
+    assets = resources.files(__package__) / "assets"
     plotly = resources.files("plotly") / "package_data" / "plotly.min.js"
-    page = _templates().get_template("report.html.j2")
-    return page.generate(
-        headline=outcome.headline(run),
-        summary=" ".join(summaries(run)),
-        notes=outcome.notes(run.records),
-        inputs=run.inputs,
-        # The table of every state stands in for this one.
-        sections=[section for section in sections if section.title != EVERY_STOP],
-        comparison=COMPARISON,
-        columns=STATE_COLUMNS + ("trials that stop",) * bool(run.inputs.trials),
-        scenes=scenes,
-        listings=listings,
-        details=(detail_of(with_fingerprint(run, r), names[r.key]) for r in run.records),
-        first=first_to_show(run.records),
-        views=pack_views(run),
-        style=_style(),
-        scripts=[
-            Markup(script.read_text(encoding="utf-8"))
-            for script in (plotly, *(assets / name for name in _SCRIPTS))
-        ],
+    return (
+        _templates()
+        .get_template("report.html.j2")
+        .generate(
+            **_heading(run),
+            inputs=run.inputs,
+            # The table of every state stands in for this one.
+            sections=[section for section in sections if section.title != EVERY_STOP],
+            comparison=COMPARISON,
+            columns=STATE_COLUMNS if run.inputs.trials else STATE_COLUMNS[:-1],
+            groups=groups,
+            listed=[entry for entry in entries if entry.row],
+            data=data,
+            style=Markup((assets / "report.css").read_text(encoding="utf-8")),
+            scripts=[
+                Markup(script.read_text(encoding="utf-8"))
+                for script in (plotly, *(assets / f"{name}.js" for name in _SCRIPTS))
+            ],
+        )
     )
+
+
+def _heading(run: Run) -> dict[str, object]:
+    if run.logs:
+        return {
+            "title": logs.TITLE,
+            "headline": logs.headline(run.logs),
+            "summary": "",
+            "notes": [],
+        }
+    return {
+        "title": "Episodes" if run.inputs.episode else "Start-state census",
+        "headline": outcome.headline(run),
+        "summary": " ".join(summaries(run)),
+        "notes": outcome.notes(run.records),
+    }

@@ -13,6 +13,8 @@ const CAUSE_MARKERS = {
   stale_map: ["#882255", "bowtie"],
   phantom: ["#767676", "hourglass"],
 };
+const BAND_COLOURS = { stop: "#d55e00", contact: "#000000", unknown: "#767676" };
+const NARROW = matchMedia("(max-width: 640px)");
 const MARGIN_LINE = { type: "line", line: { color: "#000", width: 1, dash: "dash" } };
 
 // Plotly reads some HTML in its labels.
@@ -25,50 +27,74 @@ function signed(millimetres) {
 }
 
 function plot(element, traces, layout) {
-  const shared = { font: { family: "system-ui, sans-serif", size: 13 }, margin: { l: 60, r: 10, t: 24, b: 48 } };
-  return Plotly.react(element, traces, { ...shared, ...layout }, {
-    responsive: true, displaylogo: false, showSendToCloud: false,
+  const shared = { font: { family: "system-ui, sans-serif", size: NARROW.matches ? 11 : 13 }, margin: { l: 60, r: 10, t: 24, b: 48 } };
+  // Beside the chart, a legend would leave it a strip.
+  const below = { legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom" } };
+  return Plotly.react(element, traces, { ...shared, ...layout, ...(NARROW.matches && below) }, {
+    responsive: true, displaylogo: false, showSendToCloud: false, displayModeBar: NARROW.matches ? false : "hover",
     modeBarButtonsToRemove: ["select2d", "lasso2d"],
   });
 }
 
-function drawWaterfall(element, { steps, margin_m }) {
-  const changes = steps.map((step) => step.change_m * 1000);
-  const totals = steps.map((step) => step.total_m * 1000);
-  const margin = margin_m * 1000;
-  const [low, high] = [Math.min(0, ...totals), Math.max(margin, ...totals)];
-  const room = Math.max(high - low, 1) * 0.25;
+function drawWaterfall(element, { steps, threshold_m }) {
+  const changes = steps.map(([, change_m]) => change_m * 1000);
+  const totals = steps.map(([, , total_m]) => total_m * 1000);
+  const margin = threshold_m * 1000;
+  const [low, high] = [Math.min(0, margin, ...totals), Math.max(margin, ...totals)];
+  const room = Math.max(high - low, 1) * 0.05;
+  const names = [...steps.map(([name]) => name), "<b>live minimum</b>"];
   const bars = {
     type: "waterfall", orientation: "h", measure: ["absolute", ...steps.slice(1).map(() => "relative"), "total"],
-    y: [...steps.map((step) => step.name), "<b>live minimum</b>"], x: [...changes, 0],
-    text: [...changes, totals.at(-1)].map(signed), textposition: "outside", cliponaxis: false,
+    y: NARROW.matches ? names.map((name) => name.replace(/^(.{9,}?) /, "$1<br>")) : names, x: [...changes, 0],
     hovertext: [...totals, totals.at(-1)].map((total) => `leaves ${signed(total)} mm`), hoverinfo: "text",
     decreasing: { marker: { color: "#d55e00" } }, increasing: { marker: { color: "#56b4e9" } },
     totals: { marker: { color: "#6b7480" } }, connector: { line: { color: "#8a939c", width: 1 } },
   };
+  // In a column of their own, where no bar or line can cross them.
+  const figures = [...changes, totals.at(-1)].map((figure, y) => (
+    { text: signed(figure), y, xref: "paper", x: 1, xanchor: "left", width: 52, align: "right", showarrow: false }));
   return plot(element, [bars], {
+    margin: { l: 60, r: 60, t: 24, b: 48 },
     xaxis: { title: { text: "clearance (mm)" }, range: [low - room, high + room], zeroline: false },
     yaxis: { autorange: "reversed", automargin: true, ticksuffix: " " },
     shapes: [{ ...MARGIN_LINE, x0: margin, x1: margin, yref: "paper", y0: 0, y1: 1 }],
-    annotations: [{ text: "← stops", x: margin, xanchor: "right", yref: "paper", y: 1, yanchor: "bottom", showarrow: false }],
+    annotations: [{ text: "← stops", x: margin, xanchor: "right", yref: "paper", y: 1, yanchor: "bottom", showarrow: false }, ...figures],
   });
 }
 
-async function drawMinima(element, states, choose) {
-  const points = states.map((state, number) => ({ ...state, number }))
-    .filter((state) => state.ideal_m !== null && state.live_m !== null);
+function drawCourse(element, { times_s, clearance_mm, verdicts }, step) {
+  const upright = (x0, x1) => ({ x0, x1, yref: "paper", y0: 0, y1: 1 });
+  const bands = verdicts.filter(([name]) => name !== "clear").map(([name, first, last]) => ({
+    type: "rect", ...upright(times_s[first], times_s[Math.min(last + 1, times_s.length - 1)]),
+    fillcolor: BAND_COLOURS[name], opacity: 0.2, line: { width: 1, color: BAND_COLOURS[name] },
+  }));
+  const curve = { name: "clearance", x: times_s, y: clearance_mm, mode: "lines", line: { color: "#0072b2" }, hovertemplate: "%{y:+.2f} mm at %{x} s<extra></extra>" };
+  const cursor = { name: "step", x: [times_s[step]], y: [clearance_mm[step]], mode: "markers", marker: { color: "#000", size: 9 }, hoverinfo: "skip" };
+  return plot(element, [curve, cursor], {
+    showlegend: false,
+    xaxis: { title: { text: "time (s); shaded where not clear" }, zeroline: false },
+    yaxis: { title: { text: "clearance (mm)" }, rangemode: "tozero", zeroline: false },
+    shapes: [
+      ...bands,
+      { ...MARGIN_LINE, y0: 0, y1: 0, xref: "paper", x0: 0, x1: 1 },
+      { type: "line", ...upright(times_s[step], times_s[step]), line: { color: "#000", width: 1 } },
+    ],
+  });
+}
+
+async function drawMinima(element, { points: given, marginMm: margin }, entries, choose) {
+  const points = given.flatMap((point, number) => (point ? [{ ideal: point[0], live: point[1], cause: point[2], number }] : []));
   element.hidden = !points.length;
   if (!points.length) return;
   const traces = Object.entries(CAUSE_MARKERS).map(([cause, [color, symbol]]) => {
-    const own = points.filter((state) => state.cause === cause);
+    const own = points.filter((point) => point.cause === cause);
     return {
       name: cause === "clear" ? "passes live" : cause, mode: "markers", marker: { color, symbol, size: 9, opacity: 0.8 },
-      x: own.map((state) => state.ideal_m * 1000), y: own.map((state) => state.live_m * 1000),
-      text: own.map((state) => asPlotText(state.label)), customdata: own.map((state) => state.number),
+      x: own.map(({ ideal }) => ideal), y: own.map(({ live }) => live),
+      text: own.map(({ number }) => asPlotText(entries[number].label)), customdata: own.map(({ number }) => number),
       hovertemplate: "%{text}<br>ideal %{x:+.2f}, live %{y:+.2f} mm",
     };
   }).filter(({ x }) => x.length);
-  const margin = points[0].margin_m * 1000;
   const ideals = traces.flatMap(({ x }) => x).sort((a, b) => a - b);
   const ends = [ideals[0], ideals.at(-1)];
   traces.push({ name: "equal", x: ends, y: ends, mode: "lines", hoverinfo: "skip", line: { color: "#b8c0c8", width: 1 } });

@@ -10,12 +10,18 @@ const LAYERS = {
   decoration: { name: "decoration", colour: "#b9a97a" },
   robot: { name: "rest of the robot", colour: "#b8c0c8" },
   stopping_link: { name: "the link", colour: "#009e73" },
+  other_party: { name: "what it meets", colour: "#882255" },
   box: { name: "other shapes", colour: "#8a939c" },
   tight: { name: "its tight shape, which decides", colour: "#56b4e9" },
   stopping_box: { name: "its shape", colour: "#000000" },
 };
 const SLICE_HALF_CELLS = 3.5;
+const USUAL_CELL_MM = 25;
 const CLOSE_UP_MM = 90;
+
+function nameOf(layer, view) {
+  return asPlotText({ stopping_link: view.link, other_party: view.other }[layer] ?? LAYERS[layer].name);
+}
 
 // The direction from the link to what it is nearest.
 function approach(view) {
@@ -32,9 +38,9 @@ function drawSlice(element, view, solids) {
     const cuts = (solids[layer] ?? []).map((solid) => [solid, sliceSegments(solid, axis, view.focus[axis])]);
     const lines = cuts.flatMap(([solid, segments]) =>
       solid.faces.length === 12 && segments.length ? [closedOutline(segments, across, up)] : segments);
-    const { name, colour } = LAYERS[layer];
+    const { colour } = LAYERS[layer];
     return {
-      name, x: along(lines, across), y: along(lines, up), mode: "lines", hoverinfo: "skip",
+      name: nameOf(layer, view), x: along(lines, across), y: along(lines, up), mode: "lines", hoverinfo: "skip",
       line: { color: colour, ...line }, ...(fill && { fill: "toself", fillcolor: colour + fill }),
     };
   };
@@ -46,10 +52,11 @@ function drawSlice(element, view, solids) {
     trace("ideal", { width: 2 }),
     trace("octree", { width: 2, dash: "dot" }),
     trace("stopping_link", { width: 3 }),
+    trace("other_party", { width: 3 }),
     trace("tight", { width: 1.5 }),
     trace("stopping_box", { width: 2, dash: "dash" }),
   ].filter(({ x }) => x.length);
-  const half = SLICE_HALF_CELLS * view.cubes.live.side;
+  const half = SLICE_HALF_CELLS * ((view.cubes.live ?? view.cubes.ideal)?.side ?? USUAL_CELL_MM);
   const scale = (n) => ({
     title: { text: `${"xyz"[n]} in the base frame (mm)` },
     range: [view.focus[n] - half, view.focus[n] + half], showgrid: false, zeroline: false, constrain: "domain",
@@ -59,7 +66,7 @@ function drawSlice(element, view, solids) {
   });
 }
 
-function surfaces(layer, solids, opacity) {
+function surfaces(layer, solids, opacity, view) {
   const trace = { x: [], y: [], z: [], i: [], j: [], k: [], text: [] };
   for (const { name, points, faces } of solids[layer] ?? []) {
     const first = trace.x.length;
@@ -70,7 +77,7 @@ function surfaces(layer, solids, opacity) {
     for (const face of faces) ["i", "j", "k"].forEach((key, n) => trace[key].push(first + face[n]));
   }
   return {
-    ...trace, type: "mesh3d", name: LAYERS[layer].name, color: LAYERS[layer].colour, opacity,
+    ...trace, type: "mesh3d", name: view ? nameOf(layer, view) : LAYERS[layer].name, color: LAYERS[layer].colour, opacity,
     flatshading: true, showlegend: true, hoverinfo: "text", lighting: { ambient: 0.7, specular: 0 },
   };
 }
@@ -84,7 +91,7 @@ function wires(layer, solids, width) {
 }
 
 function centres(layer, solids) {
-  const points = solids[layer].map(({ points }) => middleOf(points));
+  const points = (solids[layer] ?? []).map(({ points }) => middleOf(points));
   const [x, y, z] = [0, 1, 2].map((n) => points.map((point) => point[n]));
   const marker = { color: LAYERS[layer].colour, size: 2 };
   return { type: "scatter3d", mode: "markers", name: `${LAYERS[layer].name} (centres)`, hoverinfo: "skip", x, y, z, marker };
@@ -93,7 +100,8 @@ function centres(layer, solids) {
 function drawSpace(element, view, solids, wholeArm) {
   const witness = view.witnesses ? [view.witnesses] : [];
   const traces = [
-    surfaces("stopping_link", solids, 1),
+    surfaces("stopping_link", solids, 1, view),
+    surfaces("other_party", solids, 1, view),
     surfaces("tight", solids, 0.35),
     wires("stopping_box", solids, 4),
     surfaces("tripping", solids, 1),
@@ -111,7 +119,7 @@ function drawSpace(element, view, solids, wholeArm) {
     surfaces("decoration", solids, 0.22),
   ].filter(({ x }) => x.length);
 
-  const near = [...solids.stopping_box, ...solids.tripping].flatMap(({ points }) => points);
+  const near = [...solids.stopping_box, ...(solids.tripping ?? [])].flatMap(({ points }) => points);
   const ranges = [0, 1, 2].map((n) => wholeArm
     ? view.region.map((corner) => corner[n])
     : [Math.min(...near.map((p) => p[n])) - CLOSE_UP_MM, Math.max(...near.map((p) => p[n])) + CLOSE_UP_MM]);

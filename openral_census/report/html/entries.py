@@ -1,0 +1,140 @@
+"""What the page lets a reader choose: each start state, and each stop of a deployment or a log."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from openral_census.base.state_id import layout_names, titled
+from openral_census.base.tables import NOT_MEASURED, millimetres
+from openral_census.records.monitor_folder import read_stops
+from openral_census.records.record import GridVerdict, LinkRecord, Record
+from openral_census.records.run_folder import Run, read_records
+from openral_census.records.run_record import RunRecord
+from openral_census.records.stop_record import StopRecord
+from openral_census.report import causes
+from openral_census.report.html.old_fixes import with_fingerprint
+from openral_census.report.outcome import stops_on, stops_only_on
+from openral_census.report.pins import share_text
+from openral_census.report.wording import certified_text, grid_word
+from openral_census.truth.classes import Classification
+
+STATE_COLUMNS = (
+    *("scene", "layout", "verdict", "ideal", "ideal min (mm)", "live", "live min (mm)", "link"),
+    *("class", "cause", "least gap (mm)", "between", "trials that stop"),
+)
+_STOPS = "stops, in order"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    address: str
+    """What follows the # in a link to it. It names the state, so it outlasts any other's coming."""
+    label: str
+    group: str
+    tile: int | None
+    marks: dict[str, str]
+    """By grid."""
+    stops: bool
+    interest: tuple[bool, ...] = ()
+    """The page opens on the first entry with the most."""
+    touching_parts: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    row: Sequence[object] = ()
+    """In the table of every state, which has no stops."""
+
+
+def entries_of(run: Run) -> list[Entry]:
+    """In the order of `whole_records`."""
+    names, has_ideal = layout_names(run.records), not (run.watch or run.inputs.episode)
+    states = [_of_state(record, names[record.key], has_ideal) for record in _states(run)]
+    return [*states, *map(_of_stop, _stops(run))]
+
+
+def whole_records(run: Run) -> Iterator[Record]:
+    """One at a time. An episode's is read again, for the curves that a run in memory leaves out."""
+    states = (
+        (record for record, _ in read_records(run.folder)) if run.inputs.episode else _states(run)
+    )
+    yield from (with_fingerprint(run, record) for record in states)
+    yield from _stops(run)
+
+
+def _states(run: Run) -> Sequence[RunRecord]:
+    """A log's start states are among its stops."""
+    return () if run.logs else run.records
+
+
+def _stops(run: Run) -> Iterator[StopRecord]:
+    return read_stops(run.folder) if run.watch else iter(())
+
+
+def _of_state(record: Record, layout: str, has_ideal: bool) -> Entry:
+    marks = {"ideal": _mark(record.ideal)} if has_ideal else {}
+    marks["live"] = _live_word(record, _mark(record.live))
+    names = {key: value for key, value in vars(record.key).items() if value is not None}
+    return Entry(
+        address=urlencode(names, errors="backslashreplace"),
+        label=f"{record.scene} {titled(record, layout)}",
+        group=record.scene,
+        tile=record.episode or record.layout,
+        marks=marks,
+        stops=record.stops,
+        # A stop that the ideal grid does not predict is the one that needs explaining.
+        interest=(stops_only_on(record, "live"), stops_on(record, "live"), record.stops),
+        touching_parts=record.touching_parts,
+        tags=_tags(record),
+        row=_row(record, layout, has_ideal),
+    )
+
+
+def _of_stop(stop: StopRecord) -> Entry:
+    touches = stop.adjudication and stop.adjudication.classification == Classification.REAL_CONTACT
+    touches = touches or (not stop.adjudication and _mark(stop.live) == "contact")
+    return Entry(
+        address=urlencode({"stop": stop.stop_seq}),
+        label=f"stop {stop.stop_seq}: {stop.violation}",
+        group=stop.log.run if stop.log else _STOPS,
+        tile=stop.stop_seq,
+        marks={stop.source: "contact" if touches else "stop" if stop.stops else "unknown"},
+        stops=True,
+    )
+
+
+def _mark(verdict: GridVerdict | None) -> str:
+    touches = verdict and verdict.classification == Classification.REAL_CONTACT
+    return "contact" if touches else grid_word(verdict)
+
+
+def _live_word(record: Record, of_the_map: str) -> str:
+    """A map that the mirror passes is not enough to call a state clear."""
+    if record.stops_unmirrored:
+        return "stop"
+    return "unknown" if (of_the_map, record.verdict) == ("clear", "unknown") else of_the_map
+
+
+def _tags(record: Record) -> list[str]:
+    applies = {
+        "stop": record.stops,
+        "live-only": stops_only_on(record, "live"),
+        "ideal-only": stops_only_on(record, "ideal"),
+        "self": record.self_stop is not None,
+        "contact": bool(record.touching_links or record.touching_parts),
+        "clear": record.verdict == "clear",
+        "unknown": record.verdict == "unknown",
+    }
+    return [tag for tag, holds in applies.items() if holds]
+
+
+def _row(record: Record, layout: str, has_ideal: bool) -> list[object]:
+    live, nearest = record.live, record.nearest_link
+    row: list[object] = [record.scene, layout, record.verdict]
+    ideal_word = grid_word(record.ideal) if has_ideal else NOT_MEASURED
+    for word, verdict in ((ideal_word, record.ideal), (_live_word(record, grid_word(live)), live)):
+        row += [word, millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
+    row += [record.telling_link, live and live.classification, causes.cause_label(record)]
+    gaps = record.links.get(nearest or "", LinkRecord())
+    row += [
+        certified_text(gaps),
+        nearest and f"{nearest}, {gaps.certified_body or gaps.nearest_body}",
+    ]
+    return [*("" if cell is None else cell for cell in row), share_text(record.trials)]
