@@ -1,10 +1,9 @@
 """How firm a live verdict is: the capture repeated with what differs between real resets."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from statistics import NormalDist, median
+from statistics import median
 
 import numpy as np
 
@@ -77,7 +76,7 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
     if not judged:
         return trials
     trials = replace(
-        trials, stop_share=stops / judged, stop_share_interval=wilson_interval(stops, judged)
+        trials, stop_share=stops / judged, stop_share_interval=_confidence_interval(stops, judged)
     )
     pairs = sorted(filter(None, (dominant for _, dominant in verdicts)), key=lambda p: p.gap_m)
     if not pairs:
@@ -91,12 +90,13 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
     )
 
 
-def wilson_interval(hits: int, count: int) -> tuple[float, float]:
-    """Unlike the usual interval, it does not call a share of none or all certain."""
-    z = NormalDist().inv_cdf((1 + _CONFIDENCE) / 2)
-    middle = (hits + z**2 / 2) / (count + z**2)
-    half = z * math.sqrt(hits * (count - hits) / count + z**2 / 4) / (count + z**2)
-    return middle - half if hits else 0.0, middle + half if hits < count else 1.0
+def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's, which unlike the usual interval does not call a share of none or all certain."""
+    # Not at the top: this import would add half a second to every command.
+    from scipy.stats import binomtest
+
+    low, high = binomtest(hits, count).proportion_ci(_CONFIDENCE, method="wilson")
+    return float(low), float(high)
 
 
 def _trial_verdicts(

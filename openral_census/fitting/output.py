@@ -12,7 +12,7 @@ from lxml import etree
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_text
+from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
 from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
@@ -74,7 +74,7 @@ def _manifest(source: Source, model: Model) -> bytes:
 
 def _as_written(robot: Robot) -> dict[str, Any]:
     """With the keys that we do not read."""
-    document: dict[str, Any] = yaml.safe_load(read_text(robot.source))
+    document: dict[str, Any] = yaml.safe_load(read_bytes(robot.source))
     return document
 
 

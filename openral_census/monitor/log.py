@@ -31,7 +31,7 @@ from openral_census.scenes.state import State
 # Each of the two clearance files may take this much of the folder's limit.
 _CLEARANCE_SHARE = 1 / 32
 _SUMMARY_EVERY_S = 10.0
-_NUMBERED = (files.GRIDS, files.STARTS, files.PENDING, files.STOP_VIEWS, files.START_VIEWS)
+_NUMBERED = (files.GRIDS, files.STARTS, files.PENDING, files.VIEWS)
 
 
 class MonitorLog:

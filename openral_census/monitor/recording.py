@@ -1,21 +1,20 @@
 """A rosbag2 or ROS 1 recording as topics and messages, with no ROS installed."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from heapq import merge
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
-import yaml
 from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import MessageDefinition, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from openral_census.base.errors import InputError, describe
-from openral_census.base.files.reading import read_text
+from openral_census.base.files.yaml_file import read_document
 from openral_census.monitor import recovery
 from openral_census.monitor.settings import OCTOMAP
 
@@ -67,11 +66,15 @@ class Recording:
                 import zstandard
 
                 raw = zstandard.decompress(raw)
-            # rclpy can serialise a few bytes too many, which ROS ignores and rosbags refuses.
-            for spare in range(0, _MOST_SPARE_BYTES, 4):
-                with suppress(Exception):
-                    return store.deserialize_cdr(memoryview(raw)[: len(raw) - spare], kind)
-            return store.deserialize_cdr(raw, kind)
+            # rclpy can serialise a few bytes too many, which `store.deserialize_cdr` would refuse.
+            definition, body, is_little_endian = store.get_msgdef(kind), memoryview(raw)[4:], raw[1]
+            read = (
+                definition.deserialize_cdr_le if is_little_endian else definition.deserialize_cdr_be
+            )
+            message, end = read(body, 0, definition.cls, store)
+            if len(body) - end > _MOST_SPARE_BYTES:
+                raise ValueError(f"a message on {connection.topic} is longer than a {kind}")
+            return message
 
 
 @contextmanager
@@ -102,10 +105,9 @@ def open_recording(bag: Path) -> Iterator[Recording]:
 
 def _is_described(metadata: Path, files: list[Path]) -> bool:
     """A recorder writes its metadata at each split, so a killed one's lacks the last file."""
-    text = read_text(metadata) if metadata.is_file() else ""
-    if not (content := yaml.safe_load(text)):
+    if not (metadata.is_file() and (content := read_document(metadata))):
         return False
-    listed = content["rosbag2_bagfile_information"]["relative_file_paths"]
+    listed = cast(Any, content)["rosbag2_bagfile_information"]["relative_file_paths"]
     return {file.name for file in files} <= {Path(name).name for name in listed}
 
 

@@ -16,7 +16,7 @@ from openral_census.monitor.wording import detail_of
 from openral_census.records.conversion import blank_record, record_of
 from openral_census.records.drawing import save_view
 from openral_census.records.grid_file import parse_grid_file
-from openral_census.records.monitor_folder import START_VIEWS, STOP_VIEWS
+from openral_census.records.monitor_folder import view_name
 from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord
 from openral_census.robot.kinematics import JointPositions
@@ -48,7 +48,7 @@ def record_incident(
     incident: Incident, folder: Path, setup: Setup, state: State | None
 ) -> StopRecord:
     status, kernel = incident.status, incident.kernel
-    view = f"{STOP_VIEWS}/{incident.stop_seq}.json.gz"
+    view = view_name(incident.stop_seq, "stop")
     measured, seen, assumptions = _measure(incident, folder, setup, state, "", view)
     if kernel and kernel.kind == "collision":
         # It may have met what the mirror does not check, such as a payload.
@@ -78,7 +78,7 @@ def record_incident(
 
 
 def record_start(start: Start, folder: Path, setup: Setup, state: State | None) -> Record:
-    view = f"{START_VIEWS}/{start.status.episode}.json.gz"
+    view = view_name(start.status.episode, "start")
     record, _, assumptions = _measure(start, folder, setup, state, _NO_SCENE, view)
     return replace(
         record,

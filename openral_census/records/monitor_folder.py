@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import adapter_for, parse_json
@@ -28,8 +28,7 @@ LOGS = "logs.json"
 GRIDS = "grids"
 STARTS = "starts"
 PENDING = "pending"
-STOP_VIEWS = "views/stops"
-START_VIEWS = "views/starts"
+VIEWS = "views"
 
 
 @dataclass
@@ -83,6 +82,10 @@ def is_monitors(folder: Path) -> bool:
 
 def start_file(folder: Path, episode: int) -> Path:
     return folder / STARTS / f"{episode}.json"
+
+
+def view_name(number: int, of: Literal["start", "stop"]) -> str:
+    return f"{VIEWS}/{number}_{of}.json.gz"
 
 
 def numbers_in(folder: Path, suffix: str) -> list[int]:

@@ -29,7 +29,7 @@ from openral_census.scenes.state import State
 INPUTS = "run.json"
 RECORDS = "census.jsonl"
 CAPTURES = "captures"
-VIEWS = "views"
+VIEWS = monitor_folder.VIEWS
 FIXED = "fixed"
 DERIVED_ROBOT = "derived_robot.yaml"
 MARKDOWN_REPORT = "report.md"

@@ -19,7 +19,7 @@ from openral_census.records.conversion import blank_record, record_of
 from openral_census.records.drawing import save_view
 from openral_census.records.grid_file import SavedCheck
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
-from openral_census.records.monitor_folder import STOP_VIEWS
+from openral_census.records.monitor_folder import view_name
 from openral_census.records.record import BasePose, Record
 from openral_census.records.stop_record import StopRecord, Violation
 from openral_census.rounds.adjudication import InScene, Margin, from_log, with_scene
@@ -84,7 +84,7 @@ class StopCase:
             verdict="stop" if stop.is_collision else "unknown",
             episode=episode,
             capture=capture,
-            view=save_view(assessment, folder, f"{STOP_VIEWS}/{stop_seq}.json.gz"),
+            view=save_view(assessment, folder, view_name(stop_seq, "stop")),
             odom_from_base=self._base or measured.odom_from_base,
             warnings=warnings,
         )

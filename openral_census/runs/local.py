@@ -24,7 +24,11 @@ from openral_census.base.workers import (
 
 
 class LocalWorkers:
-    """Each has a pipe of its own, so that a crash or a hang costs its own item and no other."""
+    """Each worker has a pipe of its own, so that a crash or a hang costs its own item and no other.
+
+    The standard library's pools cannot promise that. `ProcessPoolExecutor` fails every item when
+    one worker dies, `Pool` waits for ever for that worker's item, and neither can end a hung one.
+    """
 
     def __init__(self, jobs: int | None, timeout_s: float) -> None:
         if jobs is not None and jobs < 1:

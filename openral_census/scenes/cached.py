@@ -5,6 +5,7 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 """
 
 import hashlib
+import io
 import json
 import platform
 from typing import Any
@@ -29,7 +30,7 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 # Raise it when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 2
+_LAYOUT = 3
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
 _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
@@ -106,7 +107,7 @@ def _arrays_of(mesh: Mesh) -> _Arrays:
 
 def _hash_of(mesh: Mesh) -> str:
     arrays = _arrays_of(mesh).values()
-    digest = hashlib.sha256(repr([array.shape for array in arrays]).encode())
+    digest = hashlib.sha256(repr([_LAYOUT, *(array.shape for array in arrays)]).encode())
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
@@ -148,18 +149,10 @@ def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
 
 
 def _pack(facts: dict[str, Any], arrays: _Arrays) -> bytes:
-    """A line of JSON, then the arrays' bytes. Nothing in it can run code."""
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
-    return b"".join(
-        [json.dumps([facts, layout]).encode(), b"\n", *(a.tobytes() for a in arrays.values())]
-    )
+    np.savez(file := io.BytesIO(), facts=json.dumps(facts).encode(), **arrays)  # type: ignore[arg-type]
+    return file.getvalue()
 
 
 def _unpack(content: bytes) -> tuple[dict[str, Any], _Arrays]:
-    offset = content.index(b"\n") + 1
-    facts, layout = json.loads(content[:offset])
-    arrays = {}
-    for name, (dtype, shape) in layout.items():
-        array = np.frombuffer(content, dtype, int(np.prod(shape)), offset)
-        arrays[name], offset = array.reshape(shape).copy(), offset + array.nbytes
-    return facts, arrays
+    arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
+    return json.loads(arrays.pop("facts").item()), arrays

@@ -1,9 +1,8 @@
 import pytest
-from scipy.stats import binomtest
 
 from openral_census import InputError, run_census
 from openral_census.census.setup import load_setup
-from openral_census.census.trials import plan_trials, run_trials, wilson_interval
+from openral_census.census.trials import plan_trials, run_trials
 from openral_census.mapping.mapper import lattice_offsets
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
@@ -62,10 +61,9 @@ def test_a_seed_repeats_and_another_differs(tmp_path):
     assert first == again != other
 
 
-@pytest.mark.parametrize(("hits", "count"), [(0, 16), (16, 16), (5, 8), (1, 1)])
-def test_the_interval_is_wilsons(hits, count):
-    expected = binomtest(hits, count).proportion_ci(method="wilson")
-    assert wilson_interval(hits, count) == pytest.approx(tuple(expected))
+def test_a_share_of_all_is_not_called_certain(tmp_path):
+    trials = trials_of(tmp_path, wall(0.0005), "depth", count=4)
+    assert trials.stop_share_interval == pytest.approx((4 / (4 + 1.959964**2), 1))
 
 
 def test_trials_change_nothing_else_and_are_not_mixed_in_a_folder(tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 
 from openral_census import InputError
+from openral_census.census.setup import load_setup
 from openral_census.scenes.sources.catalogue import Selection
 
 INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,Pick,12,,1,states/b.xml\n"
@@ -17,7 +18,7 @@ def keys(*arguments):
         INDEX.replace("\n", "\r\n").encode("utf-8-sig"),
         INDEX.replace(",", "\t").encode("utf-16"),
         INDEX.replace(",", ";").replace(";3;", ";3,0;").encode(),
-        ("Küchen, December\n\n" + INDEX.replace("\nsink", "\n,,,\nsink")).encode("cp1252"),
+        ("Küchen, December\n\n" + INDEX.replace("\nsink", "\n,,,\nsink")).encode(),
         INDEX.replace("layout", " Layout ")
         .replace(",12,", ',"1.2E1",')
         .replace("/", "\\")
@@ -36,6 +37,7 @@ def test_an_index_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("layout", "lay", "no header with the columns scene, layout, file"),
         ("task", "seed", "line 1: column 'seed' appears twice"),
         (",12,", ",twelve,", "line 3: layout 'twelve' is not a whole number"),
+        (",12,", ",1_0,", "line 3: layout '1_0' is not a whole number"),
         (",12,", ",nan,", "line 3: layout 'nan' is not a whole number"),
         (",12,", ",1.000,", "line 3: layout '1.000' is ambiguous"),
         ("states/a.xml", "", "line 2: file is empty"),
@@ -89,3 +91,12 @@ def test_seeds_and_populations_choose_among_states(tmp_path):
     (tmp_path / "index.csv").write_text(index.replace("Unpinned", "loose"))
     with pytest.raises(InputError, match="line 4: unknown population 'loose'"):
         _ = Selection([tmp_path]).states
+
+
+def test_a_code_page_is_not_guessed(tmp_path):
+    (tmp_path / "index.csv").write_bytes(INDEX.replace("sink", "кухня").encode("cp1251"))
+    with pytest.raises(InputError, match="line 2 is not UTF-8 text; save it as UTF-8"):
+        keys([tmp_path])
+    (tmp_path / "robot.yaml").write_bytes("name: кухня".encode("cp1251"))
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load_setup(tmp_path / "robot.yaml")

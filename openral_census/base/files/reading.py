@@ -1,4 +1,4 @@
-"""Bytes and text from a user's file, however it was saved."""
+"""Bytes and text from a user's file."""
 
 import codecs
 import gzip
@@ -30,14 +30,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text: UTF-8, UTF-16 with its mark, or else Windows-1252."""
+    """The file's text, which is UTF-8 or else marked as UTF-16. A code page cannot be told."""
     content = read_bytes(path)
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text
-    raise InputError(f"{path}: not a text file; save it as UTF-8")
+    is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_utf_16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}: line {line} is not UTF-8 text; save it as UTF-8") from error
+    if "\0" in text:
+        raise InputError(f"{path}: not a text file; save it as UTF-8")
+    return text

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from yaml.composer import Composer
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.base.files.reading import read_text
+from openral_census.base.files.reading import read_bytes
 
 
 def _refuse_boolean(value: object) -> object:
@@ -40,10 +40,13 @@ class OwnSection(BaseModel):
 
 
 class _UniqueKeyLoader(Composer, yaml.CSafeLoader):
-    """libyaml parses a hull quickly. Its own composer would crash on deep nesting."""
+    """PyYAML, because OpenRAL reads these files with it and YAML 1.2 gives some values otherwise.
 
-    def __init__(self, text: str) -> None:
-        yaml.CSafeLoader.__init__(self, text)
+    The parser is libyaml's, for speed. The composer is not, since that crashes on deep nesting.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        yaml.CSafeLoader.__init__(self, content)
         Composer.__init__(self)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -63,10 +66,12 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def read_document(path: Path) -> object:
     try:
-        return yaml.load(read_text(path), _UniqueKeyLoader)
+        return yaml.load(read_bytes(path), _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}: broken YAML{line}: {error.problem}") from error
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path}: byte {error.position} is not text; save it as UTF-8") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: broken YAML: {error}") from error
 

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError, describe
-from openral_census.base.files.reading import read_text
+from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
@@ -67,10 +67,10 @@ def read_urdf(
     arguments: Mapping[str, str] | None = None,
 ) -> Urdf:
     """`packages` and `arguments` are for a xacro file's `$(find)` and `$(arg)`."""
-    xml = _parse_xml(read_text(file), file)
+    xml = _parse_xml(read_bytes(file), file)
     if any(each.prefix == "xacro" for each in xml.iter(etree.Element)) or xml.xpath(_SUBSTITUTIONS):
         text = etree.tostring(xml, encoding="unicode")
-        xml = _parse_xml(expand_macros(text, file, packages or {}, arguments or {}), file)
+        xml = _parse_xml(expand_macros(text, file, packages or {}, arguments or {}).encode(), file)
     for collision in xml.findall("link/collision"):
         if (count := len(collision.xpath("geometry/*"))) != 1:
             where = f"{file}: line {collision.sourceline}"
@@ -90,11 +90,11 @@ def read_urdf(
     return Urdf(file, xml, robot, tuple(joints), collisions)
 
 
-def _parse_xml(text: str, file: Path) -> etree._Element:
+def _parse_xml(content: bytes, file: Path) -> etree._Element:
     """Strictly: yourdfpy would recover what it can of a broken file, and so lose links."""
-    parser = etree.XMLParser(resolve_entities=False, encoding="utf-8", remove_blank_text=True)
+    parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True)
     try:
-        xml = etree.fromstring(text.lstrip().encode(), parser)
+        xml = etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"{file}: broken XML: {error.msg}") from error
     # urdfdom knows no namespaces, so a default one changes nothing.

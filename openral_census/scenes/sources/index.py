@@ -88,7 +88,7 @@ def _whole(row: dict[str, str], column: str) -> int:
         raise ValueError(f"{column} {text!r} is ambiguous; write it without a separator")
     try:
         number = Decimal(text.replace(",", "."))
-        if number.copy_abs() < 2**64 and number == int(number):
+        if "_" not in text and number.copy_abs() < 2**64 and number == int(number):
             return int(number)
     except InvalidOperation:
         pass
