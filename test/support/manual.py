@@ -3,6 +3,6 @@
 from support.data import ROOT
 
 
-def example(page, heading):
+def example(page, heading, language="python"):
     section = (ROOT / "docs" / page).read_text().split(f"# {heading}\n")[1]
-    return section.split("```python\n")[1].split("```")[0]
+    return section.split(f"```{language}\n")[1].split("```")[0]
