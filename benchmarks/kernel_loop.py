@@ -1,7 +1,7 @@
 """The kernel's own algorithm as a plain compiled loop, which `Mirror` is timed and checked against.
 
 Kinematics, every pair of shapes, a window round each shape, and the full test on each occupied cell
-in it. The tests of one pair are the ones that the kernel's recorded answers hold to 1e-8.
+in it. Its test of two boxes is its own, and as quick as a plain one can be.
 """
 
 import math
@@ -10,14 +10,13 @@ import numba
 import numpy as np
 
 from openral_census.base.profile import KernelSettings
-from openral_census.geometry.arrays import Floats, Mask, row, subtract
+from openral_census.geometry.arrays import Floats, Mask, column, cross, dot, length, row, subtract
 from openral_census.geometry.convex import SIMPLEX_SHAPE, cores_apart
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.segments import segment_ends, segment_to_box, segment_to_segment
 from openral_census.geometry.shapes import Kind
 from openral_census.geometry.slabs import fill_polytope_axes, slab_gap
 from openral_census.kernel.checks.self_collision import checked_pairs
-from openral_census.kernel.shapes.box import box_to_box
 from openral_census.kernel.shapes.window import visited_cells
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import DOP_AXES
@@ -97,9 +96,7 @@ def _least_pair(rotations, centres, shapes, itself, room):
             gap = segment_to_segment(p, q, r, s) - sizes[a, 0] - sizes[b, 0]
         else:
             offset = subtract(row(centres, b), row(centres, a))
-            gap = box_to_box(
-                rotations[a], row(sizes, a), rotations[b], row(sizes, b), offset, math.inf
-            )
+            gap = _between_boxes(rotations[a], row(sizes, a), rotations[b], row(sizes, b), offset)
             if gap <= margin_m and counts[a] and counts[b]:
                 first = (MESH, sizes[a], rotations[a], centres[a], hulls[a, : counts[a]], room[5])
                 second = (MESH, sizes[b], rotations[b], centres[b], hulls[b, : counts[b]], room[5])
@@ -151,6 +148,30 @@ def _least_cell(rotations, centres, shapes, itself, grid, settings, room):
                             apart = cores_apart(hull, cube, margin_m, simplex)
                             gap = max(gap, apart) if apart > 0 else gap
                     if gap <= margin_m:
-                        gap = max(gap, box_to_box(rotation, size, upright, half, offset, math.inf))
+                        gap = max(gap, _between_boxes(rotation, size, upright, half, offset))
                     least = min(least, gap)
     return least
+
+
+@numba.njit(error_model="numpy", _nrt=False, forceinline=True)
+def _between_boxes(first, first_half, second, second_half, offset):
+    """The greatest gap along the 15 separating axes."""
+    a = (column(first, 0), column(first, 1), column(first, 2))
+    b = (column(second, 0), column(second, 1), column(second, 2))
+    gap = -math.inf
+    for i in range(3):
+        gap = max(gap, _along(a[i], a, first_half, b, second_half, offset))
+        gap = max(gap, _along(b[i], a, first_half, b, second_half, offset))
+        for j in range(3):
+            axis = cross(a[i], b[j])
+            if length(axis) >= 1e-9:
+                gap = max(gap, _along(axis, a, first_half, b, second_half, offset) / length(axis))
+    return gap
+
+
+@numba.njit(error_model="numpy", _nrt=False, forceinline=True)
+def _along(axis, a, first_half, b, second_half, offset):
+    gap = abs(dot(offset, axis))
+    for k in range(3):
+        gap -= abs(dot(a[k], axis)) * first_half[k] + abs(dot(b[k], axis)) * second_half[k]
+    return gap

@@ -1,6 +1,7 @@
 """The kernel's verdict for many poses on one map."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class Mirror:
         *,
         threads: int | None = None,
     ) -> None:
-        if threads is not None and not (isinstance(threads, int) and threads >= 1):
+        if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
             raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
         found = read_map_file(Path(map_file), base, load_setup(robot, profile))
         model, kernel = found.setup.model, found.setup.profile.kernel
@@ -75,7 +76,8 @@ class Mirror:
             shape, dtype = tuple(resident["shape"]), np.dtype(resident["typestr"])
         else:
             try:
-                q = np.asarray(q)
+                is_masked = isinstance(q, np.ma.MaskedArray)
+                q = q.astype(float).filled(np.nan) if is_masked else np.asarray(q)
             except (ValueError, TypeError) as error:
                 raise InputError(f"q is not an array of numbers: {error}") from error
             shape, dtype = q.shape, q.dtype

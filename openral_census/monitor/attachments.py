@@ -42,7 +42,8 @@ class AttachmentFeed:
         """By a place declaration's stamp, where the base was; None once it has moved."""
         self._attached_s: dict[str, float] = {}
         """By object, when it was seen to be attached; minus infinity if it was held before."""
-        self._knows_residue: dict[str, bool] = {}
+        self._is_followed: dict[str, bool] = {}
+        """By object, whether every move since its attachment was seen. Exemptions rest on those."""
 
     def receive(self, message: Any, now_s: float) -> None:
         attached_s, stamp_s = now_s if self._sent else -math.inf, seconds(message.header.stamp)
@@ -55,7 +56,7 @@ class AttachmentFeed:
             self.problem = f"the kernel drops every action, as {error}"
         names = [each.name for each in self._declared]
         self._attached_s = {name: self._attached_s.get(name, attached_s) for name in names}
-        self._knows_residue = {n: knows for n, knows in self._knows_residue.items() if n in names}
+        self._is_followed = {n: known for n, known in self._is_followed.items() if n in names}
 
     def declared(self, now_s: float) -> tuple[Payload, ...]:
         """Without a place declaration that has timed out."""
@@ -70,7 +71,9 @@ class AttachmentFeed:
         if not payloads or (grid and not why_unusable(model.attach(payloads), joints)):
             payloads = self._exemptions.update(model, payloads, joints, grid)
             for name, attached_s in self._attached_s.items():
-                self._knows_residue.setdefault(name, now_s - attached_s <= _SAME_MOMENT_S)
+                self._is_followed.setdefault(name, now_s - attached_s <= _SAME_MOMENT_S)
+        else:
+            self._is_followed = dict.fromkeys(self._is_followed, False)
         if payloads != self._current:
             self._current = payloads
             self.history.add(Heard(now_s), payloads)
@@ -80,9 +83,9 @@ class AttachmentFeed:
     def doubt(self) -> str | None:
         """Why the last `current` may not be what the kernel checks."""
         guessed = (
-            f"the attachment of {each.name} was not seen, so the cells in it may not be exempt"
+            f"{each.name} was not followed since its attachment, so its exemptions may have ended"
             for each in self._current
-            if each.residue and not self._knows_residue.get(each.name)
+            if (each.residue or each.support or each.place) and not self._is_followed.get(each.name)
         )
         return self.problem or next(guessed, None)
 

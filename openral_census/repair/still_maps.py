@@ -23,7 +23,7 @@ from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
 from openral_census.scenes.world import World
 
-# By link; None if the grid is empty or the link is wholly outside it.
+# By link; None if the grid is empty, or the link is wholly outside it and trips on no cell.
 LinkMinima = dict[str, float | None]
 
 

@@ -1,5 +1,6 @@
 """`Mirror`, as a user has it."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,3 +96,16 @@ def test_the_manuals_example(shelf, monkeypatch):
     exec(example("batches.md", "Many poses on one map"), names := {})
     assert 0 < len(names["clear"]) < len(names["q"])
     assert (names["mirror"].minima(names["clear"]) > 0).all()
+
+
+def test_a_masked_joint_is_never_clear(shelf, poses):
+    mirror = Mirror(shelf)
+    clear = np.ma.array(poses[~mirror.stops(poses)])
+    clear[1, 3] = np.ma.masked
+    assert np.flatnonzero(mirror.stops(clear)).tolist() == [1]
+
+
+def test_a_pickled_one_gives_the_same(shelf, poses):
+    mirror = Mirror(shelf, threads=np.int64(2))
+    expected = mirror.minima(poses)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(mirror)).minima(poses), expected)

@@ -98,11 +98,15 @@ def test_a_set_that_the_kernel_refuses_is_never_clear(tmp_path, objects):
     ],
 )
 def test_only_a_live_declaration_gives_the_allowance(tmp_path, options, verdict):
-    assert Bench(tmp_path).send(STILL, NEAR, attachments(CUP, **options)).verdict == verdict
+    assert (
+        Bench(tmp_path).send(STILL, NEAR, attachments(), attachments(CUP, **options)).verdict
+        == verdict
+    )
 
 
 def test_moving_the_base_ends_a_declaration(tmp_path):
     bench = Bench(tmp_path)
+    bench.send(attachments())
 
     def verdict_at(x):
         base = transforms(("odom", "stand", (x, 0, 0)))
@@ -125,7 +129,7 @@ def test_a_bag_gives_the_same(tmp_path):
 
 def test_a_declaration_times_out_with_no_new_message(tmp_path):
     bench = Bench(tmp_path)
-    assert bench.send(STILL, NEAR, attachments(CUP, place={})).verdict == "clear"
+    assert bench.send(STILL, NEAR, attachments(), attachments(CUP, place={})).verdict == "clear"
     bench.wait(11)
     assert bench.send(STILL, NEAR).verdict == "stop"
 
@@ -145,3 +149,20 @@ def test_cells_are_residue_only_if_the_attachment_was_seen(tmp_path, before, wai
     bench.wait(wait_s)
     assert bench.send(STILL, voxels([4, 15])).verdict == verdict
     assert bench.send(STILL, voxels([15])).verdict == "clear"
+
+
+@pytest.mark.parametrize(
+    ("before", "unwatched_s", "verdict"),
+    [([attachments()], 0, "clear"), ([], 0, "unknown"), ([attachments()], 30, "unknown")],
+)
+def test_a_support_counts_only_if_the_object_cannot_have_left_it_unseen(
+    tmp_path, before, unwatched_s, verdict
+):
+    resting, bench = attachments(CUP), Bench(tmp_path)
+    (cup,) = resting.objects
+    cup.support_contact_valid, cup.support_contact.patch_radius_m = True, 0.05
+    cup.support_contact.contact_point_in_object.x = 0.02
+    cup.support_contact.contact_normal_in_object.x = -1.0
+    bench.send(STILL, NEAR, *before, resting)
+    bench.wait(unwatched_s)
+    assert bench.send(STILL, NEAR).verdict == verdict

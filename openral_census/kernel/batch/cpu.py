@@ -26,6 +26,10 @@ class OnCpu:
         self._own = threading.local()
         self._loops: dict[Callable[..., None], Callable[..., None]] = {}
 
+    def __reduce__(self) -> tuple[type["OnCpu"], tuple[Tables, Plan, int]]:
+        """For a pool of processes. Each makes its own room and finds its own machine code."""
+        return OnCpu, (self._tables, self._plan, self._threads)
+
     def stops(self, rows: Floats) -> Mask:
         return self._run(_stops, rows, np.empty(len(rows), np.bool_))
 
