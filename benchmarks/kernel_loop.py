@@ -22,7 +22,7 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import DOP_AXES
 
 MESH, BOX = int(Kind.MESH), int(Kind.BOX)
-MOST_VERTICES = 320
+MAX_VERTICES = 320
 
 
 class KernelLoop:
@@ -38,7 +38,7 @@ class KernelLoop:
         self._dops, self._is_tight = np.zeros((count, 2, len(DOP_AXES))), np.zeros(count, np.bool_)
         self._dops[model.dops[0]] = model.dops[1]
         self._is_tight[model.dops[0]] = settings.tight_geometry
-        self._hulls, self._counts = np.zeros((count, MOST_VERTICES, 3)), np.zeros(count, np.int64)
+        self._hulls, self._counts = np.zeros((count, MAX_VERTICES, 3)), np.zeros(count, np.int64)
         for number, each in enumerate(model.shapes):
             if each.tight and each.tight.hull:
                 self._counts[number] = len(each.tight.hull.vertices)

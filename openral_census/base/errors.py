@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_MOST_CHOICES_SHOWN = 20
+_MAX_CHOICES_SHOWN = 20
 
 
 class CensusError(Exception):
@@ -40,7 +40,7 @@ def _edits_between(first: str, second: str) -> int:
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is unknown, with the nearest valid name and the choices."""
     choices = list(valid)
-    nearest = get_close_matches(name, choices, n=_MOST_CHOICES_SHOWN, cutoff=0.0)
+    nearest = get_close_matches(name, choices, n=_MAX_CHOICES_SHOWN, cutoff=0.0)
     hint = f" (did you mean {nearest[0]!r}?)" if get_close_matches(name, choices, n=1) else ""
     listed = ", ".join(choice for choice in choices if choice in nearest) or "none"
     if len(choices) > len(nearest):

@@ -24,7 +24,7 @@ DEFAULT_PROFILE = "census"
 MAX_GRID_CELLS = 256_000_000
 MAX_RAYS = 16_000_000
 # OpenRAL's range spans the ball, as its cameras are inside it. A small robot's may be outside.
-_LEAST_RANGE_M = 2.0
+_MIN_RANGE_M = 2.0
 _WIDER_BALL = 1.1
 
 Probability = Annotated[Number, Field(gt=0, lt=1)]
@@ -139,7 +139,7 @@ class ProfileSettings(OwnSection):
         if not {"centre_m", "radius_m"} <= bridge.keys():
             bridge = vars(info.context()) | bridge
         if isinstance(radius_m := bridge["radius_m"], int | float):
-            settings = {"max_range_m": max(2 * radius_m, _LEAST_RANGE_M)} | settings
+            settings = {"max_range_m": max(2 * radius_m, _MIN_RANGE_M)} | settings
         return document | {"bridge": bridge, "map": settings}
 
     @model_validator(mode="after")

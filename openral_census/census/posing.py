@@ -12,7 +12,7 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 # A yaw beyond a whole turn is taken to be in degrees.
-_MOST_YAW_RAD = math.tau + 0.1
+_MAX_YAW_RAD = math.tau + 0.1
 
 GivenJoints = Sequence[float] | Mapping[str, float]
 
@@ -37,7 +37,7 @@ def base_pose_of(base: Sequence[float] | None) -> Pose | None:
         return None
     if len(base) != 4 or not all(abs(value) < 1e9 for value in base):
         raise InputError(f"base: expected four finite numbers, X,Y,Z,YAW, not {list(base)}")
-    if abs(base[3]) > _MOST_YAW_RAD:
+    if abs(base[3]) > _MAX_YAW_RAD:
         raise InputError(
             f"base: the yaw {base[3]:g} is outside its limits [-6.28, 6.28] rad; is it in degrees?"
         )

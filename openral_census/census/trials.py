@@ -20,7 +20,7 @@ from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import load_world
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
-MOST_TRIALS = 100_000
+MAX_TRIALS = 100_000
 _CONFIDENCE = 0.95
 
 
@@ -54,8 +54,8 @@ def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialP
         if vary is not None or seed is not None:
             raise InputError("--vary and --trial-seed need --trials N")
         return None
-    if not 1 <= count <= MOST_TRIALS:
-        raise InputError(f"trials must be 1 to {MOST_TRIALS:,}, not {count}")
+    if not 1 <= count <= MAX_TRIALS:
+        raise InputError(f"trials must be 1 to {MAX_TRIALS:,}, not {count}")
     if seed is not None and seed < 0:
         raise InputError(f"the trial seed must be 0 or more, not {seed}")
     names = VARIATIONS if vary is None else [name.strip() for name in vary.split(",")]

@@ -13,7 +13,7 @@ from openral_census.cli.terminal import complain, progress_bar, say, show_table
 if TYPE_CHECKING:
     from openral_census.audit.pour.bins import Bin
 
-_MOST_BINS = 10_000
+_MAX_BINS = 10_000
 
 
 def pour(
@@ -42,7 +42,7 @@ def pour(
     from openral_census.audit.settings import load_limits
     from openral_census.scenes.sources.number_list import parse_numbers
 
-    numbers, limits = parse_numbers("seeds", seeds, _MOST_BINS), load_limits(settings_file)
+    numbers, limits = parse_numbers("seeds", seeds, _MAX_BINS), load_limits(settings_file)
     vessel, warnings, bins = load_container(container), list[str](), []
     items = objects_for(objects, vessel, limits, warnings)
     for warning in warnings:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from openral_census.records.record import Record
     from openral_census.records.run_folder import Run
 
-_MOST_LINES_SHOWN = 10
+_MAX_LINES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def show_logs(logs: "Logs") -> None:
 
 
 def _complain_of(kind: str, lines: list[str]) -> None:
-    for line in lines[:_MOST_LINES_SHOWN]:
+    for line in lines[:_MAX_LINES_SHOWN]:
         complain(f"{kind}: {line}")
-    if lines[_MOST_LINES_SHOWN:]:
-        complain(f"{kind}: {len(lines) - _MOST_LINES_SHOWN} more are in the report")
+    if lines[_MAX_LINES_SHOWN:]:
+        complain(f"{kind}: {len(lines) - _MAX_LINES_SHOWN} more are in the report")

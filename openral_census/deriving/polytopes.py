@@ -19,7 +19,7 @@ from openral_census.robot.sources.schema import GeometryEntry
 
 _BOX_PLACES, _TIGHT_PLACES = 6, 9
 # A flat mesh gets this much thickness, since a hull must have a volume.
-_LEAST_HALF_THICKNESS_M = 1e-5
+_MIN_HALF_THICKNESS_M = 1e-5
 
 
 def fit_polytopes(
@@ -64,8 +64,8 @@ def corners_of(planes: Floats, inner_point: Floats) -> Floats:
 def _extreme_points(vertices: Floats) -> Floats:
     centred = vertices - vertices.mean(axis=0)
     thinnest = np.linalg.eigh(centred.T @ centred)[1][:, 0]
-    if np.ptp(centred @ thinnest) < _LEAST_HALF_THICKNESS_M:
-        vertices = (vertices[:, None] + CORNER_SIGNS * _LEAST_HALF_THICKNESS_M).reshape(-1, 3)
+    if np.ptp(centred @ thinnest) < _MIN_HALF_THICKNESS_M:
+        vertices = (vertices[:, None] + CORNER_SIGNS * _MIN_HALF_THICKNESS_M).reshape(-1, 3)
     return np.asarray(vertices[ConvexHull(vertices).vertices])
 
 

@@ -31,7 +31,7 @@ _RESTS_WITHIN_M = 0.001
 # Shapes that overlap have no normal, so the object is measured from this far above where it is.
 _LIFT_M = 2 * MAX_SUPPORT_PENETRATION_M
 # A surface that is steeper than 45 degrees supports nothing.
-_LEAST_UPWARD = 0.7
+_MIN_UPWARD = 0.7
 
 
 class Attachments:
@@ -120,7 +120,7 @@ class Attachments:
             apart, object_from_odom = found.nearest.separation, scene.odom_from_body(body).inverse()
             sunk_m = -apart.normal[2] * _LIFT_M - found.gap_m
             if (
-                -apart.normal[2] < _LEAST_UPWARD
+                -apart.normal[2] < _MIN_UPWARD
                 or not -_RESTS_WITHIN_M <= sunk_m <= MAX_SUPPORT_PENETRATION_M
             ):
                 continue

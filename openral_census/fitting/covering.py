@@ -19,7 +19,7 @@ VOXELS_PER_BULGE = 4
 
 _PLACES = 6
 _ROUNDING_M = 2e-6
-_SEARCH_ROUNDS, _TRIALS_PER_ROUND, _MOST_SCORED_VOXELS = 14, 24, 1500
+_SEARCH_ROUNDS, _TRIALS_PER_ROUND, _MAX_SCORED_VOXELS = 14, 24, 1500
 
 _Window = tuple[slice, ...]
 
@@ -94,7 +94,7 @@ def _best_sphere_over(
         if radii.max() * 1.5 > scored_m:
             window = voxels.window(voxel, scored_m := radii.max() * 2)
             near = np.argwhere(wanted[window]) + [span.start for span in window]
-            near = voxels.centres(near[random.permutation(len(near))[:_MOST_SCORED_VOXELS]])
+            near = voxels.centres(near[random.permutation(len(near))[:_MAX_SCORED_VOXELS]])
         # For a score, a voxel may pass for a ball between its inner and its outer one.
         gains = (cdist(centres, near) + 1.5 * half_m <= radii[:, None]).sum(axis=1)
         best = np.lexsort((radii, gains))[-1]

@@ -21,7 +21,7 @@ from openral_census.robot.shapes import LinkShape
 # Mesh vertices are float32.
 TOLERANCE_M = 1e-6
 _POINTS_AT_ONCE = 4096
-_MOST_SAMPLING_ROUNDS = 200
+_MAX_SAMPLING_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Cover:
         ]
         areas = np.array([*(mesh.area for mesh in meshes), *map(_capsule_area, self.capsules)])
         random, found = np.random.default_rng(0), np.empty((0, 3))
-        for turn in range(_MOST_SAMPLING_ROUNDS):
+        for turn in range(_MAX_SAMPLING_ROUNDS):
             shares = random.multinomial(count, areas / areas.sum()).tolist()
             drawn = [
                 spread_over(mesh, share, turn) for mesh, share in zip(meshes, shares, strict=False)

@@ -16,7 +16,7 @@ from openral_census.scenes.world import load_world
 from openral_census.truth.fit import check_axes
 
 _BULGES_M = (0.001, 0.2)
-_MOST_AXIS_ERROR_M = 0.002
+_MAX_AXIS_ERROR_M = 0.002
 _HOLED = "the mesh has holes; behind one wider than a voxel, spheres cover only the surface"
 _BARE = "no shape is fitted to a link with a <visual> and no <collision>"
 
@@ -39,7 +39,7 @@ def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
     """The true geometry of each link that has a shape in the manifest."""
     voxel_m, scene = _voxel_m(bulge_m), load_world(state, robot).at()
     unusable = why_unusable(robot.model, scene.joint_positions)
-    if problem := unusable or check_axes(scene, robot.model, _MOST_AXIS_ERROR_M).misfit:
+    if problem := unusable or check_axes(scene, robot.model, _MAX_AXIS_ERROR_M).misfit:
         raise InputError(
             f"{state.origin}: its joint frames are not those of {robot.source}: {problem}"
         )

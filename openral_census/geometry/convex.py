@@ -33,7 +33,7 @@ from openral_census.geometry.shapes import BOUNDLESS_M, CORNER_SIGNS, Kind, Shap
 from openral_census.geometry.simplex import nearest_in_simplex
 
 _CONVERGED_M = 1e-11
-_MOST_ITERATIONS = 300
+_MAX_ITERATIONS = 300
 _NO_VERTICES, _UNSORTED = np.empty((0, 3)), np.empty(0, np.int64)
 _PADDED = (Kind.SPHERE, Kind.CAPSULE)
 SIMPLEX_SHAPE = (3, 4, 3)
@@ -192,7 +192,7 @@ def _close_in(
     normal = direction
     witness = across = (0.0, 0.0, 0.0)
     lower, upper, corners = -math.inf, math.inf, 0
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(_MAX_ITERATIONS):
         point = _support(first, direction)
         difference = subtract(_support(second, scale(direction, -1.0)), point)
         if dot(difference, direction) > lower:

@@ -14,7 +14,7 @@ from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 CONVEX_KINDS = (Kind.SPHERE, Kind.CAPSULE, Kind.ELLIPSOID, Kind.CYLINDER, Kind.BOX, Kind.MESH)
 # A round shape's polytope is within 0.5% of its radius.
 _SIDES = 48
-_MOST_VERTICES_FOR_EXACT_WIDTH = 48
+_MAX_VERTICES_FOR_EXACT_WIDTH = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Hull:
         vertices = self.mesh.vertices
         if not self.volume_m3:
             return 0.0
-        if len(vertices) <= _MOST_VERTICES_FOR_EXACT_WIDTH:
+        if len(vertices) <= _MAX_VERTICES_FOR_EXACT_WIDTH:
             differences = (vertices[:, None] - vertices).reshape(-1, 3)
             return float(-ConvexHull(differences, qhull_options="QJ").equations[:, 3].max())
         return min(float(np.ptp(vertices @ normal)) for normal in self.planes[:, :3])

@@ -9,7 +9,7 @@ from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape
 
 _SETTLED_M = 1e-7
-_MOST_ROUNDS = 60
+_MAX_ROUNDS = 60
 
 
 def penetration_m(first: Shape, second: Shape) -> float:
@@ -32,7 +32,7 @@ def penetration_m(first: Shape, second: Shape) -> float:
     depth_m = min(
         float(point @ direction) for point, direction in zip(points, directions, strict=True)
     )
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         planes = ConvexHull(points, qhull_options="QJ").equations
         nearest = planes[planes[:, 3].argmax()]
         points.append(difference(nearest[:3]))

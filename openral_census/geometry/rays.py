@@ -66,7 +66,7 @@ class Pinhole:
         return np.asarray(intrinsics / self.stride @ self.frame_from_optical.rotation.T)
 
 
-def shorten_ranges(camera: Pinhole, shapes: Shapes, ranges: Floats) -> None:
+def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats) -> None:
     """Lower each pixel's range [m] to the nearest surface along its ray, if there is a nearer."""
     offsets = shapes.positions - camera.origin
     view = (camera.directions, camera.projection, ranges)

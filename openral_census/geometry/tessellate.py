@@ -9,7 +9,7 @@ from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, Shape
 
-_MOST_FACES = 1500
+_MAX_FACES = 1500
 _FIRST_CLUSTER_M = 0.002
 _AZIMUTHS, _ELEVATIONS = np.meshgrid(
     np.linspace(0, 2 * np.pi, 16, endpoint=False), np.linspace(-1.5, 1.5, 9)
@@ -57,7 +57,7 @@ def _within(mesh: Mesh, pose: Pose, lower: Floats, upper: Floats) -> Mesh:
 def _coarsened(mesh: Mesh) -> Mesh:
     """Merge neighbouring vertices, ever more widely, until few enough triangles are left."""
     cluster_m = _FIRST_CLUSTER_M
-    while len(mesh.faces) > _MOST_FACES:
+    while len(mesh.faces) > _MAX_FACES:
         cells = np.round(mesh.vertices / cluster_m).astype(np.int64)
         _, kept, cluster = np.unique(_row_keys(cells), return_index=True, return_inverse=True)
         faces = np.sort(cluster[mesh.faces], axis=1)

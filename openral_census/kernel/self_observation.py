@@ -14,11 +14,11 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.shapes import LinkShape
 
-_LEAST_CELLS = 10
+_MIN_CELLS = 10
 # In cells: how far a map's own dilation reaches from a shape, and how far past that to look.
 _DILATION, _SURROUNDINGS = 1.0, 3.0
-_MOST_SURROUNDING_SHARE = 0.25
-_LEAST_LENGTH_SHARE = 0.5
+_MAX_SURROUNDING_SHARE = 0.25
+_MIN_LENGTH_SHARE = 0.5
 
 
 def self_observed_links(
@@ -34,12 +34,12 @@ def self_observed_links(
     links = []
     for each, pose in placed:
         inside = cells(each, pose, 0.0)
-        if len(inside) < _LEAST_CELLS:
+        if len(inside) < _MIN_CELLS:
             continue
         around = np.setdiff1d(cells(each, pose, _SURROUNDINGS), at_the_arm)
         longest = each.half_extents_m.argmax()
         along = pose.inverse().apply((lattice.coordinates(inside) + 0.5) * cell_m)[:, longest]
-        runs_along = np.ptp(along) >= _LEAST_LENGTH_SHARE * 2 * each.half_extents_m[longest]
-        if runs_along and len(around) <= _MOST_SURROUNDING_SHARE * len(inside):
+        runs_along = np.ptp(along) >= _MIN_LENGTH_SHARE * 2 * each.half_extents_m[longest]
+        if runs_along and len(around) <= _MAX_SURROUNDING_SHARE * len(inside):
             links.append(each.link)
     return tuple(dict.fromkeys(links))

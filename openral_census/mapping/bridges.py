@@ -13,7 +13,7 @@ from openral_census.geometry.slabs import mark_overlapped_cells
 from openral_census.mapping.leaves import Leaves
 
 # Leaves often end exactly on a cell boundary; sharing only that face is not an overlap.
-_LEAST_OVERLAP_M = 1e-9
+_MIN_OVERLAP_M = 1e-9
 MAX_OWN_CELLS = 20_000_000
 
 
@@ -56,7 +56,7 @@ def _mark_overlaps(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Gr
             grid_from_odom.rotation,
             span * leaves.resolution_m / 2,
             lattice.resolution_m,
-            _LEAST_OVERLAP_M,
+            _MIN_OVERLAP_M,
             occupancy,
         )
     return Grid.from_occupancy(lattice, occupancy)

@@ -9,7 +9,7 @@ from openral_census.base.errors import InputError, unknown_name
 from openral_census.base.profile import SensorSettings
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.model import Robot
 from openral_census.robot.sensors import DEFAULT_RANGE_M, Lens, Sensor
@@ -117,7 +117,7 @@ def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
     seen = geoms & scene.geoms.opaque
     fields = seen & (shapes.kinds == Kind.SDF)
     ranges = np.full(camera.directions.shape[:2], np.inf)
-    shorten_ranges(camera, shapes.select(np.flatnonzero(seen & ~fields)), ranges)
+    cast_rays(camera, shapes.select(np.flatnonzero(seen & ~fields)), ranges)
     if fields.any() and scene.cast_on_fields:
         np.minimum(ranges, scene.cast_on_fields(camera, fields), out=ranges)
     return ranges

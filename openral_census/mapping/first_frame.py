@@ -18,7 +18,7 @@ _UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
 _DEPTH = 16
 _ORIGIN_KEY = 1 << (_DEPTH - 1)
 _BLOCK_CELLS = 16
-_MOST_CELLS = 64_000_000
+_MAX_CELLS = 64_000_000
 
 Codes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
@@ -75,7 +75,7 @@ def _rays_of(
     # Padded, since rounding can take a ray one cell past its end.
     lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
     highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
-    if np.prod(highest - lowest) > _MOST_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
+    if np.prod(highest - lowest) > _MAX_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
         return None
     return ends, hits, start, lowest, highest
 

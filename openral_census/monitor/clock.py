@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 # Further than this from the clock, a stamp is on another clock or long out of date.
-_MOST_SKEW_S = 5.0
+_MAX_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
 _STILL_SENDING_S = 1.0
 # With no clock, a stamp that is no further behind its sender's newest is merely late.
-_MOST_LATENESS_S = 1.0
+_MAX_LATENESS_S = 1.0
 _SIMULATED, _SYSTEM = "/clock", "the system time"
 
 
@@ -77,14 +77,14 @@ class KernelClock:
     def least_reset_s(self, stamp_s: float, now_s: float) -> float:
         """How far stamps must jump back to show a reset. `/clock` shows its own."""
         nearest = _nearest(self._readings(stamp_s, now_s), stamp_s) or ""
-        return {_SIMULATED: float("inf"), _SYSTEM: _MOST_SKEW_S}.get(nearest, _MOST_LATENESS_S)
+        return {_SIMULATED: float("inf"), _SYSTEM: _MAX_SKEW_S}.get(nearest, _MAX_LATENESS_S)
 
     def mismatch(self, stamp_s: float, now_s: float) -> str | None:
         """Why a message with this stamp cannot be taken as current, if it cannot."""
         stamped = f"it is stamped {stamp_s:.1f} s"
         if self._use_sim_time and self._simulated_s is None:
             return f"{stamped}, but use_sim_time is on with no /clock, so the time is 0.0 s"
-        if abs(self.lag_s(stamp_s, now_s)) <= _MOST_SKEW_S:
+        if abs(self.lag_s(stamp_s, now_s)) <= _MAX_SKEW_S:
             return None
         readings = self._readings(stamp_s, now_s)
         said = " and ".join(f"{name} reads {time_s:.1f} s" for name, time_s in readings.items())

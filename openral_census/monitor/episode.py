@@ -12,7 +12,7 @@ from openral_census.records.stop_record import KernelFailure
 COOLDOWN_S = 0.5
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05
-_MOST_REASONS = 20
+_MAX_REASONS = 20
 # Time for discovery. A kernel that is found acting or latched within it was so already.
 JOINING_S = 2.0
 
@@ -75,7 +75,7 @@ class Episode:
             self.alarmed_at_s = now_s
         if is_news:
             self.latched_at_s, self._latching_stamp_s = now_s, stamp_s
-        if failure.is_stale_input and len(self._reasons) >= _MOST_REASONS:
+        if failure.is_stale_input and len(self._reasons) >= _MAX_REASONS:
             return False
         return self.note_reason(failure.reason) or is_news
 

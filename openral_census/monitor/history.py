@@ -7,8 +7,8 @@ from openral_census.monitor.clock import Heard, KernelClock
 
 # A stop's trigger, its E-stop and the inputs behind it come on separate topics, in any order.
 SETTLE_S = 0.25
-_MOST_KEPT = 1024
-_MOST_BEFORE, _MOST_AFTER = 16, 8
+_MAX_KEPT = 1024
+_MAX_BEFORE, _MAX_AFTER = 16, 8
 
 Input = TypeVar("Input")
 
@@ -16,7 +16,7 @@ Input = TypeVar("Input")
 class History(Generic[Input]):
     def __init__(self, clock: KernelClock, deadline_s: float) -> None:
         self._clock, self._deadline_s = clock, deadline_s
-        self._inputs: deque[tuple[Heard, Input]] = deque(maxlen=_MOST_KEPT)
+        self._inputs: deque[tuple[Heard, Input]] = deque(maxlen=_MAX_KEPT)
 
     def add(self, heard: Heard, item: Input) -> None:
         self._inputs.append((heard, item))
@@ -33,4 +33,4 @@ class History(Generic[Input]):
         ]
         near = [item for heard, item in earlier[1:] if time_s - heard.at_s <= SETTLE_S]
         later = [item for heard, item in self._inputs if 0 < heard.at_s - time_s <= SETTLE_S]
-        return newest + near[:_MOST_BEFORE] + later[:_MOST_AFTER]
+        return newest + near[:_MAX_BEFORE] + later[:_MAX_AFTER]

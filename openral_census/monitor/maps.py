@@ -18,9 +18,9 @@ from openral_census.monitor.history import History
 from openral_census.monitor.settings import OCTOMAP, VOXELS
 from openral_census.monitor.transforms import TransformTree
 
-_MOST_WAITING = 16
+_MAX_WAITING = 16
 # Some 100 MB. A base that roams for a day would gather without end.
-_MOST_OCTREE_NODES = 2_000_000
+_MAX_OCTREE_NODES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class MapFeed:
         if kind == VOXELS or not mistimed:
             fresh = [old for old in self._waiting if self._is_fresh(old.heard, now_s)]
             # When the queue is full the newcomer goes, so that the oldest lives to get its pose.
-            self._waiting = [*fresh, frame][:_MOST_WAITING]
+            self._waiting = [*fresh, frame][:_MAX_WAITING]
             self.retry()
         self._problem = mistimed or self._problem
 
@@ -128,7 +128,7 @@ class MapFeed:
             return bridge(leaves, map_from_base, profile.bridge, profile.map.resolution_m)
 
         cloud, odom_from_base = self.clouds.read(kind, message)
-        if self._mapper is None or self._mapper.nodes > _MOST_OCTREE_NODES:
+        if self._mapper is None or self._mapper.nodes > _MAX_OCTREE_NODES:
             self._mapper = Mapper(profile)
         self._mapper.insert(cloud)
         grid = self._mapper.map(odom_from_base).grid

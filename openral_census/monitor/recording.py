@@ -19,7 +19,7 @@ from openral_census.monitor import recovery
 from openral_census.monitor.settings import OCTOMAP
 
 _METADATA = "metadata.yaml"
-_MOST_SPARE_BYTES = 64
+_MAX_SPARE_BYTES = 64
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _IDL_SEPARATOR = "=" * 80 + "\nIDL: "
 _OCTOMAP_FIELDS = "std_msgs/Header header\nbool binary\nstring id\nfloat64 resolution\nint8[] data"
@@ -72,7 +72,7 @@ class Recording:
                 definition.deserialize_cdr_le if is_little_endian else definition.deserialize_cdr_be
             )
             message, end = read(body, 0, definition.cls, store)
-            if len(body) - end > _MOST_SPARE_BYTES:
+            if len(body) - end > _MAX_SPARE_BYTES:
                 raise ValueError(f"a message on {connection.topic} is longer than a {kind}")
             return message
 

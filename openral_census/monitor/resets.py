@@ -5,7 +5,7 @@ from typing import Literal
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.settings import CLOCK
 
-_LEAST_CLOCK_JUMP_S = 0.05
+_MIN_CLOCK_JUMP_S = 0.05
 _STRAYS_THAT_CONVINCE = 3
 _SILENCE_S = 10.0
 _IN_FLIGHT_S = 1.0
@@ -42,7 +42,7 @@ class ResetWatch:
             stamp_s and last and abs(stamp_s - last[-1]) < _SILENCE_S / 2
         )
         if sender == CLOCK:
-            is_reset |= behind_s > _LEAST_CLOCK_JUMP_S
+            is_reset |= behind_s > _MIN_CLOCK_JUMP_S
         elif stamp_s and behind_s > 0 and not is_reset:
             is_reset = behind_s > self._clock.least_reset_s(stamp_s, now_s)
             if is_reset and len(self._strays) + 1 < _STRAYS_THAT_CONVINCE:

@@ -14,7 +14,7 @@ from openral_census.monitor.decoders.fields import frame_of, is_rigid, pose_of, 
 _KEPT_S = 10.0
 _UNIT_TOLERANCE = 0.01
 # A tracker may name a new frame for every object that it sees.
-_MOST_MOVING_FRAMES = 2000
+_MAX_MOVING_FRAMES = 2000
 _STAMP = attrgetter("stamp_s")
 
 
@@ -89,7 +89,7 @@ class TransformTree:
         self._timeless.pop(child, None)
         history.add(sample)
         self._moving[child] = history
-        if len(self._moving) > _MOST_MOVING_FRAMES:
+        if len(self._moving) > _MAX_MOVING_FRAMES:
             del self._moving[next(iter(self._moving))]
 
     def forget_motion(self) -> None:

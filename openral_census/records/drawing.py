@@ -26,7 +26,7 @@ from openral_census.truth.gaps import Gaps
 
 _SURROUNDINGS_M = 0.15
 _CELLS_AROUND = 4
-_MOST_FIXTURES = 150
+_MAX_FIXTURES = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +141,7 @@ def _geoms(
                 stopping.get(geom, "robot"),
                 shapes[geom],
             )
-    for geom in near[(~robot & (geoms.solid | geoms.opaque))[near]][:_MOST_FIXTURES].tolist():
+    for geom in near[(~robot & (geoms.solid | geoms.opaque))[near]][:_MAX_FIXTURES].tolist():
         yield scene.geom_name(geom), "solid" if geoms.solid[geom] else "decoration", shapes[geom]
 
 

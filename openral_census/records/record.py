@@ -156,7 +156,7 @@ class Record(StateId):
         return bool(grid and grid.kernel_pair and grid.kernel_pair.gap_m <= self.margin_m)
 
     @property
-    def telling_link(self) -> str | None:
+    def link_to_show(self) -> str | None:
         """The one to show: a link that touches, or else the one that stops, or comes nearest."""
         touching = (
             name for name, link in self.links.items() if link.contact_bodies and self._counts(name)

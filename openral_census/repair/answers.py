@@ -11,22 +11,22 @@ from openral_census.records.repair import Answer, Move
 from openral_census.repair.ceiling import Peak, can_scan, highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.estimate import Estimate
-from openral_census.repair.joints import MOST_TRAVEL_M, servos_left_behind
+from openral_census.repair.joints import MAX_TRAVEL_M, servos_left_behind
+from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import fingerprint
 from openral_census.repair.search import TIE_M, Search
-from openral_census.repair.workshop import Workshop
 from openral_census.scenes.binding import bodies_below
 
 # A fix that loses the view or the reach counts as this many times its change.
 _LOSS_FACTOR = 3.0
 # A part alone is simpler to apply, so both move only for under this share of its cost.
 _WORTH_COMBINING = 0.95
-_MOST_CAPTURES = 8
+_MAX_CAPTURES = 8
 # In cells: just short of whole ones, to stay on the good side of each step.
-_STAIRS = (0.97, 1.96)
+_CELLS_SHORTER = (0.97, 1.96)
 _NOTHING_FOUND: dict[Move, str] = {
     "arm": "no arm pose was found",
-    "base": f"no base pose within {MOST_TRAVEL_M:g} m was found",
+    "base": f"no base pose within {MAX_TRAVEL_M:g} m was found",
     "both": "no pose of base and arm was found",
 }
 
@@ -38,10 +38,10 @@ def cost_m(answer: Answer) -> float:
 
 
 class Solver:
-    def __init__(self, workshop: Workshop, clearance_m: float) -> None:
-        self._shop, self._joints, self._clearance_m = workshop, workshop.joints, clearance_m
-        clouds = workshop.capture(self._joints.start)
-        self._estimate = Estimate(workshop.setup, self._joints, clearance_m)
+    def __init__(self, tester: PoseTester, clearance_m: float) -> None:
+        self._tester, self._joints, self._clearance_m = tester, tester.joints, clearance_m
+        clouds = tester.capture(self._joints.start)
+        self._estimate = Estimate(tester.setup, self._joints, clearance_m)
         self._estimate.learn(clouds)
         self._learned = {fingerprint(clouds)}
         self._answers: dict[Move, Answer] = {}
@@ -73,7 +73,7 @@ class Solver:
         ceilings = self._ceilings() if move == "arm" else []
         hints = [ceiling.pose for ceiling in ceilings]
         if move == "both":
-            hints = [*self._poses.values(), *self._stairs()]
+            hints = [*self._poses.values(), *self._shorter_base_moves()]
         failure, waived_m = f"{_NOTHING_FOUND[move]} with the clearance", 0.0
         if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
             failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
@@ -92,7 +92,7 @@ class Solver:
         if not self._estimate.shortfall_m(pose, 0.0):
             pose = self._prefer_useful(self._settle(pose, search), free, hints)
         if (
-            self._shop.prove(pose).verdict.outcome == "contact"
+            self._tester.prove(pose).verdict.outcome == "contact"
             and not self._estimate.seeks_every_overlap
         ):
             self._estimate.seeks_every_overlap = True
@@ -100,16 +100,16 @@ class Solver:
         self._poses[move] = pose
         return self._describe(move, pose, failure)
 
-    def _stairs(self) -> Iterator[Floats]:
+    def _shorter_base_moves(self) -> Iterator[Floats]:
         """The base's own answer a cell or two shorter, with the arm making up for it.
 
         The base gains nothing between one step of the minima and the next, so a search of all
         the joints at once seldom gets from one to another.
         """
-        joints, cell_m = self._joints, self._shop.setup.profile.map.resolution_m
+        joints, cell_m = self._joints, self._tester.setup.profile.map.resolution_m
         move = self._poses.get("base", joints.start) - joints.start
         least_m = whole_m = joints.change_m(joints.start + move)
-        for cells in _STAIRS:
+        for cells in _CELLS_SHORTER:
             if 0 < (base_m := whole_m - cells * cell_m) < least_m:
                 parked = replace(joints, start=joints.start + move * base_m / whole_m)
                 search = Search(parked, ~joints.of_base, self._estimate.shortfall_m)
@@ -121,7 +121,7 @@ class Solver:
 
     def _ceilings(self) -> list[Peak]:
         """Of the links that fall short and that few joints move, up to a hopeless one."""
-        model, needed_m, peaks = self._shop.setup.model, self._estimate.needed_m, []
+        model, needed_m, peaks = self._tester.setup.model, self._estimate.needed_m, []
         for link in model.links:
             moving = self._joints.above(model, link)
             gap_m = partial(self._estimate.link_gap_m, link)
@@ -132,7 +132,7 @@ class Solver:
         return peaks
 
     def _why_no_arm_pose(self, ceiling: Peak) -> str:
-        setup = self._shop.setup
+        setup = self._tester.setup
         moving = " and ".join(self._joints.above(setup.model, ceiling.link))
         most_mm = (ceiling.gap_m - setup.profile.kernel.margin_m) * 1000
         return (
@@ -143,8 +143,8 @@ class Solver:
 
     def _settle(self, pose: Floats, search: Search) -> Floats:
         """A new viewpoint shows new surfaces; step aside until a capture brings no objection."""
-        for _ in range(_MOST_CAPTURES):
-            clouds = self._shop.capture(pose)
+        for _ in range(_MAX_CAPTURES):
+            clouds = self._tester.capture(pose)
             if (key := fingerprint(clouds)) not in self._learned:
                 self._learned.add(key)
                 self._estimate.learn(clouds)
@@ -154,12 +154,12 @@ class Solver:
         return pose
 
     def _prefer_useful(self, pose: Floats, free: Mask, hints: list[Floats]) -> Floats:
-        if self._shop.serves_task(pose):
+        if self._tester.serves_task(pose):
             return pose
 
         def shortfall_m(trial: Floats, most_m: float) -> float:
             lacks_m = self._estimate.shortfall_m(trial, most_m)
-            return lacks_m if lacks_m <= most_m and self._shop.serves_task(trial) else math.inf
+            return lacks_m if lacks_m <= most_m and self._tester.serves_task(trial) else math.inf
 
         search = Search(self._joints, free, shortfall_m)
         within_m = _LOSS_FACTOR * self._joints.change_m(pose)
@@ -167,25 +167,25 @@ class Solver:
             return pose
         useful = self._settle(useful, search)
         worth_it = self._joints.change_m(useful) <= within_m
-        return useful if worth_it and self._shop.prove(useful).holds(self._clearance_m) else pose
+        return useful if worth_it and self._tester.prove(useful).holds(self._clearance_m) else pose
 
     def _describe(self, move: Move, pose: Floats, failure: str) -> Answer:
-        shop, proof = self._shop, self._shop.prove(pose)
+        tester, proof = self._tester, self._tester.prove(pose)
         fixed = proof.holds(self._clearance_m)
         return Answer(
             move=move,
             fixed=fixed,
             reason=None if fixed else proof.unknown or failure,
-            after=shop.describe(pose),
-            displacement=shop.displacement(pose),
-            keeps_view=shop.keeps_view(pose),
-            keeps_reach=shop.keeps_reach(pose),
+            after=tester.describe(pose),
+            displacement=tester.displacement(pose),
+            keeps_view=tester.keeps_view(pose),
+            keeps_reach=tester.keeps_reach(pose),
             notes=self._notes(pose),
         )
 
     def _notes(self, pose: Floats) -> tuple[str, ...]:
         """The faults that were there at the start and remain, and what would undo the move."""
-        scene, model, joints, notes = self._shop.start, self._shop.world.model, self._joints, []
+        scene, model, joints, notes = self._tester.start, self._tester.world.model, self._joints, []
         arm_bodies = model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
         on_arm = [bodies_below(model, [body]) for body in arm_bodies]
         joints.place(pose)

@@ -24,7 +24,7 @@ from openral_census.mapping.camera import Cloud
 from openral_census.mapping.ideal import sample_spacing_m
 from openral_census.mapping.mapper import hits_of
 from openral_census.repair.contacts import ContactRule
-from openral_census.repair.joints import MOST_TRAVEL_M, Joints
+from openral_census.repair.joints import MAX_TRAVEL_M, Joints
 from openral_census.repair.points import bucket_points, least_point_gap
 from openral_census.robot.shapes import LinkShape
 from openral_census.truth.contacts import find_contacts
@@ -60,7 +60,7 @@ class Estimate:
         self._extent_m = self._lattice(joints.base_at(joints.start)).extent_m
         self._in_grid = self._within_grid(centres)
         corners = frame.grid_from_odom.inverse().apply((CORNER_SIGNS > 0) * self._extent_m)
-        travel_m = np.array([1, 1, 0]) * MOST_TRAVEL_M * joints.of_base.any() + 2 * self._cell_m
+        travel_m = np.array([1, 1, 0]) * MAX_TRAVEL_M * joints.of_base.any() + 2 * self._cell_m
         self._region = (corners.min(axis=0) - travel_m, corners.max(axis=0) + travel_m)
         self._samples = bucket_points(self._sample_world(), *self._region)
         self._returns = bucket_points(np.empty((0, 3)), *self._region)

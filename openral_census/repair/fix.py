@@ -6,8 +6,8 @@ from openral_census.census.setup import Setup
 from openral_census.records.repair import MOVES, FixOptions, Repair
 from openral_census.repair.answers import Solver, cost_m
 from openral_census.repair.options import wanted_clearance_m
+from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.snippet import stored_fingerprint
-from openral_census.repair.workshop import Workshop
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
@@ -22,14 +22,14 @@ def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
     clearance_m = wanted_clearance_m(options, setup)
     world = load_world(state, setup.robot)
     with collecting_warnings() as warnings:
-        repair = _repair(Workshop(world, setup, options.target), clearance_m, options)
+        repair = _repair(PoseTester(world, setup, options.target), clearance_m, options)
     every = (*setup.warnings, *world.warnings, *warnings)
     return replace(repair, warnings=tuple(dict.fromkeys(every)))
 
 
-def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
-    setup, state, start = shop.setup, shop.world.state, shop.joints.start
-    proof = shop.prove(start)
+def _repair(tester: PoseTester, clearance_m: float, options: FixOptions) -> Repair:
+    setup, state, start = tester.setup, tester.world.state, tester.joints.start
+    proof = tester.prove(start)
     repair = Repair(
         status="clear",
         scene=state.scene,
@@ -38,16 +38,16 @@ def _repair(shop: Workshop, clearance_m: float, options: FixOptions) -> Repair:
         profile=setup.profile.name,
         margin_m=setup.profile.kernel.margin_m,
         clearance_m=clearance_m,
-        target=shop.target_name,
-        before=shop.describe(start),
-        joint_names=shop.joints.described(),
-        fingerprint=stored_fingerprint(shop.world),
+        target=tester.target_name,
+        before=tester.describe(start),
+        joint_names=tester.joints.described(),
+        fingerprint=stored_fingerprint(tester.world),
     )
     if proof.unknown:
         return replace(repair, status="unknown", reason=proof.unknown)
     if proof.holds(clearance_m):
         return repair
-    solver = Solver(shop, clearance_m)
+    solver = Solver(tester, clearance_m)
     answers = tuple(map(solver.answer, [options.move] if options.move else MOVES))
     if fixes := [answer for answer in answers if answer.fixed]:
         return replace(repair, status="fixed", answers=answers, best=min(fixes, key=cost_m).move)

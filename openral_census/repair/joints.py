@@ -21,8 +21,8 @@ from openral_census.scenes.binding import bodies_below, body_pose
 from openral_census.scenes.world import World
 
 # How far from its start a base, or a slide with no limits, may go.
-MOST_TRAVEL_M = 0.5
-_LEAST_LEVER_M = 0.01
+MAX_TRAVEL_M = 0.5
+_MIN_LEVER_M = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ def _range(world: World, robot: Robot, joint: Joint, at: float) -> tuple[float, 
     if joint.limits and joint.role != "base":
         limits.append(joint.limits)
     if joint.role == "base" or not any(np.isfinite(pair).all() for pair in limits):
-        span = MOST_TRAVEL_M if _slides(world, index) else math.pi
+        span = MAX_TRAVEL_M if _slides(world, index) else math.pi
         limits.append((at - span, at + span))
     lower, upper = np.max(limits, axis=0)[0], np.min(limits, axis=0)[1]
     if not lower <= upper:
@@ -177,4 +177,4 @@ def _lever_m(world: World, joint: int) -> float:
     geoms = np.flatnonzero(carried & world.geoms.solid)
     across = np.cross(data.geom_xpos[geoms] - data.xanchor[joint], data.xaxis[joint])
     reaches = np.linalg.norm(across, axis=1) + model.geom_rbound[geoms]
-    return float(reaches.max(initial=_LEAST_LEVER_M))
+    return float(reaches.max(initial=_MIN_LEVER_M))

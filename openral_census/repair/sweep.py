@@ -23,7 +23,7 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 _POSITIONS = 91
-_MOST_SAMPLES = 1_000_000
+_MAX_SAMPLES = 1_000_000
 
 
 def sweep_state(
@@ -35,8 +35,8 @@ def sweep_state(
     poses: Mapping[str, Sequence[float]] | None = None,
 ) -> Sweep:
     """Raises an InputError if the state cannot be loaded or an argument cannot be used."""
-    if not 0 <= samples <= _MOST_SAMPLES or seed < 0:
-        raise InputError(f"samples must be from 0 to {_MOST_SAMPLES:,}, and the seed 0 or more")
+    if not 0 <= samples <= _MAX_SAMPLES or seed < 0:
+        raise InputError(f"samples must be from 0 to {_MAX_SAMPLES:,}, and the seed 0 or more")
     if "reset" in (poses or {}):
         raise InputError("pose 'reset': that is the state's own; choose another name")
     world = load_world(state, setup.robot)

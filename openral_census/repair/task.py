@@ -9,7 +9,7 @@ from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
 from openral_census.mapping.camera import depth_cameras
 from openral_census.records.repair import DEFAULT_TARGET
@@ -145,5 +145,5 @@ class Target:
             rotations=data.geom_xmat[geoms].reshape(-1, 3, 3),
             positions=data.geom_xpos[geoms],
         )
-        shorten_ranges(camera, placed, ranges)
+        cast_rays(camera, placed, ranges)
         return ranges

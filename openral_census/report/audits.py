@@ -9,7 +9,7 @@ from openral_census.records.audit import Finding
 from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
 
-_MOST_SHOWN_OF_A_CHECK = 5
+_MAX_SHOWN_OF_A_CHECK = 5
 
 
 def summary(records: Sequence[RunRecord]) -> str | None:
@@ -56,8 +56,8 @@ def _kinds(records: Sequence[RunRecord]) -> Table:
 def findings_table(record: RunRecord) -> Table:
     rows: list[Sequence[object]] = []
     for name, result in (record.audit or {}).items():
-        rows += [(name, *_described(each)) for each in result.findings[:_MOST_SHOWN_OF_A_CHECK]]
-        if more := len(result.findings[_MOST_SHOWN_OF_A_CHECK:]):
+        rows += [(name, *_described(each)) for each in result.findings[:_MAX_SHOWN_OF_A_CHECK]]
+        if more := len(result.findings[_MAX_SHOWN_OF_A_CHECK:]):
             rows.append((name, f"{more} more are in census.jsonl", "", ""))
     return Table(("audit check", "finding", "figure", "to mend"), rows)
 

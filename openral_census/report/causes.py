@@ -126,7 +126,7 @@ def cause_table(records: Sequence[Record]) -> Table:
 def _mesh_gap_m(record: Record) -> float | None:
     if record.self_stop:
         return record.self_stop.meshes.certified_gap_m if record.self_stop.meshes else None
-    waterfall = record.links[record.telling_link or ""].waterfall_m
+    waterfall = record.links[record.link_to_show or ""].waterfall_m
     return waterfall.mesh_gap if waterfall else None
 
 
@@ -205,7 +205,7 @@ def _map_story(record: Record) -> list[str]:
         other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
         minimum = millimetres(ideal.kernel_min_m, signed=True)
         opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
-    telling = record.telling_link or name
+    telling = record.link_to_show or name
     if record.self_stop:
         telling = name
     sentences = [opening, _truth(telling, record.links[telling])]

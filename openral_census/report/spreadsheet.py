@@ -13,7 +13,7 @@ from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
 _TRIALS = ("count", "stops", "unknown", "least_m", "median_m", "greatest_m", "stop_share")
-# Each is a path into a record; `link` is its `telling_link`, and `least_gap` its `nearest_link`.
+# Each is a path into a record; `link` is its `link_to_show`, and `least_gap` its `nearest_link`.
 _COLUMNS = (
     *("scene", "layout", "style", "seed", "status", "profile", "demonstration"),
     *(f"{grid}.{key}" for grid in ("ideal", "live") for key in _VERDICT),
@@ -39,7 +39,7 @@ def as_csv(records: Sequence[RunRecord]) -> str:
     writer.writerow(column.replace(".", "_") for column in _COLUMNS)
     for record in records:
         plain = record.as_dict()
-        plain["link"] = {"name": record.telling_link} | plain["links"].get(record.telling_link, {})
+        plain["link"] = {"name": record.link_to_show} | plain["links"].get(record.link_to_show, {})
         plain["least_gap"] = {"link": record.nearest_link} | plain["links"].get(
             record.nearest_link, {}
         )

@@ -11,7 +11,7 @@ from openral_census.report.causes import cause_label
 from openral_census.report.outcome import GridName, by_scene, stops_only_on, verdict_on
 from openral_census.report.wording import certified_text, live_text, verdict_text
 
-_MOST_BODIES_SHOWN = 3
+_MAX_BODIES_SHOWN = 3
 
 
 def _dominant(record: Record, grid: GridName) -> tuple[str, LinkRecord]:
@@ -51,7 +51,7 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
                 count,
                 millimetres(min(value for value in minima if value is not None), signed=True),
                 _tally(Counter(record.scene for record in own)),
-                _tally(Counter(_kind_of_body(e.nearest_body) for e in found), _MOST_BODIES_SHOWN),
+                _tally(Counter(_kind_of_body(e.nearest_body) for e in found), _MAX_BODIES_SHOWN),
                 f"{min(heights):.2f} to {max(heights):.2f}" if heights else NOT_MEASURED,
             )
         )
@@ -107,7 +107,7 @@ def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
 
 
 def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ...]:
-    link = record.links.get(record.telling_link or "", LinkRecord())
+    link = record.links.get(record.link_to_show or "", LinkRecord())
     if (itself := record.self_stop) and itself.meshes:
         link = LinkRecord(**vars(itself.meshes), budget_m=itself.budget_m)
     verdicts = (("ideal", record.ideal), ("live", record.live))

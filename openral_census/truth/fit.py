@@ -16,11 +16,11 @@ from openral_census.robot.kinematics import Drive
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene, SceneJoint
 
-_MOST_TURN_RAD = math.radians(2)
+_MAX_TURN_RAD = math.radians(2)
 # A link's geom that is over this wide, and this many times its shapes, is not in metres.
-_WIDEST_M, _MOST_TIMES_ITS_SHAPES = 3.0, 10
+_WIDEST_M, _MAX_TIMES_ITS_SHAPES = 3.0, 10
 _WIDEST_OTHER_MESH_M = 30.0
-_MOST_BEYOND_DERIVED_M = 0.002
+_MAX_BEYOND_DERIVED_M = 0.002
 _MISFIT = "the robot does not fit the scene"
 _UNIT_ADVICE = 'if its mesh is in millimetres, give it scale="0.001 0.001 0.001"'
 
@@ -66,7 +66,7 @@ def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
             (own.min(axis=(0, 1)) - true.min(axis=(0, 1))).max(),
             (true.max(axis=(0, 1)) - own.max(axis=(0, 1))).max(),
         )
-        if beyond_m > _MOST_BEYOND_DERIVED_M:
+        if beyond_m > _MAX_BEYOND_DERIVED_M:
             return f"its {link} stands {beyond_m * 1000:.0f} mm out of that one's shapes"
     on_arms = scene.bodies.under([scene.binding.link_bodies[link] for link in model.moving_links])
     uncovered = scene.geoms.solid & on_arms[scene.geoms.bodies] & ~scene.carried_geoms
@@ -112,7 +112,7 @@ def _compare_axes(
         0.0 if joint.slides else math.hypot(*offset - (offset @ joint.axis) * np.array(joint.axis))
     )
     turn_rad = 2 * math.asin(min(1.0, math.dist(axis, joint.axis) / 2))
-    if apart_m <= within_m and turn_rad <= _MOST_TURN_RAD:
+    if apart_m <= within_m and turn_rad <= _MAX_TURN_RAD:
         return apart_m, None
     return apart_m, (
         f"its axis is {apart_m * 1000:.1f} mm and {math.degrees(turn_rad):.1f} deg "
@@ -126,7 +126,7 @@ def _oversized(scene: Scene, placed: Sequence[tuple[LinkShape, Pose]]) -> str | 
     widths_m = 2 * shapes.half_extents.max(axis=1)
     for link, geoms in scene.binding.link_geoms.items():
         own_m = 2 * max(each.half_extents_m.max() for each, _ in placed if each.link == link)
-        if (width_m := widths_m[geoms].max()) > max(_WIDEST_M, _MOST_TIMES_ITS_SHAPES * own_m):
+        if (width_m := widths_m[geoms].max()) > max(_WIDEST_M, _MAX_TIMES_ITS_SHAPES * own_m):
             return (
                 f"{link}: its geometry is {width_m:.3g} m wide and its shape {own_m:.3g} m; "
                 f"{_UNIT_ADVICE}"

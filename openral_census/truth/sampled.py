@@ -25,7 +25,7 @@ FINE_SPACING_M = 0.001
 REFINE_UNDER_M = 0.025
 
 _FIRST_TRY_M = 0.0005
-_MOST_SAMPLES_ACROSS = 100
+_MAX_SAMPLES_ACROSS = 100
 _ROUNDING_M = 1e-9
 _Bounds = tuple[Floats, Floats]
 
@@ -80,7 +80,7 @@ def _nearest_samples(
     while reach_m < limit_m:
         reach_m = min(hulls.lower_m + beyond_hulls_m, limit_m)
         # Deep inside a large solid, every one of its faces is in reach.
-        far_spacing_m = max(spacings_m[1], (reach_m - hulls.lower_m) / _MOST_SAMPLES_ACROSS)
+        far_spacing_m = max(spacings_m[1], (reach_m - hulls.lower_m) / _MAX_SAMPLES_ACROSS)
         beyond_hulls_m *= 3
         near = sample_surface(first, spacings_m[0], *_within(first_bounds, second_bounds, reach_m))
         if not len(near):

@@ -26,7 +26,7 @@ from openral_census.truth.slop import Slop, measure_slop, tight_poke_m
 # Well above what writing a quarter turn as 1.5708 costs.
 _KINEMATICS_TOLERANCE_M = 1e-4
 # Beyond this, the two frames were never meant to be the same.
-_MOST_DRIFT_M = 0.05
+_MAX_DRIFT_M = 0.05
 # Mesh vertices are float32.
 _POKE_TOLERANCE_M = 1e-6
 
@@ -116,7 +116,7 @@ def _link_frames(scene: Scene, robot: Robot, fit: Fit) -> dict[str, tuple[Pose, 
             _bounds_apart_m(model.shapes_on(link), pose, geoms) for pose in (by_kernel, by_body)
         ]
         # A derived link's frame is at its joint, wherever that is in the body.
-        is_own_frame = robot.model_source == "derived" or drift_m > _MOST_DRIFT_M
+        is_own_frame = robot.model_source == "derived" or drift_m > _MAX_DRIFT_M
         if is_own_frame or misses_m[0] <= misses_m[1] + _POKE_TOLERANCE_M:
             above = (each.name for each in model.kinematics.lineage(link))
             frames[link] = by_kernel, max(fit.axis_errors_m.get(name, 0.0) for name in above)

@@ -53,7 +53,7 @@ def test_a_robot_with_no_sensor_uses_the_first_fixed_camera_or_the_one_named(tmp
 
 
 def test_a_stop_costs_one_depth_frame(tmp_path):
-    with mock.patch.object(camera, "shorten_ranges", wraps=camera.shorten_ranges) as cast:
+    with mock.patch.object(camera, "cast_rays", wraps=camera.cast_rays) as cast:
         record = check_rig(
             tmp_path,
             BACKDROP

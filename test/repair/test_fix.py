@@ -145,7 +145,7 @@ def test_what_only_the_new_viewpoint_shows_is_avoided(tmp_path, monkeypatch):
     assert not recheck(case, repair.accepted, tmp_path).stops
 
     # Denied the new captures, the search offers a pose that the proof then refuses.
-    monkeypatch.setattr(answers, "_MOST_CAPTURES", 0)
+    monkeypatch.setattr(answers, "_MAX_CAPTURES", 0)
     blind, by_move = fix(case, move="base")
     assert (blind.status, blind.accepted) == ("no_fix", None)
     assert by_move["base"].after.clearance.least_m < 0.0125

@@ -57,7 +57,7 @@ def live(tmp_path):
 
 def save(live, out, layout=1, recipe="first"):
     snapshot = export_simulation(live, f"shop_L{layout:02d}")
-    return SnapshotFolder(out).add(State("shop", layout, 2, 3), "Open", recipe, snapshot)
+    return SnapshotFolder(out).add(State("tester", layout, 2, 3), "Open", recipe, snapshot)
 
 
 def assert_same(folder, live):
@@ -80,7 +80,7 @@ def test_a_snapshot_needs_nothing_outside_its_folder(live, tmp_path):
     shutil.rmtree(tmp_path / "assets")
     moved = shutil.move(tmp_path / "out", tmp_path / "elsewhere")
     assert len(list((moved / "meshes").iterdir())) == 2
-    assert Selection([moved]).one.key == StateId("shop", 1, 2, 3)
+    assert Selection([moved]).one.key == StateId("tester", 1, 2, 3)
     assert_same(moved, live)
 
 
@@ -122,7 +122,7 @@ def test_a_folder_gains_states_and_finds_them_by_recipe(live, tmp_path):
     assert SnapshotFolder(tmp_path / "out").find("second") == states[1]
     states[1].file.unlink()
     assert SnapshotFolder(tmp_path / "out").find("second") is None
-    with pytest.raises(InputError, match="has shop layout 1 from other options or versions"):
+    with pytest.raises(InputError, match="has tester layout 1 from other options or versions"):
         save(live, tmp_path / "out", 1, "third")
 
 

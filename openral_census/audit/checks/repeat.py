@@ -14,7 +14,7 @@ from openral_census.audit.subject import Subject, load_subject
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.mapping.camera import depth_cameras
 from openral_census.records.audit import CheckResult, Finding
 from openral_census.scenes.sources.snapshot import ContentHasher
@@ -74,9 +74,7 @@ def _camera(subject: Subject) -> Pinhole:
 
 def _depth(subject: Subject, camera: Pinhole) -> Floats:
     ranges = np.full(camera.directions.shape[:2], np.inf)
-    shorten_ranges(
-        camera, subject.geoms.shapes.select(np.flatnonzero(subject.geoms.opaque)), ranges
-    )
+    cast_rays(camera, subject.geoms.shapes.select(np.flatnonzero(subject.geoms.opaque)), ranges)
     return ranges
 
 

@@ -13,7 +13,7 @@ from openral_census.audit.pour.items import Item, Part, read_parts
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.rays import Pinhole, shorten_ranges
+from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind, Shape, Shapes
 
 DEFAULT_SIZE_M = (0.3, 0.2, 0.12)
@@ -67,7 +67,7 @@ class Container:
             tuple(mesh for mesh, _ in hulls),
         )
         ranges = np.full(self._camera.directions.shape[:2], np.inf)
-        shorten_ranges(self._camera, shapes, ranges)
+        cast_rays(self._camera, shapes, ranges)
         return np.asarray(_CAMERA_HEIGHT_M + ranges * self._camera.directions[..., 2]).clip(min=0)
 
     @cached_property

@@ -131,7 +131,7 @@ def _row(record: Record, layout: str, has_ideal: bool) -> list[object]:
     ideal_word = grid_word(record.ideal) if has_ideal else NOT_MEASURED
     for word, verdict in ((ideal_word, record.ideal), (_live_word(record, grid_word(live)), live)):
         row += [word, millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
-    row += [record.telling_link, live and live.classification, causes.cause_label(record)]
+    row += [record.link_to_show, live and live.classification, causes.cause_label(record)]
     gaps = record.links.get(nearest or "", LinkRecord())
     row += [
         certified_text(gaps),

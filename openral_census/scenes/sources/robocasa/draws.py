@@ -17,7 +17,7 @@ from openral_census.scenes.sources.robocasa.scene_file import (
 from openral_census.scenes.state import State
 
 _UNPINNED = "unpinned"
-_MOST_LISTED = 1000
+_MAX_LISTED = 1000
 _NO_LAYOUT_DRAWN = 0
 
 
@@ -86,7 +86,7 @@ def means_unpinned(layouts: str | None) -> bool:
 def list_draws(path: Path, layouts: str | None, seeds: str | None) -> list[Draw]:
     file = read_scene_file(path)
     pins = _pins(path, file.scene.backend_options, layouts)
-    numbers = parse_numbers("seeds", seeds, _MOST_LISTED) if seeds else [file.seed]
+    numbers = parse_numbers("seeds", seeds, _MAX_LISTED) if seeds else [file.seed]
     return [Draw(_scene_name(path, pin), path, file, pin, seed) for pin in pins for seed in numbers]
 
 
@@ -102,7 +102,7 @@ def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:
         return [own]
     if means_unpinned(layouts):
         return [Pin(style_ids=own.style_ids)]
-    numbers = parse_numbers("layouts", layouts, _MOST_LISTED)
+    numbers = parse_numbers("layouts", layouts, _MAX_LISTED)
     if not (pairs := own.layout_and_style_ids):
         return [Pin([layout], own.style_ids) for layout in numbers]
     if unpaired := set(numbers) - own.layouts:

@@ -21,7 +21,7 @@ from openral_census.scenes.world import World
 _VIEW_KEPT = 0.9
 
 
-class Workshop:
+class PoseTester:
     def __init__(self, world: World, setup: Setup, target: str | None) -> None:
         self.world, self.setup, self.start = world, setup, world.at()
         self.joints = joints = movable_joints(world, setup.robot)
