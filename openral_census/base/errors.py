@@ -18,16 +18,16 @@ class InputError(CensusError):
 
 
 class CensusWarning(UserWarning):
-    """Something in the arguments that the user should know of, though the work goes on."""
+    """A problem with the arguments that the user should know of, though the work goes on."""
 
 
 def near_miss(word: str, valid: Iterable[str]) -> str | None:
-    """The valid word that is one or two edits away, if there is one."""
+    """Return the first valid word within two edits of `word`, or None."""
     return next((other for other in valid if 0 < _edits_between(word, other) <= 2), None)
 
 
 def _edits_between(first: str, second: str) -> int:
-    """Levenshtein's distance."""
+    """Return the Levenshtein distance between two words."""
     above = list(range(len(second) + 1))
     for count, letter in enumerate(first, 1):
         row = [count]
@@ -49,7 +49,7 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
 
 
 def describe(error: Exception) -> str:
-    """One line for any exception, with its type where the message may not stand alone."""
+    """Describe an exception in one line, with its type if the message alone may be unclear."""
     if isinstance(error, CensusError):
         return str(error)
     if isinstance(error, OSError) and error.filename:

@@ -23,7 +23,8 @@ from openral_census.base.files.yaml_file import (
 DEFAULT_PROFILE = "census"
 MAX_GRID_CELLS = 256_000_000
 MAX_RAYS = 16_000_000
-# OpenRAL's range spans the ball, as its cameras are inside it. A small robot's may be outside.
+# OpenRAL's sensor range is the ball's diameter, as its cameras are inside the ball. A small robot's
+# cameras may be outside it.
 _MIN_RANGE_M = 2.0
 _WIDER_BALL = 1.1
 
@@ -32,7 +33,7 @@ Probability = Annotated[Number, Field(gt=0, lt=1)]
 
 @dataclass(frozen=True)
 class Ball:
-    """What a `lattice` grid covers, in the base frame."""
+    """The ball that a `lattice` grid covers, in the base frame."""
 
     centre_m: tuple[float, float, float]
     radius_m: float
@@ -108,7 +109,7 @@ class KernelSettings(OwnSection):
 
 
 class TrialSettings(OwnSection):
-    """How much a trial varies. The errors of pose are bounds, drawn uniformly."""
+    """How much a trial varies. Base and joint errors are drawn uniformly within these bounds."""
 
     depth_noise_m: NonNegative = 0.002
     dropout: Annotated[NonNegative, Field(le=1)] = 0.02
@@ -156,7 +157,7 @@ class ProfileSettings(OwnSection):
 
 @dataclass(frozen=True)
 class Profile:
-    """Settings with the name that records carry."""
+    """A profile's settings, and the name under which records store it."""
 
     name: str
     source: Path
@@ -168,19 +169,22 @@ class Profile:
 
     @property
     def most_cells_received(self) -> int:
-        """A deployment's cap follows from its own ball, which another search may find wider."""
+        """The largest grid to accept from a deployment, in cells.
+
+        A deployment's cap follows from its own reach ball, which may be wider than ours.
+        """
         if self.bridge.rule != "lattice" or "max_cells" in self.kernel.model_fields_set:
             return self.kernel.max_cells
         return math.ceil(self.kernel.max_cells * _WIDER_BALL**3)
 
     def as_dict(self) -> dict[str, object]:
-        """What decides a capture. A run with trials notes their settings itself."""
+        """Return the settings that affect a capture. A run stores its trial settings separately."""
         sections = ("sensor", "map", "bridge", "kernel")
         return {key: getattr(self, key).model_dump(mode="json") for key in sections}
 
 
 def load_profile(name_or_file: str | Path, reach: Callable[[], Ball]) -> Profile:
-    """Read a packaged profile by name, or any other by its path, for a robot of this reach."""
+    """Load a packaged profile by name, or any other by path. `reach` gives the robot's ball."""
     path = config_folder() / f"{name_or_file}.yaml"
     if Path(name_or_file).name != str(name_or_file) or not _is_profile(path):
         path = Path(name_or_file)
@@ -192,5 +196,5 @@ def load_profile(name_or_file: str | Path, reach: Callable[[], Ball]) -> Profile
 
 
 def _is_profile(packaged_file: Path) -> bool:
-    """`config/` holds manifests and node parameters too."""
+    """Return whether a packaged file is a profile, and not a manifest or node parameters."""
     return packaged_file.is_file() and b"\nbridge:" in packaged_file.read_bytes()

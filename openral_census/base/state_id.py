@@ -1,4 +1,4 @@
-"""What tells one start state from another."""
+"""The fields that identify a start state."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class StateId:
-    """States, records and whatever else is about one state inherit these fields."""
+    """A start state's identity. States, records and other per-state classes inherit it."""
 
     scene: str
     layout: int | None
     style: int | None = None
     seed: int | None = None
     keyframe: str | None = field(default=None, kw_only=True)
-    """By name or number, where the user chose one."""
+    """The keyframe's name or number, if the user chose one."""
     episode: int | None = field(default=None, kw_only=True, repr=False)
-    """For the start of an episode that the monitor watched."""
+    """The episode's number, if this is the start of an episode that the monitor watched."""
 
     @property
     def key(self) -> "StateId":
-        """These fields alone, to compare or to look up by."""
+        """A plain `StateId` with only the identifying fields, to compare or to look up by."""
         return StateId(
             self.scene,
             self.layout,
@@ -39,7 +39,7 @@ class StateId:
 
 
 def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
-    """By key: the layout, with what else it takes where a scene has that layout twice."""
+    """Name each state by its layout, adding style, seed and keyframe if the layout repeats."""
     uses = Counter((state.scene, state.layout) for state in states)
 
     def name(state: StateId) -> str:
@@ -57,5 +57,5 @@ def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
 
 
 def titled(state: StateId, name: str) -> str:
-    """A name from `layout_names`, as it is said on its own."""
+    """Return a name from `layout_names` in the form that stands alone, such as "layout 3"."""
     return name if state.layout is None else f"layout {name}"

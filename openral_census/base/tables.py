@@ -1,4 +1,4 @@
-"""A table of plain text, and the ways that figures are worded in it."""
+"""Plain-text tables, and the formatting of their figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ NOT_MEASURED = "n/a"
 
 @dataclass(frozen=True)
 class Table:
-    """No cell holds markup; whoever renders a table escapes it."""
+    """A table of plain values. No cell holds markup; the renderer escapes them."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]

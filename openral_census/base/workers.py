@@ -1,4 +1,4 @@
-"""What it takes to spread work over processes or machines; `runs` has the two ways."""
+"""The interface of a worker pool, and process tuning. `runs` has the local and cluster pools."""
 
 import atexit
 import ctypes
@@ -17,7 +17,7 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class Lost:
-    """In place of an answer that never came."""
+    """The result of a task whose worker never answered."""
 
     why: str
 
@@ -30,17 +30,23 @@ class Workers(Protocol):
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
-        """Each item with its answer, as they finish."""
+        """Yield each item with its answer, in order of completion."""
 
 
 def collect_garbage_rarely() -> None:
-    """For a process of our own. Scanning numba's objects again and again costs half a second."""
+    """Run the garbage collector less often, in a process that this package owns.
+
+    Scanning numba's objects again and again costs half a second.
+    """
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
 def reuse_freed_memory(most_spare_mb: int = 500) -> None:
-    """For a process of our own. glibc hands large blocks back, and taking them anew is slow."""
+    """Make glibc keep freed memory, in a process that this package owns.
+
+    By default it returns large blocks to the system, and allocating them again is slow.
+    """
     if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
         # MuJoCo compiles in threads, and glibc would keep a heap for each.
         set_option(_M_ARENA_MAX, 1)

@@ -10,12 +10,12 @@ from openral_census.base.errors import InputError
 
 _DEFAULT_MEGABYTES = 1000
 _SUFFIX = ".census-cache"
-# Listing the folder costs more than a write, so it is done once for this share of the limit.
+# Listing the folder costs more than a write, so trim only after writing this share of the limit.
 _SHARE_BETWEEN_TRIMS = 0.01
 
 
 class Cache:
-    """A cache that cannot be read or written is a miss, never an error."""
+    """A folder of checksummed entries. A failed read or write is a miss, never an error."""
 
     def __init__(self, folder: Path, limit_bytes: int) -> None:
         self.folder, self._limit_bytes = folder, limit_bytes
@@ -25,15 +25,15 @@ class Cache:
         file = self._file(key)
         with suppress(OSError):
             stored = file.read_bytes()
-            seal, content = stored[:32], stored[32:]
-            if seal == _seal(key, content):
+            checksum, content = stored[:32], stored[32:]
+            if checksum == _checksum(key, content):
                 self.keep(key)
                 return content
             file.unlink()
         return None
 
     def keep(self, key: str) -> bool:
-        """Put an entry last in line to be dropped, and say whether there is one."""
+        """Mark an entry as just used, so that it is evicted last. Return whether it exists."""
         try:
             os.utime(self._file(key))
         except OSError:
@@ -41,12 +41,12 @@ class Cache:
         return True
 
     def put(self, key: str, content: bytes) -> None:
-        """Not flushed to the disk: the seal shows a file that a crash tore."""
+        """Store an entry. It is not synced to disk, since the checksum reveals a torn file."""
         partial = self._file(f"{key}.{os.getpid()}.{threading.get_ident()}")
         with suppress(OSError):
             try:
                 self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-                partial.write_bytes(_seal(key, content) + content)
+                partial.write_bytes(_checksum(key, content) + content)
                 partial.replace(self._file(key))
             finally:
                 partial.unlink(missing_ok=True)
@@ -55,7 +55,7 @@ class Cache:
                 self._trim()
 
     def _trim(self) -> None:
-        """Drop what was used longest ago. Other files in the folder are left alone."""
+        """Evict the least recently used entries. Other files in the folder are left alone."""
         self._bytes_until_trim = self._limit_bytes * _SHARE_BETWEEN_TRIMS
         entries = []
         for file in self.folder.glob(f"*{_SUFFIX}"):
@@ -70,7 +70,7 @@ class Cache:
         return self.folder / f"{key}{_SUFFIX}"
 
 
-def _seal(key: str, content: bytes) -> bytes:
+def _checksum(key: str, content: bytes) -> bytes:
     digest = hashlib.sha256(key.encode())
     digest.update(content)
     return digest.digest()
@@ -80,7 +80,7 @@ _caches: dict[tuple[Path, int], Cache] = {}
 
 
 def user_cache() -> Cache | None:
-    """None if the user has turned it off, or has no home."""
+    """Return the user's cache, or None if it is turned off or there is no home folder."""
     megabytes = os.environ.get("CENSUS_CACHE_MB") or str(_DEFAULT_MEGABYTES)
     if not megabytes.isdecimal():
         raise InputError(f"CENSUS_CACHE_MB={megabytes}: expected a whole number; 0 turns it off")

@@ -12,7 +12,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_bytes(path: Path) -> bytes:
-    """The file's content, unpacked if it is gzipped."""
+    """Return the file's content, decompressed if it is gzipped."""
     try:
         with path.open("rb") as file:
             packed = file.peek(2).startswith(_GZIP_MAGIC)
@@ -30,7 +30,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, which is UTF-8 or else marked as UTF-16. A code page cannot be told."""
+    """Return the file's text: UTF-8, or UTF-16 with a byte order mark.
+
+    Code pages are refused, since they cannot be told apart.
+    """
     content = read_bytes(path)
     is_utf_16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:

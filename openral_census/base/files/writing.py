@@ -22,7 +22,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole."""
+    """Yield a temporary file that replaces `path` once it is completely written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
@@ -43,7 +43,7 @@ def refuse_to_replace(path: Path, *, overwrite: bool) -> None:
 
 
 def append_line(path: Path, line: str, *, durable: bool = True) -> None:
-    """All of it or, on a full disk, none."""
+    """Append a whole line to the file or, if the disk is full, nothing."""
     size = path.stat().st_size if path.exists() else 0
     try:
         with path.open("a", encoding="utf-8") as file:
@@ -59,7 +59,7 @@ def append_line(path: Path, line: str, *, durable: bool = True) -> None:
 
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
-    """The lock dies with its process, so a killed run never blocks the next."""
+    """Lock an output folder. The lock ends with its process, so a killed run blocks no other."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file; the output must be a folder")
     folder.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ from openral_census.base.files.reading import read_bytes, read_text
 from openral_census.base.files.writing import refuse_to_replace
 from openral_census.base.files.yaml_file import read_document
 
-# By dotted path, such as `scene.backend_options.layout_ids`. None removes the key.
+# New values by dotted path, such as `scene.backend_options.layout_ids`. None removes the key.
 Changes = Mapping[str, Any]
 
 _ALIAS = re.compile(r"\s*:\s*\*[^\s,\]}]+")
@@ -37,7 +37,7 @@ def check_yaml_destination(file: Path, *, overwrite: bool) -> None:
 
 
 def as_block(changes: Changes) -> str:
-    """The new values alone, each at its place in the document."""
+    """Return YAML text that holds only the new values, each nested under its path."""
     document: dict[str, Any] = {}
     for path, value in changes.items():
         document = _with_value(document, path.split("."), value)
@@ -54,12 +54,15 @@ def as_block(changes: Changes) -> str:
 
 
 def edited_copy(file: Path, changes: Changes) -> bytes:
-    """As UTF-8, with the file's own line ends. Each path's mapping must be there already.
+    """Return the file with the changes made, as UTF-8 with the file's own line endings.
+
+    The mapping that holds each changed key must exist already.
 
     Raises:
         InputError: The copy would differ from the file in more than these changes.
     """
-    text, document = read_text(file), read_document(file)
+    text = read_text(file)
+    document = read_document(file)
     for path, value in changes.items():
         keys = path.split(".")
         wanted = _with_value(document, keys, value)
@@ -113,7 +116,7 @@ def _spliced(text: str, keys: list[str], value: object) -> str:
         at = text.index("{", mapping.start_mark.index) + 1
         return text[:at] + entry + ", " * bool(mapping.value) + text[at:]
     if found is None:
-        at = _past(_REST_OF_LINE, text, _end_of_entry(text, *mapping.value[-1]))
+        at = _end_of_match(_REST_OF_LINE, text, _end_of_entry(text, *mapping.value[-1]))
         return text[:at] + next_line + entry + text[at:]
 
     start, end = found[0].start_mark.index, _end_of_entry(text, *found)
@@ -122,13 +125,13 @@ def _spliced(text: str, keys: list[str], value: object) -> str:
     if entry:
         return before + entry + text[end:]
     if mapping.flow_style:
-        return before + text[_past(_COMMA, text, end) :]
-    after = _past(_BLANK_REST, text, end)
+        return before + text[_end_of_match(_COMMA, text, end) :]
+    after = _end_of_match(_BLANK_REST, text, end)
     return (before if text.startswith("#", after) else before.rstrip(" ")) + text[after:]
 
 
 def _end_of_entry(text: str, key: yaml.Node, value: yaml.Node) -> int:
-    """The parser's own end of a block lies after the comments that follow it."""
+    """Return the index where an entry ends. The parser's end mark includes trailing comments."""
     if alias := _ALIAS.match(text, key.end_mark.index):
         return alias.end()
     if isinstance(value, yaml.MappingNode) and not value.flow_style:
@@ -138,6 +141,6 @@ def _end_of_entry(text: str, key: yaml.Node, value: yaml.Node) -> int:
     return len(text[: value.end_mark.index].rstrip())
 
 
-def _past(pattern: re.Pattern[str], text: str, start: int) -> int:
+def _end_of_match(pattern: re.Pattern[str], text: str, start: int) -> int:
     match = pattern.match(text, start)
     return match.end() if match else start

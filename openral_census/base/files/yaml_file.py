@@ -40,9 +40,10 @@ class OwnSection(BaseModel):
 
 
 class _UniqueKeyLoader(Composer, yaml.CSafeLoader):
-    """PyYAML, because OpenRAL reads these files with it and YAML 1.2 gives some values otherwise.
+    """A PyYAML loader that refuses duplicate keys.
 
-    The parser is libyaml's, for speed. The composer is not, since that crashes on deep nesting.
+    OpenRAL reads these files with PyYAML, and YAML 1.2 reads some values differently. The parser is
+    libyaml's, for speed, but the composer is not, since libyaml's crashes on deep nesting.
     """
 
     def __init__(self, content: bytes) -> None:
@@ -50,7 +51,7 @@ class _UniqueKeyLoader(Composer, yaml.CSafeLoader):
         Composer.__init__(self)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        # PyYAML would keep the last of two equal keys without a word.
+        # PyYAML would silently keep the last of two equal keys.
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -88,7 +89,7 @@ def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
 
 
 def first_problem(error: ValidationError) -> str:
-    """The first thing that pydantic refused, as `field.path: cause`."""
+    """Return pydantic's first validation error, as `field.path: cause`."""
     problem = error.errors()[0]
     field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
