@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function, **options: object) -> Function:
     """Compile on first call and keep the machine code on disk.
 
-    No fastmath: a cell's verdict can hang on the last bit.
+    No fastmath: a cell's verdict can depend on the last bit.
     """
     try:
         return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
@@ -32,23 +32,35 @@ def compiled(function: Function, **options: object) -> Function:
 
 
 def compiled_uncounted(function: Function, **options: object) -> Function:
-    """For an innermost loop that makes no array: counting references would take half its time."""
+    """Compile without reference counting, for an inner loop that allocates no array.
+
+    Counting references would take half of the loop's time.
+    """
     can_skip_counts = hasattr(getattr(numba.core.options, "DefaultOptions", None), "_nrt")
     return compiled(function, **options, **({"_nrt": False} if can_skip_counts else {}))
 
 
 def inner(function: Function, **options: object) -> Function:
-    """For what only compiled code calls. A way in from Python would double its compile time."""
+    """Compile a function that only compiled code calls.
+
+    A Python wrapper would double its compile time.
+    """
     return compiled_uncounted(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
 
 
 def inlined(function: Function) -> Function:
-    """An `inner` step of a hot loop: a call copies every array's header, and costs more than it."""
+    """Compile as `inner` does, and inline the function into its hot loop.
+
+    A call copies every array's header, which costs more than the function's own work.
+    """
     return inner(function, forceinline=True)
 
 
 def for_these_types(function: Function, arguments: tuple[object, ...]) -> Function:
-    """Its machine code alone, which saves the microseconds of finding each argument's type."""
+    """Return the function compiled for these arguments' types, to skip numba's dispatch.
+
+    Dispatch costs microseconds a call.
+    """
     if not numba.extending.is_jitted(function):
         return function
     return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
@@ -116,5 +128,5 @@ def rotate_back(matrix: Floats, a: Vector) -> Vector:
 
 
 def as_vector(array: Floats) -> Vector:
-    """Plain floats, for values that are stored or sent."""
+    """Convert a 3-vector to plain floats, for values that are stored or sent."""
     return float(array[0]), float(array[1]), float(array[2])

@@ -8,8 +8,9 @@ from openral_census.geometry.arrays import Ints, compiled, compiled_uncounted
 _BITS = 2
 _SIDE_MASK = (1 << _BITS) - 1
 
-# Cells, blocks and groups. A cell's row is its x, y, z and index. A block's is its cells' lowest
-# x, y, z, their highest, and the range of their rows. A group's is the same for its blocks.
+# Arrays of cells, blocks and groups. A cell's row is its x, y, z and index. A block's row is the
+# lowest and highest x, y, z of its cells, then the range of their rows. A group's row describes its
+# blocks in the same way.
 CellBlocks = tuple[Ints, Ints, Ints]
 Coordinates = tuple[int, int, int]
 # An inclusive range of cell coordinates.
@@ -18,17 +19,18 @@ EVERY_CELL = ((0, 0, 0), (1 << 62, 1 << 62, 1 << 62))
 
 
 def nest_cells(indices: Ints, size: tuple[int, int, int]) -> CellBlocks:
-    """From ascending indices."""
+    """Group cells, given as ascending indices, into blocks and groups of blocks."""
     cells, block_ids = _locate(indices, size[0], size[1])
-    # In the narrowest type, which for a kernel's grid numpy sorts by radix.
+    # Use the narrowest integer type, so that numpy can radix-sort the ids of a kernel's grid.
     narrow = block_ids.astype(np.min_scalar_type(block_ids.max(initial=0)))
     return _nest(cells, block_ids, np.argsort(narrow, kind="stable"))
 
 
 @compiled
 def _locate(indices: Ints, size_x: int, size_y: int) -> tuple[Ints, Ints]:
-    """Each cell's row, and an id whose low bits are its block and whose high bits its group."""
-    cells, block_ids = np.empty((len(indices), 4), np.int64), np.empty_like(indices)
+    """Return each cell's row and block id. An id's high bits are the block's group."""
+    cells = np.empty((len(indices), 4), np.int64)
+    block_ids = np.empty_like(indices)
     groups_x, groups_y = (size_x >> 2 * _BITS) + 1, (size_y >> 2 * _BITS) + 1
     row_start, y, z = 0, 0, 0
     for cell, index in enumerate(indices):
@@ -46,7 +48,8 @@ def _locate(indices: Ints, size_x: int, size_y: int) -> tuple[Ints, Ints]:
 
 @compiled
 def _nest(cells: Ints, block_ids: Ints, order: Ints) -> CellBlocks:
-    ordered, ids = np.empty_like(cells), block_ids[order]
+    ordered = np.empty_like(cells)
+    ids = block_ids[order]
     for position, cell in enumerate(order):
         for column in range(4):
             ordered[position, column] = cells[cell, column]
@@ -56,11 +59,12 @@ def _nest(cells: Ints, block_ids: Ints, order: Ints) -> CellBlocks:
 
 @compiled
 def _enclose(members: Ints, highest_column: int, ids: Ints) -> Ints:
-    """A row for each run of equal ids."""
+    """Return a row for each run of equal ids: its members' bounds and their range of rows."""
     count = 0
     for member in range(len(ids)):
         count += member == 0 or ids[member] != ids[member - 1]
-    rows, end = np.empty((count, 8), np.int64), 0
+    rows = np.empty((count, 8), np.int64)
+    end = 0
     for run in range(count):
         start = end
         while end < len(ids) and ids[end] == ids[start]:

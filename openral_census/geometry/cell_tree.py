@@ -1,6 +1,6 @@
 """Occupied cells in a tree of boxes, for a grid that is asked about many times.
 
-It is slower to make than `blocks`, which serves a grid that is checked once, and quicker to search.
+The tree is slower to build than `blocks`, which suits a grid checked once, but quicker to search.
 """
 
 import math
@@ -32,7 +32,7 @@ class CellTree:
 
 @inlined
 def node_box(nodes: Nodes, node: int, cell_m: float) -> tuple[Vector, Vector]:
-    """The middle of its cells' centres, and how far those are from it."""
+    """Return the centre and half-extents [m] of the box round a node's cell centres."""
     half_m = cell_m / 2
     return (
         (nodes[node, 0] * half_m, nodes[node, 1] * half_m, nodes[node, 2] * half_m),
@@ -45,7 +45,8 @@ def _grow(cells: Ints, widest: int, nodes: Nodes) -> int:
     """Fill `nodes`, reordering `cells`, and return the depth."""
     layers, areas = np.empty((widest, 7), np.int64), np.empty(widest)
     whole, part = np.empty(7, np.int64), np.empty(7, np.int64)
-    pending, deepest = [(0, len(cells), 1)], 0
+    pending = [(0, len(cells), 1)]
+    deepest = 0
     for node in range(len(nodes)):
         start, end, depth = pending.pop()
         _clear(whole)
@@ -74,13 +75,14 @@ def _grow(cells: Ints, widest: int, nodes: Nodes) -> int:
 def _best_cut(
     cells: Ints, whole: Ints, part: Ints, layers: Ints, costs: NDArray[np.float64]
 ) -> tuple[int, int]:
-    """The axis and the last layer before the cut that leaves the least area for each cell.
+    """Return the axis and the last layer before the cut of least surface-area cost.
 
-    That parts a wall from a floor early, where halving would leave boxes round the empty room.
+    This separates a wall from a floor early, where halving would leave boxes round the empty room.
     """
     best, least = (0, 0), math.inf
     for axis in range(3):
-        low, count = whole[axis], whole[3 + axis] - whole[axis] + 1
+        low = whole[axis]
+        count = whole[3 + axis] - whole[axis] + 1
         for layer in range(count):
             _clear(layers[layer])
         for cell in range(len(cells)):
@@ -98,7 +100,7 @@ def _best_cut(
 
 @inlined
 def _clear(box: Ints) -> None:
-    """A box is its lowest x, y and z, its highest, and its count of cells."""
+    """Reset a box, which is its lowest x, y and z, its highest, and its count of cells."""
     for axis in range(3):
         box[axis], box[3 + axis] = 1 << 30, -1
     box[6] = 0
@@ -114,7 +116,7 @@ def _take_cell(box: Ints, cells: Ints, cell: int) -> None:
 
 @inlined
 def _take_box(box: Ints, other: Ints) -> float:
-    """Returns the grown box's cost."""
+    """Grow `box` to hold `other`, and return its cost: half its area times its cell count."""
     for axis in range(3):
         box[axis], box[3 + axis] = min(box[axis], other[axis]), max(box[3 + axis], other[3 + axis])
     box[6] += other[6]

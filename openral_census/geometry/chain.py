@@ -11,15 +11,15 @@ from openral_census.geometry.pose import Pose
 
 @dataclass(frozen=True)
 class Frame:
-    """At `parent_from_frame`, then turned about or slid along a unit axis by its position."""
+    """A frame at `parent_from_frame`, then rotated about or slid along a unit axis."""
 
     parent: int
-    """An earlier frame, or -1 for the one that poses are given in."""
+    """The index of an earlier frame, or -1 for the frame that poses are given in."""
     parent_from_frame: Pose
     axis: Floats | None = None
     slides: bool = False
     column: int = -1
-    """Its position is `multiplier` times this one of the values, plus `offset`; -1 reads as 0."""
+    """The joint's position is `multiplier * values[column] + offset`. Column -1 reads as 0."""
     multiplier: float = 1.0
     offset: float = 0.0
 
@@ -35,11 +35,11 @@ class Chain:
         )
 
     def poses(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each frame's rotation and translation."""
+        """Return each frame's rotation and translation at these joint values."""
         return _forward(*self._arrays, values)
 
     def many_poses(self, values: Floats) -> tuple[Floats, Floats]:
-        """The same for each row of `values`."""
+        """Return each frame's rotation and translation for each row of joint values."""
         return _forward_many(*self._arrays, np.ascontiguousarray(values))
 
 
@@ -73,7 +73,8 @@ def _forward(
     for frame in range(len(tree)):
         parent, slides, column = tree[frame, 0], tree[frame, 1], tree[frame, 2]
         rotation, own = rotations[frame], own_rotations[frame]
-        axis, position = row(axes, frame), gains[frame, 1]
+        axis = row(axes, frame)
+        position = gains[frame, 1]
         if column >= 0:
             position += values[column] * gains[frame, 0]
         for i in range(3):
@@ -88,7 +89,9 @@ def _forward(
                 translations[frame, i] += dot(along, axis) * position
             elif position != 0.0:
                 # Rodrigues' formula, a row at a time.
-                cosine, sine, across = math.cos(position), math.sin(position), cross(along, axis)
+                cosine = math.cos(position)
+                sine = math.sin(position)
+                across = cross(along, axis)
                 on_axis = dot(along, axis) * (1.0 - cosine)
                 for j in range(3):
                     rotation[i, j] = along[j] * cosine + across[j] * sine + axis[j] * on_axis

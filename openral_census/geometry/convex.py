@@ -38,7 +38,8 @@ _NO_VERTICES, _UNSORTED = np.empty((0, 3)), np.empty(0, np.int64)
 _PADDED = (Kind.SPHERE, Kind.CAPSULE)
 SIMPLEX_SHAPE = (3, 4, 3)
 
-# Kind, size, rotation, position, vertices, and their starts if they are `sort_by_direction`'s.
+# A shape for compiled code: kind, size, rotation, position, vertices, and the bin starts if the
+# vertices come from `sort_by_direction`.
 Core = tuple[int, Floats, Floats, Floats, Floats, Ints]
 
 
@@ -51,7 +52,7 @@ class Separation:
     on_first: Floats
     on_second: Floats
     normal: Floats
-    """Of the separating slab, from first to second. It means nothing unless `lower_m` > 0."""
+    """The separating slab's normal, from first to second. Meaningful only if `lower_m` > 0."""
 
 
 def separate(first: Shape, second: Shape) -> Separation:
@@ -76,14 +77,15 @@ def separate(first: Shape, second: Shape) -> Separation:
 
 
 def gaps_to_cubes(hull: Shape, centres: Floats, half_m: float) -> Floats:
-    """`Separation.lower_m` from a mesh's hull to each of these upright cubes."""
+    """Return a lower bound on the gap from a mesh's hull to each axis-aligned cube."""
     return _gaps_to_cubes(_core(hull), np.ascontiguousarray(centres), half_m)
 
 
 @compiled
 def _gaps_to_cubes(hull: Core, centres: Floats, half_m: float) -> Floats:
     gaps, simplex = np.empty(len(centres)), np.empty(SIMPLEX_SHAPE)
-    half, upright = np.full(3, half_m), np.eye(3)
+    half = np.full(3, half_m)
+    upright = np.eye(3)
     for at in range(len(centres)):
         cube = (Kind.BOX.value, half, upright, centres[at], hull[4], hull[5])
         gaps[at] = cores_apart(hull, cube, math.nan, simplex)
@@ -91,13 +93,13 @@ def _gaps_to_cubes(hull: Core, centres: Floats, half_m: float) -> Floats:
 
 
 def furthest_point(shape: Shape, direction: Floats) -> Floats:
-    """The shape's last point along a unit direction."""
+    """Return the shape's support point: its furthest point along a unit direction."""
     on_core: Floats = np.array(_support(_core(shape), as_vector(direction)))
     return on_core + _padding(shape) * direction
 
 
 def tight_bounds(shape: Shape) -> tuple[Floats, Floats]:
-    """Lower and upper corners of the least axis-aligned box round the shape."""
+    """Return the lower and upper corners of the shape's smallest axis-aligned box."""
     if shape.kind == Kind.PLANE:
         return np.full(3, -BOUNDLESS_M), np.full(3, BOUNDLESS_M)
     lower, upper = _core_bounds(_core(shape))
@@ -105,7 +107,7 @@ def tight_bounds(shape: Shape) -> tuple[Floats, Floats]:
 
 
 def bounding_ball(shape: Shape) -> tuple[Floats, float]:
-    """The centre and radius [m] of a ball that holds the shape."""
+    """Return the centre and radius [m] of a ball that holds the shape."""
     lower, upper = tight_bounds(shape)
     return (lower + upper) / 2, float(np.linalg.norm(upper - lower)) / 2
 
@@ -124,7 +126,10 @@ def _core(shape: Shape) -> Core:
 
 
 def _padding(shape: Shape) -> float:
-    """A sphere is searched as a point and a capsule as a segment, which converges exactly."""
+    """Return the radius of a sphere or capsule, and 0 for other shapes.
+
+    GJK searches a sphere as a point and a capsule as a segment, which converges exactly.
+    """
     return float(shape.size[0]) if shape.kind in _PADDED else 0.0
 
 
@@ -144,7 +149,9 @@ def _support(core: Core, direction: Vector) -> Vector:
         x, y, z = stretched = (x * size[0], y * size[1], z * size[2])
         point = scale((x * size[0], y * size[1], z * size[2]), 1.0 / length(stretched))
     else:
-        first, end, furthest = 0, len(vertices), -math.inf
+        first = 0
+        end = len(vertices)
+        furthest = -math.inf
         if len(starts):
             own = direction_bin(along)
             first, end = starts[own], starts[own + 1]
@@ -168,26 +175,26 @@ def _core_bounds(core: Core) -> tuple[Vector, Vector]:
 
 @compiled
 def _gjk(first: Core, second: Core) -> tuple[float, Vector, Vector, Vector]:
-    return _close_in(first, second, (1.0, 0.0, 0.0), math.nan, np.zeros(SIMPLEX_SHAPE))
+    return _iterate_gjk(first, second, (1.0, 0.0, 0.0), math.nan, np.zeros(SIMPLEX_SHAPE))
 
 
 @compiled_uncounted
 def cores_apart(first: Core, second: Core, decided_at_m: float, simplex: Floats) -> float:
-    """`Separation.lower_m` of boxes and hulls. `simplex` is room to work in.
+    """Return a lower bound on the gap between two boxes or hulls. `simplex` is scratch space.
 
-    The search ends once it is known which side of `decided_at_m` the gap is; give NaN for none.
+    The search ends once the gap is known to be over or under `decided_at_m`; NaN disables that.
     """
     across = subtract(vector(second[3]), vector(first[3]))
     start = scale(across, 1.0 / length(across)) if length(across) > 0.0 else (1.0, 0.0, 0.0)
-    lower, on_first, on_second, _ = _close_in(first, second, start, decided_at_m, simplex)
+    lower, on_first, on_second, _ = _iterate_gjk(first, second, start, decided_at_m, simplex)
     return max(lower, 0.0) if length(subtract(on_second, on_first)) > _CONVERGED_M else 0.0
 
 
 @inlined
-def _close_in(
+def _iterate_gjk(
     first: Core, second: Core, direction: Vector, decided_at_m: float, simplex: Floats
 ) -> tuple[float, Vector, Vector, Vector]:
-    """The lower bound, a witness on each shape, and the normal that gave the bound."""
+    """Run GJK. Return the lower bound, a witness point on each shape, and the bound's normal."""
     on_first, differences, weights = simplex[0], simplex[1], simplex[2, :, 0]
     normal = direction
     witness = across = (0.0, 0.0, 0.0)
@@ -205,7 +212,9 @@ def _close_in(
             on_first[corners, axis], differences[corners, axis] = point[axis], difference[axis]
         nearest = nearest_in_simplex(differences, corners + 1, weights)
 
-        kept, blend, blended_difference = 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+        kept = 0
+        blend = (0.0, 0.0, 0.0)
+        blended_difference = (0.0, 0.0, 0.0)
         for corner in range(corners + 1):
             if weights[corner] > 0.0:
                 blend = add(blend, scale(row(on_first, corner), weights[corner]))
@@ -219,12 +228,13 @@ def _close_in(
             upper, witness, across = length(blended_difference), blend, blended_difference
         if kept == 4 or length(nearest) <= _CONVERGED_M:
             break
-        corners, direction = kept, scale(nearest, 1.0 / length(nearest))
+        corners = kept
+        direction = scale(nearest, 1.0 / length(nearest))
     return lower, witness, add(witness, across), normal
 
 
 def extreme_points(shape: Shape) -> tuple[Floats, float]:
-    """For a box, a capsule or a mesh: the points whose hull, grown by a radius, is the shape."""
+    """Return the points and radius whose padded hull is this box, capsule or mesh."""
     if shape.mesh is not None:
         points = shape.mesh.vertices
     elif shape.kind == Kind.CAPSULE:
@@ -235,7 +245,7 @@ def extreme_points(shape: Shape) -> tuple[Floats, float]:
 
 
 def outside_by(shape: Shape, points: Floats) -> Floats:
-    """How far each point is beyond a box's furthest face, or a capsule; negative inside."""
+    """Return each point's distance beyond a capsule or a box's furthest face; negative inside."""
     local = np.abs(shape.frame_from_shape.inverse().apply(points))
     if shape.kind == Kind.BOX:
         return np.asarray((local - shape.size).max(axis=1))

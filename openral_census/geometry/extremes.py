@@ -6,14 +6,14 @@ import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, Vector, compiled
 
-# Directions are binned by where they meet a cube, whose faces are cut into this many a side.
+# Directions are binned on a cube map, with this many squares along each side of a face.
 _SQUARES = 8
 DIRECTION_BINS = 6 * _SQUARES**2
 _ROUNDING_M = 1e-12
 
 
 def sort_by_direction(vertices: Floats) -> tuple[Floats, Ints]:
-    """For each bin in turn, the vertices that can be the furthest; and where each bin's start."""
+    """Return the candidate support vertices of each bin in turn, and where each bin starts."""
     along = _corners() @ vertices.T
     is_candidate = np.ones((DIRECTION_BINS, len(vertices)), np.bool_)
     for rivals in (*along.argmax(axis=2).T, along.sum(axis=1).argmax(axis=1)):
@@ -39,7 +39,7 @@ def direction_bin(direction: Vector) -> int:
 
 
 def _corners() -> Floats:
-    """[bin, corner, 3]"""
+    """Return the four corner directions of each bin, indexed [bin, corner, 3]."""
     steps = np.indices((_SQUARES, _SQUARES, 2, 2)).reshape(4, -1)
     on_face = (steps[:2] + steps[2:]).T * 2 / _SQUARES - 1
     faces = [

@@ -12,7 +12,7 @@ from openral_census.geometry.pose import Pose
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Where the cells are. The grid frame's origin is the minimum corner of cell 0."""
+    """The placement and size of a grid's cells. Its frame's origin is cell 0's minimum corner."""
 
     base_from_grid: Pose
     resolution_m: float
@@ -27,11 +27,11 @@ class Lattice:
         return self.base_from_grid.inverse()
 
     def empty_occupancy(self) -> Mask:
-        """An array indexed [z, y, x], so that its flat order is the cell index."""
+        """Return an all-False array indexed [z, y, x], so that its flat order is the cell index."""
         return np.zeros(self.size[::-1], np.bool_)
 
     def coordinates(self, indices: Ints) -> Ints:
-        """The (n, 3) x, y, z of cells; an index is x + size_x * (y + size_y * z)."""
+        """Return the cells' (n, 3) x, y, z. An index is x + size_x * (y + size_y * z)."""
         z, y, x = np.unravel_index(indices, self.size[::-1])
         return np.stack([x, y, z], axis=-1).astype(np.int64)
 

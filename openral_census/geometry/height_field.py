@@ -9,7 +9,7 @@ from openral_census.geometry.shapes import Kind, Mesh, Shape
 
 
 def height_field_mesh(heights: Floats, half_x_m: float, half_y_m: float, base_m: float) -> Mesh:
-    """The terrain `heights[y, x]` [m], its four walls, and a bottom `base_m` below zero."""
+    """Return a mesh of the terrain `heights[y, x]` [m], its walls, and a base at -`base_m`."""
     rows, columns = heights.shape
     x, y = np.meshgrid(
         np.linspace(-half_x_m, half_x_m, columns), np.linspace(-half_y_m, half_y_m, rows)
@@ -34,7 +34,7 @@ def height_field_mesh(heights: Floats, half_x_m: float, half_y_m: float, base_m:
 def prisms_nearest_first(
     field: Shape, centre: Floats, radius_m: float
 ) -> Iterator[tuple[float, Shape]]:
-    """Each prism under a terrain triangle, by a lower bound on its gap to a ball."""
+    """Yield (gap bound to a ball, prism) for the prism under each triangle, nearest first."""
     assert field.mesh is not None
     triangles = field.mesh.triangles
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])

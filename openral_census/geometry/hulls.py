@@ -20,7 +20,7 @@ _MAX_VERTICES_FOR_EXACT_WIDTH = 48
 @dataclass(frozen=True, eq=False)
 class Hull:
     mesh: Mesh
-    """Its triangles face outwards."""
+    """The hull's triangles, which face outwards."""
     planes: Floats
     """Rows of an outward normal and an offset."""
     volume_m3: float
@@ -36,7 +36,7 @@ class Hull:
 
     @property
     def thickness_m(self) -> float:
-        """The least width. With many vertices only the faces' normals are tried, a close bound."""
+        """The hull's least width. With many vertices only face normals are tried, a close bound."""
         vertices = self.mesh.vertices
         if not self.volume_m3:
             return 0.0
@@ -46,7 +46,7 @@ class Hull:
         return min(float(np.ptp(vertices @ normal)) for normal in self.planes[:, :3])
 
     def points_inside(self, count: int, random: np.random.Generator) -> Floats:
-        """Evenly through the volume."""
+        """Return random points spread uniformly through the hull's volume."""
         centre = self.mesh.vertices.mean(axis=0)
         cones = self.mesh.vertices[self.mesh.faces] - centre
         volumes = np.abs(np.linalg.det(cones))
@@ -72,7 +72,7 @@ def _under_planes(
 
 
 def hull_of_points(points: Floats) -> Hull:
-    """Flat points give a hull of no volume that holds nothing."""
+    """Return the points' convex hull. Coplanar points give one of no volume that holds nothing."""
     try:
         hull = ConvexHull(points)
     except QhullError:
@@ -85,7 +85,7 @@ def hull_of_points(points: Floats) -> Hull:
 
 
 def hull_of(shape: Shape) -> Hull:
-    """In the shape's parent frame."""
+    """Return the shape's convex hull, in its parent frame."""
     return hull_of_points(shape.frame_from_shape.apply(_outline(shape)))
 
 

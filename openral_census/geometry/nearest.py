@@ -31,21 +31,23 @@ def bounds_of(points: Floats) -> tuple[Floats, Floats]:
 
 @compiled
 def nearest_pair(first: Floats, second: Floats, limit_m: float) -> tuple[float, int, int]:
-    """The least distance under the limit, and its two rows; -1 for both if there is none.
+    """Return the least distance under the limit and its row in each set, or rows of -1 if none.
 
-    `first` is put in buckets across x and y. Most of a distance is along z, which leaves a point
-    of `second` only a bucket or two to look in.
+    `first` is put in buckets across x and y. Most of a distance is along z, so each point of
+    `second` needs to search only a bucket or two.
     """
     lower, upper = bounds_of(first)
     across = int(math.sqrt(len(first) / _POINTS_PER_BUCKET)) + 1
     widths = np.maximum(upper - lower, _ROUNDING_M) / across
-    buckets, starts = np.empty(len(first), np.int64), np.zeros(across * across + 1, np.int64)
+    buckets = np.empty(len(first), np.int64)
+    starts = np.zeros(across * across + 1, np.int64)
     for point in range(len(first)):
         x = _bucket(first[point, 0] - lower[0], widths[0], across)
         buckets[point] = x * across + _bucket(first[point, 1] - lower[1], widths[1], across)
         starts[buckets[point] + 1] += 1
     starts = np.cumsum(starts)
-    members, filled = np.empty_like(buckets), starts.copy()
+    members = np.empty_like(buckets)
+    filled = starts.copy()
     for point, bucket in enumerate(buckets):
         members[filled[bucket]] = point
         filled[bucket] += 1

@@ -60,7 +60,7 @@ def _turn(placement: Placement, a: Vector) -> Vector:
 
 @compiled
 def count_rows(corners: Corners, spacing_m: float, placement: Placement, region: Region) -> int:
-    """0 for a patch that misses the region."""
+    """Return the number of sample rows in a patch, or 0 if it misses the region."""
     a, b, c, d = corners
     for axis in range(3):
         own = placement[axis]
@@ -76,7 +76,7 @@ def count_rows(corners: Corners, spacing_m: float, placement: Placement, region:
 def sample_row(
     corners: Corners, number: int, rows: int, spacing_m: float, placement: Placement, region: Region
 ) -> tuple[Vector, Vector, int, int]:
-    """A row's start and step, and the range of its samples that are in the region."""
+    """Return a row's first point and step, and the range of its samples inside the region."""
     a, b, c, d = corners
     share = number / max(rows - 1, 1)
     left = add(a, scale(subtract(c, a), share))

@@ -13,15 +13,15 @@ _MAX_ROUNDS = 60
 
 
 def penetration_m(first: Shape, second: Shape) -> float:
-    """For shapes that overlap. Only `second` may be a plane.
+    """Return the penetration depth of two overlapping shapes. Only `second` may be a plane.
 
-    It is the length of a move that does part them, so never under the true depth.
+    The result is the length of a move that does separate them, so it is never under the true depth.
     """
     if second.kind == Kind.PLANE:
         plane = second.frame_from_shape
         up = np.ascontiguousarray(plane.rotation[:, 2])
         return max(0.0, float(up @ (plane.translation - furthest_point(first, -up))))
-    # Not at the top: this import is a tenth of a `check`, which seldom needs it.
+    # Imported late: it would add a tenth to the time of a `check`, which seldom needs it.
     from scipy.spatial import ConvexHull
 
     def difference(direction: Floats) -> Floats:

@@ -24,7 +24,7 @@ class Pose:
 
     @staticmethod
     def from_xyz_rpy(xyz: ArrayLike, rpy: ArrayLike = (0.0, 0.0, 0.0)) -> "Pose":
-        """URDF's convention: Rz(yaw) Ry(pitch) Rx(roll)."""
+        """Build a pose by URDF's convention: Rz(yaw) Ry(pitch) Rx(roll)."""
         return Pose(euler2mat(*np.asarray(rpy), axes="sxyz"), np.asarray(xyz))
 
     @staticmethod

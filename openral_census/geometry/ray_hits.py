@@ -16,19 +16,19 @@ _PARALLEL = 1e-15
 
 @compiled
 def range_to_primitive(kind: int, size: Vector, origin: Vector, ray: Vector) -> float:
-    """The range to the first surface, which from inside is the exit; infinity for a miss."""
+    """Return the range to the first surface (the exit, from inside), or infinity for a miss."""
     if kind == Kind.PLANE.value:
         return _range_to_plane(size, origin, ray)
     if kind == Kind.BOX.value:
-        span = _both(_slab(size[0], origin[0], ray[0]), _slab(size[1], origin[1], ray[1]))
-        span = _both(span, _slab(size[2], origin[2], ray[2]))
+        span = _intersection(_slab(size[0], origin[0], ray[0]), _slab(size[1], origin[1], ray[1]))
+        span = _intersection(span, _slab(size[2], origin[2], ray[2]))
     elif kind == Kind.SPHERE.value:
         span = _ball(size[0], origin, ray)
     elif kind == Kind.ELLIPSOID.value:
         span = _ball(1.0, _divide(origin, size), _divide(ray, size))
     else:
         tube = _ball(size[0], (origin[0], origin[1], 0.0), (ray[0], ray[1], 0.0))
-        span = _both(tube, _slab(size[1], origin[2], ray[2]))
+        span = _intersection(tube, _slab(size[1], origin[2], ray[2]))
         if kind == Kind.CAPSULE.value:
             for end in (-size[1], size[1]):
                 cap = _ball(size[0], (origin[0], origin[1], origin[2] - end), ray)
@@ -40,7 +40,7 @@ def range_to_primitive(kind: int, size: Vector, origin: Vector, ray: Vector) -> 
 
 @compiled
 def _range_to_plane(size: Vector, origin: Vector, ray: Vector) -> float:
-    """As drawn, not as collided: seen from the front only, and as wide as a non-zero size."""
+    """Return the range to a plane as it is drawn: one-sided, and finite if it has a size."""
     if ray[2] > -_PARALLEL or origin[2] < 0.0:
         return math.inf
     hit = -origin[2] / ray[2]
@@ -72,7 +72,7 @@ def _ball(radius: float, origin: Vector, ray: Vector) -> Interval:
 
 
 @compiled
-def _both(one: Interval, other: Interval) -> Interval:
+def _intersection(one: Interval, other: Interval) -> Interval:
     start, end = max(one[0], other[0]), min(one[1], other[1])
     return (start, end) if start <= end else _EMPTY
 

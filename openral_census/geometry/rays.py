@@ -61,7 +61,7 @@ class Pinhole:
 
     @cached_property
     def projection(self) -> Floats:
-        """Takes an offset from the origin to (column * depth, row * depth, depth)."""
+        """The matrix that takes an offset from the origin to (column, row, 1) times depth."""
         intrinsics = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, self.stride]])
         return np.asarray(intrinsics / self.stride @ self.frame_from_optical.rotation.T)
 
@@ -79,7 +79,7 @@ def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats) -> None:
 
 @compiled
 def _pixel_span(projected: Floats, axis: int, pixels: int) -> tuple[int, int]:
-    """The range of columns (axis 0) or rows (axis 1) that the points' hull can cover."""
+    """Return the range of columns (axis 0) or rows (axis 1) that the points' hull can cover."""
     low, high = math.inf, -math.inf
     for front in range(len(projected)):
         depth = projected[front, 2]
@@ -116,11 +116,13 @@ def _cast_primitives(
     projection: Floats,
     ranges: Floats,
 ) -> Ints:
-    """Cast on all but the meshes, and flag the meshes that may be in view."""
+    """Cast rays against every primitive, and return a flag for each mesh that may be in view."""
     meshes_in_view = np.zeros(len(kinds), np.int64)
     corners = np.empty((8, 3))
     for shape in range(len(kinds)):
-        kind, rotation, half = kinds[shape], rotations[shape], row(half_extents, shape)
+        kind = kinds[shape]
+        rotation = rotations[shape]
+        half = row(half_extents, shape)
         for corner in range(8):
             local = (
                 half[0] if corner & 1 else -half[0],
@@ -154,7 +156,8 @@ def _cast_mesh(
     projection: Floats,
     ranges: Floats,
 ) -> None:
-    placed, corners = np.empty_like(vertices), np.empty((3, 3))
+    placed = np.empty_like(vertices)
+    corners = np.empty((3, 3))
     for index in range(len(vertices)):
         _put(placed, index, add(rotate(rotation, row(vertices, index)), vector(offset)))
     for face in range(len(faces)):

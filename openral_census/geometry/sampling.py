@@ -33,7 +33,7 @@ from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape, Shapes
 
 
 def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats) -> Floats:
-    """The (n, 3) samples inside the axis-aligned region, in the shape's parent frame."""
+    """Return the shape's (n, 3) samples inside an axis-aligned region of its parent frame."""
     pose = shape.frame_from_shape
     sweep: Callable[[Floats, float, Floats, Floats, Floats, Floats, Floats], int]
     if shape.mesh is not None:
@@ -55,14 +55,14 @@ def sample_surface(shape: Shape, spacing_m: float, lower: Floats, upper: Floats)
 def sample_region(
     shapes: Shapes, spacing_m: float, lower: Floats, upper: Floats
 ) -> Iterator[tuple[int, Floats]]:
-    """The index and the samples of each shape that has some in the region."""
+    """Yield the index and the samples of each shape that has samples in the region."""
     for index in shapes.reaching(lower, upper).tolist():
         if len(samples := sample_surface(shapes[index], spacing_m, lower, upper)):
             yield index, samples
 
 
 def _plane_patch(region_corners: Floats, spacing_m: float) -> Floats:
-    """MuJoCo collides a plane as endless, whatever size it is drawn at."""
+    """Return a patch of the plane that spans the region, as MuJoCo collides planes as endless."""
     x0, y0, _ = np.floor(region_corners.min(axis=0) / spacing_m) * spacing_m
     x1, y1, _ = np.ceil(region_corners.max(axis=0) / spacing_m) * spacing_m
     return np.array([[[x0, y0, 0.0], [x1, y0, 0.0], [x0, y1, 0.0], [x1, y1, 0.0]]])
@@ -70,7 +70,7 @@ def _plane_patch(region_corners: Floats, spacing_m: float) -> Floats:
 
 @lru_cache(maxsize=256)
 def _rings(kind: Kind, size: Vector, spacing_m: float) -> Floats:
-    """A round shape as ellipses about its z axis: rows of (x radius, y radius, height)."""
+    """Return a round shape as ellipses about its z axis: rows of (x radius, y radius, height)."""
 
     def spaced(start: float, end: float, span_m: float) -> Floats:
         return np.linspace(start, end, steps_over(span_m, spacing_m) + 1)
@@ -93,7 +93,7 @@ def _rings(kind: Kind, size: Vector, spacing_m: float) -> Floats:
 
 
 def _arcs_reaching(region_corners: Floats, rings: Floats) -> Floats:
-    """The rings that may enter the region, each with the first and last angle at which it can."""
+    """Return the rings that may enter the region, each with the range of angles where it can."""
     lower, upper = region_corners.min(axis=0) - ROUNDING, region_corners.max(axis=0) + ROUNDING
     arcs = np.empty((len(rings), 5))
     return arcs[: _fill_arcs(rings, lower, upper, arcs)]
@@ -134,8 +134,9 @@ def _sweep_patches(
     upper: Floats,
     points: Floats,
 ) -> int:
-    """Fill `points` and count them; with no room given, return the room needed."""
-    count, placement = 0, placement_of(rotation, translation)
+    """Fill `points` with the patches' samples and count them. If it is empty, only count."""
+    count = 0
+    placement = placement_of(rotation, translation)
     region = (vector(lower), vector(upper))
     for patch in patches:
         corners = corners_of(patch)
@@ -161,7 +162,10 @@ def _sweep_rings(
     upper: Floats,
     points: Floats,
 ) -> int:
-    """As `_sweep_patches`, for arcs of rings."""
+    """Fill `points` with the arcs' samples and return their count.
+
+    If `points` is empty, return an upper bound on the count.
+    """
     count = 0
     for ring in rings:
         steps = max(1, steps_over(2.0 * math.pi * max(ring[0], ring[1]), spacing_m))

@@ -18,7 +18,7 @@ _NO_LENGTH_SQUARED = 1e-12
 
 @compiled
 def segment_ends(rotation: Floats, centre: Vector, half_length_m: float) -> tuple[Vector, Vector]:
-    """Of a segment along the frame's z axis."""
+    """Return the two ends of a segment along the frame's z axis."""
     half = scale((rotation[0, 2], rotation[1, 2], rotation[2, 2]), half_length_m)
     return subtract(centre, half), add(centre, half)
 
@@ -39,7 +39,10 @@ def segment_to_point(start: Vector, end: Vector, point: Vector) -> float:
 
 @compiled
 def segment_to_segment(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
-    """From ab to cd. The least is at an end of one of them, or else across both lines."""
+    """Return the distance between segments ab and cd.
+
+    The nearest pair is at an end of one of them, or else on their common normal.
+    """
     least = min(
         segment_to_point(a, b, c),
         segment_to_point(a, b, d),
@@ -57,15 +60,20 @@ def segment_to_segment(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
 
 @compiled
 def point_to_box(point: Vector, half: Vector) -> float:
-    """To a solid box about the origin, so 0 inside it."""
+    """Return the distance to a solid box centred on the origin, which is 0 inside it."""
     x, y, z = abs(point[0]) - half[0], abs(point[1]) - half[1], abs(point[2]) - half[2]
     return length((max(x, 0.0), max(y, 0.0), max(z, 0.0)))
 
 
 @compiled
 def segment_to_box(start: Vector, end: Vector, half: Vector) -> float:
-    """By the kernel's own search, because its last digits choose among the cells of a deep stop."""
-    along, low, high = subtract(end, start), 0.0, 1.0
+    """Return the distance from a segment to a box, by the kernel's own ternary search.
+
+    The search is copied because its last digits decide which cell a deep stop reports.
+    """
+    along = subtract(end, start)
+    low = 0.0
+    high = 1.0
     for _ in range(_TRISECTIONS if dot(along, along) > 0.0 else 0):
         first, second = low + (high - low) / 3.0, high - (high - low) / 3.0
         at_first = point_to_box(add(start, scale(along, first)), half)
@@ -78,11 +86,14 @@ def segment_to_box(start: Vector, end: Vector, half: Vector) -> float:
 
 @compiled
 def segment_to_box_directly(start: Vector, end: Vector, half: Vector) -> float:
-    """The distance that `segment_to_box` closes in on, to a few nanometres, and far sooner.
+    """Return the distance of `segment_to_box` to within a few nanometres, much faster.
 
-    The slope of its square is linear between the places where the segment crosses a face's plane.
+    The squared distance's slope is linear between the points where the segment crosses a face's
+    plane.
     """
-    along, low, high = subtract(end, start), 0.0, 1.0
+    along = subtract(end, start)
+    low = 0.0
+    high = 1.0
     at_low, at_high = _slope(start, along, half, low), _slope(start, along, half, high)
     if at_low >= 0.0:
         return point_to_box(start, half)

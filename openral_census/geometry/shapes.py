@@ -62,7 +62,7 @@ class Mesh:
 
     @cached_property
     def triangles(self) -> Floats:
-        """(n, 3, 3) corners, turned so that each triangle starts with its shortest edge."""
+        """The (n, 3, 3) corners, ordered so that each triangle starts with its shortest edge."""
         corners = self.vertices[self.faces]
         edges = np.roll(corners, -1, axis=1) - corners
         shortest = np.einsum("ijk,ijk->ij", edges, edges).argmin(axis=1)
@@ -71,15 +71,15 @@ class Mesh:
 
     @staticmethod
     def convex(vertices: Floats) -> "Mesh":
-        """The hull with its faces. Joggled, so that one with no thickness has some too."""
-        # Not at the top: this import is a tenth of a `check`, which seldom needs it.
+        """Return the convex hull with faces. Qhull joggles the input, so a flat hull has some."""
+        # Imported late: it would add a tenth to the time of a `check`, which seldom needs it.
         from scipy.spatial import ConvexHull
 
         return Mesh(vertices, ConvexHull(vertices, qhull_options="QJ").simplices.astype(np.int64))
 
     @staticmethod
     def hull_of(vertices: Floats) -> "Mesh":
-        """A convex shape that is only ever collided, so needs no faces."""
+        """Return a mesh without faces, for a convex shape that is only used for collision."""
         return Mesh(vertices, np.empty((0, 3), np.int64))
 
 
@@ -124,14 +124,14 @@ class Shapes:
 
     @cached_property
     def half_extents(self) -> Floats:
-        """Per shape, a box about its own origin that holds it."""
+        """The half-extents of a box round each shape, centred on the shape's origin."""
         half = _half_extents(self.kinds, self.sizes)
         if meshed := [index for index, mesh in enumerate(self.meshes) if mesh]:
             half[meshed] = [mesh.half_extents for mesh in self.meshes if mesh]
         return half
 
     def bounds(self, target_from_frame: Pose) -> tuple[Floats, Floats]:
-        """Lower and upper corners of an axis-aligned box round each shape, in another frame."""
+        """Return the lower and upper corners of each shape's axis-aligned box in another frame."""
         centres = target_from_frame.apply(self.positions)
         reach = _reaches(target_from_frame.rotation, self.rotations, self.half_extents)
         return centres - reach, centres + reach
@@ -141,15 +141,15 @@ class Shapes:
         return self.bounds(Pose())
 
     def reaching(self, lower: Floats, upper: Floats) -> Ints:
-        """The shapes that may enter an axis-aligned region."""
+        """Return the indices of the shapes that may enter an axis-aligned region."""
         return np.flatnonzero(self.gap_bounds_to_box(lower, upper) == 0)
 
     def gap_bounds_to_box(self, lower: Floats, upper: Floats) -> Floats:
-        """A lower bound on each shape's gap to an axis-aligned box; 0 where they may meet."""
+        """Return a lower bound on each shape's gap to an axis-aligned box; 0 if they may meet."""
         return gaps_to_box(*self.own_bounds, lower, upper)
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
-        """The same to a ball."""
+        """Return a lower bound on each shape's gap to a ball; 0 if they may meet."""
         placed = (self.rotations, self.positions, self.half_extents)
         return _gaps_to_ball(*placed, as_vector(centre), radius_m)
 
@@ -168,7 +168,7 @@ def _gaps_to_ball(
 
 @compiled
 def gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -> Floats:
-    """From each of many axis-aligned boxes to one."""
+    """Return the gap from each of many axis-aligned boxes to one other."""
     gaps = np.empty(len(lowers))
     for index in range(len(gaps)):
         a, b = (

@@ -21,7 +21,7 @@ _Weights = tuple[float, float, float, float]
 
 @inlined
 def nearest_in_simplex(corners: Floats, count: int, weights: Floats) -> Vector:
-    """The nearest point of the first `count` corners' hull; `weights` gets its blend of them.
+    """Return the nearest point of the first `count` corners' hull; fill its barycentric `weights`.
 
     GJK has just added the last corner, so only the faces that include it can be nearest.
     """
@@ -67,7 +67,7 @@ def distance_to_triangle(a: Vector, b: Vector, c: Vector) -> float:
 
 @compiled
 def _is_on_face(first_share: float, second_share: float) -> bool:
-    """A degenerate face gives NaN, which fails these tests."""
+    """Return whether barycentric weights lie on the face. A degenerate face's NaN gives False."""
     return first_share >= 0.0 and second_share >= 0.0 and first_share + second_share <= 1.0
 
 
@@ -76,7 +76,8 @@ def _project_on_line(a: Vector, b: Vector) -> tuple[Vector, float, float]:
     edge = subtract(b, a)
     share = -dot(a, edge) / dot(edge, edge)
     point = add(a, scale(edge, share))
-    # A second pass squares the point to a long edge, which the lower bound is sensitive to.
+    # Project again to make the point perpendicular to a long edge; the lower bound is sensitive to
+    # that.
     return subtract(point, scale(edge, dot(point, edge) / dot(edge, edge))), share, 0.0
 
 
@@ -94,7 +95,7 @@ def _project_on_plane(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, f
 
 @compiled
 def _tetrahedron_weights(a: Vector, b: Vector, c: Vector, d: Vector) -> _Weights:
-    """The origin as a blend of four corners; zeros if they are too flat to say."""
+    """Return the origin's barycentric weights, or zeros if the tetrahedron is too flat."""
     to_b, to_c, to_d = subtract(b, a), subtract(c, a), subtract(d, a)
     volume = dot(to_b, cross(to_c, to_d))
     if abs(volume) <= 1e-14 * length(to_b) * length(to_c) * length(to_d):

@@ -60,7 +60,7 @@ class Slabs:
 
 
 def box_slabs(grid_from_box: Pose, half_extents: Floats, resolution_m: float) -> Slabs:
-    """A box on its 15 separating axes."""
+    """Return a box's slabs on its 15 separating axes."""
     axes = box_axes(grid_from_box.rotation, half_extents, resolution_m / 2)
     return Slabs(grid_from_box.translation, axes)
 
@@ -68,7 +68,10 @@ def box_slabs(grid_from_box: Pose, half_extents: Floats, resolution_m: float) ->
 def polytope_slabs(
     grid_from_shape: Pose, normals: Floats, lower: Floats, upper: Floats, resolution_m: float
 ) -> Slabs:
-    """A shape's own slabs, the first three being x, y and z, and that box on the grid's axes."""
+    """Return a polytope's slabs, and those of its bounding box on the grid's axes.
+
+    The first three `normals` must be x, y and z.
+    """
     axes = polytope_axes(grid_from_shape.rotation, normals, lower, upper, resolution_m / 2)
     return Slabs(grid_from_shape.translation, axes)
 
@@ -76,13 +79,13 @@ def polytope_slabs(
 def least_cell_gap(
     slabs: Slabs, grid: Grid, window: Window | None = None, above_m: float = -math.inf
 ) -> tuple[float, int] | None:
-    """The least gap [m] over `above_m`, and its cell's index; the lowest index wins a tie."""
+    """Return the least gap [m] over `above_m` and its cell, or None. The lowest index wins ties."""
     gap, index = search_blocks(*_arguments(slabs, grid, window), above_m)
     return (gap, index) if index >= 0 else None
 
 
 def cells_within(slabs: Slabs, grid: Grid, gap_m: float, window: Window | None = None) -> Ints:
-    """The ascending indices of the occupied cells whose gap is at most `gap_m`."""
+    """Return the ascending indices of the occupied cells whose gap is at most `gap_m`."""
     return np.sort(_collect(*_arguments(slabs, grid, window), gap_m))
 
 
@@ -134,7 +137,7 @@ def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floa
 
 @compiled_uncounted
 def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, axes: Floats) -> int:
-    """Write `Slabs.axes`, and count them. Parallel edges give no axis."""
+    """Fill `axes` as `Slabs.axes` and return their count. Parallel edges give no axis."""
     count = 0
     for candidate in range(15):
         i, j = candidate % 3, candidate // 3 - 2
@@ -180,11 +183,9 @@ def fill_polytope_axes(
             along = row(rotation, index)
             half, middle = dot(absolute(along), halves), dot(along, middles)
         else:
-            axis, low, high = (
-                rotate(rotation, row(normals, index - 3)),
-                lower[index - 3],
-                upper[index - 3],
-            )
+            axis = rotate(rotation, row(normals, index - 3))
+            low = lower[index - 3]
+            high = upper[index - 3]
             half, middle = (high - low) / 2, (high + low) / 2
         axes[index, 0], axes[index, 1], axes[index, 2] = axis
         axes[index, 3] = half + dot(absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
@@ -193,7 +194,7 @@ def fill_polytope_axes(
 
 @compiled_uncounted
 def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
-    """The least gap of any cell within `spread` of `offset`. Stops once past `enough_m`."""
+    """Bound the gap of any cell within `spread` of `offset`, stopping early past `enough_m`."""
     gap = -math.inf
     for index in range(len(axes)):
         axis = row(axes, index)
@@ -213,7 +214,7 @@ def _gap_within(
     high: Coordinates,
     enough_m: float,
 ) -> float:
-    """A lower bound on the gaps of the cells from `low` to `high`."""
+    """Return a lower bound on the gaps of the cells from `low` to `high`."""
     spread = scale(subtract(high, low), cell_m / 2)
     offset = subtract(scale(add(add(low, high), (1.0, 1.0, 1.0)), cell_m / 2), centre)
     return slab_gap(axes, offset, spread, enough_m + _BOUND_ROUNDING_M) - _BOUND_ROUNDING_M
@@ -245,7 +246,7 @@ def _most_promising(
 def search_blocks(
     axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, above_m: float
 ) -> tuple[float, int]:
-    """As `least_cell_gap`, with an index of -1 for none."""
+    """Return the least gap over `above_m` in the window and its cell's index, or -1 if none."""
     cells, blocks, groups = nest
     best_gap, best_index = math.inf, -1
     # Starting at the likeliest block makes the best gap small at once, which culls the rest.
@@ -269,7 +270,8 @@ def search_blocks(
             if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
                 continue
             for member in range(blocks[block, 6], blocks[block, 7]):
-                cell, index = cell_at(cells, member), cells[member, 3]
+                cell = cell_at(cells, member)
+                index = cells[member, 3]
                 gap = _cell_gap(axes, centre, cell_m, cell, best_gap)
                 wins = gap < best_gap or (gap == best_gap and index < best_index)
                 if wins and gap > above_m and meets_window(cell, cell, window):
@@ -282,7 +284,8 @@ def _collect(
     axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, gap_m: float
 ) -> Ints:
     cells, blocks, groups = nest
-    found, count = np.empty(len(cells), np.int64), 0
+    found = np.empty(len(cells), np.int64)
+    count = 0
     for group in range(len(groups)):
         low, high = corners_at(groups, group)
         if _gap_within(axes, centre, cell_m, low, high, gap_m) > gap_m:

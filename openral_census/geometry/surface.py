@@ -28,7 +28,7 @@ from openral_census.geometry.arrays import (
 from openral_census.geometry.simplex import distance_to_triangle
 
 _LEAF = 8
-# From this many of its diagonals away, a node is as good as one flat triangle.
+# A node further away than this many of its diagonals is treated as one flat triangle.
 _FAR = 1.25
 _ROUNDING_M = 1e-9
 
@@ -36,7 +36,7 @@ _ROUNDING_M = 1e-9
 @dataclass(frozen=True, eq=False)
 class Surface:
     triangles: Floats
-    """(n, 3, 3), with n above zero."""
+    """The corners, shaped (n, 3, 3), with n above zero."""
 
     @cached_property
     def area_m2(self) -> float:
@@ -48,7 +48,10 @@ class Surface:
         return np.array([c.min() for c in columns]), np.array([c.max() for c in columns])
 
     def scatter(self, count: int, random: np.random.Generator) -> tuple[Floats, Floats]:
-        """Points and normals, even by area as a percentile needs; a lattice crowds at edges."""
+        """Return surface points and their normals, spread uniformly by area.
+
+        A percentile needs that, and a lattice of samples would crowd at the edges.
+        """
         vectors = _area_vectors(self.triangles)
         areas = np.linalg.norm(vectors, axis=1)
         marks = (np.arange(count) + 0.5) / count * areas.sum()
@@ -74,14 +77,15 @@ class Surface:
 
     @cached_property
     def _tree(self) -> tuple[Floats, Ints, Floats, Floats, Floats]:
-        """Node i has children 2i and 2i + 1, and the leaves hold runs of neighbouring triangles.
+        """A bounding-box tree: triangle corners, leaf starts, node bounds and area vectors.
 
-        Gives the triangles' corners, where each run starts, and each node's bounds and area vector.
+        Node i has children 2i and 2i + 1, and the leaves hold runs of neighbouring triangles.
         """
         triangles = self.triangles[self._centroids.indices]
         leaves = 1 << (len(triangles) // _LEAF).bit_length()
         starts = np.arange(leaves + 1) * len(triangles) // leaves
-        corners, nodes = triangles.reshape(-1, 3), []
+        corners = triangles.reshape(-1, 3)
+        nodes = []
         for merge, level in (
             (np.minimum, np.minimum.reduceat(corners, 3 * starts[:-1])),
             (np.maximum, np.maximum.reduceat(corners, 3 * starts[:-1])),
@@ -100,7 +104,7 @@ def _area_vectors(triangles: Floats) -> Floats:
 
 @compiled
 def _after(node: int) -> int:
-    """The next node that is not below this one; 1 when there is none."""
+    """Return the next node in depth-first order outside this one's subtree, or 1 if none."""
     while node & 1:
         node >>= 1
     return node + 1
@@ -124,7 +128,8 @@ def _add_solid_angles(
 ) -> None:
     leaves = len(starts) - 1
     for index in range(len(points)):
-        point, node = row(points, index), 1
+        point = row(points, index)
+        node = 1
         while True:
             offset = subtract(scale(add(row(lower, node), row(upper, node)), 0.5), point)
             away = length(offset)
@@ -152,10 +157,11 @@ def _solid_angle(a: Vector, b: Vector, c: Vector) -> float:
 def _lower_distances(
     points: Floats, best: Floats, corners: Floats, starts: Ints, lower: Floats, upper: Floats
 ) -> None:
-    """`best` starts as an upper bound."""
+    """Lower each of `best`, an upper bound, to its point's distance from the surface."""
     leaves = len(starts) - 1
     for index in range(len(points)):
-        point, node = row(points, index), 1
+        point = row(points, index)
+        node = 1
         while True:
             box = subtract(row(lower, node), point), subtract(row(upper, node), point)
             if _squared_distance_to_box(*box) < best[index] ** 2:
@@ -173,7 +179,7 @@ def _lower_distances(
 
 @compiled
 def _may_be_within(a: Vector, b: Vector, c: Vector, reach_m: float) -> bool:
-    """Whether the triangle's bounds are that near the origin, which is quicker to find."""
+    """Return whether the triangle's bounding box is within `reach_m` of the origin."""
     lower = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
     upper = max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2])
     return _squared_distance_to_box(lower, upper) < reach_m**2
@@ -181,7 +187,7 @@ def _may_be_within(a: Vector, b: Vector, c: Vector, reach_m: float) -> bool:
 
 @compiled
 def _squared_distance_to_box(lower: Vector, upper: Vector) -> float:
-    """From the origin."""
+    """Return the squared distance from the origin to an axis-aligned box."""
     apart = (
         max(lower[0], -upper[0], 0.0),
         max(lower[1], -upper[1], 0.0),

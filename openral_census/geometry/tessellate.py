@@ -24,7 +24,10 @@ _DIRECTIONS = np.column_stack(
 
 
 def tessellate(shape: Shape, lower: Floats, upper: Floats) -> Mesh:
-    """In the shape's own frame. What misses the region, given in its parent's, may be left out."""
+    """Return triangles in the shape's own frame.
+
+    Those outside the region, which is given in the parent frame, may be left out.
+    """
     if shape.mesh is not None:
         return _coarsened(_within(shape.mesh, shape.frame_from_shape, lower, upper))
     if shape.kind == Kind.PLANE:
@@ -68,5 +71,5 @@ def _coarsened(mesh: Mesh) -> Mesh:
 
 
 def _row_keys(triples: Ints) -> Ints:
-    """Equal for equal rows; numpy finds unique numbers far faster than unique rows."""
+    """Return one integer key per row; numpy finds unique numbers far faster than unique rows."""
     return np.asarray(triples[:, 0] * (1 << 42) + triples[:, 1] * (1 << 21) + triples[:, 2])

@@ -20,14 +20,15 @@ from openral_census.geometry.shapes import Kind, Shapes
 def voxelise_surfaces(
     shapes: Shapes, base_from_frame: Pose, lattice: Lattice, spacing_m: float
 ) -> Grid:
-    """The cells that hold a surface sample of any shape."""
-    grid_from_frame, cell_m = lattice.grid_from_base @ base_from_frame, lattice.resolution_m
+    """Return the grid of the cells that hold a surface sample of any shape."""
+    grid_from_frame = lattice.grid_from_base @ base_from_frame
+    cell_m = lattice.resolution_m
     lower, upper = shapes.bounds(grid_from_frame)
     origin, extent = np.zeros(3), lattice.extent_m
     near = shapes.select(
         np.flatnonzero(((upper > -cell_m) & (lower < extent + cell_m)).all(axis=1))
     )
-    # One more a side, for the samples on the grid's far faces.
+    # One extra cell on each axis, for the samples on the grid's far faces.
     padded = np.zeros(np.add(lattice.size[::-1], 1), np.bool_)
     by_rows = (near.kinds == Kind.BOX) & (spacing_m < cell_m)
     for index in np.flatnonzero(~by_rows).tolist():
@@ -62,7 +63,10 @@ def _mark_boxes(
     cell_m: float,
     occupancy: Mask,
 ) -> None:
-    """Samples are closer than cells, so two whose cells are in line vouch for all cells between."""
+    """Mark the cells that hold the boxes' samples, a run of samples at a time.
+
+    Samples are closer than cells, so if two samples' cells are in line, all cells between are hit.
+    """
     region = ((0.0, 0.0, 0.0), extent)
     for box in range(len(faces)):
         placement = placement_of(rotations[box], centres[box])
