@@ -1,4 +1,4 @@
-"""All that the kernel knows of a robot."""
+"""The collision model: all that the kernel knows of a robot."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from openral_census.robot.shapes import DOP_AXES, LinkShape
 class CollisionModel:
     kinematics: Kinematics
     shapes: tuple[LinkShape, ...]
-    """Put in the kernel's order: capsules before boxes, and each kind in the order of the links."""
+    """The shapes, sorted as the kernel does: capsules before boxes, each kind in link order."""
     allowed_pairs: frozenset[frozenset[str]] | None = None
     """Links that may meet. None for a robot that is not checked against itself."""
     self_margin_m: float = 0.0
@@ -45,7 +45,7 @@ class CollisionModel:
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:
-        """Those that move a shape, in the manifest's order. No check is made without them."""
+        """The joints that move a shape, in the manifest's order. Every check needs them all."""
         moving = {joint for link in self.links for joint in self.kinematics.joints_above(link)}
         return tuple(joint for joint in self.kinematics.joints if joint in moving)
 
@@ -64,20 +64,21 @@ class CollisionModel:
 
     @cached_property
     def dops(self) -> tuple[Ints, Floats]:
-        """Which shapes have tight geometry, and each one's lower and upper bounds."""
+        """The indices of the shapes with tight geometry, and their lower and upper DOP bounds."""
         tight = {number: each.tight for number, each in enumerate(self.shapes) if each.tight}
         bounds = np.array([(each.lower_m, each.upper_m) for each in tight.values()], np.float64)
         return np.array(list(tight), np.int64), bounds.reshape(len(tight), 2, len(DOP_AXES))
 
     @cached_property
     def shape_links(self) -> Ints:
-        """Each shape's place in `links`."""
+        """The index in `links` of each shape's link."""
         return np.array([self.links.index(each.link) for each in self.shapes], np.int64)
 
     @cached_property
     def kinds(self) -> dict[Kind, slice]:
-        """Where each kind is in `shapes`."""
-        found, start = {}, 0
+        """The slice of `shapes` that each kind occupies."""
+        found = {}
+        start = 0
         for kind, run in groupby(self.shapes, attrgetter("shape.kind")):
             found[kind] = slice(start, start := start + len(list(run)))
         return found
@@ -89,7 +90,7 @@ class CollisionModel:
         return first == second or frozenset((first, second)) in (self.allowed_pairs or ())
 
     def attach(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "CollisionModel":
-        """With these objects in place of any that it carries. Each is a link, fixed to its own."""
+        """Return the model carrying only these payloads, each a link fixed to its holder."""
         bare = self.unladen
         if not payloads:
             return bare
@@ -125,7 +126,7 @@ class CollisionModel:
         return replace(self, shapes=tuple(kept))
 
     def placements(self, positions: JointPositions) -> tuple[Floats, Floats]:
-        """Each shape's rotation and centre in the base frame. All of `joints` must be given."""
+        """Return each shape's rotation and centre in the base frame. All `joints` are needed."""
         values = [joint.physical(positions[joint.name]) for joint in self.joints]
         rotations, centres = self.chain.poses(np.array(values, np.float64))
         return rotations[-len(self.shapes) :], centres[-len(self.shapes) :]
@@ -133,7 +134,7 @@ class CollisionModel:
     def placed(
         self, positions: JointPositions, frame_from_base: Pose | None = None
     ) -> list[tuple[LinkShape, Pose]]:
-        """Each shape with its pose, in the base frame or in another."""
+        """Return each shape with its pose, in the base frame or in another."""
         poses = map(Pose, *self.placements(positions))
         return [
             (each, frame_from_base @ pose if frame_from_base else pose)
@@ -142,7 +143,7 @@ class CollisionModel:
 
     @cached_property
     def chain(self) -> Chain:
-        """The links and then the shapes, moved by the physical positions of `joints`."""
+        """The frames of the links and then the shapes, moved by `joints`' physical positions."""
         links = list(self.kinematics.links)
         on_links = [Frame(links.index(each.link), each.link_from_shape) for each in self.shapes]
         return Chain(self.kinematics.frames(self.joints) + on_links)
@@ -150,7 +151,7 @@ class CollisionModel:
 
 @dataclass(frozen=True, eq=False)
 class Load:
-    """What a model carries, which the kernel checks after the robot and by other rules."""
+    """The payloads of a model, which the kernel checks after the robot and by other rules."""
 
     robot: CollisionModel
     payloads: dict[str, Payload]

@@ -35,7 +35,7 @@ class Joint:
         if not self.curve:
             return physical
         positions, readings = np.transpose(sorted(pair[::-1] for pair in self.curve))
-        # What lies beyond the curve is kept as it is, so that the limits can catch it.
+        # Keep any excess beyond the curve's ends, so that the limit check can catch it.
         beyond = physical - np.clip(physical, positions[0], positions[-1])
         return float(
             np.interp(physical, positions, readings) + beyond * np.sign(readings[-1] - readings[0])
@@ -51,7 +51,7 @@ class Drive:
     """A unit vector in the link's frame."""
     slides: bool
     sim_names: tuple[str, ...]
-    """What a scene may call this motion, the likeliest first."""
+    """The names that a scene may give this joint, the likeliest first."""
     mimics: bool = False
     multiplier: float = 1.0
     offset: float = 0.0
@@ -67,24 +67,24 @@ class Drive:
 class Link:
     name: str
     parent: str | None
-    """None for the root, whose pose is given in the base frame."""
+    """The parent's name, or None for the root, whose pose is given in the base frame."""
     parent_from_link: Pose
     joint_name: str = ""
-    """Of whatever holds it to its parent, fixed or not."""
+    """The name of the joint, fixed or not, that holds the link to its parent."""
     drive: Drive | None = None
 
     @property
     def is_driven(self) -> bool:
-        """Whether it moves on its parent as the kernel sees it, with the base joints at zero."""
+        """Whether the link moves on its parent for the kernel, which zeroes the base joints."""
         return self.drive is not None and self.drive.joint.role != "base"
 
 
 @dataclass(frozen=True, eq=False)
 class Kinematics:
     joints: tuple[Joint, ...]
-    """In the manifest's order."""
+    """The joints, in the manifest's order."""
     links: dict[str, Link]
-    """In the kernel's order, which has every parent before its children."""
+    """The links by name, in the kernel's order: every parent before its children."""
 
     @cached_property
     def arm_joints(self) -> tuple[Joint, ...]:
@@ -95,23 +95,23 @@ class Kinematics:
         return tuple(joint for joint in self.joints if joint.role == "base")
 
     def lineage(self, name: str) -> list[Link]:
-        """The links from the root down to this one."""
+        """Return the links from the root down to this one."""
         link = self.links[name]
         return [*(self.lineage(link.parent) if link.parent else ()), link]
 
     def joints_above(self, name: str) -> tuple[Joint, ...]:
-        """The joints that move this link in the base frame, from the base outward."""
+        """Return the joints that move this link in the base frame, from the base outward."""
         drives = (link.drive for link in self.lineage(name) if link.is_driven)
         return tuple(dict.fromkeys(drive.joint for drive in drives if drive))
 
     def base_from_links(self, positions: JointPositions) -> dict[str, Pose]:
-        """Forward kinematics. A joint that is left out counts as zero."""
+        """Return each link's pose in the base frame. A joint that is left out counts as zero."""
         values = [joint.physical(positions.get(joint.name, 0.0)) for joint in self.joints]
         placed = zip(self.links, *self._chain.poses(np.array(values, np.float64)), strict=True)
         return {name: Pose(rotation, translation) for name, rotation, translation in placed}
 
     def frames(self, columns: Sequence[Joint]) -> list[Frame]:
-        """A frame for each link, moved by the physical positions of these joints."""
+        """Return a frame for each link, moved by the physical positions of these joints."""
         numbers = {name: number for number, name in enumerate(self.links)}
         frames = []
         for link in self.links.values():
@@ -135,7 +135,7 @@ class Kinematics:
 
 
 def tree_of(joints: Sequence[Joint], links: Sequence[Link], base_frame: str) -> Kinematics:
-    """From every link but the root, ordered as the kernel does: breadth first, siblings by name.
+    """Build the tree from all links but the root, in kernel order: breadth first, then by name.
 
     Poses are given in `base_frame` if that is a link, and else in the root's frame.
 

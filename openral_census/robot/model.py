@@ -45,10 +45,10 @@ class Robot:
     sensors: tuple[Sensor, ...] = ()
     simulation: SimulationNames = field(default_factory=SimulationNames)
     sha256: str = ""
-    """Of the figures in use, so that a comment or a line ending does not change it."""
+    """A hash of the values in use, so that a comment or a line ending does not change it."""
     warnings: tuple[str, ...] = ()
     is_default: bool = False
-    """Whether it stands in for a robot that the user did not name."""
+    """Whether this is the default robot, used because the user named none."""
 
     @property
     def kinematics(self) -> Kinematics:
@@ -60,12 +60,12 @@ class Robot:
 
     @cached_property
     def posed_joints(self) -> tuple[Joint, ...]:
-        """What a list of positions gives: the arm's joints, and any gripper that moves a shape."""
+        """The joints in a list of positions: the arm's, and any gripper's that moves a shape."""
         posed = {*self.kinematics.arm_joints, *self.model.joints}
         return tuple(joint for joint in self.kinematics.joints if joint in posed)
 
     def name_positions(self, given: Sequence[float] | Mapping[str, float]) -> dict[str, float]:
-        """From a user's list or names. A list may leave out the grippers."""
+        """Validate a user's joint positions and key them by name. A list may omit the grippers."""
         if not isinstance(given, Mapping):
             is_arm_only = len(given) == len(self.kinematics.arm_joints)
             joints = self.kinematics.arm_joints if is_arm_only else self.posed_joints

@@ -75,19 +75,19 @@ class Support:
 
 @dataclass(frozen=True)
 class PlaceRegion:
-    """Where the object has been declared to go, in the base frame."""
+    """The region where the object is declared to be placed, in the base frame."""
 
     target: str
     box: Primitive
     geometry: tuple[Primitive, ...] = ()
     stamp_ns: int = 0
-    """Of its declaration."""
+    """When the region was declared."""
     timeout_s: float = 0.0
-    """From then. At zero it has none."""
+    """How long the region lasts after `stamp_ns`. Zero means no timeout."""
 
     @property
     def is_accepted(self) -> bool:
-        """The kernel refuses a region that is more than one receptacle."""
+        """Whether the region is small enough for the kernel, which allows one receptacle."""
         half_m = self.box.size_m
         is_small = all(0 < each <= _MAX_REGION_HALF_EXTENT_M for each in half_m)
         return is_small and 8 * float(np.prod(half_m)) <= _MAX_REGION_VOLUME_M3
@@ -100,15 +100,15 @@ class Payload:
     touch_links: tuple[str, ...]
     link_from_object: PlainPose
     primitives: Annotated[tuple[Primitive, ...], Field(min_length=1)]
-    """In the object's frame."""
+    """The object's shapes, in its own frame."""
     support: Support | None = None
     place: PlaceRegion | None = None
     residue: tuple[int, ...] = ()
-    """The cells that were deep inside it when it was attached, and still are in it."""
+    """The cells that were deep inside the object when it was attached, and still meet it."""
 
     @property
     def name(self) -> str:
-        """As the kernel reports it. The collision model has it as a link of this name."""
+        """The name that the kernel reports, and that of its link in the collision model."""
         return PREFIX + self.object_id
 
     @property

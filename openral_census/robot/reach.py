@@ -18,13 +18,13 @@ _UNLIMITED_SLIDE_M = 1.0
 _FIRST_POSES, _CLIMBERS, _ROUNDS, _STEPS_PER_ROUND = 1024, 4, 24, 16
 _SHRINK = 0.75
 
-# From points [pose, point, 3] to a length for each.
+# Maps points, indexed [sample, point, 3], to a length for each.
 _Measure = Callable[[Floats], Floats]
 
 
 @lru_cache(maxsize=4)
 def reach_ball(model: CollisionModel) -> Ball:
-    """Found by a seeded search over the joint limits, and rounded as OpenRAL rounds it."""
+    """Return the robot's reach ball, by a seeded search, rounded as OpenRAL rounds it."""
     moving = model.only(model.moving_links or model.links)
 
     def along(axis: int, sign: float) -> float:
@@ -36,7 +36,7 @@ def reach_ball(model: CollisionModel) -> Ball:
 
 
 def _greatest(model: CollisionModel, measure: _Measure) -> float:
-    """The best of random poses climb on, by ever smaller random steps."""
+    """Maximise `measure` over joint positions, by hill climbing from the best random samples."""
     lower, upper = np.reshape([physical_range(joint) for joint in model.joints], (-1, 2)).T
     extremes = [extreme_points(each.at(Pose())) for each in model.shapes]
     points = np.array([np.resize(own, (8, 3)) for own, _ in extremes]).transpose(0, 2, 1)
@@ -48,8 +48,8 @@ def _greatest(model: CollisionModel, measure: _Measure) -> float:
         return np.asarray((measure(placed.reshape(len(values), -1, 3)) + radii).max(axis=1))
 
     random = np.random.default_rng(0)
-    poses = random.uniform(lower, upper, (_FIRST_POSES, len(lower)))
-    best = poses[np.argsort(-score(poses))[:_CLIMBERS]]
+    samples = random.uniform(lower, upper, (_FIRST_POSES, len(lower)))
+    best = samples[np.argsort(-score(samples))[:_CLIMBERS]]
     for turn in range(_ROUNDS):
         steps = random.normal(0, 0.3 * _SHRINK**turn, (_CLIMBERS, _STEPS_PER_ROUND, len(lower)))
         steps *= random.random(steps.shape) < 0.4

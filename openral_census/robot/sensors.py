@@ -39,7 +39,7 @@ class Mount:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sensor:
-    """It is at the scene's `camera`; failing that, at `on_body`; failing that, at `on_link`."""
+    """A depth sensor. Its pose is the scene's `camera`, or else `on_body`, or else `on_link`."""
 
     name: str
     frame_id: str
@@ -52,7 +52,10 @@ class Sensor:
 
 
 def looking_at(position: Vector, target: Vector, up: Vector) -> Pose:
-    """The optical frame at `position`. If it looks along `up`, then y is up, as in OpenRAL."""
+    """Return the optical frame that looks from `position` at `target`.
+
+    If it looks along `up`, then y is up, as in OpenRAL.
+    """
     forward = np.subtract(target, position) / math.dist(target, position)
     upward = next(
         each

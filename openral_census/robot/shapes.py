@@ -24,7 +24,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class TightGeometry:
-    """What refines a box, in its frame: bounds on each of `DOP_AXES`, and perhaps a hull."""
+    """A tighter shape in a box's frame: bounds on each of `DOP_AXES`, and perhaps a hull."""
 
     lower_m: Floats
     upper_m: Floats
@@ -63,14 +63,14 @@ class LinkShape:
 
     @cached_property
     def half_extents_m(self) -> Floats:
-        """Of the least box round it, in its own frame."""
+        """The half-extents of the smallest box round the shape, in its own frame."""
         return tight_bounds(self.at(Pose()))[1]
 
     def at(self, pose: Pose) -> Shape:
         return Shape(self.shape.kind, self.shape.size, pose)
 
     def tightest_at(self, pose: Pose) -> Shape:
-        """The least convex shape that the staged test knows."""
+        """Return the tightest shape that the kernel has (hull, DOP or primitive) at this pose."""
         return (
             Shape(Kind.MESH, self.shape.size, pose, self.tight.mesh)
             if self.tight

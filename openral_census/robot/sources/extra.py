@@ -6,7 +6,10 @@ from openral_census.base.errors import CensusError
 
 
 def require_extra(needed_by: str) -> None:
-    """Call this before importing `urdf`, `mesh_files` or any module of `fitting`."""
+    """Raise unless the "fit" extra is installed.
+
+    Call this before importing `urdf`, `mesh_files` or any module of `fitting`.
+    """
     if not all(find_spec(name) for name in ("trimesh", "yourdfpy")):
         raise CensusError(
             f'{needed_by} needs the "fit" extra: pip install ".[fit]" in the source folder, '

@@ -15,7 +15,7 @@ _BY_HAND = "xacro FILE > robot.urdf"
 def expand_macros(
     text: str, file: Path, packages: Mapping[str, Path], arguments: Mapping[str, str]
 ) -> str:
-    """The URDF that `text`, the content of `file`, stands for."""
+    """Expand the macros in `text`, the content of `file`, and return the URDF."""
     if not find_spec("xacro"):
         raise InputError(
             f"{file}: holds macros; pip install xacro, or expand them first: {_BY_HAND}"
@@ -34,7 +34,7 @@ def expand_macros(
         with mock.patch.object(substitution_args, "_eval_find", find):
             xacro.init_stacks(os.path.abspath(file))
             xacro.process_doc(document := xacro.parse(text), mappings=dict(arguments))
-    except Exception as error:  # Its expressions are Python's, and fail in any way.
+    except Exception as error:  # xacro evaluates Python, which can raise anything.
         raise InputError(
             f"{file}: {_explain(error)}; you may also expand them first: {_BY_HAND}"
         ) from error

@@ -93,7 +93,8 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
             f"base_frame {manifest.base_frame} is not at the root link, {root.name}, which is "
             "where OpenRAL's kernel takes the grid's frame to be"
         )
-    sensors, simulation = sensors_of(manifest, warnings), _simulation_names(manifest)
+    sensors = sensors_of(manifest, warnings)
+    simulation = _simulation_names(manifest)
     given = manifest.simulation.model_fields_set if manifest.simulation else set()
     figures = manifest.model_dump_json(exclude={"simulation": _LATER_SIMULATION_KEYS - given})
     figures += repr((simulation, replacement and _figures(replacement)))
@@ -149,7 +150,10 @@ def _joint(entry: JointEntry, manifest: Manifest) -> Joint:
 
 
 def _links_above_base(manifest: Manifest) -> set[str]:
-    """With the base frame itself. A joint below it moves shapes in the grid, whatever its role."""
+    """Return the base frame and its ancestors, except the root.
+
+    A joint below the base frame moves shapes in the grid, whatever its role.
+    """
     entries = (*manifest.joints, *(manifest.fixed_attachments or ()))
     parents = {e.child_link: e.parent_link for e in entries}
     link = manifest.base_frame
@@ -180,7 +184,8 @@ def _shape_on(kinematics: Kinematics, entry: GeometryEntry) -> LinkShape:
 
 
 def link_shape(entry: GeometryEntry) -> LinkShape:
-    shape, tight = entry.shape, None
+    shape = entry.shape
+    tight = None
     pose = Pose.from_xyz_rpy(entry.origin_xyz_rpy[:3], entry.origin_xyz_rpy[3:])
     if shape.shape != "box":
         half_length_m = shape.length_m / 2 if shape.shape == "capsule" else 0.0
@@ -192,7 +197,7 @@ def link_shape(entry: GeometryEntry) -> LinkShape:
 
 
 def _with_imports(manifest: Manifest, path: Path, importers: tuple[Path, ...]) -> Manifest:
-    """With the shapes that it borrows from the robots in sibling folders."""
+    """Return the manifest with the shapes that it imports from robots in sibling folders."""
     own = manifest.collision_geometry or ()
     borrowed: dict[str, list[GeometryEntry]] = {}
     where = f"{path}: collision_geometry_imports"
@@ -229,7 +234,7 @@ def _with_imports(manifest: Manifest, path: Path, importers: tuple[Path, ...]) -
 def _replacement(
     manifest: Manifest, model: CollisionModel, path: Path, warnings: list[str]
 ) -> CollisionModel | None:
-    """The model that OpenRAL takes from `assets.mjcf` in place of the manifest's, if it does."""
+    """Return the model that OpenRAL takes from `assets.mjcf` instead of the manifest, or None."""
     if not (reference := manifest.assets and manifest.assets.mjcf):
         return None
     try:
@@ -258,7 +263,10 @@ def _figures(model: CollisionModel) -> object:
 
 
 def _simulation_names(manifest: Manifest) -> SimulationNames:
-    """OpenRAL's own Panda has no `simulation` section, so it borrows the packaged one's."""
+    """Return the robot's names in a scene.
+
+    OpenRAL's own Panda has no `simulation` section, so it borrows the packaged manifest's.
+    """
     if manifest.simulation is None:
         return _packaged_robot().simulation if manifest.name == DEFAULT_ROBOT else SimulationNames()
     names: SimulationNames = adapter_for(SimulationNames).validate_python(

@@ -26,7 +26,7 @@ logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 
 def find_mesh(name: str, urdf: Path, packages: Mapping[str, Path]) -> Path:
-    """`packages` gives folders by package name, and overrides the search for them."""
+    """Return the path of a URDF's mesh. `packages` gives folders by name, overriding the search."""
     scheme, _, rest = name.strip().rpartition("://")
     advice = ""
     if scheme == "package":
@@ -50,13 +50,14 @@ def find_mesh(name: str, urdf: Path, packages: Mapping[str, Path]) -> Path:
 
 
 def read_mesh(file: Path) -> Mesh:
-    """In metres where the format states a unit, and with every node's transform applied."""
+    """Read a mesh with its nodes' transforms applied, in metres if the format states a unit."""
     try:
         scene = trimesh.load_scene(file, process=False, skip_materials=True)
         whole = scene.to_mesh()
         scale = trimesh.units.unit_conversion(scene.units, "meters") if scene.units else 1.0
         used, faces = np.unique(whole.faces, return_inverse=True)
-        listed, ends_in_vertices = np.array(whole.vertices) * scale, False
+        listed = np.array(whole.vertices) * scale
+        ends_in_vertices = False
         vertices = listed[used]
         if file.suffix.lower() == ".obj":
             listed, ends_in_vertices = _obj_vertices(file.read_bytes())
@@ -68,7 +69,7 @@ def read_mesh(file: Path) -> Mesh:
     if vertices.shape[1] != 3 or not np.isfinite(vertices).all():
         raise InputError(f"{file}: a vertex is not three finite numbers; is it cut short?")
     mesh = Mesh(vertices, faces.reshape(-1, 3).astype(np.int64))
-    # Text formats can end anywhere and still parse, and sound files have a stray vertex or two.
+    # A truncated text format still parses, but a sound file may also have a stray vertex or two.
     if (ends_in_vertices or is_open(mesh)) and _reach_beyond(listed, vertices):
         raise InputError(
             f"{file}: seems cut short: it lists vertices that no face uses, outside its faces; "
@@ -78,7 +79,10 @@ def read_mesh(file: Path) -> Mesh:
 
 
 def _obj_vertices(text: bytes) -> tuple[Floats, bool]:
-    """All of them, as trimesh drops the unused, and whether any follows the last face."""
+    """Return all of an OBJ file's vertices, and whether any follows the last face.
+
+    They are read here because trimesh drops the unused ones.
+    """
     last_face = max((face.end() for face in _OBJ_FACE.finditer(text)), default=0)
     vertices = np.array(_OBJ_VERTEX.findall(text), np.float64).reshape(-1, 3)
     return vertices, bool(_OBJ_VERTEX.search(text, last_face))
@@ -90,7 +94,10 @@ def _reach_beyond(listed: Floats, used: Floats) -> bool:
 
 
 def folders_for(package: str, urdf: Path) -> Iterator[Path]:
-    """The package that holds the URDF, then a sourced ROS's, then one beside a folder above it."""
+    """Yield the folders that may be this package, the likeliest first.
+
+    These are the package that holds the URDF, a sourced ROS's, then one in any folder above it.
+    """
     above = [*Path(os.path.abspath(urdf)).parents, *urdf.resolve().parents]
     yield from (folder for folder in above if package in (folder.name, _package_name(folder)))
     for variable, below in (("AMENT_PREFIX_PATH", "share"), ("ROS_PACKAGE_PATH", "")):
@@ -106,6 +113,6 @@ def _package_name(folder: Path) -> str | None:
 
 
 def is_open(mesh: Mesh) -> bool:
-    """Whether some edge belongs to one triangle only."""
+    """Return whether some edge belongs to one triangle only."""
     merged = trimesh.Trimesh(mesh.vertices, mesh.faces)
     return bool((np.bincount(merged.edges_unique_inverse) == 1).any())

@@ -24,12 +24,12 @@ from openral_census.robot.shapes import LinkShape
 _ROOT = "world"
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
-# For each of the manifest's joints: its name in a simulation, and None if it is fixed.
+# For each of the manifest's joints: its name in a simulation, and the joint, or None if fixed.
 Columns = Sequence[tuple[str, Joint | None]]
 
 
 def load_asset(reference: str, manifest: Path) -> mujoco.MjModel:
-    """Raises an InputError if the file cannot be found or loaded."""
+    """Compile the MJCF that `assets.mjcf` names, or raise an InputError."""
     file = _find_asset(reference, Path(os.path.abspath(manifest)).parent)
     try:
         return mujoco.MjModel.from_xml_path(str(file))
@@ -55,7 +55,10 @@ def _find_asset(reference: str, folder: Path) -> Path:
 
 
 def lower_mjcf(model: mujoco.MjModel, columns: Columns, margin_m: float) -> CollisionModel | None:
-    """None if no geom is a colliding primitive, which leaves OpenRAL with the manifest's shapes."""
+    """Return OpenRAL's collision model for an MJCF, or None if no geom is a colliding primitive.
+
+    In that case OpenRAL keeps the manifest's shapes.
+    """
     names = [_ROOT, *(model.body(n).name or f"body_{n}" for n in range(1, model.nbody))]
     solid = ((model.geom_contype | model.geom_conaffinity) != 0) & (model.geom_bodyid > 0)
     shapes = [_capsule(model, geom, names) for geom in np.flatnonzero(solid).tolist()]
@@ -83,7 +86,8 @@ def lower_mjcf(model: mujoco.MjModel, columns: Columns, margin_m: float) -> Coll
 
 
 def _capsule(model: mujoco.MjModel, geom: int, names: list[str]) -> LinkShape | None:
-    kind, size = int(model.geom_type[geom]), model.geom_size[geom]
+    kind = int(model.geom_type[geom])
+    size = model.geom_size[geom]
     if kind in (Kind.CAPSULE, Kind.CYLINDER):
         radius_m, half_length_m = size[:2]
     elif kind in (Kind.SPHERE, Kind.BOX):
@@ -95,12 +99,17 @@ def _capsule(model: mujoco.MjModel, geom: int, names: list[str]) -> LinkShape | 
 
 
 def _drives(model: mujoco.MjModel, columns: Columns, names: list[str]) -> dict[int, Drive]:
-    """By body. The n-th hinge or slide reads the manifest's n-th joint; any more are fixed."""
+    """Return the drives by body id.
+
+    The n-th hinge or slide reads the manifest's n-th joint; any further ones are fixed.
+    """
     moving = np.flatnonzero(np.isin(model.jnt_type, (_HINGE, _SLIDE))).tolist()
     sim_names = [name for name, _ in columns]
-    drives, jointed = {}, set()
+    drives = {}
+    jointed = set()
     for column, index in enumerate(moving):
-        body, name = int(model.jnt_bodyid[index]), model.joint(index).name
+        body = int(model.jnt_bodyid[index])
+        name = model.joint(index).name
         if body in jointed:
             raise InputError(
                 f"assets.mjcf: body {names[body]} has several joints, which OpenRAL refuses"

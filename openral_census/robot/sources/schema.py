@@ -29,7 +29,7 @@ _DopBounds = Annotated[tuple[Number, ...], Field(min_length=13, max_length=13)]
 
 
 class _Section(BaseModel):
-    """The context of a validation, if there is one, is a list that collects warnings."""
+    """A section of a manifest. The validation context, if any, is a list that collects warnings."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
 
@@ -61,7 +61,7 @@ class _Moving(Attachment):
 
     @property
     def moves(self) -> bool:
-        """The kernel holds floating and planar joints still."""
+        """Whether the joint moves for the kernel, which holds floating and planar joints still."""
         return self.joint_type in ("revolute", "continuous", "prismatic")
 
     @model_validator(mode="after")
@@ -183,7 +183,7 @@ class _SimPlacement(_Section):
 
 
 class OtherSensorEntry(_Section):
-    """Only its mount is read, which a depth sensor may share."""
+    """A sensor other than a depth sensor. Only its mount is read, which one may share."""
 
     name: Any = None
     frame_id: Any = None
@@ -227,7 +227,7 @@ class _UncheckedPartEntry(OwnSection):
 
 
 class SimulationEntry(OwnSection):
-    """Our addition to the manifest."""
+    """The `simulation` section, which this package adds to OpenRAL's manifest."""
 
     base_body: str | None = None
     body_prefixes: tuple[str, ...] = ()
@@ -257,13 +257,16 @@ class Manifest(_Section):
     safety: _Safety | None = None
     assets: _Assets | None = None
     sensors: tuple[Any, ...] | None = None
-    """`DepthSensorEntry` and `OtherSensorEntry`."""
+    """Each sensor, as a `DepthSensorEntry` or an `OtherSensorEntry`."""
     simulation: SimulationEntry | None = None
 
     @field_validator("sensors")
     @classmethod
     def _read_sensors(cls, sensors: tuple[Any, ...] | None, info: ValidationInfo) -> Any:
-        """Each by its modality. The others are blanked meanwhile, so errors keep their place."""
+        """Validate each sensor by its modality.
+
+        Entries of the other kind are replaced by None meanwhile, so that errors keep their index.
+        """
         entries = sensors or ()
         is_other = [isinstance(each, dict) and each.get("modality") != "depth" for each in entries]
 

@@ -35,19 +35,19 @@ class Urdf:
     file: Path
     xml: etree._Element
     robot: Robot
-    """Its kinematics, with no shapes."""
+    """The robot's kinematics, with no shapes."""
     joints: tuple[dict[str, Any], ...]
-    """As a manifest has them, with the limits that only OpenRAL reads."""
+    """The joints as manifest entries, including the limits that only OpenRAL reads."""
     collisions: dict[str, list[yourdfpy.Collision]]
-    """Of each link that has any."""
+    """The collision elements of each link that has any."""
 
     @property
     def bare_links(self) -> list[str]:
-        """Drawn, but with nothing to collide."""
+        """The links that have a visual but no collision element."""
         return [str(name) for name in self.xml.xpath("link[visual and not(collision)]/@name")]
 
     def shapes_of(self, link: str, packages: Mapping[str, Path]) -> list[Shape]:
-        """Its collisions, or else its visuals."""
+        """Return a link's collision shapes, or its visual shapes if it has none."""
         collisions = self.collisions.get(link) or self._visuals_of(link)
         try:
             return [_shape(each, self.file, packages) for each in collisions]
@@ -66,7 +66,7 @@ def read_urdf(
     packages: Mapping[str, Path] | None = None,
     arguments: Mapping[str, str] | None = None,
 ) -> Urdf:
-    """`packages` and `arguments` are for a xacro file's `$(find)` and `$(arg)`."""
+    """Read a URDF. `packages` and `arguments` serve a xacro file's `$(find)` and `$(arg)`."""
     xml = _parse_xml(read_bytes(file), file)
     if any(each.prefix == "xacro" for each in xml.iter(etree.Element)) or xml.xpath(_SUBSTITUTIONS):
         text = etree.tostring(xml, encoding="unicode")
@@ -91,7 +91,7 @@ def read_urdf(
 
 
 def _parse_xml(content: bytes, file: Path) -> etree._Element:
-    """Strictly: yourdfpy would recover what it can of a broken file, and so lose links."""
+    """Parse XML strictly. yourdfpy would recover what it can of a broken file, and lose links."""
     parser = etree.XMLParser(resolve_entities=False, remove_blank_text=True)
     try:
         xml = etree.fromstring(content.lstrip(), parser)
@@ -108,7 +108,7 @@ def _parse_xml(content: bytes, file: Path) -> etree._Element:
 
 
 def _parse_element(element: etree._Element, file: Path) -> yourdfpy.Robot:
-    """One at a time, so that an error can be placed, and without what is not needed."""
+    """Parse one link or joint alone, so that an error can name its line. Skip unused tags."""
     alone = etree.Element("robot", name="")
     alone.append(deepcopy(element))
     etree.strip_elements(alone, "visual", "inertial", "mimic", "dynamics", "safety_controller")
@@ -123,7 +123,8 @@ def _parse_element(element: etree._Element, file: Path) -> yourdfpy.Robot:
 def _joint(joint: yourdfpy.Joint, file: Path) -> dict[str, Any]:
     if joint.type in ("floating", "planar"):
         raise InputError(f"{file}: joint {joint.name}: joint_type {joint.type} cannot be posed")
-    origin, limit = _pose(joint.origin), joint.limit or yourdfpy.Limit()
+    origin = _pose(joint.origin)
+    limit = joint.limit or yourdfpy.Limit()
     entry = {
         "name": joint.name,
         "joint_type": joint.type,
@@ -163,7 +164,8 @@ def _pose(matrix: Floats | None) -> Pose:
 
 
 def _shape(collision: yourdfpy.Collision, file: Path, packages: Mapping[str, Path]) -> Shape:
-    geometry, pose = collision.geometry, _pose(collision.origin)
+    geometry = collision.geometry
+    pose = _pose(collision.origin)
     if not np.isfinite(pose.rotation + pose.translation).all():
         raise InputError("a collision's origin is not finite")
     if geometry.mesh:

@@ -9,7 +9,7 @@ _ROBOT_AT_THE_ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<robot[\s>]", re.
 
 
 def is_urdf(file: str | Path) -> bool:
-    """By its name or, for an `.xml` file, by its root."""
+    """Return whether a file is a URDF, by its suffix or, for an `.xml` file, by its root tag."""
     path = Path(file)
     if path.suffix.lower() == ".xml" and path.is_file():
         return bool(_ROBOT_AT_THE_ROOT.match(read_text(path)))
