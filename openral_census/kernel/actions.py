@@ -12,7 +12,8 @@ MEASURED = -1
 MARGIN_GROWTH_M = 0.01
 _DAMPING = 0.05
 # OpenRAL's control modes. For any other, the kernel checks no configuration.
-_POSITION_MODES, _CARTESIAN_DELTA = (0, 3), 5
+_POSITION_MODES = (0, 3)
+_CARTESIAN_DELTA = 5
 _MODES_THAT_CHECK_THE_MEASURED = (1, 4, _CARTESIAN_DELTA, 6, 7)
 
 
@@ -20,12 +21,12 @@ _MODES_THAT_CHECK_THE_MEASURED = (1, 4, _CARTESIAN_DELTA, 6, 7)
 class Action:
     mode: int
     rows: Floats
-    """One for each step."""
+    """The commanded values, a row for each step."""
     delta_scale: tuple[float, ...] = ()
     joint_names: tuple[str, ...] = ()
-    """The joints that it commands, if not all. A row still has a column for every joint."""
+    """The joints that the action commands, if not all. A row still has a column for each joint."""
     tick: int = 0
-    """Shared by the actions that a policy gave together. Zero if unset."""
+    """An id shared by the actions that a policy gave together. Zero if unset."""
     stamp_s: float = 0.0
 
     @property
@@ -38,13 +39,16 @@ class Configuration:
     step: int
     positions: dict[str, float]
     extra_margin_m: float = 0.0
-    """Added to every margin."""
+    """A distance added to every margin."""
 
 
 def configurations(
     kinematics: Kinematics, action: Action, measured: JointPositions, passed: Sequence[Action] = ()
 ) -> Iterator[Configuration]:
-    """`passed` are the actions that the kernel has lately let through, oldest first."""
+    """Yield the configurations that the kernel checks for an action, in its order.
+
+    `passed` are the actions that the kernel has lately let through, oldest first.
+    """
     if action.checks_the_measured:
         yield Configuration(MEASURED, dict(measured))
     if action.mode == _CARTESIAN_DELTA:
@@ -61,7 +65,7 @@ def configurations(
 
 
 def _targets(kinematics: Kinematics, action: Action) -> list[dict[str, float]]:
-    """For each step. The kernel zeroes the base joints, so a command for them moves nothing."""
+    """Return each step's joint targets. Base joints are left out, as the kernel zeroes them."""
     joints = kinematics.joints
     if action.mode not in _POSITION_MODES or action.rows.shape[1] != len(joints):
         return []
@@ -78,15 +82,17 @@ def _targets(kinematics: Kinematics, action: Action) -> list[dict[str, float]]:
 def _predicted(
     kinematics: Kinematics, action: Action, positions: dict[str, float]
 ) -> Iterator[Configuration]:
-    """Damped least squares, a step at a time and heedless of joint limits."""
-    twists, chain = action.rows[:, :6], _chain_to_the_tip(kinematics)
+    """Yield each step of a Cartesian action by damped least squares, ignoring joint limits."""
+    twists = action.rows[:, :6]
+    chain = _chain_to_the_tip(kinematics)
     joints = kinematics.joints_above(chain[-1].name)
     if twists.shape[1] < 6 or not joints or 0 < len(action.delta_scale) < 6:
         return
     if action.delta_scale:
         twists = np.clip(twists, -1, 1) * action.delta_scale[:6]
     for step, twist in enumerate(twists):
-        poses, jacobian = kinematics.base_from_links(positions), np.zeros((6, len(joints)))
+        poses = kinematics.base_from_links(positions)
+        jacobian = np.zeros((6, len(joints)))
         for link in chain:
             if link.drive and link.is_driven:
                 axis = poses[link.name].rotation @ link.drive.axis * link.drive.multiplier
@@ -100,7 +106,7 @@ def _predicted(
 
 
 def _chain_to_the_tip(kinematics: Kinematics) -> list[Link]:
-    """The tip is the first of the deepest links that no curved joint moves."""
+    """Return the links from the root to the tip: the first deepest link no curved joint moves."""
     straight = (
         kinematics.lineage(name)
         for name in kinematics.links

@@ -13,7 +13,10 @@ from openral_census.robot.payload import Payload
 
 
 class Exemptions:
-    """Give it each measured pose in turn. An exemption that has ended does not come back."""
+    """The exemptions of carried objects, updated at each measured configuration in turn.
+
+    An exemption that has ended does not come back.
+    """
 
     def __init__(self) -> None:
         self._residues: dict[str, tuple[int, ...]] = {}
@@ -26,12 +29,14 @@ class Exemptions:
         positions: JointPositions,
         grid: Grid | None,
     ) -> tuple[Payload, ...]:
-        """The objects with their residues, and with only the supports that still count."""
-        found, laden = [], model.attach(declared)
+        """Return the payloads with their residues, and with only the supports that still count."""
+        found = []
+        laden = model.attach(declared)
         for name, placed in (
             placed_payloads(laden, positions, grid) if declared and grid else {}
         ).items():
-            payload, met = placed.payload, placed.cells_within(0.0)
+            payload = placed.payload
+            met = placed.cells_within(0.0)
             if (earlier := self._residues.get(name)) is None:
                 residue = placed.cells_within(-placed.grid.lattice.resolution_m / 2)
             else:

@@ -1,4 +1,4 @@
-"""A grid as the kernel gets it, with what it rests on."""
+"""A grid as the kernel gets it, with how it was made and how far it can be trusted."""
 
 from dataclasses import dataclass, field
 
@@ -11,11 +11,11 @@ LIVE, IDEAL = "live", "ideal"
 class Map:
     grid: Grid | None
     problem: str | None = None
-    """Why it cannot show that a state is clear, if its maker knows of a reason."""
+    """Why the map cannot show that a state is clear, if its maker knows of a reason."""
     is_complete: bool = field(default=False, kw_only=True)
-    """Whether it is known to hold every surface. Any other map is no evidence when empty."""
+    """Whether the map is known to hold every surface. Any other map is no evidence when empty."""
     is_gathered: bool = field(default=False, kw_only=True)
-    """Whether it is of our own frames over time, so that all in it was once a surface."""
+    """Whether the map accumulates our own frames over time, so each cell was once a surface."""
     robot_lattice: Lattice | None = field(default=None, kw_only=True)
     """The kernel's own grid, if these cells are on another lattice."""
     capture: bytes | None = field(default=None, kw_only=True)
@@ -25,7 +25,7 @@ class Map:
 
     @property
     def doubt(self) -> str | None:
-        """Why no pose can be called clear on it."""
+        """Why no pose can be called clear on this map, or None."""
         if self.grid is None:
             return self.problem or "there is no map"
         is_empty = not len(self.grid.occupied) and not self.is_complete

@@ -24,7 +24,8 @@ _MIN_LENGTH_SHARE = 0.5
 def self_observed_links(
     model: CollisionModel, positions: JointPositions, grid: Grid
 ) -> tuple[str, ...]:
-    lattice, cell_m = grid.lattice, grid.lattice.resolution_m
+    lattice = grid.lattice
+    cell_m = grid.lattice.resolution_m
     placed = model.placed(positions, lattice.grid_from_base)
 
     def cells(each: LinkShape, pose: Pose, within_cells: float) -> Ints:

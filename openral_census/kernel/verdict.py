@@ -18,7 +18,7 @@ from openral_census.robot.payload import Payload
 
 @dataclass(frozen=True)
 class Findings:
-    """What a scene's true geometry adds to the kernel's checks. Without a scene, nothing."""
+    """What a scene's true geometry adds to the kernel's checks. The defaults mean no scene."""
 
     misfit: str | None = None
     """Why the robot's model says nothing about this scene."""
@@ -31,7 +31,7 @@ class Findings:
 class MapCheck:
     map: Map
     minima: Minima | None
-    """None where the map supports no answer."""
+    """The least gaps, or None if the map supports no answer."""
     problem: str | None = None
     leaving: tuple[str, ...] = ()
     """The links with a part outside the grid."""
@@ -45,7 +45,7 @@ class MapCheck:
 class Verdict:
     outcome: Outcome
     reason: str | None
-    """What is not known. A stop or a contact stands in spite of it."""
+    """Why the state cannot be shown to be clear. A stop or a contact stands in spite of it."""
     joint_positions: dict[str, float]
     self_check: SelfCheck | None
     maps: dict[str, MapCheck]
@@ -70,7 +70,8 @@ def judge(
     findings: Findings | None = None,
 ) -> Verdict:
     """Run the kernel's checks in its order, on every map."""
-    findings, payloads = findings or Findings(), tuple(model.payloads.values())
+    findings = findings or Findings()
+    payloads = tuple(model.payloads.values())
     if unusable := why_unusable(model, positions) or findings.misfit:
         unchecked = {name: MapCheck(each, None, unusable) for name, each in maps.items()}
         return Verdict("unknown", unusable, dict(positions), None, unchecked, payloads)
@@ -86,7 +87,7 @@ def judge(
 
 
 def outcome_of(*, stops: bool, touches: bool, is_supported: bool) -> Outcome:
-    """For a robot that fits its scene, at joints that can be used."""
+    """Return the outcome for a robot that fits its scene and has usable joint positions."""
     if stops:
         return "stop"
     if touches:

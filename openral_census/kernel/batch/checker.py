@@ -17,10 +17,10 @@ DEVICES = ("cpu", "cuda")
 
 class Checker(Protocol):
     def stops(self, rows: Any) -> Any:
-        """For each row, whether `judge` gives anything but `clear`."""
+        """Return, for each row of joint readings, whether `judge` gives anything but `clear`."""
 
     def minima(self, rows: Any) -> Any:
-        """Each link's least gap [m]. NaN where it does not trip and cannot be shown to pass."""
+        """Return each link's least gap [m]; NaN if it neither trips nor can be shown to pass."""
 
 
 def checker_of(
@@ -33,9 +33,9 @@ def checker_of(
     *,
     believes_any_joints: bool = False,
 ) -> Checker:
-    """Each row gives the readings of `columns`, which must hold all of `model.joints`.
+    """Return a checker for rows of readings of `columns`, which must hold all `model.joints`.
 
-    A pose beyond its joints' limits gets no figure, unless `believes_any_joints`.
+    A row beyond the joint limits gets no figure, unless `believes_any_joints`.
     """
     if device not in DEVICES:
         raise InputError(unknown_name("device", str(device), DEVICES))

@@ -1,4 +1,4 @@
-"""Rows of joints on the processor's cores."""
+"""Batch checks on the CPU's cores."""
 
 import threading
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _ROWS_A_TASK = 2048
 
 
 class OnCpu:
-    """Any number of threads may call it at once."""
+    """A checker that runs on the CPU. Any number of threads may call it at once."""
 
     def __init__(self, tables: Tables, plan: Plan, threads: int) -> None:
         self._tables, self._plan, self._threads = tables, plan, threads
@@ -27,7 +27,7 @@ class OnCpu:
         self._loops: dict[Callable[..., None], Callable[..., None]] = {}
 
     def __reduce__(self) -> tuple[type["OnCpu"], tuple[Tables, Plan, int]]:
-        """For a pool of processes. Each makes its own room and finds its own machine code."""
+        """Pickle for a process pool. Each process makes its own scratch arrays and loops."""
         return OnCpu, (self._tables, self._plan, self._threads)
 
     def stops(self, rows: Floats) -> Mask:
@@ -72,12 +72,12 @@ def _make_room(frames: int, levels: int, suspects: int) -> Room:
 @partial(compiled_uncounted, nogil=True)
 def _stops(tables: Tables, room: Room, rows: Floats, stops: Mask) -> None:
     prepare(tables, room)
-    for pose in range(len(rows)):
-        answer_stops(tables, room, rows, stops, pose)
+    for index in range(len(rows)):
+        answer_stops(tables, room, rows, stops, index)
 
 
 @partial(compiled_uncounted, nogil=True)
 def _minima(tables: Tables, room: Room, rows: Floats, minima: Floats) -> None:
     prepare(tables, room)
-    for pose in range(len(rows)):
-        answer_minima(tables, room, rows, minima, pose)
+    for index in range(len(rows)):
+        answer_minima(tables, room, rows, minima, index)

@@ -1,4 +1,4 @@
-"""Rows of joints on an NVIDIA GPU, one to a thread."""
+"""Batch checks on an NVIDIA GPU, one row of joints to a thread."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,7 +20,7 @@ _ROWS_A_COPY = 1 << 20
 
 
 class OnCuda:
-    """Rows that are on the GPU already give answers that stay there."""
+    """A checker that runs on a GPU. If the rows are on the GPU already, the answers stay there."""
 
     def __init__(self, tables: Tables, plan: Plan) -> None:
         if not cuda.is_available():
@@ -28,7 +28,7 @@ class OnCuda:
         self._tables = Tables._make(
             cuda.to_device(each) if isinstance(each, np.ndarray) else each for each in tables
         )
-        # Maps differ a little in depth, and each plan is compiled anew.
+        # Each plan is compiled anew, so round up the tree's depth, which varies between maps.
         plan = plan._replace(levels=-(-plan.levels // 64) * 64)
         self._stops, self._minima = (
             cuda.jit(kernel_of(answer, plan)) for answer in (answer_stops, answer_minima)
@@ -58,7 +58,7 @@ class OnCuda:
 
 @cache
 def kernel_of(answer: Callable[..., None], plan: Plan) -> Callable[..., None]:
-    """A thread's own arrays need their lengths as constants."""
+    """Return a CUDA kernel for one plan, since thread-local arrays need constant lengths."""
     frames, levels, suspects = plan
 
     def kernel(tables: Tables, rows: Floats, answers: Any) -> None:
@@ -74,9 +74,9 @@ def kernel_of(answer: Callable[..., None], plan: Plan) -> Callable[..., None]:
             waiting=cuda.local.array(levels, np.int64),
             suspects=cuda.local.array(suspects, np.int64),
         )
-        pose = cuda.grid(1)
-        if pose < len(rows):
+        index = cuda.grid(1)
+        if index < len(rows):
             prepare(tables, room)
-            answer(tables, room, rows, answers, pose)
+            answer(tables, room, rows, answers, index)
 
     return kernel

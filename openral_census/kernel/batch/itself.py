@@ -21,7 +21,9 @@ def meets_itself(tables: Tables, room: Room) -> bool:
 
 @inlined
 def _pair_trips(tables: Tables, room: Room, a: int, b: int) -> bool:
-    margin_m, first, second = tables.self_margin_m, room.rotations[a], room.rotations[b]
+    margin_m = tables.self_margin_m
+    first = room.rotations[a]
+    second = room.rotations[b]
     first_size, second_size = row(tables.sizes[a], 0), row(tables.sizes[b], 0)
     offset = subtract(row(room.centres, b), row(room.centres, a))
     if tables.shapes[a]["is_capsule"]:

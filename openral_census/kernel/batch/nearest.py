@@ -33,8 +33,9 @@ _MAGNITUDE = (1 << 63) - 1
 def least_gap(
     tables: Tables, room: Room, shape: int, ceiling_m: float, hull_calls: int
 ) -> tuple[float, int]:
-    """The least gap or `ceiling_m`, and the hull tests that are left for later shapes."""
-    is_tight, last_tested = tables.shapes[shape]["is_tight"], _UNSTAGED
+    """Return a shape's least gap, capped at `ceiling_m`, and the hull tests left for the rest."""
+    is_tight = tables.shapes[shape]["is_tight"]
+    last_tested = _UNSTAGED
     load_slabs(tables, room, shape)
     while True:
         gap_m = _search(tables, room, shape, math.inf if is_tight else ceiling_m, last_tested)
@@ -43,13 +44,14 @@ def least_gap(
         last_tested = _NO_HULL_TEST
         if tables.shapes[shape]["has_hull"] and hull_calls:
             spent = list_suspects(tables, room, shape, hull_calls)
-            last_tested, hull_calls = room.suspects[max(spent - 1, 0)], hull_calls - spent
+            last_tested = room.suspects[max(spent - 1, 0)]
+            hull_calls = hull_calls - spent
         load_box(tables, room, shape, room.box_axes)
 
 
 @inlined
 def load_slabs(tables: Tables, room: Room, shape: int) -> None:
-    """Put the shape's first test in `room.axes`, and in `room.wide_axes` for `wide_gap`."""
+    """Write the slabs of the shape's box or DOP to `room.axes` and `room.wide_axes`."""
     if tables.shapes[shape]["is_capsule"]:
         return
     axes, wide = room.axes, room.wide_axes
@@ -76,7 +78,7 @@ def load_box(tables: Tables, room: Room, shape: int, axes: Floats) -> None:
 
 @inlined
 def wide_gap(wide: Floats, offset: Vector, spread: Vector) -> float:
-    """`slab_gap` for all the slabs at once, with vector instructions.
+    """Compute `slab_gap` over all the slabs at once, with vector instructions.
 
     The compiler uses those only for a maximum of integers, and a count that is not constant.
     """
@@ -84,19 +86,19 @@ def wide_gap(wide: Floats, offset: Vector, spread: Vector) -> float:
     for slab in range(wide.shape[1]):
         along = wide[0, slab] * x + wide[1, slab] * y + wide[2, slab] * z - wide[4, slab]
         reach = wide[3, slab] + wide[5, slab] * u + wide[6, slab] * v + wide[7, slab] * w
-        greatest = max(greatest, _in_order(np.float64(abs(along) - reach).view(np.int64)))
-    return float(np.int64(_in_order(greatest)).view(np.float64))
+        greatest = max(greatest, _sortable_bits(np.float64(abs(along) - reach).view(np.int64)))
+    return float(np.int64(_sortable_bits(greatest)).view(np.float64))
 
 
 @inlined
-def _in_order(bits: Any) -> Any:
-    """Between a float's bits and an integer that sorts as the float does, either way."""
+def _sortable_bits(bits: Any) -> Any:
+    """Convert a float's bits to an integer that sorts as the float does, or back."""
     return bits ^ ((bits >> 63) & _MAGNITUDE)
 
 
 @inlined
 def node_gap(tables: Tables, room: Room, shape: int, node: int) -> float:
-    """A cell's gap by the shape's first test, or a bound on those of a box of cells."""
+    """Return a cell's gap by the shape's first test, or a lower bound for a box of cells."""
     middle, spread = node_box(tables.nodes, node, tables.cell_m)
     centre = row(room.centres, shape)
     if not tables.shapes[shape]["is_capsule"]:
@@ -108,8 +110,11 @@ def node_gap(tables: Tables, room: Room, shape: int, node: int) -> float:
 
 @inlined
 def _search(tables: Tables, room: Room, shape: int, best_m: float, last_tested: int) -> float:
-    """Down the nearer child each time, and back to the other while it can still win."""
-    nodes, waiting, node, gap_m = tables.nodes, 0, 0, node_gap(tables, room, shape, 0)
+    """Return the least gap by branch and bound, visiting the nearer child first."""
+    nodes = tables.nodes
+    waiting = 0
+    node = 0
+    gap_m = node_gap(tables, room, shape, 0)
     while True:
         if gap_m < best_m - _TIE_M and nodes[node, CELL] < 0:
             near, far = node + 1, nodes[node + 1, AFTER]
@@ -133,10 +138,11 @@ def _search(tables: Tables, room: Room, shape: int, best_m: float, last_tested: 
 def _staged_gap(
     tables: Tables, room: Room, shape: int, node: int, gap_m: float, last_tested: int
 ) -> float:
-    """For a cell that the DOP leaves within the margin."""
+    """Refine, by the hull and the box, the gap of a cell that the DOP leaves within the margin."""
     middle, _ = node_box(tables.nodes, node, tables.cell_m)
     if tables.nodes[node, CELL] <= last_tested:
-        hull, cell = hull_core(tables, room, shape), cell_core(tables, room, middle)
+        hull = hull_core(tables, room, shape)
+        cell = cell_core(tables, room, middle)
         apart_m = cores_apart(hull, cell, math.nan, room.simplex)
         gap_m = max(gap_m, apart_m) if apart_m > 0.0 else gap_m
     if gap_m > tables.margin_m:
@@ -147,17 +153,26 @@ def _staged_gap(
 
 @inner
 def list_suspects(tables: Tables, room: Room, shape: int, most: int) -> int:
-    """Put the first cells that the loaded DOP leaves within the margin in `room.suspects`."""
-    nodes, suspects, count, node = tables.nodes, room.suspects, 0, 0
+    """List in `room.suspects` the lowest `most` cells within the margin of the loaded DOP.
+
+    Return how many were listed.
+    """
+    nodes = tables.nodes
+    suspects = room.suspects
+    count = 0
+    node = 0
     while node < len(nodes):
         if node_gap(tables, room, shape, node) > tables.margin_m:
             node = nodes[node, AFTER]
             continue
-        cell, at, node = nodes[node, CELL], count, node + 1
+        cell = nodes[node, CELL]
+        at = count
+        node = node + 1
         if cell >= 0:
             while at and suspects[at - 1] > cell:
                 suspects[min(at, len(suspects) - 1)] = suspects[at - 1]
                 at -= 1
             if at < most:
-                suspects[at], count = cell, min(count + 1, most)
+                suspects[at] = cell
+                count = min(count + 1, most)
     return count

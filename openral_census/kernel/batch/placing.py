@@ -24,17 +24,18 @@ _MESH, _BOX = int(Kind.MESH), int(Kind.BOX)
 
 @inlined
 def prepare(tables: Tables, room: Room) -> None:
-    """Fill in what no pose changes: the grid's own frame, and a cell's."""
+    """Fill in the frames that no joint moves: the grid's own, and a cell's."""
     for frame in (len(tables.shapes), len(tables.frames)):
         for i in range(3):
-            room.centres[frame, i], room.cell_half[i] = 0.0, tables.cell_m / 2
+            room.centres[frame, i] = 0.0
+            room.cell_half[i] = tables.cell_m / 2
             for j in range(3):
                 room.rotations[frame, i, j] = 1.0 if i == j else 0.0
 
 
 @inlined
 def place(tables: Tables, room: Room, readings: Floats) -> bool:
-    """False if a joint cannot be used."""
+    """Place every shape by forward kinematics. Return False if a reading cannot be used."""
     for column in range(len(tables.joints)):
         joint, reading = tables.joints[column], readings[column]
         if not (joint["lower"] <= reading <= joint["upper"] and math.isfinite(reading)):
@@ -68,7 +69,7 @@ def _mount(tables: Tables, room: Room, frame: int, cosine: float, sine: float, s
 
 @inlined
 def _physical(tables: Tables, column: int, reading: float) -> float:
-    """As `Joint.physical`."""
+    """Convert a reading to a physical position, as `Joint.physical` does."""
     start, end = tables.joints[column]["curve_start"], tables.joints[column]["curve_end"]
     if start == end:
         return reading
@@ -85,7 +86,7 @@ def _physical(tables: Tables, column: int, reading: float) -> float:
 
 @inlined
 def is_out_of_grid(tables: Tables, room: Room, shape: int) -> bool:
-    """Whether this shape's link moves, and none of the link's shapes meets the kernel's grid."""
+    """Return whether this shape's link moves, and none of its shapes meets the kernel's grid."""
     shapes, coverage = tables.shapes, tables.coverage
     if not shapes[shape]["must_be_in_grid"]:
         return False
@@ -100,8 +101,10 @@ def is_out_of_grid(tables: Tables, room: Room, shape: int) -> bool:
 
 @inner
 def meets_grid(tables: Tables, room: Room, shape: int) -> bool:
-    coverage, size = tables.coverage, row(tables.sizes[shape], 0)
-    offset, half = subtract(row(room.centres, shape), row(coverage, 3)), row(coverage, 4)
+    coverage = tables.coverage
+    size = row(tables.sizes[shape], 0)
+    offset = subtract(row(room.centres, shape), row(coverage, 3))
+    half = row(coverage, 4)
     if tables.shapes[shape]["is_capsule"]:
         return box_to_capsule(coverage, half, room.rotations[shape], size, offset) <= 0.0
     return box_to_box(coverage, half, room.rotations[shape], size, offset, 0.0) <= 0.0
@@ -111,7 +114,7 @@ def meets_grid(tables: Tables, room: Room, shape: int) -> bool:
 def box_to_capsule(
     box: Floats, half: Vector, capsule: Floats, size: Vector, offset: Vector
 ) -> float:
-    """From two rotations and the offset between the centres."""
+    """Return the gap from a box to a capsule, given their rotations and their centres' offset."""
     start, end = segment_ends(capsule, offset, size[1])
     return segment_to_box_directly(rotate_back(box, start), rotate_back(box, end), half) - size[0]
 

@@ -1,4 +1,4 @@
-"""The answers for one row of joints. Every device runs these."""
+"""The batch checks for one row of joints, shared by the CPU and the GPU."""
 
 import math
 
@@ -11,8 +11,8 @@ from openral_census.kernel.batch.tripping import meets_cells
 
 
 @inlined
-def answer_stops(tables: Tables, room: Room, rows: Floats, stops: Mask, pose: int) -> None:
-    stops[pose] = _is_not_clear(tables, room, rows[pose])
+def answer_stops(tables: Tables, room: Room, rows: Floats, stops: Mask, index: int) -> None:
+    stops[index] = _is_not_clear(tables, room, rows[index])
 
 
 @inlined
@@ -26,13 +26,11 @@ def _is_not_clear(tables: Tables, room: Room, readings: Floats) -> bool:
 
 
 @inlined
-def answer_minima(tables: Tables, room: Room, rows: Floats, answers: Floats, pose: int) -> None:
-    """NaN for a link of which nothing is known."""
-    minima, is_placed, hull_calls = (
-        answers[pose],
-        place(tables, room, rows[pose]),
-        tables.hull_calls,
-    )
+def answer_minima(tables: Tables, room: Room, rows: Floats, answers: Floats, index: int) -> None:
+    """Write each link's least gap for one row, or NaN for a link of which nothing is known."""
+    minima = answers[index]
+    is_placed = place(tables, room, rows[index])
+    hull_calls = tables.hull_calls
     for link in range(len(minima)):
         minima[link] = math.inf if is_placed else math.nan
     if not is_placed:

@@ -1,4 +1,4 @@
-"""A model and a map as plain tables, and the room that checking one pose needs."""
+"""A model and a map as plain tables, and the scratch arrays for checking one row of joints."""
 
 import math
 from typing import Any, NamedTuple
@@ -41,16 +41,19 @@ _SHAPE = [
 
 
 class Tables(NamedTuple):
-    """All in the grid's frame. The frames are the shapes, the grid, and then each moving joint."""
+    """A model and a map as arrays, in the grid's frame.
+
+    The frames are the shapes, the grid, and then each moving joint.
+    """
 
     joints: Records
     curves: Floats
     frames: Records
     mounts: Floats
-    """[frame, 4, 3]: the rows of its rotation on its parent, then its translation."""
+    """Each frame on its parent, as [frame, 4, 3]: three rows of rotation, then a translation."""
     shapes: Records
     sizes: Floats
-    """[shape, 2, 3]: its size, and the half extents of the box round it."""
+    """Each shape's size and the half-extents of the box round it, as [shape, 2, 3]."""
     dop_axes: Floats
     dops: Floats
     hull_vertices: Floats
@@ -69,11 +72,11 @@ class Tables(NamedTuple):
 
 
 class Room(NamedTuple):
-    """What is written to while one pose is checked."""
+    """The scratch arrays that are written to while one row of joints is checked."""
 
     rotations: Floats
     centres: Floats
-    """Of each frame, and last of one cell."""
+    """The centre of each frame, followed by that of one cell."""
     cell_half: Floats
     axes: Floats
     box_axes: Floats
@@ -104,7 +107,7 @@ def tables_of(
     tree: CellTree,
     believes_any_joints: bool,
 ) -> Tables:
-    """For rows that give the joints `columns`, on a map whose cells are in `tree`."""
+    """Build the tables for rows of readings of `columns`, on a map whose cells are in `tree`."""
     lattice = (given.grid or NO_CELLS).lattice
     covered = given.robot_lattice or lattice
     # Where no link moves, the grid reaches the robot in every pose or in none.
@@ -139,7 +142,8 @@ def tables_of(
 
 
 def _joints(columns: tuple[Joint, ...], limited: tuple[Joint, ...]) -> Records:
-    rows, end = [], 0
+    rows = []
+    end = 0
     for joint in columns:
         limits = joint.limits if joint in limited else None
         rows.append(
@@ -151,7 +155,10 @@ def _joints(columns: tuple[Joint, ...], limited: tuple[Joint, ...]) -> Records:
 def _frames(
     model: CollisionModel, columns: tuple[Joint, ...], grid_from_base: Pose
 ) -> tuple[Records, Floats]:
-    """Only a joint that moves keeps a frame, turned so that it moves about or along z."""
+    """Return the frames and their mounts.
+
+    Fixed joints are merged away, and each moving joint's frame is turned so that its axis is z.
+    """
     count = len(model.shapes)
     rows, mounts = [(-1, -1, False, 0.0, 0.0)], [Pose()]
     # For the base and then each link: the frame that it is fixed to, and its pose there.
@@ -188,10 +195,11 @@ def _with_z_along(axis: Floats) -> Pose:
 
 
 def _shapes(model: CollisionModel, settings: KernelSettings) -> Records:
-    rows, margin_m = [], max(model.self_margin_m, 0.0) + _ROUNDING_M
+    rows = []
+    margin_m = max(model.self_margin_m, 0.0) + _ROUNDING_M
     for each, link in zip(model.shapes, model.shape_links, strict=True):
         is_capsule = each.shape.kind == Kind.CAPSULE
-        # A box's gap is a bound, so it trips on what the box grown by the margin holds.
+        # A box's gap is only a bound, so anything in the box grown by the margin may trip it.
         reach_m = math.hypot(*each.half_extents_m + margin_m)
         rows.append(
             (
@@ -212,5 +220,6 @@ def _hulls(model: CollisionModel) -> tuple[Floats, Ints]:
     for number, each in enumerate(model.shapes):
         if each.tight and each.tight.hull:
             own, own_starts = sort_by_direction(each.tight.hull.vertices)
-            starts[number], vertices = own_starts + len(vertices), np.concatenate([vertices, own])
+            starts[number] = own_starts + len(vertices)
+            vertices = np.concatenate([vertices, own])
     return vertices, starts

@@ -1,4 +1,4 @@
-"""Whether any cell trips a placed shape. That needs far less than the least gap does."""
+"""Whether any cell trips a placed shape, which is far quicker to find than the least gap."""
 
 import math
 
@@ -26,7 +26,7 @@ _CLEAR, _CLEAR_BY_HULL, _TRIPS = 0, 1, 2
 @inlined
 def meets_cells(tables: Tables, room: Room) -> bool:
     needs_hulls = False
-    # The outermost first, since they are the likeliest.
+    # Test the outermost shapes first, since they are the likeliest to trip.
     for shape in range(len(tables.shapes) - 1, -1, -1):
         found = _meets(tables, room, shape)
         if found == _TRIPS:
@@ -37,12 +37,19 @@ def meets_cells(tables: Tables, room: Room) -> bool:
 
 @inlined
 def _meets(tables: Tables, room: Room, shape: int) -> int:
-    """Skips each box of cells that is apart along one of its own axes, or one of the shape's."""
-    nodes, rotation, centre = tables.nodes, room.rotations[shape], row(room.centres, shape)
-    half, margin_m = row(tables.sizes[shape], 1), tables.margin_m
+    """Return _CLEAR, _CLEAR_BY_HULL or _TRIPS for one shape against all cells.
+
+    A box of cells is skipped if one of its own axes, or one of the shape's, separates them.
+    """
+    nodes = tables.nodes
+    rotation = room.rotations[shape]
+    centre = row(room.centres, shape)
+    half = row(tables.sizes[shape], 1)
+    margin_m = tables.margin_m
     x, y, z = column(rotation, 0), column(rotation, 1), column(rotation, 2)
     wide_x, wide_y, wide_z = absolute(x), absolute(y), absolute(z)
-    cell, margins = vector(room.cell_half), (margin_m, margin_m, margin_m)
+    cell = vector(room.cell_half)
+    margins = (margin_m, margin_m, margin_m)
     own = add(add(half, margins), (dot(wide_x, cell), dot(wide_y, cell), dot(wide_z, cell)))
     bounds = (
         dot(absolute(row(rotation, 0)), half),
@@ -50,7 +57,9 @@ def _meets(tables: Tables, room: Room, shape: int) -> int:
         dot(absolute(row(rotation, 2)), half),
     )
     bounds = add(add(bounds, margins), cell)
-    found, is_loaded, node = _CLEAR, False, 0
+    found = _CLEAR
+    is_loaded = False
+    node = 0
     while node < len(nodes):
         middle, spread = node_box(nodes, node, tables.cell_m)
         offset = subtract(middle, centre)
@@ -82,14 +91,16 @@ def _meets(tables: Tables, room: Room, shape: int) -> int:
 
 @inlined
 def _later_stages(tables: Tables, room: Room, shape: int, node: int) -> int:
-    """For a cell that the DOP leaves within the margin, if hull tests were without limit."""
-    (middle, _), margin_m = node_box(tables.nodes, node, tables.cell_m), tables.margin_m
+    """Test the hull and box against a cell within the DOP's margin, ignoring the hull budget."""
+    middle, _ = node_box(tables.nodes, node, tables.cell_m)
+    margin_m = tables.margin_m
     cell = cell_core(tables, room, middle)
     if tables.shapes[shape]["has_hull"]:
         hull = hull_core(tables, room, shape)
         if cores_apart(hull, cell, margin_m, room.simplex) > margin_m:
             return _CLEAR_BY_HULL
-    offset, half = subtract(middle, row(room.centres, shape)), row(tables.sizes[shape], 0)
+    offset = subtract(middle, row(room.centres, shape))
+    half = row(tables.sizes[shape], 0)
     gap_m = box_to_box(room.rotations[shape], half, cell[2], vector(cell[1]), offset, margin_m)
     return _TRIPS if gap_m <= margin_m else _CLEAR
 
@@ -101,7 +112,8 @@ def _trips_for_lack_of_hull_tests(tables: Tables, room: Room) -> bool:
         if tables.shapes[shape]["is_tight"] and tables.shapes[shape]["has_hull"]:
             load_slabs(tables, room, shape)
             wanted = list_suspects(tables, room, shape, hull_calls + 1)
-            lacks, margin_m = wanted > hull_calls, tables.margin_m
+            lacks = wanted > hull_calls
+            margin_m = tables.margin_m
             if lacks and least_gap(tables, room, shape, math.inf, hull_calls)[0] <= margin_m:
                 return True
             hull_calls = max(hull_calls - wanted, 0)

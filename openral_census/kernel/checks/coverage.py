@@ -17,21 +17,22 @@ class Coverage:
     outside: tuple[str, ...]
     """The moving links that are wholly outside the grid."""
     leaving: tuple[str, ...]
-    """The links, moving or not, with any part outside it."""
+    """The links, moving or not, with any part outside the grid."""
 
 
 def check_coverage(model: CollisionModel, positions: JointPositions, lattice: Lattice) -> Coverage:
-    (rotations, centres), grid_from_base = model.placements(positions), lattice.grid_from_base
+    rotations, centres = model.placements(positions)
+    grid_from_base = lattice.grid_from_base
     rotations, centres = grid_from_base.rotation @ rotations, grid_from_base.apply(centres)
-    reach_m, middle = (
-        np.einsum("nij,nj->ni", np.abs(rotations), model.half_extents),
-        lattice.extent_m / 2,
-    )
+    reach_m = np.einsum("nij,nj->ni", np.abs(rotations), model.half_extents)
+    middle = lattice.extent_m / 2
     may_leave = (np.abs(centres - middle) + reach_m > middle).any(axis=1)
     if not may_leave.any():
         return Coverage((), ())
 
-    whole, inside, leaving = Shape(Kind.BOX, middle, Pose(translation=middle)), set(), []
+    whole = Shape(Kind.BOX, middle, Pose(translation=middle))
+    inside = set()
+    leaving = []
     for number, each in enumerate(model.shapes):
         if not may_leave[number]:
             inside.add(each.link)

@@ -1,11 +1,11 @@
-"""Whether the joints that move a shape can be believed."""
+"""Whether the positions of the joints that move a shape are present, finite and within limits."""
 
 import math
 
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 
-# Limits are soft in MuJoCo, and an angle given in degrees still shows.
+# MuJoCo's limits are soft, so allow this much; an angle given in degrees is still caught.
 _ALLOWED_RAD, _ALLOWED_M = 0.1, 0.005
 _ROUNDING = 1e-6
 
@@ -25,7 +25,7 @@ def why_unusable(model: CollisionModel, positions: JointPositions) -> str | None
 def beyond_limits(
     name: str, position: float, limits: tuple[float, float] | None, *, slides: bool
 ) -> str | None:
-    """What is wrong, if the position is further out than a soft limit allows."""
+    """Return a message if the position is further out than a soft limit allows, else None."""
     lower, upper = usable_range(limits, slides=slides)
     if limits is None or lower <= position <= upper:
         return None
@@ -41,7 +41,7 @@ def usable_range(limits: tuple[float, float] | None, *, slides: bool) -> tuple[f
 
 
 def limit_warnings(model: CollisionModel, positions: JointPositions) -> list[str]:
-    """For the arm's joints that are outside their limits at all."""
+    """Return a warning for each arm joint that is outside its limits by any amount."""
     return [
         _outside(joint.name, positions[joint.name], joint.limits, joint.slides)
         for joint in model.kinematics.arm_joints

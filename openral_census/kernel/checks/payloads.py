@@ -25,7 +25,7 @@ _ADVISORY_CELLS, _MAX_ADVISORY_M = 0.2, 0.005
 
 @dataclass(frozen=True, kw_only=True)
 class PayloadCells:
-    """One object on one grid. docs/episodes.md defines these keys."""
+    """The result of checking one carried object on one grid. docs/episodes.md defines the keys."""
 
     cell: int | None
     gap_m: float | None
@@ -40,14 +40,14 @@ class PayloadCells:
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """An object where the joints put it, and a grid."""
+    """A carried object at its pose in the base frame, with the grid to check it against."""
 
     payload: Payload
     base_from_object: Pose
     grid: Grid
 
     def shapes(self) -> Iterator[tuple[Primitive, Shape]]:
-        """Each primitive, and the same in the grid's frame."""
+        """Yield each primitive with its shape in the grid's frame."""
         grid_from_object = self.grid.lattice.grid_from_base @ self.base_from_object
         return ((each, each.shape.moved(grid_from_object)) for each in self.payload.primitives)
 
@@ -56,19 +56,21 @@ class Placed:
         return np.unique(np.concatenate(list(near)))
 
     def on_support(self, cells: Ints) -> Mask:
-        """Whether the surface that it rests on accounts for each cell."""
+        """Return whether each cell is explained by the surface that the object rests on."""
         if (support := self.payload.support) is None:
             return np.zeros(len(cells), np.bool_)
-        cell_m, normal = self.grid.lattice.resolution_m, self._support_plane[1]
+        cell_m = self.grid.lattice.resolution_m
+        normal = self._support_plane[1]
         offsets = self.grid.lattice.centres_in_base(cells) - self._support_plane[0]
         across_m = np.linalg.norm(np.cross(offsets, normal), axis=1)
         in_patch = across_m <= support.patch_radius_m + cell_m * math.sqrt(3) / 2
         return np.asarray(in_patch & ~self.above_support(cells))
 
     def above_support(self, cells: Ints) -> Mask:
-        """Whether each cell is too high for the support to have put it in the map."""
+        """Return whether each cell is too high for the support to have put it in the map."""
         assert self.payload.support is not None
-        lattice, (point, normal) = self.grid.lattice, self._support_plane
+        lattice = self.grid.lattice
+        point, normal = self._support_plane
         half_cell_m = (
             lattice.resolution_m / 2 * np.abs(normal @ lattice.base_from_grid.rotation).sum()
         )
@@ -78,7 +80,8 @@ class Placed:
 
     @property
     def _support_plane(self) -> tuple[Floats, Floats]:
-        support, pose = self.payload.support, self.base_from_object
+        support = self.payload.support
+        pose = self.base_from_object
         assert support is not None
         return pose.apply(np.array(support.point_m)), pose.rotation @ support.normal
 
@@ -93,7 +96,7 @@ def placed_payloads(
 def check_payloads(
     model: CollisionModel, positions: JointPositions, grid: Grid, hull_calls: int
 ) -> dict[str, PayloadCells]:
-    """All objects share one budget of hull tests, apart from the robot's."""
+    """Check each carried object. They share one budget of hull tests, apart from the robot's."""
     if model.load is None:
         return {}
     check = _Check(grid, model.load.margin_m, hull_calls)
@@ -111,8 +114,10 @@ class _Check:
         reach_m = self._reach_m(placed)
         rows = [self._pairs(placed, *each, reach_m) for each in placed.shapes()]
         cells, gaps_m, limits_m, in_region, by_target = map(np.concatenate, zip(*rows, strict=True))
-        supported, residue = placed.on_support(cells), np.isin(cells, placed.payload.residue)
-        meets, counts = gaps_m <= limits_m, ~(supported | residue)
+        supported = placed.on_support(cells)
+        residue = np.isin(cells, placed.payload.residue)
+        meets = gaps_m <= limits_m
+        counts = ~(supported | residue)
         trips = meets & counts
         hard = trips & ~(in_region & (gaps_m > limits_m - self._advisory_m))
         # A hard trip outranks an advisory one. With neither, the cell nearest to tripping is given.
@@ -132,7 +137,7 @@ class _Check:
         )
 
     def _reach_m(self, placed: Placed) -> float:
-        """Far enough to hold the nearest cell that is not exempt, and any that it may outrank."""
+        """Return a radius that holds the nearest non-exempt cell and any that may beat it."""
         lattice = self._grid.lattice
         reach_m = self._margin_m + lattice.resolution_m
         while reach_m < math.hypot(*lattice.extent_m):
@@ -145,8 +150,13 @@ class _Check:
     def _pairs(
         self, placed: Placed, primitive: Primitive, shape: Shape, reach_m: float
     ) -> tuple[Ints, Floats, Floats, Mask, Mask]:
-        """Cells, their gaps and thresholds, and which are in the place region or of its target."""
-        grid, kind, place = self._grid, SHAPE_KINDS[shape.kind], placed.payload.place
+        """Return nearby cells, their gaps, their thresholds, and two masks.
+
+        The masks say which cells are in the place region, and which are measured to its target.
+        """
+        grid = self._grid
+        kind = SHAPE_KINDS[shape.kind]
+        place = placed.payload.place
         cells = kind.cells_near(shape, grid, reach_m)
         plain_m = kind.cell_gaps(shape, grid, cells)
         gaps_m = self._refined(primitive, shape, cells, plain_m)
@@ -168,9 +178,10 @@ class _Check:
         return cells, gaps_m, limits_m, in_region, by_target
 
     def _in_window(self, shape: Shape, cells: Ints) -> Mask:
-        """Whether the kernel visits each cell."""
+        """Return whether the kernel visits each cell."""
         lattice = self._grid.lattice
-        beyond_m, (lower, upper) = self._margin_m + lattice.resolution_m / 2, tight_bounds(shape)
+        beyond_m = self._margin_m + lattice.resolution_m / 2
+        lower, upper = tight_bounds(shape)
         first, last = np.floor(
             np.array([lower - beyond_m, upper + beyond_m]) / lattice.resolution_m
         )
@@ -178,10 +189,11 @@ class _Check:
         return np.asarray(((at >= first) & (at <= last)).all(axis=1))
 
     def _refined(self, primitive: Primitive, shape: Shape, cells: Ints, plain_m: Floats) -> Floats:
-        """Where the box trips: its DOP, and then its hull."""
+        """Return the gaps, refined by the DOP and then the hull wherever the box trips."""
         if (tight := primitive.tight) is None:
             return plain_m
-        lattice, suspects = self._grid.lattice, np.flatnonzero(plain_m <= self._margin_m)
+        lattice = self._grid.lattice
+        suspects = np.flatnonzero(plain_m <= self._margin_m)
         dop = dop_slabs(tight, shape.frame_from_shape, lattice.resolution_m)
         gaps_m = plain_m.copy()
         gaps_m[suspects] = np.maximum(
@@ -190,10 +202,8 @@ class _Check:
         if tight.hull:
             tested = suspects[gaps_m[suspects] <= self._margin_m][: self._hull_calls]
             self._hull_calls -= len(tested)
-            hull, raised_m = (
-                Shape(Kind.MESH, shape.size, shape.frame_from_shape, tight.hull),
-                gaps_m[tested],
-            )
+            hull = Shape(Kind.MESH, shape.size, shape.frame_from_shape, tight.hull)
+            raised_m = gaps_m[tested]
             raise_to_hull_gaps(raised_m, hull, lattice, cells[tested])
             gaps_m[tested] = raised_m
         return gaps_m

@@ -18,7 +18,7 @@ from openral_census.robot.kinematics import JointPositions
 
 @dataclass(frozen=True)
 class SelfCheck:
-    """The pair with the least gap, which is None if every pair is allowed."""
+    """The self-collision result: the pair with the least gap, or None if all pairs are allowed."""
 
     stops: bool
     pair: tuple[str, str] | None
@@ -30,16 +30,16 @@ class SelfCheck:
 @dataclass(frozen=True, eq=False)
 class _Pairs:
     shapes: Ints
-    """(n, 2), in the kernel's order."""
+    """The (n, 2) shape indices, in the kernel's order."""
     by_kinds: list[tuple[PairGaps, Ints, Ints]]
-    """A function, the rows that it serves, and those rows' shapes."""
+    """For each pair of kinds: its gap function, its rows in `shapes`, and those rows' values."""
     have_hulls: Mask
 
 
 def check_self(model: CollisionModel, positions: JointPositions) -> SelfCheck | None:
-    """The robot's own, unless that passes and a carried object meets a link.
+    """Return the robot's self check or, if that passes, a carried object's stop against a link.
 
-    None for a model that is not checked against itself.
+    Return None if the model is not checked against itself and no carried object stops it.
     """
     own = None if model.allowed_pairs is None else least_pair(model.unladen, positions)
     if model.load and not (own and own.stops) and (carried := least_pair(model, positions)).stops:
@@ -48,17 +48,18 @@ def check_self(model: CollisionModel, positions: JointPositions) -> SelfCheck | 
 
 
 def model_for(model: CollisionModel, links: Iterable[str]) -> CollisionModel:
-    """The one whose `pair_gaps` hold the pair of these links."""
+    """Return the model, with or without its payloads, whose `pair_gaps` covers these links."""
     return model if any(link in model.payloads for link in links) else model.unladen
 
 
 def margin_of(model: CollisionModel) -> float:
-    """For its `pair_gaps`."""
+    """Return the margin that applies to the model's `pair_gaps`."""
     return model.load.margin_m if model.load else model.self_margin_m
 
 
 def least_pair(model: CollisionModel, positions: JointPositions) -> SelfCheck:
-    (pairs, gaps_m), margin_m = pair_gaps(model, positions), margin_of(model)
+    pairs, gaps_m = pair_gaps(model, positions)
+    margin_m = margin_of(model)
     if not len(pairs):
         return SelfCheck(False, None, None, margin_m)
     least = int(gaps_m.argmin())
@@ -69,11 +70,12 @@ def least_pair(model: CollisionModel, positions: JointPositions) -> SelfCheck:
 
 
 def pair_gaps(model: CollisionModel, positions: JointPositions) -> tuple[Ints, Floats]:
-    """Every pair of shapes that is not allowed, and the kernel's gap for it.
+    """Return every pair of shapes that is not allowed to meet, and the kernel's gap for each.
 
-    Of a model that carries something, these are the pairs of an object and a link.
+    For a model with payloads, these are the pairs of a carried object and a link.
     """
-    pairs, (rotations, centres) = _pairs_of(model), model.placements(positions)
+    pairs = _pairs_of(model)
+    rotations, centres = model.placements(positions)
     gaps_m = np.empty(len(pairs.shapes))
     for gaps_between, rows, shapes in pairs.by_kinds:
         gaps_m[rows] = gaps_between(shapes, rotations, centres, model.sizes)
@@ -92,21 +94,23 @@ def pair_gaps(model: CollisionModel, positions: JointPositions) -> tuple[Ints, F
 
 
 def checked_pairs(model: CollisionModel) -> Ints:
-    """(n, 2) shapes. Where a box meets a capsule, the box is first."""
+    """Return the (n, 2) indices of the checked shapes. A box comes before a capsule."""
     return _pairs_of(model).shapes
 
 
 @lru_cache(maxsize=16)
 def _pairs_of(model: CollisionModel) -> _Pairs:
-    """Each shape meets those of earlier kinds, and then the later ones of its own."""
-    shapes, kinds = model.shapes, [each.shape.kind for each in model.shapes]
+    """Pair each shape with those of earlier kinds, and then with the later ones of its own."""
+    shapes = model.shapes
+    kinds = [each.shape.kind for each in model.shapes]
     found = [
         (a, b)
         for a, b in product(range(len(shapes)), repeat=2)
         if kinds[b] < kinds[a] or (kinds[b] == kinds[a] and a < b)
         if _is_checked(model, shapes[a].link, shapes[b].link)
     ]
-    pairs, by_kinds = np.array(found, np.int64).reshape(-1, 2), []
+    pairs = np.array(found, np.int64).reshape(-1, 2)
+    by_kinds = []
     for both in dict.fromkeys((kinds[a], kinds[b]) for a, b in found):
         rows = np.flatnonzero([(kinds[a], kinds[b]) == both for a, b in found])
         by_kinds.append((PAIR_GAPS[both], rows, pairs[rows]))

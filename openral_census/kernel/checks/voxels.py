@@ -19,7 +19,7 @@ from openral_census.robot.kinematics import JointPositions
 class Cell:
     index: int
     centre_m: Vector
-    """In the base frame."""
+    """The cell's centre, in the base frame."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +38,11 @@ class Minima:
     links: dict[str, Pair | None]
     """Each link's least gap over the whole grid; None if no cell is occupied."""
     kernel_pair: Pair | None
-    """The least among the cells that the kernel visits; None if it would meet none."""
+    """The least gap among the cells that the kernel visits; None if it visits no occupied one."""
     margin_m: float
     cell_count: int
     payloads: dict[str, PayloadCells] = field(default_factory=dict)
-    """Carried objects are among `links` too, each with its least gap that is not exempt."""
+    """The results for carried objects. Each is in `links` too, with its least non-exempt gap."""
 
     @property
     def dominant(self) -> Pair | None:
@@ -51,7 +51,7 @@ class Minima:
 
     @property
     def clearance_m(self) -> float | None:
-        """The least that a gap is over its threshold; None if no cell counts."""
+        """The least excess of any gap over its threshold; None if no cell counts."""
         pairs = filter(None, self.links.values())
         return min((pair.gap_m - self.threshold_m(pair.link) for pair in pairs), default=None)
 
@@ -96,7 +96,8 @@ def _check_robot(
     model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
 ) -> Minima:
     rotations, centres = model.placements(positions)
-    beyond_m, rows = settings.margin_m + settings.band_m, []
+    beyond_m = settings.margin_m + settings.band_m
+    rows = []
     for kind, own in model.kinds.items():
         placed = (rotations[own], centres[own], model.sizes[own], model.shape_links[own])
         rows += SHAPE_KINDS[kind].nearest_cells(*placed, grid, beyond_m).tolist()
@@ -123,7 +124,7 @@ def _check_robot(
 def tripping_cells(
     model: CollisionModel, positions: JointPositions, grid: Grid, settings: KernelSettings
 ) -> dict[str, Ints]:
-    """The indices of the cells that trip each link."""
+    """Return the indices of the cells that trip each link."""
     of_payloads = check_payloads(model, positions, grid, settings.hull_calls)
     model = model.unladen
     staged = staged_tests(model, positions, grid, settings) if settings.tight_geometry else {}
@@ -138,7 +139,7 @@ def tripping_cells(
 
 
 def tight_links(model: CollisionModel, settings: KernelSettings) -> tuple[str, ...]:
-    """The links that get the staged test."""
+    """Return the links that get the staged test."""
     return tuple(dict.fromkeys(s.link for s in model.shapes if s.tight and settings.tight_geometry))
 
 

@@ -13,7 +13,10 @@ from openral_census.kernel.shapes import box, capsule
 
 
 class ShapeKind(Protocol):
-    """Shapes are in the grid's frame, unless they come as arrays, which are in the base frame."""
+    """The tests of one kind of shape against cells.
+
+    A `Shape` is in the grid's frame; arrays of shapes are in the base frame.
+    """
 
     def nearest_cells(
         self,
@@ -24,20 +27,20 @@ class ShapeKind(Protocol):
         grid: Grid,
         beyond_m: float,
     ) -> Floats:
-        """For each shape, a row for the whole grid and one for the cells that the kernel visits.
+        """Return two rows per shape: for the whole grid, and for the cells the kernel visits.
 
         A row is the least gap [m], its cell's index or -1, and the x, y and z of that cell.
-        A shape may give -1 where it cannot beat an earlier one on the same of `links`.
+        A shape may give -1 where it cannot beat an earlier one on the same link.
         """
 
     def cells_near(self, shape: Shape, grid: Grid, gap_m: float) -> Ints:
-        """The ascending indices of the occupied cells whose gap is at most `gap_m`."""
+        """Return the ascending indices of the occupied cells whose gap is at most `gap_m`."""
 
     def cell_gaps(self, shape: Shape, grid: Grid, cells: Ints) -> Floats:
-        """The kernel's gap to each of these cells [m]."""
+        """Return the kernel's gap to each of these cells [m]."""
 
     def slabs(self, shape: Shape, cell_m: float) -> Slabs:
-        """Slabs whose gap to a cell is never over the kernel's."""
+        """Return slabs whose gap to a cell is never over the kernel's."""
 
 
 # From pairs of indices and every shape's rotation, centre and size, to a gap for each pair.
@@ -52,12 +55,10 @@ PAIR_GAPS: dict[tuple[Kind, Kind], PairGaps] = {
 
 
 def gap_between(first: Shape, second: Shape) -> float:
-    """The kernel's gap between two of its shapes, in one frame."""
+    """Return the kernel's gap between two of its shapes, given in one frame."""
     shapes = sorted((first, second), key=lambda shape: shape.kind, reverse=True)
     rotations = np.array([shape.frame_from_shape.rotation for shape in shapes])
     centres = np.array([shape.frame_from_shape.translation for shape in shapes])
-    sizes, gaps = (
-        np.array([shape.size for shape in shapes]),
-        PAIR_GAPS[shapes[0].kind, shapes[1].kind],
-    )
+    sizes = np.array([shape.size for shape in shapes])
+    gaps = PAIR_GAPS[shapes[0].kind, shapes[1].kind]
     return float(gaps(np.array([[0, 1]]), rotations, centres, sizes)[0])

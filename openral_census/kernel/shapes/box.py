@@ -112,7 +112,10 @@ def box_to_box(
     offset: Vector,
     enough_m: float,
 ) -> float:
-    """From two rotations and the offset between the centres. Stops once past `enough_m`."""
+    """Return the gap between two boxes, given their rotations and their centres' offset.
+
+    The search over axes stops once the gap is over `enough_m`.
+    """
     gap = -math.inf
     for candidate in range(15):
         if candidate < 6:

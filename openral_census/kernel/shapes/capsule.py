@@ -49,10 +49,14 @@ _BOUND_ROUNDING_M = 1e-8
 
 
 def _spread_normals() -> Floats:
-    """Over a half sphere about z, starting with x, y and z. Most lie across the segment."""
+    """Return normals over the hemisphere about z, starting with x, y and z.
+
+    Most of them are nearly perpendicular to the capsule's segment.
+    """
     normals = [*np.eye(3)]
     for elevation_deg, count in ((0, 32), (20, 16), (40, 12), (65, 8)):
-        up, turns = math.radians(elevation_deg), np.linspace(0, 2 * math.pi, count, endpoint=False)
+        up = math.radians(elevation_deg)
+        turns = np.linspace(0, 2 * math.pi, count, endpoint=False)
         ring = np.column_stack([np.cos(turns), np.sin(turns), np.full(count, math.tan(up))])
         normals += [*(ring * math.cos(up))[: count if elevation_deg else count // 2]]
     return np.array(normals)
@@ -111,10 +115,15 @@ def _search(
     blocks: CellBlocks,
     beyond_m: float,
 ) -> Floats:
-    """A link may have hundreds of spheres, so each looks only for what beats those before it."""
+    """Return the rows of `nearest_cells`.
+
+    A link may have hundreds of spheres, so each searches only for gaps under its link's best.
+    """
     found, rotation = np.empty((len(centres), 2, 5)), np.empty((3, 3))
     cell_m, size = layout[2], layout[3]
-    floors, anywhere, visited = np.empty(len(blocks[1])), math.inf, math.inf
+    floors = np.empty(len(blocks[1]))
+    anywhere = math.inf
+    visited = math.inf
     for capsule in range(len(centres)):
         radius, half_length, _ = row(sizes, capsule)
         centre = into_grid(layout, rotations[capsule], row(centres, capsule), rotation)
@@ -135,7 +144,7 @@ def _search(
 
 @compiled
 def _link_reach(centres: Floats, sizes: Floats, links: Ints, first: int) -> float:
-    """How far a link's capsules extend from the centre of its first."""
+    """Return how far a link's capsules extend from the centre of its first."""
     reach = 0.0
     for other in range(first, len(centres)):
         if links[other] == links[first]:
@@ -148,7 +157,7 @@ def _link_reach(centres: Floats, sizes: Floats, links: Ints, first: int) -> floa
 def _bound_link(
     centre: Vector, reach: float, cell_m: float, nest: CellBlocks, floors: Floats
 ) -> None:
-    """Fill `floors` with a gap that no capsule within this ball goes under, for each block."""
+    """Fill `floors` with a lower bound, for each block, on the gap of any capsule in this ball."""
     for block in range(len(floors)):
         low, high = corners_at(nest[1], block)
         half = scale(add(subtract(high, low), (1.0, 1.0, 1.0)), cell_m / 2)
@@ -158,7 +167,7 @@ def _bound_link(
 
 @compiled
 def _bound(start: Vector, end: Vector, cell_m: float, low: Coordinates, high: Coordinates) -> float:
-    """A lower bound on the distance from the segment to the cells from `low` to `high`."""
+    """Return a lower bound on the distance from the segment to the cells from `low` to `high`."""
     half = scale(add(subtract(high, low), (1.0, 1.0, 1.0)), cell_m / 2)
     middle = add(scale(low, cell_m), half)
     own_middle, own_half = scale(add(start, end), 0.5), scale(subtract(end, start), 0.5)
@@ -169,7 +178,8 @@ def _bound(start: Vector, end: Vector, cell_m: float, low: Coordinates, high: Co
 
 @compiled
 def _to_cell(start: Vector, end: Vector, cell_m: float, cell: Coordinates) -> float:
-    centre, half = scale(add(cell, (0.5, 0.5, 0.5)), cell_m), cell_m / 2
+    centre = scale(add(cell, (0.5, 0.5, 0.5)), cell_m)
+    half = cell_m / 2
     return segment_to_box(subtract(start, centre), subtract(end, centre), (half, half, half))
 
 
@@ -183,9 +193,10 @@ def _nearest(
     floors: Floats,
     ceiling: float,
 ) -> tuple[float, int]:
-    """The least gap under `ceiling` and its cell's index, or -1. The lowest index wins a tie."""
+    """Return the least gap under `ceiling` and its cell, or -1. The lowest index wins a tie."""
     (start, end), (cells, blocks, _) = ends, nest
-    bounds, likeliest = np.full(len(blocks), math.inf), 0
+    bounds = np.full(len(blocks), math.inf)
+    likeliest = 0
     for block in range(len(blocks)):
         if floors[block] >= ceiling:
             continue
@@ -200,7 +211,8 @@ def _nearest(
         if bounds[block] >= best_gap:
             continue
         for member in range(blocks[block, 6], blocks[block, 7]):
-            cell, index = cell_at(cells, member), cells[member, 3]
+            cell = cell_at(cells, member)
+            index = cells[member, 3]
             if _bound(start, end, cell_m, cell, cell) - radius < best_gap and meets_window(
                 cell, cell, window
             ):
@@ -215,7 +227,8 @@ def _collect(
     start: Vector, end: Vector, radius: float, cell_m: float, nest: CellBlocks, gap_m: float
 ) -> Ints:
     cells, blocks, _ = nest
-    found, count = np.empty(len(cells), np.int64), 0
+    found = np.empty(len(cells), np.int64)
+    count = 0
     for block in range(len(blocks)):
         low, high = corners_at(blocks, block)
         if _bound(start, end, cell_m, low, high) - radius <= gap_m:
@@ -239,7 +252,7 @@ def gaps_between_capsules(pairs: Ints, rotations: Floats, centres: Floats, sizes
 
 @compiled
 def gaps_from_boxes(pairs: Ints, rotations: Floats, centres: Floats, sizes: Floats) -> Floats:
-    """Each pair is a box and then a capsule."""
+    """Return the gap of each pair, which is a box and then a capsule."""
     gaps = np.empty(len(pairs))
     for pair in range(len(pairs)):
         box, capsule = pairs[pair, 0], pairs[pair, 1]

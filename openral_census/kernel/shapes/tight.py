@@ -30,7 +30,7 @@ from openral_census.robot.shapes import DOP_AXES, TightGeometry
 
 @dataclass(frozen=True, eq=False)
 class StagedTest:
-    """One box on one grid. The DOP gives the gap of every cell but the suspects."""
+    """The staged test of one box on one grid. The DOP gives every gap but the suspects'."""
 
     grid: Grid
     margin_m: float
@@ -39,14 +39,14 @@ class StagedTest:
     suspects: Ints
     """The cells that the DOP leaves at or under the margin."""
     gaps_m: Floats
-    """Their final gaps."""
+    """The suspects' gaps after the hull and box stages."""
 
     @property
     def tripping(self) -> Ints:
         return np.asarray(self.suspects[self.gaps_m <= self.margin_m])
 
     def least(self, window: Window | None) -> tuple[float, int] | None:
-        """The least gap and its cell's index."""
+        """Return the least gap and its cell's index, or None if there is no cell."""
         others = least_cell_gap(self.dop, self.grid, window, self.margin_m)
         if not len(self.suspects):
             return others
@@ -58,7 +58,10 @@ class StagedTest:
 def nearest_cells_to_dops(
     model: CollisionModel, rotations: Floats, centres: Floats, grid: Grid, beyond_m: float
 ) -> dict[int, list[list[float]]]:
-    """By shape, as `nearest_cells`. The staged test alters only gaps within the margin."""
+    """Return the rows of `nearest_cells` for each DOP, by shape index.
+
+    The later stages alter only gaps within the margin.
+    """
     numbers, bounds = model.dops
     placed = (rotations[numbers], centres[numbers], model.sizes[numbers], bounds)
     found = _search(*placed, layout_of(grid.lattice), grid.blocks, beyond_m)
@@ -92,11 +95,15 @@ def staged_tests(
     settings: KernelSettings,
     spared: Container[int] = (),
 ) -> dict[int, StagedTest]:
-    """By shape. One check has only so many hull tests, spent in link order and then cell order.
+    """Return the staged test of each shape with tight geometry, by shape index.
 
+    A check has a limited number of hull tests, spent in link order and then cell order.
     `spared` shapes are known to have no suspect, and are left out.
     """
-    lattice, margin_m, hull_calls, tests = grid.lattice, settings.margin_m, settings.hull_calls, {}
+    lattice = grid.lattice
+    margin_m = settings.margin_m
+    hull_calls = settings.hull_calls
+    tests = {}
     cell_m = lattice.resolution_m
     for number, (each, pose) in enumerate(model.placed(positions, lattice.grid_from_base)):
         if (tight := each.tight) is None or number in spared:
@@ -106,7 +113,8 @@ def staged_tests(
             pose.rotation, centre, half, margin_m + settings.band_m, cell_m, lattice.size
         )
         dop = dop_slabs(tight, pose, cell_m)
-        suspects, gaps_m = cells_within(dop, grid, margin_m, window), np.empty(0)
+        suspects = cells_within(dop, grid, margin_m, window)
+        gaps_m = np.empty(0)
         if len(suspects):
             gaps_m = gaps_to_cells(dop, grid, suspects)
             if tight.hull is not None:
@@ -125,8 +133,11 @@ def dop_slabs(tight: TightGeometry, grid_from_box: Pose, cell_m: float) -> Slabs
 
 
 def raise_to_hull_gaps(gaps_m: Floats, hull: Shape, lattice: Lattice, cells: Ints) -> None:
-    """The kernel's GJK stops at any bound over the margin. This one runs on, so a cell that the
-    hull clears reads as high as the kernel's figure can be."""
+    """Raise the first `len(cells)` of `gaps_m` to the hull's gap, where the hull is apart.
+
+    The kernel's GJK stops at any bound over the margin. This one converges, so a cell that the hull
+    clears reads as high as the kernel's figure can be.
+    """
     centres = (lattice.coordinates(cells) + 0.5) * lattice.resolution_m
     apart_m = gaps_to_cubes(hull, centres, lattice.resolution_m / 2)
     np.maximum(gaps_m[: len(cells)], apart_m, out=gaps_m[: len(cells)], where=apart_m > 0)

@@ -26,7 +26,7 @@ def layout_of(lattice: Lattice) -> Layout:
 
 @compiled
 def into_grid(layout: Layout, own_rotation: Floats, own_centre: Vector, rotation: Floats) -> Vector:
-    """Fill `rotation` with the shape's in the grid's frame, and return its centre there."""
+    """Write the shape's grid-frame rotation to `rotation`, and return its centre in that frame."""
     for j in range(3):
         column = (own_rotation[0, j], own_rotation[1, j], own_rotation[2, j])
         rotation[0, j], rotation[1, j], rotation[2, j] = rotate_back(layout[0], column)
@@ -42,7 +42,7 @@ def visited_cells(
     cell_m: float,
     size: Coordinates,
 ) -> Window:
-    """The cells that the kernel tests: those within `beyond_m` of a box's bounds."""
+    """Return the window of cells that the kernel tests: within `beyond_m` of a box's bounds."""
     x = _span(row(rotation, 0), centre[0], half_extents_m, beyond_m, cell_m, size[0])
     y = _span(row(rotation, 1), centre[1], half_extents_m, beyond_m, cell_m, size[1])
     z = _span(row(rotation, 2), centre[2], half_extents_m, beyond_m, cell_m, size[2])
