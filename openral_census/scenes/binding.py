@@ -20,30 +20,30 @@ _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJN
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    """MuJoCo's ids by the robot's names."""
+    """The mapping from the robot's names to MuJoCo's ids."""
 
     robot_bodies: Mask
     link_joints: dict[str, int] = field(default_factory=dict)
     """The joint that moves each link."""
     read_from: dict[str, str] = field(default_factory=dict)
-    """For each reading, the link whose joint gives it."""
+    """For each joint reading, the link whose MuJoCo joint gives it."""
     link_geoms: dict[str, list[int]] = field(default_factory=dict)
     """Each checked link's true geometry. A link that the scene lacks is left out."""
     link_bodies: dict[str, int] = field(default_factory=dict)
-    """For the same links."""
+    """The body of each link in `link_geoms`."""
     base_body: int = 0
     body_from_base: Pose = field(default_factory=Pose)
 
     @property
     def joints(self) -> dict[str, int]:
-        """By reading."""
+        """MuJoCo's joint id for each of the robot's joint readings."""
         return {name: self.link_joints[link] for name, link in self.read_from.items()}
 
 
 def bind_robot(
     model: mujoco.MjModel, data: mujoco.MjData, geoms: Geoms, robot: Robot
 ) -> tuple[Binding, list[str]]:
-    """With warnings of what had to be guessed."""
+    """Find the robot in a model. Return the binding, and warnings of what had to be guessed."""
     names = body_ids(model)
     try:
         link_joints = _bind_joints(model, robot)
@@ -80,12 +80,12 @@ def bind_robot(
 
 
 def body_ids(model: mujoco.MjModel) -> dict[str, int]:
-    """Every body, in order. One with no name is called `body #N`."""
+    """Return every body's id by name, in order. A body with no name is called `body #N`."""
     return _ids(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody, "body")
 
 
 def joint_ids(model: mujoco.MjModel) -> dict[str, int]:
-    """Every joint, in order. One with no name is called `joint #N`."""
+    """Return every joint's id by name, in order. A joint with no name is called `joint #N`."""
     return _ids(model, mujoco.mjtObj.mjOBJ_JOINT, model.njnt, "joint")
 
 
@@ -98,7 +98,7 @@ def bodies_below(model: mujoco.MjModel, tops: Collection[int]) -> Mask:
 
 
 def subtree(parents: Ints, tops: Collection[int]) -> Mask:
-    """By body: whether it is one of `tops`, or below one."""
+    """Return a mask of the bodies that are in `tops` or below one of them."""
     below = [False] * len(parents)
     for body, parent in enumerate(parents.tolist() if tops else ()):
         below[body] = body in tops or below[parent]
@@ -112,7 +112,7 @@ def body_pose(data: mujoco.MjData, body: int) -> Pose:
 def read_joints(
     model: mujoco.MjModel, data: mujoco.MjData, robot: Robot, binding: Binding
 ) -> dict[str, float]:
-    """What the robot would report."""
+    """Return the joint readings that the robot would report in this simulation."""
     readings = {}
     for name, link in binding.read_from.items():
         drive = robot.kinematics.links[link].drive
@@ -124,8 +124,12 @@ def read_joints(
 
 
 def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
-    """The scene must have each arm joint that moves a shape, and may lack any other."""
-    in_model, found = joint_ids(model), {}
+    """Return MuJoCo's joint id for each link.
+
+    The scene must have each arm joint that moves a shape, and may lack any other.
+    """
+    in_model = joint_ids(model)
+    found = {}
     drives = {name: link.drive for name, link in robot.kinematics.links.items() if link.drive}
     carrying = robot.model.carrying_links
     for link, drive in drives.items():
@@ -146,7 +150,7 @@ def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
 
 
 def _choose_readings(robot: Robot, link_joints: Mapping[str, int]) -> dict[str, str]:
-    """Of the links that a joint drives, one that carries a shape; of those, not a mimic."""
+    """Choose the link that each joint is read from: one that carries a shape, then no mimic."""
     ranked = [
         (link not in robot.model.carrying_links, drive.mimics, link, drive.joint)
         for link in link_joints
@@ -159,8 +163,9 @@ def _choose_readings(robot: Robot, link_joints: Mapping[str, int]) -> dict[str, 
 def _bind_bodies(
     model: mujoco.MjModel, robot: Robot, link_joints: Mapping[str, int], names: Mapping[str, int]
 ) -> tuple[dict[str, int], set[int]]:
-    """By link; and those of the bodies that are known only as the parent of another."""
-    links, given = robot.kinematics.links, robot.simulation.link_bodies
+    """Return each link's body, and the bodies that were inferred only as another's parent."""
+    links = robot.kinematics.links
+    given = robot.simulation.link_bodies
     bodies = {link: look_up("link body", name, names) for link, name in given.items()}
     for link in links.values():
         if link.name in link_joints and link.is_driven:
@@ -200,8 +205,9 @@ def _bind_base(
     bodies: Mapping[str, int],
     names: Mapping[str, int],
 ) -> tuple[int, Pose]:
-    """The body that carries the base frame, and where that frame is on it."""
-    links, base_from = robot.kinematics.links, robot.kinematics.base_from_links({})
+    """Return the body that carries the base frame, and the frame's pose on that body."""
+    links = robot.kinematics.links
+    base_from = robot.kinematics.base_from_links({})
     if robot.simulation.base_body is not None:
         offset = robot.simulation.base_xyz_rpy
         body = look_up("base body", robot.simulation.base_body, names)
@@ -238,14 +244,15 @@ def _robot_bodies(
     inferred: set[int],
     names: Mapping[str, int],
 ) -> Mask:
-    """The known and the prefixed bodies, with all below them.
+    """Return a mask of the robot's bodies: the known and the prefixed, with all below them.
 
-    Without prefixes, whatever moves and carries them is the robot too. What merely stands beside
-    it, under a fixed body that nothing names as the robot's, is the world.
+    Without prefixes, any moving body that carries them is the robot too. Solid bodies that only
+    stand beside the robot, under a fixed body that is not named as the robot's, are the world.
     """
     if roots := robot.simulation.root_bodies:
         return _below_roots(model, robot, [look_up("root body", root, names) for root in roots])
-    prefixes, parents = robot.simulation.body_prefixes, model.body_parentid.tolist()
+    prefixes = robot.simulation.body_prefixes
+    parents = model.body_parentid.tolist()
     is_robot = np.zeros(model.nbody, np.bool_)
     is_robot[list(known)] = True
     is_robot[[body for name, body in names.items() if name.startswith(prefixes)]] = True
@@ -275,7 +282,7 @@ def _below_roots(model: mujoco.MjModel, robot: Robot, roots: list[int]) -> Mask:
 
 
 def is_movable(model: mujoco.MjModel) -> Mask:
-    """By body: whether a joint or a mocap body above it can move it."""
+    """Return a mask of the bodies that a joint or a mocap body above them can move."""
     return np.asarray((model.body_weldid != 0) | (model.body_mocapid[model.body_rootid] >= 0))
 
 
@@ -290,7 +297,9 @@ def _guesses(
     ]
     if robot.simulation.root_bodies:
         return warnings
-    solid, body, above = set(geoms.bodies[geoms.solid].tolist()), binding.base_body, []
+    solid = set(geoms.bodies[geoms.solid].tolist())
+    body = binding.base_body
+    above = []
     while not robot.simulation.body_prefixes and (body := int(model.body_parentid[body])):
         if body in solid and binding.robot_bodies[body]:
             above.append(model.body(body).name or f"body #{body}")

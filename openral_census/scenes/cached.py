@@ -29,7 +29,7 @@ from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
-# Raise it when what is stored, or how it is read from MuJoCo, changes.
+# Raise this when what is stored, or how it is read from MuJoCo, changes.
 _LAYOUT = 3
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
@@ -37,13 +37,14 @@ _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
 _ARRAYS_OF_BODIES = ("parents", "welds", "rotations", "positions")
 _Arrays = dict[str, NDArray[Any]]
 
-# Of the meshes that are still in memory.
+# The cache keys of the meshes that are still in memory.
 _mesh_keys: WeakKeyDictionary[Mesh, str] = WeakKeyDictionary()
 
 
 def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> Scene:
-    """The state at its start, without compiling it if it has been seen before."""
-    cache, (sha256, covers_all) = user_cache(), hasher.fingerprint(state)
+    """Return a state's start scene, from the cache if possible, which saves compiling it."""
+    cache = user_cache()
+    sha256, covers_all = hasher.fingerprint(state)
     if expected_sha256 and sha256 != expected_sha256:
         raise InputError(
             f"{state.origin}: on {platform.node()}, its files are missing or are not those "
@@ -64,7 +65,10 @@ def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -
 
 
 def _store(cache: Cache, key: str, scene: Scene) -> None:
-    geoms, shapes, binding, bodies = scene.geoms, scene.geoms.shapes, scene.binding, scene.bodies
+    geoms = scene.geoms
+    shapes = scene.geoms.shapes
+    binding = scene.binding
+    bodies = scene.bodies
     mesh_keys = {mesh: _store_mesh(cache, mesh) for mesh in set(shapes.meshes) if mesh}
     facts = {
         "meshes": [mesh and mesh_keys[mesh] for mesh in shapes.meshes],
@@ -117,7 +121,8 @@ def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
     if (content := cache.get(key)) is None:
         return None
     facts, arrays = _unpack(content)
-    meshes, known = {}, {key: mesh for mesh, key in _mesh_keys.items()}
+    meshes = {}
+    known = {key: mesh for mesh, key in _mesh_keys.items()}
     for mesh_key in set(facts["meshes"]) - {None}:
         if mesh_key in known and cache.keep(mesh_key):
             meshes[mesh_key] = known[mesh_key]

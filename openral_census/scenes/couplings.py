@@ -10,7 +10,7 @@ from numpy.polynomial.polynomial import polyval
 def followers(
     model: mujoco.MjModel, start: mujoco.MjData, leaders: Mapping[int, float], own: Collection[int]
 ) -> dict[int, float]:
-    """Where equalities put the joints that are not the robot's `own`, once leaders have moved."""
+    """Return where equalities put the joints that are not the robot's `own`, given the leaders."""
     at_zero, at_start = model.qpos0[model.jnt_qposadr], start.qpos[model.jnt_qposadr]
     moved = {joint: value for joint, value in leaders.items() if value != at_start[joint]}
     tied = (model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)) & (model.eq_obj2id >= 0)

@@ -18,12 +18,12 @@ class Geoms:
     shapes: Shapes
     bodies: Ints
     solid: Mask
-    """Whether anything can collide with it, by its contype and conaffinity or by a `<pair>`."""
+    """Whether anything can collide with each geom, by contype and conaffinity or by a `<pair>`."""
     opaque: Mask
     """False where alpha is zero, which `mj_ray` passes through."""
 
     def as_in(self, data: mujoco.MjData) -> "Geoms":
-        """The same geoms where this simulation has them."""
+        """Return these geoms at their poses in `data`."""
         rotations, positions = data.geom_xmat.reshape(-1, 3, 3).copy(), data.geom_xpos.copy()
         return replace(self, shapes=replace(self.shapes, rotations=rotations, positions=positions))
 
@@ -34,15 +34,16 @@ class Flex:
 
     name: str
     elements: Floats
-    """[element, corner, xyz] in `odom`."""
+    """The elements' corners in `odom`, indexed [element, corner, xyz]."""
     radius_m: float
 
 
 def read_flexes(model: mujoco.MjModel, data: mujoco.MjData, arm_bodies: Mask) -> tuple[Flex, ...]:
-    """Without the elements that are pinned to the arm."""
+    """Return the model's colliding flexes, without the elements that are pinned to the arm."""
     flexes = []
     for flex in np.flatnonzero(model.flex_contype | model.flex_conaffinity).tolist():
-        count, corners = model.flex_elemnum[flex], model.flex_dim[flex] + 1
+        count = model.flex_elemnum[flex]
+        corners = model.flex_dim[flex] + 1
         vertices = model.flex_elem[model.flex_elemdataadr[flex] :][: count * corners]
         vertices = vertices.reshape(count, corners) + model.flex_vertadr[flex]
         bodies = model.flex_vertbodyid[vertices]
@@ -56,7 +57,8 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
     kinds = model.geom_type.astype(np.int64)
     if unknown := set(kinds.tolist()) - set(Kind):
         raise InputError(f"geom type {mujoco.mjtGeom(unknown.pop()).name} is not supported")
-    for geom in np.flatnonzero(~np.isfinite(model.geom_size).all(axis=1))[:1]:
+    if len(non_finite := np.flatnonzero(~np.isfinite(model.geom_size).all(axis=1))):
+        geom = non_finite[0]
         raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite size")
     assets: dict[tuple[bool, int], Mesh] = {}
     meshes: list[Mesh | None] = [None] * model.ngeom
@@ -85,7 +87,7 @@ def solid_geoms(model: mujoco.MjModel) -> Mask:
 
 
 def _mesh(model: mujoco.MjModel, mesh: int) -> Mesh:
-    """The compiled vertices, which go with the compiled geom pose and not the authored one."""
+    """Return a mesh as compiled. Its vertices go with the compiled geom pose, not the MJCF's."""
     vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
     faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
     hull = None

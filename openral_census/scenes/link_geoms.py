@@ -24,7 +24,7 @@ def find_link_geoms(
     is_robot: Mask,
     placed: Sequence[tuple[LinkShape, Pose]],
 ) -> dict[str, list[int]]:
-    """A link's own body's, and those of the bodies welded to it that its shapes enclose.
+    """Return each link's geoms: its body's, and those of welded bodies that its shapes enclose.
 
     A link with no solid geom falls back on what is drawn. One that the scene lacks is left out.
     """
@@ -63,7 +63,7 @@ def find_link_geoms(
 def _other_fingers(
     model: mujoco.MjModel, robot: Robot, link: str, bodies: Mapping[str, int], loose: Sequence[int]
 ) -> list[int]:
-    """A gripper's one link stands for every finger on that hand which is not a link itself."""
+    """Return the bodies of the other fingers that a gripper's single link stands for."""
     drive = robot.kinematics.links[link].drive
     if not (drive and drive.joint.role == "gripper" and link in bodies):
         return []
@@ -76,7 +76,7 @@ def _other_fingers(
 
 
 def _carrier(robot: Robot, name: str, bodies: Mapping[str, int]) -> int | None:
-    """The link's body, or else that of a link that it is fixed to."""
+    """Return the link's body, or else the body of a link that it is fixed to."""
     for link in reversed(robot.kinematics.lineage(name)):
         if link.name in bodies:
             return bodies[link.name]
@@ -86,7 +86,7 @@ def _carrier(robot: Robot, name: str, bodies: Mapping[str, int]) -> int | None:
 
 
 def _is_enclosed(geoms: Geoms, body: int, shapes: Sequence[Shape]) -> bool:
-    """Whether one of its solid geoms has its centre in a shape, or holds a shape's centre."""
+    """Return whether a solid geom of the body has its centre in a shape, or holds a shape's."""
     own = np.flatnonzero(geoms.solid & (geoms.bodies == body))
     if any((outside_by(shape, geoms.shapes.positions[own]) <= 0).any() for shape in shapes):
         return True

@@ -1,4 +1,4 @@
-"""A compiled model at its start, with MuJoCo's complaints turned into ours."""
+"""A compiled model at its start state, with MuJoCo's errors and warnings turned into ours."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,17 +25,18 @@ def look_up(what: str, name: str, ids: Mapping[str, int]) -> int:
 
 
 def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
-    """By name, or else by number."""
+    """Return the keyframes' ids by name, or by number for those with no name."""
     names = [model.key(index).name for index in range(model.nkey)]
-    # A keyframe may be named as another's number.
+    # Prefix a number with # if another keyframe has that number as its name.
     return {name or "#" * (str(n) in names) + str(n): n for n, name in enumerate(names)}
 
 
 def reset_data(
     model: mujoco.MjModel, keyframe: str | None, row: Row, warnings: list[str]
 ) -> mujoco.MjData:
-    """At that keyframe, `reset`, or the default pose; then with whatever the row gives."""
-    data, keyframes = mujoco.MjData(model), keyframes_of(model)
+    """Return data at `keyframe`, else `reset`, else the default pose, with `row` applied."""
+    data = mujoco.MjData(model)
+    keyframes = keyframes_of(model)
     if keyframe is not None:
         numbered = {str(index): index for index in range(model.nkey)} | keyframes
         chosen = look_up("keyframe", keyframe, numbered if keyframe in numbered else keyframes)
@@ -62,7 +63,7 @@ def pose_as(row: Row, model: mujoco.MjModel, data: mujoco.MjData) -> None:
 
 
 def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -> None:
-    """A keyframe holds where mocap bodies were compiled, which would undo the row."""
+    """Move mocap bodies to the row's body poses, which a keyframe's values would override."""
     bodies = np.flatnonzero(model.body_mocapid >= 0)
     for own, of_the_body in (("mocap_pos", "body_pos"), ("mocap_quat", "body_quat")):
         if of_the_body in row and own not in row:
@@ -71,12 +72,14 @@ def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -
 
 def place_everything(model: mujoco.MjModel, data: mujoco.MjData) -> None:
     """Compute the poses and the contacts, which must be finite."""
-    for address in np.flatnonzero(~np.isfinite(data.qpos))[:1]:
+    if len(addresses := np.flatnonzero(~np.isfinite(data.qpos))):
+        address = addresses[0]
         joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
         name = model.joint(joint).name or f"#{joint}"
         raise InputError(f"joint {name} is {data.qpos[address]} at reset")
     mujoco.mj_kinematics(model, data)
-    for geom in np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))[:1]:
+    if len(geoms := np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))):
+        geom = geoms[0]
         raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
     mujoco.mj_fwdPosition(model, data)
 
@@ -91,7 +94,7 @@ def blaming(state: State) -> Iterator[None]:
 
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
-    """Left alone, MuJoCo prints its warnings and writes a log file in the working folder."""
+    """Collect MuJoCo's warnings, which it would print and log to a file in the working folder."""
     warnings: list[str] = []
     previous = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda text: warnings.append(f"MuJoCo: {text.strip()}"))

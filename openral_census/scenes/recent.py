@@ -1,4 +1,4 @@
-"""The last scene's model and meshes, since the next has mostly the same."""
+"""The last scene's model and meshes, kept since the next scene mostly shares them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,7 +19,7 @@ _meshes: set[Mesh] = set()
 
 
 def compiled_model(state: State) -> tuple[mujoco.MjModel, list[str]]:
-    """With MuJoCo's warnings. Other states may be given the same object, so leave it as it is."""
+    """Return a state's model and MuJoCo's warnings. The model may be shared: do not edit it."""
     sha256, covers_all = hasher.of_model(state) if state.shares_its_model else (None, False)
     if sha256 and covers_all and sha256 in _model:
         return _model[sha256]
@@ -32,7 +32,7 @@ def compiled_model(state: State) -> tuple[mujoco.MjModel, list[str]]:
 
 
 def geoms_of(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
-    """Any model but the last compiled may have been edited, so it is read again."""
+    """Return a model's geoms. Only the last compiled model's are reused; others may be edited."""
     sha256 = next((key for key, (known, _) in _model.items() if known is model), None)
     if sha256 in _geoms:
         return _geoms[sha256].as_in(data)
@@ -44,7 +44,7 @@ def geoms_of(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
 
 
 def _with_recent_meshes(geoms: Geoms) -> Geoms:
-    """An equal mesh of the last scene takes a new one's place, for all that it has cached."""
+    """Replace each mesh by an equal one from the last scene, to reuse its cached properties."""
     recent: dict[bytes, list[Mesh]] = {}
     for mesh in _meshes:
         recent.setdefault(mesh.vertices[:2].tobytes(), []).append(mesh)

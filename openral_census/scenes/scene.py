@@ -18,18 +18,18 @@ from openral_census.scenes.state import State
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
-    """By MuJoCo's body id."""
+    """A scene's bodies as arrays, indexed by MuJoCo's body id."""
 
     names: list[str]
-    """An empty string for a body that has no name."""
+    """Each body's name, or an empty string if it has none."""
     parents: Ints
     welds: Ints
-    """The topmost body that it is rigidly joined to; 0 for all that are fixed to the world."""
+    """The topmost body that each is rigidly joined to; 0 for those fixed to the world."""
     rotations: Floats
     positions: Floats
 
     def under(self, tops: Collection[int]) -> Mask:
-        """These bodies and all that they carry."""
+        """Return a mask of these bodies and all that they carry."""
         return subtree(self.parents, tops)
 
 
@@ -38,12 +38,12 @@ class SceneCamera:
     odom_from_optical: Pose
     fovy_deg: float
     rigid_with: int | None
-    """The body that it is fixed to; None for a camera that tracks or aims."""
+    """The body that the camera is fixed to; None for a camera that tracks or aims."""
 
 
 @dataclass(frozen=True)
 class SceneJoint:
-    """The hinge or slide that moves a link. Its line is in `odom`."""
+    """The hinge or slide that moves a link. Its anchor and axis are in `odom`."""
 
     name: str
     slides: bool
@@ -55,7 +55,7 @@ class SceneJoint:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scene:
-    """`odom` is MuJoCo's world frame. Bodies and geoms are numbered as MuJoCo numbers them."""
+    """One instant of a scene. `odom` is MuJoCo's world frame, and ids are MuJoCo's."""
 
     state: State
     binding: Binding
@@ -64,9 +64,9 @@ class Scene:
     geom_names: list[str]
     cameras: dict[str, SceneCamera]
     joints: dict[str, SceneJoint]
-    """By the link that each moves."""
+    """The scene's joints, by the link that each moves."""
     joint_positions: dict[str, float]
-    """What the robot would report, by the manifest's names."""
+    """The readings that the robot would report, by the manifest's joint names."""
     contact_geoms: Ints
     """MuJoCo's contacts, as pairs of geoms."""
     contact_gaps_m: Floats
@@ -75,7 +75,7 @@ class Scene:
     carried: dict[str, int] = field(default_factory=dict)
     """The top body of each carried object, by the kernel's name. They count as the robot's."""
     cast_on_fields: Callable[[Pinhole, Mask], Floats] | None = None
-    """Ranges to these signed distance fields, which only MuJoCo can evaluate."""
+    """Casts rays on the chosen signed distance fields, which only MuJoCo can evaluate."""
 
     def odom_from_body(self, body: int) -> Pose:
         return Pose(self.bodies.rotations[body], self.bodies.positions[body])
@@ -97,7 +97,7 @@ class Scene:
         return self.bodies.under(self.carried.values())[self.geoms.bodies]
 
     def geoms_of(self, link: str) -> list[int]:
-        """The true geometry of a checked link or a carried object; none if the scene lacks it."""
+        """Return the geoms of a checked link or a carried object; none if the scene lacks it."""
         if link in self.carried:
             return self.solid_geoms_under(self.carried[link])
         return self.binding.link_geoms.get(link, [])
@@ -107,11 +107,9 @@ class Scene:
         return list(found.tolist())
 
     def with_body_at(self, body: int, odom_from_body: Pose) -> "Scene":
-        """With that body moved, and all below it. MuJoCo's contacts with them are dropped."""
-        motion, bodies = (
-            odom_from_body @ self.odom_from_body(body).inverse(),
-            self.bodies.under([body]),
-        )
+        """Return the scene with a body and its subtree moved, and their contacts dropped."""
+        motion = odom_from_body @ self.odom_from_body(body).inverse()
+        bodies = self.bodies.under([body])
         geoms = bodies[self.geoms.bodies]
 
         def moved(which: Mask, placed: Bodies | Shapes) -> dict[str, Any]:
@@ -120,7 +118,8 @@ class Scene:
             positions[which] = motion.apply(positions[which])
             return {"rotations": rotations, "positions": positions}
 
-        shapes, kept = self.geoms.shapes, ~geoms[self.contact_geoms].any(axis=1)
+        shapes = self.geoms.shapes
+        kept = ~geoms[self.contact_geoms].any(axis=1)
         return replace(
             self,
             bodies=replace(self.bodies, **moved(bodies, self.bodies)),

@@ -11,21 +11,21 @@ from openral_census.base.state_id import StateId
 class State(StateId):
     layout: int
     file: Path | None = None
-    """None for a built-in kitchen. Where there is a `problem`, the scene YAML."""
+    """The model's file; None for a built-in kitchen, or the scene YAML if there is a `problem`."""
     population: Literal["pinned", "unpinned"] = "pinned"
-    """Unpinned where the simulator drew the layout itself."""
+    """Unpinned if the simulator drew the layout itself."""
     problem: str | None = None
-    """Why it could not be built. Loading it says so, which gives a run its error record."""
+    """Why the state could not be built. Loading it raises this, giving a run its error record."""
     rows: Path | None = None
     """A states file. Row n of it is layout n + 1."""
     demo: str | None = None
-    """Its group, where `file` holds demonstrations."""
+    """The HDF5 group's name, if `file` holds demonstrations."""
     assets: tuple[Path, ...] = ()
     """Where to look for the meshes that the model names by another machine's paths."""
 
     @property
     def origin(self) -> str:
-        """What an error about this state names."""
+        """The name of this state in error messages."""
         if self.rows:
             return f"{self.file} with row {self.layout - 1} of {self.rows}"
         if self.demo:
@@ -36,5 +36,5 @@ class State(StateId):
 
     @property
     def shares_its_model(self) -> bool:
-        """Whether the next state is likely to have the same."""
+        """Whether the next state is likely to have the same model."""
         return bool(self.rows or self.demo or self.keyframe)

@@ -43,9 +43,9 @@ class World:
     state: State
     model: mujoco.MjModel
     start: mujoco.MjData
-    """No time has passed and no action was applied. It is never changed."""
+    """The data at the start, before any step or action. It is never changed."""
     geoms: Geoms
-    """As at the start."""
+    """The geoms at their start poses."""
     binding: Binding
     robot: Robot | None
     warnings: tuple[str, ...]
@@ -58,7 +58,7 @@ class World:
     def at(
         self, positions: JointPositions | None = None, odom_from_base: Pose | None = None
     ) -> Scene:
-        """The scene with the robot's joints and base moved, and all else as at the start."""
+        """Return the scene with the robot's joints and base moved, and all else as at the start."""
         if not positions and odom_from_base is None:
             return self.scene_of(self.start)
         model, data = self.model, self._posed
@@ -84,7 +84,7 @@ class World:
         return replace(scene, joint_positions=known, warnings=(*scene.warnings, *warnings))
 
     def joint_values(self, positions: JointPositions) -> dict[int, float]:
-        """By MuJoCo's joint id, the positions that these readings stand for. Mimics follow."""
+        """Return the positions for these readings by MuJoCo's joint id, mimic joints included."""
         values = {
             joint: drive.position(positions[drive.joint.name])
             for joint, drive in self._drives
@@ -99,7 +99,7 @@ class World:
         data.qpos[self.model.jnt_qposadr[list(values)]] = list(values.values())
 
     def scene_of(self, data: mujoco.MjData) -> Scene:
-        """A copy of what a simulation of this model holds, once its positions are computed."""
+        """Return a scene copied from `data`, whose positions must have been computed."""
         model, binding = self.model, self.binding
         rotations, positions = data.xmat.reshape(-1, 3, 3).copy(), data.xpos.copy()
         cast = None
@@ -122,7 +122,8 @@ class World:
         )
 
     def cameras_in(self, data: mujoco.MjData) -> dict[str, SceneCamera]:
-        model, cameras = self.model, {}
+        model = self.model
+        cameras = {}
         for index, name in enumerate(_names(model, model.name_camadr)):
             pose = Pose(data.cam_xmat[index].reshape(3, 3), data.cam_xpos[index])
             is_fixed = int(model.cam_mode[index]) == int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED)
@@ -162,7 +163,8 @@ class World:
     def _arm_bodies(self) -> Mask:
         """The moving links' bodies and all that they carry, in a scene with a flex."""
         moving = self.robot.model.moving_links if self.robot else ()
-        bodies, of_links = np.zeros(self.model.nbody, np.bool_), self.binding.link_bodies
+        bodies = np.zeros(self.model.nbody, np.bool_)
+        of_links = self.binding.link_bodies
         bodies[[body for link, body in of_links.items() if link in moving]] = True
         for body, parent in enumerate(
             self.model.body_parentid.tolist() if self.model.nflex else ()
@@ -216,20 +218,21 @@ class World:
 
 
 def load_world(state: State, robot: Robot | None = None) -> World:
-    (model, of_compiling), given = compiled_model(state), start_row(state)
+    model, compile_warnings = compiled_model(state)
+    given = start_row(state)
     with collecting_warnings() as warnings, blaming(state):
         row = fitted(given, model) if given else {}
         if any(name in row for name in OF_THE_MODEL):
             apply_row(row, OF_THE_MODEL, model := copy.copy(model))
         start = reset_data(model, state.keyframe, row, warnings)
-    world = world_of(state, model, start, [*of_compiling, *warnings, *warnings_of(state.rows)])
+    world = world_of(state, model, start, [*compile_warnings, *warnings, *warnings_of(state.rows)])
     return world.with_robot(robot) if robot else world
 
 
 def world_of(
     state: State, model: mujoco.MjModel, start: mujoco.MjData, warnings: list[str]
 ) -> World:
-    """With no robot yet. The positions of `start` must have been computed."""
+    """Return a world with no robot bound. The positions of `start` must have been computed."""
     with blaming(state):
         geoms = geoms_of(model, start)
     if model.nflex:
@@ -244,7 +247,7 @@ def world_of(
 
 @contextmanager
 def _awake(model: mujoco.MjModel) -> Iterator[None]:
-    """With sleep enabled, MuJoCo would not place a fixed body again."""
+    """Disable sleep for a while, since with it MuJoCo would not place a fixed body again."""
     flags = model.opt.enableflags
     model.opt.enableflags = flags & ~int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
     try:
@@ -254,7 +257,7 @@ def _awake(model: mujoco.MjModel) -> Iterator[None]:
 
 
 def _placement_of(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> tuple[Floats, Floats]:
-    """Views of the position and the quaternion that place a body on its parent."""
+    """Return views of the position and the quaternion that place a body on its parent."""
     if (mocap := model.body_mocapid[body]) >= 0:
         return data.mocap_pos[mocap], data.mocap_quat[mocap]
     joint = model.body_jntadr[body]
@@ -284,7 +287,8 @@ def _names(model: mujoco.MjModel, starts: Ints) -> list[str]:
 def _cast_on_fields(
     model: mujoco.MjModel, data: mujoco.MjData, camera: Pinhole, geoms: Mask
 ) -> Floats:
-    hit, only_group_zero = np.zeros(1, np.int32), np.array([1, 0, 0, 0, 0, 0], np.uint8)
+    hit = np.zeros(1, np.int32)
+    only_group_zero = np.array([1, 0, 0, 0, 0, 0], np.uint8)
     groups = model.geom_group.copy()
     model.geom_group[:] = ~geoms
     try:

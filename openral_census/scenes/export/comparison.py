@@ -37,14 +37,15 @@ def first_difference(
     for name, ours, theirs in arrays:
         if ours.shape != theirs.shape:
             return f"{name} has {len(ours)} rows, not {len(theirs)}"
-        # Written so that a NaN differs.
-        for row in np.argwhere(~(np.abs(ours - theirs) <= _TOLERANCE))[:1, 0].tolist():
+        # The comparison is negated so that a NaN counts as a difference.
+        if len(differing := np.argwhere(~(np.abs(ours - theirs) <= _TOLERANCE))):
+            row = int(differing[0, 0])
             return f"{name} of {_owner(live, name, row)} is {ours[row]}, not {theirs[row]}"
     return None
 
 
 def _posed(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
-    """A copy with its poses up to date: the model may have been edited since the last step."""
+    """Return a copy of `data` with fresh poses; the model may have changed since the last step."""
     posed = copy.copy(data)
     mujoco.mj_kinematics(model, posed)
     mujoco.mj_comPos(model, posed)

@@ -21,7 +21,7 @@ _WAY_OUT = "choose another output folder"
 
 
 class SnapshotFolder:
-    """A recipe is the caller's hash of all that went into a state."""
+    """A folder of snapshots by recipe, which is the caller's hash of all of a state's inputs."""
 
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
@@ -33,7 +33,7 @@ class SnapshotFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the only writer."""
+        """Lock the folder against other writers, and read its index again."""
         with locked_folder(self._path):
             self._read_index()
             yield
@@ -43,9 +43,9 @@ class SnapshotFolder:
         return state if state and state.file and state.file.is_file() else None
 
     def add(self, state: State, task: str, recipe: str, snapshot: Snapshot) -> State:
-        """The index is written last, so it never names a state that is not whole."""
+        """Save a snapshot. The index is written last, so it never names an incomplete state."""
         file = self._path.resolve() / "states" / f"{snapshot.name}.xml.gz"
-        # Tells a file that an interrupted call left from somebody else's.
+        # The signature tells a file left by an interrupted call from somebody else's.
         signature = f"<!-- recipe {recipe} -->\n".encode()
         for other_recipe, (_, other) in self._rows.items():
             if other_recipe != recipe and (other.key == state.key or other.file == file):
@@ -73,7 +73,7 @@ class SnapshotFolder:
         except csv.Error:
             rows = []
         states = read_index(self._index.resolve()) if rows else []
-        # Writing it again must lose nothing, so every row has to be one of ours.
+        # Rewriting the index must lose nothing, so every row has to be one of ours.
         if not rows or not len(states) == len(rows) == len({row["recipe"] for row in rows}):
             raise InputError(f"{self._index}: is not as `snapshot` writes it; {_WAY_OUT}")
         self._rows = {r["recipe"]: (r["task"], s) for r, s in zip(rows, states, strict=True)}

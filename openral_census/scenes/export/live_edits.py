@@ -21,12 +21,12 @@ _OTHER_WAYS_TO_POSE = ("euler", "axisangle", "xyaxes", "zaxis", "fromto")
 
 
 def spell(values: Any) -> str:
-    """Every digit, so that the text reads back as the same numbers."""
+    """Format numbers with every digit, so that the text reads back exactly."""
     return " ".join(map(str, np.ravel(values)))
 
 
 def copy_live_edits(root: Element, compiled: mujoco.MjModel, live: mujoco.MjModel) -> bool:
-    """Make `root`, which compiles to `compiled`, say what `live` holds. True if it changed."""
+    """Edit `root`, the MJCF of `compiled`, to match `live`. Return whether it changed."""
     changed = False
     for tag, (prefix, attributes) in _EDITABLE.items():
         elements = _in_id_order(root, tag)
@@ -49,7 +49,9 @@ def _set_pose(element: Element, live: mujoco.MjModel, prefix: str, index: int) -
     position, turn = (getattr(live, f"{prefix}_{name}")[index].copy() for name in ("pos", "quat"))
     if prefix == "geom" and live.geom_type[index] == mujoco.mjtGeom.mjGEOM_MESH:
         # The compiler adds the mesh's own offset to the geom's pose, and would add it again.
-        mesh, undo_position, undo_turn = live.geom_dataid[index], np.empty(3), np.empty(4)
+        mesh = live.geom_dataid[index]
+        undo_position = np.empty(3)
+        undo_turn = np.empty(4)
         mujoco.mju_negPose(undo_position, undo_turn, live.mesh_pos[mesh], live.mesh_quat[mesh])
         mujoco.mju_mulPose(position, turn, position.copy(), turn.copy(), undo_position, undo_turn)
     if "fromto" in element.attrib:
@@ -60,7 +62,7 @@ def _set_pose(element: Element, live: mujoco.MjModel, prefix: str, index: int) -
 
 
 def _in_id_order(root: Element, tag: str) -> list[Element]:
-    """MuJoCo numbers bodies depth first, and their parts body by body."""
+    """Return a tag's elements in MuJoCo's order: bodies depth first, and their parts by body."""
     if tag == "material":
         return root.findall("asset/material")
     world = Element("worldbody")

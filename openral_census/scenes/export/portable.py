@@ -22,7 +22,7 @@ _MESH_TAGS = ("mesh", "hfield", "skin")
 @dataclass(frozen=True, eq=False)
 class Simulation:
     mjcf: str
-    """What `model` was compiled from, before any edit to it."""
+    """The text that `model` was compiled from, before any edit to the model."""
     model: mujoco.MjModel
     data: mujoco.MjData
 
@@ -31,13 +31,13 @@ class Simulation:
 class Snapshot:
     name: str
     mjcf: str
-    """For a file in a folder beside `MESH_FOLDER`."""
+    """The MJCF text, to be saved in a folder beside `MESH_FOLDER`."""
     meshes: dict[str, bytes]
-    """By file name, which is a hash of the content."""
+    """The mesh files' contents by file name, which is a hash of the content."""
 
 
 def export_simulation(simulation: Simulation, name: str) -> Snapshot:
-    """Raises an InputError unless the snapshot, once loaded, equals the simulation."""
+    """Return a simulation's snapshot. Raise InputError unless it loads to the same state."""
     root = ElementTree.fromstring(simulation.mjcf)
     root.set("model", name)
     _drop_textures(root)
@@ -58,7 +58,7 @@ def _compile(root: Element, meshes: dict[str, bytes]) -> mujoco.MjModel:
 
 
 def _drop_textures(root: Element) -> None:
-    """A ray sees only the alpha of a geom or its material, and those stay."""
+    """Remove all textures. A ray depends only on the alpha of a geom or its material."""
     for element in list(root.iter()):
         element.attrib.pop("texture", None)
         element[:] = [child for child in element if child.tag not in ("texture", "layer")]
@@ -86,7 +86,7 @@ def _gather_meshes(root: Element) -> dict[str, bytes]:
         )
         file = hashlib.sha256(content).hexdigest()[:24] + source.suffix.lower()
         meshes[file] = content
-        # An asset with no name goes by its file's.
+        # An asset with no name is named after its file, which is being renamed.
         element.attrib |= {"name": element.get("name") or source.stem, "file": file}
     return meshes
 

@@ -13,7 +13,10 @@ _PLAIN_TEXTURE = {"builtin": "flat", "width": "1", "height": "1"}
 
 
 def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
-    """Point each asset at a file here. A texture that is missing goes plain: depth needs none."""
+    """Return the MJCF with each asset pointing at a local file.
+
+    A missing texture becomes a plain one, since depth needs none.
+    """
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
@@ -49,7 +52,10 @@ def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
 
 
 def _by_longest_ending(path: str, folders: Sequence[Path]) -> str | None:
-    """Many robots have a `link0.stl`, so its folder must agree too, and as much more as can."""
+    """Return the file under `folders` that matches the longest ending of `path`, or None.
+
+    Many robots have a `link0.stl`, so at least its folder's name must match too.
+    """
     parts = [part for part in posixpath.normpath(path).split("/") if part not in ("", "..")]
     places = (Path(folder, *parts[n:]) for n in range(len(parts)) for folder in folders)
     ending = tuple(parts[-2:])

@@ -26,24 +26,27 @@ _EVERY_KEYFRAME = "all"
 
 @dataclass(frozen=True)
 class Selection:
-    """What a user names. Nothing is read until its states are asked for."""
+    """The scenes and options that a user gives. Nothing is read until the states are asked for."""
 
     scenes: Sequence[str | Path]
-    """With none, the built-in kitchens."""
+    """The SCENE arguments. If there are none, the built-in kitchens are used."""
     layouts: str | None = None
     seeds: str | None = None
-    """These two say what to build from a scene YAML, and choose among other states."""
+    """`layouts` and `seeds` say what to build from a scene YAML, and filter other states."""
     builders: Workers | None = None
     keyframe: str | None = None
-    """A name, a number, or `all` for a state at each one."""
+    """A keyframe's name or number, or `all` for a state at each keyframe."""
     states_file: str | Path | None = None
     assets: Sequence[str | Path] = ()
 
     @cached_property
     def states(self) -> list[State]:
-        """In the order of the arguments."""
-        scenes, layouts, seeds = self.scenes or list(KITCHENS), self.layouts, self.seeds
-        is_chosen, found = _chooser(layouts, seeds), self._all_in(scenes)
+        """The selected states, in the order of the arguments."""
+        scenes = self.scenes or list(KITCHENS)
+        layouts = self.layouts
+        seeds = self.seeds
+        is_chosen = _chooser(layouts, seeds)
+        found = self._all_in(scenes)
         if not (chosen := list(filter(is_chosen, found))):
             raise InputError(f"{', '.join(map(str, scenes))}: {_why_none(found, layouts, seeds)}")
         _refuse_mixed_populations(chosen)
@@ -82,14 +85,14 @@ class Selection:
         return self.states if len(files) == 1 else [self.one]
 
     def refuse_choices(self) -> None:
-        """For where there is no scene for them to choose from."""
+        """Raise if an option chooses a state. Call this when no scene is given."""
         flags = {
             "--layouts": self.layouts,
             "--keyframe": self.keyframe,
             "--states": self.states_file,
             "--assets": self.assets,
         }
-        for flag in filter(flags.get, flags):
+        if flag := next(filter(flags.get, flags), None):
             raise InputError(f"{flag} chooses a state of a SCENE, and none is given")
 
     def _all_in(self, scenes: Sequence[str | Path]) -> list[State]:
@@ -120,24 +123,25 @@ class Selection:
     def _rows_of(self, models: list[State], named: Path) -> list[State]:
         if self.keyframe == _EVERY_KEYFRAME:
             raise InputError("--states takes the place of the keyframes; leave out --keyframe all")
-        states, uses = [], Counter(model.scene for model in models)
+        states = []
+        uses = Counter(model.scene for model in models)
         for model in models:
             if model.file is None or model.demo:
                 raise InputError(
                     f"{model.origin}: has its own states; --states is for an MJCF file"
                 )
-            # Several models seldom share one file, so there each one's own comes first.
+            # Several models seldom share one states file, so look beside each model first.
             places = [named, model.file.parent / named][:: -1 if len(models) > 1 else 1]
             if uses[model.scene] > 1:
-                model = replace(model, scene=_scene_of_its_own(model))
+                model = replace(model, scene=_unique_scene_name(model))
             rows = next(filter(Path.exists, places), named).resolve()
             model = replace(model, rows=rows)
             states += [replace(model, layout=n + 1) for n in range(count_fitting_rows(rows, model))]
         return states
 
 
-def _scene_of_its_own(model: State) -> str:
-    """Its rows will be the layouts."""
+def _unique_scene_name(model: State) -> str:
+    """Return a scene name that holds the model's layout, since its rows become the layouts."""
     parts = {"L": model.layout, "style": model.style, "seed": model.seed}
     return "_".join([model.scene, *(f"{k}{n}" for k, n in parts.items() if n is not None)])
 
@@ -149,7 +153,7 @@ def _assets_folder(name: str | Path) -> Path:
 
 
 def count_fitting_rows(rows: Path, state: State) -> int:
-    """Rows that do not fit are refused now, and not once for each."""
+    """Count a states file's rows. Refuse one that does not fit now, and not once per row."""
     count = count_rows(rows)
     try:
         model, _ = compiled_model(state)
@@ -198,7 +202,7 @@ def _why_none(states: list[State], layouts: str | None, seeds: str | None) -> st
 
 
 def _refuse_mixed_populations(states: list[State]) -> None:
-    """Results are counted by scene, and a rate over both populations would describe neither."""
+    """Raise if a scene has pinned and unpinned states: a rate over both describes neither."""
     populations: dict[str, str] = {}
     for state in states:
         if populations.setdefault(state.scene, state.population) != state.population:

@@ -18,7 +18,7 @@ _ROWS_AT_A_TIME = 256
 
 
 def demo_states(file: Path) -> list[State]:
-    """In the order of their numbers, as layouts from 1."""
+    """Return a state for each demonstration, in numerical order, as layouts from 1."""
     with _opened(file) as demos:
         names = [name for name, member in demos.items() if hasattr(member, "keys")]
         names.sort(key=lambda name: [part.zfill(20) for part in re.split(r"(\d+)", name)])
@@ -48,7 +48,7 @@ def demo_start(file: Path, demo: str) -> Row:
 
 
 def demo_rows(file: Path, demo: str) -> Iterator[Row]:
-    """Every state, read a few at a time."""
+    """Yield every state of a demonstration, reading a few at a time."""
     with _opened(file) as demos:
         states = demos[demo]["states"]
         for first in range(0, len(states), _ROWS_AT_A_TIME):

@@ -42,7 +42,10 @@ def states_in(scene: str | Path) -> list[State]:
 
 
 def _states_in_folder(folder: Path) -> list[State]:
-    """Its own models and its subfolders' indexes; else its demonstrations; else one level down."""
+    """Return a folder's states: its index, or else its models and its subfolders' indexes.
+
+    Failing those, return its demonstrations, and then whatever is one level down.
+    """
     if (folder / INDEX_NAME).is_file():
         return _indexed(folder / INDEX_NAME)
     states = _models_in(folder)
@@ -80,7 +83,10 @@ def _indexed(index: Path) -> list[State]:
 
 
 def _snapshots(files: list[Path]) -> list[State]:
-    """Name files of one folder as an index beside or above them does, or else by file name."""
+    """Return a state for each file of one folder, named by a nearby index or by file name.
+
+    The index may be in that folder or the one above it.
+    """
     known: dict[Path | None, State] = {}
     for folder in files[0].resolve().parents[:2] if files else ():
         with suppress(InputError):
@@ -95,7 +101,7 @@ def _snapshots(files: list[Path]) -> list[State]:
 
 
 def names_by_folder(states: Iterable[State]) -> dict[Path, str]:
-    """New scene names for files that would be the same state, such as three `model.xml`."""
+    """Return new scene names for files whose states would clash, such as three `model.xml`."""
     by_name: dict[str, dict[Path, list[State]]] = defaultdict(lambda: defaultdict(list))
     for state in states:
         if state.file and state.scene == _own_name(state.file):

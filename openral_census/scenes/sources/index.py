@@ -37,14 +37,14 @@ def read_index(path: Path) -> list[State]:
 
 
 def tasks_in(path: Path, scene: str) -> set[str]:
-    """The RoboCasa tasks that an index gives for a scene, in its optional `task` column."""
+    """Return the RoboCasa tasks that an index's optional `task` column gives for a scene."""
     header, rows = _table(path)
     named = (dict(zip(header, cells, strict=False)) for _, cells in rows)
     return {row["task"] for row in named if row.get("scene") == scene and row.get("task")}
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header and the rows under it, with their line numbers. Lines above it are a title."""
+    """Return the header and the rows under it, with line numbers. Lines above it are skipped."""
     text = read_text(path)
     problem = f"no header with the columns {', '.join(_REQUIRED_COLUMNS)}"
     for delimiter in _DELIMITERS:

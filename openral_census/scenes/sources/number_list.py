@@ -21,7 +21,7 @@ def parse_ranges(what: str, text: str) -> list[range]:
 
 
 def parse_numbers(what: str, text: str, most: int) -> list[int]:
-    """Each number once, in the order given."""
+    """Return the numbers in a list of ranges, each once, in the order given."""
     ranges = parse_ranges(what, text)
     if sum(numbers.stop - numbers.start for numbers in ranges) > most:
         raise InputError(f"{what} {text!r}: more than {most} to build")
@@ -35,7 +35,7 @@ def as_ranges(numbers: set[int]) -> str:
 
 
 def missing_from(asked: list[range], found: Collection[int | None]) -> str:
-    """The numbers that were asked for and not found, as ranges; an empty string if none."""
+    """Return the numbers asked for and not found, as ranges, or an empty string if none."""
     gaps = []
     for numbers in asked:
         present = sorted(number for number in found if number is not None and number in numbers)

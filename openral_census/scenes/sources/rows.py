@@ -18,7 +18,7 @@ from openral_census.geometry.arrays import Floats
 OF_THE_DATA = ("qpos", "qvel", "ctrl", "mocap_pos", "mocap_quat")
 OF_THE_MODEL = ("body_pos", "body_quat", "eq_data")
 _APPLIED = (*OF_THE_DATA, *OF_THE_MODEL)
-# MuJoCo has added a number to each equality, after those that older versions saved.
+# Newer versions of MuJoCo have one more number at the end of each equality's data.
 _EQUALITY_WIDTHS = (11, 12)
 
 Row = dict[str, Floats]
@@ -26,7 +26,7 @@ Row = dict[str, Floats]
 
 
 def read_rows(file: Path) -> Mapping[str, NDArray[Any]]:
-    """Every array in the file. Those that are applied have a row for each state."""
+    """Return every array in the file. Those that are applied have a row for each state."""
     try:
         status = file.stat()
     except OSError as error:
@@ -53,7 +53,10 @@ def row_of(file: Path, number: int) -> Row:
 
 
 def qpos_columns(width: int, model: mujoco.MjModel) -> slice:
-    """A flattened state is the time, qpos and qvel, and may end with the activations."""
+    """Return the columns of a row that hold qpos.
+
+    A flattened state is the time, qpos and qvel, and may end with the activations.
+    """
     flattened = 1 + model.nq + model.nv
     if width not in (model.nq, flattened, flattened + model.na):
         raise InputError(
@@ -64,7 +67,7 @@ def qpos_columns(width: int, model: mujoco.MjModel) -> slice:
 
 
 def fitted(row: Row, model: mujoco.MjModel) -> Row:
-    """With a flattened state taken apart. What has no velocity is at rest."""
+    """Return a row checked against the model, with a flattened state split. qvel defaults to 0."""
     columns = qpos_columns(len(row["qpos"]), model)
     qvel = row["qpos"][columns.stop :][: model.nv] if columns.start else np.zeros(model.nv)
     values = {"qvel": qvel} | row | {"qpos": row["qpos"][columns]}

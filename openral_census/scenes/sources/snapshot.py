@@ -31,7 +31,7 @@ def is_compiled(file: Path | None) -> bool:
 
 
 def mjcf_of(state: State) -> str:
-    """Its relative paths are from the folder of `state.file`. An `.mjb` has no MJCF."""
+    """Return a state's MJCF text, with paths relative to `state.file`. An `.mjb` has none."""
     if state.file is None:
         return kitchen_mjcf(state.scene, state.layout)
     text = demo_mjcf(state.file, state.demo) if state.demo else read_text(state.file).lstrip()
@@ -44,7 +44,7 @@ def mjcf_of(state: State) -> str:
 
 
 def start_row(state: State) -> Row | None:
-    """What a states file or a demonstration gives, in place of a keyframe's values."""
+    """Return the start values from a states file or a demonstration, or None."""
     if state.rows:
         return row_of(state.rows, state.layout - 1)
     return demo_start(state.file, state.demo) if state.file and state.demo else None
@@ -61,7 +61,8 @@ def load_model(state: State) -> mujoco.MjModel:
             read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
             return mujoco.MjModel.from_binary_path(str(state.file))
         # Handed over in memory, under a path beside the file, so that relative assets resolve.
-        stand_in, text = state.file.with_name(STAND_IN), mjcf_of(state)
+        stand_in = state.file.with_name(STAND_IN)
+        text = mjcf_of(state)
         return mujoco.MjModel.from_xml_path(str(stand_in), {STAND_IN: text.encode()})
     except (ValueError, mujoco.FatalError) as error:
         cause = str(error).replace(STAND_IN, state.file.name)
@@ -69,7 +70,7 @@ def load_model(state: State) -> mujoco.MjModel:
 
 
 def is_fragment(file: Path) -> bool:
-    """Whether the file is only for other files to include."""
+    """Return whether the file is only for other files to include."""
     try:
         with file.open("rb") as stream:
             return b"<mujocoinclude" in stream.read(4096)
@@ -85,11 +86,11 @@ class ContentHasher:
         self._too_quickly_changed: set[bytes] = set()
 
     def sha256(self, state: State) -> str | None:
-        """Of the state's file and every file that it refers to; None if it cannot be read."""
+        """Return a hash of the state and every file that it refers to, or None if unreadable."""
         return self.fingerprint(state)[0]
 
     def fingerprint(self, state: State) -> tuple[str | None, bool]:
-        """That hash, and whether it is sure to cover all that MuJoCo loads."""
+        """Return the state's hash, and whether it is sure to cover all that MuJoCo loads."""
         sha256, covers_all = self.of_model(state)
         try:
             row = start_row(state) if sha256 else None
@@ -101,7 +102,7 @@ class ContentHasher:
         return hashlib.sha256(repr((sha256, values)).encode()).hexdigest(), covers_all
 
     def of_model(self, state: State) -> tuple[str | None, bool]:
-        """The same for its model alone."""
+        """Return a hash of the model without its start values, and whether it covers every file."""
         if state.problem:
             return None, False
         if state.file is None:
@@ -119,7 +120,8 @@ class ContentHasher:
         asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
         folders = dict.fromkeys(str(d.parent / sub) for d in documents for sub in asset_folders)
         names = _values(_FILE_ATTRIBUTE, text)
-        found_all, strips_paths = True, b"strippath" in text
+        found_all = True
+        strips_paths = b"strippath" in text
         for name in names:
             spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
             found = [self._asset_digest(*place) for place in product(folders, sorted(spellings))]
@@ -146,9 +148,13 @@ class ContentHasher:
 
 
 def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
-    """By the path that reached each, since assets are beside a link and not beside its target."""
+    """Return the text of the file and of all that it includes, by the path that reached each.
+
+    Symlinks are not resolved, since assets lie beside the link and not beside its target.
+    """
     documents: dict[Path, bytes] = {}
-    pending, seen = [file], set()
+    pending = [file]
+    seen = set()
     while pending:
         path = pending.pop()
         if (place := (path.parent.resolve(), path.name)) not in seen:

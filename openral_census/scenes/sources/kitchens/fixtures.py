@@ -27,7 +27,7 @@ class Site:
         return add(self.room, "body", name=name)
 
     def front_for(self, heights: Span) -> float:
-        """The x of a wide face, over these heights, that leaves the clearance to the arm."""
+        """Return the x at which a wide face over these heights leaves the clearance to the arm."""
         z = self.arm_vertices[:, 2]
         level = self.arm_vertices[(z >= heights[0]) & (z <= heights[1])]
         return float(level[:, 0].max()) + self.clearance_m
@@ -39,7 +39,7 @@ def add_room(site: Site) -> None:
 
 
 def _add_handle(body: Element, face_x: float, start: Span, end: Span) -> None:
-    """A bar from (y, z) to (y, z), on two posts."""
+    """Add a bar from `start` to `end`, each (y, z), on two posts."""
     bar_x = face_x - 0.03
     add_geom(body, "cylinder", size=0.006, fromto=(bar_x, *start, bar_x, *end))
     for post in (start, end):
@@ -77,12 +77,14 @@ def _add_task_object(site: Site, x: float, y: float, support_z: float) -> None:
 
 
 def add_fridge(site: Site) -> None:
-    """A drawer pulled out at the height of the arm's shoulder."""
-    half_width, heights = site.random.uniform(0.3, 0.42), (0.93, 1.1)
+    """Add a fridge with a drawer pulled out at the height of the arm's shoulder."""
+    half_width = site.random.uniform(0.3, 0.42)
+    heights = (0.93, 1.1)
     front_x = site.front_for(heights)
     _add_drawer(site.body("fridge_drawer"), front_x, (-half_width, half_width), heights)
     _add_carcass(site.body("fridge_housing"), 0.55, half_width, (0.0, 1.8))
-    door, door_y = site.body("fridge_door"), (-half_width - 0.09, -half_width - 0.04)
+    door = site.body("fridge_door")
+    door_y = (-half_width - 0.09, -half_width - 0.04)
     add_slab(door, (0.1, 0.55), door_y, (0.1, 1.8))
     _add_handle(door, 0.1, (sum(door_y) / 2, 0.9), (sum(door_y) / 2, 1.4))
     add_slab(door, (0.2, 0.35), (door_y[1], door_y[1] + 0.002), (1.5, 1.7), solid=False)
@@ -90,9 +92,11 @@ def add_fridge(site: Site) -> None:
 
 
 def add_drawers(site: Site) -> None:
-    """A stack whose top drawer stands open against the arm's first link."""
-    half_width, heights = site.random.uniform(0.25, 0.38), (0.72, 0.88)
-    width, front_x = (-half_width, half_width), site.front_for(heights)
+    """Add a stack of drawers whose top one stands open against the arm's first link."""
+    half_width = site.random.uniform(0.25, 0.38)
+    heights = (0.72, 0.88)
+    width = (-half_width, half_width)
+    front_x = site.front_for(heights)
     top_drawer = site.body("drawer_top")
     _add_drawer(top_drawer, front_x, width, heights)
     _add_handle(top_drawer, front_x, (0.16, 0.8), (0.24, 0.8))
@@ -105,8 +109,9 @@ def add_drawers(site: Site) -> None:
 
 
 def add_cabinet(site: Site) -> None:
-    """A wall cabinet in front of the wrist. In some layouts a non-solid towel hangs nearer."""
-    half_width, heights = site.random.uniform(0.3, 0.45), (1.25, 2.05)
+    """Add a wall cabinet in front of the wrist. In some layouts a non-solid towel hangs nearer."""
+    half_width = site.random.uniform(0.3, 0.45)
+    heights = (1.25, 2.05)
     face_x = site.front_for(heights)
     door = site.body("cabinet_door")
     if site.clearance_m > 0.1:
@@ -120,7 +125,7 @@ def add_cabinet(site: Site) -> None:
 
 
 def add_sink(site: Site) -> None:
-    """A sink between two counters, well clear of the arm."""
+    """Add a sink between two counters, well clear of the arm."""
     half_width = site.random.uniform(0.25, 0.35)
     front_x = site.front_for((0.7, _COUNTER_M)) + 0.12
     _add_counter(site, "counter_left", front_x, (half_width, 1.3))

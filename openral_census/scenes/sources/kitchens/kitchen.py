@@ -21,7 +21,7 @@ KITCHENS: dict[str, fixtures.Furnisher] = {
     "demo_sink": fixtures.add_sink,
 }
 _SEED = 1
-# One a layout, from a collision to ample room, so that every class of stop occurs.
+# One for each layout, from a collision to ample room, so that every class of stop occurs.
 _CLEARANCES_MM = (-4, 0.3, 5, 12, 20, 28, 36, 44, 52, 60, 70, 80, 95, 130, 160)
 _ARM_AT_RESET = (0.0, -1.03, 0.0, -2.3, 0.0, 1.5, 0.7)
 
@@ -32,8 +32,9 @@ def kitchen_states(name: str) -> list[State]:
 
 @cache
 def kitchen_mjcf(name: str, layout: int) -> str:
-    """One layout as MJCF, with a `reset` keyframe."""
-    robot, random = load_robot(), Random(f"{name} {layout} {_SEED}")
+    """Return one layout as MJCF, with a `reset` keyframe."""
+    robot = load_robot()
+    random = Random(f"{name} {layout} {_SEED}")
     arm = [position + random.uniform(-0.02, 0.02) for position in _ARM_AT_RESET]
     x, y = random.uniform(1, 3), random.uniform(-3, -1)
     yaw = random.choice((0, 90, 180, -90, 30)) * math.pi / 180

@@ -8,7 +8,7 @@ Span = tuple[float, float]
 
 
 def add(parent: Element, tag: str, **attributes: object) -> Element:
-    """Numbers are cut to nanometres, so that the text does not depend on the platform's maths."""
+    """Add an element. Numbers are rounded to 9 places, so the text is the same on any platform."""
 
     def text(value: object) -> str:
         if isinstance(value, str):
@@ -20,7 +20,7 @@ def add(parent: Element, tag: str, **attributes: object) -> Element:
 
 
 def add_slab(body: Element, x: Span, y: Span, z: Span, *, solid: bool = True) -> Element:
-    """A box given by where it starts and ends on each axis."""
+    """Add a box, given by where it starts and ends on each axis."""
     spans = np.array([x, y, z])
     half = np.abs(spans[:, 1] - spans[:, 0]) / 2
     return add_geom(body, "box", solid=solid, pos=spans.mean(axis=1), size=half)

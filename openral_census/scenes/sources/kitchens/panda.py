@@ -19,7 +19,7 @@ _FACE_SLOP_M = 0.0002
 
 
 def link_vertices(box: LinkShape) -> Floats:
-    """In the link's frame: an eight-sided bar along the box's z axis, tapered at both ends."""
+    """Return a tapered eight-sided bar along the box's z axis, in the link's frame."""
     angles = np.arange(8) * math.pi / 4
     rings = [(0.55, -1.0), (1.0, -0.7), (1.0, 0.7), (0.55, 1.0)]
     unit = [(r * math.cos(a), r * math.sin(a), z) for (r, z), a in product(rings, angles)]
@@ -48,7 +48,8 @@ def add_panda(world: Element, assets: Element, robot: Robot) -> None:
     body = add(support, "body", name="robot0_link0")
     add_geom(body, "cylinder", pos=(-0.02, 0, 0.065), size=(0.065, 0.065), contype=0)
     for number, box in enumerate(robot.model.shapes, 1):
-        name, link = f"robot0_link{number}", links[box.link]
+        name = f"robot0_link{number}"
+        link = links[box.link]
         assert link.drive is not None
         origin = link.parent_from_link
         body = add(body, "body", name=name, pos=origin.translation, quat=origin.quaternion_wxyz)

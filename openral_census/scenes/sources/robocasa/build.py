@@ -29,7 +29,7 @@ _Built = tuple[State, Snapshot | None]
 
 
 def build_states(draws: Sequence[Draw], out: Path, builders: Workers | None = None) -> list[State]:
-    """One state for each draw of a scene YAML. One that fails has a `problem`."""
+    """Return a state for each draw of a scene YAML. One that fails to build has a `problem`."""
     if draws:
         warn_of_ignored_pose(draws[0].source)
     folder = SnapshotFolder(out)
@@ -60,7 +60,7 @@ def _robosuite_for(draw: Draw) -> Any:
 
 
 def _build(versions: dict[str, str | None], draw: Draw) -> _Built:
-    """`versions` are those in the state's recipe, which another machine may not have."""
+    """Build one draw, refusing if this worker's versions differ from the recipe's `versions`."""
     if versions != installed_versions():
         raise InputError(f"{draw.source}: a worker has {installed_versions()}, not {versions}")
     with _printing_to_stderr():
@@ -98,9 +98,10 @@ def _failed(draw: Draw, step: str, why: str) -> State:
 
 @contextmanager
 def _printing_to_stderr() -> Iterator[None]:
-    """Standard output is for results, and RoboCasa and MuJoCo both print there."""
+    """Send standard output to stderr. It is for results, and RoboCasa and MuJoCo print there."""
     sys.stdout.flush()
-    real_stdout, previous = os.dup(1), mujoco.get_mju_user_warning()
+    real_stdout = os.dup(1)
+    previous = mujoco.get_mju_user_warning()
     os.dup2(2, 1)
     mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text.strip()}"))
     try:

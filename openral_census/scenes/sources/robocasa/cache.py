@@ -16,14 +16,17 @@ _PARENT = DEFAULT_PARENT / "snapshots"
 
 
 def cached_states(draws: Sequence[Draw], builders: Workers | None = None) -> list[State]:
-    """A graph's node takes its launcher's word for what failed; a new command tries again."""
+    """Return the draws' states, building those that are not yet saved.
+
+    A ROS node does not retry what failed for its launcher, but a new command does.
+    """
     folder = _PARENT / file_recipe(draws[0])
     problems = _problems_noted_by_parent(folder, draws)
     pending = [draw for draw in draws if draw_recipe(draw) not in problems]
     built = build_states(pending, folder, builders)
     states = dict(zip(map(draw_recipe, pending), built, strict=True))
-    if met := {recipe: state.problem for recipe, state in states.items() if state.problem}:
-        note = {"process": os.getpid(), "problems": met}
+    if failures := {recipe: state.problem for recipe, state in states.items() if state.problem}:
+        note = {"process": os.getpid(), "problems": failures}
         write_atomically(_note_file(folder, draws), json.dumps(note).encode())
     return [
         states.get(draw_recipe(draw)) or draw.failed_state(problems[draw_recipe(draw)])

@@ -39,11 +39,11 @@ class Pin:
 
     @property
     def layout(self) -> int | None:
-        """None where RoboCasa has a choice."""
+        """The single pinned layout, or None if RoboCasa has a choice."""
         return min(self.layouts) if len(self.layouts) == 1 and min(self.layouts) >= 0 else None
 
     def allows(self, layout: int, style: int) -> bool:
-        """Only RoboCasa knows what its groups, the negative ids, hold."""
+        """Return whether the pin allows this pair. A negative id, a RoboCasa group, allows any."""
         if self.layout_and_style_ids:
             return (layout, style) in self.layout_and_style_ids
         chosen = ((layout, self.layout_ids), (style, self.style_ids))
@@ -96,7 +96,7 @@ def warn_of_ignored_pose(path: Path) -> None:
 
 
 def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:
-    """`layouts` replaces the file's layout pin and keeps its styles."""
+    """Return the pins to build. `layouts` replaces the file's layout pin and keeps its styles."""
     own = Pin(options.layout_ids, options.style_ids, options.layout_and_style_ids)
     if not layouts:
         return [own]
@@ -114,7 +114,7 @@ def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:
 
 
 def _scene_name(path: Path, pin: Pin) -> str:
-    """Results are counted by scene, so each population has a name of its own."""
+    """Return a scene name for each population, since results are counted by scene."""
     if pin.layout is not None:
         return path.stem
     return f"{path.stem}_drawn" if pin.layouts else f"{path.stem}_{_UNPINNED}"

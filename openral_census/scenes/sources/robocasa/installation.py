@@ -24,7 +24,7 @@ _ASSERTED_MUJOCO, _ASSERTED_NUMPY = "3.3.1", "2.2.5"
 
 @cache
 def installed_versions() -> dict[str, str | None]:
-    """Of what decides a reset state. Quick, as it imports nothing."""
+    """Return the versions of the packages that decide a reset state, without importing them."""
     versions: dict[str, str | None] = {"mujoco": mujoco.__version__, "numpy": numpy.__version__}
     for package in ("robocasa", "robosuite"):
         try:
@@ -35,7 +35,7 @@ def installed_versions() -> dict[str, str | None]:
 
 
 def import_robosuite_with_kitchens() -> Any:
-    """robosuite, with RoboCasa's tasks registered in it."""
+    """Import and return robosuite, with RoboCasa's tasks registered in it."""
     for package in ("robocasa", "robosuite"):
         if find_spec(package) is None:
             raise InputError(f"a scene YAML needs {package}, which is not installed; {_WAY_OUT}")
@@ -54,7 +54,7 @@ def import_robosuite_with_kitchens() -> Any:
 
 
 def explain(error: Exception) -> str:
-    """A failure inside RoboCasa, with the cure where the installation is the likely cause."""
+    """Describe a failure inside RoboCasa, with advice if the installation is the likely cause."""
     text = describe(error)
     if "load_model_on_init" in text:
         return f"{text}; RoboCasa needs robosuite's master branch, not its release"

@@ -15,7 +15,7 @@ def draw_recipe(draw: Draw) -> str:
 
 
 def file_recipe(draw: Draw) -> str:
-    """The same for every draw of one scene YAML."""
+    """Return a hash of the scene YAML, which all its draws share."""
     return _digest(draw.file.model_dump())
 
 

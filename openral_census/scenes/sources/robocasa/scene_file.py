@@ -31,7 +31,7 @@ def _listed(value: object) -> object:
 
 
 def _refuse_misplaced(value: object, keys: Container[str], place: str) -> None:
-    """A slip of indentation would otherwise build another state without a word."""
+    """Raise if one of `keys` is here. Wrong indentation would silently build another state."""
     for key in value if isinstance(value, Mapping) else ():
         if key in keys:
             raise ValueError(f"key {key!r} belongs {place}")
@@ -117,7 +117,7 @@ class SceneSection(BaseModel):
 
 
 class SceneFile(BaseModel):
-    """Other keys are OpenRAL's own business."""
+    """A scene YAML. Keys other than these matter only to OpenRAL, and are ignored."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -136,7 +136,7 @@ def read_scene_file(path: Path) -> SceneFile:
 
 
 def ignored_pose_keys(path: Path) -> list[str]:
-    """Of a valid scene file, the keys that give a pose which no state built from it has."""
+    """Return the keys of a valid scene file that give a pose, which RoboCasa does not apply."""
     document = read_document(path)
     assert isinstance(document, dict)
     given = {**document, **document["scene"]}

@@ -17,8 +17,12 @@ _CONTROL_FREQ_HZ = 20
 
 
 def make_arguments(draw: Draw) -> dict[str, Any]:
-    """For `robosuite.make`, less the controller. No seed: that would be another random stream."""
-    scene, options = draw.file.scene, draw.file.scene.backend_options
+    """Return the arguments of `robosuite.make`, except the controller.
+
+    The seed is left out, since passing it would give a different random stream.
+    """
+    scene = draw.file.scene
+    options = draw.file.scene.backend_options
     objects = {"obj_groups": options.obj_groups, "obj_instance_split": options.obj_instance_split}
     return {
         "env_name": scene.task,
@@ -38,7 +42,7 @@ def make_arguments(draw: Draw) -> dict[str, Any]:
 
 
 def check_names(robosuite: Any, draw: Draw) -> None:
-    """Refuse once what would fail for every layout."""
+    """Raise if the task or the controller is unknown, once and not for every layout."""
     scene = draw.file.scene
     controller = scene.backend_options.controller
     controllers = [*robosuite.ALL_PART_CONTROLLERS, *robosuite.ALL_COMPOSITE_CONTROLLERS]
@@ -53,7 +57,7 @@ def check_names(robosuite: Any, draw: Draw) -> None:
 
 @contextmanager
 def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulation]]:
-    """A new environment after its first reset, and the simulation inside it."""
+    """Yield a new environment after its first reset, and the simulation inside it."""
     arguments = make_arguments(draw)
     controller = _controller(robosuite, draw)
     compiled: list[str] = []
@@ -72,15 +76,16 @@ def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulat
             env.reset()
             yield env, Simulation(compiled[-1], env.sim.model._model, env.sim.data._data)
         finally:
-            # With no simulation yet this fails too, and would hide why.
+            # Without a simulation `close` fails too, which would hide the first error.
             with suppress(AttributeError):
                 env.close()
 
 
 def _controller(robosuite: Any, draw: Draw) -> dict[str, Any]:
-    """The robot's default composite, with the named controller on its right arm."""
+    """Return the robot's composite controller, with any named part controller on its right arm."""
     options = draw.file.scene.backend_options
-    name, is_part = options.controller, options.controller in robosuite.ALL_PART_CONTROLLERS
+    name = options.controller
+    is_part = options.controller in robosuite.ALL_PART_CONTROLLERS
     composite: dict[str, Any] = robosuite.load_composite_controller_config(
         controller=None if is_part or name == "BASIC" else name, robot=options.robots[0]
     )
@@ -92,6 +97,6 @@ def _controller(robosuite: Any, draw: Draw) -> dict[str, Any]:
 
 
 def _physics_step_s(control_freq_hz: float, longest_s: float) -> float:
-    """The longest step that divides the control period: 1/500 s at 20 Hz, 1/510 s at 30 Hz."""
+    """Return the longest step that divides the control period: 1/510 s at 30 Hz, for example."""
     steps = math.ceil(round(1 / (control_freq_hz * longest_s), 9))
     return 1 / (control_freq_hz * steps)
