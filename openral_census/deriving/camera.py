@@ -16,10 +16,13 @@ from openral_census.scenes.binding import bodies_below, body_pose, is_movable
 from openral_census.scenes.loading import look_up, names_of
 
 _NAME = "derived_depth"
-_PIXELS, _FOVY_DEG, _RANGE_M = 256, 75.0, (0.05, 5.0)
+_PIXELS = 256
+_FOVY_DEG = 75.0
+_RANGE_M = (0.05, 5.0)
 # A map that follows the robot's reach keeps hits this far away, and may drop the rest.
 _MAX_DISTANCE_M = 2.0
-_DISTANCE_PER_REACH, _DISTANCES_M = 1.4, (0.6, 1.5)
+_DISTANCE_PER_REACH = 1.4
+_DISTANCES_M = (0.6, 1.5)
 _ELEVATIONS_DEG, _AZIMUTHS_DEG = (50, 25, 80), (0, 45, -45, 90, -90, 135, -135, 180)
 _ENOUGH_SEEN = 0.9
 _PAST_A_SURFACE_M = 1e-4
@@ -33,7 +36,7 @@ class Camera:
 
 
 def camera_on_base(outline: Outline, reach_m: float) -> Camera:
-    """For a robot with no scene."""
+    """Return a depth camera mounted above the base, for a robot with no scene."""
     mount = _mount(outline, next(_placements(reach_m)))
     choice = f"depth camera: {_NAME}, added above the base; move it to where yours is"
     return Camera(_sensor(_FOVY_DEG) | mount, choice)
@@ -47,7 +50,10 @@ def camera_in_scene(
     reach_m: float,
     wanted: str | None,
 ) -> Camera:
-    """The entry always places a camera too, for a scene that lacks the one that it names."""
+    """Return a depth camera for the robot: one of the scene's if suitable, or else a new one.
+
+    The entry always has a placement too, for a scene that lacks the camera that it names.
+    """
     sight = _Sight(model, data, mounting)
     upright = Pose(_level_heading(sight.odom_from_base), sight.odom_from_base.translation)
     best_share, placed = -1.0, Pose()
@@ -84,10 +90,12 @@ def camera_in_scene(
 
 
 class _Sight:
-    """What a camera must see: the links, and the level of the base under each."""
+    """The points that a camera must see: the links, and the base's level under each."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, mounting: Mounting) -> None:
-        self._model, self._data, self._base_body = model, data, mounting.base_body
+        self._model = model
+        self._data = data
+        self._base_body = mounting.base_body
         self.odom_from_base = body_pose(data, mounting.base_body) @ mounting.body_from_base
         self._is_robot = bodies_below(model, mounting.root_bodies)[model.geom_bodyid]
         links = bodies_below(model, mounting.first_bodies) & (model.body_geomnum > 0)
@@ -96,7 +104,9 @@ class _Sight:
         self._under[:, 2] = min(self.odom_from_base.translation[2], self._links[:, 2].min())
 
     def nearest_that_sees(self, cameras: dict[str, int]) -> str | None:
-        model, data, middle = self._model, self._data, self._links.mean(axis=0)
+        model = self._model
+        data = self._data
+        middle = self._links.mean(axis=0)
         is_still = ~is_movable(model) | (model.body_weldid == model.body_weldid[self._base_body])
         for name in sorted(cameras, key=lambda n: math.dist(data.cam_xpos[cameras[n]], middle)):
             camera = cameras[name]
@@ -120,22 +130,27 @@ class _Sight:
         return min(links, len(in_view(self._under))) / len(self._links)
 
     def _is_hidden(self, origin: Floats, point: Floats) -> bool:
-        """The robot hides nothing, as it is transparent to OpenRAL's depth cameras."""
-        distance_m, hit, gone_m = math.dist(origin, point), np.zeros(1, np.int32), 0.0
+        """Return whether the world blocks the ray.
+
+        The robot is transparent to OpenRAL's cameras.
+        """
+        distance_m = math.dist(origin, point)
+        hit = np.zeros(1, np.int32)
+        travelled_m = 0.0
         direction = (point - origin) / (distance_m or 1.0)
-        while gone_m < distance_m:
-            start = origin + direction * gone_m
+        while travelled_m < distance_m:
+            start = origin + direction * travelled_m
             step_m = mujoco.mj_ray(self._model, self._data, start, direction, None, True, -1, hit)
-            if step_m < 0 or gone_m + step_m >= distance_m:
+            if step_m < 0 or travelled_m + step_m >= distance_m:
                 break
             if not self._is_robot[hit[0]]:
                 return True
-            gone_m += step_m + _PAST_A_SURFACE_M
+            travelled_m += step_m + _PAST_A_SURFACE_M
         return False
 
 
 def _placements(reach_m: float) -> Iterator[Pose]:
-    """Optical frames round an upright base, the best first."""
+    """Yield candidate optical frames round an upright base, the best first."""
     distance_m = float(np.clip(reach_m * _DISTANCE_PER_REACH, *_DISTANCES_M))
     target = np.array([0.0, 0.0, distance_m / 8])
     for up in np.radians(_ELEVATIONS_DEG):

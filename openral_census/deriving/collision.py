@@ -23,14 +23,14 @@ from openral_census.robot.reach import physical_range, reach_ball
 from openral_census.robot.sources.manifest import kinematics_of, link_shape
 from openral_census.robot.sources.schema import Manifest
 
-# Raise it with any change to what is derived from an outline.
+# Raise this with any change to what is derived from an outline.
 _LAYOUT = 1
 
 
 @dataclass(frozen=True)
 class CollisionSections:
     chain_text: str
-    """With the allowed pairs."""
+    """The YAML of the joints and the allowed pairs."""
     shapes_text: str
     reach_m: float
     choices: list[str]
@@ -40,7 +40,8 @@ _without_a_cache: dict[str, CollisionSections] = {}
 
 
 def collision_sections(outline: Outline) -> CollisionSections:
-    cache, key = user_cache(), _key(outline)
+    cache = user_cache()
+    key = _key(outline)
     if not cache:
         return _without_a_cache.get(key) or _without_a_cache.setdefault(key, _derive(outline))
     if stored := cache.get(key):
@@ -119,7 +120,7 @@ def _derive(outline: Outline) -> CollisionSections:
 
 
 def _meeting_at_zero(model: CollisionModel, allowed: dict[Pair, str]) -> list[str]:
-    """A joint that cannot reach zero is at the nearer limit."""
+    """Return the checked pairs that overlap with every joint at zero, or at its nearer limit."""
     zero = {joint.name: float(np.clip(0.0, *physical_range(joint))) for joint in model.joints}
     checked = [pair for pair in combinations(model.links, 2) if pair not in allowed]
     meeting = overlapping(checking_only(model, checked), zero)

@@ -26,7 +26,10 @@ class Found:
 
 
 def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
-    """A tree is a jointed body with no joint above it, and all below it."""
+    """Return the trees of bodies that are the robot.
+
+    A tree is a jointed body with no joint above it, and all below it.
+    """
     if root is not None:
         if (body := look_up("--root body", root, body_ids(model))) == 0:
             raise InputError("--root world would make the whole scene the robot; name its base")
@@ -50,7 +53,7 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
 
 
 def lineage(model: mujoco.MjModel, body: int) -> list[int]:
-    """The body and those above it, without the world."""
+    """Return the body and those above it, without the world."""
     bodies = []
     while body:
         bodies.append(body)
@@ -68,9 +71,10 @@ def _top_of(model: mujoco.MjModel, body: int) -> int:
 
 
 def _joints_in_a_row(model: mujoco.MjModel) -> dict[int, int]:
-    """By tree, the most hinges and slides between its top and any of its bodies."""
+    """Return, by tree, the most hinges and slides between its top and any of its bodies."""
     bodies = model.jnt_bodyid[np.isin(model.jnt_type, (HINGE, SLIDE))]
-    counts, depths = np.bincount(bodies, minlength=model.nbody), dict[int, int]()
+    counts = np.bincount(bodies, minlength=model.nbody)
+    depths = dict[int, int]()
     for body in np.unique(bodies).tolist():
         top = _top_of(model, body)
         depths[top] = max(depths.get(top, 0), int(counts[lineage(model, body)].sum()))
@@ -96,13 +100,14 @@ def _actuated_bodies(model: mujoco.MjModel) -> Iterator[int]:
 
 
 def _stands_still(model: mujoco.MjModel, top: int) -> bool:
-    """Only arms that are bolted down keep their places in one base frame."""
+    """Return whether a tree is bolted down, as several arms must be to share one base frame."""
     is_bolted = all(model.jnt_type[joint] in (HINGE, SLIDE) for joint in joints_of(model, top))
     return is_bolted and not is_movable(model)[model.body_parentid[top]]
 
 
 def _ambiguous(model: mujoco.MjModel, problem: str, tops: Iterable[int]) -> InputError:
-    names, candidates = list(body_ids(model)), []
+    names = list(body_ids(model))
+    candidates = []
     for top in tops:
         count = int(bodies_below(model, [top])[model.jnt_bodyid].sum())
         parent = int(model.body_parentid[top])

@@ -30,7 +30,8 @@ def outline_of_model(
     model: mujoco.MjModel, data: mujoco.MjData, found: Found, mounting: Mounting
 ) -> Outline:
     chain = _Chain(model, mounting)
-    names, base_body = chain.body_names, mounting.base_body
+    names = chain.body_names
+    base_body = mounting.base_body
     chain.add_base_joints()
     base_from_odom = (body_pose(data, base_body) @ mounting.body_from_base).inverse()
     for body in mounting.first_bodies:
@@ -79,17 +80,23 @@ class _Chain:
         )
 
     def add_base_joints(self) -> None:
-        """They have no origins: the kernel holds them at zero, and its grid moves with the base."""
-        joints, parent = self.mounting.base_joints, self._new_name("odom")
+        """Add the base's joints, with no origins.
+
+        The kernel holds them at zero, and its grid moves with the base.
+        """
+        joints = self.mounting.base_joints
+        parent = self._new_name("odom")
         for joint in joints:
-            is_last, name = joint == joints[-1], self.joint_names[joint]
+            is_last = joint == joints[-1]
+            name = self.joint_names[joint]
             child = self.base_frame if is_last else self._new_name(f"{name}_link")
             self.joints.append(self._joint(joint, parent, child, Pose()) | {"role": "base"})
             parent = child
 
     def add(self, body: int, link: str, link_from_body: Pose) -> None:
-        """The body and all below it, on `link`. Its own joints have not moved it yet."""
-        model, name = self.model, self.body_names[body]
+        """Add a body and all below it to `link`. `link_from_body` is before the body's joints."""
+        model = self.model
+        name = self.body_names[body]
         is_base = self.mounting.floats and body == self.mounting.base_body
         joints = range(0) if is_base else joints_of(model, body)
         if any(joint in self.mounting.wheels for joint in joints):
@@ -99,7 +106,8 @@ class _Chain:
                 name if joint == joints[-1] else self._new_name(f"{self.joint_names[joint]}_link")
             )
             # A manifest's joint turns about its link's origin, and counts from zero, not `ref`.
-            slides, axis = model.jnt_type[joint] == SLIDE, model.jnt_axis[joint]
+            slides = model.jnt_type[joint] == SLIDE
+            axis = model.jnt_axis[joint]
             body_from_anchor = Pose() if slides else Pose(translation=model.jnt_pos[joint].copy())
             back = -model.qpos0[model.jnt_qposadr[joint]]
             to_zero = Pose(translation=axis * back) if slides else Pose(axangle2mat(axis, back))
@@ -120,7 +128,10 @@ class _Chain:
             self.add(child_body, link, link_from_body @ _parent_from_body(model, child_body))
 
     def _geoms_of(self, body: int) -> list[int]:
-        """The solid ones, or else the drawn. What is only drawn on a solid link is a marker."""
+        """Return a body's solid geoms, or else its visual ones, unless it is only a marker.
+
+        A marker is a visual-only body that is welded to a solid link.
+        """
         model = self.model
         own = model.geom_bodyid == body
         if (own & self.solid).any():

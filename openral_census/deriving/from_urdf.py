@@ -14,11 +14,12 @@ from openral_census.deriving.outline import (
 )
 from openral_census.robot.sources.urdf import Urdf
 
-_OF_AN_ATTACHMENT = ("name", "parent_link", "child_link", "origin_xyz", "origin_rpy")
+_ATTACHMENT_KEYS = ("name", "parent_link", "child_link", "origin_xyz", "origin_rpy")
 
 
 def outline_of_urdf(urdf: Urdf, root: str | None, packages: Mapping[str, Path]) -> Outline:
-    links, base = urdf.robot.kinematics.links, root or urdf.robot.base_frame
+    links = urdf.robot.kinematics.links
+    base = root or urdf.robot.base_frame
     if base not in links:
         raise InputError(f"{urdf.file}: {unknown_name('--root link', base, links)}")
     below = list(_joints_below(urdf, base))
@@ -49,7 +50,7 @@ def outline_of_urdf(urdf: Urdf, root: str | None, packages: Mapping[str, Path]) 
         base_frame=base,
         joints=[joint for joint in posed if joint["name"] not in mimics],
         fixed_attachments=[
-            {key: joint[key] for key in _OF_AN_ATTACHMENT}
+            {key: joint[key] for key in _ATTACHMENT_KEYS}
             for joint in below
             if joint["joint_type"] == "fixed"
             and all(mover in posed for mover in movers[joint["child_link"]])
@@ -65,7 +66,7 @@ def outline_of_urdf(urdf: Urdf, root: str | None, packages: Mapping[str, Path]) 
 
 
 def _joints_below(urdf: Urdf, link: str) -> Iterator[Entry]:
-    """From the base outward, one branch after another, however the file lists them."""
+    """Yield the joints below a link, depth first, in whatever order the file lists them."""
     for joint in urdf.joints:
         if joint["parent_link"] == link:
             yield joint
@@ -78,9 +79,13 @@ def _is_wheel(joint: Entry) -> bool:
 
 
 def _mimics(urdf: Urdf, joints: list[Entry]) -> dict[str, Entry]:
-    """By name. One that follows another mimic, or no joint of the robot, stays a joint."""
+    """Return the mimic joints by name.
+
+    One that follows another mimic, or no joint of the robot, stays an ordinary joint.
+    """
     tags = {tag.getparent().get("name"): tag for tag in urdf.xml.findall("joint/mimic")}
-    leaders, mimics = {joint["name"] for joint in joints} - tags.keys(), {}
+    leaders = {joint["name"] for joint in joints} - tags.keys()
+    mimics = {}
     for joint in joints:
         if (tag := tags.get(name := joint["name"])) is None or tag.get("joint") not in leaders:
             continue
@@ -89,7 +94,7 @@ def _mimics(urdf: Urdf, joints: list[Entry]) -> dict[str, Entry]:
         except ValueError as error:
             raise InputError(f"{urdf.file}: joint {name}: <mimic>: {error}") from error
         if multiplier:
-            kept = {key: joint[key] for key in (*_OF_AN_ATTACHMENT, "joint_type", "axis_xyz")}
+            kept = {key: joint[key] for key in (*_ATTACHMENT_KEYS, "joint_type", "axis_xyz")}
             mimics[name] = kept | {
                 "mimics": tag.get("joint"),
                 "multiplier": multiplier,

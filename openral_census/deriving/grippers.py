@@ -15,14 +15,14 @@ _FINGER_JOINT = re.compile("finger|jaw|claw|gripper", re.IGNORECASE)
 
 
 def movers_of(kinematics: Kinematics, link: str) -> list[str]:
-    """The links from the base down to this one that move on their parents."""
+    """Return the links from the base down to this one that move on their parents."""
     return [each.name for each in kinematics.lineage(link) if each.is_driven]
 
 
 def find_fingers(model: CollisionModel) -> dict[str, str]:
-    """The hand of each link that moves on one.
+    """Return the hand link of each finger link.
 
-    A hand is a moving link whose branches are several and all short, or one that is named a jaw.
+    A hand is a moving link with several branches, all short, or with one that is named as a jaw.
     """
     kinematics = model.kinematics
     movers = {link: movers_of(kinematics, link) for link in kinematics.links}
@@ -48,8 +48,9 @@ def find_fingers(model: CollisionModel) -> dict[str, str]:
 
 
 def _length_m(model: CollisionModel, branch: str) -> float:
-    """From its joint to the furthest of its shapes, with every joint at zero."""
-    kinematics, length_m = model.kinematics, 0.0
+    """Return the distance from a branch's joint to its furthest shape, with all joints at zero."""
+    kinematics = model.kinematics
+    length_m = 0.0
     poses = kinematics.base_from_links({})
     for each in model.shapes:
         if branch in movers_of(kinematics, each.link):

@@ -29,7 +29,7 @@ _HEADER = (
     "An OpenRAL manifest that openral-census derived from the robot's model.",
     "It is no deployed kernel's model: review it before a robot is driven with it.",
 )
-_OF_SIMULATION = (
+_SIMULATION_COMMENT = (
     "Not in OpenRAL's format: how the robot is found in a MuJoCo scene.",
     "Remove `derived` once a kernel is deployed with this file.",
 )
@@ -43,13 +43,16 @@ class Derived:
 
     @cached_property
     def file(self) -> Path:
-        """A copy that is named by its content. With no cache, it lasts as long as this process."""
+        """The path of a copy named by its content.
+
+        With no cache, it lasts as long as the process.
+        """
         content = self.text.encode()
         name = f"{hashlib.sha256(content).hexdigest()[:32]}.yaml"
         if stored := user_cache():
             with suppress(OSError):
-                return _holding(stored.folder / "robots" / name, content)
-        return _holding(Path(_temporary_folder().name, name), content)
+                return _ensure_written(stored.folder / "robots" / name, content)
+        return _ensure_written(Path(_temporary_folder().name, name), content)
 
 
 def derive_manifest(
@@ -59,7 +62,9 @@ def derive_manifest(
     root: str | None = None,
     camera: str | None = None,
 ) -> Derived:
-    """Neither argument is changed, and the state decides only which camera sees the robot.
+    """Derive a manifest from a MuJoCo model, changing neither argument.
+
+    The state in `data` decides only which camera sees the robot.
 
     Args:
         root: The body that is the robot, with all below it.
@@ -93,7 +98,10 @@ def derive_from_urdf(
     packages: Mapping[str, Path] | None = None,
     arguments: Mapping[str, str] | None = None,
 ) -> Derived:
-    """From a URDF or a xacro file. `packages` gives folders by name; `arguments` are xacro's."""
+    """Derive a manifest from a URDF or a xacro file.
+
+    `packages` gives folders by package name, and `arguments` are xacro's.
+    """
     require_extra("a URDF")
     from openral_census.deriving.from_urdf import outline_of_urdf
     from openral_census.robot.sources.urdf import read_urdf
@@ -120,13 +128,14 @@ def _assembled(outline: Outline, sections: CollisionSections, camera: Camera) ->
         comment([*_HEADER, *(f"- {choice}" for choice in choices)]) + section(head),
         sections.chain_text,
         section({"sensors": [camera.entry]}),
-        comment(_OF_SIMULATION) + section({"simulation": {"derived": True, **outline.simulation}}),
+        comment(_SIMULATION_COMMENT)
+        + section({"simulation": {"derived": True, **outline.simulation}}),
         comment(["Each link's shapes contain its geometry."]) + sections.shapes_text,
     )
     return Derived("\n".join(parts), choices)
 
 
-def _holding(file: Path, content: bytes) -> Path:
+def _ensure_written(file: Path, content: bytes) -> Path:
     if not (file.is_file() and file.read_bytes() == content):
         write_atomically(file, content)
     return file

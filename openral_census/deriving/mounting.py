@@ -16,21 +16,22 @@ from openral_census.scenes.geoms import solid_geoms
 # A gantry's slides are shorter than this, and a mobile base's are longer or have no limits.
 _MIN_DRIVING_RANGE_M = 4.0
 _AXIS_TOLERANCE = 0.01
-# What holds the first joint is furniture if it spreads further than this, and than half the arm.
+# The body that holds the first joint is furniture if it spreads further than both this and half the
+# arm's length.
 _MIN_FURNITURE_RADIUS_M = 0.2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Mounting:
     root_bodies: list[int]
-    """The robot is these and all below them."""
+    """The robot is these bodies and all below them."""
     base_body: int
     body_from_base: Pose
     base_joints: list[int]
     wheels: list[int]
-    """Joints."""
+    """The ids of the wheels' joints."""
     first_bodies: list[int]
-    """The links are these and all below them."""
+    """The links are these bodies and all below them."""
     floats: bool
     """Whether the base body is itself a link: it is in the air, with nothing to stand on."""
 
@@ -78,7 +79,7 @@ def find_mounting(model: mujoco.MjModel, data: mujoco.MjData, tops: list[int]) -
 
 
 def _is_wheel(model: mujoco.MjModel, joint: int) -> bool:
-    """It and all below it spin freely, under a wheel's name."""
+    """Return whether a joint is named as a wheel, and it and all below it spin freely."""
     body = int(model.jnt_bodyid[joint])
     if not is_named_as_wheel(model.joint(joint).name, model.body(body).name):
         return False
@@ -87,7 +88,10 @@ def _is_wheel(model: mujoco.MjModel, joint: int) -> bool:
 
 
 def _driving_joints(model: mujoco.MjModel, data: mujoco.MjData, joints: list[int]) -> list[int]:
-    """Two long level slides that carry all the rest, with any turn and lift that follow."""
+    """Return a mobile base's joints, or none if the robot has no such base.
+
+    These are two long level slides that carry all the rest, with any turn and lift that follow.
+    """
     found, motions = list[int](), list[str]()
     for body in dict.fromkeys(model.jnt_bodyid[joints].tolist()):
         own = list(joints_of(model, body))
@@ -114,7 +118,10 @@ def _motion(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> str:
 
 
 def _root_of(model: mujoco.MjModel, data: mujoco.MjData, top: int, tops: list[int]) -> int:
-    """The body that holds the first joint, unless that is furniture, which must stay in the map."""
+    """Return the robot's root: the first joint's parent body, unless that is furniture.
+
+    Furniture must stay in the map.
+    """
     holder = int(model.body_parentid[top])
     if not (holder and model.body_jntnum[top]):
         return top
@@ -134,7 +141,10 @@ def _root_of(model: mujoco.MjModel, data: mujoco.MjData, top: int, tops: list[in
 
 
 def _with_drawn_stand(model: mujoco.MjModel, body: int) -> int:
-    """A body above that adds only what is drawn. A camera would take that for an obstacle."""
+    """Return the highest ancestor that adds only visual geoms, or else the body itself.
+
+    Left in the world, such a stand would be an obstacle to a camera.
+    """
     solid = model.geom_bodyid[solid_geoms(model)]
     for above in lineage(model, body)[1:]:
         added = bodies_below(model, [above]) & ~bodies_below(model, [body])
@@ -146,7 +156,7 @@ def _with_drawn_stand(model: mujoco.MjModel, body: int) -> int:
 
 
 def _length_m(model: mujoco.MjModel, top: int) -> float:
-    """Of the longest chain of bodies below this one."""
+    """Return the length of the longest chain of bodies below this one."""
     steps_m = np.linalg.norm(model.body_pos, axis=1)
     return max(
         float(sum(steps_m[each] for each in lineage(model, body) if each > top))
@@ -157,8 +167,12 @@ def _length_m(model: mujoco.MjModel, top: int) -> float:
 def _base_frame(
     model: mujoco.MjModel, data: mujoco.MjData, firsts: list[int], roots: list[int]
 ) -> tuple[int, Pose]:
-    """The arms' own base if they have one; else upright, midway between where they stand."""
-    is_robot, holders = bodies_below(model, roots), model.body_parentid[firsts].tolist()
+    """Return the base's body and its frame on that body.
+
+    It is the arms' own base if they have one, or else upright and midway between where they stand.
+    """
+    is_robot = bodies_below(model, roots)
+    holders = model.body_parentid[firsts].tolist()
     if len(set(holders)) == 1 and is_robot[holders[0]]:
         return holders[0], Pose()
 

@@ -25,7 +25,7 @@ _WHEEL = re.compile("wheel|caster|castor|roller", re.IGNORECASE)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outline:
-    """The entries are those of a manifest's keys of the same names."""
+    """A robot's joints and geoms. Each list of entries is the manifest key of the same name."""
 
     name: str
     base_frame: str
@@ -33,7 +33,7 @@ class Outline:
     fixed_attachments: list[Entry]
     mimic_joints: list[Entry] = field(default_factory=list)
     geoms: dict[str, list[Shape]]
-    """Of each link that gets shapes, in its frame."""
+    """The geoms of each link that gets shapes, in the link's frame."""
     drawn_only: list[str] = field(default_factory=list)
     """The links whose `geoms` are visual, since they have no solid ones."""
     simulation: Entry = field(default_factory=dict)
@@ -45,7 +45,7 @@ def rounded(values: ArrayLike, places: int = _PLACES) -> list[float]:
 
 
 def xyz_rpy(pose: Pose) -> list[float]:
-    """By scipy, whose angles stay exact at a pitch of a quarter turn, which is common."""
+    """Return a pose as xyz and rpy. scipy's angles stay exact at the common pitch of 90°."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Gimbal lock")
         angles = Rotation.from_matrix(pose.rotation).as_euler("xyz")
@@ -74,7 +74,7 @@ def is_named_as_wheel(*names: str) -> bool:
 
 
 def named_groups(groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """A line for each reason that holds for some names."""
+    """Return a line for each reason that has any names."""
     return [f"{why}: {listed(names)}" for why, names in groups.items() if names]
 
 

@@ -21,7 +21,11 @@ _NEARLY_EVERY_POSE = 0.95
 
 
 def allowed_pairs(model: CollisionModel, hands: Mapping[str, str]) -> dict[Pair, str]:
-    """`hands` gives each finger's. No state has a say, so none can excuse its own collision."""
+    """Return the pairs of links that may meet, each with its reason.
+
+    `hands` gives each finger's hand. No start state is consulted, so none can excuse its own
+    collision.
+    """
     pairs = list(combinations(model.links, 2))
     chains = {link: movers_of(model.kinematics, link) for link in model.links}
     # What moves each link; an empty string for the base.
@@ -43,7 +47,7 @@ def allowed_pairs(model: CollisionModel, hands: Mapping[str, str]) -> dict[Pair,
 
 
 def overlapping(model: CollisionModel, positions: JointPositions) -> set[frozenset[str]]:
-    """The pairs of links on which the kernel's self check trips."""
+    """Return the pairs of links on which the kernel's self check trips."""
     shapes, gaps_m = pair_gaps(model, positions)
     return {
         frozenset(model.shapes[number].link for number in pair)
@@ -57,9 +61,11 @@ def checking_only(model: CollisionModel, pairs: Iterable[Pair]) -> CollisionMode
 
 
 def _nearly_always_overlapping(model: CollisionModel, pairs: list[Pair]) -> dict[Pair, str]:
-    random, total = np.random.default_rng(0), _ROUNDS * _POSES_PER_ROUND
+    random = np.random.default_rng(0)
+    total = _ROUNDS * _POSES_PER_ROUND
     lower, upper = np.reshape([physical_range(joint) for joint in model.joints], (-1, 2)).T
-    names, counts = [joint.name for joint in model.joints], Counter[frozenset[str]]()
+    names = [joint.name for joint in model.joints]
+    counts = Counter[frozenset[str]]()
     for done in range(_POSES_PER_ROUND, total + 1, _POSES_PER_ROUND):
         if not pairs:
             break

@@ -25,7 +25,7 @@ _MIN_HALF_THICKNESS_M = 1e-5
 def fit_polytopes(
     link: str, vertices: Floats, starts: Callable[[Floats], Sequence[Floats]], max_vertices: int
 ) -> GeometryEntry:
-    """Fit round `vertices`, which are in the link's frame.
+    """Fit a box, DOP and hull round `vertices`, which are in the link's frame.
 
     `starts` gives rotations from which to search for the box, given the vertices of their hull.
     """
@@ -52,7 +52,7 @@ def fit_polytopes(
 
 
 def dop_planes(lower_m: Floats, upper_m: Floats) -> Floats:
-    """Rows of an outward unit normal n and an offset d; inside, n·x + d <= 0."""
+    """Return a DOP's planes as rows of an outward unit normal n and d; inside, n·x + d <= 0."""
     return np.column_stack([np.vstack([DOP_AXES, -DOP_AXES]), np.hstack([-upper_m, lower_m])])
 
 
@@ -89,12 +89,17 @@ def _small_box_pose(vertices: Floats, starts: Sequence[Floats]) -> Pose:
 
 
 def _hull_within_limit(vertices: Floats, max_vertices: int) -> Floats:
-    """Dropping vertices would cut into the mesh. Instead the DOP is cut down by the true hull's
-    own planes, the deepest cut first, for as long as the limit allows."""
+    """Return at most `max_vertices` vertices whose hull holds the given ones.
+
+    Dropping vertices would cut into the mesh. Instead the DOP is cut down by the true hull's own
+    planes, the deepest cut first, for as long as the limit allows.
+    """
     if len(vertices) <= max_vertices:
         return vertices
-    facets, along = ConvexHull(vertices).equations, vertices @ DOP_AXES.T
-    planes, middle = dop_planes(along.min(axis=0), along.max(axis=0)), vertices.mean(axis=0)
+    facets = ConvexHull(vertices).equations
+    along = vertices @ DOP_AXES.T
+    planes = dop_planes(along.min(axis=0), along.max(axis=0))
+    middle = vertices.mean(axis=0)
     corners = corners_of(planes, middle)
     for _ in range(max_vertices):
         beyond = (facets[:, :3] @ corners.T).max(axis=1) + facets[:, 3]

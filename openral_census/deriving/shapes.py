@@ -21,12 +21,15 @@ _MAX_SHAPES_ON_A_LINK = 4
 _MAX_WIDTH_M = 20.0
 # Few enough to scroll past. `fit` gives the 320 that OpenRAL allows.
 _MAX_HULL_VERTICES = 64
-# A round geom's polytope lies inside it, by up to half of this.
+# A round geom's polytope lies inside it by up to 0.5%, so the geom is grown first.
 _ROUND_ALLOWANCE = 1.01
 
 
 def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[Entry]:
-    """One for each of a few geoms, or else one for all. Drawn meshes are split only by colour."""
+    """Return a shape for each geom if they are few, or else one shape for them all.
+
+    Visual geoms always share one, since their meshes are split only by colour.
+    """
     for geom in geoms:
         if geom.kind not in CONVEX_KINDS:
             raise InputError(f"{link}: no shape can contain its {geom.kind.name.lower()} geom")
@@ -38,7 +41,7 @@ def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[E
 
 
 def fit_shapes(link: str, geoms: Sequence[Shape]) -> list[LinkShape]:
-    """The same for solid geoms, ready for the kernel."""
+    """Return the kernel's shapes round a link's solid geoms."""
     entries = shapes_round(link, geoms, is_drawn=False)
     return [link_shape(GeometryEntry.model_validate(entry)) for entry in entries]
 
@@ -58,7 +61,7 @@ def _primitive(link: str, geom: Shape) -> Entry | None:
 
 
 def _is_rod(radius_m: float, length_m: float) -> bool:
-    """The kernel has no cylinder. This is whether the capsule round one is smaller than the box."""
+    """Return whether a cylinder's capsule is smaller than its box. The kernel has no cylinder."""
     return math.pi * (length_m + 4 / 3 * radius_m) < 4 * length_m
 
 

@@ -29,7 +29,7 @@ def comment(lines: Iterable[str]) -> str:
 
 
 def section(keys: Entry) -> str:
-    """In block style, but for the innermost lists and mappings."""
+    """Return YAML in block style, except for the innermost lists and mappings."""
     text = yaml.dump(keys, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=_WIDTH)
     return str(text)
 
