@@ -18,7 +18,7 @@ MAX_OWN_CELLS = 20_000_000
 
 
 def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base: Pose) -> Lattice:
-    """The cells of the live grid and of the ideal grid."""
+    """Return the lattice that the live grid and the ideal grid share."""
     if not isinstance(settings, LatticeBridge):
         return Lattice(Pose(translation=np.array(settings.origin_m)), resolution_m, settings.size)
     centre = odom_from_base.apply(np.array(settings.centre_m))
@@ -28,7 +28,7 @@ def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base
 
 
 def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings, cell_m: float) -> Grid:
-    """A base-aligned grid has cells of `cell_m`, whatever the octree's are."""
+    """Return the kernel's grid. A base-aligned one has cells of `cell_m`, whatever the leaves'."""
     lattice = bridge_lattice(
         settings, leaves.resolution_m if settings.rule == "lattice" else cell_m, odom_from_base
     )
@@ -63,7 +63,7 @@ def _mark_overlaps(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Gr
 
 
 def _sample_centres(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Grid:
-    """The cells whose centre is in a leaf, which are among those that overlap one."""
+    """Return the cells whose centre is in a leaf, searching only those that overlap one."""
     candidates = _mark_overlaps(leaves, grid_from_odom, lattice).occupied
     centres = (lattice.coordinates(candidates) + 0.5) * lattice.resolution_m
     cells = np.floor(grid_from_odom.inverse().apply(centres) / leaves.resolution_m)
@@ -71,7 +71,7 @@ def _sample_centres(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> G
 
 
 def own_cells(leaves: Leaves, map_from_base: Pose, source: str) -> Grid:
-    """The octree's own cells, on the least lattice that holds them all. There must be some."""
+    """Return the octree's own cells on the smallest lattice that holds them. It must have some."""
     count = float((leaves.spans.astype(np.float64) ** 3).sum())
     if count > MAX_OWN_CELLS:
         raise InputError(f"{source}: {count:,.0f} occupied cells; the limit is {MAX_OWN_CELLS:,}")

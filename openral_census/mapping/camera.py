@@ -23,7 +23,7 @@ class Cloud:
     points: NDArray[np.float32]
     odom_from_optical: Pose
     range_m: tuple[float, float] = DEFAULT_RANGE_M
-    """The sensor's. A point at the far limit marks free space."""
+    """The sensor's range. A point at the far limit marks free space."""
     camera: str = ""
 
 
@@ -41,11 +41,14 @@ class DepthFrame:
     camera: DepthCamera
     world_ranges: Floats
     solid_ranges: Floats
-    """The same if there were no decoration."""
+    """The ranges to the world's solid geoms alone, without decoration."""
     robot_ranges: Floats
 
     def cloud(self) -> Cloud:
-        """A ray that met only the robot ends at the far limit, to clear the space there."""
+        """Return the frame's points.
+
+        A ray that met only the robot clears space to the far limit.
+        """
         ranges = self.world_ranges
         pinhole = self.camera.pinhole
         (near_m, far_m) = self.camera.range_m
@@ -63,7 +66,7 @@ class DepthFrame:
 
 
 def sensors_in_use(robot: Robot, settings: SensorSettings) -> tuple[Sensor, ...]:
-    """Every depth sensor, or the one that the profile names."""
+    """Return every depth sensor, or only the one that the profile names."""
     if settings.camera is not None and robot.sensors:
         raise InputError(
             f"--camera is for a manifest with no depth sensor, and {robot.source} has "
@@ -78,7 +81,11 @@ def sensors_in_use(robot: Robot, settings: SensorSettings) -> tuple[Sensor, ...]
 
 
 def depth_cameras(scene: Scene, robot: Robot, settings: SensorSettings) -> list[DepthCamera]:
-    """The robot's sensors. Without any, one of the scene's cameras, if it has one that will do."""
+    """Return a camera for each of the robot's depth sensors.
+
+    If it has none, use the scene camera that the profile names, or the first that is fixed to the
+    world or the base.
+    """
     if sensors := sensors_in_use(robot, settings):
         return [
             DepthCamera(s.camera, _pinhole(_place(s, scene, robot), s.lens, settings), s.range_m)
@@ -106,13 +113,13 @@ def capture_clouds(scene: Scene, robot: Robot, settings: SensorSettings) -> list
 
 
 def visible_world(scene: Scene, settings: SensorSettings) -> Mask:
-    """The geoms that can give a return."""
+    """Return a mask of the geoms that can give a depth return."""
     geoms = scene.geoms
     return ~scene.robot_geoms & geoms.opaque & (geoms.solid | settings.sees_decoration)
 
 
 def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
-    """What `mj_ray` gives on each pixel [m] if only these geoms exist; infinity for a miss."""
+    """Return each pixel's range [m] to these geoms, as `mj_ray` would; infinity for a miss."""
     shapes = scene.geoms.shapes
     seen = geoms & scene.geoms.opaque
     fields = seen & (shapes.kinds == Kind.SDF)
@@ -124,8 +131,9 @@ def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
 
 
 def _capture(scene: Scene, camera: DepthCamera, settings: SensorSettings) -> DepthFrame:
-    """Each geom is cast on once: the solids first, so that a stop can be explained without them."""
-    pinhole, visible = camera.pinhole, visible_world(scene, settings)
+    """Capture one frame. Solids are cast apart from decoration, to explain stops without it."""
+    pinhole = camera.pinhole
+    visible = visible_world(scene, settings)
     on_solids = cast_ranges(scene, pinhole, visible & scene.geoms.solid)
     ranges = np.minimum(on_solids, cast_ranges(scene, pinhole, visible & ~scene.geoms.solid))
     on_robot = np.full_like(ranges, np.inf)
@@ -135,7 +143,7 @@ def _capture(scene: Scene, camera: DepthCamera, settings: SensorSettings) -> Dep
 
 
 def _pinhole(odom_from_optical: Pose, lens: Lens, settings: SensorSettings) -> Pinhole:
-    """With the intrinsics rescaled to the profile's image."""
+    """Return the camera with its intrinsics rescaled to the profile's image size."""
     across, down = settings.width / lens.width, settings.height / lens.height
     return Pinhole(
         odom_from_optical,
@@ -150,7 +158,9 @@ def _pinhole(odom_from_optical: Pose, lens: Lens, settings: SensorSettings) -> P
 
 
 def _place(sensor: Sensor, scene: Scene, robot: Robot) -> Pose:
-    on_body, on_link, bodies = sensor.on_body, sensor.on_link, scene.bodies.names
+    on_body = sensor.on_body
+    on_link = sensor.on_link
+    bodies = scene.bodies.names
     if sensor.camera not in scene.cameras and on_body and on_body.parent in bodies:
         return scene.odom_from_body(bodies.index(on_body.parent)) @ on_body.parent_from_optical
     if sensor.camera not in scene.cameras and on_link:

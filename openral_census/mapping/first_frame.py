@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from openral_census.geometry.arrays import Floats, Ints, compiled
 from openral_census.geometry.nearest import bounds_of
 
-# Also the file's two-bit codes.
+# The states of a node, which are also the file's two-bit codes.
 _UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
 _DEPTH = 16
 _ORIGIN_KEY = 1 << (_DEPTH - 1)
@@ -27,7 +27,7 @@ Singles = NDArray[np.float32]
 def first_frame_tree(
     points: Floats, origin: Floats, resolution_m: float, max_range_m: float
 ) -> tuple[bytes, int] | None:
-    """The file's body and its count of nodes; None for a frame that only OctoMap should take."""
+    """Return the `.bt` file's body and its node count, or None if OctoMap must do the work."""
     if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
         return None
     ends, hits, start, lowest, highest = rays
@@ -48,9 +48,9 @@ def first_frame_tree(
 def frame_updates(
     points: Floats, origin: Floats, resolution_m: float, max_range_m: float
 ) -> tuple[Ints, NDArray[np.int8]] | None:
-    """A box's least cell and, by [x, y, z] in it, +1 for a hit, -1 for a miss and else 0.
+    """Return a box's lowest cell, and its updates by [x, y, z]: +1 a hit, -1 a miss, else 0.
 
-    The box is of whole blocks, so that it is the same for frames that differ by little.
+    The box is made of whole blocks, so that it is the same for frames that differ by little.
     """
     if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
         return None
@@ -66,7 +66,10 @@ def frame_updates(
 def _rays_of(
     points: Floats, origin: Floats, resolution_m: float, max_range_m: float
 ) -> tuple[Singles, NDArray[np.bool_], Singles, Ints, Ints] | None:
-    """Their ends, which of them hit, their start, and the least and greatest keys."""
+    """Return the rays' ends, which of them hit, their start, and the least and greatest keys.
+
+    Return None if none hits, or if they span too many cells or leave the octree.
+    """
     start = origin.astype(np.float32)
     ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
     if not hits.any():
@@ -89,8 +92,9 @@ def _length(x: np.float32, y: np.float32, z: np.float32) -> float:
 def _ray_ends(
     points: Singles, start: Singles, max_range_m: float
 ) -> tuple[Singles, NDArray[np.bool_]]:
-    """A ray to a point beyond the range is cut short there, and hits nothing."""
-    ends, hits = points.copy(), np.empty(len(points), np.bool_)
+    """Return each ray's end and whether it hits. A ray beyond the range is cut short there."""
+    ends = points.copy()
+    hits = np.empty(len(points), np.bool_)
     for ray in range(len(points)):
         length = _length(
             points[ray, 0] - start[0], points[ray, 1] - start[1], points[ray, 2] - start[2]
@@ -119,7 +123,7 @@ def _slot(point: Singles, resolution_m: float, corner: Ints, size: Ints) -> int:
 def _crossings(
     start: np.float32, unit: np.float32, resolution_m: float, stride: int
 ) -> tuple[float, float, int]:
-    """On one axis: how far along the ray the first face is, how far each next, and the step."""
+    """Return, for one axis, the range to the first face, that between faces, and the step."""
     if unit == 0:
         return math.inf, math.inf, 0
     sign = 1 if unit > 0 else -1
@@ -142,7 +146,8 @@ def _trace(
     """Walk each ray from cell to cell (Amanatides and Woo, 1987). A hit beats a miss."""
     first = _slot(start, resolution_m, corner, size)
     for end in ends:
-        slot, last = first, _slot(end, resolution_m, corner, size)
+        slot = first
+        last = _slot(end, resolution_m, corner, size)
         if slot == last:
             continue
         x, y, z = end[0] - start[0], end[1] - start[1], end[2] - start[2]
@@ -172,7 +177,7 @@ def _at(level: int, x: int, y: int, z: int, corners: Ints, sizes: Ints, starts: 
 
 @compiled
 def _merge_levels(codes: Codes, corners: Ints, sizes: Ints, starts: Ints) -> int:
-    """Eight equal leaves become one. Returns the number of inner nodes."""
+    """Merge each eight equal leaves into one, and return the number of inner nodes."""
     inner_nodes = 0
     for level in range(_DEPTH):
         x0, y0, z0 = corners[level, 0], corners[level, 1], corners[level, 2]
@@ -195,7 +200,9 @@ def _merge_levels(codes: Codes, corners: Ints, sizes: Ints, starts: Ints) -> int
 
 @compiled
 def _write_depth_first(codes: Codes, corners: Ints, sizes: Ints, starts: Ints, body: Codes) -> int:
-    pending, position, nodes = [(_DEPTH, 0, 0, 0)], 0, 1
+    pending = [(_DEPTH, 0, 0, 0)]
+    position = 0
+    nodes = 1
     while pending:
         level, x, y, z = pending.pop()
         children = 0

@@ -11,7 +11,7 @@ _SAMPLE_SPACING_M = 0.005
 
 
 def sample_spacing_m(resolution_m: float) -> float:
-    """Cells finer than the usual spacing would leave holes in a surface."""
+    """Return the sample spacing: at most half a cell, or a surface would have holes."""
     return min(_SAMPLE_SPACING_M, resolution_m / 2)
 
 

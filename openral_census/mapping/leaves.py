@@ -17,13 +17,13 @@ class Leaves:
 
     resolution_m: float
     corners: Ints
-    """(n, 3): each cube's minimum corner."""
+    """The (n, 3) minimum corner of each cube."""
     spans: Ints
     """Cells along a side: a power of two, over 1 where OctoMap merged equal cells."""
 
     @staticmethod
     def holding(points: Floats, resolution_m: float) -> "Leaves":
-        """The single cells that these points would mark."""
+        """Return a single-cell leaf for each cell that holds one of these points."""
         cells = cells_of(points, resolution_m)
         corners = cells[np.unique(_keys(cells), return_index=True)[1]]
         return Leaves(resolution_m, corners, np.ones(len(corners), np.int64))
@@ -33,7 +33,7 @@ class Leaves:
         return (self.corners + self.spans[:, None] / 2) * self.resolution_m
 
     def hold(self, cells: Ints) -> Mask:
-        """Whether each of these (n, 3) cells lies in a leaf."""
+        """Return whether each of these (n, 3) cells lies in a leaf."""
         held = np.zeros(len(cells), np.bool_)
         for span in np.unique(self.spans):
             held |= np.isin(_keys(cells // span * span), _keys(self.corners[self.spans == span]))
@@ -49,7 +49,7 @@ class Leaves:
 
 
 def cells_of(points: Floats, resolution_m: float) -> Ints:
-    """Rounded as OctoMap rounds, which multiplies where one would divide."""
+    """Return the points' cells, multiplying by 1 / resolution to round as OctoMap does."""
     return np.floor(points * (1.0 / resolution_m)).astype(np.int64)
 
 

@@ -26,7 +26,7 @@ _HALF_EXTENT_CELLS = 1 << 15
 
 
 class Mapper:
-    """Starts empty; each cloud updates a cell once, a hit beating a miss.
+    """An octree built from clouds. Each cloud updates a cell once, and a hit beats a miss.
 
     The octree's origin is at `origin_m` in `odom`, and a capture is in the octree's frame.
     With `is_long`, it spends some memory to insert many similar frames quickly.
@@ -35,7 +35,8 @@ class Mapper:
     def __init__(
         self, profile: Profile, origin_m: Floats | None = None, *, is_long: bool = False
     ) -> None:
-        self._profile, settings = profile, profile.map
+        self._profile = profile
+        settings = profile.map
         self._origin_m = np.zeros(3) if origin_m is None else origin_m
         self._tree = octomap.OcTree(settings.resolution_m)
         self._tree.setProbHit(settings.hit)
@@ -68,11 +69,11 @@ class Mapper:
         self._newest[cloud.camera] = cloud
 
     def map(self, odom_from_base: Pose) -> Map:
-        """What is occupied now. More clouds may follow."""
+        """Return the map of what is occupied now. More clouds may follow."""
         return self._bridged(self._current()[1], odom_from_base, None)
 
     def finish(self, odom_from_base: Pose) -> Map:
-        """The map of the capture as it is saved. That rounds every cell, so no cloud may follow."""
+        """Return the final map with its capture. Saving rounds every cell: no cloud may follow."""
         capture = self._first_frame_capture()
         if capture is None:
             self._insert_held()
@@ -83,7 +84,8 @@ class Mapper:
     def _current(self) -> tuple[bytes, Leaves]:
         if self._now is None:
             self._insert_held()
-            settings, content = self._profile.map, bytes(self._tree.write())
+            settings = self._profile.map
+            content = bytes(self._tree.write())
             leaves = parse_octree(content, "the live map", settings.occupied_above)
             self._now = content, published_leaves(leaves, settings)
         return self._now
@@ -114,8 +116,9 @@ class Mapper:
         return header.replace(b"\nsize 0\n", b"\nsize %d\n" % tree[1]) + tree[0]
 
     def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
-        """The points and their origin in the octree's frame, and the furthest hit."""
-        settings, points = self._profile.map, cloud.points.astype(np.float64)
+        """Return the points and their origin in the octree's frame, and the furthest hit range."""
+        settings = self._profile.map
+        points = cloud.points.astype(np.float64)
         origin = cloud.odom_from_optical.translation - self._origin_m
         range_m = furthest_hit_m(settings, cloud)
         if clip_m := settings.clip_m:
@@ -135,7 +138,8 @@ class Mapper:
         grid = bridge(
             leaves, octree_from_base, self._profile.bridge, self._profile.map.resolution_m
         )
-        points, count = sum(len(cloud.points) for cloud in self._newest.values()), len(leaves.spans)
+        points = sum(len(cloud.points) for cloud in self._newest.values())
+        count = len(leaves.spans)
         problem = None if len(grid.occupied) else self._why_empty(points, count)
         return Map(grid, problem, capture=capture, cloud_points=points, occupied_leaves=count)
 
@@ -167,7 +171,7 @@ class Mapper:
 def map_clouds(
     clouds: Sequence[Cloud], odom_from_base: Pose, profile: Profile, origin_m: Floats | None = None
 ) -> Map:
-    """A still scene, seen without noise by each camera for the profile's number of frames."""
+    """Map a still scene, seen without noise by each camera for the profile's number of frames."""
     mapper = Mapper(profile, origin_m)
     for cloud in list(clouds) * profile.map.frames:
         mapper.insert(cloud)
@@ -175,7 +179,7 @@ def map_clouds(
 
 
 def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
-    """A mapper's snapshot as a `.bt` file's content."""
+    """Convert a mapper's snapshot to the content of a `.bt` file."""
     tree = octomap.OcTree.read(snapshot)
     tree.setOccupancyThres(settings.occupied_above)
     tree.setClampingThresMin(settings.clamp_min)
@@ -184,31 +188,31 @@ def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
 
 
 def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:
-    """The sensor marks free space with points at its limit, which must never count as hits."""
+    """Return the greatest range that is a hit. Points at the sensor's limit mark free space."""
     return min(settings.max_range_m, cloud.range_m[1] - _LIMIT_SLACK_M)
 
 
 def hits_of(cloud: Cloud, settings: MapSettings) -> Floats:
-    """The points that occupy a cell."""
+    """Return the cloud's points that mark a cell as occupied."""
     points = cloud.points.astype(np.float64)
     ranges = np.linalg.norm(points - cloud.odom_from_optical.translation, axis=1)
     return np.asarray(points[ranges <= furthest_hit_m(settings, cloud)])
 
 
 def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:
-    """Those of an octree's leaves that reach the bridge."""
+    """Return the leaves that reach the bridge, which excludes speckles if they are filtered."""
     return leaves.without_speckles() if settings.filter_speckles else leaves
 
 
 def captured_leaves(capture: bytes, source: str, settings: MapSettings) -> Leaves:
-    """The same for one of our captures."""
+    """Parse one of our own captures, and return the leaves that reach the bridge."""
     # The file's header rounds the resolution to six digits.
     saved = replace(parse_octree(capture, source), resolution_m=settings.resolution_m)
     return published_leaves(saved, settings)
 
 
 def lattice_offsets(count: int, resolution_m: float, seed: int = 0) -> Floats:
-    """(count, 3) shifts of an octree's origin [m], each under a cell.
+    """Return (count, 3) shifts of an octree's origin [m], each under a cell.
 
     A Latin hypercube: a wall's cells depend on one axis only, and each axis is covered evenly.
     """

@@ -34,7 +34,7 @@ def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Le
     if content.startswith(_OLD_TREE_TYPE) and len(content) >= _OLD_HEADER.size:
         _, resolution_m, nodes = _OLD_HEADER.unpack_from(content)
         body = content[_OLD_HEADER.size :]
-        return _whole(
+        return _check_node_count(
             parse_octree_body(body, True, "OcTree", resolution_m, source, occupied_above),
             nodes,
             source,
@@ -51,14 +51,14 @@ def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Le
     except (KeyError, ValueError) as error:
         raise InputError(f"{source}: the header needs 'id', a whole 'size' and 'res'") from error
     body = content[data_line.end() :]
-    return _whole(
+    return _check_node_count(
         parse_octree_body(body, binary, tree_type, resolution_m, source, occupied_above),
         nodes,
         source,
     )
 
 
-def _whole(read: tuple[Leaves, int], nodes: int, source: str) -> Leaves:
+def _check_node_count(read: tuple[Leaves, int], nodes: int, source: str) -> Leaves:
     leaves, nodes_read = read
     if nodes_read != nodes:
         raise InputError(f"{source}: truncated or damaged: {nodes_read} of {nodes} nodes")
@@ -79,7 +79,8 @@ def parse_octree_body(
     if not binary and tree_type not in _FULL_NODE_BYTES:
         valid = ", ".join(_FULL_NODE_BYTES)
         raise InputError(f"{source}: unknown tree type {tree_type!r}; valid: {valid}")
-    cubes, nodes = np.empty((0, 4), np.int64), 0
+    cubes = np.empty((0, 4), np.int64)
+    nodes = 0
     if body:
         stream = np.frombuffer(bytearray(body), np.uint8)
         node_bytes = 0 if binary else _FULL_NODE_BYTES[tree_type]

@@ -1,7 +1,7 @@
 """Which cells a frame can still change.
 
 OctoMap clamps a cell after a few equal updates, yet traces every ray again, at 0.3 s a frame.
-From a camera that stands still, nearly every cell is in that state.
+From a camera that stands still, nearly every cell is clamped.
 """
 
 import math
@@ -13,12 +13,12 @@ from openral_census.base.profile import MapSettings
 from openral_census.geometry.arrays import Floats, Ints, Mask, compiled
 from openral_census.mapping.first_frame import frame_updates
 
-# Over this many cells a ray, OctoMap's own tracing is the quicker.
+# With more changed cells per ray than this, OctoMap's own tracing is quicker.
 _MAX_CELLS_A_RAY = 2
 
 
 def frames_to_saturate(settings: MapSettings) -> int:
-    """After this many equal updates of a cell, another changes nothing."""
+    """Return how many equal updates clamp a cell, so that another changes nothing."""
     low, high, hit, miss = (
         math.log(p / (1 - p))
         for p in (settings.clamp_min, settings.clamp_max, settings.hit, settings.miss)
@@ -27,16 +27,17 @@ def frames_to_saturate(settings: MapSettings) -> int:
 
 
 class SettledCells:
-    """It must see every frame that goes into the octree."""
+    """A record of the cells that are clamped. It must see every frame that enters the octree."""
 
     def __init__(self, settings: MapSettings) -> None:
-        self._cell_m, self._limit = settings.resolution_m, frames_to_saturate(settings)
+        self._cell_m = settings.resolution_m
+        self._limit = frames_to_saturate(settings)
         self._corner = np.zeros(3, np.int64)
         self._streaks: NDArray[np.int16] = np.zeros((0, 0, 0), np.int16)
         """By cell, how many hits in a row it has had, or minus how many misses."""
 
     def changes(self, points: Floats, origin: Floats, range_m: float) -> tuple[Floats, Mask] | None:
-        """The centres of the cells to update, and which are hits; None to insert it all."""
+        """Return the centres of the cells to update and which are hits, or None to insert all."""
         updates = frame_updates(points, origin, self._cell_m, range_m)
         if updates is None or self._limit > np.iinfo(np.int16).max:
             self._streaks[:] = 0
