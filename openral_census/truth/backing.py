@@ -21,12 +21,13 @@ class Backing:
 def geom_seen_at(
     scene: Scene, geoms: Mask, returns: Floats, lattice: Lattice, cell: int
 ) -> Backing | None:
-    """Of `geoms`, the one that gave the return nearest the cell. A solid wins over its skin."""
+    """Return the geom that gave the return nearest the cell, preferring a solid to decoration."""
     centre = (lattice.coordinates(np.array([cell]))[0] + 0.5) * lattice.resolution_m
     grid_from_odom = lattice.grid_from_base @ scene.odom_from_base.inverse()
     point = returns[np.abs(grid_from_odom.apply(returns) - centre).max(axis=1).argmin()]
     candidates = np.flatnonzero(geoms)
-    shapes, region = scene.geoms.shapes.select(candidates), FINE_SPACING_M * np.array([[-1], [1]])
+    shapes = scene.geoms.shapes.select(candidates)
+    region = FINE_SPACING_M * np.array([[-1], [1]])
     ranked = [
         (
             not scene.geoms.solid[candidates[index]],
@@ -39,7 +40,7 @@ def geom_seen_at(
 
 
 def geom_inside(scene: Scene, geoms: Ints, lattice: Lattice, cell: int) -> Backing | None:
-    """The first of `geoms` whose surface enters the cell."""
+    """Return the first of `geoms` whose surface enters the cell, or None."""
     lower = lattice.coordinates(np.array([cell]))[0] * lattice.resolution_m
     grid_from_odom = lattice.grid_from_base @ scene.odom_from_base.inverse()
     shapes = scene.geoms.shapes.select(geoms).moved(grid_from_odom)

@@ -20,7 +20,7 @@ class CertifiedGap:
     nearest: ShapePair
     """The pair with the least upper bound."""
     unresolved: tuple[int, ...]
-    """World shapes that may be nearer than it, but whose gap has no proof."""
+    """The world shapes that may be nearer than `nearest`, but whose gap has no proof."""
 
     @property
     def upper_m(self) -> float | None:
@@ -29,12 +29,12 @@ class CertifiedGap:
 
     @property
     def gap_m(self) -> float | None:
-        """None unless the bounds meet: a bound is never given as the distance."""
+        """The gap, or None unless its bounds meet: a bound is never given as the distance."""
         return None if self.unresolved else self.upper_m
 
 
 def certified_gap(part: Sequence[Shape], world: Shapes) -> CertifiedGap | None:
-    """The least gap between any shape of the part and any of the world; None if either is empty."""
+    """Return the least gap between the part's shapes and the world's; None if either is empty."""
     contenders: list[ShapePair] = []
     least_upper = math.inf
     for pair in pairs_nearest_first(

@@ -11,7 +11,7 @@ UNRESOLVED_GAP_M = 0.001
 
 
 class Classification(StrEnum):
-    """Gravest first."""
+    """The class of a link's result, the most serious first."""
 
     UNEXPLAINED = "UNEXPLAINED"
     REAL_CONTACT = "real_contact"
@@ -25,7 +25,7 @@ def cell_half_diagonal_m(resolution_m: float) -> float:
 
 
 def budget_m(corner_slop_m: float, resolution_m: float, margin_m: float) -> float:
-    """The widest mesh gap at which this link's shapes and a cell still explain a stop."""
+    """Return the widest mesh gap at which a link's shapes and a cell still explain a stop."""
     return corner_slop_m + cell_half_diagonal_m(resolution_m) + margin_m
 
 

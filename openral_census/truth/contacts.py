@@ -1,4 +1,4 @@
-"""What the robot touches. An overlap counts whatever MuJoCo's filters would make of it."""
+"""What the robot touches. An overlap counts even if MuJoCo's contact filters would drop it."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,16 +26,16 @@ SUNK_M = 0.01
 @dataclass(frozen=True)
 class Touch:
     body: str
-    """What is touched. For a flex, its name."""
+    """The name of the body or flex that is touched."""
     depth_m: float | None
-    """None where it is not known."""
+    """The penetration depth, or None if it is not known."""
     geom: int | None
 
 
 @dataclass(frozen=True)
 class Touches:
     touches: tuple[Touch, ...] = ()
-    """Deepest first."""
+    """The touches, deepest first."""
     unproved: tuple[int, ...] = ()
     """Geoms that can be shown neither to touch nor to be apart."""
     supports: tuple[int, ...] = ()
@@ -44,12 +44,12 @@ class Touches:
 
 @dataclass(frozen=True)
 class Contacts:
-    """By checked link."""
+    """What each checked link touches, in the world and on the robot."""
 
     with_world: dict[str, Touches]
     with_robot: dict[str, Touches]
     sunk: dict[str, Touches] = field(default_factory=dict)
-    """By carried object, what it is too deep in to be resting on."""
+    """For each carried object, the geoms that it is too deep in to be resting on."""
 
     @property
     def every(self) -> list[tuple[str, Touches]]:
@@ -83,9 +83,11 @@ def _sunk_in_world(scene: Scene, geoms: Sequence[int]) -> Touches:
 def touches_between(
     scene: Scene, part: Sequence[int], others: Ints, deeper_than_m: float | None = None
 ) -> Touches:
-    """MuJoCo's contacts between these geoms, and every overlap of the shapes that it collides."""
+    """Return MuJoCo's contacts between these geoms, and every overlap of their convex shapes."""
     depths_m = _reported_depths(scene, part, others)
-    (lower, upper), shapes, unproved = scene.geom_bounds, scene.geoms.shapes, []
+    lower, upper = scene.geom_bounds
+    shapes = scene.geoms.shapes
+    unproved = []
     for geom in part:
         near = others[gaps_to_box(lower, upper, lower[geom], upper[geom])[others] == 0]
         for other in near.tolist():
@@ -94,7 +96,8 @@ def touches_between(
             first, second = as_collided(shapes[geom]), shapes[other]
             apart = separate_as_collided(first, second)
             if apart.upper_m == 0:
-                known_m, depth_m = depths_m.get(other), _depth_m(first, second)
+                known_m = depths_m.get(other)
+                depth_m = _depth_m(first, second)
                 depths_m[other] = depth_m if known_m is None else max(known_m, depth_m or 0.0)
             elif apart.lower_m == 0 and math.isinf(apart.upper_m):
                 unproved.append(other)
@@ -109,7 +112,10 @@ def touches_between(
 
 
 def _reported_depths(scene: Scene, part: Sequence[int], others: Ints) -> dict[int, float | None]:
-    """MuJoCo also lists pairs that are apart but inside a geom's `margin`; those do not touch."""
+    """Return the depths of MuJoCo's contacts by other geom.
+
+    MuJoCo also lists pairs that are apart but inside a geom's `margin`; those are left out.
+    """
     pairs, gaps_m = scene.contact_geoms, scene.contact_gaps_m
     if scene.geoms_in_contact.isdisjoint(part):
         return {}
@@ -141,7 +147,7 @@ def touches_with_world(scene: Scene, geoms: Sequence[int], among: Ints | None = 
 
 
 def _stands_on(scene: Scene, geoms: Sequence[int], touch: Touch) -> bool:
-    """Both are fixed to the world, and the link is barely in the geom or mostly above it."""
+    """Return whether both are fixed to the world, and the link barely in or mostly above it."""
     assert touch.geom is not None
     if scene.bodies.welds[scene.geoms.bodies[[*geoms, touch.geom]]].any():
         return False
@@ -152,7 +158,7 @@ def _stands_on(scene: Scene, geoms: Sequence[int], touch: Touch) -> bool:
 
 
 def top_of(shape: Shape) -> float:
-    """Its greatest height [m]."""
+    """Return the height of the shape's highest point [m]."""
     pose = shape.frame_from_shape
     if shape.kind == Kind.PLANE and np.allclose(pose.rotation[:, 2], (0, 0, 1)):
         return float(pose.translation[2])
@@ -163,7 +169,8 @@ def _meets_flex(scene: Scene, geoms: Sequence[int], flex: Flex) -> bool:
     lower = flex.elements.min(axis=1) - flex.radius_m
     upper = flex.elements.max(axis=1) + flex.radius_m
     for geom in geoms:
-        shape, (own_lower, own_upper) = as_collided(scene.geoms.shapes[geom]), scene.geom_bounds
+        shape = as_collided(scene.geoms.shapes[geom])
+        own_lower, own_upper = scene.geom_bounds
         near = ((lower <= own_upper[geom]) & (upper >= own_lower[geom])).all(axis=1)
         for corners in flex.elements[near]:
             element = Shape(Kind.MESH, shape.size, Pose(), Mesh.hull_of(corners))
@@ -173,7 +180,7 @@ def _meets_flex(scene: Scene, geoms: Sequence[int], flex: Flex) -> bool:
 
 
 def _with_robot(scene: Scene, model: CollisionModel, link: str, on_robot: Ints) -> Touches:
-    """Allowed pairs are spared, and so are bodies that are welded or one joint apart."""
+    """Return a link's self contacts, except with allowed, welded or adjacent bodies."""
     links = scene.binding.link_geoms
     allowed = {
         geom for other, geoms in links.items() if model.allows(link, other) for geom in geoms
@@ -183,7 +190,7 @@ def _with_robot(scene: Scene, model: CollisionModel, link: str, on_robot: Ints) 
 
 
 def allowed_touches(scene: Scene, model: CollisionModel) -> Iterator[tuple[str, str, Touch]]:
-    """The pairs of links that would be a contact if they were not allowed, at their deepest."""
+    """Yield each allowed pair of links that would otherwise be a contact, at its deepest touch."""
     links = scene.binding.link_geoms
     for link, other in (pair for pair in combinations(links, 2) if model.allows(*pair)):
         if touches := _beyond_neighbours(scene, link, np.array(links[other])).touches:
@@ -191,17 +198,21 @@ def allowed_touches(scene: Scene, model: CollisionModel) -> Iterator[tuple[str, 
 
 
 def _beyond_neighbours(scene: Scene, link: str, others: Ints) -> Touches:
-    geoms, welds, parents = scene.binding.link_geoms[link], scene.bodies.welds, scene.bodies.parents
+    geoms = scene.binding.link_geoms[link]
+    welds = scene.bodies.welds
+    parents = scene.bodies.parents
     own, theirs = welds[scene.geoms.bodies[geoms[0]]], welds[scene.geoms.bodies[others]]
     spared = (theirs == own) | (theirs == welds[parents[own]]) | (welds[parents[theirs]] == own)
     return touches_between(scene, geoms, others[~spared], _SELF_CONTACT_M)
 
 
 def spared_side_parts(scene: Scene, link: str) -> Touches:
-    """Overlaps with bodies that ride beside a link, on its parent. They may be furniture."""
-    links, bodies = scene.binding.link_geoms, scene.bodies
+    """Return a link's overlaps with other bodies on its parent, which may be furniture."""
+    links = scene.binding.link_geoms
+    bodies = scene.bodies
     own = bodies.welds[scene.geoms.bodies[links[link][0]]]
-    above, body = [], own
+    above = []
+    body = own
     while body := bodies.parents[body]:
         above.append(body)
     beside = scene.robot_geoms & scene.geoms.solid & ~np.isin(scene.geoms.bodies, above)

@@ -35,7 +35,7 @@ class Fit:
 
 
 def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
-    """The scene must give every joint that moves a shape."""
+    """Check that the model fits the scene, which must give every joint that moves a shape."""
     placed = model.placed(scene.joint_positions, scene.odom_from_base)
     if oversized := _oversized(scene, placed):
         return Fit(oversized)
@@ -52,11 +52,9 @@ def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
 
 
 def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
-    """For a model that was derived to contain a robot: how the scene's robot differs from that."""
-    geoms, placed = (
-        scene.binding.link_geoms,
-        model.placed(scene.joint_positions, scene.odom_from_base),
-    )
+    """Return how the scene's robot differs from the one that the model was derived to contain."""
+    geoms = scene.binding.link_geoms
+    placed = model.placed(scene.joint_positions, scene.odom_from_base)
     for link in model.links:
         if link not in geoms:
             return f"it has no {link}"
@@ -79,9 +77,10 @@ def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
 
 
 def check_axes(scene: Scene, model: CollisionModel, within_m: float) -> Fit:
-    """The axes and the limits of the joints that move a shape."""
+    """Compare the axes of the joints that move a shape with the scene's, and check limits."""
     poses = model.kinematics.base_from_links(scene.joint_positions)
-    errors_m, warnings = {}, []
+    errors_m = {}
+    warnings = []
     for name, joint in scene.joints.items():
         link = model.kinematics.links[name]
         if link.drive is None or not link.is_driven or name not in model.carrying_links:
@@ -102,7 +101,11 @@ def check_axes(scene: Scene, model: CollisionModel, within_m: float) -> Fit:
 def _compare_axes(
     drive: Drive, odom_from_link: Pose, joint: SceneJoint, within_m: float
 ) -> tuple[float, str | None]:
-    """As lines, since a link's frame may differ from its body's. A slide has only a direction."""
+    """Return the distance between a joint's two axes, and any mismatch.
+
+    Axes are compared as lines, since a link's frame may differ from its body's. A slide has only a
+    direction.
+    """
     if drive.slides != joint.slides:
         kinds = ("slides", "turns") if drive.slides else ("turns", "slides")
         return 0.0, f"it {kinds[0]}, but the scene's {joint.name} {kinds[1]}"
@@ -121,7 +124,7 @@ def _compare_axes(
 
 
 def _oversized(scene: Scene, placed: Sequence[tuple[LinkShape, Pose]]) -> str | None:
-    """Found first, since sampling such a mesh would take hours."""
+    """Describe a robot geom that is far too wide, if any. Sampling it would take hours."""
     shapes = scene.geoms.shapes
     widths_m = 2 * shapes.half_extents.max(axis=1)
     for link, geoms in scene.binding.link_geoms.items():

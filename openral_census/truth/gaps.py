@@ -18,7 +18,10 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 @dataclass(frozen=True, kw_only=True)
 class Gaps:
-    """Record keys; docs/records.md defines them. Witnesses are (on robot, on world) in `odom`."""
+    """A part's gaps and contacts, as the record keys that docs/records.md defines.
+
+    Witnesses are (on robot, on world) in `odom`.
+    """
 
     sampled_gap_m: float | None = None
     sampled_witnesses_m: tuple[Vector, Vector] | None = None
@@ -74,13 +77,13 @@ def measure_gaps(
 
 
 def world_above_floor(scene: Scene, part_geoms: Sequence[int]) -> Ints:
-    """The solid world without what the part stands on."""
+    """Return the solid world's geoms, without those that the part stands on."""
     floor = _floor_under(scene.shapes_of(part_geoms), scene.solid_world)
     return np.delete(scene.solid_world_geoms, floor)
 
 
 def _floor_under(part: list[Shape], world: Shapes) -> list[int]:
-    """The world shapes that lie wholly below the part, whatever they are called."""
+    """Return the world shapes that lie wholly below the part, whatever they are called."""
     level_m = min(furthest_point(shape, -_UP)[2] for shape in part) + SUNK_M
     low = np.flatnonzero(world.positions[:, 2] <= level_m).tolist()
     return [index for index in low if top_of(world[index]) <= level_m]

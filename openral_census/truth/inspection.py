@@ -16,13 +16,16 @@ class Inspection:
     findings: Findings
     fit: Fit
     contacts: Contacts | None
-    """None where the robot cannot be judged."""
+    """The robot's contacts, or None if it cannot be judged."""
 
 
 def inspect_scene(
     scene: Scene, model: CollisionModel, cell_m: float, *, must_contain: bool
 ) -> Inspection:
-    """`must_contain` is for a model that was derived from a scene, to hold all of its robot."""
+    """Check the model's fit and find its contacts.
+
+    `must_contain` is for a model that was derived from a scene, and must hold all of its robot.
+    """
     unusable = why_unusable(model, scene.joint_positions)
     fit = Fit(unusable) if unusable else check_fit(scene, model, cell_m)
     if must_contain and not fit.misfit and (difference := why_another_robot(scene, model)):

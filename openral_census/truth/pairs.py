@@ -39,7 +39,7 @@ def pairs_nearest_first(
 
 
 def _least_first(values: Floats) -> Iterator[int]:
-    """A stable argsort. Seldom are more than a few wanted, so the rest are sorted only then."""
+    """Yield a stable argsort lazily. Usually only a few are wanted, so the rest sort later."""
     is_early = values <= (np.partition(values, _FEW)[_FEW] if len(values) > _FEW else math.inf)
     for among in (is_early, ~is_early):
         indices = np.flatnonzero(among)
@@ -47,7 +47,10 @@ def _least_first(values: Floats) -> Iterator[int]:
 
 
 def _gap_bounds(shape: Shape, world: Shapes) -> Floats:
-    """A ball is loose round a long link, and a box round a slanted shape: take the better."""
+    """Return a lower bound on the gap to each world shape, the better of a ball's and a box's.
+
+    A ball is loose round a long link, and a box round a slanted shape.
+    """
     lower, upper = tight_bounds(shape)
     by_ball = world.gap_bounds_to_ball((lower + upper) / 2, math.dist(lower, upper) / 2)
     # A field may reach beyond its mesh.

@@ -40,7 +40,7 @@ class SampledGap:
 
 
 def sampled_gap(part: Sequence[Shape], world: Shapes) -> SampledGap | None:
-    """The least gap between samples of the part and of the world; None if either is empty."""
+    """Return the least gap between samples of the part and the world; None if either is empty."""
     coarse, fine = tee(pairs_nearest_first(part, world, separate))
     best = _improve(None, coarse, part, world, (LINK_SPACING_M, WORLD_SPACING_M))
     if best is not None and best.gap_m < REFINE_UNDER_M:
@@ -68,7 +68,7 @@ def _improve(
 def _nearest_samples(
     shapes: tuple[Shape, Shape], spacings_m: tuple[float, float], hulls: Separation, limit_m: float
 ) -> tuple[float, Floats, Floats] | None:
-    """The nearest samples of two shapes, if they are nearer than `limit_m`."""
+    """Return the gap and the nearest samples of two shapes, or None if not under `limit_m`."""
     # With z across the separating slab, an axis-aligned region cuts off just the facing caps.
     frame_from_slab = Pose(_axes_along(hulls.normal))
     first, second = (shape.moved(frame_from_slab.inverse()) for shape in shapes)
@@ -76,7 +76,8 @@ def _nearest_samples(
     if hulls.lower_m > 0:
         second_bounds[0][2] = first_bounds[1][2] + hulls.lower_m
 
-    beyond_hulls_m, reach_m = _FIRST_TRY_M, 0.0
+    beyond_hulls_m = _FIRST_TRY_M
+    reach_m = 0.0
     while reach_m < limit_m:
         reach_m = min(hulls.lower_m + beyond_hulls_m, limit_m)
         # Deep inside a large solid, every one of its faces is in reach.
@@ -98,7 +99,7 @@ def _nearest_samples(
 
 @compiled
 def _within(own: _Bounds, other: _Bounds, reach_m: float) -> _Bounds:
-    """The part of one box that can lie within `reach_m` of another."""
+    """Return the part of one box that can lie within `reach_m` of another."""
     apart = np.maximum(np.maximum(own[0] - other[1], other[0] - own[1]) - _ROUNDING_M, 0.0) ** 2
     slack = np.sqrt(np.maximum(reach_m**2 - (apart.sum() - apart), 0.0))
     lower, upper = np.maximum(own[0], other[0] - slack), np.minimum(own[1], other[1] + slack)

@@ -20,8 +20,11 @@ _SURFACE_SPACING_M = 0.005
 @dataclass(frozen=True)
 class Slop:
     corner_m: float
-    """How far a shape stands out from the link: from a box's corner to the nearest vertex, or from
-    a capsule's surface to the link's."""
+    """How far a shape stands out from the link.
+
+    It is measured from a box's corner to the nearest vertex, or from a capsule's surface to the
+    link's.
+    """
     face_m: Vector | None
     """For a link with one box: per axis, the half-extent less the greatest |coordinate|."""
     poke_m: float
@@ -29,7 +32,10 @@ class Slop:
 
 
 def measure_slop(shapes: Sequence[LinkShape], geoms: Sequence[Shape]) -> Slop:
-    """`geoms` are in the link's frame. A primitive's surface samples are its vertices."""
+    """Measure how a link's shapes fit `geoms`, which are in the link's frame.
+
+    A primitive's surface samples count as its vertices.
+    """
     vertices = np.concatenate([vertices_of(geom) for geom in geoms])
     corner_m = max(_STANDS_OUT_M[each.shape.kind](each.shape, geoms, vertices) for each in shapes)
     if len(shapes) == 1 and (box := shapes[0].shape).kind == Kind.BOX:
@@ -42,8 +48,9 @@ def measure_slop(shapes: Sequence[LinkShape], geoms: Sequence[Shape]) -> Slop:
 
 
 def tight_poke_m(shapes: Sequence[LinkShape], geoms: Sequence[Shape]) -> float:
-    """How far the link stands out of its shapes once each DOP has cut its box down."""
-    vertices, outside_m = np.concatenate([vertices_of(geom) for geom in geoms]), []
+    """Return how far the link stands out of its shapes once each DOP has cut its box down."""
+    vertices = np.concatenate([vertices_of(geom) for geom in geoms])
+    outside_m = []
     for each in shapes:
         outside_m.append(outside_by(each.shape, vertices))
         if tight := each.tight:
@@ -69,7 +76,7 @@ def _from_corners_m(box: Shape, _: Sequence[Shape], vertices: Floats) -> float:
 
 
 def _from_surface_m(capsule: Shape, geoms: Sequence[Shape], _: Floats) -> float:
-    # Not at the top: this import is a tenth of a `check`, which needs it only for capsules.
+    # Imported late: it would add a tenth to the time of a `check`, and only capsules need it.
     from scipy.spatial import KDTree
 
     on_link = np.concatenate([_samples(geom, _SURFACE_SPACING_M) for geom in geoms])

@@ -25,19 +25,19 @@ class Stages:
     solid: Grid
     """Every cell that a solid surface enters."""
     seen_solid: Grid
-    """Those of them that hold a return."""
+    """The solid cells that hold a return."""
     seen: Grid
-    """Every cell that holds a return, so decoration too."""
+    """Every cell that holds a return, from decoration too."""
     bridged: Grid
     """The returns put in the octree's cells first, and then through the bridge."""
     returns: Floats
-    """In `odom`."""
+    """The depth returns, in `odom`."""
 
 
 def stages_from_frames(
     scene: Scene, ideal: Grid, frames: Sequence[DepthFrame], profile: Profile
 ) -> Stages:
-    """For a map of these frames, taken from where the robot stands."""
+    """Return the stages of a map made of these frames, taken from where the robot stands."""
 
     def hits(each: Iterable[DepthFrame]) -> Floats:
         return np.concatenate([hits_of(frame.cloud(), profile.map) for frame in each])
@@ -49,7 +49,7 @@ def stages_from_frames(
 def stages_from_map(
     scene: Scene, live: Grid, region: tuple[Floats, Floats], profile: Profile
 ) -> Stages:
-    """For a map of unknown history: a surface counts as seen wherever the map holds it.
+    """Return the stages of a map of unknown history. A surface is seen where the map holds it.
 
     Decoration and the bridge are looked for only in `region`, two corners in `odom`.
     """
@@ -83,7 +83,7 @@ def _stages(
 
 
 def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
-    """A point on a face that the grid shares with the octree falls on the octree's side."""
+    """Return the cells that hold points. One on a shared face falls on the octree's side."""
     corners = cells_of(points, lattice.resolution_m) * lattice.resolution_m
     inside = points.clip(corners + _INSIDE_LEAF_M, corners + lattice.resolution_m - _INSIDE_LEAF_M)
     return Grid.holding(lattice, scene.odom_from_base.inverse().apply(inside))

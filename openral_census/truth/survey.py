@@ -23,7 +23,7 @@ from openral_census.truth.gaps import Gaps, measure_gaps, world_above_floor
 from openral_census.truth.inspection import Inspection
 from openral_census.truth.slop import Slop, measure_slop, tight_poke_m
 
-# Well above what writing a quarter turn as 1.5708 costs.
+# Well above the error from writing a quarter turn as 1.5708.
 _KINEMATICS_TOLERANCE_M = 1e-4
 # Beyond this, the two frames were never meant to be the same.
 _MAX_DRIFT_M = 0.05
@@ -44,17 +44,19 @@ class LinkTruth:
 @dataclass(frozen=True)
 class Survey:
     links: dict[str, LinkTruth]
-    """Those that the scene has geometry for."""
+    """The results for the links that the scene has geometry for."""
     unchecked_parts: dict[str, Gaps]
     warnings: tuple[str, ...]
 
 
 def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: bool) -> Survey:
-    """For a robot that fits. With `tight`, a link must also lie within its tight geometry."""
+    """Measure a robot that fits its scene. With `tight`, check links against their DOPs too."""
     assert inspection.contacts is not None
-    links, warnings = {}, list[str]()
+    links = {}
+    warnings = list[str]()
     for link, (odom_from_link, error_m) in _link_frames(scene, robot, inspection.fit).items():
-        shapes, geoms = robot.model.shapes_on(link), scene.binding.link_geoms[link]
+        shapes = robot.model.shapes_on(link)
+        geoms = scene.binding.link_geoms[link]
         link_from_odom = odom_from_link.inverse()
         in_link = [shape.moved(link_from_odom) for shape in scene.shapes_of(geoms)]
         links[link] = truth = LinkTruth(
@@ -95,12 +97,13 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
 
 
 def _link_frames(scene: Scene, robot: Robot, fit: Fit) -> dict[str, tuple[Pose, float]]:
-    """Each link's frame in `odom` as the scene has it, and the kinematics' error there [m].
+    """Return each link's frame in `odom` as the scene has it, and the kinematic error [m].
 
     That is its body's frame, unless the two differ by a constant. The geometry shows which.
     """
     model = robot.model
-    base_from_links, frames = model.kinematics.base_from_links(scene.joint_positions), {}
+    base_from_links = model.kinematics.base_from_links(scene.joint_positions)
+    frames = {}
     for link, body in scene.binding.link_bodies.items():
         by_kernel = scene.odom_from_base @ base_from_links[link]
         by_body = scene.odom_from_body(body)
@@ -156,7 +159,10 @@ def _misfits(
 
 
 def _unchecked_parts(scene: Scene, robot: Robot) -> dict[str, tuple[list[int], bool]]:
-    """The geoms of the manifest's named parts, then of each other solid body of the robot."""
+    """Return the geoms of each named unchecked part, then of each other solid robot body.
+
+    Each comes with whether it stands on the floor.
+    """
     parts = {}
     own_geoms = scene.robot_geoms & ~scene.carried_geoms
     left = set(scene.geoms.bodies[own_geoms & scene.geoms.solid].tolist())

@@ -41,7 +41,7 @@ class Waterfall:
 
     @staticmethod
     def through(totals_m: list[float]) -> "Waterfall":
-        """A step that leaves no cell has no figure, so the total is carried over it."""
+        """Build from running totals. A step with no cell is infinite, and keeps the last total."""
         carried = totals_m[:1]
         for total in totals_m[1:]:
             carried.append(carried[-1] if math.isinf(total) else total)
@@ -52,7 +52,8 @@ class Waterfall:
         return list(accumulate(astuple(self)))
 
 
-# By step. Leaving out unseen cells only gives clearance, so the cells that are left get the blame.
+# The cause for each step. Leaving out unseen cells only adds clearance, so a stop at that step is
+# blamed on the quantisation of the cells that remain.
 _STEP_CAUSES = (
     Cause.LINK_SHAPE,
     Cause.QUANTISATION,
@@ -64,13 +65,13 @@ _STEP_CAUSES = (
 
 
 def deciding_step(totals_m: list[float], margin_m: float) -> Cause:
-    """The step after which the total stays at or under the margin, as the last must be."""
+    """Return the cause of the step after which the total stays at or under the margin."""
     over = [step for step, total in enumerate(totals_m[1:], 1) if total > margin_m]
     return _STEP_CAUSES[max(over, default=0)]
 
 
 def shape_gap_m(shape: Shape, world: Shapes) -> float:
-    """The gap to the world's shapes, or minus the depth of their deepest point in the shape.
+    """Return the gap to the world, or minus the depth of its deepest point in the shape.
 
     A cell that holds that point is at least as deep, so quantising can only take clearance.
     """
@@ -92,7 +93,8 @@ def shape_gap_m(shape: Shape, world: Shapes) -> float:
 def _least_outside_m(shape: Shape, batches: Iterable[Floats]) -> float:
     if shape.mesh is None:
         return min((float(outside_by(shape, points).min()) for points in batches), default=math.inf)
-    faces, least_m = _face_planes(shape), math.inf
+    faces = _face_planes(shape)
+    least_m = math.inf
     for points in batches:
         beyond_faces = np.full(len(points), -math.inf)
         for face in faces:
@@ -102,7 +104,7 @@ def _least_outside_m(shape: Shape, batches: Iterable[Floats]) -> float:
 
 
 def _face_planes(polytope: Shape) -> Floats:
-    """Rows of an outward unit normal and an offset. Each touches the polytope, however thin."""
+    """Return rows of an outward unit normal and an offset. Each plane touches the polytope."""
     assert polytope.mesh is not None
     vertices = polytope.frame_from_shape.apply(polytope.mesh.vertices)
     a, b, c = vertices[polytope.mesh.faces].transpose(1, 0, 2)
