@@ -43,11 +43,11 @@ class Assessment:
     scene: Scene | None = None
     cameras: tuple[str, ...] = ()
     survey: Survey | None = None
-    """None without a scene that the robot fits. The fields below need it."""
+    """The true geometry, or None without a scene that the robot fits. The fields below need it."""
     budgets_m: dict[str, float] = field(default_factory=dict)
     self_stop: SelfStop | None = None
     explanations: dict[str, Explanation] = field(default_factory=dict)
-    """By link that stops on the live map."""
+    """The explanation for each link that stops on the live map."""
     blind_spots: dict[str, bool] = field(default_factory=dict)
 
     def classification(self, link: str, grid: str) -> Classification | None:
@@ -57,7 +57,7 @@ class Assessment:
         stops = minima.trips(minima.links[link])
         gaps = self.survey.links[link].gaps
         if link in minima.payloads and not stops and (gaps.contact_depth_m or 0.0) <= SUNK_M:
-            return None  # It is meant to touch what it is taken from and put on.
+            return None  # A carried object touches what it is taken from and put on.
         return classify_link(gaps, stops, self.budgets_m[link])
 
 
@@ -111,7 +111,8 @@ def _explained(
     assessment: Assessment, scene: Scene, survey: Survey, frames: Sequence[DepthFrame] | None
 ) -> Assessment:
     verdict, setup = assessment.verdict, assessment.setup
-    live, margin_m = verdict.grid_on(LIVE), setup.profile.kernel.margin_m
+    live = verdict.grid_on(LIVE)
+    margin_m = setup.profile.kernel.margin_m
     cell_m = live.lattice.resolution_m if live else setup.cell_m
     load = setup.model.load
     margins_m = dict.fromkeys(load.payloads, load.margin_m) if load else {}

@@ -17,7 +17,7 @@ _NEAR_M = 0.1
 def find_blind_spots(
     survey: Survey, verdict: Verdict, budgets_m: Mapping[str, float]
 ) -> dict[str, bool]:
-    """By link, whether it is near a solid surface that the live map lacks."""
+    """Return, by link, whether it is near a solid surface that the live map lacks."""
     live, ideal = verdict.minima_on(LIVE), verdict.minima_on(IDEAL)
     if live is None:
         return {}
@@ -39,10 +39,11 @@ def find_blind_spots(
 
 
 def surfaces_beyond_grid(scene: Scene, survey: Survey, verdict: Verdict) -> dict[str, list[str]]:
-    """By body, the links that it is near, and nearest to, at a point outside the grid."""
+    """Return, by body, the links whose nearest point on it is close but outside the grid."""
     if (grid := verdict.grid_on(IDEAL)) is None:
         return {}
-    lattice, found = grid.lattice, dict[str, list[str]]()
+    lattice = grid.lattice
+    found = dict[str, list[str]]()
     grid_from_odom = lattice.grid_from_base @ scene.odom_from_base.inverse()
     for link, truth in survey.links.items():
         gaps = truth.gaps

@@ -24,7 +24,10 @@ _SIMULATED = "sim:"
 
 
 def with_payloads(scene: Scene, model: CollisionModel) -> tuple[Scene, list[str]]:
-    """With each object's body where the kernel was told that it is, and warnings of the rest."""
+    """Return the scene with each payload's body moved to where the kernel was told it is.
+
+    Also return a warning for each payload that the scene lacks.
+    """
     missing = [each for name, each in model.payloads.items() if name not in scene.carried]
     poses = model.kinematics.base_from_links(scene.joint_positions) if missing else {}
     warnings = []
@@ -42,9 +45,10 @@ def with_payloads(scene: Scene, model: CollisionModel) -> tuple[Scene, list[str]
 def survey_payloads(
     scene: Scene, model: CollisionModel, verdict: Verdict
 ) -> Iterator[tuple[str, LinkTruth]]:
-    """Each object measured by its own meshes, as a link is."""
+    """Yield each carried object, measured by its own meshes as a link is."""
     for name, body in scene.carried.items():
-        geoms, against = scene.geoms_of(name), obstacles_of(name, scene, model, verdict)
+        geoms = scene.geoms_of(name)
+        against = obstacles_of(name, scene, model, verdict)
         object_from_odom = scene.odom_from_body(body).inverse()
         own = [shape.moved(object_from_odom) for shape in scene.shapes_of(geoms)]
         gaps = measure_gaps(scene, geoms, touches_with_world(scene, geoms, against), against)
@@ -53,8 +57,9 @@ def survey_payloads(
 
 
 def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdict) -> Ints:
-    """The solid world. What an object rests on is left out unless that may be what stops it."""
-    world, placed = scene.solid_world_geoms, _if_not_stopped_by_support(link, model, verdict)
+    """Return the solid world's geoms, without an object's support unless that may stop it."""
+    world = scene.solid_world_geoms
+    placed = _if_not_stopped_by_support(link, model, verdict)
     if not (placed and (support := placed.payload.support)):
         return world
     pose = scene.odom_from_base @ placed.base_from_object
@@ -70,7 +75,7 @@ def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdic
 
 
 def obstacle_cells(link: str, grid: Grid, model: CollisionModel, verdict: Verdict) -> Grid:
-    """The grid without what `obstacles_of` leaves out."""
+    """Return the grid without the cells of the support that `obstacles_of` leaves out."""
     if (placed := _if_not_stopped_by_support(link, model, verdict)) is None:
         return grid
     is_above = replace(placed, grid=grid).above_support(grid.occupied)
@@ -78,8 +83,10 @@ def obstacle_cells(link: str, grid: Grid, model: CollisionModel, verdict: Verdic
 
 
 def _if_not_stopped_by_support(link: str, model: CollisionModel, verdict: Verdict) -> Placed | None:
-    """None for a link, or for an object that rests on nothing."""
-    minima, grid, payload = verdict.minima_on(LIVE), verdict.grid_on(LIVE), model.payloads.get(link)
+    """Return the placed object if it rests on a support that does not stop it, else None."""
+    minima = verdict.minima_on(LIVE)
+    grid = verdict.grid_on(LIVE)
+    payload = model.payloads.get(link)
     if not (payload and payload.support and minima and grid and (pair := minima.links[link])):
         return None
     placed = placed_payloads(model, verdict.joint_positions, grid)[link]

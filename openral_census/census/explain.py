@@ -22,7 +22,7 @@ from openral_census.truth.stages import Stages, stages_from_frames, stages_from_
 from openral_census.truth.survey import Survey
 from openral_census.truth.waterfall import Cause, Waterfall, deciding_step, shape_gap_m
 
-# A cell's diagonal and a leaf's.
+# How far the bridge can move a surface, in cells: a cell's diagonal plus a leaf's.
 _BRIDGE_REACH_CELLS = 2 * math.sqrt(3)
 
 
@@ -40,7 +40,7 @@ def explain_live_stop(
     setup: Setup,
     frames: Sequence[DepthFrame] | None,
 ) -> dict[str, Explanation]:
-    """For each link that stops. Without `frames`, the map is taken to be someone else's."""
+    """Explain each link that stops on the live map. Without `frames`, its history is unknown."""
     minima, live, ideal = verdict.minima_on(LIVE), verdict.grid_on(LIVE), verdict.grid_on(IDEAL)
     if minima is None or live is None:
         return {}
@@ -51,7 +51,9 @@ def explain_live_stop(
     }
     if not stopping:
         return {}
-    model, kernel, positions = setup.model, setup.profile.kernel, verdict.joint_positions
+    model = setup.model
+    kernel = setup.profile.kernel
+    positions = verdict.joint_positions
     placed = [
         (s, pose) for s, pose in model.placed(positions, scene.odom_from_base) if s.link in stopping
     ]
@@ -85,7 +87,8 @@ def explain_live_stop(
             *(found.gap_m if (found := pairs[link]) else math.inf for pairs in on_grids),
             pair.gap_m,
         ]
-        cause, cell = deciding_step(totals_m, minima.threshold_m(link)), pair.cell.index
+        cause = deciding_step(totals_m, minima.threshold_m(link))
+        cell = pair.cell.index
         backing = _world_backing(scene, stages, cell, setup)
         if cause is Cause.PHANTOM and verdict.maps[LIVE].map.is_gathered:
             cause = Cause.STALE_MAP
@@ -103,7 +106,8 @@ def explain_live_stop(
 def _world_backing(scene: Scene, stages: Stages, cell: int, setup: Setup) -> Backing | None:
     if cell not in stages.bridged.occupied:
         return None
-    geoms, lattice = visible_world(scene, setup.profile.sensor), stages.seen.lattice
+    geoms = visible_world(scene, setup.profile.sensor)
+    lattice = stages.seen.lattice
     is_solid = cell in stages.solid.occupied
     if cell in stages.seen.occupied and not is_solid:
         geoms &= ~scene.geoms.solid

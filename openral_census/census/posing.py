@@ -23,7 +23,7 @@ def assess_state(
     joints: GivenJoints | None = None,
     base: Sequence[float] | None = None,
 ) -> Assessment:
-    """Joints that are not given stay as the state has them. `base` is in the scene's frame."""
+    """Assess a state, with any given joints and base moved. `base` is in the scene's frame."""
     if joints is None and base is None:
         return assess_scene(open_scene(state, setup.robot), setup)
     positions = None if joints is None else setup.robot.name_positions(joints)
@@ -32,7 +32,7 @@ def assess_state(
 
 
 def base_pose_of(base: Sequence[float] | None) -> Pose | None:
-    """From x, y, z and yaw, as a user gives them."""
+    """Validate a user's x, y, z and yaw, and return them as a pose."""
     if base is None:
         return None
     if len(base) != 4 or not all(abs(value) < 1e9 for value in base):

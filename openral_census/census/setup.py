@@ -46,15 +46,15 @@ class Setup:
 
     @cached_property
     def model(self) -> CollisionModel:
-        """The robot's, with the allowed pairs and the self margin that a deployment adds."""
-        model, kernel = self.robot.model, self.profile.kernel
+        """The robot's model, with the allowed pairs and the self margin that a deployment adds."""
+        model = self.robot.model
+        kernel = self.profile.kernel
         if kernel.self_margin_m is not None:
             model = replace(model, self_margin_m=max(model.self_margin_m, kernel.self_margin_m))
         if extra := kernel.extra_allowed_pairs:
-            for link in (
-                link for pair in extra for link in pair if link not in model.kinematics.links
-            ):
-                problem = unknown_name("link", link, model.kinematics.links)
+            links = model.kinematics.links
+            if unknown := [link for pair in extra for link in pair if link not in links]:
+                problem = unknown_name("link", unknown[0], links)
                 raise InputError(f"{self.profile.source}: kernel.extra_allowed_pairs: {problem}")
             model = replace(
                 model,
@@ -72,7 +72,8 @@ class Setup:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        model, kernel = self.model.unladen, self.profile.kernel
+        model = self.model.unladen
+        kernel = self.profile.kernel
         has_boxes = Kind.BOX in model.kinds
         if kernel.tight_geometry and has_boxes and not tight_links(model, kernel):
             return (*self.robot.warnings, _NO_TIGHT_GEOMETRY)
@@ -89,7 +90,7 @@ class Setup:
         return self._unladen or self
 
     def widened(self, extra_margin_m: float) -> "Setup":
-        """With that added to every margin, as for a step that the kernel predicts."""
+        """Return the setup with every margin widened, as for a step that the kernel predicts."""
         if not extra_margin_m:
             return self
         if load := self.model.load:
@@ -126,7 +127,7 @@ def load_setup(
     root: str | None = None,
     selection: Selection | None = None,
 ) -> Setup:
-    """`camera` is the scene's camera to use, for a robot with no depth sensor.
+    """Load a robot and a profile. `camera` names a scene camera, for a robot with no sensor.
 
     With `auto`, the robot is derived from the first state of `selection`, below the body `root`.
     """
@@ -154,7 +155,7 @@ def derived_setup(derived: "Derived", profile: str | Path | None) -> Setup:
 
 
 def _derive_from_any(states: list[State], root: str | None, camera: str | None) -> "Derived":
-    """A state that cannot be loaded must not cost a run the others."""
+    """Derive the robot from the first state that loads, so one bad state cannot fail a run."""
     from openral_census.deriving.manifest import derive_from_state
 
     def loads(state: State) -> bool:
@@ -163,7 +164,7 @@ def _derive_from_any(states: list[State], root: str | None, camera: str | None) 
         except InputError:
             return False
 
-    # The first row, whichever are asked for, since the pose chooses the camera.
+    # Use the first row whichever rows are asked for, since the joint positions choose the camera.
     if states[0].rows:
         states = [replace(states[0], layout=1), *states]
     first = next(filter(loads, states), states[0]) if states[1:] else states[0]

@@ -25,7 +25,7 @@ def assess_simulation(
     camera: str | None,
     root: str | None,
 ) -> Assessment:
-    """From its joints and mocap bodies, so it need not have been stepped since they were set."""
+    """Assess a simulation from its joints and mocap bodies. It need not have been stepped."""
     with collecting_warnings() as warnings, blaming(SIMULATION):
         start = _own_copy(model, data)
         place_everything(model, start)
@@ -62,5 +62,5 @@ def _recent_setup(
     root: str | None,
     contents: tuple[bytes, ...],
 ) -> Setup:
-    """By the files' contents too, so that an edit between two calls counts."""
+    """Load a setup, cached by the files' `contents` too, so that an edit between calls counts."""
     return load_setup(robot, profile, camera, root=root)

@@ -49,7 +49,7 @@ class Trials:
 
 
 def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialPlan | None:
-    """From the arguments as a user gives them; None for no trials."""
+    """Validate a user's trial arguments. Return None if no trials are asked for."""
     if count is None:
         if vary is not None or seed is not None:
             raise InputError("--vary and --trial-seed need --trials N")
@@ -66,7 +66,7 @@ def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialP
 
 
 def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
-    """Every state gets the same draws, so states can be compared."""
+    """Repeat the capture with variations. All states get the same draws, to be comparable."""
     verdicts = list(_trial_verdicts(scene, setup, plan))
     outcomes = Counter(outcome for outcome, _ in verdicts)
     stops, judged = outcomes["stop"], plan.count - outcomes["unknown"]
@@ -91,8 +91,8 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
 
 
 def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
-    """Wilson's, which unlike the usual interval does not call a share of none or all certain."""
-    # Not at the top: this import would add half a second to every command.
+    """Return Wilson's interval, which unlike the normal one has some width at 0% and 100%."""
+    # Imported late: it would add half a second to every command.
     from scipy.stats import binomtest
 
     low, high = binomtest(hits, count).proportion_ci(_CONFIDENCE, method="wilson")
@@ -102,8 +102,10 @@ def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
 def _trial_verdicts(
     scene: Scene, setup: Setup, plan: TrialPlan
 ) -> Iterator[tuple[Outcome, Pair | None]]:
-    """Each trial's verdict on its live map, and its dominant pair there."""
-    profile, spread, odom_from_base = setup.profile, setup.profile.trials, scene.odom_from_base
+    """Yield each trial's outcome on its live map, and its dominant pair there."""
+    profile = setup.profile
+    spread = setup.profile.trials
+    odom_from_base = scene.odom_from_base
     arm = [joint.name for joint in setup.model.kinematics.arm_joints]
     joints = {name: scene.joint_positions[name] for name in arm if name in scene.joint_positions}
     world = load_world(scene.state, setup.robot) if "pose" in plan.vary else None
@@ -118,7 +120,8 @@ def _trial_verdicts(
             parked = odom_from_base @ _parking_error(spread, random)
             scene = world.at(positions, parked if world.can_move_base else None)
             findings = setup.inspect(scene).findings
-        mapper, frames = Mapper(profile, offset), capture_frames(scene, setup.robot, profile.sensor)
+        mapper = Mapper(profile, offset)
+        frames = capture_frames(scene, setup.robot, profile.sensor)
         for frame in frames * frame_count:
             mapper.insert(
                 (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud()
@@ -137,7 +140,7 @@ def _parking_error(spread: TrialSettings, random: np.random.Generator) -> Pose:
 
 
 def _noisy(frame: DepthFrame, spread: TrialSettings, random: np.random.Generator) -> DepthFrame:
-    """As a stereo camera's, the noise grows with the square of the range."""
+    """Add dropout and depth noise, which grows with the range squared as in a stereo camera."""
     ranges = frame.world_ranges
     sigma = spread.depth_noise_m * np.where(np.isfinite(ranges), ranges, 0.0) ** 2
     noisy = ranges + sigma * random.standard_normal(ranges.shape)
