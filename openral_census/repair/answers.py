@@ -19,10 +19,11 @@ from openral_census.scenes.binding import bodies_below
 
 # A fix that loses the view or the reach counts as this many times its change.
 _LOSS_FACTOR = 3.0
-# A part alone is simpler to apply, so both move only for under this share of its cost.
+# Moving only the arm or the base is simpler, so move both only for under this share of the cost.
 _WORTH_COMBINING = 0.95
 _MAX_CAPTURES = 8
-# In cells: just short of whole ones, to stay on the good side of each step.
+# How much to shorten a base move, in cells: just under whole cells, because the minima change in
+# steps of one cell and the move must stay on the clear side of a step.
 _CELLS_SHORTER = (0.97, 1.96)
 _NOTHING_FOUND: dict[Move, str] = {
     "arm": "no arm pose was found",
@@ -39,13 +40,15 @@ def cost_m(answer: Answer) -> float:
 
 class Solver:
     def __init__(self, tester: PoseTester, clearance_m: float) -> None:
-        self._tester, self._joints, self._clearance_m = tester, tester.joints, clearance_m
+        self._tester = tester
+        self._joints = tester.joints
+        self._clearance_m = clearance_m
         clouds = tester.capture(self._joints.start)
         self._estimate = Estimate(tester.setup, self._joints, clearance_m)
         self._estimate.learn(clouds)
         self._learned = {fingerprint(clouds)}
         self._answers: dict[Move, Answer] = {}
-        self._poses: dict[Move, Floats] = {}
+        self._solutions: dict[Move, Floats] = {}
 
     def answer(self, move: Move) -> Answer:
         if move not in self._answers:
@@ -53,7 +56,7 @@ class Solver:
         return self._answers[move]
 
     def _combined(self) -> Answer:
-        """Either part alone is a combined move too, so this is never the worse."""
+        """Return the best move of arm and base together, which is never worse than either alone."""
         arm, base = self.answer("arm"), self.answer("base")
         if self._joints.of_base.all() or not self._joints.of_base.any():
             return replace(base if self._joints.of_base.any() else arm, move="both")
@@ -63,17 +66,17 @@ class Solver:
             return both
         return replace(min(fixes, key=cost_m, default=both), move="both")
 
-    def _free(self, move: Move) -> Mask:
+    def _free_joints(self, move: Move) -> Mask:
         of_base = self._joints.of_base
         return {"arm": ~of_base, "base": of_base, "both": of_base | True}[move]
 
     def _solve(self, move: Move) -> Answer:
-        if not (free := self._free(move)).any():
+        if not (free := self._free_joints(move)).any():
             return Answer(move=move, fixed=False, reason=f"the robot has no {move} joints")
         ceilings = self._ceilings() if move == "arm" else []
-        hints = [ceiling.pose for ceiling in ceilings]
+        hints = [ceiling.positions for ceiling in ceilings]
         if move == "both":
-            hints = [*self._poses.values(), *self._shorter_base_moves()]
+            hints = [*self._solutions.values(), *self._shorter_base_moves()]
         failure, waived_m = f"{_NOTHING_FOUND[move]} with the clearance", 0.0
         if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
             failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
@@ -82,46 +85,54 @@ class Solver:
             return max(self._estimate.shortfall_m(trial, most_m + waived_m) - waived_m, 0.0)
 
         search = Search(self._joints, free, shortfall_m)
-        if (pose := search.nearest(hints)) is None and (pose := search.climb(hints)) is None:
+        if (positions := search.nearest(hints)) is None and (
+            positions := search.climb(hints)
+        ) is None:
             reason = (
                 failure if waived_m else f"{_NOTHING_FOUND[move]} free of contact and of self stops"
             )
             return Answer(
                 move=move, fixed=False, reason=reason, notes=self._notes(self._joints.start)
             )
-        if not self._estimate.shortfall_m(pose, 0.0):
-            pose = self._prefer_useful(self._settle(pose, search), free, hints)
+        if not self._estimate.shortfall_m(positions, 0.0):
+            positions = self._prefer_useful(self._settle(positions, search), free, hints)
         if (
-            self._tester.prove(pose).verdict.outcome == "contact"
+            self._tester.prove(positions).verdict.outcome == "contact"
             and not self._estimate.seeks_every_overlap
         ):
             self._estimate.seeks_every_overlap = True
             return self._solve(move)
-        self._poses[move] = pose
-        return self._describe(move, pose, failure)
+        self._solutions[move] = positions
+        return self._describe(move, positions, failure)
 
     def _shorter_base_moves(self) -> Iterator[Floats]:
-        """The base's own answer a cell or two shorter, with the arm making up for it.
+        """Yield the base-only fix shortened by a cell or two, with the arm making up for it.
 
-        The base gains nothing between one step of the minima and the next, so a search of all
-        the joints at once seldom gets from one to another.
+        The base gains nothing between one step of the minima and the next, so a search of all the
+        joints at once seldom gets from one step to another.
         """
-        joints, cell_m = self._joints, self._tester.setup.profile.map.resolution_m
-        move = self._poses.get("base", joints.start) - joints.start
+        joints = self._joints
+        cell_m = self._tester.setup.profile.map.resolution_m
+        move = self._solutions.get("base", joints.start) - joints.start
         least_m = whole_m = joints.change_m(joints.start + move)
         for cells in _CELLS_SHORTER:
             if 0 < (base_m := whole_m - cells * cell_m) < least_m:
                 parked = replace(joints, start=joints.start + move * base_m / whole_m)
                 search = Search(parked, ~joints.of_base, self._estimate.shortfall_m)
-                hints = [self._poses.get("arm", joints.start)]
-                if (pose := search.nearest(hints, math.sqrt(least_m**2 - base_m**2))) is None:
+                hints = [self._solutions.get("arm", joints.start)]
+                if (positions := search.nearest(hints, math.sqrt(least_m**2 - base_m**2))) is None:
                     return
-                least_m = min(least_m, joints.change_m(pose))
-                yield pose
+                least_m = min(least_m, joints.change_m(positions))
+                yield positions
 
     def _ceilings(self) -> list[Peak]:
-        """Of the links that fall short and that few joints move, up to a hopeless one."""
-        model, needed_m, peaks = self._tester.setup.model, self._estimate.needed_m, []
+        """Return the best reachable gap of each link that lacks clearance and has few joints.
+
+        The list ends at the first link that can never reach the clearance.
+        """
+        model = self._tester.setup.model
+        needed_m = self._estimate.needed_m
+        peaks = []
         for link in model.links:
             moving = self._joints.above(model, link)
             gap_m = partial(self._estimate.link_gap_m, link)
@@ -141,62 +152,76 @@ class Solver:
             f"is {most_mm:+.2f} mm at best"
         )
 
-    def _settle(self, pose: Floats, search: Search) -> Floats:
-        """A new viewpoint shows new surfaces; step aside until a capture brings no objection."""
+    def _settle(self, positions: Floats, search: Search) -> Floats:
+        """Capture at the candidate and step aside, until a new capture leaves it acceptable.
+
+        A new viewpoint can show new surfaces.
+        """
         for _ in range(_MAX_CAPTURES):
-            clouds = self._tester.capture(pose)
+            clouds = self._tester.capture(positions)
             if (key := fingerprint(clouds)) not in self._learned:
                 self._learned.add(key)
                 self._estimate.learn(clouds)
-            if not self._estimate.shortfall_m(pose, 0.0) or (other := search.beside(pose)) is None:
+            if (
+                not self._estimate.shortfall_m(positions, 0.0)
+                or (other := search.beside(positions)) is None
+            ):
                 break
-            pose = other
-        return pose
+            positions = other
+        return positions
 
-    def _prefer_useful(self, pose: Floats, free: Mask, hints: list[Floats]) -> Floats:
-        if self._tester.serves_task(pose):
-            return pose
+    def _prefer_useful(self, positions: Floats, free: Mask, hints: list[Floats]) -> Floats:
+        if self._tester.serves_task(positions):
+            return positions
 
         def shortfall_m(trial: Floats, most_m: float) -> float:
             lacks_m = self._estimate.shortfall_m(trial, most_m)
             return lacks_m if lacks_m <= most_m and self._tester.serves_task(trial) else math.inf
 
         search = Search(self._joints, free, shortfall_m)
-        within_m = _LOSS_FACTOR * self._joints.change_m(pose)
+        within_m = _LOSS_FACTOR * self._joints.change_m(positions)
         if (useful := search.nearest(hints, within_m)) is None:
-            return pose
+            return positions
         useful = self._settle(useful, search)
         worth_it = self._joints.change_m(useful) <= within_m
-        return useful if worth_it and self._tester.prove(useful).holds(self._clearance_m) else pose
+        return (
+            useful
+            if worth_it and self._tester.prove(useful).holds(self._clearance_m)
+            else positions
+        )
 
-    def _describe(self, move: Move, pose: Floats, failure: str) -> Answer:
-        tester, proof = self._tester, self._tester.prove(pose)
+    def _describe(self, move: Move, positions: Floats, failure: str) -> Answer:
+        tester = self._tester
+        proof = self._tester.prove(positions)
         fixed = proof.holds(self._clearance_m)
         return Answer(
             move=move,
             fixed=fixed,
             reason=None if fixed else proof.unknown or failure,
-            after=tester.describe(pose),
-            displacement=tester.displacement(pose),
-            keeps_view=tester.keeps_view(pose),
-            keeps_reach=tester.keeps_reach(pose),
-            notes=self._notes(pose),
+            after=tester.describe(positions),
+            displacement=tester.displacement(positions),
+            keeps_view=tester.keeps_view(positions),
+            keeps_reach=tester.keeps_reach(positions),
+            notes=self._notes(positions),
         )
 
-    def _notes(self, pose: Floats) -> tuple[str, ...]:
-        """The faults that were there at the start and remain, and what would undo the move."""
-        scene, model, joints, notes = self._tester.start, self._tester.world.model, self._joints, []
+    def _notes(self, positions: Floats) -> tuple[str, ...]:
+        """Return notes on the start's remaining faults, and on servos that undo the move."""
+        scene = self._tester.start
+        model = self._tester.world.model
+        joints = self._joints
+        notes = []
         arm_bodies = model.jnt_bodyid[joints.ids[~joints.of_base]].tolist()
         on_arm = [bodies_below(model, [body]) for body in arm_bodies]
-        joints.place(pose)
+        joints.place(positions)
         for part, other in touches(joints):
             note = f"{scene.body_name(part)} still touches {scene.body_name(other)}"
-            if not joints.moves_base(pose) and not any(under[part] for under in on_arm):
+            if not joints.moves_base(positions) and not any(under[part] for under in on_arm):
                 note = f"the base already touches, and the arm cannot change that: {note}"
             notes.append(note)
-        beyond = ~joints.of_base & ((pose < joints.lower) | (pose > joints.upper))
+        beyond = ~joints.of_base & ((positions < joints.lower) | (positions > joints.upper))
         notes += [f"{name} is still outside its limits" for name in compress(joints.names, beyond)]
-        if servos := ", ".join(servos_left_behind(model, joints, pose)):
+        if servos := ", ".join(servos_left_behind(model, joints, positions)):
             notes.append(
                 f"a position servo will pull {servos} back, unless you move its target too"
             )

@@ -1,4 +1,4 @@
-"""The most that the arm can do for a link that few joints move."""
+"""The greatest gap that the arm can give a link that few joints move."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _GAP = attrgetter("gap_m")
 class Peak:
     link: str
     gap_m: float
-    pose: Floats
+    positions: Floats
 
 
 def can_scan(moving: tuple[str, ...]) -> bool:
@@ -35,30 +35,35 @@ def highest(
     moving: tuple[str, ...],
     enough_m: float = math.inf,
 ) -> Peak:
-    """The greatest gap found over these joints' ranges.
+    """Return the greatest gap found over the ranges of the `moving` joints.
 
-    A scan, nearest the start first and ending at `enough_m`, whose highest points are refined.
+    The scan begins nearest the start and ends at `enough_m`. Otherwise its highest points are
+    refined.
     """
     columns = [joints.names.index(name) for name in moving]
     lower, upper, steps = joints.lower[columns], joints.upper[columns], _STEPS[len(moving)]
 
-    def posed(positions: Floats) -> Floats:
-        pose = joints.start.copy()
-        pose[columns] = np.clip(positions, lower, upper)
-        return pose
+    def with_moving_at(values: Floats) -> Floats:
+        positions = joints.start.copy()
+        positions[columns] = np.clip(values, lower, upper)
+        return positions
 
     def refined(peak: Peak) -> Peak:
         for halving in range(1, _HALVINGS + 1):
             step = (upper - lower) / steps / 2**halving
             signs = filter(any, product((-1, 0, 1), repeat=len(columns)))
-            around = [posed(peak.pose[columns] + step * sign) for sign in signs]
-            peak = max([peak, *(Peak(link, gap_m(pose), pose) for pose in around)], key=_GAP)
+            around = [with_moving_at(peak.positions[columns] + step * sign) for sign in signs]
+            peak = max(
+                [peak, *(Peak(link, gap_m(positions), positions) for positions in around)], key=_GAP
+            )
         return peak
 
     scanned = []
     lattice = product(*np.linspace(lower, upper, steps).T)
-    for pose in sorted((posed(np.array(each)) for each in lattice), key=joints.change_m):
-        scanned.append(Peak(link, gap_m(pose), pose))
+    for positions in sorted(
+        (with_moving_at(np.array(each)) for each in lattice), key=joints.change_m
+    ):
+        scanned.append(Peak(link, gap_m(positions), positions))
         if scanned[-1].gap_m >= enough_m:
             return scanned[-1]
     return max(map(refined, sorted(scanned, key=_GAP, reverse=True)[:_PEAKS]), key=_GAP)

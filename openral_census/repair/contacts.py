@@ -1,4 +1,4 @@
-"""What the robot touches, and whether a pose adds to it."""
+"""What the robot touches, and whether new joint positions add a contact."""
 
 from dataclasses import replace
 from itertools import product
@@ -14,7 +14,7 @@ from openral_census.truth.contacts import find_contacts
 
 # A wheel that rolls on along the floor keeps its depth only to rounding.
 _DEPTH_ROUNDING_M = 1e-6
-# Kept between shapes, so that a fix is not parked on the very edge of a self stop.
+# Extra gap between the robot's shapes, so that a fix does not end on the edge of a self stop.
 _SELF_ROOM_M = 0.002
 
 # Depth [m] by pair of geoms, the robot's first. One body may hold both a floor and a wall.
@@ -22,7 +22,7 @@ _Depths = dict[tuple[int, int], float]
 
 
 def touches(joints: Joints) -> list[tuple[int, int]]:
-    """The bodies that MuJoCo has in contact as the robot is placed now, the robot's first."""
+    """Return the pairs of bodies that MuJoCo has in contact as last placed, the robot's first."""
     bodies = joints.world.geoms.bodies
     return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in _depths(joints)))
 
@@ -42,10 +42,14 @@ def _depths(joints: Joints) -> _Depths:
 
 
 class ContactRule:
-    """No self stop, no new or deeper contact, and none of those that make the start a `contact`."""
+    """The contacts that a fix may have.
+
+    It allows no self stop, no new or deeper contact, and none that makes the start a `contact`.
+    """
 
     def __init__(self, joints: Joints, model: CollisionModel) -> None:
-        self._joints, self._model = joints, _checked_against_itself(model, joints.at_start)
+        self._joints = joints
+        self._model = _checked_against_itself(model, joints.at_start)
         joints.place(joints.start)
         contacts = find_contacts(joints.world.at(), model)
         link_geoms = joints.world.binding.link_geoms
@@ -59,19 +63,20 @@ class ContactRule:
             pair: m for pair, m in _depths(joints).items() if set(pair) not in forbidden
         }
 
-    def allows(self, pose: Floats) -> bool:
-        check = check_self(self._model, self._joints.readings(pose))
+    def allows(self, positions: Floats) -> bool:
+        check = check_self(self._model, self._joints.readings(positions))
         if check and check.stops:
             return False
-        self._joints.place(pose)
+        self._joints.place(positions)
         depths = _depths(self._joints).items()
         return all(m <= self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M for pair, m in depths)
 
 
 def _checked_against_itself(model: CollisionModel, at_start: JointPositions) -> CollisionModel:
-    """With a little more margin, unless the start is passed with less.
+    """Return the model with a little more self margin, but not enough to stop a passing start.
 
-    Where the manifest allows no pairs, links that start apart stay apart, unless they are joined.
+    If the manifest lists no allowed pairs, allow only joined links and those that meet at the
+    start.
     """
     if model.allowed_pairs is None:
         pairs, gaps_m = pair_gaps(replace(model, allowed_pairs=frozenset()), at_start)
@@ -80,7 +85,8 @@ def _checked_against_itself(model: CollisionModel, at_start: JointPositions) -> 
         ]
         joined = [[link.name, str(link.parent)] for link in model.kinematics.links.values()]
         model = replace(model, allowed_pairs=frozenset(map(frozenset, [*meeting, *joined])))
-    check, room_m = check_self(model, at_start), _SELF_ROOM_M
+    check = check_self(model, at_start)
+    room_m = _SELF_ROOM_M
     if check and check.gap_m is not None and not check.stops:
         room_m = min(room_m, (check.gap_m - check.margin_m) / 2)
     return replace(model, self_margin_m=model.self_margin_m + room_m)

@@ -14,7 +14,7 @@ from openral_census.scenes.world import load_world
 
 
 def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
-    """The same arguments always give the same answer.
+    """Return the least change that clears a state. The search is deterministic.
 
     Raises:
         InputError: The state cannot be loaded, or an option cannot be used.
@@ -28,7 +28,9 @@ def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
 
 
 def _repair(tester: PoseTester, clearance_m: float, options: FixOptions) -> Repair:
-    setup, state, start = tester.setup, tester.world.state, tester.joints.start
+    setup = tester.setup
+    state = tester.world.state
+    start = tester.joints.start
     proof = tester.prove(start)
     repair = Repair(
         status="clear",

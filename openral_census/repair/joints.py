@@ -27,25 +27,28 @@ _MIN_LEVER_M = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Joints:
-    """The base's joints that the scene has, then the arm's. A pose is a position for each."""
+    """The joints that a repair may move: the base's that the scene has, then the arm's.
+
+    A `positions` vector has one value for each, in that order.
+    """
 
     world: World
     data: mujoco.MjData
-    """A simulation of its own, which `place` moves."""
+    """A private copy of the simulation's data, which `place` moves."""
     names: tuple[str, ...]
     ids: Ints
     of_base: Mask
     slides: Mask
     start: Floats
     at_start: dict[str, float]
-    """Every reading, those that a repair leaves alone included."""
+    """Every joint's reading at the start, including those that a repair leaves alone."""
     lower: Floats
     upper: Floats
     levers_m: Floats
     """How far one unit of the joint carries the furthest part of the robot, at the start."""
 
-    def named(self, pose: Floats) -> dict[str, float]:
-        return dict(zip(self.names, pose.tolist(), strict=True))
+    def named(self, positions: Floats) -> dict[str, float]:
+        return dict(zip(self.names, positions.tolist(), strict=True))
 
     def described(self) -> tuple[JointName, ...]:
         scene_names, start = self.world.joint_names, self.world.start
@@ -59,45 +62,49 @@ class Joints:
             for name, joint, slides in zip(self.names, self.ids.tolist(), self.slides, strict=True)
         )
 
-    def change_m(self, pose: Floats) -> float:
-        return math.hypot(*(pose - self.start) * self.levers_m)
+    def change_m(self, positions: Floats) -> float:
+        return math.hypot(*(positions - self.start) * self.levers_m)
 
-    def moves_base(self, pose: Floats) -> bool:
-        return bool((pose != self.start)[self.of_base].any())
+    def moves_base(self, positions: Floats) -> bool:
+        return bool((positions != self.start)[self.of_base].any())
 
-    def readings(self, pose: Floats) -> dict[str, float]:
-        return self.at_start | self.named(pose)
+    def readings(self, positions: Floats) -> dict[str, float]:
+        return self.at_start | self.named(positions)
 
     def above(self, model: CollisionModel, link: str) -> tuple[str, ...]:
-        """The arm's joints that can move this link, from the base outward."""
+        """Return the arm's joints that can move this link, from the base outward."""
         return tuple(j.name for j in model.kinematics.joints_above(link) if j.name in self.names)
 
-    def place(self, pose: Floats) -> None:
+    def place(self, positions: Floats) -> None:
         """Move the bodies and geoms in `data`. Its cameras and contacts are left as they were."""
-        self.world.set_joints(self.data, self.named(pose))
+        self.world.set_joints(self.data, self.named(positions))
         mujoco.mj_kinematics(self.world.model, self.data)
 
     @property
     def odom_from_base(self) -> Pose:
-        """As last placed."""
+        """The base's pose after the last call of `place`."""
         binding = self.world.binding
         return body_pose(self.data, binding.base_body) @ binding.body_from_base
 
-    def base_at(self, pose: Floats) -> Pose:
-        """`odom_from_base` in that pose, without the cost of placing every body of the scene."""
-        rotations, translations = self._base_chain.poses(pose)
+    def base_at(self, positions: Floats) -> Pose:
+        """Return `odom_from_base` at these positions, without placing every body of the scene."""
+        rotations, translations = self._base_chain.poses(positions)
         return Pose(rotations[-1], translations[-1])
 
     @cached_property
     def _base_chain(self) -> Chain:
-        """Each joint above the base moves it about its own axis, as that lies at the start."""
-        world, start = self.world, self.world.start
-        frames, anchor = list[Frame](), np.zeros(3)
+        """The chain of the joints above the base, each with its axis as it lies at the start."""
+        world = self.world
+        start = self.world.start
+        frames = list[Frame]()
+        anchor = np.zeros(3)
         for column in np.argsort(self.ids).tolist():
-            joint, name = int(self.ids[column]), self.names[column]
+            joint = int(self.ids[column])
+            name = self.names[column]
             if bodies_below(world.model, [world.model.jnt_bodyid[joint]])[world.binding.base_body]:
                 offset, at_one = (world.joint_values({name: at})[joint] for at in (0.0, 1.0))
-                step, anchor = start.xanchor[joint] - anchor, start.xanchor[joint]
+                step = start.xanchor[joint] - anchor
+                anchor = start.xanchor[joint]
                 gain, offset = at_one - offset, offset - start.qpos[world.model.jnt_qposadr[joint]]
                 frames.append(
                     Frame(
@@ -115,7 +122,8 @@ class Joints:
 
 
 def movable_joints(world: World, robot: Robot) -> Joints:
-    bound, at_start = world.binding.joints, world.at().joint_positions
+    bound = world.binding.joints
+    at_start = world.at().joint_positions
     every = (*robot.kinematics.base_joints, *robot.kinematics.arm_joints)
     joints = [joint for joint in every if joint.name in bound]
     ids = np.array([bound[joint.name] for joint in joints], np.int64)
@@ -136,12 +144,12 @@ def movable_joints(world: World, robot: Robot) -> Joints:
     )
 
 
-def servos_left_behind(model: mujoco.MjModel, joints: Joints, pose: Floats) -> list[str]:
-    """The moved joints that a position servo would pull back."""
+def servos_left_behind(model: mujoco.MjModel, joints: Joints, positions: Floats) -> list[str]:
+    """Return the moved joints that a position servo would pull back."""
     on_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
     affine = model.actuator_biastype == int(mujoco.mjtBias.mjBIAS_AFFINE)
     held = model.actuator_trnid[on_joint & affine & (model.actuator_biasprm[:, 1] < 0), 0]
-    return list(compress(joints.names, (pose != joints.start) & np.isin(joints.ids, held)))
+    return list(compress(joints.names, (positions != joints.start) & np.isin(joints.ids, held)))
 
 
 def _slides(world: World, joint: int) -> bool:
@@ -149,11 +157,12 @@ def _slides(world: World, joint: int) -> bool:
 
 
 def _range(world: World, robot: Robot, joint: Joint, at: float) -> tuple[float, float]:
-    """Within the limits of both the scene and the manifest.
+    """Return the joint's range within the limits of both the scene and the manifest.
 
-    A base keeps only the scene's: its joints count from wherever the simulator spawned it.
+    A base joint ignores the manifest's, since it counts from wherever the simulator spawned it.
     """
-    model, index = world.model, world.binding.joints[joint.name]
+    model = world.model
+    index = world.binding.joints[joint.name]
     limits = [tuple(model.jnt_range[index])] if model.jnt_limited[index] else []
     if joint.limits and joint.role != "base":
         limits.append(joint.limits)

@@ -1,4 +1,4 @@
-"""Checking what `fix` is asked, before anything is loaded."""
+"""Validation of the options of `fix`, before anything is loaded."""
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
@@ -8,7 +8,7 @@ _MAX_CLEARANCE_M = 0.3
 
 
 def wanted_clearance_m(options: FixOptions, setup: Setup) -> float:
-    """Raises an InputError if the options cannot be used."""
+    """Return the clearance to seek, half a cell by default. Raise InputError for bad options."""
     if options.move is not None and options.move not in MOVES:
         raise InputError(unknown_name("move", options.move, MOVES))
     if options.clearance_m is None:

@@ -22,13 +22,13 @@ from openral_census.geometry.slabs import slab_gap
 _BUCKETS = 48
 _EXACTLY = (0.0, 0.0, 0.0)
 
-# Points sorted into the cubes of a lattice, the row where each cube's start, the lattice's lower
-# corner, and a cube's side.
+# Points sorted into the cubes of a lattice, each cube's first row, the lattice's lower corner, and
+# a cube's side.
 Buckets = tuple[Floats, Ints, Floats, float]
 
 
 def bucket_points(points: Floats, lower: Floats, upper: Floats) -> Buckets:
-    """Points outside the cube that holds `lower` and `upper` are dropped."""
+    """Sort points into buckets, dropping any outside the cube that holds `lower` and `upper`."""
     side_m = float((upper - lower).max()) / _BUCKETS
     return (*_sort(np.ascontiguousarray(points), lower, side_m), lower, side_m)
 
@@ -39,7 +39,8 @@ def _sort(points: Floats, lower: Floats, side_m: float) -> tuple[Floats, Ints]:
     for point in range(len(points)):
         counts[_cube_of(row(points, point), vector(lower), side_m) + 1] += 1
     starts = np.cumsum(counts)
-    free, ordered = starts.copy(), np.empty_like(points)
+    free = starts.copy()
+    ordered = np.empty_like(points)
     for point in range(len(points)):
         at = row(points, point)
         cube = _cube_of(at, vector(lower), side_m)
@@ -50,7 +51,7 @@ def _sort(points: Floats, lower: Floats, side_m: float) -> tuple[Floats, Ints]:
 
 @compiled
 def _cube_of(point: Vector, lower: Vector, side_m: float) -> int:
-    """One past the last for a point outside them all."""
+    """Return the index of a point's cube, or one past the last if it is outside them all."""
     x, y, z = scale(subtract(point, lower), 1 / side_m)
     if min(x, y, z) < 0 or max(x, y, z) >= _BUCKETS:
         return _BUCKETS**3
@@ -67,14 +68,15 @@ def least_point_gap(
     floor_m: float,
     cap_m: float,
 ) -> float:
-    """The least gap up to `cap_m` between a link's slabs and any cell that a point may occupy.
+    """Return the least gap, up to `cap_m`, from a link's slabs to any cell a point may occupy.
 
     Such a cell's centre is within the slabs `footprint` of the point. It is on the grid's lattice,
     or anywhere if `cell_m` is 0. The search ends at the first gap under `floor_m`.
     """
     (axes, centre), (rotation, translation) = link, grid_from_points
     points, starts, lower, side_m = buckets
-    shift, spread = subtract(vector(translation), vector(centre)), _half_widths(footprint)
+    shift = subtract(vector(translation), vector(centre))
+    spread = _half_widths(footprint)
     turn = np.abs(rotation)
     cube_spread = add(spread, rotate(turn, scale((1.0, 1.0, 1.0), side_m / 2)))
     middle = subtract((axes[0, 4], axes[1, 4], axes[2, 4]), shift)
@@ -112,7 +114,8 @@ def _half_widths(axes: Floats) -> Vector:
 def _on_lattice(
     axes: Floats, centre: Vector, offset: Vector, footprint: Floats, cell_m: float, least: float
 ) -> float:
-    point, spread = add(centre, offset), _half_widths(footprint)
+    point = add(centre, offset)
+    spread = _half_widths(footprint)
     first, last = scale(subtract(point, spread), 1 / cell_m), scale(add(point, spread), 1 / cell_m)
     for x in range(math.ceil(first[0] - 0.5), math.floor(last[0] + 0.5)):
         for y in range(math.ceil(first[1] - 0.5), math.floor(last[1] + 0.5)):

@@ -1,4 +1,4 @@
-"""One loaded state, on which poses are tried, captured and described."""
+"""One loaded state, on which joint positions are tried, captured and described."""
 
 import math
 
@@ -17,15 +17,18 @@ from openral_census.repair.task import Hand, Target, find_target
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import World
 
-# Of the share that was visible at the start.
+# A fix keeps the view if the target's visible share is at least this fraction of the start's.
 _VIEW_KEPT = 0.9
 
 
 class PoseTester:
     def __init__(self, world: World, setup: Setup, target: str | None) -> None:
-        self.world, self.setup, self.start = world, setup, world.at()
+        self.world = world
+        self.setup = setup
+        self.start = world.at()
         self.joints = joints = movable_joints(world, setup.robot)
-        self._prover, self._hand = Prover(setup), Hand(joints)
+        self._prover = Prover(setup)
+        self._hand = Hand(joints)
         self._hand_before = self._hand.odom_from_hand
         body = find_target(world, target)
         self.target_name = None if body is None else self.start.body_name(body)
@@ -34,44 +37,45 @@ class PoseTester:
         self._captures: dict[bytes, tuple[Scene, list[Cloud]]] = {}
         self._proofs: dict[bytes, Proof] = {}
 
-    def capture(self, pose: Floats) -> list[Cloud]:
-        if (key := pose.tobytes()) not in self._captures:
+    def capture(self, positions: Floats) -> list[Cloud]:
+        if (key := positions.tobytes()) not in self._captures:
             is_start = key == self.joints.start.tobytes()
-            scene = self.start if is_start else self.world.at(self.joints.named(pose))
+            scene = self.start if is_start else self.world.at(self.joints.named(positions))
             self._captures[key] = (
                 scene,
                 capture_clouds(scene, self.setup.robot, self.setup.profile.sensor),
             )
         return self._captures[key][1]
 
-    def prove(self, pose: Floats) -> Proof:
-        if (key := pose.tobytes()) not in self._proofs:
-            self.capture(pose)
+    def prove(self, positions: Floats) -> Proof:
+        if (key := positions.tobytes()) not in self._proofs:
+            self.capture(positions)
             self._proofs[key] = self._prover.prove(*self._captures[key])
         return self._proofs[key]
 
-    def keeps_view(self, pose: Floats) -> bool | None:
-        """None if there was no view to keep."""
+    def keeps_view(self, positions: Floats) -> bool | None:
+        """Return whether the target stays in view, or None if it was not visible at the start."""
         if self._target is None or not self._share_before:
             return None
-        return (self._target.visible_share(pose) or 0.0) >= _VIEW_KEPT * self._share_before
+        return (self._target.visible_share(positions) or 0.0) >= _VIEW_KEPT * self._share_before
 
-    def keeps_reach(self, pose: Floats) -> bool | None:
-        return self._target.in_reach(pose) if self._target and self._reach_before else None
+    def keeps_reach(self, positions: Floats) -> bool | None:
+        return self._target.in_reach(positions) if self._target and self._reach_before else None
 
-    def serves_task(self, pose: Floats) -> bool:
-        return self.keeps_view(pose) is not False and self.keeps_reach(pose) is not False
+    def serves_task(self, positions: Floats) -> bool:
+        return self.keeps_view(positions) is not False and self.keeps_reach(positions) is not False
 
-    def describe(self, pose: Floats) -> Start:
-        scene, proof = self.start, self.prove(pose)
-        visible_share, in_reach = self._view_and_reach(pose)
-        self.joints.place(pose)
+    def describe(self, positions: Floats) -> Start:
+        scene = self.start
+        proof = self.prove(positions)
+        visible_share, in_reach = self._view_and_reach(positions)
+        self.joints.place(positions)
         base = self.joints.odom_from_base
         yaw = math.atan2(base.rotation[1, 0], base.rotation[0, 0])
         return Start(
             verdict=proof.verdict.outcome,
-            joint_positions=self._in_the_scenes_names(pose),
-            readings=self.joints.named(pose),
+            joint_positions=self._in_the_scenes_names(positions),
+            readings=self.joints.named(positions),
             base_xyz_yaw=(*as_vector(base.translation), yaw),
             clearance=proof.clearance,
             contacts=tuple(
@@ -81,13 +85,15 @@ class PoseTester:
             in_reach=in_reach,
         )
 
-    def displacement(self, pose: Floats) -> Displacement:
-        self.joints.place(pose)
-        base_m, base_rad = _apart(self.start.odom_from_base, self.joints.odom_from_base)
-        hand_m, hand_rad = _apart(self._hand_before, self._hand.odom_from_hand)
-        before, after = map(self._in_the_scenes_names, (self.joints.start, pose))
+    def displacement(self, positions: Floats) -> Displacement:
+        self.joints.place(positions)
+        base_m, base_rad = _distance_and_angle(
+            self.start.odom_from_base, self.joints.odom_from_base
+        )
+        hand_m, hand_rad = _distance_and_angle(self._hand_before, self._hand.odom_from_hand)
+        before, after = map(self._in_the_scenes_names, (self.joints.start, positions))
         return Displacement(
-            change_m=self.joints.change_m(pose),
+            change_m=self.joints.change_m(positions),
             base_m=base_m,
             base_rad=base_rad,
             hand_m=hand_m,
@@ -95,17 +101,17 @@ class PoseTester:
             joints={name: at - before[name] for name, at in after.items() if at != before[name]},
         )
 
-    def _in_the_scenes_names(self, pose: Floats) -> dict[str, float]:
-        """With the mimics that follow."""
-        values = self.world.joint_values(self.joints.named(pose))
+    def _in_the_scenes_names(self, positions: Floats) -> dict[str, float]:
+        """Return the positions by the scene's joint names, including the mimic joints."""
+        values = self.world.joint_values(self.joints.named(positions))
         return {self.world.joint_names[joint]: at for joint, at in values.items()}
 
-    def _view_and_reach(self, pose: Floats) -> tuple[float | None, bool | None]:
+    def _view_and_reach(self, positions: Floats) -> tuple[float | None, bool | None]:
         if self._target is None:
             return None, None
-        return self._target.visible_share(pose), self._target.in_reach(pose)
+        return self._target.visible_share(positions), self._target.in_reach(positions)
 
 
-def _apart(first: Pose, second: Pose) -> tuple[float, float]:
+def _distance_and_angle(first: Pose, second: Pose) -> tuple[float, float]:
     turn = Rotation.from_matrix(first.rotation.T @ second.rotation)
     return float(np.linalg.norm(second.translation - first.translation)), float(turn.magnitude())

@@ -1,4 +1,4 @@
-"""The arm poses that a sweep checks by name."""
+"""The named arm configurations that a sweep checks."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,13 +15,20 @@ from openral_census.robot.model import Robot
 def named_poses(
     robot: Robot, names: Sequence[str], given: Mapping[str, Sequence[float]]
 ) -> dict[str, Floats]:
-    """All zeros, this robot's packaged poses, and those given. Joints are in manifest order."""
+    """Return joint positions by name: all zeros, the robot's packaged poses, and those given.
+
+    Joints are in the manifest's order.
+    """
     count = len(names)
-    for name, pose in given.items():
-        if len(pose) != count or not all(map(math.isfinite, pose)):
+    for name, positions in given.items():
+        if len(positions) != count or not all(map(math.isfinite, positions)):
             raise InputError(
                 f"pose {name!r}: expected {count} finite positions, for {', '.join(names)}"
             )
     packaged = yaml.safe_load((config_folder() / "poses.yaml").read_bytes()).get(robot.name, {})
     poses = {"zeros": [0.0] * count, **packaged, **given}
-    return {name: np.array(pose, np.float64) for name, pose in poses.items() if len(pose) == count}
+    return {
+        name: np.array(positions, np.float64)
+        for name, positions in poses.items()
+        if len(positions) == count
+    }

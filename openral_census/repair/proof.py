@@ -1,4 +1,4 @@
-"""A pose judged as `check` judges it, from a capture of its own, and again over lattice offsets."""
+"""The proof of a fix: judged as `check` does from a new capture, and over lattice offsets."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from openral_census.records.repair import Clearance
 from openral_census.scenes.scene import Scene
 
 LATTICE_OFFSETS = 8
-# In cells: a return lies in a leaf, which meets a cell, and each is this wide corner to corner.
+# How far a return can affect the grid, in cells: it lies in a leaf, which meets a cell, and each
+# has a diagonal of sqrt(3).
 _CELL_FROM_RETURN = 2 * math.sqrt(3)
 
 
@@ -28,7 +29,7 @@ class Proof:
 
     @property
     def unknown(self) -> str | None:
-        """Why the pose cannot be called clear, whatever the figures."""
+        """Why the state cannot be called clear whatever its gaps are, or None."""
         problems = (check.problem for check in self.verdict.maps.values())
         return self.verdict.reason or next(filter(None, problems), None)
 
@@ -39,7 +40,7 @@ class Proof:
 
 
 class Prover:
-    """For poses of one scene. A capture equal to an earlier one is not mapped again."""
+    """Proves candidates in one scene. A capture equal to an earlier one is not mapped again."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
@@ -64,7 +65,8 @@ class Prover:
         )
 
     def _map(self, scene: Scene, clouds: Sequence[Cloud]) -> dict[str, Map]:
-        base, profile = scene.odom_from_base, self._setup.profile
+        base = scene.odom_from_base
+        profile = self._setup.profile
         key = fingerprint(clouds) + base.rotation.tobytes() + base.translation.tobytes()
         if key not in self._maps:
             self._maps[key] = {
@@ -74,7 +76,8 @@ class Prover:
         return self._maps[key]
 
     def _least_over_offsets(self, scene: Scene, clouds: Sequence[Cloud], unshifted: Pair) -> Pair:
-        setup, least = self._setup, unshifted
+        setup = self._setup
+        least = unshifted
         gap_m = max(unshifted.gap_m, setup.profile.kernel.margin_m)
         near = [self._near_links(scene, clouds[0], gap_m)] if len(clouds) == 1 else clouds
         for offset_m in lattice_offsets(LATTICE_OFFSETS, setup.cell_m):
@@ -88,14 +91,15 @@ class Prover:
         return least
 
     def _near_links(self, scene: Scene, cloud: Cloud, gap_m: float) -> Cloud:
-        """The returns that could give a gap under `gap_m`.
+        """Return the cloud with only the points that could give a gap under `gap_m`.
 
         The others cannot clear their cells either, since in one camera's frame a hit beats a miss.
         """
         if self._setup.profile.map.filter_speckles:
             return cloud
         reach_m = gap_m + _CELL_FROM_RETURN * self._setup.cell_m
-        points, near = cloud.points.astype(np.float64), np.zeros(len(cloud.points), np.bool_)
+        points = cloud.points.astype(np.float64)
+        near = np.zeros(len(cloud.points), np.bool_)
         for each, pose in self._setup.model.placed(scene.joint_positions, scene.odom_from_base):
             near |= (np.abs(pose.inverse().apply(points)) <= each.half_extents_m + reach_m).all(
                 axis=1

@@ -20,7 +20,7 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 _JOINTS_KEY = "scene.backend_options.initial_joint_positions"
-# In rad or m. People write these files with few digits.
+# The tolerance for matching a state, in rad or m. People write these files with few digits.
 _SAME_POSE = 1e-3
 _DIGITS = 9
 
@@ -32,7 +32,7 @@ class _BasePose(BaseModel):
 
 
 class _Options(BaseModel):
-    """Each list has a value for each of the model's actuators, in their order."""
+    """A scene's `backend_options`. Each list has a value for each actuator, in MuJoCo's order."""
 
     initial_joint_positions: list[Number] = []
     joint_units: Literal["radians", "degrees"] = "radians"
@@ -41,7 +41,7 @@ class _Options(BaseModel):
     joint_scales: list[Positive] = []
 
     def calibration(self) -> tuple[Floats, Floats]:
-        """The file's value is the gain times MuJoCo's, plus the offset."""
+        """Return gains and offsets: the file's value is gain times MuJoCo's, plus offset."""
         ones = np.ones(len(self.initial_joint_positions))
         if self.joint_units == "radians":
             return ones, 0 * ones
@@ -61,17 +61,18 @@ class _Document(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class SceneYaml:
-    """A scene YAML whose pose is that of one loaded state."""
+    """A scene YAML whose base pose and joint positions match one loaded state."""
 
     file: Path
     document: _Document
     joints: Joints
     listed: Ints
-    """MuJoCo's joint for each of `initial_joint_positions`."""
+    """MuJoCo's joint id for each of `initial_joint_positions`."""
 
     def allowed_move(self, asked: str | None) -> str | None:
-        """The move that was asked for or, if the file cannot hold them all, the one that it can."""
-        of_base, is_listed = self.joints.of_base, np.isin(self.joints.ids, self.listed)
+        """Return the move that was asked for, narrowed to the one that the file can hold."""
+        of_base = self.joints.of_base
+        is_listed = np.isin(self.joints.ids, self.listed)
         holds_arm = is_listed[~of_base].all()
         holds_base = is_listed[of_base].all() or self.document.base_pose is not None
         if (holds_arm and holds_base) or asked not in (None, *MOVES):
@@ -84,18 +85,19 @@ class SceneYaml:
         raise InputError(f"{self.file}: has no {lacking}, so it cannot hold this fix")
 
     def changes(self, fixed: Start) -> dict[str, object]:
-        """By dotted path. A value that the fix leaves alone stays as the file has it."""
-        joints, options = self.joints, self.document.scene.backend_options
+        """Return a fix's new YAML values by dotted path. Unchanged values stay as written."""
+        joints = self.joints
+        options = self.document.scene.backend_options
         assert fixed.readings is not None
-        pose = np.array([fixed.readings[name] for name in joints.names])
+        positions = np.array([fixed.readings[name] for name in joints.names])
         changes: dict[str, object] = {}
-        if joints.moves_base(pose) and self.document.base_pose:
-            changes |= self._moved_mount(self.document.base_pose, pose)
-            pose = np.where(joints.of_base, joints.start, pose)
+        if joints.moves_base(positions) and self.document.base_pose:
+            changes |= self._moved_mount(self.document.base_pose, positions)
+            positions = np.where(joints.of_base, joints.start, positions)
         joints.place(joints.start)
         addresses = joints.world.model.jnt_qposadr[self.listed]
         before = joints.data.qpos[addresses]
-        joints.place(pose)
+        joints.place(positions)
         after = joints.data.qpos[addresses]
         if (after != before).any():
             gains, offsets = options.calibration()
@@ -104,11 +106,11 @@ class SceneYaml:
             changes[_JOINTS_KEY] = np.where(after != before, values, kept).tolist()
         return changes
 
-    def _moved_mount(self, mount: _BasePose, pose: Floats) -> dict[str, object]:
-        """Moving the mount as the base moves leaves the base's own joints where they were."""
+    def _moved_mount(self, mount: _BasePose, positions: Floats) -> dict[str, object]:
+        """Return a `base_pose` that carries the base's move, so that its joints need not change."""
         self.joints.place(self.joints.start)
         before = self.joints.odom_from_base
-        self.joints.place(pose)
+        self.joints.place(positions)
         moved = self.joints.odom_from_base @ before.inverse() @ _as_pose(mount)
         xyz, xyzw = moved.translation, np.roll(moved.quaternion_wxyz, -1)
         return {
@@ -118,7 +120,7 @@ class SceneYaml:
 
 
 def open_scene_yaml(file: Path, state: State, robot: Robot) -> SceneYaml:
-    """Raises an InputError if the file holds no pose, or another than the state's."""
+    """Read a scene YAML. Raise InputError if it holds no pose, or one that is not the state's."""
     document = read_yaml(file, _Document)
     options = document.scene.backend_options
     if document.scene.id.startswith("robocasa/"):
@@ -168,7 +170,7 @@ def _require_same_joints(file: Path, options: _Options, listed: Ints, joints: Jo
 
 
 def _require_same_mount(file: Path, mount: Pose, joints: Joints) -> None:
-    """OpenRAL mounts the robot by its topmost body."""
+    """Raise unless `base_pose` is the pose of the robot's top body, which OpenRAL mounts."""
     model = joints.world.model
     top = model.body(int(model.body_rootid[joints.world.binding.base_body]))
     apart = mount.inverse() @ Pose.from_quaternion(top.pos, top.quat)

@@ -6,7 +6,7 @@ from openral_census.records.repair import Repair
 from openral_census.repair import guard
 from openral_census.scenes.world import World
 
-# Far above rounding, and under what moving one geom by a few millimetres makes.
+# Far above rounding, and under the change from moving one geom by a few millimetres.
 _FINGERPRINT_TOLERANCE = 1e-3
 
 
@@ -15,7 +15,7 @@ def stored_fingerprint(world: World) -> tuple[float, ...]:
 
 
 def snippet(repair: Repair) -> str | None:
-    """For a MuJoCo `model` and `data` that have just been reset. None without a fix."""
+    """Return code that applies the fix to a freshly reset `model` and `data`, or None if no fix."""
     if repair.chosen is None or repair.accepted is None:
         return None
     rows = "".join(

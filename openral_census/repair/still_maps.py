@@ -1,4 +1,4 @@
-"""Arm poses against the two grids taken at reset, with the base where it stands."""
+"""Arm configurations against the two grids taken at reset, with the base where it stands."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -23,15 +23,17 @@ from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
 from openral_census.scenes.world import World
 
-# By link; None if the grid is empty, or the link is wholly outside it and trips on no cell.
+# The least gap by link; None if the grid is empty, or the link is wholly outside it and trips on no
+# cell.
 LinkMinima = dict[str, float | None]
 
 
 class StillMaps:
-    """An `arm` is a position for each arm joint, in manifest order."""
+    """One state's maps at reset. An `arm` is a position for each arm joint, in manifest order."""
 
     def __init__(self, world: World, setup: Setup) -> None:
-        self.setup, scene = setup, world.at()
+        self.setup = setup
+        scene = world.at()
         self.joints = joints = movable_joints(world, setup.robot)
         self.names = tuple(compress(joints.names, ~joints.of_base))
         self.reset, self.lower, self.upper = (
@@ -41,13 +43,14 @@ class StillMaps:
         live = map_clouds(clouds, scene.odom_from_base, setup.profile)
         ideal = ideal_map(scene, setup.profile)
         assert live.grid and ideal.grid
-        self._maps, self._grids = {LIVE: live, IDEAL: ideal}, ByGrid(ideal.grid, live.grid)
+        self._maps = {LIVE: live, IDEAL: ideal}
+        self._grids = ByGrid(ideal.grid, live.grid)
         findings = setup.inspect(scene).findings
         if findings.misfit:
             raise InputError(f"{world.state.origin}: {findings.misfit}")
         at_reset = setup.judge(scene.joint_positions, self._maps, findings)
         self.unknown = at_reset.reason or at_reset.maps[LIVE].problem
-        # These give figures. Whether they show a pose to be clear is for `judge` to say.
+        # The checkers only give gaps. Only `judge` may call a configuration clear.
         self._checkers = [
             checker_of(
                 setup.model,
@@ -60,7 +63,8 @@ class StillMaps:
         ]
 
     def minima(self, arms: Sequence[Floats]) -> Iterator[ByGrid[LinkMinima]]:
-        model, readings = self.setup.model, (self.joints.readings(self._pose(arm)) for arm in arms)
+        model = self.setup.model
+        readings = (self.joints.readings(self._with_base(arm)) for arm in arms)
         rows = np.array([[each[joint.name] for joint in model.joints] for each in readings])
         rows = rows.reshape(len(arms), len(model.joints))
 
@@ -74,15 +78,15 @@ class StillMaps:
         return map(self.check, arms, self.minima(arms))
 
     def check(self, arm: Floats, minima: ByGrid[LinkMinima]) -> PoseCheck:
-        pose = self._pose(arm)
+        positions = self._with_base(arm)
         (ideal_m, ideal_link) = self._least(minima.ideal)
         (live_m, live_link) = self._least(minima.live)
-        self_check = check_self(self.setup.model, self.joints.readings(pose))
+        self_check = check_self(self.setup.model, self.joints.readings(positions))
         stops_itself = self_check is not None and self_check.stops
-        self.joints.place(pose)
+        self.joints.place(positions)
         is_robot = self.joints.world.binding.robot_bodies
         meets_itself = any(is_robot[other] for _, other in touches(self.joints))
-        # Judging looks for contacts too, which is slow, and needless for a pose that stops anyway.
+        # Judging includes the slow search for contacts, so skip it when the kernel stops anyway.
         passes = any(
             m is not None and m > self.setup.profile.kernel.margin_m for m in (ideal_m, live_m)
         )
@@ -90,18 +94,19 @@ class StillMaps:
             positions=tuple(arm.tolist()),
             minimum_m=ByGrid(ideal_m, live_m),
             link=ByGrid(ideal_link, live_link),
-            clear=self._clear(pose) if passes and not stops_itself else ByGrid(False, False),
+            clear=self._clear(positions) if passes and not stops_itself else ByGrid(False, False),
             self_collides=stops_itself or meets_itself,
             within_limits=bool(((arm >= self.lower) & (arm <= self.upper)).all()),
         )
 
     def ceiling(self, link: str) -> Ceiling:
-        model, moving = self.setup.model.only([link]), self.joints.above(self.setup.model, link)
+        model = self.setup.model.only([link])
+        moving = self.joints.above(self.setup.model, link)
 
         def on(grid: Grid) -> float | None:
-            def gap_m(pose: Floats) -> float:
+            def gap_m(positions: Floats) -> float:
                 minima = check_grid(
-                    model, self.joints.readings(pose), grid, self.setup.profile.kernel
+                    model, self.joints.readings(positions), grid, self.setup.profile.kernel
                 )
                 return minima.dominant.gap_m if minima.dominant else math.inf
 
@@ -111,18 +116,18 @@ class StillMaps:
         minimum_m = ByGrid(on(self._grids.ideal), on(self._grids.live))
         return Ceiling(link=link, joints=moving, minimum_m=minimum_m)
 
-    def _clear(self, pose: Floats) -> ByGrid[bool]:
-        """The robot must have been placed in this pose, and its contacts found."""
+    def _clear(self, positions: Floats) -> ByGrid[bool]:
+        """Return whether each grid is clear. First place the robot and find its contacts."""
         scene = self.joints.world.scene_of(self.joints.data)
         findings = self.setup.inspect(scene).findings
         ideal, live = (
-            self.setup.judge(self.joints.readings(pose), {name: self._maps[name]}, findings)
+            self.setup.judge(self.joints.readings(positions), {name: self._maps[name]}, findings)
             for name in (IDEAL, LIVE)
         )
         return ByGrid(ideal.outcome == "clear", live.outcome == "clear")
 
     def _least(self, minima: LinkMinima) -> tuple[float | None, str | None]:
-        """The least minimum and its link. Unless it stops, it needs data for every link."""
+        """Return the least gap and its link. Unless it stops, every link must have a gap."""
         known = {link: gap_m for link, gap_m in minima.items() if gap_m is not None}
         if not known:
             return None, None
@@ -130,7 +135,7 @@ class StillMaps:
         stops = known[link] <= self.setup.profile.kernel.margin_m
         return (known[link], link) if stops or len(known) == len(minima) else (None, None)
 
-    def _pose(self, arm: Floats) -> Floats:
-        pose = self.joints.start.copy()
-        pose[~self.joints.of_base] = arm
-        return pose
+    def _with_base(self, arm: Floats) -> Floats:
+        positions = self.joints.start.copy()
+        positions[~self.joints.of_base] = arm
+        return positions

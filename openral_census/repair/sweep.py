@@ -34,7 +34,10 @@ def sweep_state(
     seed: int = 0,
     poses: Mapping[str, Sequence[float]] | None = None,
 ) -> Sweep:
-    """Raises an InputError if the state cannot be loaded or an argument cannot be used."""
+    """Sweep the arm's joints on the maps taken at reset.
+
+    Raises an InputError if the state cannot be loaded or an argument cannot be used.
+    """
     if not 0 <= samples <= _MAX_SAMPLES or seed < 0:
         raise InputError(f"samples must be from 0 to {_MAX_SAMPLES:,}, and the seed 0 or more")
     if "reset" in (poses or {}):
@@ -49,7 +52,8 @@ def sweep_state(
     movers = {link: maps.joints.above(setup.model, link) for link in setup.model.links}
     ceilings = tuple(maps.ceiling(link) for link in movers if can_scan(movers[link]))
     seen = [*checks.values(), *(check for _, along in sweeps for check in along)]
-    dominant, margin_m = _dominant(checks["reset"]), setup.profile.kernel.margin_m
+    dominant = _dominant(checks["reset"])
+    margin_m = setup.profile.kernel.margin_m
     helps = bool(drawn.clear_on_both) or any(map(_is_usable, seen))
     hopeless = any(forbids(ceiling, margin_m) for ceiling in ceilings)
     every_warning = (*setup.warnings, *world.warnings, *warnings)
@@ -75,7 +79,7 @@ def sweep_state(
 
 
 def forbids(ceiling: Ceiling, margin_m: float) -> bool:
-    """Whether the link stops, on one grid at least, whatever the arm does."""
+    """Return whether the link stops, on one grid at least, whatever the arm does."""
     return any(most is not None and most <= margin_m for most in vars(ceiling.minimum_m).values())
 
 
@@ -86,7 +90,7 @@ def _is_usable(check: PoseCheck) -> bool:
 
 
 def _best(checks: list[PoseCheck]) -> PoseCheck | None:
-    """A clear pose comes before any other. Of equals the first wins, which is the state's own."""
+    """Return the best check: usable first, then by gap. Ties go to the first, the state's own."""
     ranked = [
         ((_is_usable(check), min(check.minimum_m.ideal, check.minimum_m.live)), check)
         for check in checks
@@ -102,7 +106,8 @@ def _dominant(check: PoseCheck) -> str | None:
 
 
 def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseCheck]]:
-    model, name = maps.setup.model, maps.names[column]
+    model = maps.setup.model
+    name = maps.names[column]
     positions = np.linspace(maps.lower[column], maps.upper[column], _POSITIONS)
     positions = np.union1d(positions, maps.reset[column])
     arms: list[Floats] = [
@@ -124,7 +129,7 @@ def _sweep_joint(maps: StillMaps, column: int) -> tuple[JointSweep, list[PoseChe
 
 
 def _sample(maps: StillMaps, count: int, seed: int) -> tuple[Samples, list[PoseCheck]]:
-    """With the poses that do not self-collide."""
+    """Check random arm positions. Return a summary, and the checks that do not self-collide."""
     arms = np.random.default_rng(seed).uniform(maps.lower, maps.upper, (count, len(maps.reset)))
     kept = [check for check in maps.check_all(list(arms)) if not check.self_collides]
 

@@ -1,4 +1,4 @@
-"""Whether a pose still serves the task: where the hand is, and what it can see and reach."""
+"""Whether a fix still serves the task: where the hand is, and what it can see and reach."""
 
 from dataclasses import replace
 
@@ -28,7 +28,9 @@ class Hand:
 
     def __init__(self, joints: Joints) -> None:
         world, self._data = joints.world, joints.data
-        model, geoms, arm = world.model, world.geoms, joints.ids[~joints.of_base]
+        model = world.model
+        geoms = world.geoms
+        arm = joints.ids[~joints.of_base]
         self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else world.binding.base_body
         under = np.flatnonzero(bodies_below(model, [self.body]))
         solid = np.intersect1d(under, geoms.bodies[geoms.solid]).tolist()
@@ -40,7 +42,7 @@ class Hand:
 
     @property
     def odom_from_hand(self) -> Pose:
-        """As the robot was last placed."""
+        """The hand's pose after the last call of `Joints.place`."""
         return body_pose(self._data, self.body) @ self._body_from_hand
 
 
@@ -59,23 +61,26 @@ class Target:
 
     def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
         self._setup, self._joints, self._hand = setup, joints, hand
-        self._model, self._data, scene = joints.world.model, joints.data, joints.world.at()
+        self._model = joints.world.model
+        self._data = joints.data
+        scene = joints.world.at()
         geoms = scene.geoms
         own = bodies_below(self._model, [body])[geoms.bodies]
         drawn = geoms.opaque & (geoms.shapes.kinds != Kind.PLANE)
         self._own = np.flatnonzero(own & drawn)
         # The robot hides things with its solid shapes, which have far fewer triangles.
-        self._screens = np.flatnonzero(~own & np.where(scene.robot_geoms, geoms.solid, drawn))
-        self._centre, self._radius_m = scene.bodies.positions[body], 0.0
+        self._occluders = np.flatnonzero(~own & np.where(scene.robot_geoms, geoms.solid, drawn))
+        self._centre = scene.bodies.positions[body]
+        self._radius_m = 0.0
         if len(self._own):
             lower, upper = geoms.shapes.select(self._own).bounds(Pose())
             self._centre = (lower.min(axis=0) + upper.max(axis=0)) / 2
             self._radius_m = float(np.linalg.norm(upper.max(axis=0) - self._centre))
         self._reached: dict[bytes, bool] = {}
 
-    def visible_share(self, pose: Floats) -> float | None:
-        """The share of its outline that is in the first camera's image with nothing in front."""
-        self._joints.place(pose)
+    def visible_share(self, positions: Floats) -> float | None:
+        """Return the share of the target's outline that the first camera sees unobstructed."""
+        self._joints.place(positions)
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_camlight(self._model, self._data)
         scene = self._joints.world.scene_of(self._data)
@@ -92,23 +97,25 @@ class Target:
         unhidden = ranges < self._ranges(close_up, self._in_the_way(camera.origin))
         return float((framed & unhidden).sum() / outline.sum())
 
-    def in_reach(self, pose: Floats) -> bool:
-        """Whether the arm alone can bring the hand to its centre. Obstacles are not considered."""
-        joints, key = self._joints, pose[self._joints.of_base].tobytes()
+    def in_reach(self, positions: Floats) -> bool:
+        """Return whether the arm alone can bring the hand to the target, ignoring obstacles."""
+        joints = self._joints
+        key = positions[self._joints.of_base].tobytes()
         if key not in self._reached:
-            shape = (_IK_STARTS - 1, len(pose))
+            shape = (_IK_STARTS - 1, len(positions))
             others = np.random.default_rng(0).uniform(joints.lower, joints.upper, shape)
-            starts = np.where(joints.of_base, pose, [joints.start, *others])
+            starts = np.where(joints.of_base, positions, [joints.start, *others])
             self._reached[key] = any(map(self._reaches_from, starts))
         return self._reached[key]
 
-    def _reaches_from(self, pose: Floats) -> bool:
-        """Damped least squares, within the joint limits."""
+    def _reaches_from(self, positions: Floats) -> bool:
+        """Return whether damped least squares reaches the target from here, within the limits."""
         joints, model, data = self._joints, self._model, self._data
-        arm, jacobian = ~joints.of_base, np.empty((3, model.nv))
+        arm = ~joints.of_base
+        jacobian = np.empty((3, model.nv))
         for _ in range(_IK_STEPS):
-            pose = np.where(arm, np.clip(pose, joints.lower, joints.upper), pose)
-            joints.place(pose)
+            positions = np.where(arm, np.clip(positions, joints.lower, joints.upper), positions)
+            joints.place(positions)
             hand = self._hand.odom_from_hand.translation
             if (miss_m := float(np.linalg.norm(self._centre - hand))) <= _REACHED_M:
                 return True
@@ -117,11 +124,11 @@ class Target:
             rates = jacobian[:, model.jnt_dofadr[joints.ids]] * arm
             stride = (self._centre - hand) * min(1.0, _IK_STRIDE_M / miss_m)
             damped = rates @ rates.T + _IK_DAMPING_M**2 * np.eye(3)
-            pose = pose + rates.T @ np.linalg.solve(damped, stride)
+            positions = positions + rates.T @ np.linalg.solve(damped, stride)
         return False
 
     def _close_up(self, origin: Floats) -> Pinhole:
-        """A camera that the target fills: the real one may give it only a few pixels."""
+        """Return a camera that the target fills, as the real one may give it only a few pixels."""
         forward = self._centre - origin
         range_m = float(np.linalg.norm(forward))
         turn = np.empty(4)
@@ -132,14 +139,15 @@ class Target:
         return Pinhole(aimed, _VIEW_RAYS, _VIEW_RAYS, focal, focal, middle, middle, stride=1)
 
     def _in_the_way(self, origin: Floats) -> Ints:
-        sight, offsets = self._centre - origin, self._data.geom_xpos[self._screens] - origin
+        sight, offsets = self._centre - origin, self._data.geom_xpos[self._occluders] - origin
         along = np.clip(offsets @ sight / max(sight @ sight, 1e-12), 0, 1)
         aside_m = np.linalg.norm(offsets - along[:, None] * sight, axis=1)
-        radii_m = self._model.geom_rbound[self._screens] + self._radius_m
-        return np.extract(aside_m <= radii_m, self._screens)
+        radii_m = self._model.geom_rbound[self._occluders] + self._radius_m
+        return np.extract(aside_m <= radii_m, self._occluders)
 
     def _ranges(self, camera: Pinhole, geoms: Ints) -> Floats:
-        data, ranges = self._data, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
+        data = self._data
+        ranges = np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
         placed = replace(
             self._joints.world.geoms.shapes.select(geoms),
             rotations=data.geom_xmat[geoms].reshape(-1, 3, 3),
