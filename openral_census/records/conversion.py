@@ -1,4 +1,4 @@
-"""From an assessment to its record."""
+"""Conversion of an assessment to its record."""
 
 import math
 from dataclasses import replace
@@ -26,8 +26,10 @@ from openral_census.truth.waterfall import Cause
 
 
 def record_of(assessment: Assessment, name: State | str) -> Record:
-    """`name` is the state, or else what to call a map that has no scene."""
-    verdict, survey, base = assessment.verdict, assessment.survey, assessment.odom_from_base
+    """Return the assessment's record. `name` is its state, or a name for a map with no scene."""
+    verdict = assessment.verdict
+    survey = assessment.survey
+    base = assessment.odom_from_base
     live = verdict.maps[LIVE].map
     has_figures = survey or any(check.minima for check in verdict.maps.values())
     links = {
@@ -48,7 +50,7 @@ def record_of(assessment: Assessment, name: State | str) -> Record:
         payloads={each.name: _payload_record(each, verdict) for each in verdict.payloads},
         cloud_points=live.cloud_points,
         occupied_leaves=live.occupied_leaves,
-        ideal_share_in_live=_share_held(verdict.grid_on(IDEAL), live.grid),
+        ideal_share_in_live=_ideal_share_in_live(verdict.grid_on(IDEAL), live.grid),
         joint_positions={n: q for n, q in verdict.joint_positions.items() if math.isfinite(q)},
         odom_from_base=BasePose.of(base) if base else None,
     )
@@ -60,7 +62,7 @@ def failed_record(state: State, setup: Setup, message: str) -> Record:
 
 
 def blank_record(name: State | str, setup: Setup) -> Record:
-    """A record with nothing measured, which is an error until its maker says otherwise."""
+    """Return a record with nothing measured. Its status is `error` until the caller replaces it."""
     state = name if isinstance(name, State) else None
     return Record(
         **vars(state.key if state else StateId(str(name), None)),
@@ -101,8 +103,12 @@ def _self_collision(assessment: Assessment) -> SelfCollision | None:
 
 
 def _grid_verdict(assessment: Assessment, grid: str) -> GridVerdict | None:
-    """A self stop holds on every map, even on one that gives no figures."""
-    verdict, survey = assessment.verdict, assessment.survey
+    """Return the kernel's verdict on the named grid, or None if the grid gives none.
+
+    A self-collision stops the robot on every map, even on one that gives no minima.
+    """
+    verdict = assessment.verdict
+    survey = assessment.survey
     minima = verdict.minima_on(grid)
     if grid not in verdict.maps or not (minima or verdict.stops_itself):
         return None
@@ -112,10 +118,11 @@ def _grid_verdict(assessment: Assessment, grid: str) -> GridVerdict | None:
     if assessment.self_stop:
         classes.append(assessment.self_stop.classification)
     found = list(filter(None, classes))
-    # A stop by a link that the scene has no geometry for cannot be called clear of it.
+    # A stop by a link that has no geometry in the scene must not be classed genuinely clear.
     stops = verdict.stops_itself or verdict.maps[grid].stops
     worst = gravest(found) if found else None
-    dominant, cells = minima.dominant if minima else None, verdict.grid_on(grid)
+    dominant = minima.dominant if minima else None
+    cells = verdict.grid_on(grid)
     return GridVerdict(
         stops=stops,
         dominant_link=dominant.link if dominant else None,
@@ -127,7 +134,7 @@ def _grid_verdict(assessment: Assessment, grid: str) -> GridVerdict | None:
 
 
 def _with_cause(live: GridVerdict | None, assessment: Assessment) -> GridVerdict | None:
-    """The dominant link's, unless a link that stops is in contact."""
+    """Add the dominant link's cause to the verdict, or `CONTACT` if any stopping link touches."""
     found = assessment.explanations
     if live is None or (dominant := found.get(live.dominant_link or "")) is None:
         return live
@@ -160,7 +167,7 @@ def _link_record(assessment: Assessment, link: str) -> LinkRecord:
     )
 
 
-def _share_held(ideal: Grid | None, live: Grid | None) -> float | None:
+def _ideal_share_in_live(ideal: Grid | None, live: Grid | None) -> float | None:
     if ideal is None or live is None or not len(ideal.occupied):
         return None
     return len((ideal & live).occupied) / len(ideal.occupied)

@@ -1,4 +1,4 @@
-"""An episode over time. These are its JSON keys; docs/episodes.md defines them."""
+"""The record of an episode over time. The fields are JSON keys, defined in docs/episodes.md."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +10,7 @@ Source = Literal["trajectory", "demonstration", "physics"]
 
 @dataclass(frozen=True)
 class Span:
-    """Steps in a row, both ends included, that have one verdict or carry one object."""
+    """Consecutive steps, both ends included, that have one verdict or carry one object."""
 
     name: str
     first: int
@@ -19,7 +19,7 @@ class Span:
 
 @dataclass(frozen=True, kw_only=True)
 class Alternative:
-    """The same episode under another profile, or with other shapes."""
+    """The episode's result under another profile, or with other shapes."""
 
     name: str
     verdict: Outcome
@@ -33,7 +33,7 @@ class Course:
     source: Source
     steps: int
     step: int
-    """The one that the rest of the record is of: the first stop, if there is one."""
+    """The step that the rest of the record describes: the first stop, if there is one."""
     time_s: float
     latching_step: int | None
     depth_frames: int

@@ -1,4 +1,4 @@
-"""From a stopping state to its view."""
+"""Conversion of a stopping state to the view that the report draws."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -38,11 +38,13 @@ class _Stop:
 
 
 def draw_stop(assessment: Assessment) -> View | None:
-    """Of the stop that the kernel would report: against itself, live, or else on the ideal grid.
+    """Return a view of the stop that the kernel would report, or None if there is no stop.
 
-    Without a scene it has only the kernel's shapes and cells.
+    A self-collision comes first, then the live map, then the ideal grid. Without a scene the view
+    has only the kernel's shapes and cells.
     """
-    verdict, setup = assessment.verdict, assessment.setup
+    verdict = assessment.verdict
+    setup = assessment.setup
     scene = assessment.scene if assessment.survey else None
     if verdict.outcome != "stop":
         return None
@@ -63,7 +65,8 @@ def draw_stop(assessment: Assessment) -> View | None:
             and (setup.profile.kernel.tight_geometry or verdict.stops_itself)
         ):
             drawn.append((each.link, "tight", each.tightest_at(pose)))
-    meshes, parts = {}, []
+    meshes = {}
+    parts = []
     for name, role, shape in drawn:
         mesh = tessellate(shape, *region)
         vertices = (mesh.vertices * 1000).round(1) + 0.0
@@ -88,7 +91,8 @@ def draw_stop(assessment: Assessment) -> View | None:
 
 
 def _self_stop(assessment: Assessment) -> _Stop:
-    check, positions = assessment.verdict.self_check, assessment.verdict.joint_positions
+    check = assessment.verdict.self_check
+    positions = assessment.verdict.joint_positions
     assert check and check.pair
     model = model_for(assessment.setup.model, check.pair)
     shapes = [each.at(pose) for each, pose in model.placed(positions)]
@@ -102,7 +106,8 @@ def _self_stop(assessment: Assessment) -> _Stop:
 def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
     check = next(check for check in assessment.verdict.maps.values() if check.stops)
     assert check.minima and check.minima.kernel_pair and check.map.grid
-    pair, lattice = check.minima.kernel_pair, check.map.grid.lattice
+    pair = check.minima.kernel_pair
+    lattice = check.map.grid.lattice
     centre = np.array(pair.cell.centre_m)
     cell = Shape(
         Kind.BOX,
@@ -126,7 +131,8 @@ def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
 def _geoms(
     scene: Scene, links: Sequence[str], focus: Floats, region: tuple[Floats, Floats]
 ) -> Iterator[tuple[str, Role, Shape]]:
-    geoms, robot = scene.geoms, scene.robot_geoms
+    geoms = scene.geoms
+    robot = scene.robot_geoms
     shapes = geoms.shapes.moved(scene.odom_from_base.inverse())
     near = shapes.reaching(*region)
     near = near[np.argsort(shapes.gap_bounds_to_ball(focus, 0.0)[near], kind="stable")]
@@ -146,11 +152,14 @@ def _geoms(
 
 
 def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop) -> dict[Layer, Cubes]:
-    """Each layer that is known."""
-    live, ideal, cubes = verdict.grid_on(LIVE), verdict.grid_on(IDEAL), dict[Layer, Cubes]()
+    """Return the occupied cells near the stop, for each layer that has data."""
+    live = verdict.grid_on(LIVE)
+    ideal = verdict.grid_on(IDEAL)
+    cubes: dict[Layer, Cubes] = {}
     if (grid := live or ideal) is None:
         return cubes
-    lattice, focus = grid.lattice, stop.focus
+    lattice = grid.lattice
+    focus = stop.focus
 
     def near_focus(frame: Lattice, corners: Ints) -> Cubes:
         middle = np.floor(frame.grid_from_base.apply(focus) / frame.resolution_m)
@@ -188,7 +197,7 @@ def _placement(pose: Pose) -> Placement:
 
 
 def save_view(assessment: Assessment | None, folder: Path, name: str) -> str | None:
-    """If it is of a stop, write its view to `name` in the folder, and return that."""
+    """Write the view of a stop to `name` in the folder. Return `name`, or None if no stop."""
     if assessment is None or (view := draw_stop(assessment)) is None:
         return None
     write_atomically(folder / name, view.as_file())

@@ -1,4 +1,4 @@
-"""A grid with the joints that it was checked at, saved so that `check` can repeat the check."""
+"""A grid and the joint positions it was checked at, saved so that `check` can repeat the check."""
 
 import gzip
 import json
@@ -24,7 +24,7 @@ GRID_FORMAT = 1
 
 @dataclass(frozen=True)
 class PlainLattice:
-    """A lattice in plain numbers. The rotation is a matrix, so that no bit of it is lost."""
+    """A lattice in plain numbers. The rotation is a matrix, so that it is restored exactly."""
 
     origin_m: Vector
     rotation: tuple[Vector, Vector, Vector]
@@ -57,7 +57,7 @@ class SavedCheck(NamedTuple):
     grid: Grid
     joint_positions: dict[str, float]
     extra_margin_m: float = 0.0
-    """Beyond the profile's margins, for a step that the kernel predicted."""
+    """Margin added to the profile's margins, for a step that the kernel predicted."""
     payloads: tuple[Payload, ...] = ()
 
 
@@ -69,7 +69,8 @@ def is_grid_file(content: bytes) -> bool:
 
 
 def write_grid_file(path: Path, check: SavedCheck) -> None:
-    lattice, occupied = PlainLattice.of(check.grid.lattice), check.grid.occupied.tolist()
+    lattice = PlainLattice.of(check.grid.lattice)
+    occupied = check.grid.occupied.tolist()
     saved = _GridFile(
         GRID_FORMAT, check.joint_positions, lattice, occupied, check.extra_margin_m, check.payloads
     )
@@ -80,7 +81,8 @@ def write_grid_file(path: Path, check: SavedCheck) -> None:
 def parse_grid_file(content: bytes, source: str) -> SavedCheck:
     saved = parse_json(content, _ADAPTER.validate_python, source, GRID_FORMAT)
     lattice = saved.lattice.restore()
-    pose, cells = lattice.base_from_grid, math.prod(lattice.size)
+    pose = lattice.base_from_grid
+    cells = math.prod(lattice.size)
     rigid = np.allclose(pose.rotation @ pose.rotation.T, np.eye(3), atol=1e-5)
     if not (rigid and np.isfinite(pose.translation).all() and 0 < lattice.resolution_m < math.inf):
         raise InputError(f"{source}: lattice: needs a rotation, an origin and a resolution over 0")

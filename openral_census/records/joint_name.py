@@ -7,9 +7,9 @@ from typing import Literal
 @dataclass(frozen=True, kw_only=True)
 class JointName:
     name: str
-    """The manifest's, which `check --joints` takes."""
+    """The joint's name in the manifest, which `check --joints` takes."""
     scene_name: str
-    """MuJoCo's."""
+    """The joint's name in the MuJoCo scene."""
     unit: Literal["rad", "m"]
     axis_in_world: tuple[float, float, float]
-    """What the scene's joint slides along or turns about, at the start."""
+    """The axis that the scene's joint slides along or turns about, in the start state."""

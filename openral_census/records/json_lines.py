@@ -15,7 +15,7 @@ Parsed = TypeVar("Parsed")
 def read_json_lines(
     file: Path, validate: Callable[[object], Parsed]
 ) -> Iterator[tuple[Parsed, int]]:
-    """Each record, and where its line starts. A last line that is torn is passed over."""
+    """Yield each record and the byte offset of its line. Skip a last line that was cut short."""
     if not file.exists():
         return
     with file.open("rb") as lines:
@@ -27,7 +27,7 @@ def read_json_lines(
 
 
 def mend_last_line(file: Path) -> None:
-    """End it if it is whole, and else cut it off, so that more can be appended."""
+    """Prepare the file for appending: end its last line if that is valid JSON, or remove it."""
     with file.open("a+b") as lines:
         lines.seek(0)
         last = b"".join(deque(lines, maxlen=1))

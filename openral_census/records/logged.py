@@ -1,4 +1,4 @@
-"""What a record holds besides when it comes from OpenRAL's logs. docs/logs.md defines the keys."""
+"""The extra keys of a record that comes from OpenRAL's logs, defined in docs/logs.md."""
 
 from dataclasses import dataclass, field
 from typing import Final, Literal
@@ -14,13 +14,13 @@ OpenralVerdict = Literal["real-contact", "false-positive", "within-quantization"
 
 @dataclass(frozen=True, kw_only=True)
 class LoggedGap:
-    """What the simulator's probe reported for one part: a figure, a lower bound, or neither."""
+    """The gap that the simulator's probe reported for one part: a value, a lower bound, or none."""
 
     gap_m: float | None = None
     at_least_m: float | None = None
     body: str | None = None
     doubts: tuple[str, ...] = ()
-    """Why it is not a certified distance between solid geoms."""
+    """The reasons why the gap is not a certified distance between solid geoms."""
 
     @property
     def text(self) -> str:
@@ -51,7 +51,7 @@ class LogFacts:
     start_state: bool | None
     resolution_m: float | None
     gap: LoggedGap | None
-    """Between the two parties that the kernel names."""
+    """The gap between the two parties that the kernel names."""
     cell_backing: str | None
     repeats: int
     snapshot: str | None
@@ -61,7 +61,7 @@ class LogFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class Adjudication:
-    """Our class for the pair that the kernel names."""
+    """This package's classification of the pair that the kernel names."""
 
     classification: Classification | Literal["unadjudicated"] = UNADJUDICATED
     basis: Literal["log", "scene"] | None = None
@@ -73,7 +73,7 @@ class Adjudication:
 
 @dataclass(frozen=True, kw_only=True)
 class OpenralLabel:
-    """What OpenRAL's own rules make of the same lines."""
+    """The label that OpenRAL's own rules give to the same log lines."""
 
     outcome: str | None
     recorded_outcome: str | None = None

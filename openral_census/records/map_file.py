@@ -24,16 +24,17 @@ class MapFile:
     file: Path
     map: Map
     setup: Setup
-    """With what a saved grid's check carried, and its extra margin."""
+    """The setup, with a saved grid's payloads and extra margin applied."""
     map_from_base: Pose | None = None
     joints: dict[str, float] | None = None
-    """A saved grid's own. It is in the base frame already, so has no `map_from_base`."""
+    """A saved grid's joint positions. Its cells are in the base frame, so it has no base pose."""
 
 
 def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> MapFile:
     if is_monitors(file):
         file = only_start_grid(file)
-    content, map_from_base = read_bytes(file), base_pose_of(base)
+    content = read_bytes(file)
+    map_from_base = base_pose_of(base)
     if not is_grid_file(content):
         leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
         map_from_base = map_from_base or Pose()
@@ -51,7 +52,7 @@ def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> Map
 def assess_map_file(
     file: Path, joints: GivenJoints | None, base: Sequence[float] | None, setup: Setup
 ) -> Assessment:
-    """The kernel alone."""
+    """Assess a map file with the kernel's checks alone, since there is no scene to measure."""
     found = read_map_file(file, base, setup)
     positions = found.joints or {}
     arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
@@ -68,7 +69,7 @@ def assess_map_file(
 
 
 def _own_cells_map(leaves: Leaves, map_from_base: Pose, setup: Setup, source: str) -> Map:
-    """The octree's own cells. They are evidence only if some lie in the kernel's grid."""
+    """Return a map of the octree's own cells, marked unusable if none is in the kernel's grid."""
     if not len(leaves.spans):
         return Map(None, f"{source}: the map has no occupied cell", occupied_leaves=0)
     grid = own_cells(leaves, map_from_base, source)

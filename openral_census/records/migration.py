@@ -1,4 +1,4 @@
-"""Records from before `verdict` get theirs on reading, from what they hold."""
+"""Adds a verdict, on reading, to records written before the `verdict` key existed."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _CELL_M = 0.025
 
 
 def with_verdict(record: Any) -> Any:
-    """A record as parsed from JSON. One that has a verdict, or is malformed, is left as it is."""
+    """Add a verdict to a record parsed from JSON, unless it has one or is not a JSON object."""
     if not isinstance(record, dict) or "verdict" in record:
         return record
     try:

@@ -33,7 +33,7 @@ VIEWS = "views"
 
 @dataclass
 class Summary:
-    """How the time that was watched divides among the verdicts, and how it ended."""
+    """The time spent in each verdict while the monitor watched, and the last verdict."""
 
     format: int = FORMAT
     seconds: dict[Outcome, float] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class ListedStop:
-    """As much of a stop's record as a report shows."""
+    """The part of a stop's record that a report shows."""
 
     stop_seq: int
     episode: int
@@ -89,7 +89,7 @@ def view_name(number: int, of: Literal["start", "stop"]) -> str:
 
 
 def numbers_in(folder: Path, suffix: str) -> list[int]:
-    """Of the files that are named by a number, in order."""
+    """Return the numbers of the folder's files that are named `<number><suffix>`, sorted."""
     stems = (file.name.removesuffix(suffix) for file in folder.glob(f"*{suffix}"))
     return sorted(int(stem) for stem in stems if stem.isascii() and stem.isdigit())
 
@@ -133,7 +133,7 @@ def write_logs(folder: Path, runs: Sequence[LoggedRun]) -> None:
 
 
 def read_logs(folder: Path) -> Logs | None:
-    """None unless the folder was made from OpenRAL's logs."""
+    """Return the folder's logged runs and stops, or None if it was not made from OpenRAL's logs."""
     if not (file := folder / LOGS).is_file():
         return None
     listed: LoggedRuns = parse_json(
@@ -143,7 +143,7 @@ def read_logs(folder: Path) -> Logs | None:
 
 
 def read_lines(file: Path) -> list[Any]:
-    """Of the stops or the clearance, as they are. Stops from before verdicts get theirs."""
+    """Return the lines of a stops or clearance file as plain JSON, adding any missing verdict."""
     return [plain for plain, _ in read_json_lines(file, with_verdict)]
 
 

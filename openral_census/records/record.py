@@ -39,7 +39,7 @@ class GridVerdict:
 
 @dataclass(frozen=True, kw_only=True)
 class SelfCollision:
-    """The kernel's check of the robot against itself. The last three are measured for a stop."""
+    """The kernel's self-collision check. The last three fields are measured only for a stop."""
 
     stops: bool
     pair: tuple[str, str] | None
@@ -73,7 +73,7 @@ class LinkRecord(Gaps):
 
 @dataclass(frozen=True, kw_only=True)
 class PayloadRecord:
-    """A carried object. Its gaps and its class are among the links, under the same name."""
+    """A carried object. Its gaps and class are in the record's `links`, under the same name."""
 
     link: str
     touch_links: tuple[str, ...]
@@ -126,12 +126,12 @@ class Record(StateId):
 
     @property
     def lacks_an_answer(self) -> bool:
-        """A stop or a contact stands though a map gave no answer, but the census has a hole."""
+        """Whether the verdict is unknown, or a map gave no answer despite a stop or a contact."""
         return self.verdict == "unknown" or self.status != "ok"
 
     @property
     def why_no_answer(self) -> str:
-        """A record from before `verdict` may have only a warning to say why."""
+        """The reason that there is no answer. An old record may give it only in a warning."""
         return self.message or self.reason or "; ".join([*self.warnings, "measure it again"])
 
     @property
@@ -140,15 +140,15 @@ class Record(StateId):
 
     @property
     def touching_links(self) -> list[str]:
-        """The checked links that are in the world, or in another part of the robot."""
+        """The checked links that touch the world or another part of the robot."""
         return [
             name
             for name, link in self.links.items()
-            if (link.contact_bodies or link.self_contact_bodies) and self._counts(name)
+            if (link.contact_bodies or link.self_contact_bodies) and self._contacts_count(name)
         ]
 
-    def _counts(self, link: str) -> bool:
-        """A carried object is meant to touch things, so that matters only where it stops."""
+    def _contacts_count(self, link: str) -> bool:
+        """Whether the link's contacts count. A payload may touch things, unless it stops."""
         return link not in self.payloads or self.links[link].live_classification is not None
 
     def stops_on_cells(self, grid: GridVerdict | None) -> bool:
@@ -157,9 +157,11 @@ class Record(StateId):
 
     @property
     def link_to_show(self) -> str | None:
-        """The one to show: a link that touches, or else the one that stops, or comes nearest."""
+        """The link to show: one that touches, or else the one that stops or comes nearest."""
         touching = (
-            name for name, link in self.links.items() if link.contact_bodies and self._counts(name)
+            name
+            for name, link in self.links.items()
+            if link.contact_bodies and self._contacts_count(name)
         )
         verdicts = sorted(
             filter(None, (self.live, self.ideal)), key=self.stops_on_cells, reverse=True
@@ -174,19 +176,19 @@ class Record(StateId):
         gaps_m = {
             name: -1.0 if link.contact_bodies else link.certified_lower_m
             for name, link in self.links.items()
-            if link.certified_lower_m is not None and self._counts(name)
+            if link.certified_lower_m is not None and self._contacts_count(name)
             if link.contact_bodies or link.certified_body not in (link.stands_on or ())
         }
         return min(gaps_m, key=gaps_m.__getitem__, default=None)
 
     @property
     def touching_parts(self) -> list[str]:
-        """The parts that the kernel does not check, and that are in the world."""
+        """The parts that the kernel does not check and that touch the world."""
         return [name for name, gaps in self.unchecked_parts.items() if gaps.contact_bodies]
 
     @property
     def files(self) -> list[str]:
-        """What it names in its run's folder."""
+        """The files that the record refers to, relative to its run folder."""
         return [name for name in (self.capture, self.view) if name]
 
     def as_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What `fix` is asked and what it answers. These are its JSON keys; docs/repair.md defines them."""
+"""The options and results of `fix`. The fields are JSON keys, defined in docs/repair.md."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,23 +14,23 @@ DEFAULT_TARGET = "obj_main"
 @dataclass(frozen=True, kw_only=True)
 class FixOptions:
     clearance_m: float | None = None
-    """Half a cell if None."""
+    """The clearance to reach, or None for half a cell."""
     move: Move | None = None
-    """All three if None."""
+    """The kind of move to try, or None for all three."""
     target: str | None = None
-    """A body that the scene must have. If None, `DEFAULT_TARGET` where there is one."""
+    """The body to keep in view and reach. If None, `DEFAULT_TARGET` where the scene has one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Clearance:
-    """The least kernel minimum less the margin: a lower bound when positive. None without data."""
+    """The smallest kernel minimum minus the margin: a lower bound if positive, None if no data."""
 
     ideal_m: float | None
     live_m: float | None
     offsets_m: float | None
-    """The least on the live map over the lattice offsets."""
+    """The smallest clearance on the live map over all lattice offsets."""
     link: str | None
-    """The link with the least of the three."""
+    """The link that has the smallest of the three clearances."""
 
     @property
     def least_m(self) -> float | None:
@@ -40,18 +40,18 @@ class Clearance:
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
-    """A pose of the robot, and what a capture from it showed."""
+    """A start configuration of the robot, and what a capture from it showed."""
 
     verdict: Outcome | None = None
-    """None in a record from before there were verdicts."""
+    """The verdict, or None in a record written before verdicts existed."""
     joint_positions: dict[str, float]
-    """The base's and the arm's, by their names in the scene."""
+    """The positions of the base and arm joints, by their names in the scene."""
     readings: dict[str, float] | None = None
-    """The same, by the manifest's names and as the kernel reads them. None in an old record."""
+    """The joint positions as the kernel reads them, by manifest name. None in an old record."""
     base_xyz_yaw: tuple[float, float, float, float]
     clearance: Clearance
     contacts: tuple[tuple[str, str], ...]
-    """Bodies that touch: one of the robot, and one of the world or the robot."""
+    """Pairs of bodies that touch: one of the robot, and one of the world or the robot."""
     visible_share: float | None
     in_reach: bool | None
 
@@ -59,18 +59,18 @@ class Start:
 @dataclass(frozen=True, kw_only=True)
 class Displacement:
     change_m: float
-    """What the search makes least: the root sum of squares of every joint's arc."""
+    """The cost that the search minimises: the root sum of squares of every joint's arc."""
     base_m: float
     base_rad: float
     hand_m: float
     hand_rad: float
     joints: dict[str, float]
-    """Of those that moved [rad or m]."""
+    """The change of each joint that moved [rad or m]."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """One kind of move. Unless `fixed`, `after` is only the best found, if there is any."""
+    """The result of one kind of move. Unless `fixed`, `after` is only the best attempt, if any."""
 
     move: Move
     fixed: bool
@@ -85,7 +85,7 @@ class Answer:
 @dataclass(frozen=True, kw_only=True)
 class Repair:
     status: Literal["fixed", "clear", "no_fix", "unknown"]
-    """`clear` if the state has the clearance as it is."""
+    """The outcome. It is `clear` if the state already has the clearance."""
     scene: str
     layout: int
     robot: str
@@ -96,10 +96,10 @@ class Repair:
     before: Start
     joint_names: tuple[JointName, ...] = ()
     fingerprint: tuple[float, ...] | None = None
-    """Of where everything solid is at the start. None in an old record."""
+    """A fingerprint of where all solid geoms are at the start. None in an old record."""
     answers: tuple[Answer, ...] = ()
     best: Move | None = None
-    """The answer to use. None unless `fixed`."""
+    """The move whose answer to use. None unless the status is `fixed`."""
     reason: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -109,7 +109,7 @@ class Repair:
 
     @property
     def accepted(self) -> Start | None:
-        """The pose that is proved to have the clearance."""
+        """The start configuration that is proved to have the clearance, if there is one."""
         if self.chosen:
             return self.chosen.after
         return self.before if self.status == "clear" else None

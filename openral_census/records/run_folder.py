@@ -48,7 +48,7 @@ class StateInput(StateId):
     demo: str | None = None
     assets: tuple[str, ...] = ()
     motion_sha256: str | None = None
-    """Of an episode's steps."""
+    """The hash of an episode's steps."""
 
     @staticmethod
     def of(state: State, sha256: str | None) -> "StateInput":
@@ -60,11 +60,11 @@ class StateInput(StateId):
 
     @property
     def content(self) -> str | None:
-        """One hash of all that a record of it rests on."""
+        """The hashes of everything that the state's record depends on, as one string."""
         return f"{self.sha256} {self.motion_sha256}" if self.motion_sha256 else self.sha256
 
     def restore(self, hasher: ContentHasher) -> State | None:
-        """None if its files have gone or changed since the run."""
+        """Return the state, or None if its files have gone or changed since the run."""
         file, rows = (Path(path) if path else None for path in (self.file, self.rows))
         assets = tuple(map(Path, self.assets))
         state = State(**vars(self.key), file=file, rows=rows, demo=self.demo, assets=assets)
@@ -99,7 +99,7 @@ class Inputs:
 
     @staticmethod
     def of(setup: Setup) -> "Inputs":
-        """With no states and no extras."""
+        """Return the inputs of a run with this setup, with no states and no extras."""
         return Inputs(
             versions=installed_versions(),
             robot=setup.robot.name,
@@ -124,7 +124,7 @@ class Inputs:
         }
 
     def __post_init__(self) -> None:
-        """What is read from the free-form parts must be there."""
+        """Check that the free-form settings hold the keys that are read from them."""
         _Used.model_validate({"map": self.profile_settings.get("map"), "trials": self.trials})
 
     @property
@@ -149,13 +149,13 @@ class Run:
     inputs: Inputs
     records: tuple[RunRecord, ...]
     watch: monitor_folder.Watch | None = None
-    """For a monitor's folder."""
+    """The summary and the stops, if this is a monitor's folder."""
     logs: monitor_folder.Logs | None = None
-    """For one that was made from OpenRAL's logs."""
+    """The logged runs and stops, if the folder was made from OpenRAL's logs."""
 
 
 def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:
-    """A run's folder, or a monitor's, whose states are the starts of its episodes."""
+    """Load a run folder, or a monitor's folder, whose states are the starts of its episodes."""
     # A run that overwrites a monitor's folder leaves its stops there.
     is_a_run = (folder / INPUTS).is_file() and not (folder / monitor_folder.INPUTS).is_file()
     if is_a_run or not monitor_folder.is_monitors(folder):
@@ -168,12 +168,13 @@ def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole
     records = tuple(map(kept, monitor_folder.read_starts(folder)))
     states = tuple(StateInput(**vars(record.key), file=None, sha256=None) for record in records)
     inputs = replace(parse_inputs(file), states=states)
-    watch, logs = monitor_folder.read_watch(folder), monitor_folder.read_logs(folder)
+    watch = monitor_folder.read_watch(folder)
+    logs = monitor_folder.read_logs(folder)
     return Run(folder, inputs, records, watch, logs)
 
 
 def load_lean_run(folder: Path) -> Run:
-    """Enough for any report, in little memory."""
+    """Load a run with lean records, which take little memory and are enough for any report."""
     return load_run(folder, RunRecord.lean)
 
 
@@ -188,18 +189,18 @@ def parse_inputs(file: Path) -> Inputs:
 
 
 def read_records(folder: Path) -> Iterator[tuple[RunRecord, int]]:
-    """Each record, and where its line starts."""
+    """Yield each record of the run and the byte offset of its line."""
     return read_json_lines(folder / RECORDS, RunRecord.from_dict)
 
 
 def fixed_states_path(state: StateInput) -> str | None:
-    """Of its states file's corrected copy, relative to the run folder."""
+    """Return the run-relative path of the corrected copy of the state's states file, if any."""
     suffix = ".npz" if ".npz" in Path(state.rows or "").name.lower() else ".npy"
     return f"{FIXED}/{folder_name(state.scene)}{suffix}" if state.rows else None
 
 
 def folder_name(name: str) -> str:
-    """A user's name as one path component, and no two names as the same one."""
+    """Escape a name to make it one path component. Different names stay different."""
 
     def escape(match: re.Match[str]) -> str:
         return "%2E" if match[0] == "." else quote(match[0], safe="", errors="surrogatepass")

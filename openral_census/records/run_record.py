@@ -23,11 +23,11 @@ class RunRecord(Record):
     audit: dict[str, CheckResult] | None = None
     course: Course | None = None
     errors: dict[str, str] = field(default_factory=dict)
-    """Why `trials` or `fix` is missing, if it was asked for and failed."""
+    """The error message for `trials` or `fix`, if it was asked for and failed."""
 
     @property
     def failures(self) -> dict[str, str]:
-        """Those errors and the audit's. The state's own verdict stands in spite of them."""
+        """The errors of trials, fixes and audit checks. They do not change the state's verdict."""
         checks = (self.audit or {}).items()
         return self.errors | {f"audit {name}": r.error for name, r in checks if r.error}
 
@@ -37,9 +37,10 @@ class RunRecord(Record):
         return record
 
     def lean(self) -> "RunRecord":
-        """Without what is bulky and in no summary: witnesses, cells, slops, tables and curves."""
+        """Return a copy without witnesses, cells, slops, tables and curves, which are bulky."""
         audit = self.audit and {n: replace(r, figures={}, tables={}) for n, r in self.audit.items()}
-        links, parts = _lean(self.links), _lean(self.unchecked_parts)
+        links = _lean(self.links)
+        parts = _lean(self.unchecked_parts)
         course = self.course and replace(self.course, times_s=(), clearance_m=())
         return replace(self, links=links, unchecked_parts=parts, audit=audit, course=course)
 

@@ -38,7 +38,7 @@ class KernelFailure:
     kind: str
     severity: int
     evidence: dict[str, Any]
-    """As the kernel sent it; `{"unparsed": text}` if that was not a JSON object."""
+    """The evidence as the kernel sent it, or `{"unparsed": text}` if it was not a JSON object."""
 
     @property
     def is_world_collision(self) -> bool:
@@ -50,7 +50,7 @@ class KernelFailure:
 
     @property
     def is_stale_input(self) -> bool:
-        """These drop the action without latching."""
+        """Whether an input was missing or stale. The kernel drops the action without latching."""
         about_the_action = _BAD_ACTION.search(json.dumps(self.evidence))
         return self.kind in ("perception", "controller") and not about_the_action
 
@@ -60,25 +60,25 @@ class KernelFailure:
 
     @property
     def surely_latches(self) -> bool:
-        """A held object's collision may be advisory, and then no E-stop follows."""
+        """Whether the failure always latches. A payload's collision may be only advisory."""
         is_held = str(self.evidence.get("link_a")).startswith(PREFIX)
         return self.is_the_kernels and not (self.is_stale_input or is_held)
 
     @property
     def may_latch(self) -> bool:
-        """Only an E-stop or the status tells whether it did."""
+        """Whether only an E-stop or the kernel's status can tell if the failure latched."""
         return not (self.surely_latches or self.is_stale_input)
 
     @property
     def reason(self) -> str:
-        """The same for failures that differ only in a figure, such as an input's age."""
+        """A key shared by failures that differ only in a number, such as an input's age."""
         text = json.dumps([self.kind, self.evidence])
         return text if self.kind == "collision" else _NUMBER.sub("", text)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedStep:
-    """Where in an action the kernel stopped. What the monitor could not tell is None."""
+    """The step of an action at which the kernel stopped. An unknown value is None."""
 
     horizon_step: int
     control_mode: int | None
@@ -87,7 +87,7 @@ class CheckedStep:
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuredPose:
-    """The robot as it stood, when the kernel refused a pose that it had not reached."""
+    """The robot's measured state, when the kernel refused a pose that it had not yet reached."""
 
     verdict: Outcome
     joint_positions: dict[str, float]
@@ -96,7 +96,7 @@ class MeasuredPose:
 
 @dataclass(frozen=True, kw_only=True)
 class StopRecord(Record):
-    """A census record with these keys besides; docs/monitor.md defines them."""
+    """A census record with the extra keys of a stop, defined in docs/monitor.md."""
 
     violation: Violation
     source: str
@@ -118,6 +118,6 @@ class StopRecord(Record):
     step: CheckedStep | None = None
     measured: MeasuredPose | None = None
     log: LogFacts | None = None
-    """This and the next two are for a stop from OpenRAL's logs; docs/logs.md defines them."""
+    """`log`, `adjudication` and `openral` are for a stop from OpenRAL's logs (docs/logs.md)."""
     adjudication: Adjudication | None = None
     openral: OpenralLabel | None = None

@@ -1,4 +1,4 @@
-"""What `sweep` finds. These are its JSON keys; docs/repair.md defines them."""
+"""The results of `sweep`. The fields are JSON keys, defined in docs/repair.md."""
 
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
@@ -25,12 +25,12 @@ class JointSweep:
     reset: float
     positions: tuple[float, ...]
     minima_m: ByGrid[Curves]
-    """Of the links that it moves."""
+    """The kernel minima of the links that the joint moves."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ceiling:
-    """The greatest minimum that any arm pose was found to give a link that few joints move."""
+    """The greatest kernel minimum found over all arm poses, for a link that few joints move."""
 
     link: str
     joints: tuple[str, ...]
@@ -49,14 +49,14 @@ class PoseCheck:
 
 @dataclass(frozen=True, kw_only=True)
 class Samples:
-    """Uniform arm poses. Those that self-collide are dropped before the rest are counted."""
+    """Counts over uniformly sampled arm poses. Self-colliding poses are left out of the rest."""
 
     count: int
     seed: int
     self_colliding: int
     clear: ByGrid[int]
     unknown: ByGrid[int]
-    """Not stopped, but with a link wholly outside the grid, or on an empty one."""
+    """The poses that do not stop, but have a link wholly outside the grid or an empty grid."""
     clear_on_both: int
     best_m: ByGrid[float | None]
 
@@ -80,7 +80,7 @@ class Sweep:
     poses: dict[str, PoseCheck]
     samples: Samples
     joint_names: tuple[JointName, ...]
-    """The arm's, in the order of every pose's positions."""
+    """The arm's joints, in the order of every pose's `positions`."""
     best: PoseCheck | None
-    """Of all poses tried that the robot can take, the one with the greatest least minimum."""
+    """The feasible pose with the greatest kernel minimum, of all that were tried."""
     warnings: tuple[str, ...]

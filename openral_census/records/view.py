@@ -39,14 +39,14 @@ class Cubes:
     side: float
     placement: Placement
     corners: list[int]
-    """x, y and z of each, in cubes from the placement's origin."""
+    """The x, y and z of each cube's corner, in cube sides from the placement's origin."""
 
 
 @dataclass(frozen=True)
 class View:
     link: str
     meshes: dict[str, Triangles]
-    """By a hash of their content, so that a report holds each once."""
+    """The meshes, keyed by a hash of their content so that a report holds each once."""
     parts: list[Part]
     cubes: dict[Layer, Cubes]
     witnesses: tuple[Vector, Vector] | None
@@ -54,7 +54,7 @@ class View:
     """Where the tripping cell meets the link's shape, or two links' shapes meet."""
     region: tuple[Vector, Vector]
     other: str | None = None
-    """What `link` meets in a stop of the robot on itself."""
+    """The link that `link` meets, in a self-collision."""
     format: int = FORMAT
 
     def as_file(self) -> bytes:
