@@ -14,18 +14,20 @@ from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.shapes import LinkShape
 
-# With this many, a sphere on any voxel's own centre covers it, so the search always gets on.
+# With this many, a sphere centred on any voxel covers that voxel, so the search always advances.
 VOXELS_PER_BULGE = 4
 
-_PLACES = 6
+_DECIMAL_PLACES = 6
 _ROUNDING_M = 2e-6
-_SEARCH_ROUNDS, _TRIALS_PER_ROUND, _MAX_SCORED_VOXELS = 14, 24, 1500
+_SEARCH_ROUNDS = 14
+_TRIALS_PER_ROUND = 24
+_MAX_SCORED_VOXELS = 1500
 
 _Window = tuple[slice, ...]
 
 
 class _Voxels:
-    """The link's voxels on one array."""
+    """The voxels of all of a link's parts, in one array."""
 
     def __init__(self, solid: Solid) -> None:
         self.voxel_m = solid.voxel_m
@@ -47,7 +49,7 @@ class _Voxels:
         return tuple(map(slice, first, last))
 
     def reaches(self, centre: Floats, radius_m: float) -> tuple[_Window, Floats]:
-        """The voxels round a sphere, and the distance from its centre to each one's far corner."""
+        """Return the voxels round a sphere, and the distance from its centre to each far corner."""
         window = self.window(centre, radius_m)
         x, y, z = (
             np.abs((np.arange(span.start, span.stop) + corner + 0.5) * self.voxel_m - at)
@@ -58,11 +60,16 @@ class _Voxels:
 
 
 def fit_spheres(link: str, solid: Solid) -> list[LinkShape]:
-    """The bulge is `VOXELS_PER_BULGE` of the solid's voxels. The result is repeatable."""
-    voxels, random = _Voxels(solid), np.random.default_rng(0)
+    """Return spheres that cover the solid and bulge by at most `VOXELS_PER_BULGE` voxels.
+
+    The result is repeatable.
+    """
+    voxels = _Voxels(solid)
+    random = np.random.default_rng(0)
     covers = np.zeros(voxels.filled.shape, np.int16)
-    middle, spheres = solid.whole.bounds.mean(axis=0), []
-    # The outermost voxels decide the spheres; the few that those leave inside are mopped up.
+    middle = solid.whole.bounds.mean(axis=0)
+    spheres = []
+    # Cover the surface voxels first, then the few interior ones that those spheres miss.
     for wanted in (voxels.filled & ~ndimage.binary_erosion(voxels.filled), voxels.filled.copy()):
         wanted &= covers == 0
         indices = np.argwhere(wanted)
@@ -81,13 +88,16 @@ def fit_spheres(link: str, solid: Solid) -> list[LinkShape]:
 def _best_sphere_over(
     voxel: Floats, wanted: Mask, voxels: _Voxels, solid: Solid, random: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Climb from a voxel's centre to the sphere that holds it and the most other wanted ones."""
-    half_m, bulge_m = solid.voxel_m / 2, solid.voxel_m * VOXELS_PER_BULGE
-    centre, radius_m, scored_m = voxel, bulge_m, 0.0
+    """Hill-climb to the sphere that holds this voxel and the most other wanted voxels."""
+    half_m = solid.voxel_m / 2
+    bulge_m = solid.voxel_m * VOXELS_PER_BULGE
+    centre = voxel
+    radius_m = bulge_m
+    scored_m = 0.0
     for turn in range(_SEARCH_ROUNDS):
         step_m = radius_m * 0.5 * 0.85**turn
         steps = np.vstack([np.zeros(3), random.normal(0, step_m, (_TRIALS_PER_ROUND, 3))])
-        centres = np.round(centre + steps, _PLACES)
+        centres = np.round(centre + steps, _DECIMAL_PLACES)
         radii = solid.depths_m(centres) + bulge_m - _ROUNDING_M
         holds = np.linalg.norm(np.abs(centres - voxel) + half_m, axis=1) < radii - _ROUNDING_M
         centres, radii = centres[holds], radii[holds]
@@ -95,17 +105,18 @@ def _best_sphere_over(
             window = voxels.window(voxel, scored_m := radii.max() * 2)
             near = np.argwhere(wanted[window]) + [span.start for span in window]
             near = voxels.centres(near[random.permutation(len(near))[:_MAX_SCORED_VOXELS]])
-        # For a score, a voxel may pass for a ball between its inner and its outer one.
+        # For scoring only, treat a voxel as a ball between its inscribed and circumscribed ones.
         gains = (cdist(centres, near) + 1.5 * half_m <= radii[:, None]).sum(axis=1)
         best = np.lexsort((radii, gains))[-1]
-        centre, radius_m = centres[best], float(radii[best])
+        centre = centres[best]
+        radius_m = float(radii[best])
     return centre, radius_m
 
 
 def _shrunk(
     spheres: list[tuple[Floats, float]], voxels: _Voxels, covers: NDArray[np.int16]
 ) -> list[tuple[Floats, float]]:
-    """Smallest first, cut each sphere down to the voxels that no other holds, or drop it."""
+    """Shrink each sphere, smallest first, to the voxels that no other holds, or drop it."""
     kept = []
     for centre, radius_m in sorted(spheres, key=lambda sphere: sphere[1]):
         window, reaches = voxels.reaches(centre, radius_m)
@@ -113,5 +124,5 @@ def _shrunk(
         needed_m = reaches[held & voxels.filled[window] & (covers[window] == 1)].max(initial=0.0)
         covers[window] -= held & (reaches > needed_m)
         if needed_m:
-            kept.append((centre + 0.0, round(needed_m + _ROUNDING_M / 2, _PLACES)))
+            kept.append((centre + 0.0, round(needed_m + _ROUNDING_M / 2, _DECIMAL_PLACES)))
     return kept[::-1]

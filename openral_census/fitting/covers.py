@@ -1,4 +1,4 @@
-"""What is judged round a link: a union of convex shapes."""
+"""A link's cover: the union of convex shapes that should contain the link."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,10 +26,10 @@ _MAX_SAMPLING_ROUNDS = 200
 
 @dataclass(frozen=True, eq=False)
 class Cover:
-    """In the link's frame."""
+    """A union of polytopes and capsules, in the link's frame."""
 
     polytopes: tuple[Floats, ...] = ()
-    """The corners of each."""
+    """The corners of each polytope."""
     capsules: tuple[Shape, ...] = ()
 
     def __len__(self) -> int:
@@ -45,7 +45,10 @@ class Cover:
         )
 
     def contains(self, mesh: trimesh.Trimesh) -> bool:
-        """Halve each triangle until one shape holds all three corners, or a corner is in none."""
+        """Return whether the cover contains the mesh's whole surface.
+
+        Each triangle is halved until one shape holds all three corners, or a corner is in none.
+        """
         pending = _batches(np.array(mesh.triangles))
         while pending:
             triangles = pending.pop()
@@ -62,13 +65,14 @@ class Cover:
         return True
 
     def boundary_samples(self, count: int) -> Floats:
-        """Evenly over the parts of the shapes that are inside no other."""
+        """Return points spread evenly over the surface of the union of the shapes."""
         meshes = [
             trimesh.Trimesh(m.vertices, m.faces, process=False)
             for m in map(hull_mesh, self.polytopes)
         ]
         areas = np.array([*(mesh.area for mesh in meshes), *map(_capsule_area, self.capsules)])
-        random, found = np.random.default_rng(0), np.empty((0, 3))
+        random = np.random.default_rng(0)
+        found = np.empty((0, 3))
         for turn in range(_MAX_SAMPLING_ROUNDS):
             shares = random.multinomial(count, areas / areas.sum()).tolist()
             drawn = [
@@ -87,14 +91,14 @@ class Cover:
 
     @cached_property
     def _spheres(self) -> Floats:
-        """Rows of a centre and a radius. There may be hundreds, so they are taken all at once."""
+        """Each sphere's centre and radius as a row, so that hundreds can be tested at once."""
         rows = [
             (*s.frame_from_shape.translation, s.size[0]) for s in self.capsules if not s.size[1]
         ]
         return np.reshape(rows, (-1, 4))
 
     def _outside_m(self, points: Floats) -> Floats:
-        """[point, shape]: positive outside, negative inside."""
+        """Return how far each point is outside each shape, as [point, shape]; negative inside."""
         return np.column_stack(
             [
                 *(_above_planes_m(points, planes) for planes in self._planes),
@@ -105,7 +109,7 @@ class Cover:
 
 
 def covers_of(shapes: Sequence[LinkShape]) -> dict[str, Cover]:
-    """One link's shapes by name: as they are, and with each stage of their tight geometry."""
+    """Return one link's covers by name: its plain shapes, and each stage of tight geometry."""
     boxes = [each for each in shapes if each.shape.kind == Kind.BOX]
     capsules = tuple(each.shape for each in shapes if each.shape.kind == Kind.CAPSULE)
     stages = [_stages_of(box) for box in boxes]
@@ -122,7 +126,7 @@ def name_of_shapes(shapes: Sequence[LinkShape]) -> str:
 
 
 def _stages_of(box: LinkShape) -> list[Floats]:
-    """The corners of the box, and of its DOP and its hull if it has them."""
+    """Return the corners of the box, and of its DOP and its hull if it has them."""
     corners = [CORNER_SIGNS * box.shape.size]
     try:
         if box.tight:
@@ -146,7 +150,7 @@ def _capsule_area(capsule: Shape) -> float:
 
 
 def _on_capsule(random: np.random.Generator, capsule: Shape, count: int) -> Floats:
-    """Equal steps along its axis hold equal areas, on the caps as on the side."""
+    """Return uniform random points on a capsule, where equal axial steps hold equal areas."""
     radius_m, half_length_m, _ = capsule.size
     z = random.uniform(-1, 1, count) * (radius_m + half_length_m)
     across_m = np.sqrt(
@@ -158,7 +162,7 @@ def _on_capsule(random: np.random.Generator, capsule: Shape, count: int) -> Floa
 
 
 def spread_over(mesh: trimesh.Trimesh, count: int, seed: int = 0) -> Floats:
-    """Seeded points, evenly by area."""
+    """Return seeded random points on the mesh, spread evenly by area."""
     return np.array(trimesh.sample.sample_surface(mesh, count, seed=seed)[0])
 
 
@@ -172,7 +176,10 @@ def _batches(rows: Floats) -> list[Floats]:
 
 
 def _halved(triangles: Floats, edges: Ints) -> Floats:
-    """Edge e runs from corner e to the next."""
+    """Split each triangle at the middle of the given edge.
+
+    Edge e runs from corner e to the next.
+    """
     a, b, c = (triangles[np.arange(len(edges)), (edges + step) % 3] for step in range(3))
     middle = (a + b) / 2
     return np.concatenate([np.stack([a, middle, c], axis=1), np.stack([middle, b, c], axis=1)])

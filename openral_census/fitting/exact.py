@@ -1,4 +1,4 @@
-"""A link's own triangles against a grid: the limit that no containing shape can pass."""
+"""Checks a link's own triangles against a grid. No shape that contains the link can do better."""
 
 import math
 from collections.abc import Mapping
@@ -22,20 +22,21 @@ def tripping_meshes(
     grid: Grid,
     margin_m: float,
 ) -> set[str]:
-    """The links with an occupied cell within the margin of a triangle, or inside them."""
+    """Return the links with an occupied cell inside them or within the margin of a triangle."""
     poses = robot.kinematics.base_from_links(joint_positions)
     return {link for link, solid in solids.items() if _trips(solid, poses[link], grid, margin_m)}
 
 
 def _trips(solid: Solid, base_from_link: Pose, grid: Grid, margin_m: float) -> bool:
-    lattice, half_m = grid.lattice, grid.lattice.resolution_m / 2
+    lattice = grid.lattice
+    half_m = lattice.resolution_m / 2
     grid_from_link = lattice.grid_from_base @ base_from_link
     lower, upper = solid.whole.bounds
     bounds = polytope_slabs(grid_from_link, np.eye(3), lower, upper, lattice.resolution_m)
     centres = (lattice.coordinates(cells_within(bounds, grid, margin_m)) + 0.5) * 2 * half_m
     if not len(centres):
         return False
-    # The balls inside and round a cell settle most of them.
+    # A cell's inscribed and circumscribed balls decide most cells.
     apart_m = -solid.depths_m(grid_from_link.inverse().apply(centres)) - margin_m
     if apart_m.min() <= half_m:
         return True

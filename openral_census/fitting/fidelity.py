@@ -15,7 +15,7 @@ _SHAPE_SAMPLES = 4000
 
 @dataclass(frozen=True)
 class Fidelity:
-    """JSON keys; docs/fitting.md defines them."""
+    """How closely one cover fits its link. The fields are JSON keys, defined in docs/fitting.md."""
 
     count: int
     max_bulge_m: float
@@ -25,7 +25,7 @@ class Fidelity:
 
 
 def judge_model(model: Model, solids: Mapping[str, Solid]) -> dict[str, dict[str, Fidelity]]:
-    """By link, and then by shape."""
+    """Return the fidelity of each of the model's covers, by link and then by shape name."""
     table = {}
     for link, solid in solids.items():
         covers = covers_of(shapes) if (shapes := model.shapes.shapes_on(link)) else {}
@@ -36,7 +36,7 @@ def judge_model(model: Model, solids: Mapping[str, Solid]) -> dict[str, dict[str
 
 
 def _judge(cover: Cover, solid: Solid) -> Fidelity:
-    # Corners bulge most, but have no area, so they count for the greatest and not the p99.
+    # Corners bulge most but have no area, so they count towards the maximum and not the p99.
     over_faces, at_corners = (
         np.maximum(-solid.depths_m(points), 0.0)
         for points in (cover.boundary_samples(_SHAPE_SAMPLES), cover.corners)

@@ -1,4 +1,4 @@
-"""A finished run with what it was made from, each part checked to be unchanged."""
+"""A finished run and the files that it was made from, each checked to be unchanged."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -31,12 +31,12 @@ class FinishedRun:
         return [record for record in self.run.records if record.live and record.live.dominant_link]
 
     def state_of(self, record: Record) -> State | None:
-        """None if its scene has gone or changed since the run."""
+        """Return the record's state, or None if its scene has gone or changed since the run."""
         saved = self._inputs.get(record.key)
         return saved.restore(self._hasher) if saved else None
 
     def any_state(self) -> State:
-        for state in filter(None, map(self.state_of, self.judged)):
+        if state := next(filter(None, map(self.state_of, self.judged)), None):
             return state
         raise InputError(
             f"{self.run.folder}: its scenes have moved or changed; "
@@ -49,15 +49,16 @@ class FinishedRun:
 
 
 def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
-    """`robot_file` is for a manifest that has moved."""
+    """Load a run with its robot and profile. Give `robot_file` if the manifest has moved."""
     run = load_run(folder)
-    inputs, where = run.inputs, folder / INPUTS
+    inputs = run.inputs
+    where = folder / INPUTS
     as_recorded = Path(inputs.robot_file)
     if not as_recorded.is_file() and (folder / DERIVED_ROBOT).is_file():
         as_recorded = folder / DERIVED_ROBOT
     robot = load_robot(robot_file or (as_recorded if as_recorded.is_file() else None))
     if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
-        # Its hash covers other keys. Each state's minimum is checked against the record instead.
+        # That release hashed other keys, so each state's minimum is checked against its record.
         tight = {link for record in run.records for link in record.tight_geometry_links}
         robot = replace(robot, model=robot.model.with_tight_geometry_on(tight))
     elif robot.sha256 != inputs.robot_sha256:

@@ -11,8 +11,9 @@ from openral_census.geometry.pose import Pose
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
 
-# Well above what writing a quarter turn as 1.5708 costs.
-_TOLERANCE_M, _TOLERANCE_RAD = 1e-4, 5e-4
+# Well above the error of writing a quarter turn as 1.5708.
+_TOLERANCE_M = 1e-4
+_TOLERANCE_RAD = 5e-4
 _POSES_TRIED = 4
 
 
@@ -60,8 +61,10 @@ def _require_same_frame(link: str, own: Pose, others: Pose, robot: Robot, other:
 def _link_poses(
     robot: Robot, other: Robot, positions: JointPositions
 ) -> tuple[dict[str, Pose], dict[str, Pose]]:
-    """Both robots' links, each moved as `robot` moves it. Either's base joints stay at zero."""
-    theirs, own, others = other.kinematics.links, dict(positions), {}
+    """Return both robots' link poses, moved as `robot` moves them, with base joints at zero."""
+    theirs = other.kinematics.links
+    own = dict(positions)
+    others = {}
     for name, link in robot.kinematics.links.items():
         if (drive := link.drive) and name in theirs and (their_drive := theirs[name].drive):
             if not (link.is_driven and theirs[name].is_driven):

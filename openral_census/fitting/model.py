@@ -22,36 +22,40 @@ from openral_census.robot.sources.urdf_names import is_urdf
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Two rival models on the source's kinematics. Either may have no shapes."""
+    """Two alternative models, shapes and spheres, on the source's kinematics. One may be empty."""
 
     shapes: CollisionModel
     spheres: CollisionModel
     entries: tuple[GeometryEntry, ...] = ()
-    """`shapes` as a manifest has them, if they were fitted."""
+    """The manifest entries of `shapes`, if they were fitted."""
     warnings: tuple[str, ...] = ()
 
 
 def fit_model(source: Source) -> Model:
-    solids, robot = source.solids.items(), source.robot
+    solids = source.solids.items()
+    robot = source.robot
     entries = tuple(fit_polytopes(link, np.array(s.whole.vertices)) for link, s in solids)
     spheres = [sphere for link, solid in solids for sphere in fit_spheres(link, solid)]
-    return Model(_on(robot, map(link_shape, entries)), _on(robot, spheres), entries)
+    return Model(_model_with(robot, map(link_shape, entries)), _model_with(robot, spheres), entries)
 
 
 def read_model(file: Path, robot: Robot, links: Collection[str]) -> Model:
-    """A supplied model, which must hold these links of `robot` and move them alike."""
+    """Read a supplied model, which must have these links of `robot` and move them the same way."""
     if is_urdf(file):
         return read_spheres(file, robot, links)
     supplied = load_robot(file)
     require_same_links(robot, links, supplied, supplied.model.links)
     shapes = supplied.model.only(links).shapes
     return Model(
-        _on(robot, shapes), _on(robot, ()), warnings=_left_out(file, supplied.model.links, links)
+        _model_with(robot, shapes),
+        _model_with(robot, ()),
+        warnings=_unused_link_warnings(file, supplied.model.links, links),
     )
 
 
 def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
-    urdf, spheres = read_urdf(file), []
+    urdf = read_urdf(file)
+    spheres = []
     require_same_links(robot, links, urdf.robot, urdf.collisions)
     for link in links:
         if not all(collision.geometry.sphere for collision in urdf.collisions[link]):
@@ -59,14 +63,18 @@ def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
         for shape in urdf.shapes_of(link, {}):
             spheres.append(LinkShape.capsule(link, shape.size[0], 0.0, shape.frame_from_shape))
     return Model(
-        _on(robot, ()), _on(robot, spheres), warnings=_left_out(file, urdf.collisions, links)
+        _model_with(robot, ()),
+        _model_with(robot, spheres),
+        warnings=_unused_link_warnings(file, urdf.collisions, links),
     )
 
 
-def _on(robot: Robot, shapes: Iterable[LinkShape]) -> CollisionModel:
+def _model_with(robot: Robot, shapes: Iterable[LinkShape]) -> CollisionModel:
     return replace(robot.model, shapes=tuple(shapes))
 
 
-def _left_out(file: Path, supplied: Collection[str], used: Collection[str]) -> tuple[str, ...]:
+def _unused_link_warnings(
+    file: Path, supplied: Collection[str], used: Collection[str]
+) -> tuple[str, ...]:
     others = ", ".join(link for link in supplied if link not in used)
     return (f"{file}: left out, as links that are not checked: {others}",) if others else ()

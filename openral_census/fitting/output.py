@@ -1,4 +1,4 @@
-"""A fitted model as a manifest or as a sphere URDF."""
+"""Writes a fitted model as a manifest or as a sphere URDF."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,7 +35,7 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
 
 
 def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
-    """A file's suffix chooses its form."""
+    """Write the model to each file, as a sphere URDF or a manifest according to its suffix."""
     for file in files:
         try:
             content = (
@@ -54,7 +54,7 @@ def _manifest(source: Source, model: Model) -> bytes:
             "so fitted shapes would be ignored"
         )
     document = _manifest_of(source.urdf) if source.urdf else _as_written(robot)
-    # OpenRAL requires these keys, and has a default for all that the last two hold.
+    # OpenRAL requires these keys, but has defaults for everything inside the last two.
     mobile = bool(robot.kinematics.base_joints)
     document.setdefault("embodiment_kind", "mobile_manipulator" if mobile else "manipulator")
     document.setdefault("capabilities", {})
@@ -73,7 +73,7 @@ def _manifest(source: Source, model: Model) -> bytes:
 
 
 def _as_written(robot: Robot) -> dict[str, Any]:
-    """With the keys that we do not read."""
+    """Return the manifest's whole document, including the keys that this package ignores."""
     document: dict[str, Any] = yaml.safe_load(read_bytes(robot.source))
     return document
 
@@ -89,7 +89,7 @@ def _manifest_of(urdf: Urdf) -> dict[str, Any]:
     return {
         "name": urdf.robot.name,
         "base_frame": urdf.robot.base_frame,
-        # Fixed joints go last, so that a moving joint's place in the list is its place in a pose.
+        # Fixed joints go last, so that a moving joint's index is its index in a joint vector.
         "joints": sorted(urdf.joints, key=lambda joint: joint["joint_type"] == "fixed"),
         "allowed_collision_pairs": neighbours,
     }
@@ -109,7 +109,7 @@ def _sphere_urdf(file: Path, source: Source, model: Model) -> bytes:
 
 
 def _moved_copy(urdf: Urdf, file: Path) -> etree._Element:
-    """Relative paths are made to lead from the new file to the same visuals."""
+    """Return a copy of the URDF whose relative mesh and texture paths work from `file`."""
     xml = deepcopy(urdf.xml)
     for element in xml.iter("mesh", "texture"):
         name = element.get("filename", "").removeprefix("file://")
@@ -119,7 +119,8 @@ def _moved_copy(urdf: Urdf, file: Path) -> etree._Element:
 
 
 def _skeleton(robot: Robot) -> etree._Element:
-    xml, written = etree.Element("robot", name=robot.name), _as_written(robot)["joints"]
+    xml = etree.Element("robot", name=robot.name)
+    written = _as_written(robot)["joints"]
     for name in robot.kinematics.links:
         etree.SubElement(xml, "link", name=name)
     for link in robot.kinematics.links.values():
@@ -142,7 +143,7 @@ def _add_motion(joint: etree._Element, drive: Drive, written: Mapping[str, Any])
     limits = sorted(map(drive.position, drive.joint.limits or ()))
     joint.set("type", "prismatic" if drive.slides else "revolute" if limits else "continuous")
     etree.SubElement(joint, "axis", xyz=_spaced(drive.axis))
-    # URDF requires both rates; 0 is its custom for one that is not known.
+    # URDF requires both limits; by convention 0 means unknown.
     limit = {key: str(written.get(f"{key}_limit") or 0) for key in ("effort", "velocity")}
     limit |= {"lower": str(limits[0]), "upper": str(limits[1])} if limits else {}
     etree.SubElement(joint, "limit", limit)

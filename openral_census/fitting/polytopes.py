@@ -8,10 +8,10 @@ from openral_census.robot.sources.schema import MAX_HULL_VERTICES, GeometryEntry
 
 
 def fit_polytopes(link: str, vertices: Floats) -> GeometryEntry:
-    """Fit round `vertices`, which are in the link's frame."""
-    return polytopes.fit_polytopes(link, vertices, _on_a_face, MAX_HULL_VERTICES)
+    """Fit a box, 26-DOP and hull round `vertices`, which are in the link's frame."""
+    return polytopes.fit_polytopes(link, vertices, _face_aligned_rotations, MAX_HULL_VERTICES)
 
 
-def _on_a_face(vertices: Floats) -> list[Floats]:
-    """trimesh lays the box on a face of the hull; turning it from there often saves volume."""
+def _face_aligned_rotations(vertices: Floats) -> list[Floats]:
+    """Return trimesh's box orientation, which lies on a hull face, as a start for the search."""
     return [trimesh.bounds.oriented_bounds(vertices)[0][:3, :3].T]

@@ -36,10 +36,10 @@ class Part:
     filled: Mask
     """Every voxel that holds a point of the part."""
     interior: Mask
-    """Those that hold no point of its surface."""
+    """The filled voxels that hold no point of the part's surface."""
 
     def depths_m(self, points: Floats) -> Floats:
-        """Distance to the surface, negative outside and in the voxels of the surface itself."""
+        """Return each point's distance to the surface, negative outside and in surface voxels."""
         voxels = np.floor(points / self.voxel_m).astype(np.int64) - self.corner
         inside = self.interior[tuple(np.clip(voxels, 0, np.array(self.interior.shape) - 1).T)]
         return np.where(inside, 1.0, -1.0) * self.surface.distances(points)
@@ -82,12 +82,15 @@ class Solid:
         return any(map(is_open, self.meshes))
 
     def depths_m(self, points: Floats) -> Floats:
-        """A ball this wide round the point is in the link; if negative, the link is that near."""
+        """Return the radius of a ball round each point that is inside the link.
+
+        A negative value means that the link is within that distance of the point.
+        """
         return np.asarray(np.max([part.depths_m(points) for part in self.parts], axis=0))
 
 
 def hull_mesh(points: Floats) -> Mesh:
-    """Qhull's joggle only chooses the faces, so flat points are no obstacle."""
+    """Return the points' convex hull. Qhull's joggle allows coplanar points and moves none."""
     used, faces = np.unique(ConvexHull(points, qhull_options="QJ").simplices, return_inverse=True)
     return Mesh(points[used], faces.reshape(-1, 3).astype(np.int64))
 
@@ -102,7 +105,7 @@ def _triangulate(link: str, shape: Shape) -> Mesh:
 
 
 def _points_round(shape: Shape) -> Floats:
-    """Points whose hull holds a primitive, and exceeds a round one by under 0.5 % of a radius."""
+    """Return points whose hull holds a primitive, within 0.5 % of a round one's radius."""
     if shape.kind == Kind.BOX:
         return CORNER_SIGNS * shape.size
     if shape.kind == Kind.CYLINDER:
@@ -119,11 +122,12 @@ def _points_round(shape: Shape) -> Floats:
 
 
 def _voxelise(mesh: Mesh, voxel_m: float) -> Part:
-    """No point of a triangle is a whole spacing from a sample, so no voxel of it is missed."""
+    """Voxelise a mesh. Every surface point is within a spacing of a sample, so none is missed."""
     spacing_m = voxel_m / _SAMPLES_PER_VOXEL
     corner = np.floor(mesh.vertices.min(axis=0) / voxel_m).astype(np.int64) - 2
     size = np.floor(mesh.vertices.max(axis=0) / voxel_m).astype(np.int64) + 3 - corner
-    shape, skin = Shape(Kind.MESH, np.zeros(3), Pose(), mesh), np.zeros(size, np.bool_)
+    shape = Shape(Kind.MESH, np.zeros(3), Pose(), mesh)
+    skin = np.zeros(size, np.bool_)
     for layer in range(0, size[0], _LAYERS_AT_ONCE):
         lower = corner + [layer, 0, 0]
         upper = lower + [_LAYERS_AT_ONCE, *size[1:]]

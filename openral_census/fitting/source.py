@@ -26,7 +26,7 @@ class Source:
     robot: Robot
     solids: dict[str, Solid]
     urdf: Urdf | None = None
-    """Where the kinematics are a URDF's and not a manifest's."""
+    """The URDF, if the kinematics come from one and not from a manifest."""
 
     @property
     def warnings(self) -> list[str]:
@@ -36,18 +36,20 @@ class Source:
 
 
 def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
-    """The true geometry of each link that has a shape in the manifest."""
-    voxel_m, scene = _voxel_m(bulge_m), load_world(state, robot).at()
+    """Return a source with the scene's geometry for each link that has a shape in the manifest."""
+    voxel_m = _voxel_m(bulge_m)
+    scene = load_world(state, robot).at()
     unusable = why_unusable(robot.model, scene.joint_positions)
     if problem := unusable or check_axes(scene, robot.model, _MAX_AXIS_ERROR_M).misfit:
         raise InputError(
             f"{state.origin}: its joint frames are not those of {robot.source}: {problem}"
         )
-    base_from_links, solids = robot.kinematics.base_from_links(scene.joint_positions), {}
+    base_from_links = robot.kinematics.base_from_links(scene.joint_positions)
+    solids = {}
     for link, body in scene.binding.link_bodies.items():
         by_kernel = scene.odom_from_base @ base_from_links[link]
         by_body = scene.odom_from_body(body)
-        # The body's frame is free of the manifest's rounded angles, where the two are the same.
+        # Prefer the body's frame where the two agree: it is free of the manifest's rounded angles.
         frame = by_body if is_same_frame(by_body, by_kernel) else by_kernel
         geoms = scene.shapes_of(scene.binding.link_geoms[link])
         solids[link] = Solid.of(link, [geom.moved(frame.inverse()) for geom in geoms], voxel_m)
@@ -57,8 +59,9 @@ def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
 def urdf_source(
     file: Path, robot: Robot | None, packages: Mapping[str, Path], bulge_m: float
 ) -> Source:
-    """Every link with collision geometry or, given a manifest, those that have a shape in it."""
-    voxel_m, urdf = _voxel_m(bulge_m), read_urdf(file, packages)
+    """Return a source of the URDF's links with collision geometry, or of the manifest's links."""
+    voxel_m = _voxel_m(bulge_m)
+    urdf = read_urdf(file, packages)
     links = list(robot.model.links) if robot else list(urdf.collisions)
     if robot:
         drawn = urdf.bare_links if robot.model_source == "derived" else []

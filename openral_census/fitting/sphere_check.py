@@ -12,15 +12,16 @@ from openral_census.kernel.map import IDEAL, LIVE
 class SphereVerdict:
     stops: bool
     min_m: dict[str, float | None]
-    """By link; None on a grid with no occupied cell."""
+    """Each link's minimum, or None on a grid with no occupied cell."""
 
 
-# By grid.
+# The sphere model's verdict, by grid name.
 Verdicts = dict[str, SphereVerdict | None]
 
 
 def check_with_spheres(model: Model, assessment: Assessment) -> Verdicts:
-    verdict, verdicts = assessment.verdict, Verdicts()
+    verdict = assessment.verdict
+    verdicts = Verdicts()
     for name in (LIVE, IDEAL):
         verdicts[name] = None
         if verdict.minima_on(name) and (grid := verdict.grid_on(name)):

@@ -51,7 +51,7 @@ def shape_table(outcome: GridOutcome) -> Table:
 
 
 def link_table(outcome: GridOutcome) -> Table:
-    """Only the links that lead a stop."""
+    """Return the table of the links that are the dominant link of some stop."""
     shapes = next(iter(outcome.links.values())).cleared
     rows = [
         (name, link.stops, *(f"{link.cleared[s]} ({link.cleared_alone[s]})" for s in shapes))

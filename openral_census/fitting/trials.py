@@ -22,16 +22,17 @@ from openral_census.mapping.mapper import captured_leaves
 from openral_census.records.record import GridVerdict, Record
 from openral_census.scenes.cached import open_scene
 
-AS_RUN, EXACT = "as_run", "mesh"
+AS_RUN = "as_run"
+EXACT = "mesh"
 _SAME_MINIMUM_M = 1e-6
 
-# From joint positions and a grid to the links that trip.
+# Takes joint positions and a grid, and returns the links that trip.
 Checker = Callable[[Mapping[str, float], Grid], set[str]]
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One state on one grid. The dicts are by shape."""
+    """One state checked on one grid with each shape. The dicts are keyed by shape name."""
 
     record: Record
     as_run: Minima
@@ -40,8 +41,9 @@ class Trial:
 
 
 def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> dict[str, Checker]:
-    """The run's own shapes, then the model's, then the meshes."""
-    robot, kernel = setup.robot, setup.profile.kernel
+    """Return a checker for the run's own shapes, each of the model's shapes, and the meshes."""
+    robot = setup.robot
+    kernel = setup.profile.kernel
     plain, staged = (kernel.model_copy(update={"tight_geometry": on}) for on in (False, True))
     mirrors = {AS_RUN: partial(check_grid, setup.model, settings=kernel)}
     if model.shapes.shapes:
@@ -67,7 +69,7 @@ def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]
 
 
 def ideal_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> Trial | None:
-    """None without the state's scene, since a run does not save its ideal grids."""
+    """Return the trial on the ideal grid, or None without the scene that the grid is built from."""
     if (state := run.state_of(record)) is None:
         return None
     grid = ideal_map(open_scene(state, run.setup.robot), run.setup.profile).grid
@@ -106,7 +108,8 @@ def _trial(
         or abs(as_run.dominant.gap_m - before) > _SAME_MINIMUM_M
     ):
         raise InputError(f"{where}: does not give the minimum recorded for {record.label}")
-    tripping, seconds = {}, {}
+    tripping = {}
+    seconds = {}
     for shape, checker in checkers.items():
         started = time.thread_time()
         tripping[shape] = checker(positions, grid)

@@ -1,4 +1,4 @@
-"""What other link shapes would have made of a finished run. docs/fitting.md defines each key."""
+"""How other link shapes would change a finished run. docs/fitting.md defines each key."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from openral_census.records.record import Record
 from openral_census.truth.slop import measure_slop
 
 _PUBLISHED_GAIN_M = 0.01
-# Above what standing a polytope in for a round primitive can cost.
+# More than the error of replacing a round primitive with a polytope.
 _SAME_SLOP_M = 0.002
 
 
@@ -50,11 +50,11 @@ class GridOutcome:
     contacts: int
     shapes: dict[str, ShapeOutcome]
     links: dict[str, LinkOutcome]
-    """The link most worth tightening is first."""
+    """The outcome for each link, starting with the link most worth tightening."""
 
     @property
     def newly_missed(self) -> dict[str, list[str]]:
-        """By shape, the contacts that it misses and the run's own shapes stopped on."""
+        """The contacts that each shape misses, but that the run's own shapes stopped on."""
         unseen = self.shapes[AS_RUN].contacts_missed
         missed = {
             shape: [contact for contact in outcome.contacts_missed if contact not in unseen]
@@ -75,8 +75,13 @@ def what_if(
     solids: Mapping[str, Solid],
     advance: Callable[[], None] = lambda: None,
 ) -> WhatIf:
-    """An ideal grid takes loading a scene, so only those with a stop or a contact are made."""
-    checkers, live, ideal = shape_checkers(model, solids, run.setup), [], []
+    """Check the run's states again with each of the model's shapes.
+
+    An ideal grid needs its scene loaded, so it is built only for a stop or a contact.
+    """
+    checkers = shape_checkers(model, solids, run.setup)
+    live = []
+    ideal = []
     for record in run.judged:
         live.append(live_trial(run, record, checkers))
         if (
@@ -86,7 +91,7 @@ def what_if(
         ):
             ideal.append(ideal_trial(run, record, checkers))
         advance()
-    warnings = list(_other_meshes(run, solids))
+    warnings = list(_mesh_mismatch_warnings(run, solids))
     if itself := sum(record.self_stop is not None for record in run.judged):
         warnings.append(
             "only cells are checked again, and the robot stops on itself in "
@@ -133,7 +138,8 @@ def _outcome(trials: Sequence[Trial], *, all_states: bool) -> GridOutcome | None
 
 def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
     cleared = dict.fromkeys([*list(trials[0].tripping)[1:], "plus_10_mm", "full_slop"], 0)
-    alone, stops = dict(cleared), 0
+    alone = dict(cleared)
+    stops = 0
     for trial in trials:
         dominant = trial.as_run.dominant
         if dominant is None or dominant.link != link or not trial.as_run.trips(dominant):
@@ -149,12 +155,13 @@ def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
     return LinkOutcome(stops, cleared, alone)
 
 
-def _other_meshes(run: FinishedRun, solids: Mapping[str, Solid]) -> Iterator[str]:
-    """Records hold no meshes, but their slop tells one mesh from another."""
+def _mesh_mismatch_warnings(run: FinishedRun, solids: Mapping[str, Solid]) -> Iterator[str]:
+    """Yield a warning for each link whose recorded slop shows that the run had another mesh."""
     for link, solid in solids.items():
         shapes = run.setup.model.shapes_on(link)
         meshes = [Shape(Kind.MESH, np.zeros(3), Pose(), mesh) for mesh in solid.meshes]
-        slop, recorded = measure_slop(shapes, meshes), [record.links[link] for record in run.judged]
+        slop = measure_slop(shapes, meshes)
+        recorded = [record.links[link] for record in run.judged]
         if slop.face_m:
             moved_m = [
                 np.abs(np.subtract(r.face_slop_m, slop.face_m)).max()
