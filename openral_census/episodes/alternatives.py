@@ -27,16 +27,20 @@ class Candidate:
     name: str
     setup: Setup
     with_hulls: bool
-    """Whether its shapes give way to hulls that are fitted to each scene's meshes."""
+    """Whether to replace its shapes with hulls fitted to each scene's meshes."""
 
 
 def plan_candidates(
     setup: Setup, profiles: Sequence[str], robots: Sequence[str]
 ) -> tuple[Candidate, ...]:
-    """Each profile with each robot, the run's own among both. With neither, today's and hulls."""
+    """Return every other combination of a profile and a robot, counting the run's own of each.
+
+    If neither list is given, try the `current` profile and fitted hulls.
+    """
     if not (profiles or robots):
         is_in_use = setup.profile.name == _DEFAULT_PROFILE_TO_TRY
-        profiles, robots = [] if is_in_use else [_DEFAULT_PROFILE_TO_TRY], [HULLS]
+        profiles = [] if is_in_use else [_DEFAULT_PROFILE_TO_TRY]
+        robots = [HULLS]
     found = []
     for profile, robot in list(product([None, *profiles], [None, *robots]))[1:]:
         with_hulls = robot == HULLS and not Path(HULLS).is_file()
@@ -49,11 +53,12 @@ def plan_candidates(
 
 
 def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -> Alternative:
-    """The whole episode again, with a map of its own, as far as its first stop."""
+    """Run the episode again under the candidate, with its own map, as far as its first stop."""
     gravest: Checked | None = None
     try:
         with collecting_warnings():
-            world, setup = load_world(state, candidate.setup.robot), candidate.setup
+            world = load_world(state, candidate.setup.robot)
+            setup = candidate.setup
             setup = _with_hulls(setup, world.at()) if candidate.with_hulls else setup
             for checked in check_steps(world, setup, options):
                 gravest = min(gravest or checked, checked, key=gravity)
@@ -64,7 +69,8 @@ def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -
             name=candidate.name, verdict="unknown", step=None, link=None, reason=describe(error)
         )
     assert gravest is not None
-    verdict, link = gravest.verdict, None
+    verdict = gravest.verdict
+    link = None
     if verdict.stops_itself and verdict.self_check and verdict.self_check.pair:
         link = verdict.self_check.pair[0]
     elif (minima := verdict.minima_on(LIVE)) and minima.stops and minima.kernel_pair:
@@ -76,8 +82,9 @@ def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -
 
 
 def _with_hulls(setup: Setup, scene: Scene) -> Setup:
-    """On the same links. One that the scene has no geometry for keeps its shapes."""
-    model, shapes = setup.robot.model, []
+    """Return the setup with hulls fitted to its links. A link with no geoms keeps its shapes."""
+    model = setup.robot.model
+    shapes = []
     base_from_links = model.kinematics.base_from_links(scene.joint_positions)
     for link in model.links:
         link_from_odom = (scene.odom_from_base @ base_from_links[link]).inverse()

@@ -28,17 +28,18 @@ from openral_census.scenes.world import World
 from openral_census.truth.certified import certified_gap
 
 _RESTS_WITHIN_M = 0.001
-# Shapes that overlap have no normal, so the object is measured from this far above where it is.
+# Overlapping shapes have no normal, so the object is lifted by this much before it is measured.
 _LIFT_M = 2 * MAX_SUPPORT_PENETRATION_M
 # A surface that is steeper than 45 degrees supports nothing.
 _MIN_UPWARD = 0.7
 
 
 class Attachments:
-    """Give it each step in turn."""
+    """Declares held objects to the kernel. Call `declare` for each step, in order."""
 
     def __init__(self, world: World, setup: Setup, place: str | None) -> None:
-        self._setup, self._place = setup, place
+        self._setup = setup
+        self._place = place
         self._target = look_up("--place body", place, body_ids(world.model)) if place else None
         self._primitives: dict[int, tuple[Primitive, ...]] = {}
         self._supports: dict[int, Support | None] = {}
@@ -50,7 +51,7 @@ class Attachments:
     def declare(
         self, scene: Scene, held: Mapping[int, Hand], step: int
     ) -> tuple[Scene, list[Payload]]:
-        """The scene in which they are carried, and the objects as they are in the hand now."""
+        """Return the scene with the held objects marked as carried, and a payload for each."""
         self._supports = {body: found for body, found in self._supports.items() if body in held}
         self._on_target &= held.keys()
         if not held:
@@ -76,7 +77,10 @@ class Attachments:
         return replace(scene, carried=carried), list(payloads.values())
 
     def _primitives_of(self, scene: Scene, body: int) -> tuple[Primitive, ...]:
-        """An object with joints of its own is fitted anew at each step."""
+        """Return the object's primitives.
+
+        One with joints of its own is fitted again at each step.
+        """
         geoms = scene.solid_geoms_under(body)
         if (
             body not in self._primitives
@@ -91,7 +95,7 @@ class Attachments:
         return self._primitives[body]
 
     def _support_of(self, scene: Scene, body: int, step: int) -> Support | None:
-        """What it was picked from, and later the target each time that it rests there."""
+        """Return what supports the object: its pick surface, or the target once it rests there."""
         if body not in self._supports:
             others = set(scene.solid_world_geoms.tolist()) - set(scene.solid_geoms_under(body))
             self._supports[body] = self._resting_on(scene, body, sorted(others), step)
@@ -105,7 +109,8 @@ class Attachments:
     def _resting_on(
         self, scene: Scene, body: int, geoms: Sequence[int], step: int
     ) -> Support | None:
-        own, (lower, upper) = scene.solid_geoms_under(body), scene.geom_bounds
+        own = scene.solid_geoms_under(body)
+        lower, upper = scene.geom_bounds
         reach = (lower[geoms] <= upper[own].max(axis=0) + _RESTS_WITHIN_M) & (
             upper[geoms] >= lower[own].min(axis=0) - _RESTS_WITHIN_M
         )
@@ -117,7 +122,8 @@ class Attachments:
             found = certified_gap(lifted, scene.geoms.shapes.select(np.array([geom])))
             if found is None or not found.gap_m:
                 continue
-            apart, object_from_odom = found.nearest.separation, scene.odom_from_body(body).inverse()
+            apart = found.nearest.separation
+            object_from_odom = scene.odom_from_body(body).inverse()
             sunk_m = -apart.normal[2] * _LIFT_M - found.gap_m
             if (
                 -apart.normal[2] < _MIN_UPWARD
@@ -125,7 +131,7 @@ class Attachments:
             ):
                 continue
             normal = object_from_odom.rotation @ -apart.normal
-            # Under the object's middle: between flat faces, any point would do as the nearest.
+            # Take the point under the object's middle: between flat faces the nearest is arbitrary.
             outline = [extreme_points(each.shape) for each in self._primitives_of(scene, body)]
             middle = np.concatenate([points for points, _ in outline]).mean(axis=0)
             point = middle + normal * ((object_from_odom.apply(apart.on_second) - middle) @ normal)
@@ -146,14 +152,12 @@ class Attachments:
         return None
 
     def _region(self, scene: Scene) -> PlaceRegion:
-        """The box round the target's solids, on the target's own axes."""
+        """Return the place region: the box round the target's solid geoms, on the target's axes."""
         assert self._place is not None and self._target is not None
         if not (geoms := scene.solid_geoms_under(self._target)):
             raise InputError(f"--place {self._place}: has nothing solid")
-        odom_from_target, base_from_odom = (
-            scene.odom_from_body(self._target),
-            scene.odom_from_base.inverse(),
-        )
+        odom_from_target = scene.odom_from_body(self._target)
+        base_from_odom = scene.odom_from_base.inverse()
         shapes = scene.shapes_of(geoms)
         bounds = np.concatenate(
             [tight_bounds(each.moved(odom_from_target.inverse())) for each in shapes]

@@ -23,16 +23,16 @@ class Checked:
     time_s: float
     scene: Scene
     setup: Setup
-    """With what the robot carries at this step."""
+    """The setup, including what the robot carries at this step."""
     verdict: Verdict
     octree: bytes
     cameras: tuple[str, ...]
     depth_frames: int
-    """How many have been cast so far."""
+    """The number of depth frames cast so far."""
 
 
 def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) -> None:
-    """A body that the first state lacks is refused now, and not once for each episode."""
+    """Raise once, before any episode, if the first state lacks a `--carry` or `--place` body."""
     if options.carry or options.place:
         world = load_world(states[0], setup.robot)
         Holding(world, setup.model, options.carry)
@@ -40,13 +40,15 @@ def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) 
 
 
 def check_steps(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Checked]:
-    """A stop does not end it: later steps are checked as if the kernel had let the robot go on."""
+    """Yield the verdict at each step. Steps after a stop are checked as if the robot went on."""
     holding = Holding(world, setup.model, options.carry)
-    attachments, exemptions = Attachments(world, setup, options.place), Exemptions()
+    attachments = Attachments(world, setup, options.place)
+    exemptions = Exemptions()
     feed = MapFeed(setup, options.sensor_rate_hz)
     for step in steps_of(world, setup, options):
         scene, declared = attachments.declare(step.scene, holding.at(step), step.number)
-        live, positions = feed.map_at(scene, step.time_s), scene.joint_positions
+        live = feed.map_at(scene, step.time_s)
+        positions = scene.joint_positions
         assert live.grid is not None
         laden = setup.carrying(exemptions.update(setup.model, declared, positions, live.grid))
         verdict = laden.judge(positions, {LIVE: live}, laden.inspect(scene).findings)

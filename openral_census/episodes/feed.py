@@ -9,15 +9,16 @@ from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.settled import frames_to_saturate
 from openral_census.scenes.scene import Scene
 
-# So that 0.3 s at 10 Hz is the third frame, however the two round.
+# So that 0.3 s at 10 Hz is frame 3, despite floating-point rounding.
 _TIME_ROUNDING = 1e-6
 
 
 class MapFeed:
-    """Frames are taken at the sensor's rate. Between them, and of a view that is known, none is."""
+    """Updates the live map at the sensor's rate, casting no new frame for an unchanged view."""
 
     def __init__(self, setup: Setup, rate_hz: float) -> None:
-        self._setup, self._rate_hz = setup, rate_hz
+        self._setup = setup
+        self._rate_hz = rate_hz
         self.mapper = Mapper(setup.profile, is_long=True)
         self.frames: list[DepthFrame] = []
         self.frames_cast = 0
@@ -30,20 +31,22 @@ class MapFeed:
         frame = int(time_s * self._rate_hz + _TIME_ROUNDING)
         if (due := frame - self._last_frame) > 0:
             self._last_frame = frame
-            self._look(scene, due)
+            self._insert_view(scene, due)
         base = scene.odom_from_base
         placement = base.rotation.tobytes() + base.translation.tobytes()
         if self._map is None or self._map[0] != placement:
             self._map = placement, replace(self.mapper.map(base), is_gathered=True)
         return self._map[1]
 
-    def _look(self, scene: Scene, count: int) -> None:
-        """Steps slower than the sensor are each seen `count` times."""
-        robot, profile = self._setup.robot, self._setup.profile
+    def _insert_view(self, scene: Scene, count: int) -> None:
+        """Insert the current view `count` times, since a step may last several sensor periods."""
+        robot = self._setup.robot
+        profile = self._setup.profile
         if self._view != self._view_of(scene):
             self.frames = capture_frames(scene, robot, profile.sensor)
             self.frames_cast += 1
-            self._view, self._repeats_left = self._view_of(scene), frames_to_saturate(profile.map)
+            self._view = self._view_of(scene)
+            self._repeats_left = frames_to_saturate(profile.map)
         if count := min(count, self._repeats_left):
             for cloud in [frame.cloud() for frame in self.frames] * count:
                 self.mapper.insert(cloud)
@@ -51,8 +54,9 @@ class MapFeed:
             self._map = None
 
     def _view_of(self, scene: Scene) -> bytes:
-        """All that decides a frame. The robot counts only where a ray has no return."""
-        shapes, matters = scene.geoms.shapes, ~scene.robot_geoms | any(map(_has_gaps, self.frames))
+        """Return a key of all that decides a depth frame. The robot counts only if a ray misses."""
+        shapes = scene.geoms.shapes
+        matters = ~scene.robot_geoms | any(map(_has_gaps, self.frames))
         cameras = depth_cameras(scene, self._setup.robot, self._setup.profile.sensor)
         poses = [camera.pinhole.frame_from_optical for camera in cameras]
         arrays = [scene.robot_geoms, shapes.positions[matters], shapes.rotations[matters]]

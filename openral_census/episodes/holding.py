@@ -18,14 +18,15 @@ from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import World
 from openral_census.truth.certified import certified_gap
 
-_PRESSED_WITHIN_M, _KEPT_WITHIN_M = 0.001, 0.005
-# The two pushes are at least 120 degrees apart.
-_OPPOSED = -0.5
+_PRESSED_WITHIN_M = 0.001
+_KEPT_WITHIN_M = 0.005
+# The cosine between two opposed pushes, which are at least 120 degrees apart.
+_OPPOSED_COSINE = -0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Hand:
-    """The link of an arm's last joint, and all below it."""
+    """The link of an arm's last joint, and every link below it."""
 
     link: str
     touch_links: tuple[str, ...]
@@ -34,12 +35,13 @@ class Hand:
 
 
 class Holding:
-    """Give it each step in turn."""
+    """Tracks which objects the robot holds. Call `at` for each step, in order."""
 
     def __init__(
         self, world: World, model: CollisionModel, given: tuple[Carry, ...] | None
     ) -> None:
-        mj, self._hands = world.model, _hands_of(world, model)
+        mj = world.model
+        self._hands = _hands_of(world, model)
         self._given = None if given is None else [(_object(world, c.body), c) for c in given]
         if given and not self._hands:
             raise InputError("--carry: the robot has no arm joint, so no hand")
@@ -51,8 +53,9 @@ class Holding:
         self._held: dict[int, Hand] = {}
 
     def at(self, step: Step) -> dict[int, Hand]:
-        """By the object's top body."""
-        scene, held = step.scene, self._held
+        """Return the hand that holds each object at this step, keyed by the object's top body."""
+        scene = step.scene
+        held = self._held
         if self._given is None:
             kept = {body: hand for body, hand in held.items() if self._is_kept(scene, body, hand)}
             self._held = self._pinched(step.data) | kept
@@ -62,11 +65,9 @@ class Holding:
         return self._held
 
     def _pinched(self, data: mujoco.MjData) -> dict[int, Hand]:
-        """Pressed from opposite sides by two parts of one hand that can move on each other."""
-        contacts, pushes = (
-            data.contact,
-            defaultdict[tuple[int, Hand], list[tuple[int, Floats]]](list),
-        )
+        """Return the objects pressed from opposite sides by two moving parts of one hand."""
+        contacts = data.contact
+        pushes = defaultdict[tuple[int, Hand], list[tuple[int, Floats]]](list)
         near = (contacts.dist <= _PRESSED_WITHIN_M) & (contacts.geom.reshape(-1, 2) >= 0).all(
             axis=1
         )
@@ -78,11 +79,11 @@ class Holding:
         return {
             body: hand
             for (body, hand), found in pushes.items()
-            if any(a != b and u @ v <= _OPPOSED for (a, u), (b, v) in combinations(found, 2))
+            if any(a != b and u @ v <= _OPPOSED_COSINE for (a, u), (b, v) in combinations(found, 2))
         }
 
     def _is_kept(self, scene: Scene, body: int, hand: Hand) -> bool:
-        """Contacts flicker in a recording, so it is let go only once the fingers have left it."""
+        """Return whether two parts of the hand are still near the object, as contacts flicker."""
         held = scene.geoms.shapes.select(np.array(scene.solid_geoms_under(body)))
         parts = (
             np.flatnonzero(hand.geoms & (self._welds == weld))
@@ -97,7 +98,8 @@ class Holding:
 
 
 def _hands_of(world: World, model: CollisionModel) -> list[Hand]:
-    tree, joints = model.kinematics, world.binding.link_joints
+    tree = model.kinematics
+    joints = world.binding.link_joints
     of_arms = [n for n in joints if (drive := tree.links[n].drive) and drive.joint.role == "arm"]
     above = {link.name for name in of_arms for link in tree.lineage(name)[:-1]}
     hands = []

@@ -38,7 +38,7 @@ class Step:
     time_s: float
     scene: Scene
     data: mujoco.MjData
-    """Good only until the next step."""
+    """MuJoCo's data, which is valid only until the next step."""
 
 
 def source_of(state: State, options: EpisodeOptions) -> Source:
@@ -48,7 +48,7 @@ def source_of(state: State, options: EpisodeOptions) -> Source:
 
 
 def check_motion(states: Sequence[State], options: EpisodeOptions) -> None:
-    """What is wrong with every episode is refused now, and not once for each."""
+    """Raise once, before any episode, if the options or the trajectory do not fit the states."""
     for state in states:
         source_of(state, options)
     if options.trajectory:
@@ -56,7 +56,7 @@ def check_motion(states: Sequence[State], options: EpisodeOptions) -> None:
 
 
 def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
-    """Of every row. None if they cannot be read, which the episode's record will say."""
+    """Return a hash of the episode's rows, or None if they cannot be read (its record says why)."""
     digest = hashlib.sha256()
     try:
         for row in _rows(state, options):
@@ -82,13 +82,16 @@ def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:
 
 
 def _recorded(world: World, options: EpisodeOptions) -> Iterator[Step]:
-    """What a row does not give stays as the state has it."""
-    state, data, is_shared = world.state, copy.copy(world.start), True
+    """Yield a step for each recorded row. Values that a row lacks stay as in the start state."""
+    state = world.state
+    data = copy.copy(world.start)
+    is_shared = True
     start_s = None if options.rate_hz else _own_start_time_s(world, options)
     for number, given in enumerate(_rows(state, options)):
         row = fitted(given, world.model)
         if is_shared and any(name in row for name in OF_THE_MODEL):
-            world, is_shared = replace(world, model=copy.copy(world.model)), False
+            world = replace(world, model=copy.copy(world.model))
+            is_shared = False
         apply_row(row, OF_THE_MODEL, world.model)
         pose_as(row, world.model, data)
         time_s = number / (options.rate_hz or DEFAULT_RATE_HZ)
@@ -98,7 +101,7 @@ def _recorded(world: World, options: EpisodeOptions) -> Iterator[Step]:
 
 
 def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
-    """None unless the rows are flattened states whose times rise."""
+    """Return the first row's time if the rows are flattened states with rising times, or None."""
     first = next(_rows(world.state, options))["qpos"]
     if len(first) == world.model.nq or not math.isfinite(first[0]):
         return None
@@ -107,10 +110,13 @@ def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
 
 
 def _simulated(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Step]:
-    """With the robot held at its start, as it is until a policy acts."""
-    subject, rate_hz = Subject(world, setup, ()), options.rate_hz or DEFAULT_RATE_HZ
+    """Yield steps of physics with the robot held at its start, as it is until a policy acts."""
+    subject = Subject(world, setup, ())
+    rate_hz = options.rate_hz or DEFAULT_RATE_HZ
     simulation = held_at_start(subject)
-    model, data, half_step_s = simulation.model, simulation.data, simulation.model.opt.timestep / 2
+    model = simulation.model
+    data = simulation.data
+    half_step_s = simulation.model.opt.timestep / 2
     if rate_hz * model.opt.timestep > 1:
         raise InputError(
             f"--rate {rate_hz:g} is over the model's {1 / model.opt.timestep:g} steps a second"

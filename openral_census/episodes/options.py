@@ -1,4 +1,4 @@
-"""What `episode` is asked."""
+"""The options of `episode`."""
 
 import math
 import re
@@ -7,7 +7,9 @@ from pathlib import Path
 
 from openral_census.base.errors import InputError
 
-DEFAULT_RATE_HZ, DEFAULT_SENSOR_RATE_HZ, DEFAULT_DURATION_S = 20.0, 10.0, 3.0
+DEFAULT_RATE_HZ = 20.0
+DEFAULT_SENSOR_RATE_HZ = 10.0
+DEFAULT_DURATION_S = 3.0
 NOTHING = "none"
 
 _CARRY = re.compile(r"(.+?)(?::(\d{1,9})-(\d{1,9})?)?", re.DOTALL)
@@ -29,12 +31,12 @@ class Carry:
 class EpisodeOptions:
     trajectory: Path | None = None
     rate_hz: float | None = None
-    """Of the steps. If None, the states' own times, or else the default."""
+    """The rate of the steps. If None, the states' own times are used, or else the default."""
     sensor_rate_hz: float = DEFAULT_SENSOR_RATE_HZ
     duration_s: float | None = None
-    """Of physics."""
+    """How long to simulate physics."""
     carry: tuple[Carry, ...] | None = None
-    """If None, whatever the gripper holds."""
+    """The bodies to carry, or None to carry whatever the gripper holds."""
     place: str | None = None
 
     def __post_init__(self) -> None:
@@ -50,7 +52,7 @@ class EpisodeOptions:
 
 
 def parse_carry(arguments: list[str]) -> tuple[Carry, ...] | None:
-    """Each is `BODY`, `BODY:FIRST-` or `BODY:FIRST-LAST`. A single `none` carries nothing."""
+    """Parse `--carry` values: `BODY`, `BODY:FIRST-`, `BODY:FIRST-LAST`, or `none` for nothing."""
     if arguments in ([], [NOTHING]):
         return () if arguments else None
     found = []

@@ -1,4 +1,4 @@
-"""A whole episode as one record: its gravest step in full, and a figure for every other."""
+"""A whole episode as one record: its gravest step in full, and the clearance at every step."""
 
 import math
 from array import array
@@ -23,12 +23,13 @@ _ADVISORIES_TO_LATCH = 4
 
 
 def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[Assessment, Course]:
-    """The assessment is of the first stop or, with none, of the gravest step.
+    """Return the assessment of the first stop, or of the gravest step, and the episode's course.
 
     Raises:
-        InputError: It cannot be followed to its end, and had no stop or contact by then.
+        InputError: The episode fails before its end, with no stop or contact so far.
     """
-    world, log = load_world(state, setup.robot), _Log()
+    world = load_world(state, setup.robot)
+    log = _CourseLog()
     with collecting_warnings() as warnings:
         try:
             for checked in check_steps(world, setup, options):
@@ -69,25 +70,28 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
 
 
 def gravity(checked: Checked) -> tuple[int, float]:
-    """Less is graver. Among clear steps the nearest counts, and among others the first."""
-    outcome, minima = checked.verdict.outcome, checked.verdict.minima_on(LIVE)
+    """Return a sort key that puts the gravest step first. Clear steps sort by clearance."""
+    outcome = checked.verdict.outcome
+    minima = checked.verdict.minima_on(LIVE)
     clearance_m = minima.clearance_m if minima and outcome == "clear" else 0.0
     return _GRAVEST_FIRST.index(outcome), math.inf if clearance_m is None else clearance_m
 
 
-class _Log:
-    """It keeps one step whole, so that its size hardly grows with the episode's."""
+class _CourseLog:
+    """Collects an episode's course. It keeps only the gravest step whole, to save memory."""
 
     def __init__(self) -> None:
         self.gravest: Checked | None = None
-        self.times_s, self.clearance_m = array("d"), array("d")
+        self.times_s = array("d")
+        self.clearance_m = array("d")
         self.verdicts: list[Span] = []
         self.carried: list[Span] = []
         self.latching_step: int | None = None
         self.depth_frames = self._advisories = 0
 
     def add(self, checked: Checked) -> None:
-        verdict, minima = checked.verdict, checked.verdict.minima_on(LIVE)
+        verdict = checked.verdict
+        minima = checked.verdict.minima_on(LIVE)
         if self.gravest is None or gravity(checked) < gravity(self.gravest):
             self.gravest = checked
         clearance_m = minima.clearance_m if minima else None
