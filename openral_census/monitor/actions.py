@@ -1,4 +1,4 @@
-"""The last actions that were put to the kernel, and those that it passed."""
+"""The latest actions that were sent to the kernel, and those that it passed."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -27,7 +27,7 @@ class ActionLog:
         return len(self._candidates.around(time_s))
 
     def around(self, time_s: float) -> tuple[list[Action], list[Action]]:
-        """The candidates, likeliest to be the refused one first; and the passed, oldest first."""
+        """Return the candidates, likeliest refused first, and the passed ones, oldest first."""
         passed = sorted(_read(self._passed.around(time_s)), key=lambda action: action.stamp_s)
         through = {(action.stamp_s, action.mode, action.joint_names) for action in passed}
         candidates = _read(self._candidates.around(time_s))
@@ -36,7 +36,7 @@ class ActionLog:
 
 
 def read_action(message: Unread) -> Action | None:
-    """None for one that the kernel would refuse as malformed, or that is of another type."""
+    """Decode an action, or return None if it is malformed or is another type of message."""
     try:
         return decode_action(message())
     except InputError:

@@ -1,4 +1,4 @@
-"""The kernel's evidence beside the mirror's figure for the same grid, joints and action."""
+"""Compares the kernel's evidence with the mirror's gap for the same grid, joints and action."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ _UNMIRRORED_EXEMPTIONS = {
 
 @dataclass(frozen=True)
 class Held:
-    """What the kernel may have held when it stopped, each likeliest first."""
+    """The inputs that the kernel may have held when it stopped, each list likeliest first."""
 
     grids: Sequence[Grid]
     poses: Sequence[dict[str, float]]
@@ -50,18 +50,18 @@ class Held:
 @dataclass(frozen=True)
 class Comparison:
     agrees: bool | None
-    """None where the two cannot be compared."""
+    """Whether the mirror agrees with the kernel, or None if they cannot be compared."""
     text: str
     blame: Blame | None = None
     step: CheckedStep | None = None
     checked: Verdict | None = None
-    """At the configuration that the kernel refused, with that step's margins."""
+    """The mirror's verdict at the refused configuration, with that step's margins."""
     measured: Verdict | None = None
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    """One way in which the kernel may have come to check the step that it names."""
+    """One set of inputs from which the kernel may have reached the step that it names."""
 
     measured: dict[str, float]
     configuration: Configuration
@@ -78,7 +78,10 @@ class _Attempt:
 
 
 def compare_with_kernel(evidence: dict[str, Any], held: Held, setup: Setup) -> Comparison:
-    """The evidence does not say which inputs were used, so any that give its figure will do."""
+    """Compare the kernel's evidence with the mirror.
+
+    The evidence does not say which inputs were used, so any held inputs that match count.
+    """
     first = None
     for payloads in held.carried or [()]:
         found = _Comparer(evidence, held, setup.carrying(payloads)).compare()
@@ -91,7 +94,9 @@ def compare_with_kernel(evidence: dict[str, Any], held: Held, setup: Setup) -> C
 
 class _Comparer:
     def __init__(self, evidence: dict[str, Any], held: Held, setup: Setup) -> None:
-        self._evidence, self._held, self._setup = evidence, held, setup
+        self._evidence = evidence
+        self._held = held
+        self._setup = setup
         self._widened = cache(setup.widened)
         self._names = str(evidence.get("link_a")), str(evidence.get("link_b_or_object"))
         self._is_self = evidence.get("collision_kind") == "self"
@@ -99,10 +104,11 @@ class _Comparer:
         self._step = step if isinstance(step, int) and 0 <= step < 2**16 else MEASURED
 
     def compare(self) -> Comparison:
-        grids, attempts = self._grids(), list(self._attempts())
+        grids = self._grids()
+        attempts = list(self._attempts())
         likeliest = next(iter(attempts), None), next(iter(grids or self._held.grids), None)
-        if obstacle := self._obstacle(grids, attempts):
-            return self._concluded(Comparison(None, obstacle), *likeliest)
+        if reason := self._why_incomparable(grids, attempts):
+            return self._concluded(Comparison(None, reason), *likeliest)
         for attempt, grid in product(attempts, [likeliest[1]] if self._is_self else grids):
             if (found := self._match(attempt, grid)).agrees:
                 return self._concluded(found, attempt, grid)
@@ -118,9 +124,13 @@ class _Comparer:
         ]
 
     def _attempts(self) -> Iterator[_Attempt]:
-        """Where the evidence gives the joints, an action only says which margin they had."""
-        given, poses = _checked_pose(self._evidence, self._setup), self._held.poses
-        distinct = [pose for index, pose in enumerate(poses) if pose not in poses[:index]]
+        """Yield the configurations that the kernel may have checked.
+
+        Where the evidence gives the joint positions, an action only supplies their margin.
+        """
+        given = _checked_positions(self._evidence, self._setup)
+        held = self._held.poses
+        distinct = [each for index, each in enumerate(held) if each not in held[:index]]
         for measured in (distinct[:1] if given else distinct) or [{}]:
             found = list(self._from_actions(measured)) if self._step != MEASURED else []
             if not found and (given or self._step == MEASURED):
@@ -129,7 +139,7 @@ class _Comparer:
                     found.append(_Attempt(measured, Configuration(self._step, measured, extra_m)))
             for attempt in found:
                 positions = attempt.configuration.positions | (given or {})
-                if self._is_whole(positions):
+                if self._has_every_joint(positions):
                     checked = replace(attempt.configuration, positions=positions)
                     yield replace(
                         attempt, configuration=checked, before=() if given else attempt.before
@@ -138,17 +148,17 @@ class _Comparer:
     def _from_actions(self, measured: dict[str, float]) -> Iterator[_Attempt]:
         kinematics = self._setup.model.kinematics
         for action in self._held.candidates:
-            if action.checks_the_measured and not self._is_whole(measured):
+            if action.checks_the_measured and not self._has_every_joint(measured):
                 continue
             sequence = list(configurations(kinematics, action, measured, self._held.passed))
             for number, configuration in enumerate(sequence):
                 if configuration.step == self._step:
                     yield _Attempt(measured, configuration, action, sequence[:number])
 
-    def _is_whole(self, positions: dict[str, float]) -> bool:
+    def _has_every_joint(self, positions: dict[str, float]) -> bool:
         return all(joint.name in positions for joint in self._setup.model.joints)
 
-    def _obstacle(self, grids: Sequence[Grid], attempts: Sequence[_Attempt]) -> str | None:
+    def _why_incomparable(self, grids: Sequence[Grid], attempts: Sequence[_Attempt]) -> str | None:
         if _numbers([self._evidence.get("min_distance_m")], 1) is None:
             return "the kernel's evidence has no min_distance_m"
         if self._why_unmirrored:
@@ -178,14 +188,17 @@ class _Comparer:
         return None
 
     def _match(self, attempt: _Attempt, grid: Grid | None) -> Comparison:
-        """Pairs often tie, so the kernel's need not be ours, but it must trip too."""
-        positions, theirs_m = attempt.configuration.positions, self._evidence["min_distance_m"]
+        """Compare one attempt. The kernel's pair may tie with the mirror's, but must also trip."""
+        positions = attempt.configuration.positions
+        theirs_m = self._evidence["min_distance_m"]
         setup = self._widened(attempt.configuration.extra_margin_m)
         if self._is_self:
-            joiner, ours = " against ", _against_itself(self._names, positions, setup)
+            joiner = " against "
+            ours = _against_itself(self._names, positions, setup)
         else:
             assert grid is not None
-            joiner, ours = " at ", _against_cells(self._names, positions, grid, setup)
+            joiner = " at "
+            ours = _against_cells(self._names, positions, grid, setup)
         text = (
             f"the kernel has {joiner.join(self._names)}, {millimetres(theirs_m, signed=True)} mm; "
             f"the mirror has {joiner.join(ours.names)}, {millimetres(ours.gap_m, signed=True)} mm"
@@ -203,7 +216,7 @@ class _Comparer:
         return setup.judge(configuration.positions, {LIVE: Map(grid)})
 
     def _trips(self, verdict: Verdict) -> bool | None:
-        """In the check that the kernel names. None if the mirror could not make it."""
+        """Return whether the check that the kernel names trips, or None if it was not made."""
         if self._is_self:
             return verdict.self_check.stops if verdict.self_check else None
         minima = verdict.minima_on(LIVE)
@@ -213,8 +226,8 @@ class _Comparer:
         self, comparison: Comparison, attempt: _Attempt | None, grid: Grid | None
     ) -> Comparison:
         action = attempt and attempt.action
-        pose = attempt.measured if attempt else next(iter(self._held.poses), {})
-        measured = self._judge(Configuration(MEASURED, pose), grid) if pose else None
+        positions = attempt.measured if attempt else next(iter(self._held.poses), {})
+        measured = self._judge(Configuration(MEASURED, positions), grid) if positions else None
         checked = self._judge(attempt.configuration, grid) if attempt else None
         if self._step == MEASURED:
             measured = checked or measured
@@ -229,7 +242,7 @@ class _Comparer:
     def _blame(
         self, attempt: _Attempt | None, measured: Verdict | None, checked: Verdict | None
     ) -> Blame | None:
-        """By the kernel's own word if that tells, else by a mirror that explains the stop."""
+        """Blame the measured pose or the command: by the evidence, or else by the mirror."""
         if self._step == MEASURED:
             return "measured_pose"
         if attempt and attempt.action and attempt.action.checks_the_measured:
@@ -243,37 +256,42 @@ class _Comparer:
         return "command" if checked is None or self._trips(checked) else None
 
 
-class _Least(NamedTuple):
+class _NearestPair(NamedTuple):
     names: tuple[str, ...]
     gap_m: float | None
     kernels_pair_trips: bool
 
 
-def _against_itself(theirs: tuple[str, str], positions: dict[str, float], setup: Setup) -> _Least:
+def _against_itself(
+    theirs: tuple[str, str], positions: dict[str, float], setup: Setup
+) -> _NearestPair:
     model = model_for(setup.model, theirs)
     pairs, gaps_m = pair_gaps(model, positions)
     tripping = [{model.shapes[n].link for n in pair} for pair in pairs[gaps_m <= margin_of(model)]]
     least = least_pair(model, positions)
-    return _Least(least.pair or ("no pair",), least.gap_m, set(theirs) in tripping)
+    return _NearestPair(least.pair or ("no pair",), least.gap_m, set(theirs) in tripping)
 
 
 def _against_cells(
     theirs: tuple[str, str], positions: dict[str, float], grid: Grid, setup: Setup
-) -> _Least:
-    (link, voxel), checked = theirs, (setup.model, positions, grid, setup.profile.kernel)
+) -> _NearestPair:
+    link, voxel = theirs
+    checked = (setup.model, positions, grid, setup.profile.kernel)
     minima = check_grid(*checked)
-    least, own = minima.kernel_pair or minima.dominant, minima.links.get(link)
+    least = minima.kernel_pair or minima.dominant
+    own = minima.links.get(link)
     if least is None or (cell := _VOXEL.fullmatch(voxel)) is None:
-        return _Least(("no cell",), None, False)
+        return _NearestPair(("no cell",), None, False)
     ties = own is not None and own.gap_m <= least.gap_m + AGREE_WITHIN_M
     trips = ties and int(cell[1]) in tripping_cells(*checked)[link]
-    return _Least((least.link, f"voxel_{least.cell.index}"), least.gap_m, trips)
+    return _NearestPair((least.link, f"voxel_{least.cell.index}"), least.gap_m, trips)
 
 
-def _checked_pose(evidence: dict[str, Any], setup: Setup) -> dict[str, float] | None:
-    """The arm's part of the configuration that the kernel says it checked."""
+def _checked_positions(evidence: dict[str, Any], setup: Setup) -> dict[str, float] | None:
+    """Return the arm's joint positions from the kernel's evidence, or None if any is missing."""
     joints = [joint.name for joint in setup.model.kinematics.joints]
-    given, names = evidence.get("joint_positions_rad"), evidence.get("joint_names")
+    given = evidence.get("joint_positions_rad")
+    names = evidence.get("joint_names")
     # `joint_names` may be just those that the action commands, beside a whole configuration.
     if not (isinstance(names, list) and isinstance(given, list) and len(names) == len(given)):
         names = joints

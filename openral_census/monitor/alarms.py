@@ -1,4 +1,4 @@
-"""A stop's trigger, E-stop and status come apart and in any order. Here they become one stop."""
+"""Joins a stop's trigger, E-stop and status, which arrive separately and in any order."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ class Alarms:
         self._waiting.append(HeardStop(seen, failure, latched))
 
     def add_latch(self, seen: Seen, cause: KernelFailure | None = None) -> None:
-        """Of an E-stop, or of the status, which gives a cause."""
+        """Record a latch shown by an E-stop, or by a status message, which gives a `cause`."""
         self._waiting = [stop for stop in self._waiting if not stop.is_from_the_status]
         if doubtful := self._doubtful():
             doubtful[-1].latched = True
@@ -30,12 +30,12 @@ class Alarms:
             self._waiting.append(HeardStop(seen, cause, True, cause is not None))
 
     def drop_bare(self, failure: KernelFailure) -> None:
-        """A failure's own E-stop and status may have come first."""
+        """Drop an E-stop or status that arrived before this failure, since it is the same stop."""
         if not failure.is_stale_input:
             self._waiting = [stop for stop in self._waiting if not stop.is_bare]
 
     def note_answer(self) -> None:
-        """A kernel that passes or refuses an action was not latched by what came before."""
+        """Note that the kernel passed or refused an action, so no doubtful failure latched it."""
         for stop in self._doubtful():
             stop.latched = bool(stop.latched)
 

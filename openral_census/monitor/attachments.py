@@ -1,4 +1,4 @@
-"""What the robot carries, as last heard of."""
+"""What the robot carries, according to the latest attachment message."""
 
 import math
 from collections.abc import Callable
@@ -22,51 +22,57 @@ from openral_census.robot.payload import Payload, PlaceRegion
 
 # Moving the base by this much, in metres or radians, ends a place declaration.
 _MAX_BASE_MOTION = 0.02
-# A map and a pose that come later than this are not those that the kernel had at an attachment.
+# A map and joints that arrive later than this after an attachment are not those the kernel had.
 _SAME_MOMENT_S = 1.0
 
 
 class AttachmentFeed:
-    """The topic is latched, so its last message holds until the next, through any reset."""
+    """Tracks attachments. The topic is latched, so its last message holds through any reset."""
 
     def __init__(self, setup: Setup, clock: KernelClock) -> None:
-        self._setup, self._clock, self._exemptions = setup, clock, Exemptions()
+        self._setup = setup
+        self._clock = clock
+        self._exemptions = Exemptions()
         self.problem: str | None = None
-        """Why it is not known what the kernel checks."""
+        """Why the kernel's payloads are not known, or None if they are."""
         self.history = History[tuple[Payload, ...]](clock, math.inf)
         self._declared: tuple[Payload, ...] = ()
         self._sent: tuple[float, Heard] | None = None
         """The last message's stamp and arrival, if it could be used."""
         self._current: tuple[Payload, ...] = ()
         self._declared_from: dict[int, Pose | None] = {}
-        """By a place declaration's stamp, where the base was; None once it has moved."""
+        """The base's pose at each place declaration, by its stamp; None once the base has moved."""
         self._attached_s: dict[str, float] = {}
-        """By object, when it was seen to be attached; minus infinity if it was held before."""
+        """When each object was seen to be attached; minus infinity if it was already held."""
         self._is_followed: dict[str, bool] = {}
-        """By object, whether every move since its attachment was seen. Exemptions rest on those."""
+        """Whether each object's every move since attachment was seen, as its exemptions need."""
 
     def receive(self, message: Any, now_s: float) -> None:
-        attached_s, stamp_s = now_s if self._sent else -math.inf, seconds(message.header.stamp)
+        attached_s = now_s if self._sent else -math.inf
+        stamp_s = seconds(message.header.stamp)
         try:
             self._declared = decode_attachments(message, self._setup.robot.base_frame)
             self._setup.model.attach(self._declared)
-            self._sent, self.problem = (stamp_s, self._clock.hear(stamp_s, now_s)), None
+            self._sent = (stamp_s, self._clock.hear(stamp_s, now_s))
+            self.problem = None
         except InputError as error:
-            self._declared, self._sent = (), None
+            self._declared = ()
+            self._sent = None
             self.problem = f"the kernel drops every action, as {error}"
         names = [each.name for each in self._declared]
         self._attached_s = {name: self._attached_s.get(name, attached_s) for name in names}
         self._is_followed = {n: known for n, known in self._is_followed.items() if n in names}
 
     def declared(self, now_s: float) -> tuple[Payload, ...]:
-        """Without a place declaration that has timed out."""
+        """Return the declared payloads, without any place declaration that has timed out."""
         return _without_places(self._declared, lambda place: self._has_timed_out(place, now_s))
 
     def current(
         self, joints: JointPositions, grid: Grid | None, odom_from_base: Pose | None, now_s: float
     ) -> tuple[Payload, ...]:
-        """With the exemptions that hold at this pose, on this grid."""
-        ended, model = self._ended_by_motion(odom_from_base), self._setup.model
+        """Return the payloads with the exemptions that hold at these joints, on this grid."""
+        ended = self._ended_by_motion(odom_from_base)
+        model = self._setup.model
         payloads = _without_places(self.declared(now_s), lambda place: place.stamp_ns in ended)
         if not payloads or (grid and not why_unusable(model.attach(payloads), joints)):
             payloads = self._exemptions.update(model, payloads, joints, grid)
@@ -81,7 +87,7 @@ class AttachmentFeed:
 
     @property
     def doubt(self) -> str | None:
-        """Why the last `current` may not be what the kernel checks."""
+        """Why the last result of `current` may differ from what the kernel checks, or None."""
         guessed = (
             f"{each.name} was not followed since its attachment, so its exemptions may have ended"
             for each in self._current
@@ -91,7 +97,8 @@ class AttachmentFeed:
 
     def _has_timed_out(self, place: PlaceRegion, now_s: float) -> bool:
         assert self._sent is not None
-        (sent_s, heard), declared_s = self._sent, place.stamp_ns / 1e9
+        sent_s, heard = self._sent
+        declared_s = place.stamp_ns / 1e9
         by_arrival_s = sent_s - declared_s + self._clock.age_s(heard, now_s)
         return 0 < place.timeout_s < (self._clock.lag_s(declared_s, now_s) or by_arrival_s)
 

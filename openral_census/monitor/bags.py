@@ -1,4 +1,4 @@
-"""The monitor over a recording."""
+"""Runs the monitor over a recording."""
 
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -25,7 +25,7 @@ class Replayed:
     map_topic: str
     warnings: list[str]
     least_m: dict[str, float]
-    """Each link's least minimum over the whole recording."""
+    """Each link's smallest kernel minimum over the whole recording."""
     had_a_verdict: bool = False
     last_reason: str | None = None
 
@@ -39,7 +39,10 @@ def replay_bag(
     *,
     overwrite: bool,
 ) -> Replayed:
-    """Write what the monitor would have. An empty `map_topic` picks the best that the bag has."""
+    """Write what a live monitor would have written.
+
+    An empty `map_topic` picks the bag's best map.
+    """
     if find_spec("rosbags") is None:
         raise CensusError("replay needs the rosbags library: pip install rosbags")
     from openral_census.monitor.recording import open_recording
@@ -57,7 +60,9 @@ class _Player:
     def __init__(
         self, recording: "Recording", setup: Setup, settings: MonitorSettings, log: MonitorLog
     ) -> None:
-        self._recording, self._log, self._now_s = recording, log, 0.0
+        self._recording = recording
+        self._log = log
+        self._now_s = 0.0
         self._result = Replayed(settings.map_topic, recording.warnings, {})
         clock = KernelClock(lambda: recording.start_ns / 1e9 + self._now_s, is_recorded=True)
         self._monitor = Monitor(
@@ -100,7 +105,8 @@ class _Player:
             self._note_status()
 
     def _note_status(self) -> None:
-        status, result = self._monitor.status, self._result
+        status = self._monitor.status
+        result = self._result
         self._log.add_status(status)
         result.had_a_verdict |= status.verdict != "unknown"
         result.last_reason = status.reason

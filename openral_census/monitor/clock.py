@@ -8,14 +8,15 @@ _MAX_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
 _STILL_SENDING_S = 1.0
-# With no clock, a stamp that is no further behind its sender's newest is merely late.
+# With no clock, a stamp at most this far behind its sender's newest is late, not a reset.
 _MAX_LATENESS_S = 1.0
-_SIMULATED, _SYSTEM = "/clock", "the system time"
+_SIMULATED = "/clock"
+_SYSTEM = "the system time"
 
 
 @dataclass(frozen=True, slots=True)
 class Heard:
-    """When a message came, by the monitor's steady time and, if it is on that, by `/clock`."""
+    """When a message arrived: by the monitor's steady time, and by `/clock` if stamped on it."""
 
     at_s: float
     simulated_s: float | None = None
@@ -29,7 +30,7 @@ class _Sender:
 
 
 class KernelClock:
-    """The kernel is taken to be on whichever clock a stamp is nearest."""
+    """Estimates the kernel's time, assuming that it uses whichever clock a stamp is nearest to."""
 
     def __init__(
         self,
@@ -38,7 +39,8 @@ class KernelClock:
         use_sim_time: bool = False,
         is_recorded: bool = False,
     ) -> None:
-        self._system_time, self._use_sim_time = system_time, use_sim_time
+        self._system_time = system_time
+        self._use_sim_time = use_sim_time
         self._is_recorded = is_recorded
         self.restart()
 
@@ -49,7 +51,8 @@ class KernelClock:
 
     def set_simulated(self, time_s: float, now_s: float) -> None:
         if time_s != self._simulated_s:
-            self._simulated_s, self._advanced_at_s = time_s, now_s
+            self._simulated_s = time_s
+            self._advanced_at_s = now_s
 
     def note_stamp(self, sender: str, stamp_s: float, now_s: float) -> None:
         last = self._senders.get(sender)
@@ -62,25 +65,25 @@ class KernelClock:
         return Heard(now_s, self._simulated_s if is_simulated else None)
 
     def age_s(self, heard: Heard, now_s: float) -> float:
-        """While `/clock` stands still the steady time counts, so that silence is never fresh."""
+        """Return a message's age. While `/clock` is stopped, steady time still ages it."""
         if heard.simulated_s is None or self._simulated_s is None:
             return now_s - heard.at_s
         still_s = now_s - max(heard.at_s, self._advanced_at_s)
         return max(self._simulated_s - heard.simulated_s, still_s)
 
     def lag_s(self, stamp_s: float, now_s: float) -> float:
-        """How far the kernel's time is past this stamp. Zero for one that is unset."""
+        """Return how far the kernel's time is past this stamp, or zero if the stamp is unset."""
         readings = self._readings(stamp_s, now_s)
         nearest = _nearest(readings, stamp_s)
         return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
 
     def least_reset_s(self, stamp_s: float, now_s: float) -> float:
-        """How far stamps must jump back to show a reset. `/clock` shows its own."""
+        """Return how far a stamp must jump back to show a reset; infinite on `/clock`."""
         nearest = _nearest(self._readings(stamp_s, now_s), stamp_s) or ""
         return {_SIMULATED: float("inf"), _SYSTEM: _MAX_SKEW_S}.get(nearest, _MAX_LATENESS_S)
 
     def mismatch(self, stamp_s: float, now_s: float) -> str | None:
-        """Why a message with this stamp cannot be taken as current, if it cannot."""
+        """Return why a message with this stamp cannot be current, or None if it can."""
         stamped = f"it is stamped {stamp_s:.1f} s"
         if self._use_sim_time and self._simulated_s is None:
             return f"{stamped}, but use_sim_time is on with no /clock, so the time is 0.0 s"
@@ -97,7 +100,7 @@ class KernelClock:
             system_s = self._system_time()
             if not self._is_recorded or abs(system_s - stamp_s) < _ANOTHER_CLOCK_S:
                 readings[_SYSTEM] = system_s
-        # With no clock, time is what the stamps say, and goes on though they freeze.
+        # With no clock, extrapolate from the stamps, so that time advances even if they freeze.
         carried = [
             sender.stamp_s + now_s - sender.since_s
             for sender in (() if readings else self._senders.values())

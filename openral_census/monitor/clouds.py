@@ -1,4 +1,4 @@
-"""A point cloud or a depth image as rays in the fixed frame, which is what OctoMap takes."""
+"""Converts a point cloud or a depth image to rays in the fixed frame, for OctoMap."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -42,25 +42,29 @@ class CloudReader:
     transforms: TransformTree
     camera_info: Any = None
     invalid_points: int = 0
-    """In the last frame."""
+    """The number of invalid points in the last frame."""
 
     def read(self, kind: str, message: Any) -> tuple[Cloud, Pose]:
-        """The cloud, and the base's pose at its time."""
+        """Return the message's cloud, and the base's pose at its stamp."""
 
         def odom_from(frame: str) -> Pose:
             return pose_for(message, self.transforms, self.odom_frame, frame)
 
-        frame, sensors = frame_of(message), self.setup.sensors
-        odom_from_base, odom_from_frame = odom_from(self.setup.robot.base_frame), odom_from(frame)
-        sensor, odom_from_sensor = self._sensor_named(frame), odom_from_frame
+        frame = frame_of(message)
+        sensors = self.setup.sensors
+        odom_from_base = odom_from(self.setup.robot.base_frame)
+        odom_from_frame = odom_from(frame)
+        sensor = self._sensor_named(frame)
+        odom_from_sensor = odom_from_frame
         if sensor is None and sensors and self._is_no_camera(frame):
-            sensor, odom_from_sensor = sensors[0], odom_from(sensors[0].frame_id)
+            sensor = sensors[0]
+            odom_from_sensor = odom_from(sensors[0].frame_id)
         far_m = sensors[0].range_m[1] if sensors else self.setup.profile.map.max_range_m
         range_m = sensor.range_m if sensor else (0.0, far_m)
         points = odom_from_frame.apply(self._valid_points(kind, message))
         ranges = np.linalg.norm(points - odom_from_sensor.translation, axis=1)
         _require_plausible(ranges, range_m)
-        # What is too far stays: OctoMap frees the cells on its way, and marks no hit.
+        # Keep points beyond the range: OctoMap frees the cells along their rays and marks no hit.
         cloud = Cloud(points[ranges >= range_m[0]].astype(np.float32), odom_from_sensor, range_m)
         if sensor is None and kind == CLOUD:
             beyond = ranges > furthest_hit_m(self.setup.profile.map, cloud)
@@ -74,7 +78,7 @@ class CloudReader:
         return next(named, None)
 
     def _is_no_camera(self, frame: str) -> bool:
-        """Rays must then start where the manifest's camera is, and not at this frame's origin."""
+        """Return whether this is a fixed frame or a link, whose origin cannot be the camera's."""
         above_the_base = self.transforms.lineage(self.setup.robot.base_frame)
         return frame in (self.odom_frame, *above_the_base, *self.setup.model.kinematics.links)
 
@@ -94,7 +98,7 @@ class CloudReader:
         return np.asarray(points[valid])
 
     def _require_outside_the_grid(self, lost: Floats, odom_from_base: Pose, frame: str) -> None:
-        """A frame that the manifest does not name may be no camera's, and far from the robot."""
+        """Raise if out-of-range points are near the robot: the frame is then likely no camera's."""
         profile = self.setup.profile
         lattice = bridge_lattice(profile.bridge, self.setup.cell_m, odom_from_base)
         if len(Grid.holding(lattice, odom_from_base.inverse().apply(lost)).occupied):
@@ -105,7 +109,8 @@ class CloudReader:
 
 
 def _require_plausible(ranges: Floats, range_m: tuple[float, float]) -> None:
-    (near_m, far_m), middle = range_m, float(np.median(ranges))
+    near_m, far_m = range_m
+    middle = float(np.median(ranges))
     in_millimetres = ranges.min() > far_m and middle > _IMPLAUSIBLE_M
     if in_millimetres or ranges.max() < near_m:
         raise InputError(

@@ -13,7 +13,7 @@ COOLDOWN_S = 0.5
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05
 _MAX_REASONS = 20
-# Time for discovery. A kernel that is found acting or latched within it was so already.
+# Time allowed for discovery. A kernel seen acting or latched within it began before the monitor.
 JOINING_S = 2.0
 
 
@@ -25,30 +25,30 @@ def has_moved(before: Mapping[str, float], after: Mapping[str, float]) -> bool:
 class Episode:
     number: int
     is_first: bool = False
-    """Of this monitor."""
+    """Whether this is the first episode that this monitor has seen."""
     is_resumed: bool = False
-    """Whether it is the first of a monitor that carries on a folder."""
+    """Whether this is the first episode of a monitor that resumes an existing folder."""
     awaits_its_scene: bool = False
-    """The kernel was reset for it, and the scene may not have been yet."""
+    """Whether the kernel was reset for this episode, but the scene may not have been yet."""
     has_inputs: bool = False
     actions: int = 0
     candidates: int = 0
     moved: bool = False
     was_under_way: bool = False
-    """When the monitor began, so that its start was not seen."""
+    """Whether the episode began before the monitor did, so that its start was not seen."""
     latched_at_s: float | None = None
     alarmed_at_s: float | None = None
-    """When the last E-stop came, or the last failure that one follows."""
+    """When the last E-stop arrived, or the last failure that an E-stop always follows."""
     first_action: tuple[float, bool] | None = None
-    """When it came, and whether the kernel checked the measured pose for it."""
+    """When the first action arrived, and whether the kernel checked the measured pose for it."""
     warning: Incident | None = None
     start: Verdict | None = None
-    """As last saved."""
+    """The verdict on the start state, as last saved."""
     start_is_final: bool = False
     least_m: dict[str, float] = field(default_factory=dict)
     _latching_stamp_s: float = 0.0
     _reasons: set[str] = field(default_factory=set)
-    _first_pose: dict[str, float] = field(default_factory=dict)
+    _first_positions: dict[str, float] = field(default_factory=dict)
 
     @property
     def has_met_the_kernel(self) -> bool:
@@ -58,8 +58,8 @@ class Episode:
         return self.is_first and now_s < JOINING_S
 
     def note_joints(self, positions: dict[str, float]) -> None:
-        self._first_pose = positions | self._first_pose
-        self.moved |= has_moved(self._first_pose, positions)
+        self._first_positions = positions | self._first_positions
+        self.moved |= has_moved(self._first_positions, positions)
 
     def note_minima(self, minima: Minima) -> None:
         for link, pair in minima.links.items():
@@ -67,20 +67,25 @@ class Episode:
                 self.least_m[link] = min(pair.gap_m, self.least_m.get(link, pair.gap_m))
 
     def note_failure(self, failure: KernelFailure, stamp_s: float, now_s: float) -> bool:
-        """Whether it may be new. One that may latch cannot be told from a repeat until it has."""
+        """Record a failure, and return whether it may be new.
+
+        A failure that only may latch always counts: it cannot be told from a repeat until it
+        latches.
+        """
         if failure.may_latch:
             return True
         is_news = failure.surely_latches and self.latched_at_s is None
         if failure.surely_latches:
             self.alarmed_at_s = now_s
         if is_news:
-            self.latched_at_s, self._latching_stamp_s = now_s, stamp_s
+            self.latched_at_s = now_s
+            self._latching_stamp_s = stamp_s
         if failure.is_stale_input and len(self._reasons) >= _MAX_REASONS:
             return False
         return self.note_reason(failure.reason) or is_news
 
     def note_reason(self, reason: str) -> bool:
-        """Whether it is new. A refusal that does not latch repeats with every action."""
+        """Record a reason and return whether it is new. A refusal may repeat with each action."""
         is_new = reason not in self._reasons
         self._reasons.add(reason)
         return is_new
@@ -90,13 +95,13 @@ class Episode:
         self.latched_at_s = time_s if self.latched_at_s is None else self.latched_at_s
 
     def note_estop(self, now_s: float) -> bool:
-        """Whether it is a stop of its own, and no part or repeat of the last."""
+        """Record an E-stop, and return whether it is a new stop and not part of the last one."""
         follows = self.alarmed_at_s is not None and now_s - self.alarmed_at_s <= COOLDOWN_S
         self.note_latch(now_s)
         return not follows
 
     def was_reset_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:
-        """A latched kernel neither passes an action nor refuses one."""
+        """Return whether an answer now implies a reset, since a latched kernel answers nothing."""
         if self.latched_at_s is None:
             return False
         # Stamps tell the time between two stops even if a backlog brings them together.
@@ -104,5 +109,5 @@ class Episode:
         return max(now_s - self.latched_at_s, stamped_s) > COOLDOWN_S
 
     def before_first_action(self, actions_are_visible: bool) -> bool:
-        """Where actions cannot be seen, motion stands in for them."""
+        """Return whether no action has passed yet. If actions are hidden, motion counts as one."""
         return not (self.actions or self.was_under_way) and (actions_are_visible or not self.moved)

@@ -18,7 +18,7 @@ from openral_census.robot.payload import Payload
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """docs/monitor.md defines these keys."""
+    """The monitor's status at one moment. docs/monitor.md defines these keys."""
 
     time_s: float
     episode: int
@@ -34,7 +34,7 @@ class Status:
     latched: bool = False
 
     def differs_from(self, other: "Status") -> bool:
-        """In what a person would want to be told at once."""
+        """Return whether the verdict, episode or latch differs: the changes to report at once."""
         return (self.verdict, self.episode, self.latched) != (
             other.verdict,
             other.episode,
@@ -44,30 +44,30 @@ class Status:
 
 @dataclass(frozen=True, kw_only=True)
 class Moment:
-    """The robot and its map at one time, to be made a record."""
+    """The robot and its map at one time, from which a record is made."""
 
     status: Status
     odom_from_base: BasePose | None
     capture: str | None = None
     """The saved grid and joints, relative to the output folder."""
     joint_positions: dict[str, float] | None = None
-    """For a self stop, which can be judged again with no grid."""
+    """The joint positions of a self-collision, which can be judged again without a grid."""
     extra_margin_m: float = 0.0
     payloads: tuple[Payload, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Start(Moment):
-    """An episode's start state. A later one of the same episode takes its place."""
+    """An episode's start state. A later start of the same episode replaces it."""
 
     refused: bool = False
-    """By the kernel, whatever the mirror says."""
+    """Whether the kernel refused the state, whatever the mirror says."""
     warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Incident(Moment):
-    """A stop. One with an earlier incident's `stop_seq` takes its place."""
+    """A stop. It replaces any earlier incident with the same `stop_seq`."""
 
     stop_seq: int
     violation: Violation

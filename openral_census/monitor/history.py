@@ -8,14 +8,16 @@ from openral_census.monitor.clock import Heard, KernelClock
 # A stop's trigger, its E-stop and the inputs behind it come on separate topics, in any order.
 SETTLE_S = 0.25
 _MAX_KEPT = 1024
-_MAX_BEFORE, _MAX_AFTER = 16, 8
+_MAX_BEFORE = 16
+_MAX_AFTER = 8
 
 Input = TypeVar("Input")
 
 
 class History(Generic[Input]):
     def __init__(self, clock: KernelClock, deadline_s: float) -> None:
-        self._clock, self._deadline_s = clock, deadline_s
+        self._clock = clock
+        self._deadline_s = deadline_s
         self._inputs: deque[tuple[Heard, Input]] = deque(maxlen=_MAX_KEPT)
 
     def add(self, heard: Heard, item: Input) -> None:
@@ -24,7 +26,7 @@ class History(Generic[Input]):
             self._inputs.popleft()
 
     def around(self, time_s: float) -> list[Input]:
-        """Likeliest first: the newest at that time, those just before it, and those just after."""
+        """Return the inputs near a time, likeliest first: the newest, then earlier, then later."""
         earlier = [(heard, item) for heard, item in reversed(self._inputs) if heard.at_s <= time_s]
         newest = [
             item

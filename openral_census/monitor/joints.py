@@ -27,12 +27,13 @@ class JointTable:
         self._needed = [joint.name for joint in model.joints]
         self._of_the_arm = {*self._needed, *(joint.name for joint in model.kinematics.arm_joints)}
         self._known = {joint.name for joint in model.kinematics.joints}
-        self._clock, self._deadline_s = clock, deadline_s
+        self._clock = clock
+        self._deadline_s = deadline_s
         self._readings: dict[str, _Reading] = {}
         self._other_names: list[str] = []
         self.history: History[dict[str, float]] = History(clock, deadline_s)
         self.newest: dict[str, float] = {}
-        """The last whole pose, whatever its stamps, as the kernel does not read those."""
+        """The last complete joint positions, whatever their stamps, which the kernel ignores."""
 
     def concerns_arm(self, message: Any) -> bool:
         return not self._of_the_arm.isdisjoint(message.name)
@@ -41,7 +42,8 @@ class JointTable:
         if len(message.position) == 0:
             return  # Only velocities or efforts.
         stamp_s = seconds(message.header.stamp)
-        heard, mistimed = self._clock.hear(stamp_s, now_s), self._clock.mismatch(stamp_s, now_s)
+        heard = self._clock.hear(stamp_s, now_s)
+        mistimed = self._clock.mismatch(stamp_s, now_s)
         matched = len(message.position) == len(message.name)
         for index, name in enumerate(message.name):
             if name in self._known:
@@ -49,12 +51,12 @@ class JointTable:
                 self._readings[name] = _Reading(position, heard, mistimed)
         if not self.concerns_arm(message):
             self._other_names = list(message.name[:_OTHER_NAMES_SHOWN])
-        if (pose := self._usable(now_s)).keys() >= set(self._needed):
-            self.newest = pose
-            self.history.add(heard, pose)
+        if (positions := self._usable(now_s)).keys() >= set(self._needed):
+            self.newest = positions
+            self.history.add(heard, positions)
 
     def positions(self, now_s: float) -> dict[str, float]:
-        """Every fresh, finite reading.
+        """Return the position of every joint that has a fresh, finite reading.
 
         Raises:
             InputError: A joint that moves a shape has none. It is never taken as zero.

@@ -1,4 +1,4 @@
-"""What the mirror has seen and the recorder has yet to record, kept on disk through a kill."""
+"""Events that the mirror has seen but the recorder has not recorded, on disk to survive a kill."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,46 +26,48 @@ _EVENT: TypeAdapter[Incident | Start] = TypeAdapter(Incident | Start)
 @dataclass(frozen=True)
 class RecordedLatch:
     kind: str
-    pose: dict[str, float]
+    joint_positions: dict[str, float]
 
-    def may_be(self, kind: str, poses: list[dict[str, float]]) -> bool:
-        """Whether a latch that is found now may still be this one."""
-        return kind == self.kind and not any(has_moved(self.pose, pose) for pose in poses[:1])
+    def may_be(self, kind: str, recent_positions: list[dict[str, float]]) -> bool:
+        """Return whether a latch found now may be this one: same kind, and no motion since."""
+        if kind != self.kind:
+            return False
+        return not (recent_positions and has_moved(self.joint_positions, recent_positions[0]))
 
 
-class _Known(NamedTuple):
+class _KnownStop(NamedTuple):
     stop_seq: int
     episode: int
     latch: RecordedLatch | None
 
     @staticmethod
-    def of_record(stop: StopRecord) -> "_Known":
-        pose = (stop.measured or stop).joint_positions
-        return _Known(stop.stop_seq, stop.episode, _latch_of(stop, pose or {}))
+    def of_record(stop: StopRecord) -> "_KnownStop":
+        positions = (stop.measured or stop).joint_positions
+        return _KnownStop(stop.stop_seq, stop.episode, _latch_of(stop, positions or {}))
 
     @staticmethod
-    def of_incident(stop: Incident) -> "_Known":
-        return _Known(stop.stop_seq, stop.status.episode, _latch_of(stop, {}))
+    def of_incident(stop: Incident) -> "_KnownStop":
+        return _KnownStop(stop.stop_seq, stop.status.episode, _latch_of(stop, {}))
 
 
-def _latch_of(stop: StopRecord | Incident, pose: dict[str, float]) -> RecordedLatch | None:
+def _latch_of(stop: StopRecord | Incident, positions: dict[str, float]) -> RecordedLatch | None:
     if stop.source != "kernel" or stop.violation in ("stale_input", "advisory"):
         return None
     failure = stop.kernel
     return RecordedLatch(
-        failure.kind if failure and failure.is_the_kernels else "external_estop", pose
+        failure.kind if failure and failure.is_the_kernels else "external_estop", positions
     )
 
 
 class Journal:
-    """The mirror's side of the folder. Its numbers go on from those that are there."""
+    """Writes the mirror's events to the folder, numbering on from those already there."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        # First, since the recorder moves entries from here to the records.
+        # Read these first, since the recorder moves entries from here to the records.
         pending = [event for _, event in read_pending(folder)]
-        stops = [_Known.of_record(record) for record in read_stops(folder)]
-        stops += [_Known.of_incident(each) for each in pending if isinstance(each, Incident)]
+        stops = [_KnownStop.of_record(record) for record in read_stops(folder)]
+        stops += [_KnownStop.of_incident(each) for each in pending if isinstance(each, Incident)]
         episodes = [
             *numbers_in(folder / STARTS, ".json"),
             *(each.status.episode for each in pending),
@@ -75,12 +77,12 @@ class Journal:
         latches = (stop.latch for stop in reversed(stops) if stop.episode == self.last_episode)
         self.last_latch = next(filter(None, latches), None)
         """What the last episode's records say latched the kernel."""
-        self.stop_numbers = _after([stop.stop_seq for stop in stops])
-        self._entries = _after(numbers_in(folder / PENDING, ".json"))
-        self._grids = _after(numbers_in(folder / GRIDS, ".json.gz"))
+        self.stop_numbers = _count_after([stop.stop_seq for stop in stops])
+        self._entries = _count_after(numbers_in(folder / PENDING, ".json"))
+        self._grids = _count_after(numbers_in(folder / GRIDS, ".json.gz"))
 
     def add(self, event: Event, check: SavedCheck | None = None) -> Event:
-        """The grid before the entry that names it."""
+        """Save an event and return it. Its grid is written before the entry that refers to it."""
         entry = next(self._entries)
         if check:
             capture = f"{STARTS}/{event.status.episode}_{entry}.json.gz"
@@ -98,5 +100,5 @@ def read_pending(folder: Path) -> Iterator[tuple[Path, Incident | Start]]:
         yield file, parse_json(read_bytes(file), _EVENT.validate_python, str(file), FORMAT)
 
 
-def _after(used: list[int]) -> Iterator[int]:
+def _count_after(used: list[int]) -> Iterator[int]:
     return count(max(used, default=0) + 1)

@@ -1,4 +1,4 @@
-"""The recorder's side of the monitor's folder, and the rules that bound its growth."""
+"""Writes the records of the monitor's folder, and limits the folder's growth."""
 
 import json
 import time
@@ -35,10 +35,12 @@ _NUMBERED = (files.GRIDS, files.STARTS, files.PENDING, files.VIEWS)
 
 
 class MonitorLog:
-    """Get one from `open_log`. Stops are classified against `state`, if there is one."""
+    """The monitor's folder, from `open_log`. Stops are classified against `state`, if given."""
 
     def __init__(self, folder: Path, setup: Setup, state: State | None, limit_mb: float) -> None:
-        self.folder, self._setup, self._state = folder, setup, state
+        self.folder = folder
+        self._setup = setup
+        self._state = state
         self._limit_bytes = limit_mb * 1e6
         self._last_seq = max((stop.stop_seq for stop in files.read_stops(folder)), default=0)
         self._last: Status | None = None
@@ -46,7 +48,7 @@ class MonitorLog:
         self.summary = files.read_summary(folder)
 
     def record_pending(self) -> list[StopRecord]:
-        """Make records of the journal's entries, and give those that are stops."""
+        """Turn the journal's entries into records, and return the records of the stops."""
         stops = []
         for entry, event in read_pending(self.folder):
             if isinstance(event, Incident):
@@ -59,12 +61,15 @@ class MonitorLog:
         return stops
 
     def add_status(self, status: Status) -> None:
-        """A line only when something other than the time has changed."""
-        last, self._last, summary = self._last, status, self.summary
+        """Update the summary, and log the status if anything but its time has changed."""
+        last = self._last
+        self._last = status
+        summary = self.summary
         if last:
             before_s = summary.seconds.get(last.verdict, 0.0)
             summary.seconds[last.verdict] = before_s + status.time_s - last.time_s
-        summary.last_verdict, summary.last_reason = status.verdict, status.reason
+        summary.last_verdict = status.verdict
+        summary.last_reason = status.reason
         if last is None or _content(status) != _content(last):
             file = self.folder / files.CLEARANCE
             if file.stat().st_size > self._limit_bytes * _CLEARANCE_SHARE:
@@ -78,7 +83,7 @@ class MonitorLog:
         write_atomically(self.folder / files.SUMMARY, json.dumps(asdict(self.summary)).encode())
 
     def add_stop(self, record: StopRecord) -> None:
-        """A record with an earlier one's number replaces it."""
+        """Append a stop's record, or replace the earlier record with the same `stop_seq`."""
         file = self.folder / files.STOPS
         if record.stop_seq > self._last_seq:
             append_line(file, record.as_json())
@@ -90,8 +95,9 @@ class MonitorLog:
                 new.write(f"{record.as_json()}\n".encode() if is_replaced else line)
 
     def _add_start(self, episode: int, record: Record, entry: Path) -> None:
-        """A grid goes last, when neither a record nor the journal names it."""
-        file, spare = files.start_file(self.folder, episode), [record.capture]
+        """Write a start's record, then delete grids that no record or journal entry refers to."""
+        file = files.start_file(self.folder, episode)
+        spare = [record.capture]
         if file.exists():
             spare.append(files.read_start(file).capture)
         if record.verdict == "clear" and self._size_bytes() > self._limit_bytes:
@@ -105,7 +111,7 @@ class MonitorLog:
     def _size_bytes(self) -> int:
         total = 0
         for file in self.folder.rglob("*"):
-            with suppress(FileNotFoundError):  # The mirror writes meanwhile.
+            with suppress(FileNotFoundError):  # The mirror may be writing at the same time.
                 total += file.stat().st_size
         return total
 
@@ -117,7 +123,8 @@ def _content(status: Status) -> object:
 
 def default_folder(command: str) -> Path:
     stem = DEFAULT_PARENT / f"{command}-{time.strftime('%Y%m%d-%H%M%S')}"
-    folder, number = stem, 1
+    folder = stem
+    number = 1
     while folder.exists():
         number += 1
         folder = stem.with_name(f"{stem.name}-{number}")
@@ -134,7 +141,7 @@ def open_log(
     resume: bool = False,
     limit_mb: float = float("inf"),
 ) -> Iterator[MonitorLog]:
-    """With `resume`, a monitor's folder of the same robot and profile is carried on."""
+    """Lock the folder and yield its log. `resume` continues one of the same robot and profile."""
     inputs = Inputs.of(setup)
     with locked_folder(folder):
         if overwrite:
@@ -162,7 +169,7 @@ def require_empty(folder: Path) -> None:
 
 
 def _remove_records(folder: Path) -> None:
-    """Only what a monitor wrote."""
+    """Remove the files that a monitor wrote, and no others."""
     written = [folder / name for name in (files.STOPS, files.CLEARANCE)]
     if files.is_monitors(folder):
         others = (files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, *REPORTS)

@@ -19,7 +19,7 @@ from openral_census.monitor.settings import OCTOMAP, VOXELS
 from openral_census.monitor.transforms import TransformTree
 
 _MAX_WAITING = 16
-# Some 100 MB. A base that roams for a day would gather without end.
+# About 100 MB. Without a limit, the octree of a roaming base would grow all day.
 _MAX_OCTREE_NODES = 2_000_000
 
 
@@ -29,7 +29,7 @@ class _Frame:
     message: Any
     heard: Heard
     lag_s: float
-    """Of its stamp behind the kernel's time, when it came."""
+    """How far its stamp was behind the kernel's time when it arrived."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +37,18 @@ class Arrival:
     map: Map
     heard: Heard
     source_lag_s: float | None
-    """How old the newest cloud in it was when it came, if the message says."""
+    """The age of the map's newest cloud on arrival, if the message gives it."""
 
 
 class MapFeed:
-    """The last few grids, and why there is no current one when there is not."""
+    """Keeps the last few grids, and the reason when none of them is current."""
 
     def __init__(
         self, setup: Setup, odom_frame: str, transforms: TransformTree, clock: KernelClock
     ) -> None:
-        self._setup, self._transforms, self._clock = setup, transforms, clock
+        self._setup = setup
+        self._transforms = transforms
+        self._clock = clock
         self._deadline_s = setup.profile.kernel.grid_deadline_s
         self.clouds = CloudReader(setup, odom_frame, transforms)
         self.clear()
@@ -69,14 +71,16 @@ class MapFeed:
         # The kernel takes a grid whatever its stamp, so its stop is still compared on that grid.
         if kind == VOXELS or not mistimed:
             fresh = [old for old in self._waiting if self._is_fresh(old.heard, now_s)]
-            # When the queue is full the newcomer goes, so that the oldest lives to get its pose.
+            # When the queue is full, drop the new frame, so that the oldest can wait for its pose.
             self._waiting = [*fresh, frame][:_MAX_WAITING]
             self.retry()
         self._problem = mistimed or self._problem
 
     def retry(self) -> None:
         """Use the frames whose pose and CameraInfo have come."""
-        frames, self._waiting, self._waiting_for = self._waiting, [], None
+        frames = self._waiting
+        self._waiting = []
+        self._waiting_for = None
         for frame in frames:
             try:
                 self._use(frame)
@@ -87,7 +91,7 @@ class MapFeed:
                 self._problem = str(error)
 
     def current(self, now_s: float) -> Arrival:
-        """Raises InputError, with the reason, unless the newest map is good and fresh."""
+        """Return the newest map, or raise InputError with the reason if it is bad or stale."""
         if self._problem or (newest := self.newest) is None:
             raise InputError(self._problem or self._waiting_for or "no map has arrived")
         if not self._is_fresh(newest.heard, now_s):
@@ -103,21 +107,21 @@ class MapFeed:
         return self._clock.age_s(heard, now_s) <= self._deadline_s
 
     def _use(self, frame: _Frame) -> None:
-        grid, stamp_s = (
-            self._to_grid(frame.kind, frame.message),
-            seconds(frame.message.header.stamp),
-        )
+        grid = self._to_grid(frame.kind, frame.message)
+        stamp_s = seconds(frame.message.header.stamp)
         if not len(grid.occupied):
             raise InputError("the grid is empty: it has no occupied cell")
         source_s = source_stamp_s(frame.message) if frame.kind == VOXELS else stamp_s
         lag_s = None if source_s is None else max(0.0, frame.lag_s + stamp_s - source_s)
-        self.newest, self._problem = Arrival(Map(grid), frame.heard, lag_s), None
+        self.newest = Arrival(Map(grid), frame.heard, lag_s)
+        self._problem = None
         # A copy, so that the history does not keep each grid's search index.
         self.history.add(frame.heard, replace(grid))
         self.frames_used += 1
 
     def _to_grid(self, kind: str, message: Any) -> Grid:
-        profile, base_frame = self._setup.profile, self._setup.robot.base_frame
+        profile = self._setup.profile
+        base_frame = self._setup.robot.base_frame
         if kind == VOXELS:
             return decode_voxels(message, base_frame, profile.most_cells_received)
         if kind == OCTOMAP:

@@ -1,4 +1,4 @@
-"""The robot and its map as last heard of, and the verdict on the two."""
+"""The latest joint positions and map, and the mirror's verdict on them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,16 +31,19 @@ class Observer:
         on_reset: Callable[[float], None],
     ) -> None:
         """`on_reset` is called when time starts again, before the message that shows it is used."""
-        self._setup, self._settings, self._clock, self._on_reset = setup, settings, clock, on_reset
+        self._setup = setup
+        self._settings = settings
+        self._clock = clock
+        self._on_reset = on_reset
         self._transforms = TransformTree()
         self._joint_topic = settings.joint_topic or topics.JOINT_STATES
         self._strays: list[tuple[str, tuple[str, str, Any, float]]] = []
-        """With their senders, in case they prove to be the first after a reset."""
+        """Messages stamped in the past, with their senders, in case a reset explains them."""
         self.resets = ResetWatch(clock)
         self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
         self.attachments = AttachmentFeed(setup, clock)
         self.silences: dict[str, str] = {}
-        """By topic, what the transport knows of why nothing may be arriving."""
+        """For each topic, the transport's explanation of why nothing may be arriving."""
         self.forget()
 
     def forget(self) -> None:
@@ -50,7 +53,7 @@ class Observer:
         self._last: tuple[object, Verdict] | None = None
 
     def receive(self, topic: str, kind: str, message: Any, now_s: float) -> None:
-        if kind == topics.JOINT_STATE and not self._is_the_kernels(topic):
+        if kind == topics.JOINT_STATE and not self._select_joint_topic(topic):
             return
         if (stamped := self._sender_and_stamp(topic, kind, message)) is None:
             self._use(topic, kind, message, now_s)
@@ -65,7 +68,8 @@ class Observer:
         if timing == "reset":
             self._on_reset(now_s)
             self._clock.restart()
-            strays, self._strays = self._strays, []
+            strays = self._strays
+            self._strays = []
             for _, stray in strays:
                 self._use(*stray)
         self._strays = [each for each in self._strays if each[0] != stamped[0]]
@@ -74,10 +78,11 @@ class Observer:
         self._use(topic, kind, message, now_s)
 
     def judge(self, now_s: float) -> Verdict:
-        """An `unknown` gives every reason that there is no verdict."""
+        """Return the current verdict. If it is `unknown`, its reason names each missing input."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
         joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
-        attachments, declared = self.attachments, self.attachments.declared(now_s)
+        attachments = self.attachments
+        declared = self.attachments.declared(now_s)
         inputs = (frame, no_map, joints, no_joints, declared, attachments.problem)
         if self._last is None or self._last[0] != inputs:
             live = frame.map if frame else Map(None, no_map)
@@ -102,15 +107,18 @@ class Observer:
         deadline_s = self._setup.profile.kernel.joint_deadline_s
         self.joints = JointTable(self._setup.model, self._clock, deadline_s)
 
-    def _is_the_kernels(self, joint_topic: str) -> bool:
-        """Once a HAL has spoken on its own topic, `/joint_states` is the vendor's."""
+    def _select_joint_topic(self, joint_topic: str) -> bool:
+        """Return whether the kernel reads this joint topic, switching to a HAL's when one appears.
+
+        Once a HAL has published on its own topic, `/joint_states` is the vendor's.
+        """
         if joint_topic not in (self._joint_topic, topics.JOINT_STATES):
             self._joint_topic = joint_topic
             self._forget_joints()
         return joint_topic == self._joint_topic
 
     def _sender_and_stamp(self, topic: str, kind: str, message: Any) -> tuple[str, float] | None:
-        """Of a message whose stamps should go forward."""
+        """Return the sender and stamp of a message whose stamps should rise, or else None."""
         if topic == topics.CLOCK:
             return topic, seconds(message.clock)
         if kind == topics.JOINT_STATE and self.joints.concerns_arm(message):
@@ -140,7 +148,7 @@ class Observer:
     def _current(
         self, topic: str, read: Callable[[float], _Input], now_s: float
     ) -> tuple[_Input | None, str | None]:
-        """A topic's newest input, or else why it has none."""
+        """Return a topic's newest input and None, or None and the reason that it has no input."""
         try:
             return read(now_s), None
         except InputError as error:

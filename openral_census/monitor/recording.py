@@ -26,20 +26,22 @@ _OCTOMAP_FIELDS = "std_msgs/Header header\nbool binary\nstring id\nfloat64 resol
 
 
 class Recording:
-    """Get one from `open_recording`."""
+    """An open recording, from `open_recording`."""
 
     def __init__(self, bag: Path, readers: list[Any], warnings: list[str]) -> None:
-        self._bag, self._readers, self.warnings = bag, readers, warnings
+        self._bag = bag
+        self._readers = readers
+        self.warnings = warnings
         connections = [connection for reader in readers for connection in reader.connections]
         self.recorded_topics = {connection.topic for connection in connections}
         self.kinds = {each.topic: each.msgtype for each in connections if each.msgcount}
-        """Of the topics that have messages."""
+        """The message type of each topic that has messages."""
         if not self.kinds:
             raise InputError(f"{bag}: cannot be read as a rosbag2: it holds no whole message")
         self.start_ns = min(reader.start_time for reader in readers)
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, Callable[[], Any], int]]:
-        """Each one's topic, a function that reads it, and when it was recorded [ns]."""
+        """Yield each message's topic, a function that reads it, and when it was recorded [ns]."""
         with _reading(self._bag):
             chosen = [
                 (reader, [each for each in reader.connections if each.topic in topics])
@@ -67,7 +69,9 @@ class Recording:
 
                 raw = zstandard.decompress(raw)
             # rclpy can serialise a few bytes too many, which `store.deserialize_cdr` would refuse.
-            definition, body, is_little_endian = store.get_msgdef(kind), memoryview(raw)[4:], raw[1]
+            definition = store.get_msgdef(kind)
+            body = memoryview(raw)[4:]
+            is_little_endian = raw[1]
             read = (
                 definition.deserialize_cdr_le if is_little_endian else definition.deserialize_cdr_be
             )
@@ -104,7 +108,7 @@ def open_recording(bag: Path) -> Iterator[Recording]:
 
 
 def _is_described(metadata: Path, files: list[Path]) -> bool:
-    """A recorder writes its metadata at each split, so a killed one's lacks the last file."""
+    """Return whether the metadata lists every file. A killed recorder's lacks the last one."""
     if not (metadata.is_file() and (content := read_document(metadata))):
         return False
     listed = cast(Any, content)["rosbag2_bagfile_information"]["relative_file_paths"]
@@ -113,7 +117,7 @@ def _is_described(metadata: Path, files: list[Path]) -> bool:
 
 @contextmanager
 def _reading(bag: Path) -> Iterator[None]:
-    """rosbags passes on the errors of sqlite, zstd and struct as they are."""
+    """Turn errors into InputError, since rosbags passes on those of sqlite, zstd and struct."""
     try:
         yield
     except InputError:
@@ -126,7 +130,7 @@ def _reading(bag: Path) -> Iterator[None]:
 
 @cache
 def _typestore(definition: MessageDefinition, kind: str) -> Typestore:
-    """For one type, so that a definition that is not needed, as a service's, is not parsed."""
+    """Return a store for one type, so that unneeded definitions, as of services, are not parsed."""
     if definition.format == MessageDefinitionFormat.NONE or not definition.data:
         return _standard_types()
     store = get_typestore(Stores.EMPTY)
@@ -141,7 +145,7 @@ def _typestore(definition: MessageDefinition, kind: str) -> Typestore:
 
 @cache
 def _standard_types() -> Typestore:
-    """Bags from before Iron hold no definitions."""
+    """Return the standard message types, for bags from before Iron, which hold no definitions."""
     store = get_typestore(Stores.ROS2_JAZZY)
     store.register(get_types_from_msg(_OCTOMAP_FIELDS, OCTOMAP))
     return store

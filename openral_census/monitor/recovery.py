@@ -1,6 +1,6 @@
-"""A recording's storage files as a reader can take them, though their recorder was killed.
+"""Makes a recording's storage files readable after their recorder was killed.
 
-What needs mending is mended in a copy. The recording itself is never written to.
+Repairs are made in a copy. The recording itself is never written to.
 """
 
 import re
@@ -16,7 +16,7 @@ _KNOWN_ENCODINGS = "('ros2msg', 'ros2idl')"
 
 
 def storage_files(folder: Path) -> list[Path]:
-    """In the order in which a recorder numbers them. It may have been compressing one."""
+    """Return the storage files in the recorder's order, without any half-compressed copy."""
     files = [file for file in folder.iterdir() if _STORAGE.fullmatch(file.name)]
     plain = [
         file for file in files if not (file.suffix == ".zstd" and file.with_suffix("") in files)
@@ -48,7 +48,7 @@ def needs_mending(file: Path) -> bool:
 
 
 def readable(file: Path, scratch: Path) -> Path:
-    """The file or its mended copy, under a plain name in the new folder `scratch`."""
+    """Return a link to the file, or a repaired copy, plainly named in a new `scratch` folder."""
     scratch.mkdir()
     if file.suffix == ".zstd":
         import zstandard
@@ -73,7 +73,7 @@ def _journals_of(file: Path) -> list[Path]:
 
 
 def _copy_database(file: Path, copy: Path) -> None:
-    """SQLite applies a journal when it opens its database."""
+    """Copy a database with its journals, which SQLite applies, and drop unknown definitions."""
     for part in (file, *_journals_of(file)):
         shutil.copyfile(part, f"{copy}{part.name.removeprefix(file.name)}")
     with closing(sqlite3.connect(copy, isolation_level=None)) as database:

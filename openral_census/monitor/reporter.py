@@ -1,4 +1,4 @@
-"""From what the monitor knows at a moment to an entry in its journal."""
+"""Turns what the monitor knows at a moment into an entry in its journal."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,17 +26,17 @@ class Seen:
 
 @dataclass
 class HeardStop:
-    """A stop as things stood when it was first heard of. With no failure, it is an E-stop."""
+    """A stop, with the monitor's state when first heard. With no failure, it is an E-stop."""
 
     seen: Seen
     failure: KernelFailure | None
     latched: bool | None
-    """None if nothing has shown whether it latched the kernel."""
+    """Whether it latched the kernel, or None if nothing has shown that yet."""
     is_from_the_status: bool = False
 
     @property
     def is_bare(self) -> bool:
-        """Whether its trigger has not come."""
+        """Whether only an E-stop or a status has arrived, and no failure trigger."""
         return self.failure is None or self.is_from_the_status
 
     @property
@@ -65,13 +65,15 @@ class Reporter:
         self, episode: Episode, now: Verdict, action: Action | None
     ) -> None:
         assert episode.warning is not None
-        agrees, text = None, "the kernel then passed an action"
+        agrees = None
+        text = "the kernel then passed an action"
         if now.outcome != "stop":
             text += f", when the mirror's verdict had become {now.outcome}"
         elif action and not action.checks_the_measured:
             text += f" of control mode {action.mode}, for which it does not check the measured pose"
         else:
-            agrees, text = False, f"{text}: THEY DISAGREE under profile {self.setup.profile.name}"
+            agrees = False
+            text = f"{text}: THEY DISAGREE under profile {self.setup.profile.name}"
         self.announce(self.journal.add(replace(episode.warning, agrees=agrees, comparison=text)))
 
     def request(self, episode: Episode, seen: Seen) -> Incident:
@@ -85,10 +87,10 @@ class Reporter:
     def stop(
         self, episode: Episode, stop: HeardStop, comparison: Comparison | None, *, is_first: bool
     ) -> None:
-        """`is_first` is whether it ended the episode at its first action."""
+        """Report a kernel stop. `is_first` is whether it ended the episode at its first action."""
         seen = stop.seen
         on_the_start = is_first and comparison is not None and comparison.blame != "command"
-        # The kernel's word on the start state replaces the mirror's warning of it.
+        # The kernel's stop on the start state replaces the mirror's warning of it.
         confirmed = episode.warning.stop_seq if on_the_start and episode.warning else None
         checked = replace(seen, verdict=(comparison and comparison.checked) or seen.verdict)
         violation = _violation(stop, on_the_start)
@@ -96,8 +98,9 @@ class Reporter:
         self._add(replace(incident, kernel=stop.failure, **_findings(comparison)), checked.verdict)
 
     def check_of(self, verdict: Verdict, extra_margin_m: float = 0.0) -> SavedCheck | None:
-        """None unless there is a grid, and every joint that moves a shape."""
-        grid, joints = verdict.grid_on(LIVE), verdict.joint_positions
+        """Return the check to save, or None without a grid and every joint that moves a shape."""
+        grid = verdict.grid_on(LIVE)
+        joints = verdict.joint_positions
         has_joints = all(joint.name in joints for joint in self.setup.model.joints)
         return (
             SavedCheck(grid, joints, extra_margin_m, verdict.payloads)
@@ -139,14 +142,15 @@ def _moment(seen: Seen) -> dict[str, Any]:
 
 
 def measured_pose_of(comparison: Comparison) -> MeasuredPose | None:
-    """None where that is the very pose that the kernel refused."""
-    step, pose = comparison.step, comparison.measured
-    if not (pose and step and step.horizon_step != MEASURED):
+    """Return the measured pose's record, or None if unknown or if it is the refused pose."""
+    step = comparison.step
+    verdict = comparison.measured
+    if not (verdict and step and step.horizon_step != MEASURED):
         return None
-    minima = pose.minima_on(LIVE)
+    minima = verdict.minima_on(LIVE)
     return MeasuredPose(
-        verdict=pose.outcome,
-        joint_positions=pose.joint_positions,
+        verdict=verdict.outcome,
+        joint_positions=verdict.joint_positions,
         kernel_min_m=minima.dominant.gap_m if minima and minima.dominant else None,
     )
 

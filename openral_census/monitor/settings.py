@@ -10,7 +10,7 @@ CLOUD = "sensor_msgs/msg/PointCloud2"
 DEPTH = "sensor_msgs/msg/Image"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 JOINT_STATE = "sensor_msgs/msg/JointState"
-# The nearer to what the kernel sees, the earlier.
+# In order of preference: the closest to what the kernel sees comes first.
 MAP_TYPES = (VOXELS, OCTOMAP, CLOUD, DEPTH)
 
 WORLD_VOXELS = "/openral/world_voxels"
@@ -21,11 +21,13 @@ SAFETY_STATUS = "/openral/safety_status"
 CANDIDATE_ACTION = "/openral/candidate_action"
 SAFE_ACTION = "/openral/safe_action"
 ATTACHMENTS = "/openral/attachment_state"
-TF, TF_STATIC, CLOCK = "/tf", "/tf_static", "/clock"
+TF = "/tf"
+TF_STATIC = "/tf_static"
+CLOCK = "/clock"
 
 _HAL_JOINT_STATES = re.compile(r"(/\w+)*/openral_hal_\w+/joint_states")
 
-# Besides the joints, the map and its CameraInfo.
+# The topics that are always read, besides the joints, the map and its CameraInfo.
 FIXED_TOPICS = {
     SAFE_ACTION: "openral_msgs/msg/ActionChunk",
     CANDIDATE_ACTION: "openral_msgs/msg/ActionChunk",
@@ -37,7 +39,7 @@ FIXED_TOPICS = {
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     CLOCK: "rosgraph_msgs/msg/Clock",
 }
-# These are passed on as a function that gives the message, since few are ever read.
+# Few of these messages are ever read, so each is passed on as a function that decodes it.
 UNREAD_TOPICS = (SAFE_ACTION, CANDIDATE_ACTION, ESTOP)
 
 
@@ -50,11 +52,11 @@ class MonitorSettings:
 
     @property
     def info_topic(self) -> str:
-        """By ROS's convention, beside the image."""
+        """The CameraInfo topic: as given, or else beside the image, by ROS's convention."""
         return self.camera_info_topic or f"{self.map_topic.rpartition('/')[0]}/camera_info"
 
     def joint_topics(self, published: Collection[str], robot: str) -> list[str]:
-        """On a real arm the kernel reads its HAL's own topic, so that is listened to as well."""
+        """Return the joint topics to listen to. On a real arm the kernel reads its HAL's own."""
         if self.joint_topic:
             return [self.joint_topic]
         of_hals = [topic for topic in published if _HAL_JOINT_STATES.fullmatch(topic)]

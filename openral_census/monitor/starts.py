@@ -1,4 +1,4 @@
-"""Which moment is an episode's start state. Each one that is saved replaces the last."""
+"""Chooses the moment that is an episode's start state. Each saved start replaces the last."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ class StartKeeper:
     look: Callable[[], Seen]
 
     def watch(self, episode: Episode, status: Status) -> None:
-        """It is saved at the first verdict, at the first stop, and at the first action."""
+        """Save the start state at the first verdict, the first stop and the first action."""
         if episode.start_is_final:
             return
         if episode.first_action:
@@ -41,10 +41,11 @@ class StartKeeper:
             self.reporter.start(episode, self.look())
 
     def at_a_refusal(self, episode: Episode, seen: Seen, comparison: Comparison) -> None:
-        """Of the first action, for a collision."""
+        """Save the start state when the kernel refuses the first action for a collision."""
         episode.start_is_final = True
         seen = replace(seen, verdict=comparison.measured or seen.verdict)
-        refused, trips = comparison.blame == "measured_pose", seen.verdict.outcome == "stop"
+        refused = comparison.blame == "measured_pose"
+        trips = seen.verdict.outcome == "stop"
         if comparison.blame is None and seen.verdict.outcome == "clear":
             self._save_unknown(episode, seen, _NO_BLAME)
             return
@@ -55,7 +56,7 @@ class StartKeeper:
         self.reporter.start(episode, seen, refused=refused, warnings=_those_true(said))
 
     def finish(self, episode: Episode) -> None:
-        """An episode that had inputs and never a verdict is `unknown`."""
+        """Save an `unknown` start for an episode that had inputs but never a verdict."""
         if episode.first_action and not episode.start_is_final:
             self._without_a_verdict(episode)
         elif episode.has_inputs and episode.start is None and not episode.was_under_way:
@@ -63,7 +64,8 @@ class StartKeeper:
 
     def _at_the_first_action(self, episode: Episode, status: Status) -> None:
         assert episode.first_action is not None
-        (acted_s, was_checked), seen = episode.first_action, self.look()
+        acted_s, was_checked = episode.first_action
+        seen = self.look()
         if status.time_s - acted_s > SETTLE_S:
             self._without_a_verdict(episode)
         elif seen.verdict.outcome != "unknown":
@@ -75,7 +77,7 @@ class StartKeeper:
             self.reporter.start(episode, seen, warnings=_those_true(said))
 
     def _without_a_verdict(self, episode: Episode) -> None:
-        """An earlier `clear` may be of another pose. A stop is kept, as its warning is."""
+        """Save the start as `unknown`, as an earlier `clear` may be outdated, but keep a stop."""
         episode.start_is_final = True
         if episode.start is None or episode.start.outcome != "stop":
             self._save_unknown(episode, self.look(), _NO_VERDICT)

@@ -1,4 +1,4 @@
-"""From a stop or a start state to its record, classified against a scene if there is one."""
+"""Makes the record of a stop or a start state, classified against a scene if there is one."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -35,7 +35,7 @@ world_of_state = lru_cache(maxsize=1)(load_world)
 
 
 def reference_state(selection: Selection, setup: Setup) -> State | None:
-    """The one state to classify against, loaded once now so that a fault shows before any stop."""
+    """Return the state to classify against. It is loaded now, so that a fault shows early."""
     if not selection.scenes:
         return None
     if len(selection.scenes) > 1:
@@ -47,11 +47,12 @@ def reference_state(selection: Selection, setup: Setup) -> State | None:
 def record_incident(
     incident: Incident, folder: Path, setup: Setup, state: State | None
 ) -> StopRecord:
-    status, kernel = incident.status, incident.kernel
+    status = incident.status
+    kernel = incident.kernel
     view = view_name(incident.stop_seq, "stop")
     measured, seen, assumptions = _measure(incident, folder, setup, state, "", view)
     if kernel and kernel.kind == "collision":
-        # It may have met what the mirror does not check, such as a payload.
+        # The robot may have met something that the mirror does not check, such as a payload.
         measured = replace(measured, verdict="stop")
     record = StopRecord(
         **vars(measured),
@@ -90,12 +91,15 @@ def record_start(start: Start, folder: Path, setup: Setup, state: State | None) 
 def _measure(
     moment: Moment, folder: Path, setup: Setup, state: State | None, no_scene: str, view: str
 ) -> tuple[Record, tuple[str, ...], tuple[str, ...]]:
-    """The record, the links whose own image is in the map, and what its classes rest on."""
-    name, setup = state or no_scene, setup.carrying(moment.payloads).widened(moment.extra_margin_m)
+    """Return the record, the links that appear in their own map, and the assumptions made."""
+    name = state or no_scene
+    setup = setup.carrying(moment.payloads).widened(moment.extra_margin_m)
     record = replace(blank_record(name, setup), status="unknown", reason=moment.status.reason)
-    seen, assumptions = tuple[str, ...](), tuple[str, ...]()
+    seen: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
     if assessment := _assess(moment, folder, setup, state):
-        record, seen = record_of(assessment, name), self_observed(assessment.verdict, setup)
+        record = record_of(assessment, name)
+        seen = self_observed(assessment.verdict, setup)
         if assessment.scene:
             joints = assessment.verdict.joint_positions
             assumptions = _assumptions(joints, moment.odom_from_base, setup)
@@ -112,8 +116,8 @@ def _measure(
 
 
 def posed_scene(state: State, joints: JointPositions, base: BasePose | None, setup: Setup) -> Scene:
-    """The state with its robot where a deployment says that it is."""
-    # OpenRAL reports a gripper on a scale of its own, so unless it moves a shape it stays as it is.
+    """Return the state's scene with the robot where the deployment reports it."""
+    # OpenRAL reports a gripper on its own scale, so it is posed only if it moves a shape.
     posed = [joint.name for joint in setup.robot.posed_joints]
     if base is None and _reports_base_joints(joints, setup):
         posed += [joint.name for joint in setup.model.kinematics.base_joints]
@@ -123,13 +127,14 @@ def posed_scene(state: State, joints: JointPositions, base: BasePose | None, set
 
 
 def _assess(moment: Moment, folder: Path, setup: Setup, state: State | None) -> Assessment | None:
-    """From the saved file, so that `check` on it is sure to give the same figures."""
+    """Assess the moment from its saved file, so that `check` on that file gives the same result."""
     if moment.capture:
         file = folder / moment.capture
         grid, joints, *_ = parse_grid_file(read_bytes(file), str(file))
         maps = {LIVE: Map(grid)}
     elif moment.joint_positions is not None:
-        joints, maps = moment.joint_positions, {LIVE: Map(None)}
+        joints = moment.joint_positions
+        maps = {LIVE: Map(None)}
     else:
         return None
     alone = assess(None, joints, maps, setup)

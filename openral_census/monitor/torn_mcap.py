@@ -1,4 +1,4 @@
-"""The whole messages of an MCAP file that ends at a tear."""
+"""Recovers the complete messages of an MCAP file that was cut short."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +14,7 @@ from mcap.stream_reader import MAGIC_SIZE, StreamReader
 from mcap.writer import CompressionType, Writer
 
 _RECORD_HEAD = Struct("<BQ")
-# Only the length of the compression's name is read. With none, the records follow.
+# Only the length of the compression's name is read. If it is zero, the records follow.
 _CHUNK_HEAD = Struct("<28xI8x")
 
 
@@ -52,8 +52,12 @@ def _records_until_the_tear(source: BinaryIO) -> Iterator[McapRecord]:
 
 
 def _enter_a_torn_plain_chunk(whole: "_WholeReads", source: BinaryIO) -> bool:
-    """The library reads a chunk whole or not at all, but uncompressed it is just records."""
-    size, _ = source.seek(0, SEEK_END), source.seek(MAGIC_SIZE)
+    """Seek into a truncated last chunk, and return whether it is uncompressed.
+
+    The library reads a chunk whole or not at all, but an uncompressed one is plain records.
+    """
+    size = source.seek(0, SEEK_END)
+    source.seek(MAGIC_SIZE)
     while True:
         opcode, length = _RECORD_HEAD.unpack(whole.read(_RECORD_HEAD.size))
         if source.tell() + length > size:
@@ -63,7 +67,7 @@ def _enter_a_torn_plain_chunk(whole: "_WholeReads", source: BinaryIO) -> bool:
 
 
 class _WholeReads(BytesIO):
-    """The library would take a short read at the tear for a whole field."""
+    """A stream that raises on a short read, which the library would take for a whole field."""
 
     def __init__(self, source: BinaryIO) -> None:
         self._source = source

@@ -1,4 +1,4 @@
-"""`/tf` and `/tf_static` by tf2's rules. Neither the wheels nor a replay has `tf2_ros`."""
+"""`/tf` and `/tf_static` by tf2's rules, since neither the wheels nor a replay has `tf2_ros`."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class _History:
         return next(earlier, self.samples[0 if stamp_s else -1]).parent
 
     def pose_at(self, stamp_s: float, child: str) -> Pose:
-        """Interpolated, and never extrapolated."""
+        """Return the pose at a stamp, interpolated but never extrapolated."""
         oldest, newest = self.samples[0], self.samples[-1]
         if not oldest.stamp_s <= stamp_s <= newest.stamp_s:
             raise InputError(
@@ -75,8 +75,10 @@ class TransformTree:
         self._moving: dict[str, _History] = {}
 
     def add(self, entry: Any, *, static: bool) -> None:
-        """A `TransformStamped`. One that tf2 would refuse is ignored."""
-        child, parent, move = entry.child_frame_id.lstrip("/"), frame_of(entry), entry.transform
+        """Add a `TransformStamped`, or ignore it if tf2 would refuse it."""
+        child = entry.child_frame_id.lstrip("/")
+        parent = frame_of(entry)
+        move = entry.transform
         if not (child and parent and child != parent):
             return
         if not is_rigid(move.translation, move.rotation, _UNIT_TOLERANCE):
@@ -93,11 +95,11 @@ class TransformTree:
             del self._moving[next(iter(self._moving))]
 
     def forget_motion(self) -> None:
-        """Static transforms are sent once, so they outlive a reset."""
+        """Forget the moving transforms. Static ones are sent only once, so they are kept."""
         self._moving.clear()
 
     def look_up(self, target: str, source: str, stamp_s: float) -> Pose:
-        """`target_from_source` at that time. Zero is the newest that the whole path has."""
+        """Return `target_from_source` at a stamp. Zero means the latest common time."""
         above_source, above_target = self.lineage(source, stamp_s), self.lineage(target, stamp_s)
         common = next((frame for frame in above_source if frame in above_target), None)
         if common is None:
@@ -109,7 +111,7 @@ class TransformTree:
         return common_from_target.inverse() @ common_from_source
 
     def lineage(self, frame: str, stamp_s: float = 0) -> list[str]:
-        """The frame, and all that are above it."""
+        """Return the frame and its ancestors, nearest first."""
         frames = [frame]
         while (parent := self._parent_of(frames[-1], stamp_s)) and parent not in frames:
             frames.append(parent)

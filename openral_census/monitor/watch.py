@@ -1,4 +1,4 @@
-"""The monitor: messages in; a status, start states and stops out. Live and in replay alike."""
+"""The monitor, live or in replay: turns messages into a status, start states and stops."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ from openral_census.records.stop_record import KernelFailure
 
 @dataclass(frozen=True)
 class _Latch:
-    """What the kernel's status says."""
+    """A latch that the kernel's status reports."""
 
     cause: KernelFailure
     episode: Episode
@@ -34,7 +34,10 @@ class _Latch:
 
 
 class Monitor:
-    """Times are steady seconds from its start. Call `tick` when idle, and `finish` last."""
+    """Watches a deployment. Call `tick` when idle, and `finish` last.
+
+    Times are steady seconds from the monitor's start.
+    """
 
     def __init__(
         self,
@@ -44,16 +47,19 @@ class Monitor:
         journal: Journal,
         announce: Callable[[Incident | Start], object],
     ) -> None:
-        self._reporter, self._actions = Reporter(setup, journal, announce), ActionLog(clock)
+        self._reporter = Reporter(setup, journal, announce)
+        self._actions = ActionLog(clock)
         self.observer = Observer(setup, settings, clock, self._on_reset)
         self.actions_are_visible = False
         self._grippers = {j.name for j in setup.model.kinematics.joints if j.role == "gripper"}
         is_resumed = journal.last_episode > 0
         self._episode = Episode(journal.last_episode + 1, is_first=True, is_resumed=is_resumed)
-        self._starts, self._alarms = StartKeeper(self._reporter, self._seen), Alarms()
-        # A latch that is found on arrival is a stop that was missed only if a monitor was watching.
+        self._starts = StartKeeper(self._reporter, self._seen)
+        self._alarms = Alarms()
+        # A latch found at startup counts as a missed stop only if a monitor was watching before.
         self._expects_no_latch = is_resumed
-        self._earlier_latch, self._status_is_visible = journal.last_latch, False
+        self._earlier_latch = journal.last_latch
+        self._status_is_visible = False
         self._latch: _Latch | None = None
         self._assess(0.0)
 
@@ -110,11 +116,11 @@ class Monitor:
         self.observer.receive(topic, kind, message, now_s)
         self._episode.has_inputs |= kind in (topics.JOINT_STATE, *topics.MAP_TYPES)
         if kind == topics.JOINT_STATE and not self._episode.moved:
-            pose = self.observer.joints.newest
-            self._episode.note_joints({name: pose[name] for name in pose.keys() - self._grippers})
+            positions = self.observer.joints.newest
+            self._episode.note_joints({n: positions[n] for n in positions.keys() - self._grippers})
 
     def _on_reset(self, now_s: float) -> None:
-        """One reset can show in several ways, and is still one."""
+        """Start a new episode, unless this reset has already shown in another way."""
         episode = self._episode
         if episode.has_met_the_kernel or (episode.has_inputs and not episode.awaits_its_scene):
             self.start_episode(now_s)
@@ -174,7 +180,9 @@ class Monitor:
                 self._latch = None
                 self.start_episode(now_s)
                 self._episode.awaits_its_scene = True
-            self._latch, self._earlier_latch, self._expects_no_latch = None, None, True
+            self._latch = None
+            self._earlier_latch = None
+            self._expects_no_latch = True
         elif self._latch is None:
             self._latch = _Latch(cause, self._episode, now_s)
             self._note_if_under_way(now_s)
@@ -187,7 +195,7 @@ class Monitor:
         return bool(action and self.observer.resets.is_from_before_a_reset(action.stamp_s, now_s))
 
     def _note_if_under_way(self, now_s: float) -> bool:
-        """A restarted monitor must not save the middle of an episode as another start."""
+        """Return whether the episode began before this monitor resumed, so has no start to save."""
         episode = self._episode
         if episode.is_resumed and episode.is_joining(now_s) and episode.latched_at_s is None:
             episode.was_under_way = episode.start_is_final = True
@@ -195,24 +203,29 @@ class Monitor:
 
     def _settle(self, now_s: float) -> None:
         for stop in self._alarms.settled(now_s):
-            time_s, observer = stop.seen.status.time_s, self.observer
+            time_s = stop.seen.status.time_s
+            observer = self.observer
             inputs = observer.maps.history.around(time_s), observer.joints.history.around(time_s)
-            if self._is_news(stop, poses=inputs[1]):
+            if self._is_news(stop, recent_positions=inputs[1]):
                 carried = observer.attachments.history.around(time_s)
                 self._report(stop, Held(*inputs, *self._actions.around(time_s), carried))
 
-    def _is_news(self, stop: HeardStop, poses: list[dict[str, float]]) -> bool:
+    def _is_news(self, stop: HeardStop, recent_positions: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:
             return True
         if stop.is_from_the_status:
-            return not (self._earlier_latch and self._earlier_latch.may_be(failure.kind, poses))
+            earlier = self._earlier_latch
+            return not (earlier and earlier.may_be(failure.kind, recent_positions))
         if not failure.may_latch:
             return True
         is_new = self._episode.note_reason("advisory" if stop.is_advisory else failure.reason)
         return is_new or bool(stop.latched)
 
     def _report(self, stop: HeardStop, held: Held) -> None:
-        episode, status, failure, comparison = self._episode, stop.seen.status, stop.failure, None
+        episode = self._episode
+        status = stop.seen.status
+        failure = stop.failure
+        comparison = None
         if stop.latched:
             episode.note_latch(status.time_s)
             # A latched kernel passes no action, so one heard of since the stop was sent before it.
@@ -232,11 +245,14 @@ class Monitor:
         return Seen(self.status, self.verdict, BasePose.of(base) if base else None)
 
     def _assess(self, now_s: float) -> None:
-        episode, maps = self._episode, self.observer.maps
+        episode = self._episode
+        maps = self.observer.maps
         self.verdict = verdict = self.observer.judge(now_s)
         if minima := verdict.minima_on(LIVE):
             episode.note_minima(minima)
-        links, outcome, reason = minima.links if minima else {}, verdict.outcome, verdict.reason
+        links = minima.links if minima else {}
+        outcome = verdict.outcome
+        reason = verdict.reason
         if self._latch and outcome != "stop":
             latched = f"the kernel is latched ({self._latch.cause.kind}), and passes no action"
             outcome = "unknown"

@@ -1,4 +1,4 @@
-"""A stop's finding, in a sentence."""
+"""Describes a stop in one sentence."""
 
 from collections.abc import Iterator
 

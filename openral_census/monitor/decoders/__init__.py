@@ -1,1 +1,1 @@
-"""One module a message type. Each raises InputError for a message that it cannot trust."""
+"""One module for each message type. Each raises InputError for a message it cannot trust."""

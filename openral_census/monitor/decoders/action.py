@@ -1,4 +1,4 @@
-"""`openral_msgs/ActionChunk`, whose later fields an older form lacks."""
+"""Decodes `openral_msgs/ActionChunk`, including the older form that lacks the later fields."""
 
 from typing import Any
 
@@ -12,7 +12,8 @@ from openral_census.monitor.decoders.fields import seconds
 def decode_action(message: Any) -> Action:
     if not hasattr(message, "control_mode"):
         raise InputError("it is not an ActionChunk")
-    flat, shape = np.array(message.flat, np.float64), (int(message.horizon), int(message.n_dof))
+    flat = np.array(message.flat, np.float64)
+    shape = (int(message.horizon), int(message.n_dof))
     if len(flat) != shape[0] * shape[1] or not np.isfinite(flat).all():
         raise InputError(f"flat does not hold {shape[0]} finite rows of {shape[1]}")
     return Action(

@@ -1,4 +1,4 @@
-"""`openral_msgs/AttachmentState`, whose later fields an older form lacks."""
+"""Decodes `openral_msgs/AttachmentState`, including the older form without the later fields."""
 
 import math
 from contextlib import suppress
@@ -53,11 +53,9 @@ def _vector(given: Any) -> Vector:
 
 
 def _primitive(given: Any) -> Primitive:
-    kind, sizes, pose = (
-        given.shape_type,
-        list(map(float, given.shape_dimensions)),
-        _pose(given.pose_in_object),
-    )
+    kind = given.shape_type
+    sizes = list(map(float, given.shape_dimensions))
+    pose = _pose(given.pose_in_object)
     if len(sizes) != _DIMENSIONS.get(kind) or not (
         sizes[0] > 0 and all(0 <= s <= _MAX_SIZE_M for s in sizes)
     ):
@@ -77,8 +75,11 @@ def _primitive(given: Any) -> Primitive:
 
 
 def _support(given: Any) -> Support:
-    point, normal = _vector(given.contact_point_in_object), _vector(given.contact_normal_in_object)
-    radius_m, depth_m, length = given.patch_radius_m, given.max_penetration_m, math.hypot(*normal)
+    point = _vector(given.contact_point_in_object)
+    normal = _vector(given.contact_normal_in_object)
+    radius_m = given.patch_radius_m
+    depth_m = given.max_penetration_m
+    length = math.hypot(*normal)
     is_bounded = (
         0 < radius_m <= caps.MAX_PATCH_RADIUS_M and 0 <= depth_m <= caps.MAX_SUPPORT_PENETRATION_M
     )
@@ -91,7 +92,7 @@ def _support(given: Any) -> Support:
 
 
 def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
-    """The kernel gives no allowance for a region that it refuses, and goes on."""
+    """Return the object's place region, or None if it has none or the kernel would ignore it."""
     if not getattr(message, "place_declaration_valid", False):
         return None
     declared = message.place_declaration

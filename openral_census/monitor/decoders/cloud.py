@@ -12,8 +12,9 @@ _FLOAT_TYPES = {7: "f4", 8: "f8"}
 
 
 def decode_cloud(message: Any) -> Floats:
-    """Every point, valid or not, as (n, 3) in the message's frame."""
-    data, shape = raw_bytes(message.data), (int(message.height), int(message.width))
+    """Return every point, valid or not, as an (n, 3) array in the message's frame."""
+    data = raw_bytes(message.data)
+    shape = (int(message.height), int(message.width))
     point_step, row_step = int(message.point_step), int(message.row_step)
     if 0 in shape:
         return np.empty((0, 3))

@@ -13,12 +13,17 @@ _ENCODINGS = {"16UC1": ("u2", 1000), "mono16": ("u2", 1000), "32FC1": ("f4", 1),
 
 
 def decode_depth(image: Any, info: Any, most_points: int) -> Floats:
-    """Points in the optical frame, NaN for an invalid pixel. A large image is thinned evenly."""
+    """Return points in the optical frame, NaN for invalid pixels.
+
+    A large image is thinned evenly.
+    """
     if image.encoding not in _ENCODINGS:
         raise InputError(unknown_name("encoding", image.encoding, _ENCODINGS))
     code, units_per_m = _ENCODINGS[image.encoding]
     kind = np.dtype("<>"[bool(image.is_bigendian)] + code)
-    data, height, width = raw_bytes(image.data), int(image.height), int(image.width)
+    data = raw_bytes(image.data)
+    height = int(image.height)
+    width = int(image.width)
     if image.step < width * kind.itemsize or len(data) < height * image.step:
         raise InputError(
             f"data has {len(data)} bytes, for {height} rows of {image.step} bytes "
@@ -39,11 +44,13 @@ def decode_depth(image: Any, info: Any, most_points: int) -> Floats:
 
 
 def _intrinsics(info: Any, width: int, height: int) -> tuple[float, float, float, float]:
-    """Focal lengths and centre in this image's pixels, as image_geometry gives them."""
+    """Return the focal lengths and centre in this image's pixels, as image_geometry does."""
     # ROS 1 spells the matrices in capitals.
     raw, rectified = (info.k, info.p) if hasattr(info, "k") else (info.K, info.P)
     matrix = np.reshape(rectified if np.any(rectified) else raw, (3, -1))
-    bins_x, bins_y, region = info.binning_x or 1, info.binning_y or 1, info.roi
+    bins_x = info.binning_x or 1
+    bins_y = info.binning_y or 1
+    region = info.roi
     size = ((region.width or info.width) // bins_x, (region.height or info.height) // bins_y)
     if size != (width, height):
         raise InputError(

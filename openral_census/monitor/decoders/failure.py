@@ -11,7 +11,8 @@ _KINDS = (
     *("selfverify", "human", "wam", "reasoner_timeout", "collision"),
     *("object_query", "grasp_outcome"),
 )
-_EXTERNAL_ESTOP, _ABORT = 106, 3
+_EXTERNAL_ESTOP = 106
+_ABORT = 3
 SUPPRESSED_SUMMARY = 254
 
 
@@ -29,7 +30,7 @@ def decode_failure(message: Any) -> KernelFailure:
 
 
 def decode_latch(status: Any) -> KernelFailure | None:
-    """As much as a status tells of the stop that latched the kernel; None if it is not latched."""
+    """Return what a status says of the stop that latched the kernel, or None if not latched."""
     if not status.latched:
         return None
     kind = (

@@ -10,7 +10,7 @@ from openral_census.geometry.pose import Pose
 
 
 def seconds(stamp: Any) -> float:
-    """Zero means that the sender left it unset."""
+    """Return a stamp in seconds. Zero means that the sender left it unset."""
     return float(stamp.sec + stamp.nanosec / 1e9)
 
 

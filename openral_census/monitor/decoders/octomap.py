@@ -8,5 +8,6 @@ from openral_census.monitor.decoders.fields import raw_bytes
 
 
 def decode_octomap(message: Any, occupied_above: float) -> Leaves:
-    body, layout = raw_bytes(message.data).tobytes(), (bool(message.binary), message.id)
+    body = raw_bytes(message.data).tobytes()
+    layout = (bool(message.binary), message.id)
     return parse_octree_body(body, *layout, float(message.resolution), "data", occupied_above)[0]

@@ -16,7 +16,8 @@ _BASE_ALIGNED = SimpleNamespace(w=1.0, x=0.0, y=0.0, z=0.0)
 
 def decode_voxels(message: Any, base_frame: str, max_cells: int) -> Grid:
     size = (int(message.size_x), int(message.size_y), int(message.size_z))
-    occupancy, cells = raw_bytes(message.occupancy), math.prod(size)
+    occupancy = raw_bytes(message.occupancy)
+    cells = math.prod(size)
     if frame_of(message) not in ("", base_frame):
         raise InputError(f"header.frame_id is {frame_of(message)!r}, not {base_frame!r}")
     if len(occupancy) != cells:
@@ -36,7 +37,7 @@ def decode_voxels(message: Any, base_frame: str, max_cells: int) -> Grid:
 
 
 def source_stamp_s(message: Any) -> float | None:
-    """When the newest cloud in it was taken; None in the forms that do not say."""
+    """Return the stamp of the grid's newest cloud, or None if the message has no such field."""
     if not hasattr(message, "source_stamp"):
         return None
     if not (source_s := seconds(message.source_stamp)):
