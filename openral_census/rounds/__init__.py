@@ -1,1 +1,1 @@
-"""OpenRAL's logs and validation rounds, made stop records."""
+"""Turns OpenRAL's logs and validation rounds into stop records."""

@@ -1,4 +1,4 @@
-"""Our class for a logged stop: from the log's certified distances, or else from a scene."""
+"""Classifies a logged stop from the log's certified distances, or else from a scene."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ _OTHER_POSE = "the gap is known only where the robot stood, and not at the step 
 
 @dataclass(frozen=True)
 class Margin:
-    """The kernel stops only within its margin, so its figure may prove the profile's too small."""
+    """The profile's margin and the kernel's gap, which is larger only if that margin is wrong."""
 
     assumed_m: float
     figure_m: float | None
@@ -83,10 +83,14 @@ def from_log(
 
 
 def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -> Adjudication:
-    """Certified distances from the run itself outrank a scene, whose doors are assumed."""
+    """Return the log's classification if it has one, or else the scene's.
+
+    Certified distances from the run outrank a scene, whose door positions are assumed.
+    """
     if by_log.basis:
         return by_log
-    gaps, budget_m = scene.gaps, scene.budget_m + scene.margin.excess_m
+    gaps = scene.gaps
+    budget_m = scene.budget_m + scene.margin.excess_m
     found = classify_link(gaps, True, budget_m)
     measured = Adjudication(gap_m=gaps.certified_gap_m, body=gaps.certified_body, budget_m=budget_m)
     missing = scene.margin.missing if found is Classification.UNEXPLAINED else ()
@@ -101,7 +105,7 @@ def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -
 
 
 def differ(logged: LoggedGap, scene_m: float | None) -> bool:
-    """Ours is never below zero, so all overlaps count as equal."""
+    """Return whether the log's gap and the scene's differ. All overlaps count as zero."""
     if scene_m is None:
         return logged.gap_m is not None
     if logged.gap_m is not None:
@@ -110,7 +114,10 @@ def differ(logged: LoggedGap, scene_m: float | None) -> bool:
 
 
 def _needs_the_checked_pose(found: Classification, is_of_two_links: bool) -> bool:
-    """The kernel tests two links by their hulls, so at the refused step they may truly meet."""
+    """Return whether this class can be trusted only if measured at the refused step.
+
+    The kernel tests two links by their hulls, so at that step they may really touch.
+    """
     may_meet = is_of_two_links and found is not Classification.REAL_CONTACT
     return may_meet or found is Classification.UNEXPLAINED
 
@@ -132,7 +139,10 @@ def _class_at(gap_m: float, budget_m: float) -> Classification:
 def _budget_terms(
     stop: LoggedStop, parties: tuple[str, str], resolution_m: float | None
 ) -> dict[str, float | None]:
-    """Each party's own slop. OpenRAL's budget takes the worst link's, even for a payload."""
+    """Return the budget's terms by name, with None for any that the log lacks.
+
+    Each party's own slop is used. OpenRAL's budget takes the worst link's, even for a payload.
+    """
     budget = (stop.truth and stop.truth.adjudication_budget) or Budget()
     terms: dict[str, float | None] = {}
     for party in parties if stop.is_self_collision else parties[:1]:

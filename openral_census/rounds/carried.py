@@ -1,4 +1,4 @@
-"""A snapshot's carried objects, read as the message that they were saved from."""
+"""Decodes a snapshot's carried objects by rebuilding the message they were saved from."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -19,7 +19,7 @@ def payloads_of(
             pose=_pose({"pos": region["pose_xyz"], "quat_xyzw": region["pose_quat_xyzw"]}),
             half_extents=_vector(region["half_extents"]),
         )
-        # A snapshot has no time for it to expire by.
+        # A snapshot has no clock, so the declaration never times out.
         place = SimpleNamespace(**declaration | {"region": box, "timeout_s": 0})
     message = SimpleNamespace(
         objects=list(map(_object, objects)),

@@ -14,15 +14,19 @@ from openral_census.scenes.sources.index import INDEX_NAME, tasks_in
 from openral_census.scenes.state import State
 
 _BODIES_SHOWN = 3
-# Each takes seconds to compile.
+# Each state takes seconds to compile.
 _MAX_STATES_TRIED = 8
 
 
 def choose_scenes(launches: Sequence[Launch], given: Selection, setup: Setup) -> dict[str, State]:
-    """By the launch's name. `given` holds each `--scene` as typed: SCENE or RUN=SCENE."""
+    """Return each launch's state, by launch name.
+
+    `given` has each `--scene`: SCENE or RUN=SCENE.
+    """
     if not given.scenes:
         given.refuse_choices()
-    chosen, unnamed = dict[str, State](), []
+    chosen: dict[str, State] = {}
+    unnamed = []
     for argument in map(str, given.scenes):
         run, is_named, scene = argument.partition("=")
         if not is_named or Path(argument).exists():
@@ -32,16 +36,17 @@ def choose_scenes(launches: Sequence[Launch], given: Selection, setup: Setup) ->
             names = [launch.name for launch in launches]
             raise InputError(f"--scene {argument}: {unknown_name('run', run, names)}")
         states = replace(given, scenes=[scene]).states
-        chosen |= {launch.name: _only_fit(launch, states, setup) for launch in named}
+        chosen |= {launch.name: _only_matching_state(launch, states, setup) for launch in named}
     others = [launch for launch in launches if launch.name not in chosen and launch.stops]
     if unnamed:
-        chosen |= _share_out(others, replace(given, scenes=unnamed).states, setup)
+        chosen |= _match_states(others, replace(given, scenes=unnamed).states, setup)
     return chosen
 
 
-def _share_out(launches: list[Launch], states: list[State], setup: Setup) -> dict[str, State]:
-    """Each launch takes the state that fits it. It is an error if none takes any."""
-    chosen, refusals = {}, []
+def _match_states(launches: list[Launch], states: list[State], setup: Setup) -> dict[str, State]:
+    """Match each launch to the state that fits it. Raise if none can be matched."""
+    chosen = {}
+    refusals = []
     for launch in launches:
         try:
             if launches[1:] and not _says_where_it_ran(launch, states):
@@ -49,7 +54,7 @@ def _share_out(launches: list[Launch], states: list[State], setup: Setup) -> dic
                     f"{launch.file}: names no task and no body to find its scene by; "
                     f"give --scene {launch.name}=SCENE"
                 )
-            chosen[launch.name] = _only_fit(launch, states, setup)
+            chosen[launch.name] = _only_matching_state(launch, states, setup)
         except _MisfitError as error:
             refusals.append(error)
             launch.warnings.append(f"{launch.name} is measured in no scene: {error}")
@@ -59,10 +64,10 @@ def _share_out(launches: list[Launch], states: list[State], setup: Setup) -> dic
 
 
 class _MisfitError(InputError):
-    """The scene is sound, but it is not where this launch ran."""
+    """The scene is valid, but it is not the one that this launch ran in."""
 
 
-def _only_fit(launch: Launch, states: list[State], setup: Setup) -> State:
+def _only_matching_state(launch: Launch, states: list[State], setup: Setup) -> State:
     task = (launch.task or "").rpartition("/")[2]
     of_the_task = [state for state in states if not task or _tasks_of(state) in ({task}, set())]
     if not of_the_task:
@@ -85,7 +90,7 @@ def _only_fit(launch: Launch, states: list[State], setup: Setup) -> State:
 
 
 def _lacking_text(launch: Launch, state: State, setup: Setup, opening: str) -> str:
-    """Empty if the state has every body that the launch names."""
+    """Return a message listing the launch's bodies that the state lacks, or an empty string."""
     lacking = sorted(_named_bodies(launch) - set(world_of_state(state, setup.robot).body_names))
     if not lacking:
         return ""
@@ -98,7 +103,7 @@ def _named_bodies(launch: Launch) -> set[str]:
     bodies = set(launch.place_targets)
     for truth in filter(None, (stop.truth for stop in launch.stops)):
         bodies |= {body for pair in truth.outside_pairs for body in (pair.body_a, pair.body_b)}
-        # The others are parts of this one, and differ with the object that was drawn.
+        # Later attached bodies are parts of the first, and vary with the object that was sampled.
         bodies |= {body.name for body in truth.attached_bodies[:1]}
     return bodies - {""}
 
@@ -113,12 +118,12 @@ def _folder_of(launch: Launch) -> str:
 
 
 def _is_named_after(state: State, launch: Launch) -> bool:
-    """As robocasa_fridge_drawer is after a round's folder fridge."""
+    """Return whether the launch's folder is in the scene's name, as fridge in fridge_drawer."""
     return f"_{_folder_of(launch)}_" in f"_{state.scene}_"
 
 
 def _tasks_of(state: State) -> set[str]:
-    """By an index beside or above its file. Empty where none tells."""
+    """Return the state's tasks from an index beside or above its file, or an empty set."""
     for folder in state.file.parents[:2] if state.file else ():
         with suppress(InputError):
             if tasks := tasks_in(folder / INDEX_NAME, state.scene):

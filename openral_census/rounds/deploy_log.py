@@ -1,4 +1,4 @@
-"""From the lines of a deploy log to its launches and their stops."""
+"""Reads a deploy log's launches and their stops."""
 
 import re
 from collections.abc import Callable
@@ -25,7 +25,7 @@ from openral_census.rounds.lines import (
 _SNAPSHOT = "sim.estop_ground_truth_snapshot"
 _EVIDENCE = "sim.estop_ground_truth_evidence"
 _ON_THE_START = "sim.estop_initial_configuration"
-# No other event begins so.
+# No other event starts with this, so it identifies a line that was cut in its name.
 _START = "sim.estop_i"
 _BANNER = "argv: ros2 launch"
 _HARNESS_ERRORS = ("Caught exception in launch", "did not advance the FSM", "Usage: openral")
@@ -41,8 +41,9 @@ _RECENT = 8
 
 
 def read_deploy_log(file: Path, name: str) -> list[Launch]:
-    """Usually one. A log that was appended to has one for each banner."""
-    warnings, readers = list[str](), [_Reader(Launch(name=name, file=file))]
+    """Return the log's launches: usually one, or one for each banner if it was appended to."""
+    warnings: list[str] = []
+    readers = [_Reader(Launch(name=name, file=file))]
     for entry in find_entries(file, _MARKERS, warnings):
         if entry.text.startswith(_BANNER) and readers[-1].has_run:
             readers.append(_Reader(Launch(name=f"{name} #{len(readers) + 1}", file=file)))
@@ -101,13 +102,14 @@ class _Reader:
         return launch
 
     def _is_early_bond_loss(self, entry: Entry) -> bool:
-        began_s, now_s = self.launch.first_stamp_s, entry.stamp_s
+        began_s = self.launch.first_stamp_s
+        now_s = entry.stamp_s
         if not entry.text.startswith(_LOST_BOND) or began_s is None or now_s is None:
             return False
         return self._saw_the_banner and not self.has_run and now_s - began_s <= _EARLY_BOND_LOSS_S
 
     def _collision(self, entry: Entry, event: str, rest: str) -> None:
-        # Other lines speak of this one by name.
+        # Other lines mention this event by name, so require its first key or a cut line.
         is_cut = entry.prefix.endswith("]: ") and "kind=".startswith(rest.strip())
         if not (is_cut or rest.lstrip().startswith("kind=")):
             return
@@ -140,7 +142,7 @@ class _Reader:
         self._drops.clear()
 
     def _drop(self, entry: Entry, failure: KernelFailure, reason: str) -> None:
-        """These come with every action, so an episode gets one stop for each reason."""
+        """Record a dropped action. These repeat, so an episode gets one stop for each reason."""
         if known := self._drops.get(reason):
             known.repeats += 1
             return
@@ -168,7 +170,7 @@ class _Reader:
             self._supports = self._supports | {PREFIX + pairs["object"]: body}
 
     def _separation(self, _entry: Entry, _event: str, rest: str) -> None:
-        """Its mask does not say which object is which, so they all count until none is left."""
+        """Clear the supports once none is live. The line's mask does not identify the objects."""
         if key_values(rest).get("live") == "0x0":
             self._supports = {}
 
@@ -180,7 +182,7 @@ class _Reader:
             self.launch.place_targets.add(pairs["target"].removeprefix("sim:"))
 
     def _task_result(self, _entry: Entry, _event: str, rest: str) -> None:
-        """It comes twice, as JSON and as pairs."""
+        """Read the task's result, which is logged twice: as JSON and as `key=value` pairs."""
         result: dict[str, Any] = json_object(rest) or key_values(rest)
         ever = str(result.get("ever_succeeded")).lower()
         if ever in ("true", "false") and "steps" in result:
@@ -209,7 +211,8 @@ class _Reader:
             return
         try:
             if event == _SNAPSHOT:
-                report.truth, report.why_no_truth = GroundTruth.model_validate(content), None
+                report.truth = GroundTruth.model_validate(content)
+                report.why_no_truth = None
             elif backing := content.get("evidence_voxel_backing"):
                 report.backing = CellBacking.model_validate(backing)
         except ValidationError as error:
@@ -221,10 +224,11 @@ class _Reader:
     def _report_for(
         self, entry: Entry, event: str, rest: str, *, is_whole: bool
     ) -> HalReport | None:
-        """None for a copy of a line that has been read."""
-        # It is the last key, so a cut line has lost it.
+        """Return the report that this HAL line belongs to, or None if the line is a duplicate."""
+        # `stop_seq` is the last key, so a cut line has lost it.
         found = _STOP_SEQ.search(rest) if is_whole else None
-        stop_seq, digest = int(found[1]) if found else None, hash((entry.stamp_s, rest))
+        stop_seq = int(found[1]) if found else None
+        digest = hash((entry.stamp_s, rest))
         recent = self._reports[: -_RECENT - 1 : -1]
         if entry.stamp_s and any(report.events.get(event) == digest for report in recent):
             return None
@@ -247,7 +251,10 @@ def _is_long_after(entry: Entry, report: HalReport) -> bool:
 
 
 def _is_start_state(stop: LoggedStop) -> bool | None:
-    """Step -1 does not tell, and nor does a line that is missing: logs are often excerpts."""
+    """Return whether the stop was on the start state, or None if the log does not show.
+
+    Step -1 proves nothing, and nor does a missing line, since logs are often excerpts.
+    """
     if stop.hal and stop.hal.on_the_start:
         return True
     if stop.is_of_a_held_object or (stop.truth and stop.truth.shows_earlier_actions):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-# A bracket is where another node's line has run into this one.
+# A bracket ends a value, since it marks where another node's line has run into this one.
 _PAIR = re.compile(r" +(\w+)=([^\s\[]*)")
 # Every kernel writes another key after each of these, so at a line's end they have been cut.
 _NEVER_LAST = ("kind", "a", "b", "step", "min_distance_m", "sweep_min_distance_m", "mode")
@@ -17,11 +17,11 @@ _EVIDENCE_KEYS = {
     "b": "link_b_or_object",
     "step": "horizon_step",
 }
-# The line gives six digits, and the trigger all of them.
+# Relative tolerance: the log line gives six digits, and the trigger gives all of them.
 _SAME_FIGURE = 1e-5
 
 Evidence = dict[str, Any]
-"""As in `FailureTrigger.evidence_json`."""
+"""The kernel's evidence, with the keys of `FailureTrigger.evidence_json`."""
 
 
 def _finite(text: str) -> float | None:
@@ -45,14 +45,16 @@ _READERS: dict[str, Callable[[str], object]] = {
 
 
 def key_values(text: str) -> dict[str, str]:
-    pairs, at = {}, 0
+    pairs = {}
+    at = 0
     while found := _PAIR.match(text, at):
-        pairs[found[1]], at = found[2], found.end()
+        pairs[found[1]] = found[2]
+        at = found.end()
     return pairs
 
 
 def collision_evidence(text: str) -> Evidence:
-    """A kernel line's fields, under the names and with the types that its trigger gives them."""
+    """Return a kernel line's fields, with the names and types that its trigger gives them."""
     pairs = key_values(text)
     if pairs and list(pairs)[-1] in _NEVER_LAST:
         pairs.popitem()
@@ -65,7 +67,7 @@ def collision_evidence(text: str) -> Evidence:
 
 
 def json_object(text: str) -> dict[str, Any] | None:
-    """The one that the text starts with, whatever follows. NaN and infinities become None."""
+    """Return the JSON object at the start of the text, or None. NaN and infinities become None."""
     try:
         value, _ = _DECODER.raw_decode(text.lstrip())
     except (ValueError, RecursionError):
@@ -74,7 +76,7 @@ def json_object(text: str) -> dict[str, Any] | None:
 
 
 def object_under(key: str, text: str) -> dict[str, Any] | None:
-    """It may be whole though the JSON round it is not."""
+    """Return the JSON object under a key, which may be complete though the text round it is not."""
     return json_object(text.partition(f'"{key}":')[2])
 
 
@@ -84,7 +86,7 @@ def figure_of(evidence: Evidence) -> float | None:
 
 
 def are_one_stop(first: Evidence, second: Evidence) -> bool:
-    """Whether they agree in all that both of them say."""
+    """Return whether both agree on the kind, pair, step and gap, wherever both give them."""
     if any(first[k] != second[k] for k in _EVIDENCE_KEYS.values() if k in first and k in second):
         return False
     one, other = figure_of(first), figure_of(second)

@@ -15,9 +15,10 @@ from openral_census.rounds.launch import Launch
 from openral_census.rounds.lines import json_lines, start_of
 from openral_census.rounds.monitor_file import add_monitor_file
 
-# The whole log comes before its excerpt.
+# The whole log is preferred to its excerpt.
 _DEPLOY_LOGS = ("deploy.log", "deploy_excerpt.log")
-_MONITOR, _LAUNCH_FAILED = "monitor.jsonl", "launch_failed.txt"
+_MONITOR = "monitor.jsonl"
+_LAUNCH_FAILED = "launch_failed.txt"
 _OF_A_RUN = re.compile(
     rf"([^.].*)_({'|'.join(map(re.escape, (*_DEPLOY_LOGS, _MONITOR, _LAUNCH_FAILED)))})(\.gz)?"
 )
@@ -37,7 +38,7 @@ class _Recorded(BaseModel):
 
 
 def is_bag(path: Path) -> bool:
-    """What does not exist counts as one, for the bag's reader to report."""
+    """Return whether the path is a bag. A missing path counts, so the bag reader reports it."""
     if path.is_dir():
         return (path / _BAG_METADATA).is_file() or bool(storage_files(path))
     return path.suffix in _BAG_SUFFIXES or path.name == _BAG_METADATA or not path.exists()
@@ -79,7 +80,7 @@ def _folders(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _read_run(folder: Path, stem: str, name: str, log: Path | None) -> list[Launch]:
-    """The files beside a log are those of its last launch, since each launch writes them anew."""
+    """Return a run's launches. The files beside the log belong to the last, which rewrote them."""
 
     def file_of(*endings: str) -> Path | None:
         files = (folder / f"{stem}_{end}{packed}" for end in endings for packed in ("", ".gz"))
@@ -89,7 +90,8 @@ def _read_run(folder: Path, stem: str, name: str, log: Path | None) -> list[Laun
         launches = read_deploy_log(log, name)
     else:
         launches = [Launch(name=name, file=folder, harness_error="there is no deploy log")]
-    last, snapshots = launches[-1], folder / f"{stem}_snapshots"
+    last = launches[-1]
+    snapshots = folder / f"{stem}_snapshots"
     if monitor := file_of(_MONITOR):
         add_monitor_file(last, monitor, snapshots)
     if not any(stop.snapshots for stop in last.stops):
@@ -103,7 +105,7 @@ def _read_run(folder: Path, stem: str, name: str, log: Path | None) -> list[Laun
 
 
 def _pair_snapshots_by_order(launch: Launch, folder: Path) -> None:
-    """Only where there are as many as stops. A `carry` snapshot is no stop's grid."""
+    """Pair snapshots with collisions in order, if their counts match. `carry` ones are ignored."""
     collisions = [stop for stop in launch.stops if stop.is_collision and stop.latches]
     found = False
     for tag in ("collision", "estop"):
@@ -120,7 +122,7 @@ def _pair_snapshots_by_order(launch: Launch, folder: Path) -> None:
 
 
 def _lacks_a_status(goal: Path, warnings: list[str]) -> bool:
-    """The dispatcher prints one even at a deadline, unless it has crashed."""
+    """Return whether the goal log has text but no status, which means the dispatcher crashed."""
     has_status = any("status" in each for _, each in json_lines(goal, warnings) if each)
     return not has_status and bool(start_of(goal))
 

@@ -14,7 +14,7 @@ _Length = Annotated[float, Field(ge=0, lt=1000)]
 
 
 class _Logged(BaseModel):
-    """Keys come and go between releases, so nearly all are optional and others are ignored."""
+    """Base of the logged models. Keys vary by release: most are optional, unknown ones ignored."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -37,7 +37,7 @@ class Coverage(_Logged):
 
     @property
     def only_solids(self) -> bool:
-        """Earlier HALs also probed the robot's and the payload's visual geoms."""
+        """Whether only solid geoms were probed. Earlier HALs also probed visual geoms."""
         return self.noncollidable_side_geoms_excluded is not None
 
 
@@ -62,7 +62,7 @@ class _LinkPairBudget(_Logged):
 class Budget(_Logged):
     admissible_gap_m: _Length | None = None
     voxel_half_diagonal_m: _Length | None = None
-    """Zero where the HAL had seen no grid."""
+    """Half a cell's diagonal, or zero if the HAL had seen no grid."""
     collision_model_slop: _Slops | None = None
     self_collision: _PayloadBudget | None = None
     link_link: _LinkPairBudget | None = None
@@ -145,7 +145,7 @@ class GroundTruth(_Logged):
 
     @property
     def outside_pairs(self) -> list[ProbedPair]:
-        """All but those of two links, whose neighbours always overlap."""
+        """Every probed pair except those of two links, since neighbouring links always overlap."""
         return [
             *self.nearest_robot_world_pairs,
             *self.nearest_payload_world_pairs,
@@ -158,7 +158,10 @@ class GroundTruth(_Logged):
         return bool(self.attached_bodies) or max(ticks, default=0) > 1
 
     def bodies_held_beside(self, body: str) -> set[str]:
-        """The HAL lists objects and their parts alike. One at another place may be either."""
+        """Return the attached bodies that may be other objects than `body`.
+
+        The HAL lists objects and their parts alike, so a body elsewhere may be either.
+        """
         places = {each.name: each.world_xyz for each in self.attached_bodies}
         if len(places) < 2:
             return set()
@@ -166,7 +169,7 @@ class GroundTruth(_Logged):
         return {name for name, at in places.items() if name != body and (at is None or at != own)}
 
     def actions_of_mode(self, mode: int) -> list[Action]:
-        """Newest first."""
+        """Return the logged candidate actions of this control mode, newest first."""
         return [
             Action(
                 mode=mode,

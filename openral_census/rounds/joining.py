@@ -1,4 +1,4 @@
-"""Which of the HAL's reports goes with which of the kernel's lines. They share no number."""
+"""Matches the HAL's reports to the kernel's lines, which share no identifier with them."""
 
 from bisect import bisect
 from pathlib import Path
@@ -6,17 +6,21 @@ from pathlib import Path
 from openral_census.rounds.fields import are_one_stop
 from openral_census.rounds.launch import HalReport, LoggedStop
 
-# The HAL writes once it has probed the scene, which took up to 3 s in the logs that we have.
+# The HAL writes after probing the scene, which takes up to 3 s in the known logs.
 SAME_STOP_S = 30.0
 # Nodes flush at their own times, so a few stops' lines may be out of order.
 _NEIGHBOURS = 8
 
 
 def join_reports(stops: list[LoggedStop], reports: list[HalReport], file: Path) -> list[LoggedStop]:
-    """In the log's order. A report with no kernel line is a stop of its own."""
-    latches, alone = [stop for stop in stops if stop.latches], []
+    """Attach each report to its stop and return the stops in log order.
+
+    A report with no kernel line becomes a stop of its own.
+    """
+    latches = [stop for stop in stops if stop.latches]
+    alone = []
     lines = [stop.line for stop in latches]
-    # Those that name their pair choose first.
+    # Reports that name their pair are matched first.
     for report in sorted(reports, key=lambda report: not report.evidence):
         at = bisect(lines, report.line)
         near = latches[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
@@ -41,7 +45,7 @@ def _may_be(stop: LoggedStop, report: HalReport) -> bool:
 
 
 def _distance(stop: LoggedStop, report: HalReport) -> tuple[bool, float]:
-    """The nearest stop before the report is the likeliest."""
+    """Return a sort key that puts the nearest stop before the report first."""
     later_by: float = report.line - stop.line
     if stop.stamp_s is not None and report.stamp_s is not None:
         later_by = report.stamp_s - stop.stamp_s

@@ -11,7 +11,7 @@ from openral_census.truth.classes import cell_half_diagonal_m
 
 
 def label_of(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
-    """OpenRAL labels only a collision that latches. Any other stop gets its run's outcome."""
+    """Return OpenRAL's label for a latching collision, or the run's outcome for any other stop."""
     if not (stop.is_collision and stop.latches):
         outcome = outcome_of(launch, robot)
         return OpenralLabel(outcome=outcome, recorded_outcome=launch.recorded_outcome)
@@ -24,7 +24,7 @@ def label_of(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
 
 
 def outcome_of(launch: Launch, robot: Robot) -> str | None:
-    """None for a log that ends early, or whose stop has lost its cause."""
+    """Return the launch's outcome, or None if its log ends early or lacks a stop's cause."""
     if first := next((s for s in launch.stops if s.is_collision and s.latches), None):
         return label_of(first, launch, robot).outcome
     if overriding := _overriding_outcome(launch):
@@ -43,7 +43,8 @@ def _overriding_outcome(launch: Launch) -> str | None:
 
 
 def _judged(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
-    truth, parties = stop.truth, stop.parties
+    truth = stop.truth
+    parties = stop.parties
     if truth is None or parties is None:
         return OpenralLabel(outcome=None, verdict=UNADJUDICATED)
     probe = probe_between(truth, parties, robot)
@@ -53,7 +54,7 @@ def _judged(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
     gap_m = (probe.nearest_m if probe.pairs else probe.at_least_m) if probe else None
     discrepancy_m = None if gap_m is None or stop.figure_m is None else gap_m - stop.figure_m
     admissible_m = _admissible_m(truth.adjudication_budget or Budget(), stop, parties)
-    # With no budget from the HAL, the cell's share of one can acquit the kernel and no more.
+    # With no budget from the HAL, the cell's term can explain a stop but not prove it false.
     allowed_m = admissible_m
     if allowed_m is None and launch.resolution_m and not is_of_two_links:
         allowed_m = cell_half_diagonal_m(launch.resolution_m)
@@ -84,7 +85,7 @@ def _by_discrepancy(
 
 
 def _attested(truth: GroundTruth) -> tuple[bool, bool]:
-    """Whether all three outside probes are certified, and whether they are of solids alone."""
+    """Return whether the outside probes are all certified, and whether all probe only solids."""
     every = (
         truth.nearest_probe_coverage,
         truth.nearest_payload_world_coverage,

@@ -1,4 +1,4 @@
-"""One launch of OpenRAL and its stops, as its files tell of them."""
+"""One launch of OpenRAL and its stops, as read from its files."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +20,7 @@ class HalReport:
     stamp_s: float | None
     stop_seq: int | None
     events: dict[str, int] = field(default_factory=dict)
-    """The hash of each event's line, to tell a copy from another stop's."""
+    """The hash of each event's line, to tell a duplicate line from another stop's."""
     truth: GroundTruth | None = None
     why_no_truth: str | None = None
     evidence: Evidence = field(default_factory=dict)
@@ -35,14 +35,14 @@ class LoggedStop:
     line: int
     stamp_s: float | None = None
     failure: KernelFailure | None = None
-    """None for an E-stop that no failure of the kernel explains."""
+    """The kernel's failure, or None for an E-stop that no failure explains."""
     latches: bool = True
     is_external: bool = False
     repeats: int = 1
     hal: HalReport | None = None
     start_state: bool | None = None
     supports: dict[str, str] = field(default_factory=dict)
-    """By held object, the body that the kernel then took it to rest on."""
+    """The body that the kernel took each held object to rest on at the time."""
     snapshots: list[Path] = field(default_factory=list)
 
     @property
@@ -68,7 +68,7 @@ class LoggedStop:
 
     @property
     def parties(self) -> tuple[str, str] | None:
-        """A held object comes first."""
+        """The two things that the kernel names as colliding, with any held object first."""
         first, second = self.evidence.get("link_a"), self.evidence.get("link_b_or_object")
         if not (isinstance(first, str) and isinstance(second, str)):
             return None
@@ -80,7 +80,7 @@ class LoggedStop:
 
     @property
     def exempt_support(self) -> str | None:
-        """The body under the object that stops, if its cells were exempt."""
+        """The body that supports the colliding object, if that body's cells were exempt."""
         if self.parties is None or self.is_self_collision:
             return None
         return self.supports.get(self.parties[0])
@@ -100,13 +100,16 @@ class LoggedStop:
         return mode if isinstance(mode, int) else None
 
     def add_evidence(self, evidence: Evidence) -> None:
-        """The trigger's own evidence has more digits than the kernel's line, and the joints."""
+        """Merge in a trigger's evidence, which adds the joints and more digits to the log line."""
         flat = {key: value for key, value in evidence.items() if _is_flat(value)}
         self.failure = KernelFailure("collision", ABORT, self.evidence | flat)
 
 
 def _is_flat(value: object) -> bool:
-    """The kernel writes nothing deeper, and a record cannot store any depth."""
+    """Return whether a value is a scalar or a flat list, as all of the kernel's values are.
+
+    Deeper values are dropped, since a record cannot store unlimited nesting.
+    """
     items = value if isinstance(value, list) else [value]
     return not any(isinstance(item, list | dict) for item in items)
 
@@ -117,15 +120,15 @@ class Launch:
     file: Path
     stops: list[LoggedStop] = field(default_factory=list)
     is_openrals: bool = False
-    """Whether any line was."""
+    """Whether any line of the log came from OpenRAL."""
     first_stamp_s: float | None = None
     task: str | None = None
     succeeded: bool | None = None
-    """None unless the log runs to the HAL's last line."""
+    """Whether the task succeeded, or None if the log ends before the HAL's last line."""
     grasped: bool = False
     harness_error: str | None = None
     recorded_outcome: str | None = None
     resolution_m: float | None = None
     place_targets: set[str] = field(default_factory=set)
-    """The bodies that the kernel accepted as such."""
+    """The bodies that the kernel accepted as place targets."""
     warnings: list[str] = field(default_factory=list)

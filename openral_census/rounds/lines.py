@@ -1,4 +1,4 @@
-"""The few lines of a log that matter, found in bounded memory however long the log or a line."""
+"""Finds the relevant lines of a log, in bounded memory however long the log or a line is."""
 
 import gzip
 import io
@@ -14,7 +14,7 @@ from typing import Any, TextIO
 from openral_census.base.errors import InputError
 from openral_census.rounds.fields import json_object
 
-# The HAL's snapshots have about 40,000, and any other line a few hundred.
+# The HAL's snapshots have about 40,000 characters, and any other line a few hundred.
 MAX_ENTRY_CHARS = 1 << 20
 SHORT_ENTRY_CHARS = 1 << 12
 QUOTED_CHARS = 200
@@ -31,7 +31,7 @@ class Entry:
     prefix: str
     """What precedes the marker on its line."""
     text: str
-    """From the marker to the end of the line."""
+    """The text from the marker to the end of the line."""
 
     @property
     def stamp_s(self) -> float | None:
@@ -41,7 +41,7 @@ class Entry:
 
 @contextmanager
 def _open_text(file: Path) -> Iterator[TextIO]:
-    """Gzipped or not. It may be a pipe."""
+    """Open a file or a pipe as text, decompressing it if it is gzipped."""
     try:
         raw = file.open("rb")
     except OSError as error:
@@ -52,11 +52,13 @@ def _open_text(file: Path) -> Iterator[TextIO]:
 
 
 def find_entries(file: Path, markers: Mapping[str, int], warnings: list[str]) -> Iterator[Entry]:
-    """One for each place where a marker stands, since two nodes may write on one line.
+    """Yield an entry for every occurrence of a marker, since two nodes may write on one line.
 
     `markers` gives the most characters to keep after each, up to `MAX_ENTRY_CHARS`.
     """
-    text, start, line = "", 0, 1
+    text = ""
+    start = 0
+    line = 1
     for block in chain(_blocks(file, warnings), [None]):
         text += block or ""
         # Markers before `end` have the rest of their line, or as much of it as is ever kept.
@@ -64,30 +66,33 @@ def find_entries(file: Path, markers: Mapping[str, int], warnings: list[str]) ->
         if block is not None:
             end = max(text.rfind("\n") + 1, len(text) - MAX_ENTRY_CHARS, start)
         counted_to = start
-        found = ((at, markers[each]) for each in markers for at in _places(text, each, start, end))
+        found = (
+            (at, markers[each]) for each in markers for at in _occurrences(text, each, start, end)
+        )
         for at, max_chars in sorted(found):
             line += text.count("\n", counted_to, at)
             counted_to = at
             yield _entry_at(text, at, max_chars, line)
         line += text.count("\n", counted_to, end)
         dropped = max(end - _PREFIX_CHARS, 0)
-        text, start = text[dropped:], end - dropped
+        text = text[dropped:]
+        start = end - dropped
 
 
 def json_lines(file: Path, warnings: list[str]) -> Iterator[tuple[int, dict[str, Any] | None]]:
-    """Each line that starts as a JSON object, by its number. None for one that is cut."""
+    """Yield the number and JSON object of each line that starts as one; None if it is cut short."""
     for entry in find_entries(file, {"{": 16 * SHORT_ENTRY_CHARS}, warnings):
         if not entry.prefix.strip():
             yield entry.line, json_object(entry.text)
 
 
 def start_of(file: Path) -> str:
-    """Enough to quote, on one line."""
+    """Return the start of the file as one line, short enough to quote."""
     return " ".join(next(_blocks(file, [])).split())[:QUOTED_CHARS]
 
 
 def _blocks(file: Path, warnings: list[str]) -> Iterator[str]:
-    """Without colour codes. What a broken gzip held before the break is kept."""
+    """Yield the file's text in blocks, without colour codes, up to any break in a gzip."""
     with _open_text(file) as stream:
         pieces, size = [], 0
         try:
@@ -104,7 +109,7 @@ def _blocks(file: Path, warnings: list[str]) -> Iterator[str]:
         yield _TERMINAL_CODE.sub("", "".join(pieces))
 
 
-def _places(text: str, marker: str, start: int, end: int) -> Iterator[int]:
+def _occurrences(text: str, marker: str, start: int, end: int) -> Iterator[int]:
     at = start - 1
     while (at := text.find(marker, at + 1, end + len(marker) - 1)) >= 0:
         yield at

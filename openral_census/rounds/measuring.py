@@ -31,8 +31,9 @@ def carried_bodies(stop: LoggedStop) -> list[str]:
 
 
 def robot_as_named_in(state: State, setup: Setup) -> Robot:
-    """With each link's body in this scene, which is what the log's distances name."""
-    world, robot = world_of_state(state, setup.robot), setup.robot
+    """Return the robot with each link's body name in this scene, which the log's distances use."""
+    world = world_of_state(state, setup.robot)
+    robot = setup.robot
     bodies = {link: world.body_names[body] for link, body in world.binding.link_bodies.items()}
     return replace(robot, simulation=replace(robot.simulation, link_bodies=bodies))
 
@@ -40,15 +41,14 @@ def robot_as_named_in(state: State, setup: Setup) -> Robot:
 def scene_at(
     state: State, joints: JointPositions, base: BasePose | None, carried: list[str], setup: Setup
 ) -> Scene:
-    """What is carried is no longer where the scene has it, so it is taken out."""
-    scene, world = (
-        posed_scene(state, joints, base, setup),
-        world_of_state(state, setup.unladen.robot),
-    )
+    """Return the posed scene without the carried bodies, which have left their place in it."""
+    scene = posed_scene(state, joints, base, setup)
+    world = world_of_state(state, setup.unladen.robot)
     tops = [body for body, name in enumerate(world.body_names) if name in carried]
     if not tops:
         return scene
-    geoms, stays = scene.geoms, ~bodies_below(world.model, tops)[scene.geoms.bodies]
+    geoms = scene.geoms
+    stays = ~bodies_below(world.model, tops)[scene.geoms.bodies]
     return replace(
         scene, geoms=replace(geoms, solid=geoms.solid & stays, opaque=geoms.opaque & stays)
     )
@@ -57,8 +57,10 @@ def scene_at(
 def measure_pair(
     assessment: Assessment, stop: LoggedStop, resolution_m: float
 ) -> tuple[Gaps, float] | None:
-    """The gaps and budget of the kernel's pair, if it is two links, or a link and a cell."""
-    scene, survey, setup = assessment.scene, assessment.survey, assessment.setup
+    """Return the gaps and budget of the kernel's pair: two links, or a link and a cell."""
+    scene = assessment.scene
+    survey = assessment.survey
+    setup = assessment.setup
     if not (scene and survey and stop.parties) or stop.parties[0] not in survey.links:
         return None
     first, second = stop.parties
@@ -76,10 +78,14 @@ def measure_pair(
 
 
 def compare_links(scene: Scene, truth: GroundTruth, robot: Robot) -> dict[str, ComparedGap]:
-    """`scene` must have the robot as it stood, which is where the HAL measured."""
+    """Compare each link's gap with the log's.
+
+    `scene` must have the robot as the HAL measured it.
+    """
     compared = {}
     for link, geoms in scene.binding.link_geoms.items():
-        ours, probe = measure_gaps(scene, geoms, Touches()), probe_of_link(truth, link, robot)
+        ours = measure_gaps(scene, geoms, Touches())
+        probe = probe_of_link(truth, link, robot)
         logged = probe.gap if probe else LoggedGap(doubts=("the log has no probe of the links",))
         compared[link] = ComparedGap(
             scene_m=ours.certified_gap_m,

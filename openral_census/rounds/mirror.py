@@ -1,4 +1,4 @@
-"""The mirror on a logged stop: its snapshots' grids, and the joints and actions in the log."""
+"""Runs the mirror on a logged stop, with its snapshots' grids and the log's joints and actions."""
 
 from dataclasses import dataclass, field, replace
 
@@ -48,7 +48,7 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
     verdict = comparison.checked or comparison.measured
     grid = (verdict and verdict.grid_on(LIVE)) or next(iter(snapshots), None)
     mirrored = Mirrored(
-        comparison=_with_the_kernels_word(comparison, stop),
+        comparison=_with_logged_step(comparison, stop),
         snapshot=snapshots[grid] if grid else None,
         grid=grid,
         warnings=tuple(warnings),
@@ -69,7 +69,7 @@ def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Set
 
 
 def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: Setup) -> Comparison:
-    """The mirror's shapes count as the kernel's only if they give its figure."""
+    """Compare a held object's stop. The snapshot's shapes are trusted only if the gaps agree."""
     without = compare_with_kernel(stop.evidence, held, setup)
     try:
         payloads = payloads_of(
@@ -91,8 +91,9 @@ def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: S
 
 
 def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], list[str]]:
-    """By each grid that one may stand for. A broken one costs only itself."""
-    grids, warnings = dict[Grid, Snapshot](), []
+    """Return the stop's snapshots by each grid they may stand for, and warnings of broken ones."""
+    grids: dict[Grid, Snapshot] = {}
+    warnings = []
     base = stop.truth.base if stop.truth else None
     for file in stop.snapshots:
         try:
@@ -107,8 +108,8 @@ def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], li
     return grids, warnings
 
 
-def _with_the_kernels_word(comparison: Comparison, stop: LoggedStop) -> Comparison:
-    """Its line gives the control mode, which the trigger's evidence does not."""
+def _with_logged_step(comparison: Comparison, stop: LoggedStop) -> Comparison:
+    """Add the control mode from the kernel's log line, which the trigger's evidence lacks."""
     if stop.step is None:
         return replace(comparison, blame=None, step=None)
     if stop.mode is None:
@@ -124,7 +125,7 @@ def _with_the_kernels_word(comparison: Comparison, stop: LoggedStop) -> Comparis
 
 
 def _doubt_of_inputs(stop: LoggedStop, mirrored: Mirrored, setup: Setup) -> str | None:
-    """Why another figure than the kernel's need not be a fault of the mirror's or the kernel's."""
+    """Return why the inputs may explain a disagreement with the kernel, or None."""
     speeds = stop.truth.joint_velocities if stop.truth else {}
     moving = {name for name, speed in speeds.items() if abs(speed) > _STILL}
     if "joint_positions_rad" not in stop.evidence:

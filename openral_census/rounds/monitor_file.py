@@ -22,22 +22,25 @@ class _Heard:
 
 
 def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
-    """A stop that only this file has is added to the launch."""
-    collisions, estops = list[_Heard](), list[_Heard]()
+    """Add a monitor file's evidence and snapshots to the launch, and any stop only it has."""
+    collisions: list[_Heard] = []
+    estops: list[_Heard] = []
     for line, event in json_lines(file, launch.warnings):
         if event is None:
             launch.warnings.append(f"{file}: line {line} is cut")
             continue
-        name, time_s = event.get("event"), _number(event.get("t")) or 0.0
+        name = event.get("event")
+        time_s = _number(event.get("t")) or 0.0
         if name == "failure_safety" and event.get("kind") == _COLLISION:
             if isinstance(evidence := event.get("evidence"), dict):
                 collisions.append(_Heard(line, time_s, evidence))
         elif name == "estop":
             estops.append(_Heard(line, time_s, {}))
         elif name == "snapshot" and event.get("tag") in ("collision", "estop"):
-            for heard in (collisions if event["tag"] == "collision" else estops)[-1:]:
-                # The path is another machine's.
-                heard.snapshots.append(PurePosixPath(str(event.get("path"))).name)
+            earlier = collisions if event["tag"] == "collision" else estops
+            if earlier:
+                # The path is from another machine, so only its name is used.
+                earlier[-1].snapshots.append(PurePosixPath(str(event.get("path"))).name)
         elif name == "world_voxels":
             launch.resolution_m = launch.resolution_m or _number(event.get("resolution"))
         elif name == "attachment_state":
@@ -48,7 +51,7 @@ def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
             nearest.has_estop = True
             nearest.snapshots += estop.snapshots
     unmatched = [stop for stop in launch.stops if stop.is_collision or _is_unexplained(stop)]
-    # A run of advisories ends in a latch with the same figures, so the latch chooses first.
+    # A run of advisories ends in a latch with the same values, so match the latch first.
     for heard in sorted(collisions, key=lambda heard: not heard.has_estop):
         if stop := _stop_for(heard, unmatched, launch, file):
             stop.add_evidence(heard.evidence)
@@ -58,7 +61,7 @@ def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
 def _stop_for(
     heard: _Heard, unmatched: list[LoggedStop], launch: Launch, file: Path
 ) -> LoggedStop | None:
-    """None for one more of the advisories that have been counted."""
+    """Return the matching stop or add a new one. Return None for an advisory already counted."""
     own = LoggedStop(file=file, line=heard.line)
     own.add_evidence(heard.evidence)
     own.latches = heard.has_estop or not own.is_of_a_held_object

@@ -18,14 +18,14 @@ _PLACE_TARGET = re.compile(r"place:(?:sim:)?([^#]*)")
 @dataclass(frozen=True)
 class Probe:
     pairs: list[ProbedPair]
-    """Those between the two parties."""
+    """The probed pairs that are between the two parties."""
     listed: list[ProbedPair]
     coverage: Coverage
     is_of_links: bool
     knows_the_bodies: bool
-    """Whether a link with no pair was out of range, and not just under a name we do not know."""
+    """Whether the bodies' names are recognised, so that a link with no pair was out of range."""
     rival: ProbedPair | None = None
-    """A nearer pair, which may or may not be of the two parties."""
+    """A nearer pair that may or may not be between the two parties."""
 
     @property
     def nearest_m(self) -> float | None:
@@ -33,7 +33,7 @@ class Probe:
 
     @property
     def at_least_m(self) -> float | None:
-        """What the absence of a pair within the probe's range shows."""
+        """A lower bound on the gap, if the probe found no pair within its range."""
         range_m = self.coverage.distmax_m
         if range_m is None or self._in_range or self.coverage.truncated:
             return None
@@ -45,7 +45,7 @@ class Probe:
 
     @property
     def contact(self) -> ProbedPair | None:
-        """One certified overlap of solids is a contact, whatever else was not measured."""
+        """The deepest certified overlap of solids, which proves a contact by itself."""
         overlaps = (p for p in self.pairs if p.distance_m is not None and p.distance_m <= 0)
         certified = [p for p in overlaps if p.distance_certified and self.coverage.only_solids]
         return min(certified, key=lambda pair: pair.distance_m or 0.0, default=None)
@@ -66,12 +66,18 @@ class Probe:
 
     @property
     def _in_range(self) -> list[ProbedPair]:
-        """Farther off, the HAL lists large geoms such as walls, and misses nearer small ones."""
+        """The pairs within the probe's range.
+
+        Beyond it the HAL lists walls but misses small geoms.
+        """
         range_m = self.coverage.distmax_m
         return [p for p in self.pairs if range_m is None or (p.distance_m or 0.0) <= range_m]
 
     def _is_solid(self, pair: ProbedPair) -> bool:
-        """Failing the HAL's word, by robosuite's names. That is enough to quote, not to judge."""
+        """Return whether a pair is solid, by robosuite's geom names if the HAL does not say.
+
+        The names are good enough to quote a gap, but not to classify a stop.
+        """
         if self.coverage.only_solids:
             return True
         return self.is_of_links and (pair.geom_a or "").endswith("collision")
@@ -104,7 +110,7 @@ class Probe:
 
 
 def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) -> Probe | None:
-    """None if no probe measures these two. Another probe's pairs answer another question."""
+    """Return the probe that measures these two parties, or None if there is none."""
     first, second = parties
     links = [party for party in parties if not party.startswith((PREFIX, *_OF_THE_WORLD))]
     if any(link.startswith(("peer_voxel_", "force:", PREFIX)) for link in (*links, second)):
@@ -133,10 +139,14 @@ def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) ->
 
 
 def probe_of_stop(stop: LoggedStop, robot: Robot) -> Probe | None:
-    """The HAL measures all that is held against all the world, and the kernel names one of each."""
+    """Return the probe of the stop's pair, narrowed to the held object that the kernel names.
+
+    The HAL measures everything held against the whole world.
+    """
     if not (stop.truth and stop.parties):
         return None
-    probe, (first, second) = probe_between(stop.truth, stop.parties, robot), stop.parties
+    probe = probe_between(stop.truth, stop.parties, robot)
+    first, second = stop.parties
     if probe is None or not stop.is_of_a_held_object:
         return probe
     held_beside = stop.truth.bodies_held_beside(first.removeprefix(PREFIX).removeprefix("sim:"))
@@ -153,7 +163,7 @@ def probe_of_stop(stop: LoggedStop, robot: Robot) -> Probe | None:
 
 
 def probe_of_link(truth: GroundTruth, link: str, robot: Robot) -> Probe | None:
-    """Against the world."""
+    """Return the probe of a link against the world."""
     return probe_between(truth, (link, _OF_THE_WORLD[0]), robot)
 
 
@@ -164,7 +174,7 @@ def _robot_bodies(pair: ProbedPair, parties: tuple[str, str]) -> tuple[str, ...]
 
 
 def _is_body_of(body: str, link: str, robot: Robot) -> bool:
-    """Unless the manifest names it, a body is its link under another prefix, as robot0_link1."""
+    """Return whether a body is this link: as the manifest names it, or under another prefix."""
     if named := robot.simulation.link_bodies.get(link):
         return body == named
     return link == body or body.partition("_")[2] in (link, link.partition("_")[2] or link)

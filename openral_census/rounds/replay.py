@@ -1,4 +1,4 @@
-"""A log or a round, written as a monitor's folder."""
+"""Writes a log or a round as a monitor's folder."""
 
 from collections.abc import Iterator
 from dataclasses import fields
@@ -24,7 +24,7 @@ from openral_census.scenes.state import State
 def replay_logs(
     path: Path, setup: Setup, scenes: Selection, folder: Path, *, overwrite: bool
 ) -> None:
-    """Nothing is written, or overwritten, until the logs are read and the scenes accepted."""
+    """Replay logs into a folder, writing nothing until they are read and their scenes chosen."""
     if not overwrite:
         require_empty(folder)
     launches = read_launches(path)
@@ -33,7 +33,8 @@ def replay_logs(
         files.write_logs(folder, [_listed(each, states.get(each.name), setup) for each in launches])
         log.summary.last_reason = "a log holds only stops"
         for stop_seq, (launch, stop, episode) in enumerate(_in_episodes(launches), 1):
-            case, capture = StopCase(stop, launch, states.get(launch.name), setup), None
+            case = StopCase(stop, launch, states.get(launch.name), setup)
+            capture = None
             if check := case.check:
                 capture = f"{files.GRIDS}/{stop_seq}.json.gz"
                 write_grid_file(folder / capture, check)
@@ -45,7 +46,7 @@ def replay_logs(
 
 
 def _in_episodes(launches: list[Launch]) -> Iterator[tuple[Launch, LoggedStop, int]]:
-    """Each launch begins an episode, and so does whatever follows a latch."""
+    """Yield each stop with its launch and episode. A launch or a latch starts a new episode."""
     episode = 0
     for launch in launches:
         episode += 1

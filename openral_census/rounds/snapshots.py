@@ -25,15 +25,16 @@ _SAME_PLACE_M = 1e-6
 class Snapshot:
     file: Path
     along_base: Grid
-    """The file holds no orientation. This is the grid if its cells follow the base's axes."""
+    """The grid, assuming its cells follow the base's axes. The file holds no orientation."""
     odom_from_base: Pose | None
     attached_objects: list[dict[str, Any]]
     """`attached_objects_json`, parsed."""
     place_declaration: dict[str, Any] | None
 
     def readings(self, setup: Setup, odom_from_base: Pose | None) -> list[Grid]:
-        """The grid as it may have lain, likeliest first. Empty if that cannot be known."""
-        lattice, bridge = self.along_base.lattice, setup.profile.bridge
+        """Return the grid in each possible orientation, likeliest first, or none if unknown."""
+        lattice = self.along_base.lattice
+        bridge = setup.profile.bridge
         origin = lattice.base_from_grid.translation
         # OpenRAL's base-aligned grid is centred on the base; a lattice-aligned one is on odom's.
         is_along_base = np.abs(origin + lattice.extent_m / 2)[:2].max() <= _SAME_PLACE_M or (
@@ -79,7 +80,7 @@ def _parsed(arrays: Mapping[str, Any], key: str) -> Any:
 
 
 def _grid(arrays: Mapping[str, Any], base_frame: str) -> Grid:
-    """As the message that it was saved from, so that it meets the kernel's own checks."""
+    """Decode the grid through the message it was saved from, so the kernel's checks apply."""
     (x, y, z), (size_x, size_y, size_z) = arrays["grid_origin"], arrays["grid_dims"]
     if min(size_x, size_y, size_z) < 1:
         raise InputError("grid_dims: each must be 1 or more")
@@ -96,7 +97,7 @@ def _grid(arrays: Mapping[str, Any], base_frame: str) -> Grid:
 
 
 def _base_pose(transforms: dict[str, Any], base_frame: str) -> Pose | None:
-    """Through any link whose pose is given in both frames."""
+    """Return the base's pose in odom, through any link whose pose is given in both frames."""
     known = {key: _pose(value) for key, value in transforms.items() if value.get("ok")}
     in_odom = {key.removeprefix("odom<-"): known[key] for key in known if key.startswith("odom<-")}
     known[f"{base_frame}<-{base_frame}"] = Pose()

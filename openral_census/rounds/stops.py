@@ -1,4 +1,4 @@
-"""From a logged stop to its record."""
+"""Makes the record of a logged stop."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -43,22 +43,24 @@ _SAME_RESOLUTION_M = 1e-5
 
 
 class StopCase:
-    """All that is known of one stop: the log's word, the mirror's, and a scene's if it has one."""
+    """Everything known of one stop: from the log, from the mirror, and from a scene if given."""
 
     def __init__(self, stop: LoggedStop, launch: Launch, state: State | None, setup: Setup) -> None:
-        self._stop, self._launch, self._state = stop, launch, state
+        self._stop = stop
+        self._launch = launch
+        self._state = state
         self._mirrored = mirror_stop(stop, setup) if stop.is_collision else Mirrored()
         comparison = self._mirrored.comparison
         self._extra_margin_m = (comparison.step and comparison.step.extra_margin_m) or 0.0
         self._payloads = comparison.checked.payloads if comparison.checked else ()
         self._setup = setup.carrying(self._payloads).widened(self._extra_margin_m)
         self._robot = robot_as_named_in(state, setup) if state else setup.robot
-        self._stood = stop.truth.joint_positions if stop.truth else {}
-        # The refused step, where its joints are sure or no other pose is known.
+        self._measured_joints = stop.truth.joint_positions if stop.truth else {}
+        # Use the refused step's joints if they are certain, or if no others are known.
         is_given = "joint_positions_rad" in stop.evidence and not stop.is_of_a_held_object
         is_sure = is_given or comparison.agrees is not None
-        checked = comparison.checked if is_sure or not self._stood else None
-        self._joints = checked.joint_positions if checked else self._stood
+        checked = comparison.checked if is_sure or not self._measured_joints else None
+        self._joints = checked.joint_positions if checked else self._measured_joints
         self._is_the_checked_pose = checked is not None or stop.step == MEASURED
         self._base = stop.truth.base if stop.truth else None
         if self._base is None and (snapshot := self._mirrored.snapshot) and snapshot.odom_from_base:
@@ -66,14 +68,16 @@ class StopCase:
 
     @property
     def check(self) -> SavedCheck | None:
-        """What `check --map` needs to repeat the mirror's figure."""
+        """What `check --map` needs to repeat the mirror's gap, or None without grid or joints."""
         if self._mirrored.grid is None or not self._has_joints:
             return None
         return SavedCheck(self._mirrored.grid, self._joints, self._extra_margin_m, self._payloads)
 
     def record(self, stop_seq: int, episode: int, capture: str | None, folder: Path) -> StopRecord:
-        """Its view is saved in the folder."""
-        stop, launch, comparison = self._stop, self._launch, self._mirrored.comparison
+        """Return the stop's record, and save its view in the folder."""
+        stop = self._stop
+        launch = self._launch
+        comparison = self._mirrored.comparison
         assessment, why_no_scene = self._assess()
         scene = assessment.scene if assessment else None
         facts = self._facts(self._compared_links(scene))
@@ -121,7 +125,7 @@ class StopCase:
 
     @property
     def _margin_m(self) -> float:
-        """The profile's, for the pair that the kernel names."""
+        """The profile's margin for the pair that the kernel names."""
         if self._stop.is_of_a_held_object:
             return self._extra_margin_m
         if self._stop.is_self_collision:
@@ -132,7 +136,8 @@ class StopCase:
     def _resolution_m(self) -> float | None:
         if self._mirrored.grid:
             return self._mirrored.grid.lattice.resolution_m
-        backing, truth = self._stop.backing, self._stop.truth
+        backing = self._stop.backing
+        truth = self._stop.truth
         known_m = (backing and backing.resolution_m) or self._launch.resolution_m
         budget = truth.adjudication_budget if truth else None
         if not known_m and budget and budget.voxel_half_diagonal_m:
@@ -140,8 +145,10 @@ class StopCase:
         return known_m or None
 
     def _assess(self) -> tuple[Assessment | None, str | None]:
-        """With why the scene was not used, if one was given."""
-        grid, setup, problem = self._mirrored.grid, self._setup, None
+        """Return the assessment if any, and the reason if a given scene could not be used."""
+        grid = self._mirrored.grid
+        setup = self._setup
+        problem = None
         maps = {LIVE: Map(grid, None if grid else NO_GRID)}
         if self._state and self._stop.latches:
             try:
@@ -180,15 +187,16 @@ class StopCase:
         )
 
     def _compared_links(self, scene: Scene | None) -> dict[str, ComparedGap]:
-        if not (scene and self._stop.truth and self._stood):
+        if not (scene and self._stop.truth and self._measured_joints):
             return {}
         as_it_stood = scene
-        if self._joints != self._stood:
-            as_it_stood, _ = with_payloads(self._scene_at(self._stood), self._setup.model)
+        if self._joints != self._measured_joints:
+            as_it_stood, _ = with_payloads(self._scene_at(self._measured_joints), self._setup.model)
         return compare_links(as_it_stood, self._stop.truth, self._robot)
 
     def _facts(self, links: dict[str, ComparedGap]) -> LogFacts:
-        stop, snapshot = self._stop, self._mirrored.snapshot
+        stop = self._stop
+        snapshot = self._mirrored.snapshot
         probe = probe_of_stop(stop, self._robot)
         return LogFacts(
             run=self._launch.name,
@@ -208,7 +216,8 @@ class StopCase:
     def _adjudicate(
         self, facts: LogFacts, assessment: Assessment | None, why_no_scene: str | None
     ) -> Adjudication | None:
-        stop, setup = self._stop, self._setup
+        stop = self._stop
+        setup = self._setup
         if _violation(stop) == "unheard":
             return Adjudication(missing=("the log has neither the kernel's line nor its evidence",))
         if not stop.is_collision:
@@ -218,9 +227,11 @@ class StopCase:
         pair = assessment and measure_pair(assessment, stop, facts.resolution_m or setup.cell_m)
         if pair:
             in_scene = InScene(*pair, margin, self._is_the_checked_pose, stop.is_self_collision)
-            # The log's gap speaks against the scene only where both had the robot in one pose.
+            # The log's gap can contradict the scene only if both had the robot in the same pose.
             own = facts.links.get(stop.parties[0]) if stop.parties else None
-            is_comparable = self._joints == self._stood or (own is not None and own.differs)
+            is_comparable = self._joints == self._measured_joints or (
+                own is not None and own.differs
+            )
             return with_scene(found, in_scene, facts.gap if is_comparable else None)
         if found.basis or not self._state:
             return found
@@ -243,7 +254,8 @@ class StopCase:
     def _warnings(
         self, facts: LogFacts, why_no_scene: str | None, scene: Scene | None
     ) -> Iterator[str]:
-        stop, setup = self._stop, self._setup
+        stop = self._stop
+        setup = self._setup
         yield from self._mirrored.warnings
         if why_no_scene:
             yield f"not measured in the scene: {why_no_scene}"
@@ -264,7 +276,10 @@ class StopCase:
 
 
 def _never_clear(record: Record, parties: Sequence[str]) -> Record:
-    """The kernel did stop, perhaps on a grid, a part or a pose that was not measured."""
+    """Remove the `GENUINELY_CLEAR` class from the grids and from the stop's parties.
+
+    The kernel did stop, perhaps on a grid, a part or a pose that was not measured.
+    """
 
     def kept(found: Classification | None) -> Classification | None:
         return None if found is Classification.GENUINELY_CLEAR else found
@@ -300,7 +315,7 @@ def _violation(stop: LoggedStop) -> Violation:
 
 
 def _time_s(stop: LoggedStop, launch: Launch) -> float:
-    """The simulation's, or else since the log's first stamped line of the kernel or the HAL."""
+    """Return the stop's simulation time, or else the time since the launch's first stamp."""
     if stop.truth and stop.truth.sim_time_s is not None:
         return stop.truth.sim_time_s
     if stop.stamp_s is None or launch.first_stamp_s is None:

@@ -1,4 +1,4 @@
-"""A logged stop's finding, in a sentence."""
+"""Describes a logged stop in one sentence."""
 
 from collections.abc import Iterator
 
