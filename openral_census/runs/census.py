@@ -1,4 +1,4 @@
-"""A census from its arguments to its folder, on whichever workers."""
+"""Runs a census from its request to its folder, on local or cluster workers."""
 
 import math
 from collections.abc import Generator, Iterator
@@ -38,7 +38,7 @@ class Request:
 
 @contextmanager
 def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
-    """The store, and the records that it lacks: each is measured and stored as it is taken."""
+    """Yield the store and an iterator that measures and stores each record the store lacks."""
     with _open_workers(request) as workers:
         selection = replace(request.selection, builders=workers if request.scheduler else None)
         setup = load_setup(

@@ -19,20 +19,26 @@ _ONE_TASK_AT_A_TIME = threading.Lock()
 
 
 class Cluster:
-    """The scheduler gives a dead worker's tasks to the others; a silent worker is ours to shun."""
+    """Runs tasks on a dask cluster, and sends no more work to a worker that stops answering.
+
+    The scheduler itself gives a dead worker's tasks to the others.
+    """
 
     def __init__(self, client: Any, address: str, timeout_s: float) -> None:
-        self._client, self._address, self._timeout_s = client, address, timeout_s
-        self._shunned: set[str] = set()
+        self._client = client
+        self._address = address
+        self._timeout_s = timeout_s
+        self._excluded: set[str] = set()
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
-        queue, running = deque((item, 1) for item in items), dict[Any, tuple[Item, int]]()
+        queue = deque((item, 1) for item in items)
+        running: dict[Any, tuple[Item, int]] = {}
         while queue or running:
-            with self._blaming_the_cluster():
+            with self._as_cluster_errors():
                 threads = self._threads()
-                where = {"workers": list(threads)} if self._shunned else {}
+                where = {"workers": list(threads)} if self._excluded else {}
                 while queue and len(running) < _TASKS_PER_THREAD * max(sum(threads.values()), 1):
                     task = _Task(function, queue[0][0])
                     running[self._client.submit(task, pure=False, **where)] = queue.popleft()
@@ -48,10 +54,12 @@ class Cluster:
             running.clear()
 
     def _threads(self) -> dict[str, int]:
-        return {name: n for name, n in self._client.nthreads().items() if name not in self._shunned}
+        return {
+            name: n for name, n in self._client.nthreads().items() if name not in self._excluded
+        }
 
     def _next_answer(self, futures: list[Any]) -> tuple[Any, Any] | None:
-        """None after a silence, with every task taken back from the workers that kept it."""
+        """Return the next future and its answer. On a timeout, cancel all and return None."""
         from distributed import KilledWorker, wait
 
         future = None
@@ -61,21 +69,21 @@ class Cluster:
         except KilledWorker:
             return future, Lost("each worker that took it died")
         except TimeoutError:
-            self._shunned |= self._silent_workers(futures, future)
+            self._excluded |= self._silent_workers(futures, future)
             self._client.cancel(futures)
             if not self._threads():
                 raise
             return None
 
     def _silent_workers(self, futures: list[Any], undelivered: Any | None) -> set[str]:
-        """The one that holds an answer and does not send it, or else all that gave none."""
+        """Return the workers that hold an undelivered answer, or else all that have these tasks."""
         if undelivered is not None:
             return set().union(*self._client.who_has([undelivered]).values())
         keys = {future.key for future in futures}
         return {name for name, own in self._client.processing().items() if keys & set(own)}
 
     @contextmanager
-    def _blaming_the_cluster(self) -> Iterator[None]:
+    def _as_cluster_errors(self) -> Iterator[None]:
         kept = "what is finished is kept, and the same command resumes"
         try:
             yield
@@ -89,10 +97,12 @@ class Cluster:
 
 
 class _Task:
-    """A call that dask sees as one opaque thing; it would take dataclass arguments apart."""
+    """A call that is opaque to dask, which would otherwise take dataclass arguments apart."""
 
     def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
-        self._function, self._item, self._versions = function, item, _decisive_versions()
+        self._function = function
+        self._item = item
+        self._versions = _decisive_versions()
 
     def __call__(self) -> Any:
         for name, version in _decisive_versions().items():

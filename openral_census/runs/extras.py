@@ -27,18 +27,18 @@ class Extras:
     alternatives: tuple[Sequence[str], Sequence[str]] | None = None
     """The profiles and the robots to try on an episode that stops, as the user names them."""
     candidates: tuple[Candidate, ...] = ()
-    """The same once they are loaded."""
+    """The `alternatives`, once loaded."""
 
     @property
     def default_timeout_s(self) -> float:
-        """For one state: many times what it needs, and room to compile."""
+        """The timeout for one state: many times what it needs, with room to compile."""
         if self.episode:
             return _EPISODE_TIMEOUT_S
         trials = self.trials.count if self.trials else 0
         return 300.0 * (1 + bool(self.fix) + 2 * bool(self.audit)) + 10.0 * trials
 
     def settings(self, setup: Setup) -> dict[str, Any]:
-        """As `run.json` holds them."""
+        """Return the extras' settings as `run.json` stores them."""
         plain = {}
         if trials := self.trials:
             varied = {"vary": list(trials.vary), **setup.profile.trials.model_dump()}
@@ -73,7 +73,7 @@ def plan_extras(
     only: str | None = None,
     settings: Path | None = None,
 ) -> Extras:
-    """From the arguments as a user gives them. One that would do nothing is refused."""
+    """Return the extras for the user's arguments, refusing any that would have no effect."""
     for flag, given, used, needs in (
         ("--clearance", clearance_m, fix, "--fix"),
         ("--target", target, fix or audit, "--fix or --audit"),

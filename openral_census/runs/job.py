@@ -30,41 +30,43 @@ class Result:
 
     @staticmethod
     def of(assessment: Assessment, state: State) -> "Result":
-        view, capture = draw_stop(assessment), assessment.verdict.maps[LIVE].map.capture
+        view = draw_stop(assessment)
+        capture = assessment.verdict.maps[LIVE].map.capture
         return Result(record_of(assessment, state), capture, view.as_file() if view else None)
 
 
 def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | None]) -> Result:
-    """For a state and the hash that its files had when the run began."""
+    """Process a state, given with the hash that its files had when the run began."""
     return work_on(planned[0], setup, extras, planned[1])
 
 
 def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = None) -> Result:
-    """Any failure becomes the state's record, so that a run goes on."""
+    """Process one state. Any failure becomes its record, so that the run goes on."""
     try:
         scene = open_scene(state, setup.robot, sha256)
         if extras.episode:
-            return _follow(state, setup, extras.episode, extras.candidates)
+            return _work_on_episode(state, setup, extras.episode, extras.candidates)
         result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))
-    record, errors = RunRecord(**vars(result.record)), dict[str, str]()
+    record = RunRecord(**vars(result.record))
+    errors: dict[str, str] = {}
     if extras.trials and record.status == "ok":
-        with _noting(errors, "trials"):
+        with _noting_errors(errors, "trials"):
             trials = run_trials(scene, setup, extras.trials)
             record = replace(record, trials=trials)
     if extras.fix and record.verdict in ("stop", "contact"):
-        # Here, to spare the workers of a plain run its scipy imports.
+        # Imported here, so that a plain run's workers need not import scipy.
         from openral_census.repair.fix import fix_state
 
-        with _noting(errors, "fix"):
+        with _noting_errors(errors, "fix"):
             record = replace(record, fix=fix_state(state, setup, extras.fix))
     if extras.audit:
         record = replace(record, audit=audit_state(state, setup, extras.audit))
     return replace(result, record=replace(record, errors=errors))
 
 
-def _follow(
+def _work_on_episode(
     state: State, setup: Setup, options: EpisodeOptions, candidates: Sequence[Candidate]
 ) -> Result:
     assessment, course = run_episode(state, setup, options)
@@ -77,8 +79,8 @@ def _follow(
 
 
 @contextmanager
-def _noting(errors: dict[str, str], step: str) -> Iterator[None]:
-    """A fix that fails must not erase the stop that it was for."""
+def _noting_errors(errors: dict[str, str], step: str) -> Iterator[None]:
+    """Store an exception in `errors`, so that a failed extra does not lose the state's record."""
     try:
         yield
     except Exception as error:

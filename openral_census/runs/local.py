@@ -24,7 +24,7 @@ from openral_census.base.workers import (
 
 
 class LocalWorkers:
-    """Each worker has a pipe of its own, so that a crash or a hang costs its own item and no other.
+    """A process pool with a pipe for each worker, so that a crash or a hang loses only one item.
 
     The standard library's pools cannot promise that. `ProcessPoolExecutor` fails every item when
     one worker dies, `Pool` waits for ever for that worker's item, and neither can end a hung one.
@@ -33,7 +33,8 @@ class LocalWorkers:
     def __init__(self, jobs: int | None, timeout_s: float) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
-        self._jobs, self._timeout_s = jobs or available_cores(), timeout_s
+        self._jobs = jobs or available_cores()
+        self._timeout_s = timeout_s
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
@@ -44,7 +45,8 @@ class LocalWorkers:
 
         def hand_out() -> None:
             while queue and len(busy) < self._jobs:
-                worker, (item, attempt) = idle.pop() if idle else _Worker(), queue.popleft()
+                worker = idle.pop() if idle else _Worker()
+                item, attempt = queue.popleft()
                 busy[worker.pipe] = (worker, item, attempt)
                 worker.ask(function, item, self._timeout_s)
 
@@ -58,7 +60,7 @@ class LocalWorkers:
                 again = isinstance(answer, Lost) and attempt < ATTEMPTS
                 idle += [] if isinstance(answer, Lost) else [worker]
                 queue.extendleft([(item, attempt + 1)] if again else [])
-                # First, so that no worker stands idle while the caller stores the answer.
+                # Hand out work first, so that no worker is idle while the caller stores the answer.
                 hand_out()
                 if not again:
                     yield item, answer
@@ -68,7 +70,7 @@ class LocalWorkers:
 
 
 class _Worker:
-    """It writes nothing that must be whole, so it can always be killed."""
+    """One worker process. It is always safe to kill, as it writes no file that must be whole."""
 
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
@@ -76,8 +78,8 @@ class _Worker:
         self._process = context.Process(target=_serve, args=(its_end,), daemon=True)
         self._deadline: threading.Timer | None = None
         self._lost = Lost(f"its worker process died {ATTEMPTS} times")
-        # Ctrl-C is the parent's to handle; the worker inherits the block from its birth.
-        # Starting the tracker would lift the block, so that comes first.
+        # The parent handles Ctrl-C, so the worker inherits a blocked SIGINT from its start.
+        # Starting the resource tracker would unblock it, so the tracker is started first.
         resource_tracker.ensure_running()
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
@@ -134,7 +136,7 @@ def _serve(pipe: Connection) -> None:
 
 
 def _exit_with_parent() -> None:
-    """Even if it is killed outright."""
+    """Exit when the parent process ends, even if the parent is killed outright."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

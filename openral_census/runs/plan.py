@@ -27,7 +27,8 @@ class Plan:
 
     @cached_property
     def inputs(self) -> Inputs:
-        hasher, episode = ContentHasher(), self.extras.episode
+        hasher = ContentHasher()
+        episode = self.extras.episode
         states = (
             replace(
                 StateInput.of(state, hasher.sha256(state)),
@@ -43,16 +44,17 @@ class Plan:
 
     @property
     def default_folder(self) -> Path:
-        """Named by content: the same inputs resume there, and other inputs go elsewhere."""
+        """A folder named by the inputs' hash, so that only the same inputs resume in it."""
         states = [(state.key, state.content) for state in self.inputs.states]
         digest = hashlib.sha256(repr((self.inputs.conditions, states)).encode()).hexdigest()
         return DEFAULT_PARENT / f"{folder_name(self.inputs.profile)}-{digest[:8]}"
 
     def capture_path(self, state: State) -> str:
-        """Relative to the run folder, as is the next."""
+        """Return the path of the state's capture, relative to the run folder."""
         return f"{CAPTURES}/{self._stem(state)}.bt"
 
     def view_path(self, state: State) -> str:
+        """Return the path of the state's view, relative to the run folder."""
         return f"{VIEWS}/{self._stem(state)}.json.gz"
 
     def _stem(self, state: State) -> str:
@@ -69,7 +71,7 @@ class Plan:
 
 
 def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> Plan:
-    """Check what can be checked before any state is loaded."""
+    """Return the run's plan, after checking all that can be checked before the run starts."""
     if extras and extras.fix:
         wanted_clearance_m(extras.fix, setup)
     if extras and extras.episode:

@@ -66,7 +66,7 @@ class Store:
         return [state for state in self.plan.states if state.key not in self._line_starts]
 
     def add(self, state: State, result: Result) -> Record:
-        """Make a result durable, its files before the record that names them."""
+        """Store a result durably, writing its files before the record that refers to them."""
         record = RunRecord(**vars(result.record))
         if result.capture is not None:
             record = replace(record, capture=self.plan.capture_path(state))
@@ -88,7 +88,7 @@ class Store:
         return load_lean_run(self.folder)
 
     def _write_corrected_states(self) -> None:
-        """A copy of each states file, with the rows that were fixed."""
+        """Write a copy of each states file, with its fixed rows replaced."""
         fixes = {r.key: r.fix.accepted for r, _ in read_records(self.folder) if r.fix}
         by_file: dict[tuple[Path, str], dict[State, Start]] = {}
         for state in self.plan.states:
@@ -113,7 +113,7 @@ class Store:
 def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
     """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
     with locked_folder(folder):
-        _spare_users_files(folder, plan)
+        _refuse_to_replace_user_files(folder, plan)
         if overwrite:
             _remove_run(folder, plan)
         finished = {} if overwrite else finished_records(folder, plan)
@@ -129,7 +129,7 @@ def _corrected_files(folder: Path, inputs: Inputs) -> set[Path]:
 
 
 def _written_beside_records(folder: Path) -> set[Path]:
-    """By the run that is there, if there is one."""
+    """Return the corrected states files and derived robot that the folder's run wrote, if any."""
     files: set[Path] = set()
     with suppress(InputError):
         files = _corrected_files(folder, read_inputs(folder))
@@ -140,7 +140,7 @@ def _written_beside_records(folder: Path) -> set[Path]:
     return files
 
 
-def _spare_users_files(folder: Path, plan: Plan) -> None:
+def _refuse_to_replace_user_files(folder: Path, plan: Plan) -> None:
     inputs = {state.rows for state in plan.states}
     for file in filter(Path.exists, _corrected_files(folder, plan.inputs)):
         if file.resolve() in inputs or file not in _written_beside_records(folder):
@@ -148,7 +148,7 @@ def _spare_users_files(folder: Path, plan: Plan) -> None:
 
 
 def _remove_run(folder: Path, plan: Plan) -> None:
-    """Only what the earlier run wrote, and only if the new one can measure something."""
+    """Remove only what the earlier run wrote, and only if the new run can load some state."""
     if (folder / RECORDS).exists():
         _require_a_loadable_state(plan)
     inputs = {plan.setup.robot.source.resolve(), *(state.rows for state in plan.states)}
@@ -181,7 +181,7 @@ def _require_a_loadable_state(plan: Plan) -> None:
 
 
 def finished_records(folder: Path, plan: Plan) -> dict[StateId, int]:
-    """Where the line of each state that is done starts. Failed states are retried."""
+    """Return the byte offset of each finished state's record. Failed states are left to retry."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
             written = f"a run writes {INPUTS}, {RECORDS}, report.*, {CAPTURES}/ and {VIEWS}/"
