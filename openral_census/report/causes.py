@@ -1,4 +1,4 @@
-"""Why each live stop happens, in figures and in words."""
+"""The cause of each live stop, in tables and in words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -69,7 +69,7 @@ def steps_of(waterfall: Waterfall) -> list[Step]:
 
 
 def waterfall_table(record: Record) -> Table:
-    """A column for each stopping link."""
+    """Return the record's waterfall as a table, with a column for each stopping link."""
     falls = {n: steps_of(link.waterfall_m) for n, link in record.links.items() if link.waterfall_m}
     rows = [
         (steps[0].name, *(millimetres(step.change_m, signed=True) for step in steps))
@@ -82,7 +82,7 @@ def waterfall_table(record: Record) -> Table:
 
 
 def cause_label(record: Record) -> str | None:
-    """The live cause, with what the word alone would hide."""
+    """Return the live stop's cause, marking self-collisions and meshes within the margin."""
     return SELF_COLLISION if record.self_stop else _cells_cause(record)
 
 
@@ -152,12 +152,12 @@ def blind_spots(records: Sequence[Record]) -> Table:
 
 
 def story(record: Record) -> list[str]:
-    """A state's verdict for someone who has read nothing else."""
+    """Return paragraphs that explain a state's verdict to a reader who has seen nothing else."""
     return [*_self_story(record), *_map_story(record), *cause_story(record), *_caveats(record)]
 
 
 def _caveats(record: Record) -> list[str]:
-    """What the kernel's figure alone would hide."""
+    """Return what the kernel's minimum hides: unchecked contacts, or a missing verdict."""
     said = [
         f"{name} touches {', '.join(record.unchecked_parts[name].contact_bodies or ())}. "
         "It has no shape, so the kernel never sees that."
@@ -182,11 +182,16 @@ def _self_story(record: Record) -> list[str]:
         f"The kernel stops this state on the robot itself: {self_text(stop)}, and it stops at "
         f"{stop.margin_m * 1000:g} mm or less."
     )
-    return [f"{opening} {_truth(stop.pair[0], stop.meshes)}".strip() if stop.meshes else opening]
+    return [
+        f"{opening} {_true_gap_sentence(stop.pair[0], stop.meshes)}".strip()
+        if stop.meshes
+        else opening
+    ]
 
 
 def _map_story(record: Record) -> list[str]:
-    live, ideal = record.live, record.ideal
+    live = record.live
+    ideal = record.ideal
     if live is None or live.dominant_link is None:
         why = record.why_no_answer
         return [f"No verdict on the live map: {why}."] if why else []
@@ -205,26 +210,27 @@ def _map_story(record: Record) -> list[str]:
         other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
         minimum = millimetres(ideal.kernel_min_m, signed=True)
         opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
-    telling = record.link_to_show or name
+    shown = record.link_to_show or name
     if record.self_stop:
-        telling = name
-    sentences = [opening, _truth(telling, record.links[telling])]
-    if (nearest := record.nearest_link) and nearest != telling:
+        shown = name
+    sentences = [opening, _true_gap_sentence(shown, record.links[shown])]
+    if (nearest := record.nearest_link) and nearest != shown:
         sentences.append(
-            f"The least gap is another link's: {_truth(nearest, record.links[nearest])}"
+            f"The least gap is another link's: {_true_gap_sentence(nearest, record.links[nearest])}"
         )
     return [" ".join(filter(None, sentences))]
 
 
 def threshold_m(record: Record) -> float:
-    """What the live map's least figure stops at. A carried object has a threshold of its own."""
+    """Return the gap at which the dominant live link stops: the margin, or a payload's own."""
     payload = record.payloads.get((record.live and record.live.dominant_link) or "")
     return payload.cells.threshold_m if payload and payload.cells else record.margin_m
 
 
 def cause_story(record: Record) -> list[str]:
-    """Why cells of the live map trip a link."""
-    live, paragraphs = record.live, []
+    """Return paragraphs that explain why cells of the live map trip a link."""
+    live = record.live
+    paragraphs = []
     if live is None or live.dominant_link is None:
         return []
     if live.cause:
@@ -238,7 +244,7 @@ def cause_story(record: Record) -> list[str]:
     return paragraphs
 
 
-def _truth(name: str, link: Gaps) -> str:
+def _true_gap_sentence(name: str, link: Gaps) -> str:
     if link.contact_bodies:
         return f"{name} touches {', '.join(link.contact_bodies)}."
     if link.certified_gap_m:

@@ -11,13 +11,13 @@ from openral_census.truth.gaps import Gaps
 
 
 def is_close(gaps: Gaps) -> bool:
-    """In contact, too near for samples to tell, or overlapping as collided."""
+    """Return whether a part is in contact, too near for samples to tell, or overlapping."""
     sampled_near = gaps.sampled_gap_m is not None and gaps.sampled_gap_m <= UNRESOLVED_GAP_M
     return bool(gaps.contact_bodies) or sampled_near or gaps.certified_gap_m == 0
 
 
 def settle(gaps: Gaps) -> str:
-    """What the certified gap makes of a close part."""
+    """Return, in words, what the certified gap says of a close part."""
     if gaps.contact_bodies:
         return _touches(gaps.contact_bodies, gaps.contact_depth_m)
     if gaps.stands_on:

@@ -47,7 +47,7 @@ class Difference:
 
 
 def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
-    """A stop is new unless the first run shows that state stopping on that grid."""
+    """Compare two runs. A stop is new unless the first run has it for that state and grid."""
     planned = [{state.key: state for state in run.inputs.states} for run in (first, second)]
     records = [{record.key: record for record in run.records} for run in (first, second)]
     shared = planned[0].keys() & planned[1].keys()
@@ -147,8 +147,9 @@ def inputs_table(difference: Difference) -> Table:
 
 
 def states_table(difference: Difference) -> Table:
-    """New stops first; a row for each grid on which something is to be seen."""
-    names, rows = layout_names(difference.states), []
+    """Return a table of changed states, new stops first, with a row for each grid that differs."""
+    names = layout_names(difference.states)
+    rows = []
     for state in sorted(difference.states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
         notes = [
             *(["NEW STOP"] * state.new_stop),

@@ -13,7 +13,8 @@ from openral_census.report.sections import sections
 def write_report(run: Run) -> Path:
     """Write both formats, and return the path of the one to open."""
     if run.logs:
-        headline, content = logs.headline(run.logs), logs.sections(run, run.logs)
+        headline = logs.headline(run.logs)
+        content = logs.sections(run, run.logs)
         markdown = markdown_page(logs.TITLE, [headline], content)
     else:
         content = sections(run)

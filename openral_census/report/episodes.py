@@ -11,7 +11,8 @@ from openral_census.report.blocks import Block
 
 
 def headline(run: Run) -> str:
-    records, verdicts = run.records, Counter(record.verdict for record in run.records)
+    records = run.records
+    verdicts = Counter(record.verdict for record in run.records)
     kind = "demonstration" if all(record.demo for record in records) else "episode"
     sentences = [f"The kernel stops {verdicts['stop']} of {counted(len(records), kind)}"]
     sentences[0] += f" ({verdicts['stop'] / len(records):.0%})." if records else "."
@@ -31,7 +32,7 @@ def headline(run: Run) -> str:
 
 
 def stopping_link(record: RunRecord) -> str | None:
-    """The one that the kernel reports."""
+    """Return the link or the pair of links that the kernel reports, or None if nothing stops."""
     if record.self_stop and record.self_stop.pair:
         return " against ".join(record.self_stop.pair)
     pair = record.live.kernel_pair if record.live and record.stops else None
@@ -43,7 +44,7 @@ def stops_by_link(records: Sequence[RunRecord]) -> dict[str, int]:
 
 
 def alternatives(records: Sequence[RunRecord]) -> dict[str, dict[str, int]]:
-    """By alternative, how many of the stopped episodes get each verdict."""
+    """Return, for each alternative, how many of the stopped episodes get each verdict."""
     found: dict[str, dict[str, int]] = {}
     for each in (each for r in records if r.course for each in r.course.alternatives):
         counts = found.setdefault(

@@ -59,7 +59,7 @@ def _best(repair: Repair) -> tuple[str, ...]:
 
 
 def corrected_files(run: Run) -> list[str]:
-    """A sentence for each states file that a finished run has corrected."""
+    """Return a sentence for each states file that a finished run has corrected."""
     files = {state.key: fixed_states_path(state) for state in run.inputs.states if run.inputs.fix}
     left: dict[str, list[int]] = {}
     for record in run.records:

@@ -8,7 +8,7 @@ from openral_census.truth.classes import Classification
 
 
 def _has_class(record: Record, name: Classification) -> bool:
-    """By link, since a graver class on one would hide another's in the state's."""
+    """Return whether any link has this class. The state's own class shows only the gravest."""
     links = record.links.values()
     if record.self_stop and record.self_stop.classification == name:
         return True

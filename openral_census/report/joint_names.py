@@ -30,5 +30,5 @@ def table(
 
 
 def as_option(positions: Mapping[str, float]) -> str:
-    """For `check`. Every digit is kept, since rounding can put a joint beyond its limit."""
+    """Return the `--joints` option for `check`, unrounded, as rounding can break a joint limit."""
     return "--joints " + shlex.quote(",".join(f"{name}={at!r}" for name, at in positions.items()))

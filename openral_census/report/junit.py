@@ -1,4 +1,4 @@
-"""A run as JUnit XML: a suite a scene, a test a state."""
+"""A run as JUnit XML: one suite for each scene, and one test for each state."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -13,9 +13,14 @@ from openral_census.report.wording import live_text, self_text, verdict_text
 
 
 def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
-    """A state with no verdict is an error. With no conditions, only `clear` passes."""
-    root, suites = Element("testsuites", name="openral-census"), dict[str, Element]()
-    records, names = {r.key: r for r in run.records}, layout_names(run.inputs.states)
+    """Return the run as JUnit XML.
+
+    A state with no verdict is an error. With no conditions, only `clear` passes.
+    """
+    root = Element("testsuites", name="openral-census")
+    suites: dict[str, Element] = {}
+    records = {r.key: r for r in run.records}
+    names = layout_names(run.inputs.states)
     for state in run.inputs.states:
         scene = printable(state.scene)
         if state.scene not in suites:

@@ -70,7 +70,8 @@ def runs_table(runs: Sequence[LoggedRun]) -> Table:
 
 
 def _row(stop: StopRecord) -> tuple[object, ...]:
-    evidence, found = stop.kernel.evidence if stop.kernel else {}, stop.adjudication
+    evidence = stop.kernel.evidence if stop.kernel else {}
+    found = stop.adjudication
     pair = [str(evidence[key]) for key in ("link_a", "link_b_or_object") if key in evidence]
     figure = evidence.get("min_distance_m")
     return (

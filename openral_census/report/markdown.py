@@ -1,4 +1,4 @@
-"""`report.md`, in which a name from a scene file stays text."""
+"""Renders `report.md`, escaping names from scene files so that they stay plain text."""
 
 import html
 import re
@@ -20,7 +20,7 @@ def markdown_report(run: Run, sections: Sequence[Section]) -> str:
 
 
 def markdown_page(title: str, opening: Sequence[str], sections: Sequence[Section]) -> str:
-    """The title and the opening paragraphs are Markdown already."""
+    """Return a Markdown page. The title and opening paragraphs must be Markdown already."""
     parts = [f"# {title}", *opening]
     for section in sections:
         parts += [f"## {section.title}", *map(_render, section.blocks)]

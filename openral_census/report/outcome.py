@@ -48,7 +48,7 @@ def stops_on(record: Record, grid: GridName) -> bool:
 
 
 def stops_only_on(record: Record, grid: GridName) -> bool:
-    """A grid with no verdict does not count as clear."""
+    """Return whether only this grid stops the state. Both grids must have a verdict."""
     agree = stops_on(record, "ideal") == stops_on(record, "live")
     return bool(record.ideal and record.live) and stops_on(record, grid) and not agree
 
@@ -108,7 +108,7 @@ def headline(run: Run) -> str:
 
 
 def count_causes(records: Sequence[Record]) -> dict[str, int]:
-    """Of the live stops, commonest first."""
+    """Return the number of live stops for each cause, commonest first."""
     causes = (SELF_COLLISION if r.self_stop else r.live and r.live.cause for r in records)
     return dict(Counter(str(cause) for cause in causes if cause).most_common())
 
@@ -118,7 +118,7 @@ def demonstration_note(records: Sequence[Record]) -> str | None:
 
 
 def notes(records: Sequence[Record]) -> list[str]:
-    """What a reader must know before any figure."""
+    """Return the caveats that a reader needs before any result."""
     is_derived = any(record.collision_model == "derived" for record in records)
     return list(filter(None, [demonstration_note(records), _DERIVED_NOTE * is_derived]))
 
@@ -137,7 +137,8 @@ def outcome_table(records: Sequence[Record]) -> Table:
             counts.ideal_only,
         )
         if all(record.episode is not None or getattr(record, "course", None) for record in group):
-            # Neither has an ideal grid, and a real kernel may stop what the mirror passes.
+            # Deployments and episodes have no ideal grid, and a kernel may stop what the mirror
+            # passes.
             stops = (NOT_MEASURED, sum(record.stops for record in group), *[NOT_MEASURED] * 2)
         rows.append((scene, counts.states, *stops, counts.unknown + counts.errors))
     columns = ("scene", "states", "ideal stops", "live stops", "live only", "ideal only")

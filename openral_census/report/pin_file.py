@@ -1,4 +1,4 @@
-"""A copy of OpenRAL's scene YAML that draws one of a run's states."""
+"""Writes a copy of OpenRAL's scene YAML from which RoboCasa draws one of a run's states."""
 
 from collections.abc import Collection
 from difflib import get_close_matches
@@ -31,7 +31,7 @@ def scene_named_by(source: Path, scenes: Collection[str]) -> str:
 def write_pin(
     run: Run, scene: str, ranking: Ranking, layout: int | None, source: Path, destination: Path
 ) -> list[str]:
-    """Write the best pin, or that layout's. Returns what the user should be told.
+    """Write the best pin, or the given layout's, and return the lines to show the user.
 
     Raises:
         InputError: The copy might not draw the state that was measured.
@@ -82,13 +82,15 @@ def _require_same_task(source: Path, file: SceneFile, scene: str, snapshot: Path
 
 
 def _style_pin(source: Path, options: Options, states: list[StateInput]) -> str | None:
-    """The key that pins styles, if the states show that they were built without it."""
+    """Return the key that pins styles, if any. Raise unless the states were built without it."""
     if options.layout_and_style_ids:
-        key, pairs = "layout_and_style_ids", options.layout_and_style_ids
+        key = "layout_and_style_ids"
+        pairs = options.layout_and_style_ids
         was_absent = any(s.style is not None and (s.layout, s.style) not in pairs for s in states)
     elif options.style_ids:
-        key, styles = "style_ids", options.style_ids
-        # Only RoboCasa knows what its groups, the negative ids, hold.
+        key = "style_ids"
+        styles = options.style_ids
+        # Only RoboCasa knows which styles its groups, the negative ids, contain.
         was_absent = min(styles) >= 0 and any(s.style not in (None, *styles) for s in states)
     else:
         return None
@@ -106,7 +108,8 @@ def _place_warnings(source: Path, scene: str, pin: LayoutPin, snapshot: Path) ->
     if not isinstance(declaration, dict):
         return []
     target = str(declaration.get("target_id", ""))
-    subject, name = f"warning: place_declaration.target_id {target!r}", target.removeprefix("sim:")
+    subject = f"warning: place_declaration.target_id {target!r}"
+    name = target.removeprefix("sim:")
     try:
         with collecting_warnings():
             model = load_model(State(scene, pin.layout, file=snapshot))

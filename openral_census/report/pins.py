@@ -24,7 +24,7 @@ class RankedLayout:
     layout: int
     accepted: bool
     worst_m: float | None
-    """The least minimum of any capture of any of its states, the plain one included."""
+    """The smallest minimum over every capture of the layout's states, plain or in a trial."""
     trials: int
     stopping_trials: int
     reason: str | None
@@ -37,12 +37,12 @@ class LayoutPin:
     layout: int
     seed: int | None
     style: int | None
-    """The one that they draw. Pinning it too would change the draw."""
+    """The style that this layout and seed draw. Pinning it too would change the draw."""
     worst_m: float | None
 
     @property
     def changes(self) -> dict[str, object]:
-        """To OpenRAL's scene YAML. A seed that the run does not know is left out."""
+        """The changes to make to OpenRAL's scene YAML. An unknown seed is left out."""
         return ({} if self.seed is None else {"seed": self.seed}) | {LAYOUT_KEY: [self.layout]}
 
     @property
@@ -55,17 +55,18 @@ class LayoutPin:
 @dataclass(frozen=True)
 class Ranking:
     layout_ids: list[int]
-    """Those accepted. They are alternatives, and no list to paste."""
+    """The accepted layouts. They are alternatives: do not paste them as one list."""
     layouts: list[RankedLayout]
     pins: list[LayoutPin]
 
 
 def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
-    """By scene, best first. A layout is only as good as the worst of its seeds and styles."""
+    """Rank each scene's layouts, best first, by the worst of each layout's seeds and styles."""
     records = {record.key: record for record in run.records}
     scenes: dict[str, dict[int, list[Record | None]]] = {}
     for state in run.inputs.states:
-        assert state.layout is not None  # Only a monitor's states lack one, and it has no trials.
+        # Only a monitor's states lack a layout, and a monitor has no trials.
+        assert state.layout is not None
         layouts = scenes.setdefault(state.scene, {})
         layouts.setdefault(state.layout, []).append(records.get(state.key))
     rankings = {}
@@ -79,7 +80,7 @@ def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
 
 
 def _pins_of(entry: RankedLayout, states: list[Record | None]) -> list[LayoutPin]:
-    """A layout and a seed draw one style, so a pair with several was built under other pins."""
+    """Return a pin for each seed with one style. Several styles mean that other pins were used."""
     styles: dict[int | None, set[int | None]] = {}
     for record in filter(None, states):
         styles.setdefault(record.seed, set()).add(record.style)
@@ -147,7 +148,7 @@ def _refusal(record: Record, clearance_m: float) -> str | None:
 
 
 def pin_lines(scene: str, ranking: Ranking, clearance_m: float, count: int) -> list[str]:
-    """The best pins, as one YAML document each."""
+    """Return the lines that show the best pins, as one YAML document each."""
     accepted = f"{len(ranking.layout_ids)} of {len(ranking.layouts)} layouts"
     lines = [f"# {scene}: {accepted} stay {clearance_m * 1000:g} mm clear in every trial"]
     if ranking.pins:
@@ -204,7 +205,7 @@ def share_text(trials: Trials | None) -> str:
 
 
 def unfirm_verdicts(records: Sequence[Record]) -> Table:
-    """The states in which some trial does not give the plain capture's verdict."""
+    """Return a table of the states in which some trial differs from the plain capture's verdict."""
     names = layout_names(records)
     rows = [
         (

@@ -29,7 +29,7 @@ def failed_extras(records: Sequence[RunRecord]) -> list[str]:
 
 
 def warnings_of(records: Sequence[Record]) -> list[str]:
-    """Each distinct warning once, with where it arose."""
+    """Return each distinct warning once, with the states that it came from."""
     places: dict[str, list[str]] = {}
     for record in records:
         for warning in record.warnings:

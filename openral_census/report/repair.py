@@ -33,7 +33,7 @@ def tables(repair: Repair) -> list[Table]:
 
 
 def _joints_table(repair: Repair) -> Table:
-    """Of the best fix. An old record does not have the manifest's names."""
+    """Return the best fix's joint positions, or an empty table for an old record without them."""
     after = repair.accepted.readings if repair.chosen and repair.accepted else None
     if not after or not repair.before.readings:
         return Table((), [])
@@ -129,7 +129,7 @@ def _share(start: Start) -> str:
 
 
 def overview(repairs: Mapping[str, Repair]) -> Table:
-    """A row for each state, by its label."""
+    """Return a table with a row for each state's repair. `repairs` is keyed by state label."""
 
     def row(label: str, repair: Repair) -> tuple[str, ...]:
         moved = repair.chosen.displacement if repair.chosen else None

@@ -1,4 +1,4 @@
-"""What a report says after its answer, in either format."""
+"""The sections that follow a report's headline, in either format."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
@@ -26,7 +26,7 @@ EVERY_STOP = "Every stopping layout"
 
 
 def summaries(run: Run) -> list[str]:
-    """The sentences that follow the headline."""
+    """Return the sentences that follow the headline."""
     said = (causes.cause_summary, fixes.summary, audits.summary)
     sentences = [sentence for summarise in said if (sentence := summarise(run.records))]
     sentences += fixes.corrected_files(run)
@@ -40,7 +40,7 @@ def summaries(run: Run) -> list[str]:
 
 
 def sections(run: Run) -> list[Section]:
-    """Those that have something to say."""
+    """Return the report's sections, leaving out the empty ones."""
     records = run.records
     contents: dict[str, Iterable[Block]] = {
         "Episodes": episodes.blocks(records),

@@ -1,4 +1,4 @@
-"""A run as CSV: a row a state, in the records' own units."""
+"""A run as CSV: one row for each state, in the records' own units."""
 
 import csv
 import io

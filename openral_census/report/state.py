@@ -71,7 +71,7 @@ def _grid_sentence(record: Record, verdict: GridVerdict | None) -> str:
 
 
 def kernel_table(record: Record) -> Table:
-    """What the kernel sees."""
+    """Return a table of what the kernel sees: each link's minima, and its classes or cell."""
     if not any(link.body for link in record.links.values()):
         return Table(
             ("link", "minimum (mm)", "cell", "its centre in the base frame (m)"),
@@ -102,7 +102,7 @@ def kernel_table(record: Record) -> Table:
 
 
 def mesh_table(record: Record) -> Table:
-    """What is really there. A star marks a part that the kernel does not check."""
+    """Return a table of the true gaps. A star marks a part that the kernel does not check."""
     unchecked = {f"{name}*": gaps for name, gaps in record.unchecked_parts.items()}
     rows = [
         (name, millimetres(gaps.sampled_gap_m), certified_text(gaps), gaps.nearest_body)

@@ -31,13 +31,13 @@ def _tally(names: Counter[str], most: int | None = None) -> str:
 
 
 def _kind_of_body(name: str | None) -> str:
-    """Kitchens number and prefix one fixture in many ways; its last two words say what it is."""
+    """Shorten a body's name to its last two words, dropping a kitchen's prefixes and numbers."""
     words = re.findall(r"[^\W\d_]+", name or "")
     return "…" + "_".join(words[-2:]) if len(words) > 2 else name or NOT_MEASURED
 
 
 def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
-    """Links by how many stops they dominate."""
+    """Return a table of links, ranked by how many stops they dominate."""
     stopping = [record for record in records if record.stops_on_cells(verdict_on(record, grid))]
     rows = []
     for link, count in Counter(_dominant(record, grid)[0] for record in stopping).most_common():
@@ -95,7 +95,7 @@ def differing_verdicts(records: Sequence[Record]) -> Table:
 
 
 def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
-    """A table a scene."""
+    """Return a table of the stopping layouts for each scene."""
     columns = ("layout", "ideal (mm)", "live (mm)", "class", "cause", "sampled gap (mm)")
     more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
     names = layout_names(records)
@@ -112,7 +112,8 @@ def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ..
         link = LinkRecord(**vars(itself.meshes), budget_m=itself.budget_m)
     verdicts = (("ideal", record.ideal), ("live", record.live))
     classes = {grid: str(v.classification or NOT_MEASURED) for grid, v in verdicts if v and v.stops}
-    differ, one = len(set(classes.values())) > 1, next(iter(classes.values()), NOT_MEASURED)
+    differ = len(set(classes.values())) > 1
+    one = next(iter(classes.values()), NOT_MEASURED)
     return (
         names[record.key],
         verdict_text(record.ideal) if record.episode is None else NOT_MEASURED,

@@ -27,7 +27,7 @@ def findings(sweep: Sweep) -> list[str]:
 
 
 def tables(sweep: Sweep) -> dict[str, Table]:
-    """By caption."""
+    """Return the sweep's tables, keyed by caption."""
     grids = ("ideal (mm)", "live (mm)")
     ceilings = [
         (ceiling.link, ", ".join(ceiling.joints) or "no joint", *_both(ceiling.minimum_m))
@@ -45,7 +45,8 @@ def tables(sweep: Sweep) -> dict[str, Table]:
     ends = [f"{grid} {end} (mm)" for grid in GRIDS for end in ("least", "most")]
     best = Table((), [])
     if sweep.best:
-        reset, moved = _named(sweep, sweep.poses["reset"]), _named(sweep, sweep.best)
+        reset = _named(sweep, sweep.poses["reset"])
+        moved = _named(sweep, sweep.best)
         best = joint_names.table(sweep.joint_names, reset, moved, "best")
     return {
         f"The best pose. {joint_names.LEGEND}": best,

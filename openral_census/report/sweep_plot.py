@@ -13,8 +13,10 @@ from openral_census.report.sweep import GRIDS, LEGEND, findings
 # Okabe and Ito's palette without its yellow, which is faint on white. Dashes tell links apart too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("solid", "dash", "dot", "dashdot")
-_ROW_PX, _GAP_PX, _TOP_PX = 270, 80, 110
-# Above the margin or the lowest curve. Larger minima would flatten the ones that decide.
+_ROW_PX = 270
+_GAP_PX = 80
+_TOP_PX = 110
+# The range shown above the margin or the lowest curve. More would flatten the curves that matter.
 _SHOWN_MM = 150
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">
@@ -42,7 +44,7 @@ def sweep_page(sweep: Sweep, title: str) -> str:
 
 
 def _text(words: str) -> str:
-    """Plotly reads tags in its labels too."""
+    """Escape text for the page, and for Plotly, which also reads tags in its labels."""
     return escape(printable(words), quote=False)
 
 

@@ -9,14 +9,14 @@ UNMIRRORED = "stop, by the kernel alone"
 
 
 def certified_text(gaps: Gaps) -> str:
-    """The certified gap [mm], or a word where no distance can be given."""
+    """Return the certified gap [mm] as text, or a word where no distance can be given."""
     if gaps.unresolved_geoms:
         return "unresolved"
     return "overlap" if gaps.certified_gap_m == 0 else millimetres(gaps.certified_gap_m)
 
 
 def grid_word(verdict: GridVerdict | None) -> str:
-    """A grid that the kernel passes is not called clear while a link touches something."""
+    """Return one word for a grid's verdict: `contact`, not `clear`, if a link touches something."""
     if verdict is None:
         return "unknown"
     if verdict.stops:

@@ -1,4 +1,4 @@
-"""What the page lets a reader choose: each start state, and each stop of a deployment or a log."""
+"""The entries that a reader can choose on the page: start states, and logged or live stops."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,30 +28,31 @@ _STOPS = "stops, in order"
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     address: str
-    """What follows the # in a link to it. It names the state, so it outlasts any other's coming."""
+    """The entry's URL fragment. It names the state, so links survive adding other states."""
     label: str
     group: str
     tile: int | None
     marks: dict[str, str]
-    """By grid."""
+    """The word that marks the entry's tile, for each grid."""
     stops: bool
     interest: tuple[bool, ...] = ()
-    """The page opens on the first entry with the most."""
+    """A sort key. The page opens on the first entry with the greatest."""
     touching_parts: Sequence[str] = ()
     tags: Sequence[str] = ()
     row: Sequence[object] = ()
-    """In the table of every state, which has no stops."""
+    """The entry's row in the table of every state. It is empty for a stop."""
 
 
 def entries_of(run: Run) -> list[Entry]:
-    """In the order of `whole_records`."""
-    names, has_ideal = layout_names(run.records), not (run.watch or run.inputs.episode)
-    states = [_of_state(record, names[record.key], has_ideal) for record in _states(run)]
-    return [*states, *map(_of_stop, _stops(run))]
+    """Return the page's entries, in the order of `whole_records`."""
+    names = layout_names(run.records)
+    has_ideal = not (run.watch or run.inputs.episode)
+    states = [_state_entry(record, names[record.key], has_ideal) for record in _states(run)]
+    return [*states, *map(_stop_entry, _stops(run))]
 
 
 def whole_records(run: Run) -> Iterator[Record]:
-    """One at a time. An episode's is read again, for the curves that a run in memory leaves out."""
+    """Yield each entry's record. Episodes are read again for the curves that a lean run omits."""
     states = (
         (record for record, _ in read_records(run.folder)) if run.inputs.episode else _states(run)
     )
@@ -60,7 +61,7 @@ def whole_records(run: Run) -> Iterator[Record]:
 
 
 def _states(run: Run) -> Sequence[RunRecord]:
-    """A log's start states are among its stops."""
+    """Return the run's states, or none for a log, whose start states are among its stops."""
     return () if run.logs else run.records
 
 
@@ -68,7 +69,7 @@ def _stops(run: Run) -> Iterator[StopRecord]:
     return read_stops(run.folder) if run.watch else iter(())
 
 
-def _of_state(record: Record, layout: str, has_ideal: bool) -> Entry:
+def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
     marks = {"ideal": _mark(record.ideal)} if has_ideal else {}
     marks["live"] = _live_word(record, _mark(record.live))
     names = {key: value for key, value in vars(record.key).items() if value is not None}
@@ -87,7 +88,7 @@ def _of_state(record: Record, layout: str, has_ideal: bool) -> Entry:
     )
 
 
-def _of_stop(stop: StopRecord) -> Entry:
+def _stop_entry(stop: StopRecord) -> Entry:
     touches = stop.adjudication and stop.adjudication.classification == Classification.REAL_CONTACT
     touches = touches or (not stop.adjudication and _mark(stop.live) == "contact")
     return Entry(
@@ -106,7 +107,7 @@ def _mark(verdict: GridVerdict | None) -> str:
 
 
 def _live_word(record: Record, of_the_map: str) -> str:
-    """A map that the mirror passes is not enough to call a state clear."""
+    """Return the live map's word, overridden by an unknown verdict or an unmirrored stop."""
     if record.stops_unmirrored:
         return "stop"
     return "unknown" if (of_the_map, record.verdict) == ("clear", "unknown") else of_the_map
@@ -126,7 +127,8 @@ def _tags(record: Record) -> list[str]:
 
 
 def _row(record: Record, layout: str, has_ideal: bool) -> list[object]:
-    live, nearest = record.live, record.nearest_link
+    live = record.live
+    nearest = record.nearest_link
     row: list[object] = [record.scene, layout, record.verdict]
     ideal_word = grid_word(record.ideal) if has_ideal else NOT_MEASURED
     for word, verdict in ((ideal_word, record.ideal), (_live_word(record, grid_word(live)), live)):

@@ -1,4 +1,4 @@
-"""Fixes that were stored with no fingerprint of their state."""
+"""Adds a fingerprint to fixes that were stored without one."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from openral_census.scenes.world import load_world
 
 
 def with_fingerprint(run: Run, record: RunRecord) -> RunRecord:
-    """Take it from the state itself, if that is still at hand and unchanged."""
+    """Add a missing fingerprint to the record's fix, if its state still exists unchanged."""
     fix = record.fix
     if fix is None or fix.chosen is None or fix.fingerprint:
         return record

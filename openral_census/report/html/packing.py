@@ -21,10 +21,11 @@ _PANELS_A_PACK = 100
 
 
 class Packer:
-    """Give it each record in turn. Each is packed at once, so that memory stays small."""
+    """Packs records one at a time, so that memory stays small. Call `add`, then `finish`."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._room = run, _MAX_VIEW_BYTES
+        self._run = run
+        self._room = _MAX_VIEW_BYTES
         self._waiting: list[dict[str, Any]] = []
         self._panels: list[str] = []
         self._meshes: dict[str, str] = {}
@@ -38,7 +39,7 @@ class Packer:
             self._waiting = []
 
     def finish(self) -> dict[str, Any]:
-        """Packs of panels, a view or null for each record, and the larger meshes once each."""
+        """Return the packs of panels, a view or None for each record, and the shared meshes."""
         return {
             "panels": [*self._panels, _packed(self._waiting)],
             "panelsInAPack": _PANELS_A_PACK,
@@ -47,7 +48,7 @@ class Packer:
         }
 
     def _view_of(self, record: Record) -> dict[str, Any]:
-        """The view `packed`, or the `file` that has it once the page is full, or a `problem`."""
+        """Return the view as `packed`, as a `file` once the page is full, or as a `problem`."""
         try:
             file = _view_file(self._run, record)
             if self._room <= 0:
@@ -71,7 +72,7 @@ def _view_file(run: Run, record: Record) -> Path:
     if record.view is None:
         raise InputError("the mirror drew none for this stop")
     file = run.folder / record.view
-    # A report gets passed on, so a record must not pull another file into it.
+    # Reports are shared, so a record must not be able to pull another file into one.
     if not file.resolve().is_relative_to((run.folder / VIEWS).resolve()) or not file.is_file():
         raise InputError(f"{record.view} is not in the run's folder")
     return file

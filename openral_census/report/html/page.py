@@ -35,7 +35,8 @@ def _templates() -> Environment:
 
 
 def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
-    entries, packer = entries_of(run), Packer(run)
+    entries = entries_of(run)
+    packer = Packer(run)
     for record in whole_records(run):
         packer.add(record)
     groups: dict[str, list[Entry]] = {}
@@ -55,7 +56,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
         .generate(
             **_heading(run),
             inputs=run.inputs,
-            # The table of every state stands in for this one.
+            # The table of every state replaces this section.
             sections=[section for section in sections if section.title != EVERY_STOP],
             comparison=COMPARISON,
             columns=STATE_COLUMNS if run.inputs.trials else STATE_COLUMNS[:-1],

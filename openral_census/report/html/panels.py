@@ -45,8 +45,9 @@ def panel_of(record: Record) -> dict[str, Any]:
 
 
 def point_of(record: Record) -> list[object] | None:
-    """For the chart of ideal against live: both minima [mm], and the cause."""
-    live, ideal = record.live, record.ideal
+    """Return a point for the chart of ideal against live: both minima [mm], and the cause."""
+    live = record.live
+    ideal = record.ideal
     if not (live and ideal) or live.kernel_min_m is None or ideal.kernel_min_m is None:
         return None
     cause = (live.cause or "stop") if live.stops else grid_word(live)
