@@ -34,19 +34,22 @@ from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 PACKAGE = "openral_census"
 CONFIG = Path(__file__).absolute().parents[1] / "config"
 RESTART_DELAY_S = 1.0
-# A monitor that keeps crashing this soon after its start will not mend.
+# A monitor that keeps crashing this soon after it starts will not recover.
 EARLY_CRASH_S = 60.0
 MAX_EARLY_CRASHES = 5
 # Time to classify the last stops, where launch would allow 5 s.
 SIGKILL_TIMEOUT_S = 30
-# A parent's own are for its own nodes. Its `robot_yaml` counts only if no robot is given.
+# A parent's values of these are for its own nodes. Its `robot_yaml` is only a fallback robot.
 NEVER_INHERITED = {"namespace", "params_file", "robot_yaml"}
 
 Arguments = dict[str, str]
 
 
 class ListedArgument(DeclareLaunchArgument):
-    """Only for `--show-args`. A real declaration would check a parent's value, or set it."""
+    """An argument only for `--show-args`.
+
+    A real declaration would check or set a parent's value.
+    """
 
     def execute(self, context: LaunchContext) -> None:
         return None
@@ -59,7 +62,8 @@ def describe(*, monitor: bool) -> LaunchDescription:
     def start(context: LaunchContext) -> list[Action]:
         passed, inherited = sort_arguments(context, names)
         if monitor:
-            passed["mode"], inherited = "monitor", {}
+            passed["mode"] = "monitor"
+            inherited = {}
         return LaunchedGraph(context, restarts=monitor).start(context, passed, inherited)
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
@@ -75,9 +79,11 @@ def list_arguments(*, monitor: bool) -> list[ListedArgument]:
     for name, description in (described["parameters"] | described["launch_only"]).items():
         if name in left_out:
             continue
-        default, choices = defaults.get(name, ""), described["choices"].get(name)
+        default = defaults.get(name, "")
+        choices = described["choices"].get(name)
         if isinstance(default, bool):
-            default, choices = str(default).lower(), ["true", "false"]
+            default = str(default).lower()
+            choices = ["true", "false"]
         text = ",".join(default) if isinstance(default, list) else str(default)
         arguments.append(
             ListedArgument(name, default_value=text, description=description, choices=choices)
@@ -86,7 +92,7 @@ def list_arguments(*, monitor: bool) -> list[ListedArgument]:
 
 
 def sort_arguments(context: LaunchContext, names: list[str]) -> tuple[Arguments, Arguments]:
-    """Those of `names` that were given to this file, and those that are merely set in a parent.
+    """Return the arguments given to this file, and those that are only set in a parent.
 
     The context holds both kinds alike. Only the include action knows which it passed, and launch,
     which visits actions recursively, still has that on the stack. `ros2 launch` uses one too.
@@ -111,11 +117,11 @@ def sort_arguments(context: LaunchContext, names: list[str]) -> tuple[Arguments,
 
 
 class LaunchedGraph:
-    """Our processes. They end together, and never end anything else."""
+    """The graph's processes, which end together and never end any other process."""
 
     def __init__(self, context: LaunchContext, *, restarts: bool) -> None:
         self._restarts = restarts
-        # By a restart, a parent's group has withdrawn its namespace, remappings and environment.
+        # Kept for restarts, when a parent's namespace, remappings and environment are gone.
         self._configurations = dict(context.launch_configurations)
         self._environment = dict(context.environment)
         self._scratch = tempfile.TemporaryDirectory(prefix=f"{PACKAGE}_")
@@ -132,7 +138,7 @@ class LaunchedGraph:
         self._namespace = make_namespace_absolute(namespace)
         try:
             self._plan = self._plan_with(context, arguments, inherited)
-        except Exception as error:  # launch answers any exception by ending the parent.
+        except Exception as error:  # Given an exception, launch would end the parent too.
             report_failure(context, str(error))
             return []
         for choice in self._plan["choices"]:
@@ -142,7 +148,7 @@ class LaunchedGraph:
     def _plan_with(
         self, context: LaunchContext, arguments: Arguments, inherited: Arguments
     ) -> dict:
-        """A wrapper's values are meant for us. Those that make no sense are the parent's own."""
+        """Plan with the inherited arguments, or without them if the planner refuses them."""
         if inherited:
             try:
                 return self._ask_for_plan(context, inherited | arguments)
@@ -190,7 +196,8 @@ class LaunchedGraph:
         context.launch_configurations.update(self._configurations)
 
     def _on_exit(self, event: ProcessExited, context: LaunchContext) -> list[Action]:
-        executable, code = self._running.pop(event.action), event.returncode
+        executable = self._running.pop(event.action)
+        code = event.returncode
         if context.is_shutdown:
             return []
         if self._should_restart(code):
@@ -198,7 +205,8 @@ class LaunchedGraph:
             return [TimerAction(period=RESTART_DELAY_S, actions=self._nodes({"overwrite": False}))]
         others = []
         if not self._is_ending:
-            self._is_ending, self._failure = True, self._explain(executable, code)
+            self._is_ending = True
+            self._failure = self._explain(executable, code)
             others = list(self._running)
         if self._failure and not self._running:
             report_failure(context, self._failure)
@@ -208,7 +216,7 @@ class LaunchedGraph:
         ]
 
     def _should_restart(self, code: int) -> bool:
-        """After an exception or a fatal signal; not after bad input or a request to end."""
+        """Return whether to restart: after a crash, but not bad input or a request to end."""
         crashed = code == 1 or (code < 0 and -code not in (signal.SIGINT, signal.SIGTERM))
         if not (self._restarts and crashed) or self._plan["is_gate"]:
             return False
@@ -217,7 +225,7 @@ class LaunchedGraph:
         return self._early_crashes < MAX_EARLY_CRASHES
 
     def _explain(self, first_to_exit: str, code: int) -> str | None:
-        """None if the graph did its job and found nothing to fail on."""
+        """Return why the graph failed, or None if it did its job and found nothing to fail on."""
         outcomes = dict(self._plan["outcomes"])
         if first_to_exit == self._plan["executables"][-1] and code in outcomes:
             return outcomes[code]

@@ -1,4 +1,4 @@
-"""The entry points in `lib/openral_census`. Each says in one line what its Python lacks.
+"""The entry points in `lib/openral_census`. Each reports missing libraries in one line.
 
 colcon installs no dependencies, so this module imports only the standard library.
 """
@@ -11,7 +11,7 @@ from importlib import import_module, metadata
 
 from openral_census.ros.graph import GAVE_UP
 
-# Neither an extra's requirement nor one with an upper bound matches.
+# Does not match an extra's requirement, or one with an upper bound.
 _REQUIREMENT = re.compile(r"([\w.-]+)>=([\d.]+)")
 
 

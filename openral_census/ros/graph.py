@@ -1,4 +1,4 @@
-"""The nodes of a graph and how they end, for the launch files and for `graph` alike."""
+"""The nodes of a graph and their exit codes, shared by the launch files and `graph`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +9,22 @@ from openral_census.base.errors import CensusError
 if TYPE_CHECKING:  # `executables` imports this module where yaml may be missing.
     from openral_census.ros.parameters import Value
 
-MIRROR_NODE, LEAD_NODE = "kernel_mirror", "stop_record"
+MIRROR_NODE = "kernel_mirror"
+LEAD_NODE = "stop_record"
 NODE_NAMES = ("sim_bridge", "mapper", MIRROR_NODE, LEAD_NODE)
-CENSUS, MONITOR = "census", "monitor"
-# The last of each gives the outcome. `monitor` holds the mirror and the lead node in one process.
+CENSUS = "census"
+MONITOR = "monitor"
+# The last executable's exit code is the outcome. `monitor` runs the mirror and the lead node.
 EXECUTABLES = {CENSUS: NODE_NAMES, MONITOR: ("monitor",)}
-# A node's exit codes. None is 1, which is Python's for a crash.
-COMPLETE, COMPLETE_WITH_FAILURES, GAVE_UP, INTERRUPTED = 0, 2, 3, 130
-GATE_STOP, GATE_UNKNOWN, GATE_CONTACT = 4, 5, 6
-# The graph did its job, and the outcome is in the folder.
+# A node's exit codes. They avoid 1, which Python uses for a crash.
+COMPLETE = 0
+COMPLETE_WITH_FAILURES = 2
+GAVE_UP = 3
+INTERRUPTED = 130
+GATE_STOP = 4
+GATE_UNKNOWN = 5
+GATE_CONTACT = 6
+# Exit codes that mean that the graph did its job, and that the outcome is in the folder.
 OUTCOMES = {
     COMPLETE: None,
     COMPLETE_WITH_FAILURES: "some states have no verdict",
@@ -29,12 +36,12 @@ OUTCOMES = {
 
 @dataclass(frozen=True)
 class Graph:
-    """The graph ends as soon as any of its processes does."""
+    """A graph of nodes to launch. It ends as soon as any of its processes does."""
 
     mode: str
     folder: Path
     parameters: "dict[str, Value]"
-    """What overrides `config/nodes.yaml`. Each node takes those that it has."""
+    """Overrides of `config/nodes.yaml`. Each node takes those that it declares."""
     environment: dict[str, str]
     """Variables to set for the nodes, and for nothing else."""
     choices: tuple[str, ...] = ()
@@ -42,7 +49,7 @@ class Graph:
 
     @property
     def executables(self) -> tuple[str, ...]:
-        """Each is also a module in `ros.nodes`."""
+        """The graph's executables, each of which is also a module in `ros.nodes`."""
         return EXECUTABLES[self.mode]
 
     @property

@@ -16,7 +16,7 @@ MONITOR_ONLY: list[str] = _DESCRIBED["monitor_only"]
 
 
 def defaults_of(*nodes: str) -> dict[str, Value]:
-    """The parameters that any of these nodes has, with their packaged values."""
+    """Return the parameters that any of these nodes has, with their packaged values."""
     sections = yaml.safe_load((config_folder() / "nodes.yaml").read_bytes())
     values: dict[str, Value] = sections["/**"]["ros__parameters"]
     for node in nodes:

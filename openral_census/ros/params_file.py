@@ -17,9 +17,9 @@ _WILDCARDS = {"*": "/[^/]+", "**": "(/[^/]+)*"}
 
 
 def read_params_file(path: Path, namespace: str) -> dict[str, object]:
-    """What the file sets for our nodes in `namespace`. A node's own section beats a wildcard.
+    """Return what the file sets for our nodes in `namespace`. A named section beats a wildcard.
 
-    The nodes must agree on the robot, the folder and the rest, so a value for one is for all.
+    The nodes must agree on the robot, the folder and the rest, so one node's value applies to all.
     """
     for_any: dict[str, object] = {}
     for_named: dict[str, object] = {}
@@ -40,7 +40,7 @@ def read_params_file(path: Path, namespace: str) -> dict[str, object]:
 
 
 def _sections(path: Path, tree: object, pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each node pattern with its parameters. Namespaces may be written as nested keys."""
+    """Yield each node pattern with its parameters. Namespaces may be written as nested keys."""
     if not isinstance(tree, dict):
         where = f"{path}: {pattern}" if pattern else path
         raise InputError(f"{where}: expected a node's name, then {_PARAMETERS}")
@@ -52,13 +52,13 @@ def _sections(path: Path, tree: object, pattern: str) -> Iterator[tuple[str, dic
 
 
 def _matches(pattern: str, namespace: str, node: str) -> bool:
-    """As ROS matches, except that a bare name holds in any namespace, as in `nodes.yaml`."""
+    """Return whether a pattern matches a node as in ROS, or is its bare name (`nodes.yaml`)."""
     parts = [_WILDCARDS.get(part, f"/{re.escape(part)}") for part in pattern.split("/") if part]
     return pattern == node or bool(re.fullmatch("".join(parts), f"{namespace.rstrip('/')}/{node}"))
 
 
 def write_params_file(path: Path, parameters: Mapping[str, Value]) -> None:
-    """Every string is quoted, so that ROS takes a path as it is."""
+    """Write the parameters with every string quoted, so that ROS takes a path as it is."""
     document = {"/**": {_PARAMETERS: dict(parameters)}}
     path.write_text(yaml.dump(document, Dumper=_QuotingDumper), encoding="utf-8")
 

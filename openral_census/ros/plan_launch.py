@@ -22,14 +22,15 @@ _NAMESPACE = re.compile(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+")
 def graph_from_launch_arguments(
     arguments: Mapping[str, str], namespace: str = "/", parents_robot: str = ""
 ) -> Graph:
-    """An argument beats the params file, which beats the parent's robot and the defaults."""
+    """Plan a graph. Arguments override the params file, then the parent's robot and defaults."""
     if not _NAMESPACE.fullmatch(namespace):
         raise InputError(
             f"namespace: {namespace!r} is not valid; between slashes, use letters, digits and _, "
             "and no digit first"
         )
     given = {name: _expanded(text) for name, text in arguments.items() if text}
-    params_file, discovery_range = given.pop("params_file", ""), given.pop("discovery_range", "")
+    params_file = given.pop("params_file", "")
+    discovery_range = given.pop("discovery_range", "")
     if (robot := given.pop("robot_yaml", "")) and given.setdefault("robot", robot) != robot:
         raise InputError("robot and robot_yaml are one setting, and they differ; give only one")
     from_file = read_params_file(Path(params_file), namespace) if params_file else {}
@@ -50,7 +51,7 @@ def _paths(value: object) -> list[str]:
 
 
 def _expanded(text: str) -> str:
-    """A shell expands no `~` after `:=`."""
+    """Expand a leading `~/`, which a shell does not do after `:=`."""
     return str(Path(text).expanduser()) if text.startswith("~/") else text
 
 

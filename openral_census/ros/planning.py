@@ -1,4 +1,4 @@
-"""From a user's settings to a graph, refusing bad input before any node starts."""
+"""Plans a graph from a user's settings, refusing bad input before any node starts."""
 
 import os
 import uuid
@@ -20,7 +20,7 @@ _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
 def plan_graph(settings: Mapping[str, object], discovery_range: str | None = None) -> Graph:
-    """`settings` are node parameters; one that is None or empty keeps its packaged value."""
+    """Plan a graph from node parameters. One that is None or empty keeps its packaged value."""
     defaults = defaults_of(*NODE_NAMES)
     given = {
         name: coerce(name, value, defaults[name])
@@ -55,7 +55,8 @@ def new_run_id() -> str:
 def selection_of(values: Mapping[str, Any]) -> Selection:
     # ROS cannot hold an empty list, so the packaged ones hold one empty string.
     scenes, assets = (list(filter(None, values[name])) for name in ("scene", "assets"))
-    keyframe, states = values["keyframe"] or None, values["states"] or None
+    keyframe = values["keyframe"] or None
+    states = values["states"] or None
     return Selection(
         scenes,
         values["layouts"],
@@ -68,7 +69,8 @@ def selection_of(values: Mapping[str, Any]) -> Selection:
 
 def _check_inputs(values: Mapping[str, Any]) -> tuple[Path, Setup]:
     """Load what the nodes will load. Return the folder that they will write, and their setup."""
-    selection, is_monitor = selection_of(values), values["mode"] == MONITOR
+    selection = selection_of(values)
+    is_monitor = values["mode"] == MONITOR
     setup = load_setup(
         *(values[name] for name in ("robot", "profile", "camera")),
         root=values["root"] or None,
@@ -85,12 +87,12 @@ def _check_inputs(values: Mapping[str, Any]) -> tuple[Path, Setup]:
 
 
 def _census_range(asked: str | None) -> str:
-    """Unless told otherwise, keep simulated joints and maps off the lab's network."""
+    """Return the discovery range. By default it keeps simulated data off the lab's network."""
     if asked:
         _refuse_unknown("discovery_range", asked)
         return asked
     exported = os.environ.get(_DISCOVERY_RANGE)
-    # Jazzy's setup.bash exports SUBNET by itself, so in a sourced shell that is nobody's choice.
+    # Jazzy's setup.bash exports SUBNET itself, so in a sourced shell the user did not choose it.
     is_stock = exported == "SUBNET" and "ROS_DISTRO" in os.environ
     return exported if exported and not is_stock else "LOCALHOST"
 

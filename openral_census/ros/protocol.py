@@ -58,7 +58,7 @@ class Stamped:
 class Reset(Stamped):
     run_id: str
     state: State | None
-    """None after the last layout."""
+    """The state to reset to, or None after the last layout."""
     capture: Path | None = None
     """Where the mapper saves the octree."""
 
@@ -98,16 +98,16 @@ class GridInfo(Stamped):
 @dataclass(frozen=True)
 class MinimaReport(Stamped):
     unknown: str | None
-    """Why the minima mean nothing, if they do not."""
+    """Why the minima are not valid, or None if they are."""
     minima: Minima
     verdict: Outcome = "unknown"
-    """On the live map alone, with no scene."""
+    """The verdict on the live map alone, with no scene."""
     self_collision: SelfCheck | None = None
 
 
 @dataclass(frozen=True)
 class OfRun:
-    """The monitor has no layouts to stamp, so its two nodes know each other by this."""
+    """A message of one run. The monitor has no layout stamps, so its nodes match on `run_id`."""
 
     run_id: str
 
@@ -133,7 +133,7 @@ Message = TypeVar("Message", bound=Stamped | OfRun)
 
 
 def camera_topics(cloud_topic: str, sensors: int) -> list[tuple[str, str]]:
-    """For each camera, the topics of its cloud and its pose. A robot with no sensor gets one."""
+    """Return each camera's cloud and pose topics. A robot with no sensor gets one pair."""
     others = [(f"census/cloud_{n}", f"{CAMERA_POSE}_{n}") for n in range(2, sensors + 1)]
     return [(cloud_topic, CAMERA_POSE), *others]
 

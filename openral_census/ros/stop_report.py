@@ -10,15 +10,20 @@ from openral_census.truth.classes import cell_half_diagonal_m
 def initial_configuration_stop(
     record: Record, *, stop_seq: int, sim_time_s: float, resolution_m: float
 ) -> dict[str, Any]:
-    """For a record whose live map stops: OpenRAL's keys, then the census's own."""
+    """Return the stop of a record whose live map stops: OpenRAL's keys, then the census's."""
     assert record.live is not None
     plain = record.as_dict()
     if (itself := record.self_stop) and itself.pair:
-        kind, (link, other), gap_m = "self", itself.pair, itself.gap_m
+        kind = "self"
+        link, other = itself.pair
+        gap_m = itself.gap_m
     else:
         pair = record.live.kernel_pair
         assert pair is not None
-        kind, link, other, gap_m = "world", pair.link, f"voxel_{pair.cell.index}", pair.gap_m
+        kind = "world"
+        link = pair.link
+        other = f"voxel_{pair.cell.index}"
+        gap_m = pair.gap_m
     stop: dict[str, Any] = {
         "violation": "initial_configuration",
         "stop_seq": stop_seq,
@@ -53,7 +58,7 @@ def initial_configuration_stop(
 
 
 def _nearest_pair(record: Record) -> dict[str, Any] | None:
-    """Among the checked links, and only if certified: the key calls it a distance."""
+    """Return the nearest pair of a checked link and the world, if its distance is certified."""
     measured = [link for link in record.links.values() if link.certified_lower_m is not None]
     link = min(measured, key=lambda link: link.certified_lower_m or 0.0, default=None)
     if link is None or link.certified_gap_m is None:

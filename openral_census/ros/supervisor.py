@@ -31,7 +31,7 @@ def run_graph(graph: Graph) -> None:
 
 
 def _run_monitor(graph: Graph) -> None:
-    """A process of its own would hold a second copy of every library."""
+    """Run the monitor in this process, since another would load every library a second time."""
     from openral_census.ros.nodes.monitor import monitor_here
 
     # The standard output is the command's result.

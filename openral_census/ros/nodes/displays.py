@@ -28,8 +28,9 @@ _UNMEASURED = (0.6, 0.6, 0.6)
 
 
 def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray:
-    """The verdict, then a status a link. One with no figure is stale and says why."""
-    live, setup = verdict.maps[LIVE], setup.carrying(verdict.payloads)
+    """Return a status for the verdict and one for each link. One with no minimum is stale."""
+    live = verdict.maps[LIVE]
+    setup = setup.carrying(verdict.payloads)
     links = live.minima.links if live.minima else dict.fromkeys(setup.model.links)
     statuses: list[DiagnosticStatus] = []
     for name, pair in [("verdict", live.minima.dominant if live.minima else None), *links.items()]:
@@ -57,11 +58,12 @@ def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray
 def monitor_diagnostics(
     base: Header, setup: Setup, verdict: Verdict, status: Status
 ) -> DiagnosticArray:
-    """With what the verdict rests on, and each link's least minimum in this episode."""
+    """Return the diagnostics, plus the inputs' state and each link's minimum in this episode."""
     array = diagnostics(base, setup, verdict)
     overall, *links = array.status
     if status.verdict == "unknown":
-        overall.level, overall.message = DiagnosticStatus.STALE, f"unknown: {status.reason}"
+        overall.level = DiagnosticStatus.STALE
+        overall.message = f"unknown: {status.reason}"
     if status.verdict == "stop" and status.before_first_action:
         overall.message += "; the kernel will refuse this start state"
     for key in ("episode", "frames_used", "map_age_s", "invalid_points"):
@@ -73,9 +75,11 @@ def monitor_diagnostics(
 
 
 def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
-    """Each link's shapes, coloured by its clearance, and the cells that trip any of them."""
-    shown, setup = [Marker(header=base, action=Marker.DELETEALL)], setup.carrying(verdict.payloads)
-    live, joints = verdict.maps[LIVE], verdict.joint_positions
+    """Return markers for each link's shapes, coloured by clearance, and for the tripping cells."""
+    shown = [Marker(header=base, action=Marker.DELETEALL)]
+    setup = setup.carrying(verdict.payloads)
+    live = verdict.maps[LIVE]
+    joints = verdict.joint_positions
     if why_unusable(setup.model, joints) or not (live.map.grid or verdict.stops_itself):
         return MarkerArray(markers=shown)
     meeting = (verdict.self_check.pair or ()) if verdict.self_check and verdict.stops_itself else ()
@@ -85,7 +89,9 @@ def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
         colour = _COLOURS[DiagnosticStatus.ERROR] if each.link in meeting else colour
         for kind, at, scale in _pieces(each.at(pose)):
             piece = _marker(base, "link_boxes", at, (*colour, 0.6))
-            piece.id, piece.type, piece.scale = len(shown) - 1, kind, messages.vector(scale)
+            piece.id = len(shown) - 1
+            piece.type = kind
+            piece.scale = messages.vector(scale)
             shown.append(piece)
     if live.stops and (grid := live.map.grid):
         lattice = grid.lattice
@@ -93,14 +99,15 @@ def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
         indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))
-        cells.type, cells.points = Marker.CUBE_LIST, [messages.point(xyz) for xyz in centres]
+        cells.type = Marker.CUBE_LIST
+        cells.points = [messages.point(xyz) for xyz in centres]
         cells.scale = messages.vector(np.full(3, lattice.resolution_m))
         shown.append(cells)
     return MarkerArray(markers=shown)
 
 
 def _pieces(shape: Shape) -> list[tuple[int, Pose, Floats]]:
-    """Each marker's type, pose and scale. RViz has no capsule."""
+    """Return the type, pose and scale of each marker that draws a shape. RViz has no capsule."""
     pose = shape.frame_from_shape
     if shape.kind == Kind.BOX:
         return [(Marker.CUBE, pose, 2 * shape.size)]
@@ -112,7 +119,7 @@ def _pieces(shape: Shape) -> list[tuple[int, Pose, Floats]]:
 
 
 def _level(pair: Pair, live: MapCheck) -> bytes:
-    """Within a cell of the margin is a warning: moving the lattice can use that much up."""
+    """Return a pair's level, warning within a cell of the margin, which a grid shift can use up."""
     assert live.minima and live.map.grid
     level: bytes = DiagnosticStatus.OK
     if live.minima.trips(pair):

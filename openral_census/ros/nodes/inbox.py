@@ -14,7 +14,7 @@ from openral_census.ros.protocol import Fault, Message, OfRun, Reset, Stamp, Sta
 
 # Topics are not ordered among themselves, so a layout's messages can come before its reset.
 _STAMPS_KEPT = 16
-# The lead node can name the stage that is late, so its wait must run out first.
+# Followers wait this many timeouts, so that the lead node, which names the late stage, ends first.
 _FOLLOWER_PATIENCE = 2.0
 # Another graph on the domain may take many layouts while this node is busy with one.
 _QUEUE_DEPTH = 256
@@ -29,10 +29,10 @@ class Inbox:
         self._process = process
         self._held: dict[str, dict[Stamp, Any]] = {}
         self.awaited: Stamp | None = None
-        """This run's present layout, whose messages no other run's can push out."""
+        """The stamp of this run's current layout, whose messages another run's cannot evict."""
 
     def watch(self, kind: type, topic: str) -> None:
-        """`kind` is a ROS message with a header, or one of the protocol's."""
+        """Subscribe to a topic. `kind` is a ROS message with a header, or a protocol message."""
         held = self._held[topic] = {}
 
         def keep(stamp: Stamp, message: object) -> None:
@@ -102,7 +102,7 @@ def follow_resets(
 
 
 def watch_json(process: NodeProcess, kind: type[RunMessage], topic: str) -> deque[RunMessage]:
-    """A queue that fills with this run's messages as the node spins."""
+    """Return a queue that fills with this run's messages as the node spins."""
     queue: deque[RunMessage] = deque()
 
     def keep(message: RunMessage) -> None:

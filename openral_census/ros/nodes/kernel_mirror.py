@@ -26,7 +26,8 @@ def _serve(process: NodeProcess) -> int:
     process.advertise(MarkerArray, protocol.MARKERS)
 
     def check(reset: protocol.Reset, inputs: dict[str, Any]) -> None:
-        info, state = inputs[protocol.GRID_INFO], inputs[protocol.JOINT_STATES]
+        info = inputs[protocol.GRID_INFO]
+        state = inputs[protocol.JOINT_STATES]
         grid = messages.read_grid(inputs[protocol.GRID], info.lattice.restore())
         joints = dict(zip(state.name, state.position, strict=True))
         verdict = setup.judge(joints, {LIVE: info.map_of(grid)})

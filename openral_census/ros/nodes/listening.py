@@ -1,7 +1,7 @@
-"""Subscriptions to a graph that is not ours, which adapt to its publishers.
+"""Subscriptions to another system's graph, which adapt to its publishers' QoS.
 
-Waking rclpy costs more than a check, so only the map does. The other topics wait in their queues,
-and are then taken together, in the order in which they came.
+Waking rclpy costs more than a check, so only the map wakes it. The other topics wait in their
+queues, and are then taken together, in order of arrival.
 """
 
 import time
@@ -20,14 +20,14 @@ from openral_census.monitor.settings import MonitorSettings
 from openral_census.ros.nodes.messages import installed_type
 from openral_census.ros.nodes.raw import read_message, read_voxels
 
-# An old event must not be taken for a new one, so these are never read from a latch.
+# An old event must not be taken for a new one, so these topics are never read as latched.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
 _ALWAYS_LATCHED = (topics.TF_STATIC, topics.SAFETY_STATUS, topics.ATTACHMENTS)
 _DEPTH = 512
 _OPENRALS_DOMAIN = 77
 
 
-class _Terms(NamedTuple):
+class _SubscriptionKey(NamedTuple):
     kind: str
     reliable: bool
     latched: bool
@@ -46,7 +46,10 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 
 
 class Listener:
-    """Call `take` on a map and now and then, and `refresh` as publishers come and go."""
+    """Listens to a deployment's topics.
+
+    Call `take` on each map and periodically, and `refresh` as publishers come and go.
+    """
 
     def __init__(
         self,
@@ -55,10 +58,13 @@ class Listener:
         robot: str,
         on_map: Callable[[], None],
     ) -> None:
-        self._node, self._settings, self._robot, self._on_map = node, settings, robot, on_map
+        self._node = node
+        self._settings = settings
+        self._robot = robot
+        self._on_map = on_map
         self._queued = _NeverExecuted()
         self._taken: list[Received] = []
-        self._subscriptions: dict[str, dict[_Terms, Any]] = {}
+        self._subscriptions: dict[str, dict[_SubscriptionKey, Any]] = {}
         self._types: dict[str, Any] = {}
         self._unreadable: dict[str, str] = {}
         self.silences: dict[str, str] = {}
@@ -68,15 +74,17 @@ class Listener:
         """Whether neither the map nor the joints have a publisher."""
 
     def take(self) -> list[Received]:
-        """All that has come since the last call."""
+        """Return every message that has arrived since the last call, oldest first."""
         for topic, held in self._subscriptions.items():
-            for terms, subscription in held.items():
-                self._drain(topic, terms.kind, subscription)
-        taken, self._taken = self._taken, []
+            for key, subscription in held.items():
+                self._drain(topic, key.kind, subscription)
+        taken = self._taken
+        self._taken = []
         return sorted(taken, key=attrgetter("system_time_s"))
 
     def refresh(self) -> None:
-        settings, published = self._settings, dict(self._node.get_topic_names_and_types())
+        settings = self._settings
+        published = dict(self._node.get_topic_names_and_types())
         joint_topics = settings.joint_topics(published, self._robot)
         wanted = topics.FIXED_TOPICS | dict.fromkeys(joint_topics, topics.JOINT_STATE)
         default = topics.VOXELS if settings.map_topic == topics.WORLD_VOXELS else ""
@@ -97,7 +105,7 @@ class Listener:
         )
 
     def _follow(self, topic: str, accepted: tuple[str, ...], default: str) -> str:
-        """Subscribe on the terms that its publishers offer; return the type."""
+        """Subscribe with a QoS that matches the topic's publishers, and return the message type."""
         everyone = self._node.get_publishers_info_by_topic(topic)
         kind = next((info.topic_type for info in everyone if info.topic_type in accepted), default)
         offers = [info.qos_profile for info in everyone if info.topic_type == kind]
@@ -115,18 +123,19 @@ class Listener:
 
         held = self._subscriptions.setdefault(topic, {})
         if offers or not held:
-            wanted = _terms_for(topic, kind, offers)
-            for terms in held.keys() - wanted:
-                self._drain(topic, terms.kind, held[terms])
-                self._node.destroy_subscription(held.pop(terms))
-            for terms in wanted - held.keys():
-                held[terms] = self._subscribe(topic, terms)
+            wanted = _subscription_keys(topic, kind, offers)
+            for key in held.keys() - wanted:
+                self._drain(topic, key.kind, held[key])
+                self._node.destroy_subscription(held.pop(key))
+            for key in wanted - held.keys():
+                held[key] = self._subscribe(topic, key)
         if offers:
             self.heard.add(topic)
         return kind
 
-    def _subscribe(self, topic: str, terms: _Terms) -> Any:
-        (kind, reliable, latched), is_map = terms, topic == self._settings.map_topic
+    def _subscribe(self, topic: str, key: _SubscriptionKey) -> Any:
+        kind, reliable, latched = key
+        is_map = topic == self._settings.map_topic
         qos = QoSProfile(
             # Only the newest map is worth the work.
             depth=1 if is_map else _DEPTH,
@@ -175,23 +184,23 @@ class Listener:
         self._taken.append(Received(topic, kind, message, came_s))
 
 
-def _terms_for(topic: str, kind: str, offers: list[Any]) -> set[_Terms]:
-    """The strongest that every publisher meets, and a second for what only some of them latch."""
+def _subscription_keys(topic: str, kind: str, offers: list[Any]) -> set[_SubscriptionKey]:
+    """Return the strongest QoS that every publisher meets, and a latched one if only some latch."""
 
     def reliable(group: list[Any]) -> bool:
         return all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in group)
 
     latching = [each for each in offers if each.durability == DurabilityPolicy.TRANSIENT_LOCAL]
-    of_the_latching = _Terms(kind, reliable(latching), True)
+    of_the_latching = _SubscriptionKey(kind, reliable(latching), True)
     if (
         topic not in _EVENTS
         and len(latching) == len(offers)
         and (offers or topic in _ALWAYS_LATCHED)
     ):
         return {of_the_latching}
-    # Both subscriptions get such a publisher's messages, so only where a repeat does no harm.
+    # Both subscriptions get a latching publisher's messages, so add it only if repeats are safe.
     repeats_harmlessly = topic == topics.TF_STATIC or kind == topics.CAMERA_INFO
-    of_all = _Terms(kind, reliable(offers), False)
+    of_all = _SubscriptionKey(kind, reliable(offers), False)
     return {of_all, of_the_latching} if latching and repeats_harmlessly else {of_all}
 
 

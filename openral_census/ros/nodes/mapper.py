@@ -1,4 +1,4 @@
-"""`mapper`: cloud to octree to grid, from empty at each reset. It saves the capture."""
+"""`mapper`: builds the octree and grid from each reset's clouds, and saves the capture."""
 
 from pathlib import Path
 from typing import Any

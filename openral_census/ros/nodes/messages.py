@@ -1,4 +1,4 @@
-"""Our values as standard ROS messages, and back."""
+"""Converts the package's values to standard ROS messages, and back."""
 
 import array
 import importlib
@@ -24,7 +24,7 @@ _CELL_FIELDS = {**_POINT_FIELDS, "index": PointField.UINT32}
 
 
 def installed_type(package: str, name: str) -> Any:
-    """A message type that the graph can do without, or None."""
+    """Return an optional message type, or None if it is not installed."""
     try:
         return getattr(importlib.import_module(f"{package}.msg"), name, None)
     except ImportError:
@@ -75,7 +75,7 @@ def read_points(message: PointCloud2) -> NDArray[np.float32]:
 
 
 def grid_message(stamped: Header, grid: Grid) -> PointCloud2:
-    """Cell centres for RViz, each with its exact index for the other nodes."""
+    """Return a cloud of the occupied cells: centres for RViz, and exact indices for the nodes."""
     centres = grid.lattice.centres_in_base(grid.occupied).astype("<f4").view("<u4")
     return _cloud(stamped, _CELL_FIELDS, np.column_stack([centres, grid.occupied.astype("<u4")]))
 
@@ -86,7 +86,7 @@ def read_grid(message: PointCloud2, lattice: Lattice) -> Grid:
 
 
 def voxels_message(kind: Any, stamped: Header, grid: Grid) -> Any:
-    """`openral_msgs/OccupancyVoxels`, in whichever of its three forms is installed."""
+    """Return the grid as `openral_msgs/OccupancyVoxels`, in whichever form is installed."""
     lattice = grid.lattice
     occupancy = lattice.empty_occupancy()
     occupancy.flat[grid.occupied] = True

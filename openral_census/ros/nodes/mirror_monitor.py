@@ -46,9 +46,13 @@ _INCIDENTS_LATCHED = 256
 
 class _Watcher:
     def __init__(self, process: NodeProcess) -> None:
-        self._process, self._setup, values = process, process.setup, process.parameters
-        self._run_id, self._started_s = values["run_id"], time.monotonic()
-        self._folder, self._now_s = Path(values["out"]), 0.0
+        self._process = process
+        self._setup = process.setup
+        values = process.parameters
+        self._run_id = values["run_id"]
+        self._started_s = time.monotonic()
+        self._folder = Path(values["out"])
+        self._now_s = 0.0
         map_topic, info_topic, joint_topic = (
             values[name] and process.node.resolve_topic_name(values[name])
             for name in ("map_topic", "camera_info_topic", "joint_topic")
@@ -57,7 +61,8 @@ class _Watcher:
         clock = KernelClock(self._system_time, use_sim_time=values["use_sim_time"])
         self.monitor = Monitor(self._setup, settings, clock, Journal(self._folder), self._announce)
         self._listener = Listener(process.node, settings, self._setup.robot.name, self.catch_up)
-        self._map_topic, self._said_it_is_alone = map_topic, False
+        self._map_topic = map_topic
+        self._said_it_is_alone = False
         self.monitor.observer.silences = self._listener.silences
         self._shown: Status | None = None
         self._sent: object = None
@@ -73,10 +78,11 @@ class _Watcher:
         self._refresh()
 
     def catch_up(self) -> None:
-        """Handle each message at the time when it came, so that a delay here changes nothing."""
+        """Handle the queued messages at their arrival times, so that a delay changes nothing."""
         self._idle.reset()
         taken = self._listener.take()
-        now_s, system_s = time.monotonic() - self._started_s, time.time()
+        now_s = time.monotonic() - self._started_s
+        system_s = time.time()
         for topic, kind, message, came_s in taken:
             self._now_s = min(max(self._now_s, now_s - (system_s - came_s)), now_s)
             self.monitor.receive(topic, kind, message, self._now_s)
@@ -106,18 +112,21 @@ class _Watcher:
                 self._process.log.warning(advice)
 
     def _publish(self) -> None:
-        """The minima when they are new; the costlier displays on a change, or twice a second."""
-        status, verdict, shown = self.monitor.status, self.monitor.verdict, self._shown
+        """Publish the minima when new, and the costlier displays on a change or twice a second."""
+        status = self.monitor.status
+        verdict = self.monitor.verdict
+        shown = self._shown
         changed = shown is None or status.differs_from(shown)
         due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)
         if not due and verdict is self._sent:
             return
-        self._sent, report = verdict, protocol.StatusReport(self._run_id, status)
+        self._sent = verdict
+        report = protocol.StatusReport(self._run_id, status)
         self._process.publish(protocol.CLEARANCE, as_string(report))
         if not due:
             return
         self._shown = status
-        # With the pose, so that a gate that has a scene can look for contacts.
+        # Include the robot's state, so that a gate with a scene can look for contacts.
         base_pose = self.monitor.observer.odom_from_base()
         report = replace(
             report,
@@ -152,7 +161,8 @@ class _Watcher:
     def _new_episode(self, _: Any, response: Any) -> Any:
         self.catch_up()
         self.monitor.start_episode(self._now_s)
-        response.success, response.message = True, f"episode {self.monitor.status.episode}"
+        response.success = True
+        response.message = f"episode {self.monitor.status.episode}"
         return response
 
 
@@ -161,7 +171,7 @@ def watch_deployment(process: NodeProcess) -> int:
         raise InputError("out: the monitor's two nodes must be given the same folder")
     reuse_freed_memory(_SPARE_MB)
     _warm_up(process.setup)
-    # Grids are saved into the folder, so it must first be stop_record's.
+    # Grids are saved into the folder, so wait until stop_record has opened it.
     opened = watch_json(process, protocol.FolderReady, protocol.FOLDER_READY)
     watcher = None
     try:
@@ -179,7 +189,8 @@ def watch_deployment(process: NodeProcess) -> int:
 
 def _warm_up(setup: Setup) -> None:
     """Compile before listening, or the first messages would go stale in the queue."""
-    profile, joints = setup.profile, {joint.name: 0.0 for joint in setup.model.joints}
+    profile = setup.profile
+    joints = {joint.name: 0.0 for joint in setup.model.joints}
     lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, Pose())
     grid = Grid(lattice, np.arange(0, math.prod(lattice.size), 101))
     for check in (check_grid, tripping_cells):

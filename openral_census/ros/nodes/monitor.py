@@ -29,9 +29,9 @@ def monitor_here(parameters: Mapping[str, Value]) -> int:
 
 
 def _host_nodes(should_end: Condition, parameters: Mapping[str, Value]) -> int:
-    """The recorder has a thread of its own, as it can take seconds to classify a stop.
+    """Run the mirror, with the recorder in a thread, as classifying a stop can take seconds.
 
-    Only the mirror's end interrupts the recorder, which therefore hears the mirror's last stops.
+    The recorder is interrupted only once the mirror has ended, so it hears the last stops.
     """
     overrides = {**parameters, "mode": MONITOR}
     mirror_has_ended = False

@@ -31,11 +31,11 @@ Condition = Callable[[], bool]
 
 
 class Interrupted(Exception):  # noqa: N818
-    """A signal arrived, whoever started this node is gone, or its fellow node has ended."""
+    """A signal arrived, this node's parent process is gone, or its partner node has ended."""
 
 
 def latched(depth: int) -> QoSProfile:
-    """Reliable and kept for late joiners, so nothing has to wait for discovery."""
+    """Return a reliable QoS that keeps messages for late joiners, so none waits for discovery."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -86,13 +86,13 @@ class NodeProcess:
             publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=_FLUSH_S))
 
     def linger(self, seconds: float) -> None:
-        """Go on handling messages for a moment, though interrupted."""
+        """Go on handling messages for this long, even after an interruption."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             self._executor.spin_once(timeout_sec=_SPIN_S)
 
     def spin_until(self, done: Callable[[], object], timeout_s: float = math.inf) -> bool:
-        """Handle messages until `done`; False if the wall clock runs out first."""
+        """Handle messages until `done`. Return False if the timeout runs out first."""
         deadline = time.monotonic() + timeout_s
         while True:
             if self._should_end():
@@ -108,7 +108,7 @@ class NodeProcess:
 def ros_running(arguments: list[str] | None = None) -> Iterator[Condition]:
     """Start ROS, by default with the command line's arguments. Yield whether a signal has come."""
     received: list[int] = []
-    # A note and not an exception, so that a signal never lands in the middle of a write.
+    # Set a flag and do not raise, so that a signal never interrupts a write.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: received.append(number))
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)

@@ -1,4 +1,4 @@
-"""Messages that are taken from ROS as bytes, and read only as far as need be."""
+"""Reads messages that are taken from ROS as bytes, decoding only as much as needed."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -20,14 +20,15 @@ def read_message(raw: bytes, kind: type) -> Any:
 
 
 def read_voxels(raw: bytes, kind: Any) -> Any:
-    """`OccupancyVoxels` with its cells left in place, since rclpy is slow to copy them.
+    """Read `OccupancyVoxels` without copying its cells, which rclpy does slowly.
 
     In every form the cells follow their count, which follows the three sizes. The rest of the
     message is read by its installed type, with the cells cut out.
     """
     words = np.frombuffer(raw, "<u4", min(_WORDS_SEARCHED, len(raw) // 4)).tolist()
     for at in range(3, len(words)):
-        count, start = words[at], 4 * (at + 1)
+        count = words[at]
+        start = 4 * (at + 1)
         if (
             count == words[at - 3] * words[at - 2] * words[at - 1]
             and _WORDS_SEARCHED < count <= len(raw) - start

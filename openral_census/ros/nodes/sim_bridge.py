@@ -16,7 +16,8 @@ from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
 from openral_census.scenes.cached import open_scene
 
-_CLOCK, _TF = "clock", "tf"
+_CLOCK = "clock"
+_TF = "tf"
 _SCENE_CAMERA_FRAME = "scene_camera_optical_frame"
 _NO_CLOUD = Cloud(np.empty((0, 3), np.float32), Pose())
 
@@ -43,7 +44,8 @@ def _serve(process: NodeProcess) -> int:
         clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
         odom = messages.header(reset.stamp, process.parameters["odom_frame"])
         base = messages.header(reset.stamp, setup.robot.base_frame)
-        odom_from_base, joints = scene.odom_from_base, scene.joint_positions
+        odom_from_base = scene.odom_from_base
+        joints = scene.joint_positions
 
         process.publish(_CLOCK, Clock(clock=odom.stamp))
         if tf_message:

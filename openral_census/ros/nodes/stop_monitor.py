@@ -21,7 +21,7 @@ from openral_census.scenes.state import State
 
 _STOPS_LATCHED = 256
 # The mirror gets the same signal, and then sends the stops that it was still settling.
-_LAST_WORDS_S = 0.5
+_LAST_STOPS_S = 0.5
 _DISCOVERY_S = 1.0
 _GATE_CODES = {
     "clear": COMPLETE,
@@ -33,12 +33,14 @@ _GATE_CODES = {
 
 class _Recorder:
     def __init__(self, process: NodeProcess, log: MonitorLog, state: State | None) -> None:
-        self._process, self._log, self._state = process, log, state
+        self._process = process
+        self._log = log
+        self._state = state
         self._statuses = watch_json(process, protocol.StatusReport, protocol.STATUS)
         self._incidents = watch_json(process, protocol.IncidentReport, protocol.INCIDENT)
         self._last: Status | None = None
         process.advertise(String, protocol.STOP, _STOPS_LATCHED)
-        self._record_pending()  # What a monitor that was killed had seen.
+        self._record_pending()  # Record what a killed monitor left in the journal.
         process.advertise(String, protocol.FOLDER_READY)
         ready = protocol.FolderReady(process.parameters["run_id"])
         process.publish(protocol.FOLDER_READY, as_string(ready))
@@ -47,18 +49,19 @@ class _Recorder:
         with suppress(Interrupted):
             while True:
                 self._next_report()
-        self._process.linger(_LAST_WORDS_S)
+        self._process.linger(_LAST_STOPS_S)
         while self._statuses:
             self._log.add_status(self._statuses.popleft().status)
         self._record_pending()
         return COMPLETE
 
     def gate(self, timeout_s: float) -> int:
-        """The wait for a verdict starts once the mirror is listening."""
-        report, deadline = self._next_report(), time.monotonic() + timeout_s
+        """Return the first verdict's exit code. The timeout starts once the mirror is listening."""
+        report = self._next_report()
+        deadline = time.monotonic() + timeout_s
         while True:
             if report.status.verdict == "clear":
-                report = self._second_opinion(report)
+                report = self._confirm_clear(report)
             if report.status.verdict != "unknown" or time.monotonic() >= deadline:
                 break
             report = self._next_report()
@@ -68,8 +71,11 @@ class _Recorder:
         self._log.add_status(status)
         return _GATE_CODES[status.verdict]
 
-    def _second_opinion(self, clear: protocol.StatusReport) -> protocol.StatusReport:
-        """Wait for a latch to be discovered. A map that was sent once may go stale meanwhile."""
+    def _confirm_clear(self, clear: protocol.StatusReport) -> protocol.StatusReport:
+        """Confirm a `clear` verdict, waiting for a latch or a stop to be discovered.
+
+        A later `unknown` is ignored, since a map that was sent once may go stale meanwhile.
+        """
         while True:
             status = (later := self._next_report()).status
             if status.latched or status.verdict == "stop":
@@ -78,7 +84,7 @@ class _Recorder:
                 return replace(clear, status=replace(clear.status, time_s=status.time_s))
 
     def _in_the_scene(self, state: State, report: protocol.StatusReport) -> Status:
-        """A state that the kernel passes is clear only if it fits the scene and touches nothing."""
+        """Check a passed state in the scene. It is clear only if it fits and touches nothing."""
         setup = self._process.setup
         scene = posed_scene(state, report.joint_positions or {}, report.odom_from_base, setup)
         findings = setup.inspect(scene).findings
@@ -88,7 +94,7 @@ class _Recorder:
 
     def _next_report(self) -> protocol.StatusReport:
         def arrived() -> bool:
-            # The journal is what counts, and an incident only says that it has grown.
+            # An incident message only signals that the journal, the real record, has grown.
             if self._incidents or self._statuses:
                 self._incidents.clear()
                 self._record_pending()
@@ -96,7 +102,8 @@ class _Recorder:
 
         if not self._process.spin_until(arrived, protocol.PEER_PATIENCE_S):
             raise CensusError(f"kernel_mirror has been silent for {protocol.PEER_PATIENCE_S:g} s")
-        report, before = self._statuses.popleft(), self._last
+        report = self._statuses.popleft()
+        before = self._last
         self._last = status = report.status
         self._log.add_status(status)
         if before is None or status.differs_from(before):

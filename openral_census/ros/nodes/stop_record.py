@@ -38,7 +38,7 @@ from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
 
 _RECORDS_LATCHED = 256
-# A layout's messages in the order that they are made, with the node that owes each.
+# A layout's messages in the order that they are made, with the node that publishes each.
 _STAGES = {
     protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
     protocol.GRID: (PointCloud2, "mapper"),
@@ -49,7 +49,9 @@ _STAGES = {
 
 class _Leader:
     def __init__(self, process: NodeProcess, store: Store) -> None:
-        self._process, self._store, self._setup = process, store, process.setup
+        self._process = process
+        self._store = store
+        self._setup = process.setup
         self._inbox = Inbox(process)
         self._resets = self._stops = 0
         self._inbox.watch(protocol.Fault, protocol.FAULT)
@@ -60,7 +62,8 @@ class _Leader:
         process.advertise(String, protocol.STOP, _RECORDS_LATCHED)
 
     def take_census(self) -> None:
-        total, pending = len(self._store.plan.states), self._store.pending
+        total = len(self._store.plan.states)
+        pending = self._store.pending
         for number, state in enumerate(pending, total - len(pending) + 1):
             stamp = self._reset(state)
             record = self._store.add(state, self._measure(state, stamp))
@@ -81,14 +84,15 @@ class _Leader:
         self._resets += 1
         # Random nanoseconds, so that no latched message of another run can match.
         stamp = self._inbox.awaited = (self._resets, secrets.randbelow(10**9))
-        folder, plan = self._store.folder.resolve(), self._store.plan
+        folder = self._store.folder.resolve()
+        plan = self._store.plan
         capture = folder / plan.capture_path(state) if state else None
         reset = Reset(stamp, self._process.parameters["run_id"], state, capture)
         self._process.publish(protocol.RESET, as_string(reset))
         return stamp
 
     def _measure(self, state: State, stamp: Stamp) -> Result:
-        """Make the ideal grid here while the other nodes map and check."""
+        """Return the state's result, making the ideal grid while the other nodes map and check."""
         setup = self._setup
         try:
             scene = open_scene(state, setup.robot)
