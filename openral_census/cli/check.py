@@ -1,4 +1,4 @@
-"""`check`."""
+"""The `check` command."""
 
 import json
 from dataclasses import asdict
@@ -76,22 +76,23 @@ def check(
     state = selection.one if selection else None
     setup = load_setup(robot, profile, camera, root=root, selection=selection)
     complain_of_each(setup.choices)
-    beside = _read_spheres(spheres, setup) if spheres else None
-    pose = (_parse_joints(joints), parse_numbers("--base", base))
+    sphere_model = _read_spheres(spheres, setup) if spheres else None
+    positions = _parse_joints(joints)
+    base_pose = parse_numbers("--base", base)
     if state:
-        assessment = assess_state(state, setup, *pose)
+        assessment = assess_state(state, setup, positions, base_pose)
         record = record_of(assessment, state)
     else:
         assert octree is not None
-        assessment = assess_map_file(octree, *pose, setup)
+        assessment = assess_map_file(octree, positions, base_pose, setup)
         record = record_of(assessment, octree.name)
     verdicts = None
-    if beside:
+    if sphere_model:
         from openral_census.fitting.sphere_check import check_with_spheres
 
-        verdicts = check_with_spheres(beside, assessment)
+        verdicts = check_with_spheres(sphere_model, assessment)
 
-    for warning in record.warnings + (beside.warnings if beside else ()):
+    for warning in record.warnings + (sphere_model.warnings if sphere_model else ()):
         complain(f"warning: {warning}")
     if record.reason:
         complain(f"unknown: {record.reason}")

@@ -1,4 +1,4 @@
-"""`episode`."""
+"""The `episode` command."""
 
 import json
 from pathlib import Path

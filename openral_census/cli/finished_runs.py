@@ -32,7 +32,8 @@ def report(
 
     if as_csv and as_json:
         raise InputError("--csv and --json both need the standard output; give one")
-    gate, run = Gate.of(fail_on, junit), load_lean_run(folder)
+    gate = Gate.of(fail_on, junit)
+    run = load_lean_run(folder)
     if as_csv:
         print(spreadsheet.as_csv(run.records), end="")
         code = gate.apply(run)
@@ -89,7 +90,7 @@ def pin(
         rankings = {scene: rankings[scene]}
     if note := outcome.demonstration_note(run.records):
         complain(note)
-    # Before printing, which a closed pipe would cut short.
+    # Write before printing, since a closed pipe would cut printing short.
     if write and scene_yaml and scene is not None:
         for line in pin_file.write_pin(run, scene, rankings[scene], layout, scene_yaml, write):
             complain(line)

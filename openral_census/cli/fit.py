@@ -1,4 +1,4 @@
-"""`fit`."""
+"""The `fit` command."""
 
 import json
 from dataclasses import asdict
@@ -95,17 +95,20 @@ def fit(
         states_file=states,
         assets=assets or (),
     )
-    origin, packages = _find_origin(selection), parse_packages(package)
+    origin = _find_origin(selection)
+    packages = parse_packages(package)
     manifest = _find_manifest(robot, root, origin, packages)
     run = open_finished_run(what_if, manifest) if what_if else None
     meshes = _load_source(origin, manifest, run, packages, bulge)
     model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
     links = judge_model(model, meshes.solids)
-    warnings, grids = [*meshes.warnings, *model.warnings], {}
+    warnings = [*meshes.warnings, *model.warnings]
+    grids = {}
     if run:
         with progress_bar(0, len(run.judged)) as advance:
             outcome = again.what_if(run, model, meshes.solids, advance)
-        warnings, grids = [*warnings, *outcome.warnings], outcome.grids
+        warnings = [*warnings, *outcome.warnings]
+        grids = outcome.grids
 
     failures = _failures(links, grids)
     write_model(written := [] if failures else files, meshes, model)
@@ -123,7 +126,7 @@ def fit(
 
 
 def _find_origin(selection: "Selection") -> "State | Path | None":
-    """The state or the URDF that has the meshes."""
+    """Return the state or the URDF that has the meshes, or None if neither is named."""
     from openral_census.robot.sources.urdf_names import is_urdf
 
     if selection.scenes and not is_urdf(selection.scenes[0]):
@@ -203,7 +206,8 @@ def _show(
         if grid is None:
             say(f"On the {name} grid no state was checked again.")
             continue
-        states, contacts = counted(grid.states, "state"), counted(grid.contacts, "real contact")
+        states = counted(grid.states, "state")
+        contacts = counted(grid.contacts, "real contact")
         say(f"On the {name} grid: {states} checked again, with {contacts}.")
         for table in (tables.shape_table(grid), tables.link_table(grid)):
             show_table(table.columns, table.rows)

@@ -1,4 +1,4 @@
-"""`fix`."""
+"""The `fix` command."""
 
 import json
 from pathlib import Path
@@ -96,7 +96,7 @@ def fix(
     if repair.status == "unknown":
         complain(f"unknown: {repair.reason}")
     changes = posed.changes(repair.accepted) if posed and repair.accepted else None
-    # Before printing, which a closed pipe would cut short.
+    # Write before printing, since a closed pipe would cut printing short.
     if write and scene_yaml and changes is not None:
         write_atomically(write, edited_copy(scene_yaml, changes))
         complain(f"wrote {write}")
@@ -125,7 +125,8 @@ def _fix_each(
     from openral_census.repair.saving import save_states
     from openral_census.report.repair import overview
 
-    repairs, errors = {}, {}
+    repairs = {}
+    errors = {}
     with progress_bar(0, len(states)) as advance:
         for state in states:
             try:

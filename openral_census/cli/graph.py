@@ -1,4 +1,4 @@
-"""`graph`."""
+"""The `graph` command."""
 
 import json
 from pathlib import Path

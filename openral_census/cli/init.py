@@ -1,4 +1,4 @@
-"""`init`."""
+"""The `init` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -68,7 +68,8 @@ def init(
             "--layouts, --keyframe, --states, --assets and --camera are for a SCENE, not a URDF"
         )
     else:
-        packages, arguments = parse_packages(package), _parse_arguments(arg or [])
+        packages = parse_packages(package)
+        arguments = _parse_arguments(arg or [])
         derived = derive_from_urdf(Path(scene), root=root, packages=packages, arguments=arguments)
 
     if write:
@@ -81,7 +82,7 @@ def init(
 
 
 def _parse_arguments(pairs: list[str]) -> dict[str, str]:
-    """xacro's own `NAME:=VALUE` will do too."""
+    """Parse `--arg` values, as `NAME=VALUE` or xacro's own `NAME:=VALUE`."""
     arguments = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")

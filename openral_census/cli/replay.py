@@ -1,4 +1,4 @@
-"""`replay`."""
+"""The `replay` command."""
 
 import json
 import shlex
@@ -57,7 +57,8 @@ def replay(
     from openral_census.rounds.replay import replay_logs
     from openral_census.scenes.sources.catalogue import Selection
 
-    setup, folder = load_setup(robot, profile), out or default_folder("replay")
+    setup = load_setup(robot, profile)
+    folder = out or default_folder("replay")
     named = list(filter(None, scene or ()))
     scenes = Selection(named, layouts, keyframe=keyframe, states_file=states, assets=assets or ())
     if is_bag(source):
@@ -80,7 +81,9 @@ def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
 
     run = load_lean_run(folder)
     assert run.logs is not None
-    runs, stops, page = run.logs.runs, run.logs.stops, write_report(run)
+    runs = run.logs.runs
+    stops = run.logs.stops
+    page = write_report(run)
     for warning in dict.fromkeys(warning for each in runs for warning in each.warnings):
         complain(f"warning: {warning}")
     _list_stops(folder, as_json)
@@ -91,7 +94,7 @@ def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
         show_logs(run.logs)
         say(f"Records: {folder / STOPS}. Report: {page}")
     elif not all(each.stops for each in runs):
-        # An empty list must not pass for a run that had room.
+        # An empty list must not be mistaken for a run that had clearance.
         complain(headline(run.logs))
     if not stops and all(each.outcome in (None, "harness-error") for each in runs):
         why = runs[0].harness_error or "it ends before the run does"
@@ -126,13 +129,13 @@ def _replay_bag(
     if not result.had_a_verdict:
         raise CensusError(f"{bag}: no verdict at any time: {result.last_reason}")
     summary = read_summary(folder)
-    # An empty list must not pass for a recording that was clear throughout.
+    # An empty list must not be mistaken for a recording that was clear throughout.
     if as_json and (summary.last_verdict != "clear" or summary.seconds.get("unknown", 0) > 1):
         complain(summary.text)
 
 
 def _list_stops(folder: Path, as_json: bool) -> int:
-    """Returns how many there are."""
+    """Print the folder's stops, and return how many there are."""
     from openral_census.records.monitor_folder import STOPS, read_lines
 
     stops = read_lines(folder / STOPS)

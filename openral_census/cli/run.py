@@ -1,4 +1,4 @@
-"""`run`."""
+"""The `run` command."""
 
 import logging
 from typing import TYPE_CHECKING, Annotated
@@ -93,7 +93,7 @@ def run(
 
 
 def complete_run(request: "Request") -> "Run":
-    """Take or resume it with a progress bar, and write its reports."""
+    """Take or resume a census with a progress bar, write its reports, and return the run."""
     from openral_census.report.document import write_report
     from openral_census.runs.census import open_census
 

@@ -1,4 +1,4 @@
-"""`snapshot`."""
+"""The `snapshot` command."""
 
 import json
 from pathlib import Path

@@ -26,7 +26,7 @@ class Gate:
 
     @staticmethod
     def of(fail_on: list[str] | None, junit: Path | None) -> "Gate":
-        """Checked before the run, which may be long."""
+        """Return the gate, checking its options now, since the run may be long."""
         from openral_census.records.run_folder import INPUTS, RECORDS, REPORTS
         from openral_census.report.gate import parse_conditions
 
@@ -70,7 +70,8 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     from openral_census.report import outcome
     from openral_census.report.sections import summaries
 
-    records, note = run.records, outcome.demonstration_note(run.records)
+    records = run.records
+    note = outcome.demonstration_note(run.records)
     complain_of_warnings(records)
     if as_json:
         scenes = outcome.by_scene(records).items()

@@ -1,4 +1,4 @@
-"""`sweep`."""
+"""The `sweep` command."""
 
 import json
 from pathlib import Path
@@ -58,7 +58,8 @@ def sweep(
     selection = Selection(
         [scene], layouts, keyframe=keyframe, states_file=states, assets=assets or ()
     )
-    poses, state = _poses(pose or []), selection.one
+    poses = _poses(pose or [])
+    state = selection.one
     setup = load_setup(robot, profile, camera, root=root, selection=selection)
     complain_of_each(setup.choices)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)
@@ -68,7 +69,7 @@ def sweep(
     if result.reason:
         complain(f"unknown: {result.reason}")
     title = heading(result.scene, result.layout, result.profile, demonstration=state.file is None)
-    # Before printing, which a closed pipe would cut short.
+    # Write before printing, since a closed pipe would cut printing short.
     if plot:
         write_atomically(plot, sweep_page(result, title).encode())
         complain(f"wrote {plot}")

@@ -17,7 +17,7 @@ _UNLIMITED_WIDTH = 10_000
 
 
 class OutlivingItsReader:
-    """A stream that drops what follows once its pipe is closed, so the exit code is the verdict."""
+    """A stream that discards output once its pipe is closed, so the exit code stays the verdict."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -48,7 +48,7 @@ def complain_of_each(lines: Iterable[str]) -> None:
 
 
 def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """A cell is never cut short: in a narrow terminal it folds, and in a pipe it takes its room."""
+    """Print a table with no cell cut short: cells wrap in a terminal, but not in a pipe."""
     if not rows:
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
