@@ -33,7 +33,11 @@ _WHAT_IF_LEGEND = (
 def fit(
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SCENE|URDF]", help="Has the robot's meshes.", show_default=False),
+        typer.Argument(
+            metavar="[SCENE|URDF]",
+            help="A scene or URDF with the robot's meshes.",
+            show_default=False,
+        ),
     ] = None,
     write: Annotated[
         list[Path] | None,

@@ -26,7 +26,7 @@ def sweep(
         typer.Option(metavar="NAME=Q1,...,Qn", help="Also check this arm pose. May be repeated."),
     ] = None,
     samples: Annotated[int, typer.Option(metavar="N", help="Random arm poses to check.")] = 1500,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of the random poses.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the random poses.")] = 0,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the curves in one offline .html file.")
     ] = None,

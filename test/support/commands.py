@@ -44,7 +44,11 @@ def read_records(folder):
 
 def as_check_gives(stored):
     """A run's record without what only a run has."""
-    kept = {key: value for key, value in stored.items() if key not in ("fix", "audit", "course", "errors")}
+    kept = {
+        key: value
+        for key, value in stored.items()
+        if key not in ("fix", "audit", "course", "errors")
+    }
     return kept | {"capture": None, "view": None}
 
 
