@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.result import NotApplicableError
+from openral_census.audit.welds import MocapWeld, mocap_welds
 from openral_census.geometry.arrays import Floats, Mask
 
 
@@ -17,6 +18,9 @@ class Actuation:
     driven_dofs: Mask
     servo_dofs: Mask
     torque_dofs: Mask
+    welds: list[MocapWeld]
+    welded_dofs: Mask
+    """Those that a mocap body moves through a weld."""
     pinned_dofs: Mask
     """Those that only a controller outside the MJCF could hold."""
     targets: Floats
@@ -46,13 +50,29 @@ def read_actuation(
     commanded = moves[targets != 0].any(axis=0) & ~of_manifest
     if unset := not targets[servos].any():
         targets[servos] = targets_for(model, servos, start.qpos)[servos]
-    pinned = (driven | of_manifest) & ~servo_dofs & ~commanded
+    welds, welded = _arm_welds(model, start, driven), np.zeros(model.nv, np.bool_)
+    welded[[dof for weld in welds for dof in dofs_moving(model, weld.body)]] = True
+    held = servo_dofs | commanded | welded
+    pinned = (driven | of_manifest) & ~held
     # A legged robot's controller balances it too, so its unactuated root is held as well.
     pinned[[dof for own in np.flatnonzero(pinned) for dof in dofs_above(model, int(own))]] = True
-    pinned &= ~servo_dofs & ~commanded
+    pinned &= ~held
     torque = moves[~affine].any(axis=0) & ~servo_dofs
     inferred = unset and not np.allclose(targets[servos], 0.0)
-    return Actuation(servos, moves, driven, servo_dofs, torque, pinned, targets, inferred)
+    return Actuation(
+        servos, moves, driven | welded, servo_dofs, torque, welds, welded, pinned, targets, inferred
+    )
+
+
+def _arm_welds(model: mujoco.MjModel, start: mujoco.MjData, actuated: Mask) -> list[MocapWeld]:
+    """A plain free body on a weld is a thing being carried, and no robot."""
+    trees = {*model.dof_treeid[actuated], *model.body_treeid[model.body_dofnum == 1]}
+    return [weld for weld in mocap_welds(model, start) if model.body_treeid[weld.body] in trees]
+
+
+def dofs_moving(model: mujoco.MjModel, body: int) -> list[int]:
+    weld = model.body_weldid[body]
+    return dofs_above(model, int(model.body_dofadr[weld] + model.body_dofnum[weld]) - 1)
 
 
 def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:

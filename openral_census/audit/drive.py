@@ -9,23 +9,36 @@ from openral_census.audit.actuation import command, dofs_above, targets_for
 from openral_census.audit.result import NotApplicableError
 from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.subject import FREE_JOINT, Subject
+from openral_census.audit.turns import part_way
+from openral_census.audit.welds import MocapWeld
 from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.pose import Pose
+from openral_census.scenes.binding import body_pose
 
 _SLIDE, _HINGE = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 def servo_joints(subject: Subject) -> Ints:
-    """The hinges and slides that a servo moves, unless they are only a torque arm's fingers."""
+    """The hinges and slides that a servo moves.
+
+    Raises:
+        NotApplicableError: Nothing in the MJCF drives the arm, though it may the fingers.
+    """
     model, actuation = subject.model, subject.actuation
-    dofs = np.flatnonzero(
-        actuation.servo_dofs & np.isin(model.jnt_type[model.dof_jntid], (_SLIDE, _HINGE))
-    )
+    simple = np.isin(model.jnt_type[model.dof_jntid], (_SLIDE, _HINGE))
+    dofs = np.flatnonzero(actuation.servo_dofs & simple)
     if not actuation.driven_dofs.any():
         raise NotApplicableError("the scene has no actuators")
-    if all(actuation.torque_dofs[dofs_above(model, int(dof))].sum() >= len(dofs) for dof in dofs):
+    undriven = actuation.torque_dofs | (simple & ~actuation.servo_dofs)
+    only_fingers = all(undriven[dofs_above(model, int(dof))].sum() >= len(dofs) for dof in dofs)
+    if only_fingers and not actuation.welds:
         motors = "only torque motors" if actuation.torque_dofs.any() else "no position servos"
         raise NotApplicableError(f"the arm has {motors}, so its controller is not in the MJCF")
     return np.asarray(model.dof_jntid[dofs], np.int64)
+
+
+def unit_of(model: mujoco.MjModel, joint: int) -> str:
+    return "m" if is_slide(model, joint) else "rad"
 
 
 def is_slide(model: mujoco.MjModel, joints: Ints | int) -> Mask:
@@ -46,14 +59,27 @@ def at_qpos0(subject: Subject) -> Simulation:
 def drive(
     subject: Subject, simulation: Simulation, targets: Floats, duration_s: float
 ) -> Iterator[float]:
-    """Ramp the servos' targets for half the time and let them catch up. Yields after each step."""
+    """Ramp targets and mocap bodies for half the time, then hold them. Yields after each step."""
     model, data, servos = simulation.model, simulation.data, subject.actuation.servos
     first = np.where(servos, targets_for(model, servos, data.qpos), targets)
-    command(model, data, servos, first)
+    mujoco.mj_kinematics(model, data)
+    ways = {weld.leader: _way_of(subject, data, weld) for weld in subject.actuation.welds}
+
+    def ask(share: float) -> None:
+        command(model, data, servos, targets if share >= 1 else first + share * (targets - first))
+        for leader, (origin, goal) in ways.items():
+            pose, mocap = part_way(origin, goal, min(share, 1.0)), model.body_mocapid[leader]
+            data.mocap_pos[mocap], data.mocap_quat[mocap] = pose.translation, pose.quaternion_wxyz
+
+    ask(0.0)
     for time_s in simulation.steps(duration_s):
         share = 2 * time_s / duration_s
         if share < 1 + 4 * model.opt.timestep / duration_s:
-            command(
-                model, data, servos, targets if share >= 1 else first + share * (targets - first)
-            )
+            ask(share)
         yield time_s
+
+
+def _way_of(subject: Subject, data: mujoco.MjData, weld: MocapWeld) -> tuple[Pose, Pose]:
+    """The mocap body begins as near the welded body as the start state has it."""
+    goal = body_pose(subject.start, weld.leader)
+    return body_pose(data, weld.body) @ body_pose(subject.start, weld.body).inverse() @ goal, goal

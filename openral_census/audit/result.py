@@ -22,10 +22,10 @@ def judged(
         passed=not found,
         findings=found,
         notes=tuple(notes),
-        figures=_plain_row(figures),
-        tables={name: tuple(map(_plain_row, rows)) for name, rows in tables.items()},
+        figures=plain_row(figures),
+        tables={name: tuple(map(plain_row, rows)) for name, rows in tables.items()},
     )
 
 
-def _plain_row(row: Mapping[str, Any]) -> Row:
+def plain_row(row: Mapping[str, Any]) -> Row:
     return {key: plain_value(value) for key, value in row.items()}

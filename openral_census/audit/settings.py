@@ -17,10 +17,20 @@ from openral_census.base.files.yaml_file import (
     read_yaml,
 )
 
-CHECKS = ("reach", "strike", "settle", "skin", "parts", "friction", "grasp", "repeat")
+CHECKS = ("start", "reach", "strike", "settle", "skin", "parts", "friction", "grasp", "repeat")
 
 Seconds = Annotated[Positive, Field(le=600)]
 Ratio = Annotated[Number, Field(ge=1)]
+
+
+class StartLimits(OwnSection):
+    penetration_m: Positive = 0.002
+    wait_s: Seconds = 1.0
+    moved_m: Positive = 0.003
+    speed_m_s: Positive = 0.02
+    spin_rad_s: Positive = 0.1
+    range_m: NonNegative = 0.001
+    range_rad: NonNegative = 0.01
 
 
 class ReachLimits(OwnSection):
@@ -57,6 +67,7 @@ class SkinLimits(OwnSection):
     uncovered_m: Positive = 0.005
     uncovered_share: Annotated[NonNegative, Field(le=1)] = 0.1
     ignore: tuple[str, ...] = ()
+    touched: tuple[str, ...] = ()
 
 
 class PartsLimits(OwnSection):
@@ -105,6 +116,7 @@ class PourSettings(OwnSection):
 class Limits(OwnSection):
     """A settings file's content."""
 
+    start: StartLimits = StartLimits()
     reach: ReachLimits = ReachLimits()
     strike: StrikeLimits = StrikeLimits()
     settle: SettleLimits = SettleLimits()

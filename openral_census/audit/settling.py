@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.audit.motion import Travel, speeds_and_spins
+from openral_census.audit.overlaps import Depths, deepest_by_body
 from openral_census.audit.settings import SettleLimits
 from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
@@ -26,7 +27,7 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
     data, bodies = simulation.data, np.flatnonzero(subject.model.body_dofnum)
     travel, origins = Travel(simulation, subject.objects), data.xipos[bodies]
     anchors, worst = origins, np.zeros((3, len(bodies)))
-    depths: dict[tuple[int, int], float] = {}
+    depths: Depths = {}
     peak_m = last_moving_s = 0.0
     window_opens_s = limits.duration_s - limits.window_s
     for time_s in simulation.steps(limits.duration_s):
@@ -54,7 +55,7 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
             name = subject.body_name(bodies[index])
             message = f"{name} {verb}"
             findings.append(Finding(kind, message, values[index], limit, unit, (name,), _CALM_IT))
-    findings += _penetrations(subject, depths, limits.penetration_m)
+    findings += lasting_penetrations(subject, depths, limits.penetration_m)
     figures = {
         **dict(zip(("speed_m_s", "spin_rad_s", "drift_m"), worst.max(axis=1), strict=True)),
         "penetration_m": max(depths.values(), default=0.0),
@@ -65,15 +66,14 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
     return Settling(findings, figures)
 
 
-def _penetrations(
-    subject: Subject, depths: dict[tuple[int, int], float], limit_m: float
-) -> list[Finding]:
+def lasting_penetrations(subject: Subject, depths: Depths, limit_m: float) -> list[Finding]:
     """The deepest between each two bodies."""
-    findings: dict[frozenset[int], Finding] = {}
-    for pair, depth_m in sorted(depths.items(), key=lambda item: -item[1]):
+    findings = []
+    for pair, depth_m in deepest_by_body(subject, depths).items():
         if depth_m > limit_m:
             names = subject.geom_names(pair)
             message = f"{names[0]} stays inside {names[1]}"
-            finding = Finding("penetration", message, depth_m, limit_m, "m", names, _PART_THEM)
-            findings.setdefault(frozenset(subject.geoms.bodies[list(pair)].tolist()), finding)
-    return list(findings.values())
+            findings.append(
+                Finding("penetration", message, depth_m, limit_m, "m", names, _PART_THEM)
+            )
+    return findings

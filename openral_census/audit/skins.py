@@ -50,9 +50,9 @@ class Skins:
         self._collided = cache(self._collided_surface)
         self._seen = cache(self._seen_surface)
 
-    def phantom(self, body: int) -> Probes | None:
-        """The outside of the body's solids, against what is visible."""
-        own, near = self._own(body, self.solid), self._near(body, self.solid)
+    def phantom(self, body: int, chosen: Mask) -> Probes | None:
+        """The outside of the body's chosen solids, against what is visible."""
+        own, near = self._own(body, self.solid & chosen), self._near(body, self.solid)
         points, normals, owners = _scatter({geom: self._collided(geom) for geom in own})
         outer = ~self._in_solids(near, points + _JUST_OUTSIDE_M * normals)
         if not outer.any():
@@ -63,9 +63,9 @@ class Skins:
         gaps = self._outside_visible(body, np.concatenate([points[outer], corners]))
         return Probes(owners[outer], gaps[: outer.sum()], float(gaps.max()))
 
-    def uncovered(self, body: int) -> Probes | None:
-        """The body's visible surface, against what is solid."""
-        own, near = self._own(body, self.visible), self._near(body, self.solid)
+    def uncovered(self, body: int, chosen: Mask) -> Probes | None:
+        """The body's chosen visible surface, against what is solid."""
+        own, near = self._own(body, self.visible & chosen), self._near(body, self.solid)
         points, _, owners = _scatter({geom: self._seen((geom,)) for geom in own})
         if not len(points):
             return None

@@ -13,6 +13,7 @@ from openral_census.audit.settings import AuditSettings
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.shapes import Kind
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
@@ -51,10 +52,19 @@ class Subject:
 
     @cached_property
     def robot_bodies(self) -> Mask:
-        """The manifest's, or else every kinematic tree that has an actuator."""
+        """The manifest's, or else every kinematic tree that an actuator or a mocap body drives."""
         if self.setup:
             return self.world.binding.robot_bodies
         return np.isin(self.model.body_treeid, self.model.dof_treeid[self.actuation.driven_dofs])
+
+    @cached_property
+    def robot_with_base(self) -> Mask:
+        """A fixed base is in no kinematic tree, but is the robot's all the same."""
+        carries = self.robot_bodies.copy()
+        for body in range(self.model.nbody - 1, 0, -1):
+            carries[self.model.body_parentid[body]] |= carries[body]
+        carries[0] = False
+        return carries
 
     @cached_property
     def objects(self) -> Ints:
@@ -79,10 +89,24 @@ class Subject:
     def joint_name(self, joint: int) -> str:
         return self.model.joint(joint).name or f"joint #{joint}"
 
+    def actuator_name(self, actuator: int) -> str:
+        return self.model.actuator(actuator).name or f"actuator #{actuator}"
+
     def geom_name(self, geom: int) -> str:
-        """Geoms often have no name, and a number alone would not find one in the file."""
-        owner = self.body_name(int(self.geoms.bodies[geom]))
-        return self.model.geom(geom).name or f"geom #{geom} of {owner}"
+        """One with no name is told by its body, type and mesh, and by its place among its like."""
+        if name := self.model.geom(geom).name:
+            return str(name)
+        body, kind = int(self.geoms.bodies[geom]), self._kind_of(geom)
+        peers = np.flatnonzero(self.geoms.bodies == body).tolist()
+        alike = [other for other in peers if self._kind_of(other) == kind]
+        place = f" ({alike.index(geom) + 1} of {len(alike)})" if alike[1:] else ""
+        return f"{self.body_name(body)}'s {kind}{place}"
+
+    def _kind_of(self, geom: int) -> str:
+        kind = Kind(self.geoms.shapes.kinds[geom])
+        mesh = f" {self.model.mesh(self.model.geom_dataid[geom]).name}" if kind == Kind.MESH else ""
+        role = "" if self.geoms.solid[geom] else "visual "
+        return role + kind.name.lower().replace("_", " ") + mesh
 
     def geom_names(self, geoms: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.geom_name(int(geom)) for geom in geoms)

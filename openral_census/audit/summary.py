@@ -1,12 +1,14 @@
 """The results of many states as one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from openral_census.audit.earlier import current_versions
-from openral_census.records.audit import CheckResult
+from openral_census.audit.grouping import severity
+from openral_census.audit.spread import Spread
+from openral_census.records.audit import CheckResult, Finding
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 
@@ -37,7 +39,29 @@ def tally(results: Iterable[CheckResult]) -> Tally:
     return Tally(**Counter[str](result.outcome for result in results))
 
 
-def as_document(audits: Audits, checks: Iterable[str]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class KindOfFinding:
+    states: int
+    worst: Finding
+    worst_in: State
+
+
+def kinds_by_scene(audits: Audits) -> dict[tuple[str, str, str], KindOfFinding]:
+    """By scene, check and kind, in how many states it was found."""
+    groups: dict[tuple[str, str, str], list[tuple[Finding, State]]] = defaultdict(list)
+    for state, results in audits.items():
+        for check, result in results.items():
+            for finding in result.findings:
+                groups[state.scene, check, finding.kind].append((finding, state))
+    return {
+        key: KindOfFinding(
+            len({state for _, state in group}), *max(group, key=lambda each: severity(each[0]))
+        )
+        for key, group in groups.items()
+    }
+
+
+def as_document(audits: Audits, checks: Iterable[str], spreads: Iterable[Spread]) -> dict[str, Any]:
     """What `audit --json` prints."""
     hasher = ContentHasher()
     states = [
@@ -47,7 +71,12 @@ def as_document(audits: Audits, checks: Iterable[str]) -> dict[str, Any]:
         for state, results in audits.items()
     ]
     merged = {name: _merge([results[name] for results in audits.values()]) for name in checks}
-    return {"checks": merged, "versions": current_versions(), "states": states}
+    return {
+        "checks": merged,
+        "versions": current_versions(),
+        "states": states,
+        "spread": [asdict(spread) for spread in spreads],
+    }
 
 
 def _merge(results: list[CheckResult]) -> dict[str, Any]:

@@ -1,26 +1,26 @@
 """`audit`."""
 
 import json
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import astuple
+import math
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import CensusError, InputError
+from openral_census.base.tables import counted
+from openral_census.base.workers import Lost
 from openral_census.cli import options
-from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
-from openral_census.records.audit import CheckResult, Row, Value, amount
+from openral_census.cli.terminal import complain, complain_of_each, progress_bar
+from openral_census.records.audit import CheckResult
 
 if TYPE_CHECKING:
+    from openral_census.audit.settings import AuditSettings
     from openral_census.audit.summary import Audits
-
-_MOST_OF_A_KIND = 5
-_MOST_ROWS = 20
-# By the end of a figure's name; the first that matches.
-_UNITS = {"_m_s": "m/s", "_rad_s": "rad/s", "_m": "m", "_rad": "rad", "_s": "s", "_kg": "kg"}
+    from openral_census.census.setup import Setup
+    from openral_census.scenes.state import State
 
 
 def audit(
@@ -46,20 +46,32 @@ def audit(
         Path | None,
         typer.Option(metavar="DIR|FILE", help="For repeat: an earlier run, or an audit's JSON."),
     ] = None,
+    write: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Save the settled state: a keyframe (.xml) or rows (.npy, .npz)."
+        ),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --write replace a file.")
+    ] = False,
     settings_file: options.AuditSettings = None,
     layouts: options.Layouts = None,
     seeds: options.Seeds = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = "census",
+    jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
     as_json: options.Json = False,
 ) -> None:
     """Find what else spoils a start state. Exit 1 if a check fails, 2 if one breaks."""
     from openral_census.audit.earlier import read_earlier
-    from openral_census.audit.runner import audit_state
     from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
+    from openral_census.audit.spread import spreads
     from openral_census.audit.summary import as_document
     from openral_census.census.setup import load_setup
+    from openral_census.cli.audit_output import complain_of_errors, show_many, show_one
+    from openral_census.repair.saving import check_changed_destination
     from openral_census.scenes.sources.catalogue import Selection
 
     settings = AuditSettings(
@@ -81,112 +93,70 @@ def audit(
     selection = Selection(
         scenes, layouts, seeds, keyframe=keyframe, states_file=states, assets=assets or ()
     )
+    if write:
+        check_changed_destination(selection.states, write, overwrite=overwrite)
+    elif overwrite:
+        raise InputError("--overwrite needs --write")
     setup = load_setup(robot, profile, camera, root=root, selection=selection)
     complain_of_each(setup.choices)
-    audits = {}
-    with progress_bar(0, len(selection.states)) as advance:
-        for state in selection.states:
-            audits[state] = audit_state(state, setup, settings)
-            advance()
+    audits = _audit_all(selection.states, setup, settings, jobs)
+    spread = spreads(audits, settings.limits.reach)
 
-    _complain_of_errors(audits)
+    complain_of_errors(audits)
     outcomes = {result.outcome for results in audits.values() for result in results.values()}
     if as_json:
-        print(json.dumps(as_document(audits, settings.checks), allow_nan=False))
+        print(json.dumps(as_document(audits, settings.checks, spread), allow_nan=False))
     elif len(audits) > 1:
-        _show_many(audits, settings.checks)
+        show_many(audits, settings.checks, spread)
     elif outcomes != {"error"}:
-        _show_one(audits[selection.states[0]])
+        show_one(audits[selection.states[0]])
+    if write:
+        _write_settled(selection.states, setup, settings, write)
     if "error" in outcomes:
         raise typer.Exit(options.NO_VERDICT)
-    raise typer.Exit(options.STOP if "failed" in outcomes else options.DONE)
+    failed = "failed" in outcomes or any(each.findings for each in spread)
+    raise typer.Exit(options.STOP if failed else options.DONE)
 
 
-def _complain_of_errors(audits: "Audits") -> None:
-    for state, results in audits.items():
-        errors = {name: result.error for name, result in results.items() if result.error}
-        for error in dict.fromkeys(errors.values()):
-            checks = ", ".join(name for name in errors if errors[name] == error)
-            is_of_the_state = error.startswith((state.origin, state.label))
-            complain(
-                f"error: {error}"
-                if is_of_the_state
-                else f"error: {state.origin}: {checks}: {error}"
-            )
+def _audit_all(
+    states: Sequence["State"], setup: "Setup", settings: "AuditSettings", jobs: int
+) -> "Audits":
+    from openral_census.audit.runner import audit_state
+    from openral_census.runs.local import LocalWorkers
 
-
-def _show_one(results: Mapping[str, CheckResult]) -> None:
-    said: set[str] = set()
-    for name, result in results.items():
-        why = result.reason or result.error
-        say(f"{name}: {result.outcome}" + (f": {why}" if why else ""))
-        if result.figures:
-            say(
-                "  "
-                + ", ".join(f"{_label(key)} {_cell(result.figures, key)}" for key in result.figures)
-            )
-        for note in result.notes:
-            if note not in said:
-                said.add(note)
-                say(f"  note: {note}")
-        _show_findings(result)
-        for rows in result.tables.values():
-            columns = [key for key in rows[0] if key != "unit"] if rows else []
-            cells = [[_cell(row, key) for key in columns] for row in rows[:_MOST_ROWS]]
-            show_table([_label(key) for key in columns], cells)
-            if rows[_MOST_ROWS:]:
-                say(f"  {len(rows) - _MOST_ROWS} more rows are in --json")
-
-
-def _show_findings(result: CheckResult) -> None:
-    counts: Counter[str] = Counter()
-    for finding in result.findings:
-        counts[finding.kind] += 1
-        if counts[finding.kind] <= _MOST_OF_A_KIND:
-            say(f"  - {finding.message}" + (f": {finding.figure}" if finding.figure else ""))
-            if not all(name in finding.message for name in finding.at_fault):
-                say(f"    at fault: {', '.join(finding.at_fault)}")
-            say(f"    to mend: {finding.advice}")
-    for kind, count in counts.items():
-        if count > _MOST_OF_A_KIND:
-            say(f"  {count - _MOST_OF_A_KIND} more findings of kind {kind} are in --json")
-
-
-def _show_many(audits: "Audits", checks: tuple[str, ...]) -> None:
-    from openral_census.audit.summary import tally
-
-    failures = []
-    for state, results in audits.items():
-        label = state.label if state.seed is None else f"{state.label} seed {state.seed}"
-        for name, result in results.items():
-            for first in result.findings[:1]:
-                failures.append((label, name, len(result.findings), first.message, first.figure))
-    show_table(("state", "check", "findings", "the first", "figure"), failures)
-    rows = []
-    for name in checks:
-        counts = tally(results[name] for results in audits.values())
-        share = "n/a" if counts.failed_share is None else amount(counts.failed_share, "share")
-        rows.append((name, *astuple(counts), share))
-    show_table(("check", "passed", "failed", "skipped", "errors", "share failed"), rows)
-    for name in checks:
-        for reason, count in Counter(results[name].reason for results in audits.values()).items():
-            if reason:
-                say(f"{name} skipped {count}: {reason}")
-    say("Audit one state for all its findings and what to change.")
-
-
-def _label(key: str) -> str:
-    suffix = next((suffix for suffix in _UNITS if key.endswith(suffix)), "")
-    return key.removesuffix(suffix).replace("_", " ")
-
-
-def _cell(row: Row, key: str) -> str:
-    value: Value = row[key]
-    if value is None or isinstance(value, bool):
-        return {None: "n/a", True: "yes", False: "no"}[value]
-    if not isinstance(value, float):
-        return str(value)
-    units = (
-        unit for suffix, unit in (_UNITS | {"_share": "share"}).items() if key.endswith(suffix)
+    audit_one, audits = partial(audit_state, setup=setup, settings=settings), {}
+    answers = (
+        LocalWorkers(jobs, math.inf).map(audit_one, states)
+        if jobs > 1
+        else ((state, audit_one(state)) for state in states)
     )
-    return amount(round(value, 6) + 0.0, next(units, str(row.get("unit", ""))))
+    with progress_bar(0, len(states)) as advance:
+        for state, answer in answers:
+            if isinstance(answer, Lost):
+                answer = dict.fromkeys(settings.checks, CheckResult(passed=False, error=answer.why))
+            audits[state] = answer
+            advance()
+    return {state: audits[state] for state in states}
+
+
+def _write_settled(
+    states: Sequence["State"], setup: "Setup", settings: "AuditSettings", file: Path
+) -> None:
+    from openral_census.audit.settled import settled_state
+    from openral_census.repair.saving import save_changed_states
+
+    rows = {}
+    with progress_bar(0, len(states)) as advance:
+        for state in states:
+            try:
+                settled = settled_state(state, setup, settings)
+            except CensusError as error:
+                raise CensusError(
+                    f"{file}: not written, as {state.label} does not settle: {error}"
+                ) from error
+            for fault in settled.faults[:1]:
+                complain(f"warning: {state.label} still fails start once settled: {fault.message}")
+            rows[state] = settled.row
+            advance()
+    save_changed_states(rows, file)
+    complain(f"saved {counted(len(rows), 'settled state')} in {file}")

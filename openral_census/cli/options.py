@@ -113,7 +113,7 @@ OnlyChecks = Annotated[
     str | None,
     typer.Option(
         metavar="NAME,...",
-        help="Of reach, strike, settle, skin, parts, friction, grasp and repeat. Default: all.",
+        help="Of start, reach, strike, settle, skin, parts, friction, grasp and repeat.",
     ),
 ]
 AuditSettings = Annotated[

@@ -1,9 +1,10 @@
-"""Repaired states of one model, saved in the form that they came in."""
+"""Repaired or settled states of one model, saved as keyframes or as rows."""
 
 import copy
 import gzip
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -15,16 +16,24 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_text
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
 from openral_census.records.repair import Start
-from openral_census.repair.rows import check_rows_destination, save_rows
+from openral_census.repair.rows import (
+    check_rows_destination,
+    is_states_file,
+    save_changed_rows,
+    save_new_rows,
+    save_rows,
+)
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
 from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings, keyframes_of
+from openral_census.scenes.sources.rows import Row
 from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
 
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
-_Posed = tuple[World, mujoco.MjData]
+_KEY_ATTRIBUTES = {"mocap_pos": "mpos", "mocap_quat": "mquat"}
+_Posed = tuple[World, Row]
 
 
 def check_destination(states: Sequence[State], file: Path, *, overwrite: bool) -> None:
@@ -55,17 +64,49 @@ def save_states(starts: Mapping[State, Start], file: Path) -> None:
     if first.rows:
         save_rows(first.rows, starts, file)
         return
-    posed = [_posed(state, start) for state, start in starts.items()]
+    _save_keyframes([_posed(state, start) for state, start in starts.items()], file)
+
+
+def check_changed_destination(states: Sequence[State], file: Path, *, overwrite: bool) -> None:
+    """As `check_destination`, but keyframes may become rows, and one row a keyframe."""
+    first, as_rows = states[0], is_states_file(file)
+    if len({(state.file or state.key, state.rows, state.demo) for state in states}) > 1:
+        raise InputError(f"{file}: can hold the states of one model only; name one scene")
+    if file.is_dir() or not (as_rows or file.name.lower().endswith(_ENDINGS)):
+        raise InputError(
+            f"{file}: expected a name that ends in {', '.join(_ENDINGS)}, .npy or .npz"
+        )
+    if not as_rows:
+        if first.rows and states[1:]:
+            raise InputError(f"{file}: takes one row; pick it with --layouts, or name an .npz")
+        check_destination([replace(first, rows=None)], file, overwrite=overwrite)
+    elif first.rows:
+        check_rows_destination(first.rows, file)
+    refuse_to_replace(file, overwrite=overwrite)
+
+
+def save_changed_states(changes: Mapping[State, Row], file: Path) -> None:
+    """As `save_states`, from each state's new `qpos`, `qvel`, `ctrl`, `act` and mocap poses."""
+    if not is_states_file(file):
+        _save_keyframes([(load_world(state), row) for state, row in changes.items()], file)
+    elif source := next(iter(changes)).rows:
+        save_changed_rows(source, changes, file)
+    else:
+        save_new_rows(list(changes.values()), file)
+
+
+def _save_keyframes(posed: list[_Posed], file: Path) -> None:
+    first = posed[0][0].state
     file.parent.mkdir(parents=True, exist_ok=True)
     if is_compiled(first.file):
         write_atomically(file, _binary(_with_keyframes_set(posed)))
         return
     root = _document_of(first, file.parent)
-    for world, data in posed:
+    for world, row in posed:
         key = _key_element(root, world)
-        key.set("qpos", spell(data.qpos))
-        if first.demo:
-            key.set("qvel", spell(data.qvel))
+        for name, values in row.items():
+            if len(values):
+                key.set(_KEY_ATTRIBUTES.get(name, name), spell(values))
     text = ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
     model = _compile_as_saved(text, posed, file)
     if is_compiled(file):
@@ -81,7 +122,7 @@ def _posed(state: State, start: Start) -> _Posed:
     data = copy.copy(world.start)
     for name, position in start.joint_positions.items():
         data.joint(world.joint_names.index(name)).qpos = position
-    return world, data
+    return world, {"qpos": data.qpos} | ({"qvel": data.qvel} if state.demo else {})
 
 
 def _binary(model: mujoco.MjModel) -> bytes:
@@ -100,13 +141,14 @@ def _keyframe_of(world: World) -> int | None:
 
 def _with_keyframes_set(posed: list[_Posed]) -> mujoco.MjModel:
     model = copy.copy(posed[0][0].model)
-    for world, data in posed:
+    for world, row in posed:
         if (key := _keyframe_of(world)) is None:
             raise InputError(
                 f"{world.state.origin}: has no {RESET_KEYFRAME!r} keyframe, and none can be added "
                 "to a compiled model; repair its MJCF instead"
             )
-        model.key_qpos[key] = data.qpos
+        for name, values in row.items():
+            getattr(model, f"key_{_KEY_ATTRIBUTES.get(name, name)}")[key] = values
     return model
 
 
@@ -188,8 +230,9 @@ def _compile_as_saved(text: bytes, posed: list[_Posed], file: Path) -> mujoco.Mj
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{file}: not written, as MuJoCo could not load it: {error}") from error
     data = mujoco.MjData(model)
-    for world, wanted in posed:
-        key = _keyframe_of(world)
+    for world, row in posed:
+        key, wanted = _keyframe_of(world), copy.copy(world.start)
+        wanted.qpos[:] = row["qpos"]
         mujoco.mj_resetDataKeyframe(
             model, data, model.key(RESET_KEYFRAME).id if key is None else key
         )

@@ -42,6 +42,15 @@ def test_many_scenes_give_a_share_and_exit_1(tmp_path):
     assert "25%" in again.stdout
 
 
+def test_workers_give_the_same_results(tmp_path):
+    for layout, y in enumerate((0.1, -0.1), 1):
+        (tmp_path / f"table_L{layout}.xml").write_text(striking(y))
+    flags = ("audit", tmp_path, "--only", "start", "--json")
+    alone = census(*flags).stdout
+    assert len(json.loads(alone)["states"]) == 2
+    assert census(*flags, "--jobs", 2).stdout == alone
+
+
 def test_a_sound_scene_exits_0_and_settings_move_a_threshold(tmp_path):
     file, settings = tmp_path / "sound.xml", tmp_path / "settings.yaml"
     file.write_text(striking(-0.2))
@@ -109,7 +118,8 @@ def test_a_real_kitchen_of_each_scene(shared, setup):
     for state in Selection([shared / "robocasa"], "1").states:
         results = audit_state(state, setup, AuditSettings())
         outcomes = " ".join(result.outcome for result in results.values())
-        assert outcomes == "skipped skipped passed failed failed passed passed passed", state
+        assert outcomes == "failed skipped skipped passed failed failed passed passed passed", state
+        assert {finding.kind for finding in results["start"].findings} == {"joint_limit"}
         assert "microwave" in found(results["parts"], "mass_counted_twice").message
         # The snapshots lack some objects' visual meshes.
         seen = [finding for finding in results["skin"].findings if finding.kind != "invisible"]

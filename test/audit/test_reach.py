@@ -124,3 +124,28 @@ def test_controls_that_the_audit_made_up_are_owned_up_to(audit):
 
 def test_with_no_drive_there_is_no_strike_to_look_for(audit):
     assert "qpos0" in audit("strike", arm(start="0")).reason
+
+
+def welded(mocap_angle, world=""):
+    """A rod with no actuator, which starts at 1 rad and is welded to a mocap body."""
+    return f"""<mujoco><compiler angle="radian"/><worldbody>{world}
+      <body name="leader" mocap="true"/>
+      <body name="rod"><joint name="swing" damping="1"/>
+        <geom name="rod_g" type="capsule" fromto="0 0 0 0.4 0 0" size="0.01"/></body></worldbody>
+      <equality><weld body1="leader" body2="rod" solref="0.1 1"/></equality>
+      <keyframe><key name="reset" qpos="1"
+        mquat="{math.cos(mocap_angle / 2)} 0 0 {math.sin(mocap_angle / 2)}"/></keyframe></mujoco>"""
+
+
+def test_an_arm_that_a_mocap_weld_drives(audit):
+    assert found(audit("reach", welded(0.8)), "weld_error").value == pytest.approx(0.2, abs=1e-3)
+    blocked = audit("reach", welded(1, post(0.5)))
+    assert found(blocked, "weld_error").value == pytest.approx(0.5, abs=0.02)
+    assert set(found(blocked, "blocked").at_fault) == {"post", "rod_g"}
+    assert audit("reach", welded(1)).passed is True
+
+
+def test_a_joint_that_nothing_drives_is_not_passed_in_silence(audit):
+    flail = '<body pos="0.4 0 0.1"><joint name="flail"/><geom size="0.01"/></body>'
+    mjcf = arm(start="1 0").replace('mass="1"/>', f'mass="1"/>{flail}')
+    assert audit("reach", mjcf).notes[-1] == "not checked, having no servo or mocap weld: flail"

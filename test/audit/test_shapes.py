@@ -76,17 +76,53 @@ def test_visible_surface_with_nothing_behind_it(audit):
         (0.095 * 0.08 + 0.0004) / 0.0168, abs=0.02
     )
     assert result.tables["bodies"][0]["uncovered_max_m"] == pytest.approx(0.1)
-    assert audit(
-        "skin",
-        bar.replace("</worldbody>", '<geom size="1"/></worldbody>'),
-        limits={"skin": {"ignore": ["bo*"]}},
-    ).passed
+    beside = bar.replace("</worldbody>", loose("cube", "1 0 0") + "</worldbody>")
+    assert audit("skin", beside, limits={"skin": {"ignore": ["bo*"]}}).passed
 
 
-def test_an_invisible_wall(audit):
-    wall = '<geom name="wall" size="0.1" group="3"/>'
-    result = audit("skin", scene(wall + loose("cube", "1 0 0")))
-    assert found(result, "invisible").at_fault == ("wall",)
+def test_what_no_policy_handles_is_a_note_unless_the_settings_name_it(audit):
+    wall = '<body name="wall"><geom name="unseen" size="0.1" group="3"/></body>'
+    room = scene(wall + loose("cube", "1 0 0"))
+    result = audit("skin", room)
+    assert (result.passed, "wall (invisible)" in result.notes[0]) == (True, True)
+    named = audit("skin", room, limits={"skin": {"touched": ["wall"]}})
+    assert found(named, "invisible").at_fault == ("unseen",)
+    assert "no jaw, free object or handle" in audit("skin", scene(wall + '<geom size="1"/>')).reason
+
+
+def padded(size, margin_m, attributes=""):
+    """A box that collides this far outside what is seen."""
+    seen, solid = (" ".join(str(half + more) for half in size) for more in (0, margin_m))
+    return f"""<geom type="box" size="{seen}" {attributes} {VISUAL}/>
+      <geom type="box" size="{solid}" {attributes} group="3"/>"""
+
+
+def test_a_jaw_fails_and_a_forearm_does_not(audit):
+    def robot(jaw_m, forearm_m):
+        fingers = "".join(
+            f"""<body name="{name}" pos="0.3 {y} 0"><joint name="{name}" type="slide" axis="0 1 0"/>
+              {padded((0.03, 0.01, 0.01), margin_m)}</body>"""
+            for name, y, margin_m in (("left", 0.05, jaw_m), ("right", -0.05, 0))
+        )
+        link = (
+            f'<body name="forearm"><joint/>{padded((0.2, 0.03, 0.03), forearm_m)}{fingers}</body>'
+        )
+        return scene(link, '<actuator><position joint="left"/></actuator>')
+
+    assert found(audit("skin", robot(0.006, 0)), "phantom").at_fault == ("left's box",)
+    twin = audit("skin", robot(0, 0.006))
+    assert (twin.passed, "forearm (phantom" in twin.notes[0]) == (True, True)
+
+
+def test_a_handle_fails_and_its_door_and_hinge_do_not(audit):
+    def door(handle_m, others_m):
+        parts = padded((0.2, 0.01, 0.3), others_m, 'pos="0.2 0 0"')
+        parts += padded((0.008, 0.008, 0.05), others_m, 'pos="0 -0.025 0"')
+        parts += padded((0.008, 0.008, 0.05), handle_m, 'pos="0.35 -0.05 0"')
+        return scene(f'<body name="door"><joint/>{parts}</body>')
+
+    assert found(audit("skin", door(0.006, 0)), "phantom").at_fault == ("door's box (3 of 3)",)
+    assert audit("skin", door(0, 0.006)).passed is True
 
 
 def test_markers_decals_rugs_and_split_bodies_are_no_defect(audit):
@@ -97,7 +133,8 @@ def test_markers_decals_rugs_and_split_bodies_are_no_defect(audit):
       <body pos="4 0 1"><geom size="0.05" group="2"/><geom size="0.003" pos="0.05 0 0" {VISUAL}/></body>
       <body pos="5 0 1"><joint/><geom size="0.05" {VISUAL}/><body><geom size="0.05" group="3"/></body></body>
       <body pos="6 0 1"><joint/><geom size="0.05"/><body><joint/><geom size="0.04" group="3"/></body></body>"""
-    assert audit("skin", scene(world)).passed is True
+    result = audit("skin", scene(world), limits={"skin": {"touched": ["*"]}})
+    assert result.passed is True
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -138,6 +175,15 @@ def test_slight_parts(audit):
     assert (thin.value, thin.threshold, thin.at_fault) == (pytest.approx(0.002), 0.004, ("part",))
     tiny = audit("parts", meshed(box_mesh("m", 0.0025, 0.0025, 0.0025)))
     assert (kinds(tiny), found(tiny, "tiny").value) == ({"tiny"}, pytest.approx(1.25e-7))
+
+
+def test_slight_parts_of_one_body_are_one_finding_that_names_each(audit):
+    parts = "".join(f'<geom type="mesh" mesh="{m}" pos="0 0 0.{i}"/>' for i, m in enumerate("mmn"))
+    meshes = box_mesh("m", 0.02, 0.02, 0.001) + box_mesh("n", 0.02, 0.02, 0.0005)
+    thin = found(audit("parts", meshed(meshes, parts)), "thin")
+    assert thin.message == "toy's mesh n is too thin, the worst of 3 such parts of toy"
+    assert set(thin.at_fault[1:]) == {"toy's mesh m (1 of 2)", "toy's mesh m (2 of 2)"}
+    assert thin.value == pytest.approx(0.001)
 
 
 def test_a_sliver_is_thinnest_between_two_edges(audit):

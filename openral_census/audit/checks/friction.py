@@ -1,6 +1,7 @@
 """`friction`: what applies between gripper and object, read from contacts that MuJoCo makes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -8,6 +9,7 @@ from itertools import product
 import mujoco
 import numpy as np
 
+from openral_census.audit.grouping import as_one
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, FrictionLimits
 from openral_census.audit.subject import Subject
@@ -53,14 +55,19 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             advice = "match their contype and conaffinity, and remove any <exclude>"
             message = f"the gripper passes through {name}"
             findings.append(Finding("no_contact", message, 0, 1, "contacts", (name,), advice))
+        groups = defaultdict(list)
         for meeting in meetings:
             names = subject.geom_names(meeting.geoms)
             rows.append(
                 {"gripper": names[0], "object": names[1], **meeting.applied}
                 | {"rule": _rule(model, meeting)}
             )
-            findings += [*_slippery(meeting, names, limits), *_overridden(subject, meeting)]
-    return judged(dict.fromkeys(findings), {}, pairs=rows)
+            for finding in _slippery(meeting, names, limits):
+                groups[finding.kind].append(finding)
+            for setting, finding in _overridden(subject, meeting):
+                groups[f"overridden {setting}"].append(finding)
+        findings += map(as_one, groups.values())
+    return judged(findings, {}, pairs=rows)
 
 
 def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
@@ -143,7 +150,7 @@ def _settings_of(model: mujoco.MjModel, geom: int) -> dict[str, float]:
     return dict(zip(_DEFAULTS, values, strict=True))
 
 
-def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[Finding]:
+def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[tuple[str, Finding]]:
     """A default that loses is no surprise, so only what somebody set is reported."""
     model = subject.model
     if _rule(model, meeting) != "priority":
@@ -157,12 +164,5 @@ def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[Finding]:
         if condim >= _NEEDS_CONDIM.get(name, 0) and own[name] not in (default, ruling[name]):
             setting = name if name in ("condim", "solref", "solimp") else f"{name} friction"
             message = f"the priority of {names[0]} overrides the {setting} of {names[1]}"
-            yield Finding(
-                "overridden",
-                message,
-                (ruling | meeting.applied)[name],
-                own[name],
-                "",
-                names,
-                advice,
-            )
+            figure = ((ruling | meeting.applied)[name], own[name], "")
+            yield name, Finding("overridden", message, *figure, names, advice)

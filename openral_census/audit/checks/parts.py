@@ -1,5 +1,6 @@
 """`parts`: convex parts too slight to collide well, and mass that is counted twice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,7 +28,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     parts = np.flatnonzero(geoms.solid & kinds & ~ignored[geoms.bodies]).tolist()
     if not parts and not subject.model.nv:
         raise NotApplicableError("the scene has no mesh part and no moving body")
-    findings = [finding for geom in parts for finding in _slight(subject, geom, limits)]
+    findings = list(_slight(subject, parts, limits))
     try:
         counts = [count for count in count_masses(subject) if not ignored[count.body]]
     except NotApplicableError as error:
@@ -44,10 +45,20 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     return judged(findings, {"parts": len(parts)}, masses=rows)
 
 
-def _slight(subject: Subject, geom: int, limits: PartsLimits) -> Iterator[Finding]:
-    shape, name = subject.geoms.shapes[geom], subject.geom_name(geom)
-    for kind, value, limit, unit in degeneracies(shape, hull_of(shape), limits):
-        yield Finding(kind, f"{name} {_WORDS[kind]}", value, limit, unit, (name,), _MERGE)
+def _slight(subject: Subject, parts: list[int], limits: PartsLimits) -> Iterator[Finding]:
+    """One finding for each kind and body, with the figure of its worst part."""
+    groups = defaultdict(list)
+    for geom in parts:
+        shape = subject.geoms.shapes[geom]
+        for kind, value, limit, unit in degeneracies(shape, hull_of(shape), limits):
+            groups[subject.geoms.bodies[geom], kind, limit, unit].append((value, geom))
+    for (body, kind, limit, unit), measures in groups.items():
+        values, geoms = zip(*sorted(measures), strict=True)
+        names = subject.geom_names(geoms)
+        message = f"{names[0]} {_WORDS[kind]}"
+        if names[1:]:
+            message += f", the worst of {len(names)} such parts of {subject.body_name(body)}"
+        yield Finding(kind, message, values[0], limit, unit, names, _MERGE)
 
 
 def _too_heavy(subject: Subject, count: MassCount, ratio: float, limits: PartsLimits) -> Finding:

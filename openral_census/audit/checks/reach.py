@@ -1,21 +1,26 @@
 """`reach`: whether the robot, driven to its start pose, holds it."""
 
 from collections.abc import Iterator
+from typing import Any
 
-import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import allowed, dofs_above, targets_for
-from openral_census.audit.drive import at_qpos0, drive, is_slide, servo_joints
+from openral_census.audit.actuation import allowed, dofs_moving, targets_for
+from openral_census.audit.drive import at_qpos0, drive, servo_joints, unit_of
 from openral_census.audit.holding import Holding
+from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.result import judged
-from openral_census.audit.settings import AuditSettings
+from openral_census.audit.saturation import saturations
+from openral_census.audit.settings import AuditSettings, ReachLimits
 from openral_census.audit.simulation import Simulation, holding_notes
 from openral_census.audit.subject import Subject
-from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.audit.turns import turn_between
+from openral_census.geometry.arrays import Floats, Ints
 from openral_census.records.audit import CheckResult, Finding, amount
+from openral_census.scenes.binding import body_pose
 
-_AT_LIMIT = 0.999
+_FREE_IT = "free the joint if it is jammed; otherwise widen its {}"
+_WAIT = "drive for longer before the policy takes over, or set qpos at reset"
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
@@ -24,6 +29,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     for _ in drive(subject, simulation, subject.actuation.targets, limits.drive_s):
         pass
     driven = simulation.data.qpos[holding.addresses] - holding.wanted
+    welds_driven = _weld_errors(subject, simulation)
     simulation.run(limits.hold_s)
     held = simulation.data.qpos[holding.addresses] - holding.wanted
 
@@ -32,8 +38,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     holds_if_placed = holding.agree(holding.held_if_placed, holding.wanted)
     findings, rows = [], []
     for index, joint in enumerate(joints.tolist()):
-        name, unit = subject.joint_name(joint), "m" if is_slide(subject.model, joint) else "rad"
-        causes = [*_saturations(subject, simulation, joint), *_clamps(subject, joint)]
+        name, unit = subject.joint_name(joint), unit_of(subject.model, joint)
+        causes = [*saturations(subject, simulation, joint, _FREE_IT), *_clamps(subject, joint)]
         rows.append(
             {
                 "joint": name,
@@ -53,9 +59,52 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             error, limit = abs(held[index]), holding.tolerances[index]
             findings += [Finding("joint_error", message, error, limit, unit, (name,), advice)]
             findings += [*causes, *_mismatches(holding, index, unit)]
-    findings += _jams(subject, simulation, joints[off])
-    figures = {"holds_if_placed": holds_if_placed}
-    return judged(dict.fromkeys(findings), figures, holding_notes(subject), joints=rows)
+        if (later := abs(held[index] - driven[index])) > holding.tolerances[index]:
+            message = f"{name} is still moving when the drive ends, and goes on"
+            figure = (later, holding.tolerances[index], unit)
+            findings.append(Finding("still_moving", message, *figure, (name,), _WAIT))
+    welds = [
+        {"body": subject.body_name(body), "unit": unit, "error_driven": welds_driven[body, unit]}
+        | {"error_held": error}
+        for (body, unit), error in _weld_errors(subject, simulation).items()
+    ]
+    astray = [finding for row in welds for finding in _astray(row, limits)]
+    welded = subject.model.dof_jntid[subject.actuation.welded_dofs] if astray else joints[:0]
+    findings += [*astray, *_jams(subject, simulation, np.union1d(joints[off], welded))]
+    figures = {"holds_if_placed": None if welds else holds_if_placed}
+    notes = [*holding_notes(subject), *_unchecked(subject)]
+    tables = {"joints": rows} | ({"welds": welds} if welds else {})
+    return judged(dict.fromkeys(findings), figures, notes, **tables)
+
+
+def _weld_errors(subject: Subject, simulation: Simulation) -> dict[tuple[int, str], float]:
+    """A weld leaves a long arm's elbow free, so its body is compared, and not its joints."""
+    errors = {}
+    for weld in subject.actuation.welds:
+        wanted, now = body_pose(subject.start, weld.body), body_pose(simulation.data, weld.body)
+        errors[weld.body, "m"] = float(np.linalg.norm(now.translation - wanted.translation))
+        errors[weld.body, "rad"] = float(np.linalg.norm(turn_between(wanted, now)))
+    return errors
+
+
+def _astray(row: dict[str, Any], limits: ReachLimits) -> Iterator[Finding]:
+    name, unit = row["body"], row["unit"]
+    what, limit = ("position", limits.error_m) if unit == "m" else ("attitude", limits.error_rad)
+    if row["error_held"] > limit:
+        message = f"the mocap weld does not hold {name} in its start {what}"
+        advice = "put the mocap body where the weld is at rest, or start from what --write saves"
+        yield Finding("weld_error", message, row["error_held"], limit, unit, (name,), advice)
+    if (later := abs(row["error_held"] - row["error_driven"])) > limit:
+        message = f"{name} is still moving when the drive ends, and goes on"
+        yield Finding("still_moving", message, later, limit, unit, (name,), _WAIT)
+
+
+def _unchecked(subject: Subject) -> list[str]:
+    model, actuation = subject.model, subject.actuation
+    checked = actuation.servo_dofs | actuation.welded_dofs
+    dofs = subject.robot_bodies[model.dof_bodyid] & ~checked & ~actuation.pinned_dofs
+    names = ", ".join(map(subject.joint_name, np.unique(model.dof_jntid[dofs])))
+    return [f"not checked, having no servo or mocap weld: {names}"] if names else []
 
 
 def _advice(holding: Holding, nearest: Floats | None, index: int, unit: str, placed: bool) -> str:
@@ -71,26 +120,7 @@ def _advice(holding: Holding, nearest: Floats | None, index: int, unit: str, pla
 def _servos_of(subject: Subject, joint: int) -> Iterator[tuple[int, str]]:
     moving = subject.actuation.moves[:, subject.model.jnt_dofadr[joint]]
     for servo in np.flatnonzero(subject.actuation.servos & moving).tolist():
-        yield servo, subject.model.actuator(servo).name or f"actuator #{servo}"
-
-
-def _saturations(subject: Subject, simulation: Simulation, joint: int) -> Iterator[Finding]:
-    model, data = simulation.model, simulation.data
-    loads = [
-        (name, data.actuator_force[servo], model.actuator_forcerange[servo], "forcerange")
-        for servo, name in _servos_of(subject, joint)
-        if model.actuator_forcelimited[servo]
-    ]
-    if model.jnt_actfrclimited[joint]:
-        force, span = data.qfrc_actuator[model.jnt_dofadr[joint]], model.jnt_actfrcrange[joint]
-        loads.append((subject.joint_name(joint), force, span, "actuatorfrcrange"))
-    unit = "N" if is_slide(model, joint) else "N m"
-    for name, force, span, attribute in loads:
-        limit = abs(span[int(force > 0)])
-        if abs(force) >= _AT_LIMIT * limit:
-            advice = f"free the joint if it is jammed; otherwise widen its {attribute}"
-            message = f"{name} is at its force limit"
-            yield Finding("force_limit", message, abs(force), limit, unit, (name,), advice)
+        yield servo, subject.actuator_name(servo)
 
 
 def _clamps(subject: Subject, joint: int) -> Iterator[Finding]:
@@ -126,31 +156,18 @@ def _jams(subject: Subject, simulation: Simulation, joints: Ints) -> Iterator[Fi
     """The contacts across a joint that is off: one geom moves with it and the other does not."""
     model = subject.model
     overlaps = Simulation(model, subject.start).penetrations()
-    for pair, depth_m in simulation.penetrations().items():
+    for pair, depth_m in deepest_by_body(subject, simulation.penetrations()).items():
         bodies = subject.geoms.bodies[list(pair)]
-        first, second = (_dofs_moving(model, body) for body in bodies)
+        first, second = (set(dofs_moving(model, body)) for body in bodies)
         if (first ^ second).isdisjoint(model.jnt_dofadr[joints].tolist()):
             continue
         names = subject.geom_names(pair)
         message = f"{names[0]} presses on {names[1]}"
         if pair in overlaps:
             message += f" (they overlap by {amount(overlaps[pair], 'm')} in the start pose)"
-        if _are_robot(subject, bodies).all():
+        if subject.robot_with_base[bodies].all():
             advice = "start elsewhere; if the real links clear, refine their shapes or exclude them"
             yield Finding("self_contact", message, depth_m, 0.0, "m", names, advice)
         else:
             advice = "move the obstacle, or start elsewhere"
             yield Finding("blocked", message, depth_m, 0.0, "m", names, advice)
-
-
-def _dofs_moving(model: mujoco.MjModel, body: int) -> set[int]:
-    weld = model.body_weldid[body]
-    return set(dofs_above(model, int(model.body_dofadr[weld] + model.body_dofnum[weld]) - 1))
-
-
-def _are_robot(subject: Subject, bodies: Ints) -> Mask:
-    """A fixed base is in no kinematic tree, but is the robot's all the same."""
-    carries = subject.robot_bodies.copy()
-    for body in range(subject.model.nbody - 1, 0, -1):
-        carries[subject.model.body_parentid[body]] |= carries[body]
-    return np.asarray(carries[bodies] & (bodies != 0))

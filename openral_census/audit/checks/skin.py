@@ -1,21 +1,26 @@
-"""`skin`: collision shapes that differ from the visible ones."""
+"""`skin`: collision shapes that differ from the visible ones, where a policy touches them."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from openral_census.audit.handles import find_handles
+from openral_census.audit.hands import find_hands
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, SkinLimits
 from openral_census.audit.skins import Probes, Skins
 from openral_census.audit.subject import Subject
+from openral_census.geometry.arrays import Mask
 from openral_census.geometry.shapes import Kind
 from openral_census.records.audit import CheckResult, Finding, amount
 
 # Over rounding, and the facets of a round shape.
 _OUTSIDE_M = 0.0005
 _MOST_GEOMS_NAMED = 5
+_MOST_BODIES_NOTED = 10
 _TIGHTEN = "split it into more convex parts, or shrink them to the visible surface"
 _COVER = "add collision shapes behind it, unless nothing should ever touch it"
 
@@ -26,24 +31,58 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     considered = (skins.visible | skins.solid) & wanted
     if not considered.any() or not skins.visible.any():
         raise NotApplicableError("no body has a visible shape to compare")
-    findings: list[Finding] = []
-    rows = []
-    for body in np.unique(geoms.bodies[considered & ~skins.faithful]).tolist():
-        phantom, uncovered = skins.phantom(body), skins.uncovered(body)
-        rows.append(
-            {"body": subject.body_name(body), "volume_ratio": skins.volume_ratio(body)}
-            | _phantom_figures(phantom)
-            | _uncovered_figures(uncovered, limits)
-        )
-        if phantom:
-            findings += _too_large(subject, rows[-1], phantom, limits)
-        if uncovered:
-            findings += _too_small(subject, rows[-1], uncovered, limits)
+    touched, differing = _touched(subject, limits), considered & ~skins.faithful
+    findings, rows, others = list[Finding](), [], []
+    for chosen in (touched, ~touched):
+        for body in np.unique(geoms.bodies[differing & chosen]).tolist():
+            row, found = _compare(subject, skins, body, chosen, limits)
+            rows.append(row | {"touched": chosen is touched})
+            if chosen is touched:
+                findings += found
+            elif found:
+                others.append(f"{row['body']} ({', '.join(each.kind for each in found)})")
+    notes = [f"these differ too, but a policy does not handle them: {_few(others)}"] * bool(others)
     fields = np.isin(geoms.shapes.kinds, (Kind.HEIGHT_FIELD, Kind.SDF)) & wanted
-    names = ", ".join(subject.geom_names(np.flatnonzero(fields)))
-    notes = [f"height and distance fields are not compared: {names}"] if names else []
+    if names := ", ".join(subject.geom_names(np.flatnonzero(fields))):
+        notes.append(f"height and distance fields are not compared: {names}")
     figures = {"bodies": len(np.unique(geoms.bodies[considered]))}
-    return judged(findings, figures, notes, bodies=rows)
+    findings.sort(key=lambda finding: (finding.kind, -(finding.value or 0.0)))
+    result = judged(findings, figures, notes, bodies=rows)
+    if (touched & considered).any():
+        return result
+    reason = "the scene has no jaw, free object or handle; name other bodies in skin.touched"
+    return replace(result, passed=None, reason=reason)
+
+
+def _touched(subject: Subject, limits: SkinLimits) -> Mask:
+    """By geom: whether it is of a jaw, a free object or a handle, or the settings name its body."""
+    model, bodies = subject.model, subject.geoms.bodies
+    chosen = np.isin(model.body_rootid, subject.objects) | subject.bodies_matching(limits.touched)
+    for hand in find_hands(subject):
+        chosen |= np.isin(model.body_weldid, model.dof_bodyid[hand.dofs])
+        chosen[bodies[hand.fixed_jaw]] = True
+    touched = np.asarray(chosen[bodies])
+    for geoms in find_handles(subject).values():
+        touched[geoms] = True
+    return touched
+
+
+def _compare(
+    subject: Subject, skins: Skins, body: int, chosen: Mask, limits: SkinLimits
+) -> tuple[dict[str, Any], list[Finding]]:
+    """A handle is measured apart from its door, and has no volume of its own."""
+    is_whole = chosen[(subject.geoms.bodies == body) & (skins.solid | skins.visible)].all()
+    phantom, uncovered = skins.phantom(body, chosen), skins.uncovered(body, chosen)
+    row: dict[str, Any] = {"body": subject.body_name(body)}
+    row |= {"volume_ratio": skins.volume_ratio(body) if is_whole else None}
+    row |= _phantom_figures(phantom) | _uncovered_figures(uncovered, limits)
+    findings = list(_too_large(subject, row, phantom, limits)) if phantom else []
+    return row, [*findings, *(_too_small(subject, row, uncovered, limits) if uncovered else ())]
+
+
+def _few(names: list[str]) -> str:
+    more = len(names) - _MOST_BODIES_NOTED
+    return ", ".join(names[:_MOST_BODIES_NOTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _phantom_figures(probes: Probes | None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from openral_census.audit.drive import at_qpos0, drive, servo_joints
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import Simulation, held_at_start, holding_notes
-from openral_census.audit.subject import Subject
+from openral_census.audit.subject import FREE_JOINT, Subject
 from openral_census.geometry.arrays import Mask
 from openral_census.records.audit import CheckResult, Finding
 
@@ -15,7 +15,9 @@ _ADVICE = "set qpos at reset instead of driving there, or place the object after
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     model, reach = subject.model, settings.limits.reach
-    addresses = model.jnt_qposadr[servo_joints(subject)]
+    welded = model.dof_jntid[subject.actuation.welded_dofs]
+    joints = np.union1d(servo_joints(subject), welded[model.jnt_type[welded] != FREE_JOINT])
+    addresses = model.jnt_qposadr[joints]
     if np.allclose(subject.start.qpos[addresses], model.qpos0[addresses]):
         raise NotApplicableError("the start pose is qpos0, so the robot is not driven")
     movable = (model.body_treeid >= 0) & ~subject.robot_bodies

@@ -1,0 +1,130 @@
+"""`start`: whether the state, before anything acts on it, is one that could be at rest."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from openral_census.audit.drive import unit_of
+from openral_census.audit.grouping import as_one
+from openral_census.audit.overlaps import deepest_by_body, hidden_overlaps
+from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.settings import AuditSettings, StartLimits
+from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
+from openral_census.audit.subject import FREE_JOINT, Subject
+from openral_census.records.audit import CheckResult, Finding
+
+_BALL = int(mujoco.mjtJoint.mjJNT_BALL)
+_PIN_IT = "start from the settled state, which --write saves"
+_PART_THEM = "move them apart in the start state"
+
+
+def check(subject: Subject, settings: AuditSettings) -> CheckResult:
+    if not subject.model.nv:
+        raise NotApplicableError("nothing in the scene can move")
+    limits, simulation = settings.limits.start, held_at_start(subject)
+    overlaps = list(_overlaps(subject, limits))
+    findings = [*_over_limit(overlaps), *_by_tree(subject, _velocities(subject, limits))]
+    findings += _by_tree(subject, _beyond_ranges(subject, limits))
+    figures: dict[str, Any] = {"penetration_m": _greatest(overlaps, "inside"), "fall_m": None}
+    try:
+        simulation.run(limits.wait_s)
+    except DivergedError as error:
+        return judged([*findings, error.finding], figures)
+    moves = list(_displacements(subject, simulation, limits))
+    figures["fall_m"] = _greatest(moves, "falls")
+    # That a body is pushed out of what it began in is no second fault.
+    pushed = {name for each in _over_limit(overlaps) for name in each.at_fault}
+    findings += [f for f in _over_limit(moves) if f.kind == "falls" or f.at_fault[0] not in pushed]
+    return judged(findings, figures, holding_notes(subject), joints=_robot_joints(subject))
+
+
+def _over_limit(measured: Iterable[Finding]) -> list[Finding]:
+    return [each for each in measured if (each.value or 0.0) > (each.threshold or 0.0)]
+
+
+def _by_tree(subject: Subject, by_joint: Iterable[tuple[int, Finding]]) -> list[Finding]:
+    """One finding for all the joints of an arm, or of an appliance."""
+    groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
+    for joint, finding in by_joint:
+        root = subject.model.body_rootid[subject.model.jnt_bodyid[joint]]
+        groups[root, finding.unit] += _over_limit([finding])
+    return [as_one(group, "joints") for group in groups.values() if group]
+
+
+def _greatest(measured: list[Finding], kind: str) -> float:
+    return max((each.value or 0.0 for each in measured if each.kind == kind), default=0.0)
+
+
+def _overlaps(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
+    collided = Simulation(subject.model, subject.start).penetrations()
+    for pair, depth_m in deepest_by_body(subject, hidden_overlaps(subject) | collided).items():
+        # What moves is named first, and the world by its geom.
+        geoms = sorted(
+            pair, key=lambda geom: -subject.model.body_treeid[subject.geoms.bodies[geom]]
+        )
+        first, second = (
+            subject.body_name(body) if (body := subject.geoms.bodies[g]) else subject.geom_name(g)
+            for g in geoms
+        )
+        message = f"{first} begins inside {second}"
+        if pair not in collided:
+            message += ", where MuJoCo makes no contact"
+        names = tuple(dict.fromkeys((first, second, *subject.geom_names(geoms))))
+        yield Finding("inside", message, depth_m, limits.penetration_m, "m", names, _PART_THEM)
+
+
+def _velocities(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Finding]]:
+    model = subject.model
+    for joint in np.unique(model.dof_jntid[subject.start.qvel != 0]).tolist():
+        velocity = subject.start.qvel[model.dof_jntid == joint]
+        name, parts = subject.joint_name(joint), {unit_of(model, joint): velocity}
+        if model.jnt_type[joint] == FREE_JOINT:
+            name = subject.body_name(model.jnt_bodyid[joint])
+            parts = {"m": velocity[:3], "rad": velocity[3:]}
+        for unit, part in parts.items():
+            limit = limits.speed_m_s if unit == "m" else limits.spin_rad_s
+            figure = (float(np.linalg.norm(part)), limit, f"{unit}/s")
+            yield joint, Finding("velocity", f"{name} begins in motion", *figure, (name,), _PIN_IT)
+
+
+def _beyond_ranges(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Finding]]:
+    model = subject.model
+    for joint in np.flatnonzero(model.jnt_limited).tolist():
+        name, unit = subject.joint_name(joint), unit_of(model, joint)
+        qpos = subject.start.qpos[model.jnt_qposadr[joint] :]
+        position = qpos[0]
+        if model.jnt_type[joint] == _BALL:
+            position = 2 * np.arctan2(np.linalg.norm(qpos[1:4]), abs(qpos[0]))
+        beyond = abs(position - np.clip(position, *model.jnt_range[joint]))
+        figure = (beyond, limits.range_m if unit == "m" else limits.range_rad, unit)
+        message = f"{name} begins beyond its range"
+        yield joint, Finding("joint_limit", message, *figure, (name,), "start within it")
+
+
+def _displacements(
+    subject: Subject, simulation: Simulation, limits: StartLimits
+) -> Iterator[Finding]:
+    """Of objects, doors and drawers. Whether the robot holds its pose is for `reach`."""
+    model, start = subject.model, subject.start
+    down = model.opt.gravity / (np.linalg.norm(model.opt.gravity) or 1.0)
+    for body in np.flatnonzero(~subject.robot_bodies & (model.body_dofnum > 0)).tolist():
+        name, offset = subject.body_name(body), simulation.data.xipos[body] - start.xipos[body]
+        kind, verb, moved_m = "shifts", "moves by itself", float(np.linalg.norm(offset))
+        # One that goes further sideways than down has slid or toppled.
+        if body in subject.objects and 2 * (offset @ down) ** 2 > moved_m**2 and offset @ down > 0:
+            kind, verb, moved_m = "falls", "begins unsupported, and falls", offset @ down
+        yield Finding(kind, f"{name} {verb}", moved_m, limits.moved_m, "m", (name,), _PIN_IT)
+
+
+def _robot_joints(subject: Subject) -> Iterator[dict[str, Any]]:
+    model = subject.model
+    of_robot = subject.robot_bodies[model.jnt_bodyid]
+    for joint in np.flatnonzero(of_robot & ~np.isin(model.jnt_type, (FREE_JOINT, _BALL))).tolist():
+        yield {
+            "joint": subject.joint_name(joint),
+            "unit": unit_of(model, joint),
+            "start": subject.start.qpos[model.jnt_qposadr[joint]],
+        }

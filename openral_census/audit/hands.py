@@ -1,0 +1,86 @@
+"""Which parts of the robot are a hand and its jaws, told from how its links branch."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.audit.subject import Subject
+from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
+from openral_census.scenes.binding import bodies_below
+
+_MAX_FINGER_LENGTH_M = 0.25
+_JAW_WORDS = re.compile("finger|jaw|claw|gripper", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    body: int
+    """The jointed body that carries the fingers."""
+    fingers: list[Ints]
+    """The solid geoms of each branch that moves on it."""
+    fixed_jaw: Ints
+    """The solid geoms that a single finger closes on; otherwise none."""
+    dofs: Ints
+    """Of the fingers."""
+
+    @property
+    def geoms(self) -> Ints:
+        return np.concatenate([*self.fingers, self.fixed_jaw])
+
+
+def find_hands(subject: Subject) -> list[Hand]:
+    """A hand is a moving link with several short branches, or with one that is named a jaw."""
+    model, branches = subject.model, defaultdict(list)
+    for body in np.flatnonzero(subject.robot_bodies & (model.body_dofnum > 0)).tolist():
+        if carrier := int(model.body_weldid[model.body_parentid[body]]):
+            branches[carrier].append(body)
+    hands, taken = [], np.zeros(model.nbody, np.bool_)
+    for carrier, tops in sorted(branches.items()):
+        fingers = {top: geoms for top in tops if len(geoms := _solids(subject, [top]))}
+        if taken[carrier] or not fingers:
+            continue
+        if any(_length_m(subject, *finger) > _MAX_FINGER_LENGTH_M for finger in fingers.items()):
+            continue
+        fixed_jaw = np.empty(0, np.int64)
+        if len(fingers) == 1:
+            (top,) = fingers
+            names = f"{subject.body_name(top)} {subject.joint_name(model.body_jntadr[top])}"
+            fixed_jaw = _fixed_jaw(subject, top)
+            if top in branches or not _JAW_WORDS.search(names) or not len(fixed_jaw):
+                continue
+        below = bodies_below(model, tops)
+        taken |= below
+        dofs = np.flatnonzero(below[model.dof_bodyid])
+        hands.append(Hand(carrier, list(fingers.values()), fixed_jaw, dofs))
+    return hands
+
+
+def corners_of(subject: Subject, geoms: Ints) -> Floats:
+    """Of their hulls, at the start."""
+    return np.concatenate([hull_of(subject.geoms.shapes[geom]).mesh.vertices for geom in geoms])
+
+
+def _solids(subject: Subject, tops: list[int]) -> Ints:
+    geoms = subject.geoms
+    below = bodies_below(subject.model, tops)[geoms.bodies]
+    return np.flatnonzero(geoms.solid & np.isin(geoms.shapes.kinds, CONVEX_KINDS) & below)
+
+
+def _length_m(subject: Subject, top: int, geoms: Ints) -> float:
+    anchor = subject.start.xanchor[subject.model.body_jntadr[top]]
+    return float(np.linalg.norm(corners_of(subject, geoms) - anchor, axis=1).max())
+
+
+def _fixed_jaw(subject: Subject, finger: int) -> Ints:
+    """The body on that link which reaches furthest out; not, say, a camera's mount."""
+    model, bodies = subject.model, subject.geoms.bodies
+    carrier = int(model.body_weldid[model.body_parentid[finger]])
+    solids = _solids(subject, [carrier])
+    solids = solids[model.body_weldid[bodies[solids]] == carrier]
+    if not len(solids):
+        return np.asarray(solids)
+    furthest = max(solids, key=lambda geom: _length_m(subject, carrier, np.array([geom])))
+    return np.asarray(solids[bodies[solids] == bodies[furthest]])
