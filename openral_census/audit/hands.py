@@ -27,8 +27,13 @@ class Hand:
     """Of the fingers."""
 
     @property
+    def sides(self) -> list[Ints]:
+        """The solid geoms of each jaw, fixed or not."""
+        return [self.fixed_jaw, *self.fingers] if len(self.fixed_jaw) else self.fingers
+
+    @property
     def geoms(self) -> Ints:
-        return np.concatenate([*self.fingers, self.fixed_jaw])
+        return np.concatenate(self.sides)
 
 
 def find_hands(subject: Subject) -> list[Hand]:

@@ -60,3 +60,26 @@ class Travel:
                 yield Finding(
                     "ejected", f"{name} falls", fallen, limits.fall_m, "m", (name,), advice
                 )
+
+
+class Neighbours:
+    """By how much free bodies outrun a fall from the greatest height that each has had."""
+
+    def __init__(self, simulation: Simulation, bodies: Ints) -> None:
+        self._simulation, self.travel = simulation, Travel(simulation, bodies)
+        self._peaks_m, self.excess_m_s = np.zeros(len(bodies)), np.zeros(len(bodies))
+
+    def update(self) -> None:
+        travel = self.travel
+        travel.update()
+        np.maximum(self._peaks_m, travel.heights_m, out=self._peaks_m)
+        of_a_fall = np.sqrt(2 * travel.gravity * (self._peaks_m - travel.heights_m))
+        speeds, _ = speeds_and_spins(self._simulation, travel.bodies)
+        np.maximum(self.excess_m_s, speeds - of_a_fall, out=self.excess_m_s)
+
+    def flung(self, subject: Subject, limit_m_s: float, advice: str) -> Iterator[Finding]:
+        for body, speed in zip(self.travel.bodies, self.excess_m_s, strict=True):
+            if speed > limit_m_s:
+                name = subject.body_name(body)
+                message = f"{name} moves faster than a fall allows"
+                yield Finding("flung", message, speed, limit_m_s, "m/s", (name,), advice)

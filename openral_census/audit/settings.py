@@ -92,6 +92,8 @@ class GraspLimits(OwnSection):
     lift_m: Annotated[Number, Field(ge=0.02, le=1)] = 0.1
     hold_s: Seconds = 1.0
     penetration_m: Positive = 0.005
+    tries: Count = 3
+    nudge_m: Positive = 0.01
     slip_m: Positive = 0.005
     pivot_rad: Positive = 0.26
     tilt_rad: Positive = 0.17

@@ -10,10 +10,13 @@ import numpy as np
 from openral_census.audit.actuation import command
 from openral_census.audit.subject import Subject
 from openral_census.base.errors import CensusError
+from openral_census.geometry.arrays import Ints
 from openral_census.records.audit import Finding
 
 # A joint this heavy stays where it is, and its contacts are as soft as before.
 _PINNING_ARMATURE = 1e9
+# The solver's tolerance is relative to the inertia, so it would give up on a rigid arm's contacts.
+_RIGID_TOLERANCE = 1e-8 / _PINNING_ARMATURE
 _MOST_STEPS = 2_000_000
 _BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 _BAD_NUMBERS = (
@@ -56,6 +59,9 @@ class Simulation:
                 self._raise_for_warnings(before_s + timestep)
             yield step * timestep
 
+    def copied(self) -> "Simulation":
+        return Simulation(copy.copy(self.model), copy.copy(self.data))
+
     def run(self, duration_s: float) -> None:
         for _ in self.steps(duration_s):
             pass
@@ -90,13 +96,28 @@ def held_at_start(subject: Subject, extended: mujoco.MjModel | None = None) -> S
     for name in _CARRIED:
         values = getattr(subject.start, name)
         getattr(data, name)[: len(values)] = values
-    pinned = np.flatnonzero(actuation.pinned_dofs)
-    model.dof_armature[pinned] += _PINNING_ARMATURE
-    model.dof_M0[pinned] += _PINNING_ARMATURE
-    data.qvel[pinned] = 0.0
+    simulation = Simulation(model, data)
+    make_rigid(simulation, np.flatnonzero(actuation.pinned_dofs))
     command(model, data, actuation.servos, actuation.targets)
     mujoco.mj_fwdPosition(model, data)
-    return Simulation(model, data)
+    return simulation
+
+
+def make_rigid(simulation: Simulation, dofs: Ints) -> None:
+    """No force moves them from now on, so they keep whatever velocity they are given."""
+    simulation.model.dof_armature[dofs] += _PINNING_ARMATURE
+    simulation.model.dof_M0[dofs] += _PINNING_ARMATURE
+    simulation.data.qvel[dofs] = 0.0
+    if len(dofs):
+        options = simulation.model.opt
+        options.tolerance = min(options.tolerance, _RIGID_TOLERANCE)
+        options.noslip_tolerance = min(options.noslip_tolerance, _RIGID_TOLERANCE)
+
+
+def release(subject: Subject, simulation: Simulation, dofs: Ints) -> None:
+    """Undo `make_rigid`."""
+    simulation.model.dof_armature[dofs] = subject.model.dof_armature[dofs]
+    simulation.model.dof_M0[dofs] = subject.model.dof_M0[dofs]
 
 
 def holding_notes(subject: Subject) -> list[str]:

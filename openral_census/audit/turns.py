@@ -1,5 +1,7 @@
 """The way from one pose to another."""
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -25,3 +27,8 @@ def rotation_by(turn: Floats) -> Floats:
 def part_way(origin: Pose, goal: Pose, share: float) -> Pose:
     rotation = rotation_by(share * turn_between(origin, goal)) @ origin.rotation
     return Pose(rotation, origin.translation + share * (goal.translation - origin.translation))
+
+
+def eased(share: float) -> float:
+    """From 0 to 1 with no jump in speed, and then 1."""
+    return (1 - math.cos(math.pi * min(share, 1.0))) / 2

@@ -40,7 +40,8 @@ def audit(
     assets: options.Assets = None,
     camera: options.Camera = None,
     target: Annotated[
-        str | None, typer.Option(metavar="BODY", help="The free body for grasp to lift.")
+        str | None,
+        typer.Option(metavar="BODY", help="For grasp: a free body, or one with a handle."),
     ] = None,
     against: Annotated[
         Path | None,
@@ -114,8 +115,15 @@ def audit(
         _write_settled(selection.states, setup, settings, write)
     if "error" in outcomes:
         raise typer.Exit(options.NO_VERDICT)
-    failed = "failed" in outcomes or any(each.findings for each in spread)
-    raise typer.Exit(options.STOP if failed else options.DONE)
+    if "failed" in outcomes or any(each.findings for each in spread):
+        raise typer.Exit(options.STOP)
+    asked = ["grasp"] if target else []
+    unjudged = [
+        name for name in asked if any(each[name].passed is None for each in audits.values())
+    ]
+    for name in unjudged:
+        complain(f"error: {name} was asked for, and gave no verdict")
+    raise typer.Exit(options.NO_VERDICT if unjudged else options.DONE)
 
 
 def _audit_all(

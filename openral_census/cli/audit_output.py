@@ -14,7 +14,15 @@ _MAX_OF_A_KIND = 5
 _MAX_NAMES = 5
 _MAX_ROWS = 20
 # By the end of a figure's name; the first that matches.
-_UNITS = {"_m_s": "m/s", "_rad_s": "rad/s", "_m": "m", "_rad": "rad", "_s": "s", "_kg": "kg"}
+_UNITS = {
+    "_m_s": "m/s",
+    "_rad_s": "rad/s",
+    "_m": "m",
+    "_rad": "rad",
+    "_s": "s",
+    "_kg": "kg",
+    "_n": "N",
+}
 
 
 def complain_of_errors(audits: Audits) -> None:

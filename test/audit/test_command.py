@@ -115,10 +115,12 @@ def test_an_mjb_is_not_passed_on_what_it_does_not_hold(tmp_path):
 
 
 def test_a_real_kitchen_of_each_scene(shared, setup):
-    for state in Selection([shared / "robocasa"], "1").states:
+    # These snapshots' cup and utensil are boxes, wider than the Panda opens.
+    grasps = ("passed", "passed", "skipped", "skipped")
+    for state, grasp in zip(Selection([shared / "robocasa"], "1").states, grasps, strict=True):
         results = audit_state(state, setup, AuditSettings())
         outcomes = " ".join(result.outcome for result in results.values())
-        assert outcomes == "failed skipped skipped passed failed failed passed passed passed", state
+        assert outcomes == f"failed skipped skipped passed failed failed passed {grasp} passed"
         assert {finding.kind for finding in results["start"].findings} == {"joint_limit"}
         assert "microwave" in found(results["parts"], "mass_counted_twice").message
         # The snapshots lack some objects' visual meshes.

@@ -5,7 +5,7 @@ import math
 import mujoco
 import pytest
 
-from openral_census.audit.checks.grasp import _shifts
+from openral_census.audit.grasping.trial import shifts
 from openral_census.geometry.pose import Pose
 from support.planted import FLOOR, found, loose, scene
 
@@ -157,8 +157,8 @@ def test_no_object_passes_without_leaving_the_table(audit):
 
 
 def test_pivot_and_tilt_are_told_apart():
-    shifts = _shifts(Pose.from_xyz_rpy((0, 0.003, 0.004), (0.3, 0.2, 0)))
-    assert shifts == pytest.approx({"slip_m": 0.005, "pivot_rad": 0.3, "tilt_rad": 0.2})
+    moved = shifts(Pose.from_xyz_rpy((0, 0.003, 0.004), (0.3, 0.2, 0)))
+    assert moved == pytest.approx({"slip_m": 0.005, "pivot_rad": 0.3, "tilt_rad": 0.2})
 
 
 def test_the_highest_object_that_fits_unless_there_is_a_target(audit):

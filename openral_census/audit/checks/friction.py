@@ -10,6 +10,13 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.grouping import as_one
+from openral_census.audit.priority import (
+    NEEDS_CONDIM,
+    SHARE_PRIORITY,
+    is_paired,
+    overrides,
+    rule_of,
+)
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, FrictionLimits
 from openral_census.audit.subject import Subject
@@ -18,16 +25,6 @@ from openral_census.geometry.arrays import Ints
 from openral_census.records.audit import CheckResult, Finding
 
 _GRIPPER_WORDS = re.compile(r"finger|jaw|gripper|claw|thumb|(?<![a-z])pad", re.IGNORECASE)
-_DEFAULTS = {
-    "sliding": 1.0,
-    "torsional": 0.005,
-    "rolling": 0.0001,
-    "condim": 3,
-    "solref": 0.02,
-    "solimp": 0.9,
-}
-# The condim from which each setting has an effect.
-_NEEDS_CONDIM = {"sliding": 3, "torsional": 4, "rolling": 6, "condim": 0}
 _MIXED = ("friction", "condim", "priority", "contype", "conaffinity", "solref", "solimp")
 # Concentric shapes can defeat a collider, so they are put a little apart.
 _OFFSETS_M = ((3e-4, 2e-4, 1e-4), (-1e-3, 2e-3, 1.5e-3), (4e-3, -3e-3, 5e-3))
@@ -60,7 +57,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             names = subject.geom_names(meeting.geoms)
             rows.append(
                 {"gripper": names[0], "object": names[1], **meeting.applied}
-                | {"rule": _rule(model, meeting)}
+                | {"rule": rule_of(model, meeting.geoms)}
             )
             for finding in _slippery(meeting, names, limits):
                 groups[finding.kind].append(finding)
@@ -118,18 +115,10 @@ def _meet(
         mujoco.mj_collision(model, data)
         for index in np.flatnonzero(np.isin(data.contact.geom, pair).all(axis=1))[:1]:
             condim, friction = int(data.contact.dim[index]), data.contact.friction[index]
-            values = zip(_NEEDS_CONDIM.items(), (*friction[[0, 2, 3]], condim), strict=True)
+            values = zip(NEEDS_CONDIM.items(), (*friction[[0, 2, 3]], condim), strict=True)
             applied = {name: value if condim >= least else 0.0 for (name, least), value in values}
-            explicit = np.isin(model.pair_geom1, pair) & np.isin(model.pair_geom2, pair)
-            return _Meeting(pair, applied, bool(explicit.any()))
+            return _Meeting(pair, applied, is_paired(model, pair))
     return None
-
-
-def _rule(model: mujoco.MjModel, meeting: _Meeting) -> str:
-    if model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE):
-        return "override"
-    first, second = model.geom_priority[list(meeting.geoms)]
-    return "pair" if meeting.explicit else "mixed" if first == second else "priority"
 
 
 def _slippery(
@@ -144,25 +133,9 @@ def _slippery(
         yield Finding("slippery", message, sliding, limits.sliding, "", names, advice)
 
 
-def _settings_of(model: mujoco.MjModel, geom: int) -> dict[str, float]:
-    softness = (model.geom_solref[geom, 0], model.geom_solimp[geom, 0])
-    values = (*model.geom_friction[geom], model.geom_condim[geom], *softness)
-    return dict(zip(_DEFAULTS, values, strict=True))
-
-
 def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[tuple[str, Finding]]:
-    """A default that loses is no surprise, so only what somebody set is reported."""
-    model = subject.model
-    if _rule(model, meeting) != "priority":
-        return
-    loser, winner = sorted(meeting.geoms, key=lambda geom: model.geom_priority[geom])
-    names = subject.geom_names((winner, loser))
-    advice = "give both the same priority, or state what should apply in a <pair>"
-    own, ruling = _settings_of(model, loser), _settings_of(model, winner)
-    condim = max(own["condim"], ruling["condim"])
-    for name, default in _DEFAULTS.items():
-        if condim >= _NEEDS_CONDIM.get(name, 0) and own[name] not in (default, ruling[name]):
-            setting = name if name in ("condim", "solref", "solimp") else f"{name} friction"
-            message = f"the priority of {names[0]} overrides the {setting} of {names[1]}"
-            figure = ((ruling | meeting.applied)[name], own[name], "")
-            yield name, Finding("overridden", message, *figure, names, advice)
+    for lost in overrides(subject.model, meeting.geoms):
+        names = subject.geom_names((lost.winner, lost.loser))
+        message = f"the priority of {names[0]} overrides the {lost.label} of {names[1]}"
+        figure = (meeting.applied.get(lost.setting, lost.ruling), lost.own, "")
+        yield lost.setting, Finding("overridden", message, *figure, names, SHARE_PRIORITY)

@@ -6,14 +6,12 @@ Its frame has the pinch along x and z up, with the origin between the pads' cent
 from dataclasses import dataclass
 
 import mujoco
-import numpy as np
 
 from openral_census.audit.result import NotApplicableError
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
-from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.sources.rows import OF_THE_MODEL
 
@@ -32,18 +30,18 @@ _PARKED_M = (0.0, 0.0, 1000.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Gripper:
+class Pads:
     simulation: Simulation
 
     @property
-    def pads(self) -> tuple[int, int]:
+    def geoms(self) -> tuple[int, int]:
         return self.simulation.model.ngeom - 2, self.simulation.model.ngeom - 1
 
     @property
     def world_from_pinch(self) -> Pose:
         data = self.simulation.data
         rotation = data.xmat[-3].reshape(3, 3).copy()
-        return Pose(rotation, data.geom_xpos[list(self.pads)].mean(axis=0))
+        return Pose(rotation, data.geom_xpos[list(self.geoms)].mean(axis=0))
 
     def place(self, world_from_gripper: Pose, opening_m: float) -> None:
         model, data = self.simulation.model, self.simulation.data
@@ -52,17 +50,28 @@ class Gripper:
         data.qpos[_FINGERS] = opening_m / 2
         mujoco.mj_fwdPosition(model, data)
 
+    def touched(self, world_from_gripper: Pose, opening_m: float) -> set[int]:
+        """The geoms that they meet once they are placed so."""
+        self.place(world_from_gripper, opening_m)
+        return {min(pair) for pair in self.simulation.penetrations() if max(pair) in self.geoms}
+
     def squeeze(self, force_n: float) -> None:
         self.simulation.data.qfrc_applied[_FINGERS] = -force_n
 
-    def pull_to(self, position: Floats, carried_kg: float) -> None:
+    def pull_to(self, world_from_gripper: Pose, carried_kg: float) -> None:
         """The load is made up for, or a heavy one would only stretch the springs."""
         model = self.simulation.model
-        model.qpos_spring[_SLIDES] = position - np.array(_PARKED_M)
+        model.qpos_spring[_SLIDES] = world_from_gripper.translation - _PARKED_M
+        model.qpos_spring[_BALL] = world_from_gripper.quaternion_wxyz
         self.simulation.data.qfrc_applied[_SLIDE_DOFS] = -carried_kg * model.opt.gravity
 
 
-def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
+def require_upright(subject: Subject) -> None:
+    if subject.model.opt.gravity[:2].any() or subject.model.opt.gravity[2] > 0:
+        raise NotApplicableError("gravity is not along -z")
+
+
+def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
     """The start state, with the gripper parked far above it."""
     if subject.model.opt.disableflags & _NO_SPRINGS:
         raise NotApplicableError("the scene disables springs, which hold the gripper")
@@ -76,7 +85,7 @@ def add_gripper(subject: Subject, limits: GraspLimits) -> Gripper:
         getattr(model, name)[: len(getattr(subject.model, name))] = getattr(subject.model, name)
     simulation = held_at_start(subject, model)
     simulation.data.qpos[_FINGERS] = limits.opening_m / 2
-    return Gripper(simulation)
+    return Pads(simulation)
 
 
 def _mjcf(limits: GraspLimits) -> str:

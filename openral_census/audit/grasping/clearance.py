@@ -1,0 +1,60 @@
+"""Whether a pose that is tried for the robot puts it inside something."""
+
+import copy
+
+import mujoco
+import numpy as np
+
+from openral_census.audit.simulation import Simulation
+from openral_census.audit.subject import Subject
+from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.pose import Pose
+from openral_census.scenes.binding import bodies_below, body_pose
+
+_TOLERANCE_M = 0.0005
+
+
+class Clearance:
+    """What touches in the simulation as it stands, such as a base on its floor, does not count."""
+
+    def __init__(self, subject: Subject, simulation: Simulation, hand: int) -> None:
+        self._trial = Simulation(simulation.model, copy.copy(simulation.data))
+        self._resting, self._hand = simulation.penetrations(), hand
+        self._hand_bodies = bodies_below(subject.model, [hand])
+        self._of_hand = self._hand_bodies[subject.geoms.bodies]
+        self.of_robot: Mask = subject.robot_bodies[subject.geoms.bodies]
+
+    def admits_hand(self, qpos: Floats, world_from_hand: Pose) -> bool:
+        """The hand alone, carried there off its arm, which is quicker than posing the arm."""
+        data = self._pose(qpos)
+        motion = world_from_hand @ body_pose(data, self._hand).inverse()
+        for positions, rotations, moved in (
+            (data.xpos, data.xmat, self._hand_bodies),
+            (data.xipos, data.ximat, self._hand_bodies),
+            (data.geom_xpos, data.geom_xmat, self._of_hand),
+        ):
+            positions[moved] = motion.apply(positions[moved])
+            rotations[moved] = (motion.rotation @ rotations[moved].reshape(-1, 3, 3)).reshape(-1, 9)
+        return self._are_apart(self._of_hand, ~self.of_robot)
+
+    def admits(self, qpos: Floats, moving: Mask, obstacles: Mask) -> bool:
+        self._pose(qpos)
+        return self._are_apart(moving, obstacles)
+
+    def _pose(self, qpos: Floats) -> mujoco.MjData:
+        model, data = self._trial.model, self._trial.data
+        data.qpos[:] = qpos
+        for step in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_flex):
+            step(model, data)
+        return data
+
+    def _are_apart(self, moving: Mask, obstacles: Mask) -> bool:
+        mujoco.mj_collision(self._trial.model, self._trial.data)
+        for pair, depth_m in self._trial.penetrations().items():
+            geoms = list(pair)
+            meets = (
+                np.any(moving[geoms] & obstacles[geoms[::-1]]) and not self._of_hand[geoms].all()
+            )
+            if meets and depth_m > self._resting.get(pair, 0.0) + _TOLERANCE_M:
+                return False
+        return True

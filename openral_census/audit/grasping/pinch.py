@@ -1,0 +1,56 @@
+"""A planned pinch, and what the pads and the robot's jaws both offer to carry one out.
+
+A pinch's frame has the closing direction along x, and z towards the hand.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from openral_census.audit.grasping.targets import Target, Way
+from openral_census.audit.simulation import Simulation
+from openral_census.geometry.pose import Pose
+from openral_census.records.audit import Finding
+
+MIN_TRAVEL_M = 0.015
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    target: Target
+    way: Way
+    width_m: float
+    travel: float
+    """In the way's unit."""
+    reach_error_m: float | None
+    """How far the arm puts the jaws from where they were wanted; None for pads."""
+
+
+class Pinch(Protocol):
+    """A gripper that stands open round its target."""
+
+    @property
+    def plan(self) -> Plan: ...
+
+    @property
+    def simulation(self) -> Simulation: ...
+
+    @property
+    def gripper(self) -> str:
+        """`pads`, or the name of the body that carries the jaws."""
+
+    @property
+    def sides(self) -> tuple[frozenset[int], frozenset[int]]:
+        """The geoms of each jaw."""
+
+    @property
+    def world_from_pinch(self) -> Pose: ...
+
+    def closing(self) -> Iterator[float]:
+        """Yields after each step."""
+
+    def go_to(self, share: float) -> None:
+        """Ask to be this far along the way after the next step."""
+
+    def weaknesses(self) -> list[Finding]:
+        """What limits its force just now."""
