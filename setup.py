@@ -45,6 +45,7 @@ setup(
     extras_require={
         "bags": ["mcap>=1.2", "rosbags>=0.11"],
         "cluster": ["distributed>=2024.1"],
+        "datasets": ["pyarrow>=14"],
         "fit": ["lxml", "pycollada", "trimesh>=4.6", "xacro>=2.0", "yourdfpy>=0.0.57"],
         "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest"],
     },

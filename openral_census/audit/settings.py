@@ -1,11 +1,13 @@
 """What to audit, and against which thresholds. A settings file changes only the keys it has."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from openral_census.audit.dataset.lerobot import Dataset
 from openral_census.audit.earlier import EarlierRun
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.base.files.yaml_file import (
@@ -18,8 +20,13 @@ from openral_census.base.files.yaml_file import (
 )
 
 CHECKS = ("start", "reach", "strike", "settle", "skin", "parts", "friction", "grasp", "repeat")
+ON_REQUEST = ("picks", "dataset")
+"""Each runs when the flag of its name is given."""
 
 Seconds = Annotated[Positive, Field(le=600)]
+JointUnit = Literal["radians", "degrees", "normalised"]
+# YAML reads a joint that is named 1 as a number.
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Ratio = Annotated[Number, Field(ge=1)]
 
 
@@ -100,6 +107,24 @@ class GraspLimits(OwnSection):
     excess_speed_m_s: Positive = 0.5
 
 
+class PickLimits(OwnSection):
+    push_n: Annotated[Positive, Field(le=1000)] = 60.0
+    penetration_m: Positive = 0.01
+
+
+class DatasetSettings(OwnSection):
+    """What lies between the scene and the policy, and no file states."""
+
+    unit: JointUnit = "radians"
+    recorded_unit: JointUnit | None = None
+    control_hz: Positive | None = None
+    cameras: dict[str, Name] = Field(default_factory=dict)
+    joints: dict[str, Name] = Field(default_factory=dict)
+    rate_share: NonNegative = 0.01
+    range_rad: NonNegative = 0.035
+    range_m: NonNegative = 0.003
+
+
 class PourSettings(OwnSection):
     drop_m: Positive = 0.06
     density_kg_m3: Positive = 300.0
@@ -126,6 +151,8 @@ class Limits(OwnSection):
     parts: PartsLimits = PartsLimits()
     friction: FrictionLimits = FrictionLimits()
     grasp: GraspLimits = GraspLimits()
+    picks: PickLimits = PickLimits()
+    dataset: DatasetSettings = DatasetSettings()
     pour: PourSettings = PourSettings()
 
 
@@ -136,6 +163,8 @@ class AuditSettings:
     target: str | None = None
     """The body for `grasp`."""
     vary: bool = False
+    picks: int = 0
+    dataset: Dataset | None = None
     earlier: EarlierRun | None = None
     robot_optional: bool = False
     """Whether a scene that lacks the manifest's robot is audited without it, or refused."""
@@ -145,10 +174,12 @@ def load_limits(file: Path | None) -> Limits:
     return Limits() if file is None else read_yaml(file, Limits)
 
 
-def pick_checks(only: str | None) -> tuple[str, ...]:
-    """The checks that a list such as `skin,parts` names, in their usual order."""
+def pick_checks(only: str | None, requested: Collection[str] = ()) -> tuple[str, ...]:
+    """Those that a list such as `skin,parts` names and those requested, in their usual order."""
     names = CHECKS if only is None else [name.strip() for name in only.strip(", ").split(",")]
     for name in names:
-        if name not in CHECKS:
-            raise InputError(unknown_name("check", name, CHECKS))
-    return tuple(name for name in CHECKS if name in names)
+        if name in ON_REQUEST and name not in requested:
+            raise InputError(f"the check {name} needs audit --{name}")
+        if name not in (*CHECKS, *ON_REQUEST):
+            raise InputError(unknown_name("check", name, (*CHECKS, *requested)))
+    return tuple(name for name in (*CHECKS, *ON_REQUEST) if name in (*names, *requested))

@@ -8,6 +8,7 @@ from typing import Any
 from openral_census.audit.earlier import current_versions
 from openral_census.audit.grouping import severity
 from openral_census.audit.spread import Spread
+from openral_census.audit.totals import totals
 from openral_census.records.audit import CheckResult, Finding
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
@@ -76,6 +77,7 @@ def as_document(audits: Audits, checks: Iterable[str], spreads: Iterable[Spread]
         "versions": current_versions(),
         "states": states,
         "spread": [asdict(spread) for spread in spreads],
+        "totals": totals(list(audits.values())),
     }
 
 

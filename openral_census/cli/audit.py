@@ -47,6 +47,12 @@ def audit(
         Path | None,
         typer.Option(metavar="DIR|FILE", help="For repeat: an earlier run, or an audit's JSON."),
     ] = None,
+    picks: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Also pick this often from each bin.")
+    ] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also compare with this LeRobot dataset.")
+    ] = None,
     write: Annotated[
         Path | None,
         typer.Option(
@@ -65,7 +71,8 @@ def audit(
     jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
     as_json: options.Json = False,
 ) -> None:
-    """Find what else spoils a start state. Exit 1 if a check fails, 2 if one breaks."""
+    """Find what else spoils a start state. Exit 1 if a check fails, 2 with no verdict."""
+    from openral_census.audit.dataset.lerobot import read_dataset
     from openral_census.audit.earlier import read_earlier
     from openral_census.audit.settings import AuditSettings, load_limits, pick_checks
     from openral_census.audit.spread import spreads
@@ -75,11 +82,14 @@ def audit(
     from openral_census.repair.saving import check_changed_destination
     from openral_census.scenes.sources.catalogue import Selection
 
+    requested = [name for name, given in (("picks", picks), ("dataset", dataset)) if given]
     settings = AuditSettings(
-        checks=pick_checks(only),
+        checks=pick_checks(only, requested),
         limits=load_limits(settings_file),
         target=target,
         vary=vary,
+        picks=picks or 0,
+        dataset=read_dataset(dataset) if dataset else None,
         earlier=read_earlier(against) if against else None,
         robot_optional=robot is None,
     )
@@ -117,7 +127,7 @@ def audit(
         raise typer.Exit(options.NO_VERDICT)
     if "failed" in outcomes or any(each.findings for each in spread):
         raise typer.Exit(options.STOP)
-    asked = ["grasp"] if target else []
+    asked = ["grasp", *requested] if target else requested
     unjudged = [
         name for name in asked if any(each[name].passed is None for each in audits.values())
     ]

@@ -6,6 +6,7 @@ from dataclasses import astuple
 
 from openral_census.audit.spread import Spread
 from openral_census.audit.summary import Audits, kinds_by_scene, tally
+from openral_census.audit.totals import totals
 from openral_census.cli.terminal import complain, say, show_table
 from openral_census.records.audit import CheckResult, Finding, Row, Value, amount
 from openral_census.scenes.state import State
@@ -50,10 +51,12 @@ def show_one(results: Mapping[str, CheckResult]) -> None:
                 said.add(note)
                 say(f"  note: {note}")
         _show_findings(result.findings)
-        for rows in result.tables.values():
-            _show_rows(rows[:_MAX_ROWS])
-            if rows[_MAX_ROWS:]:
-                say(f"  {len(rows) - _MAX_ROWS} more rows are in --json")
+        for table, rows in result.tables.items():
+            # What is untold must be seen.
+            shown = rows if table == "comparisons" else rows[:_MAX_ROWS]
+            _show_rows(shown)
+            if more := len(rows) - len(shown):
+                say(f"  {more} more rows are in --json")
 
 
 def show_many(audits: Audits, checks: Sequence[str], spreads: Sequence[Spread]) -> None:
@@ -67,6 +70,9 @@ def show_many(audits: Audits, checks: Sequence[str], spreads: Sequence[Spread]) 
         say(f"{spread.scene}{keyframe}: the pose at which the policy takes over")
         _show_findings(spread.findings)
         _show_rows(spread.joints)
+    for name, table in totals(list(audits.values())).items():
+        say(f"{name}, over all states")
+        _show_rows(table)
     rows = []
     for name in checks:
         counts = tally(results[name] for results in audits.values())

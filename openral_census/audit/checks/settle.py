@@ -22,7 +22,14 @@ _INTEGRATORS = {
 }
 _SOLREF_TIMES_S = (0.005, 0.02)
 _NOSLIP_ITERATIONS = (0, 5)
-_FIGURES = ("speed_m_s", "spin_rad_s", "drift_m", "penetration_m", "time_to_rest_s")
+_FIGURES = (
+    "speed_m_s",
+    "spin_rad_s",
+    "drift_m",
+    "penetration_m",
+    "peak_penetration_m",
+    "time_to_rest_s",
+)
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
@@ -116,4 +123,6 @@ def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation
 
 def _row(setting: str, value: float | str | None, settled: Settling) -> dict[str, Any]:
     figures = {name: settled.figures.get(name) for name in _FIGURES}
-    return {"setting": setting, "value": value, "settled": not settled.findings, **figures}
+    ejected = sum(finding.kind == "ejected" for finding in settled.findings)
+    outcome = {"settled": not settled.findings, "ejected": ejected if settled.figures else None}
+    return {"setting": setting, "value": value, **outcome, **figures}

@@ -6,12 +6,14 @@ Its frame has the pinch along x and z up, with the origin between the pads' cent
 from dataclasses import dataclass
 
 import mujoco
+import numpy as np
 
 from openral_census.audit.result import NotApplicableError
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
+from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.sources.rows import OF_THE_MODEL
 
@@ -26,6 +28,7 @@ _ALL_BITS = 2**31 - 1
 # Three slides, a ball and two fingers come last in the model.
 _SLIDES, _BALL, _FINGERS = slice(-9, -6), slice(-6, -2), slice(-2, None)
 _SLIDE_DOFS = slice(-8, -5)
+_STIFFNESS_N_M = 3000
 _PARKED_M = (0.0, 0.0, 1000.0)
 
 
@@ -48,6 +51,7 @@ class Pads:
         data.qpos[_SLIDES] = model.qpos_spring[_SLIDES] = world_from_gripper.translation - _PARKED_M
         data.qpos[_BALL] = model.qpos_spring[_BALL] = world_from_gripper.quaternion_wxyz
         data.qpos[_FINGERS] = opening_m / 2
+        data.qvel[_SLIDE_DOFS.start :] = 0.0
         mujoco.mj_fwdPosition(model, data)
 
     def touched(self, world_from_gripper: Pose, opening_m: float) -> set[int]:
@@ -57,6 +61,13 @@ class Pads:
 
     def squeeze(self, force_n: float) -> None:
         self.simulation.data.qfrc_applied[_FINGERS] = -force_n
+
+    def within_force(self, position: Floats, force_n: float) -> Floats:
+        """The nearest place to pull to that stretches the springs by no more than that force."""
+        here = self.simulation.data.qpos[_SLIDES] + _PARKED_M
+        stretch = position - here
+        pull_n = _STIFFNESS_N_M * float(np.linalg.norm(stretch))
+        return np.asarray(here + stretch * force_n / max(pull_n, force_n))
 
     def pull_to(self, world_from_gripper: Pose, carried_kg: float) -> None:
         """The load is made up for, or a heavy one would only stretch the springs."""
@@ -103,7 +114,8 @@ def _mjcf(limits: GraspLimits) -> str:
         for sign in (1, -1)
     )
     slides = "".join(
-        f'<joint name="{name}" type="slide" axis="{axis}" stiffness="3000" damping="120"/>'
+        f'<joint name="{name}" type="slide" axis="{axis}" '
+        f'stiffness="{_STIFFNESS_N_M}" damping="120"/>'
         for name, axis in (("x", "1 0 0"), ("y", "0 1 0"), ("z", "0 0 1"))
     )
     return f"""<mujoco><worldbody>

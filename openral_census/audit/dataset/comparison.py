@@ -1,0 +1,26 @@
+"""One thing that a scene and a dataset may agree on."""
+
+from dataclasses import dataclass
+
+from openral_census.records.audit import Finding, Row
+
+
+@dataclass(frozen=True)
+class Comparison:
+    aspect: str
+    dataset: str | None
+    scene: str | None
+    finding: Finding | None = None
+    untold: str | None = None
+    """Why it cannot be judged."""
+
+    @property
+    def row(self) -> Row:
+        verdict = "differs" if self.finding else "untold" if self.untold else "agrees"
+        sides = {"aspect": self.aspect, "dataset": self.dataset, "scene": self.scene}
+        return {**sides, "verdict": verdict, "why_untold": self.untold}
+
+
+def mismatch(kind: str, message: str, names: tuple[str, ...], advice: str) -> Finding:
+    """A finding with no figure."""
+    return Finding(kind, message, None, None, "", names, advice)

@@ -1,0 +1,157 @@
+"""What a LeRobot dataset, v2 or v3, tells of its robot and cameras."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from openral_census.base.errors import CensusError, InputError, describe
+from openral_census.base.files.json_file import adapter_for, parse_json
+from openral_census.base.files.reading import read_text
+from openral_census.base.files.yaml_file import Count, Number, Positive
+from openral_census.geometry.arrays import Floats
+
+STATE, ACTION = "observation.state", "action"
+_CHANNELS = (1, 3, 4)
+_Parsed = TypeVar("_Parsed")
+
+
+class _Feature(BaseModel):
+    dtype: str
+    shape: tuple[Count, ...]
+    names: list[str] | list[list[str]] | dict[str, list[str]] | dict[str, int] | None = None
+
+
+class _Info(BaseModel):
+    codebase_version: Annotated[str, Field(pattern=r"^v[23]\.")]
+    fps: Positive
+    features: dict[str, _Feature]
+
+
+class _Extremes(BaseModel):
+    min: list[Number]
+    max: list[Number]
+
+
+class _Statistics(BaseModel):
+    state: _Extremes | None = Field(None, alias="observation.state")
+    action: _Extremes | None = None
+
+
+class _EpisodeStatistics(BaseModel):
+    stats: _Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """The state or the action. None is what the dataset does not tell."""
+
+    size: int
+    names: tuple[str, ...] | None
+    ranges: Floats | None
+    """[entry, least and greatest]."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    rate_hz: float
+    cameras: dict[str, tuple[int, int] | None]
+    """Width and height."""
+    state: Channel | None
+    action: Channel | None
+    first_states: Floats | None
+    """[episode, entry], for the episodes whose frames are in the folder."""
+
+
+def read_dataset(folder: Path) -> Dataset:
+    file = folder / "meta" / "info.json"
+    if not file.is_file():
+        raise InputError(f"{folder}: has no meta/info.json; name a LeRobot dataset's top folder")
+    info, statistics = _parsed(read_text(file), _Info, str(file)), _statistics(folder / "meta")
+    state = _channel(info, STATE, [each.state for each in statistics], folder)
+    action = _channel(info, ACTION, [each.action for each in statistics], folder)
+    cameras = {
+        key.removeprefix("observation.").removeprefix("images."): _picture_size(feature)
+        for key, feature in info.features.items()
+        if feature.dtype in ("video", "image") or key.startswith("observation.image")
+    }
+    return Dataset(info.fps, cameras, state, action, _first_states(folder, state))
+
+
+def _parsed(text: str, kind: type[_Parsed], where: str) -> _Parsed:
+    parsed: _Parsed = parse_json(text.encode(), adapter_for(kind).validate_python, where, 0)
+    return parsed
+
+
+def _statistics(meta: Path) -> list[_Statistics]:
+    """v2.1 keeps them by episode, and the other versions for the whole."""
+    if (file := meta / "episodes_stats.jsonl").is_file():
+        lines = enumerate(read_text(file).split("\n"), 1)
+        return [
+            _parsed(line, _EpisodeStatistics, f"{file}, line {number}").stats
+            for number, line in lines
+            if line.strip()
+        ]
+    if (file := meta / "stats.json").is_file():
+        return [_parsed(read_text(file), _Statistics, str(file))]
+    return []
+
+
+def _channel(
+    info: _Info, key: str, extremes: list[_Extremes | None], folder: Path
+) -> Channel | None:
+    if (feature := info.features.get(key)) is None:
+        return None
+    size, names = int(np.prod(feature.shape)), _flat(feature.names)
+    known = [each for each in extremes if each]
+    if any(len(each.min) != size or len(each.max) != size for each in known):
+        raise InputError(f"{folder}: the statistics of {key} do not have its {size} entries")
+    ranges = None
+    if known:
+        least, greatest = np.min([e.min for e in known], 0), np.max([e.max for e in known], 0)
+        ranges = np.column_stack([least, greatest])
+    # Some datasets name the whole vector, and not its entries.
+    return Channel(size, tuple(names) if len(names) == size else None, ranges)
+
+
+def _flat(names: Any) -> list[str]:
+    if isinstance(names, dict):
+        are_places = all(isinstance(place, int) for place in names.values())
+        return sorted(names, key=names.__getitem__) if are_places else _flat([*names.values()])
+    return [names] if isinstance(names, str) else [n for each in names or () for n in _flat(each)]
+
+
+def _picture_size(feature: _Feature) -> tuple[int, int] | None:
+    """Names and shapes disagree in many datasets, so the channels are told by their number."""
+    if len(feature.shape) != 3:
+        return None
+    height, width = feature.shape[:2] if feature.shape[2] in _CHANNELS else feature.shape[1:]
+    return width, height
+
+
+def _first_states(folder: Path, state: Channel | None) -> Floats | None:
+    files = sorted(folder.glob("data/*/[!.]*.parquet"))
+    if state is None or not files:
+        return None
+    if not find_spec("pyarrow"):
+        raise CensusError(
+            f'{folder}: its frames need the "datasets" extra: pip install ".[datasets]" in the '
+            "source folder, or pip install pyarrow"
+        )
+    from pyarrow import ArrowException, parquet
+
+    firsts = []
+    for file in files:
+        try:
+            table = parquet.read_table(file, columns=[STATE], filters=[("frame_index", "=", 0)])
+            rows = np.array(table[STATE].to_pylist(), np.float64).reshape(len(table), state.size)
+        except (ArrowException, OSError, ValueError) as error:
+            cause = describe(error).splitlines()[0]
+            raise InputError(f"{file}: holds no frames of {STATE}: {cause}") from error
+        if not np.isfinite(rows).all():
+            raise InputError(f"{file}: a first frame's {STATE} is not finite")
+        firsts.append(rows)
+    return np.concatenate(firsts) if any(map(len, firsts)) else None
