@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
+import mujoco
 import numpy as np
 
 from openral_census.audit.subject import Subject
@@ -12,6 +13,8 @@ from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.scenes.binding import bodies_below
 
 _MAX_FINGER_LENGTH_M = 0.25
+_MIRROR_TOLERANCE_M = 0.001
+_HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 _JAW_WORDS = re.compile("finger|jaw|claw|gripper", re.IGNORECASE)
 
 
@@ -20,7 +23,7 @@ class Hand:
     body: int
     """The jointed body that carries the fingers."""
     fingers: list[Ints]
-    """The solid geoms of each branch that moves on it."""
+    """The solid geoms of each finger that moves on it."""
     fixed_jaw: Ints
     """The solid geoms that a single finger closes on; otherwise none."""
     dofs: Ints
@@ -40,7 +43,9 @@ def find_hands(subject: Subject) -> list[Hand]:
     """A hand is a moving link with several short branches, or with one that is named a jaw."""
     model, branches = subject.model, defaultdict(list)
     for body in np.flatnonzero(subject.robot_bodies & (model.body_dofnum > 0)).tolist():
-        if carrier := int(model.body_weldid[model.body_parentid[body]]):
+        joint = model.body_jntadr[body]
+        is_wheel = model.jnt_type[joint] == _HINGE and not model.jnt_limited[joint]
+        if not is_wheel and (carrier := int(model.body_weldid[model.body_parentid[body]])):
             branches[carrier].append(body)
     hands, taken = [], np.zeros(model.nbody, np.bool_)
     for carrier, tops in sorted(branches.items()):
@@ -59,13 +64,28 @@ def find_hands(subject: Subject) -> list[Hand]:
         below = bodies_below(model, tops)
         taken |= below
         dofs = np.flatnonzero(below[model.dof_bodyid])
-        hands.append(Hand(carrier, list(fingers.values()), fixed_jaw, dofs))
+        hands.append(Hand(carrier, _by_side(subject, fingers), fixed_jaw, dofs))
     return hands
 
 
 def corners_of(subject: Subject, geoms: Ints) -> Floats:
     """Of their hulls, at the start."""
     return np.concatenate([hull_of(subject.geoms.shapes[geom]).mesh.vertices for geom in geoms])
+
+
+def _by_side(subject: Subject, branches: dict[int, Ints]) -> list[Ints]:
+    """A linkage, such as a Robotiq's, has several branches to a finger, and two that mirror."""
+    geoms = list(branches.values())
+    if len(geoms) < 4 or len(geoms) % 2:
+        return geoms
+    anchors = subject.start.xanchor[subject.model.body_jntadr[list(branches)]]
+    anchors -= anchors.mean(axis=0)
+    across = np.linalg.svd(anchors)[2][0]
+    order = np.argsort(anchors @ across)
+    mirrored = anchors - 2 * np.outer(anchors @ across, across)
+    if not np.allclose(anchors[order], mirrored[order[::-1]], atol=_MIRROR_TOLERANCE_M):
+        return geoms
+    return [np.concatenate([geoms[index] for index in half]) for half in np.split(order, 2)]
 
 
 def _solids(subject: Subject, tops: list[int]) -> Ints:

@@ -132,3 +132,18 @@ def test_a_real_kitchen_of_each_scene(shared, setup):
 def test_the_manual_lists_the_default_settings():
     block = (ROOT / "docs" / "audit.md").read_text().split("```yaml")[1].split("```")[0]
     assert yaml.safe_load(block) == Limits().model_dump(mode="json")
+
+
+def test_real_findings_are_not_buried(shared):
+    def audited(check, scene, **selection):
+        state = Selection([shared / "scenes" / scene], **selection).one
+        return audit_state(state, None, AuditSettings(checks=(check,)))[check].findings
+
+    jaws = audited("skin", "so101/scene.xml")
+    assert {finding.message.split()[0] for finding in jaws} == {"gripper", "moving_jaw_so101_v1"}
+    assert "by up to 18.2 mm" in jaws[1].message
+    rows = {"states_file": "init_qpos.npy", "layouts": "1"}
+    bowls = audited("parts", "libero/libero_spatial_0/model.xml", **rows)
+    assert [len(finding.at_fault) for finding in bowls] == [35, 35]
+    weld = audited("reach", "metaworld/door-open-v3/model.xml")
+    assert {(finding.kind, *finding.at_fault) for finding in weld} == {("weld_error", "hand")}

@@ -15,7 +15,7 @@ CUBE = loose("cube", "0.1 0 0.02")
 SERVO = '<position name="grip" joint="left" kp="1000" ctrlrange="0 0.04" forcerange="-{0} {0}"/>'
 
 
-def gantry(world=CUBE, *, grip=None, jaws="", extra=""):
+def gantry(world=CUBE, *, grip=None, jaws="", fingers=None, extra=""):
     """A hand that points down and opens 80 mm. It travels 0.3 m each way, and turns and leans."""
     joints = {
         "x": 'type="slide" axis="1 0 0" range="-0.3 0.3"',
@@ -24,7 +24,7 @@ def gantry(world=CUBE, *, grip=None, jaws="", extra=""):
         "yaw": 'axis="0 0 1" range="-3 3"',
         "lean": 'axis="0 1 0" range="-1.7 1.7"',
     }
-    fingers = "".join(
+    fingers = fingers or "".join(
         f"""<body name="{name}" pos="0 {sign * 0.004} -0.05" gravcomp="1">
           <joint name="{name}" type="slide" axis="0 {sign} 0" range="0 0.04" damping="50" armature="1"/>
           <geom name="{name}_g" type="box" size="0.008 0.004 0.03" {jaws}/></body>"""
@@ -155,6 +155,48 @@ def test_a_hand_that_cannot_be_worked_gives_way_to_pads_and_says_so(audit):
     result = audit("grasp", gantry(grip='<motor joint="left"/>'))
     assert result.figures["gripper"] == "pads"
     assert "hand is not tried, as it has no ctrlrange" in result.notes[0]
+
+
+def test_a_linkage_of_four_branches_is_two_jaws(audit):
+    """Each finger hangs on a parallelogram, of which one link is driven."""
+    link = (
+        '<geom type="capsule" fromto="0 0 0 0 0 -0.05" size="0.002" contype="0" conaffinity="1"/>'
+    )
+    damped = 'damping="0.05" armature="0.001"'
+    fingers = "".join(
+        f"""<body pos="0 {s * 0.04} -0.02"><joint name="{name}" axis="{-s} 0 0" range="0 0.5" {damped}/>{link}
+          <body name="{name}_tip" pos="0 0 -0.05"><joint axis="1 0 0" {damped}/>
+            <geom type="box" size="0.008 0.003 0.015" pos="0 {-s * 0.012} -0.02"/></body></body>
+        <body name="{name}_stay" pos="0 {s * 0.02} -0.02"><joint axis="1 0 0" range="-1 1" {damped}/>{link}</body>"""
+        for name, s in (("left", 1), ("right", -1))
+    )
+    stays = "".join(
+        f'<connect body1="{name}_stay" body2="{name}_tip" anchor="0 0 -0.05" solref="0.005 1"/>'
+        for name in ("left", "right")
+    )
+    grip = '<position joint="left" kp="5" ctrlrange="0 0.5"/>'
+    result = audit(
+        "grasp", gantry(grip=grip, fingers=fingers, extra=f"<equality>{stays}</equality>")
+    )
+    assert (result.passed, result.figures["gripper"]) == (True, "hand"), result
+
+
+def test_two_wheels_are_no_gripper(audit):
+    wheels = "".join(
+        f'<body pos="0 {y} 0"><joint name="wheel{y}" axis="0 1 0"/><geom size="0.05"/></body>'
+        for y in (-0.1, 0.1)
+    )
+    cart = (
+        f'<body pos="1 0 0.05"><joint type="slide" axis="1 0 0"/><geom size="0.04"/>{wheels}</body>'
+    )
+    motors = "".join(f'<motor joint="wheel{y}" ctrlrange="-1 1"/>' for y in (-0.1, 0.1))
+    result = audit("grasp", scene(FLOOR + cart + CUBE, f"<actuator>{motors}</actuator>"))
+    assert (result.passed, result.figures["gripper"]) == (True, "pads")
+
+
+def test_a_servo_that_only_its_force_limit_keeps_stable(audit):
+    stiff = gantry(grip=SERVO.format(20).replace('kp="1000"', 'kp="1e8"'))
+    assert audit("grasp", stiff).figures["held"] is True
 
 
 def test_a_target_that_was_not_tested_does_not_exit_0(tmp_path):

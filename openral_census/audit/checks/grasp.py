@@ -73,7 +73,7 @@ def _with_pads(
 ) -> CheckResult:
     limits = settings.limits.grasp
     pads = add_pads(subject, limits)
-    notes = [*notes, "ideal pads are used, as the scene has no gripper of two jaws"]
+    notes = [*notes, "ideal pads are used, as the scene has no two jaws that can be worked"]
     for target in _highest_first(targets, pads.simulation):
         pinch = plan_with_pads(subject, pads, target, limits)
         if result := _best_of(subject, filter(None, [pinch]), settings, notes):
@@ -137,6 +137,8 @@ def _best_of(
     best = min(trials, key=lambda trial: bool(trial.findings))
     others = (trial.findings[0] for trial in trials if trial is not best)
     notes = [*notes, *(f"in another pinch, {each.message}: {each.figure}" for each in others)]
+    if not best.findings and not best.figures["held"]:
+        notes.append("only one jaw bears on the handle, so it is hooked and not pinched")
     return judged(best.findings, best.figures, notes)
 
 

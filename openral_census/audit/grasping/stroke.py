@@ -1,6 +1,5 @@
 """How a hand opens and closes, learnt by running its own actuators with nothing in the way."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +10,13 @@ from openral_census.audit.actuation import allowed, command, targets_for
 from openral_census.audit.grasping.jaw_shapes import JawShapes
 from openral_census.audit.hands import Hand
 from openral_census.audit.result import NotApplicableError
-from openral_census.audit.simulation import Simulation, held_at_start, make_rigid, release
+from openral_census.audit.simulation import (
+    DivergedError,
+    Simulation,
+    held_at_start,
+    make_rigid,
+    release,
+)
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
@@ -70,11 +75,18 @@ def learn_stroke(subject: Subject, hand: Hand) -> Stroke:
     least, greatest = _control_ranges(subject, hand, actuators)
     closed, opened = np.where(closes, greatest, least), np.where(closes, least, greatest)
 
-    simulation = _unhindered(subject, hand)
-    for _ in work_fingers(subject, simulation, hand, actuators, opened):
-        pass
-    steps = work_fingers(subject, simulation, hand, actuators, closed)
-    path = np.array([simulation.data.qpos[addresses] for _ in steps])[::-1]
+    def closing_path(*, limited: bool) -> Floats:
+        simulation = _unhindered(subject, hand, limited)
+        for _ in work_fingers(subject, simulation, hand, actuators, opened):
+            pass
+        steps = work_fingers(subject, simulation, hand, actuators, closed)
+        return np.array([simulation.data.qpos[addresses] for _ in steps])
+
+    try:
+        path = closing_path(limited=False)[::-1]
+    except DivergedError:
+        # Only its force limit keeps this servo stable, so the blow-up is ours and not the scene's.
+        path = closing_path(limited=True)[::-1]
     gone = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
     evenly = np.linspace(0.0, gone[-1], _SAMPLES)
     samples: list[tuple[float, Floats, Floats]] = []
@@ -108,12 +120,13 @@ def work_fingers(
             return
 
 
-def _unhindered(subject: Subject, hand: Hand) -> Simulation:
+def _unhindered(subject: Subject, hand: Hand, limited: bool) -> Simulation:
     simulation = held_at_start(subject)
     model = simulation.model
     model.opt.gravity[:] = 0.0
     model.opt.disableflags |= _NOTHING_IN_THE_WAY
-    model.actuator_forcelimited[:] = model.jnt_actfrclimited[:] = False
+    if not limited:
+        model.actuator_forcelimited[:] = model.jnt_actfrclimited[:] = False
     make_rigid(simulation, np.delete(np.arange(model.nv), hand.dofs))
     return simulation
 
@@ -138,7 +151,7 @@ def _control_ranges(subject: Subject, hand: Hand, actuators: Mask) -> tuple[Floa
     ranges = np.array([allowed(model, np.full(model.nu, end)) for end in (-np.inf, np.inf)])
     joints = model.dof_jntid[hand.dofs]
     if model.jnt_limited[joints].all():
-        poses = [copy.copy(model.qpos0) for _ in ranges]
+        poses = [model.qpos0.copy() for _ in ranges]
         for qpos, ends in zip(poses, model.jnt_range[joints].T, strict=True):
             qpos[model.jnt_qposadr[joints]] = ends
         of_joints = np.sort([targets_for(model, servos, qpos) for qpos in poses], axis=0)
