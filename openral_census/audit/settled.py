@@ -8,7 +8,7 @@ import numpy as np
 from openral_census.audit.checks import start
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.settling import settle
-from openral_census.audit.simulation import held_at_start
+from openral_census.audit.simulation import held_at_start, undo_creep
 from openral_census.audit.subject import load_subject
 from openral_census.base.errors import CensusError
 from openral_census.census.setup import Setup
@@ -39,6 +39,7 @@ def settled_state(state: State, setup: Setup | None, settings: AuditSettings) ->
             raise CensusError(f"{findings[0].message}: {findings[0].figure}")
         data = simulation.data
         data.qvel[:] = 0.0
+        undo_creep(subject, data)
         mujoco.mj_fwdPosition(subject.model, data)
         world = replace(subject.world, start=data, geoms=subject.geoms.as_in(data))
         faults = start.check(replace(subject, world=world), settings).findings

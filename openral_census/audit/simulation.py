@@ -17,6 +17,7 @@ from openral_census.records.audit import Finding
 _PINNING_ARMATURE = 1e9
 # The solver's tolerance is relative to the inertia, so it would give up on a rigid arm's contacts.
 _RIGID_TOLERANCE = 1e-8 / _PINNING_ARMATURE
+_CREEP = 1e-6
 _MOST_STEPS = 2_000_000
 _BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 _BAD_NUMBERS = (
@@ -112,6 +113,15 @@ def make_rigid(simulation: Simulation, dofs: Ints) -> None:
         options = simulation.model.opt
         options.tolerance = min(options.tolerance, _RIGID_TOLERANCE)
         options.noslip_tolerance = min(options.noslip_tolerance, _RIGID_TOLERANCE)
+
+
+def undo_creep(subject: Subject, data: mujoco.MjData) -> None:
+    """Held joints give by nanometres, which can move a surface into the next cell of a map."""
+    model = subject.model
+    joint_of = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
+    rigid = subject.actuation.pinned_dofs[model.jnt_dofadr][joint_of]
+    held = rigid | (np.abs(data.qpos - subject.start.qpos) < _CREEP)
+    data.qpos[held] = subject.start.qpos[held]
 
 
 def release(subject: Subject, simulation: Simulation, dofs: Ints) -> None:

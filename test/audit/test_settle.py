@@ -2,7 +2,10 @@ import math
 
 import pytest
 
+from openral_census.audit.runner import audit_state
+from openral_census.audit.settings import AuditSettings
 from openral_census.census.setup import load_setup
+from openral_census.scenes.sources.catalogue import Selection
 from support import rig
 from support.planted import FLOOR, arm, found, kinds, loose, scene
 
@@ -108,3 +111,11 @@ def test_the_saved_torques_of_a_manifests_robot_are_not_kept_up(audit, tmp_path)
     motor = '<actuator><motor joint="swivel"/></actuator><keyframe><key name="reset" ctrl="0.01"/></keyframe>'
     assert audit("settle", rig.mjcf(STILL_DOOR, extra=motor), setup=setup, limits=BRIEF).passed
     assert "spin" in kinds(audit("settle", rig.mjcf(extra=motor), limits=BRIEF))
+
+
+def test_a_torso_that_sinks_30_nanometres_changes_no_verdict(shared, setup):
+    """It takes a surface across the face of a cell beside link 1."""
+    states = Selection([shared / "robocasa"], "30").states
+    (state,) = (each for each in states if each.scene == "robocasa_drawer_utensil")
+    result = audit_state(state, setup, AuditSettings(checks=("settle",)))["settle"]
+    assert (result.passed, result.figures["verdict_changes"]) == (True, False)

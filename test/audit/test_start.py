@@ -146,6 +146,7 @@ def test_a_written_state_that_settling_does_not_mend_is_owned_up_to(tmp_path):
     (tmp_path / "scene.xml").write_text(arm(FLOOR, start="0.06", **rigid))
     done = census("audit", "scene.xml", "--only", "start", "--write", "new.xml", cwd=tmp_path)
     assert "still fails start once settled: rod begins inside floor" in done.stderr
+    assert list(mujoco.MjModel.from_xml_path(str(tmp_path / "new.xml")).key_qpos[0]) == [0.06]
 
 
 def test_a_joint_that_is_still_moving_when_the_drive_ends(audit):

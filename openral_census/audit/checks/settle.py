@@ -8,7 +8,13 @@ import mujoco
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, SettleLimits
 from openral_census.audit.settling import Settling, settle
-from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
+from openral_census.audit.simulation import (
+    DivergedError,
+    Simulation,
+    held_at_start,
+    holding_notes,
+    undo_creep,
+)
 from openral_census.audit.subject import Subject
 from openral_census.base.errors import InputError
 from openral_census.census.assessment import assess_scene
@@ -70,6 +76,7 @@ def _compare_verdicts(
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
     if subject.setup is None:
         raise NotApplicableError("no manifest describes the robot")
+    undo_creep(subject, simulation.data)
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
     scenes = (subject.world.at(), subject.world.scene_of(simulation.data))
     records = [record_of(assess_scene(scene, subject.setup), subject.state) for scene in scenes]
