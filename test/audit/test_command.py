@@ -42,6 +42,15 @@ def test_many_scenes_give_a_share_and_exit_1(tmp_path):
     assert "25%" in again.stdout
 
 
+def test_workers_give_the_same_results(tmp_path):
+    for layout, y in enumerate((0.1, -0.1), 1):
+        (tmp_path / f"table_L{layout}.xml").write_text(striking(y))
+    flags = ("audit", tmp_path, "--only", "start", "--json")
+    alone = census(*flags).stdout
+    assert len(json.loads(alone)["states"]) == 2
+    assert census(*flags, "--jobs", 2).stdout == alone
+
+
 def test_a_sound_scene_exits_0_and_settings_move_a_threshold(tmp_path):
     file, settings = tmp_path / "sound.xml", tmp_path / "settings.yaml"
     file.write_text(striking(-0.2))
@@ -106,10 +115,13 @@ def test_an_mjb_is_not_passed_on_what_it_does_not_hold(tmp_path):
 
 
 def test_a_real_kitchen_of_each_scene(shared, setup):
-    for state in Selection([shared / "robocasa"], "1").states:
+    # These snapshots' cup and utensil are boxes, wider than the Panda opens.
+    grasps = ("passed", "passed", "skipped", "skipped")
+    for state, grasp in zip(Selection([shared / "robocasa"], "1").states, grasps, strict=True):
         results = audit_state(state, setup, AuditSettings())
         outcomes = " ".join(result.outcome for result in results.values())
-        assert outcomes == "skipped skipped passed failed failed passed passed passed", state
+        assert outcomes == f"failed skipped skipped passed failed failed passed {grasp} passed"
+        assert {finding.kind for finding in results["start"].findings} == {"joint_limit"}
         assert "microwave" in found(results["parts"], "mass_counted_twice").message
         # The snapshots lack some objects' visual meshes.
         seen = [finding for finding in results["skin"].findings if finding.kind != "invisible"]
@@ -120,3 +132,18 @@ def test_a_real_kitchen_of_each_scene(shared, setup):
 def test_the_manual_lists_the_default_settings():
     block = (ROOT / "docs" / "audit.md").read_text().split("```yaml")[1].split("```")[0]
     assert yaml.safe_load(block) == Limits().model_dump(mode="json")
+
+
+def test_real_findings_are_not_buried(shared):
+    def audited(check, scene, **selection):
+        state = Selection([shared / "scenes" / scene], **selection).one
+        return audit_state(state, None, AuditSettings(checks=(check,)))[check].findings
+
+    jaws = audited("skin", "so101/scene.xml")
+    assert {finding.message.split()[0] for finding in jaws} == {"gripper", "moving_jaw_so101_v1"}
+    assert "by up to 18.2 mm" in jaws[1].message
+    rows = {"states_file": "init_qpos.npy", "layouts": "1"}
+    bowls = audited("parts", "libero/libero_spatial_0/model.xml", **rows)
+    assert [len(finding.at_fault) for finding in bowls] == [35, 35]
+    weld = audited("reach", "metaworld/door-open-v3/model.xml")
+    assert {(finding.kind, *finding.at_fault) for finding in weld} == {("weld_error", "hand")}

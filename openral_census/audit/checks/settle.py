@@ -8,7 +8,13 @@ import mujoco
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, SettleLimits
 from openral_census.audit.settling import Settling, settle
-from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
+from openral_census.audit.simulation import (
+    DivergedError,
+    Simulation,
+    held_at_start,
+    holding_notes,
+    undo_creep,
+)
 from openral_census.audit.subject import Subject
 from openral_census.base.errors import InputError
 from openral_census.census.assessment import assess_scene
@@ -22,7 +28,14 @@ _INTEGRATORS = {
 }
 _SOLREF_TIMES_S = (0.005, 0.02)
 _NOSLIP_ITERATIONS = (0, 5)
-_FIGURES = ("speed_m_s", "spin_rad_s", "drift_m", "penetration_m", "time_to_rest_s")
+_FIGURES = (
+    "speed_m_s",
+    "spin_rad_s",
+    "drift_m",
+    "penetration_m",
+    "peak_penetration_m",
+    "time_to_rest_s",
+)
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
@@ -63,6 +76,7 @@ def _compare_verdicts(
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
     if subject.setup is None:
         raise NotApplicableError("no manifest describes the robot")
+    undo_creep(subject, simulation.data)
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
     scenes = (subject.world.at(), subject.world.scene_of(simulation.data))
     records = [record_of(assess_scene(scene, subject.setup), subject.state) for scene in scenes]
@@ -116,4 +130,6 @@ def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation
 
 def _row(setting: str, value: float | str | None, settled: Settling) -> dict[str, Any]:
     figures = {name: settled.figures.get(name) for name in _FIGURES}
-    return {"setting": setting, "value": value, "settled": not settled.findings, **figures}
+    ejected = sum(finding.kind == "ejected" for finding in settled.findings)
+    outcome = {"settled": not settled.findings, "ejected": ejected if settled.figures else None}
+    return {"setting": setting, "value": value, **outcome, **figures}
