@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>openral_census</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Finds the start states that OpenRAL's safety kernel refuses, and why.</description>
   <maintainer email="maintainers@openral-census.invalid">The openral_census maintainers</maintainer>
   <license>Apache-2.0</license>

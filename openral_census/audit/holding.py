@@ -12,7 +12,7 @@ from openral_census.audit.simulation import held_at_start
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints
 
-_MOST_TRIES = 8
+_MAX_TRIES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Holding:
         )
 
     def _held_from(self, pose: Floats) -> Floats | None:
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_TRIES):
             reached = self._reached(pose)
             if self.agree(pose, reached):
                 return pose

@@ -18,7 +18,7 @@ _PINNING_ARMATURE = 1e9
 # The solver's tolerance is relative to the inertia, so it would give up on a rigid arm's contacts.
 _RIGID_TOLERANCE = 1e-8 / _PINNING_ARMATURE
 _CREEP = 1e-6
-_MOST_STEPS = 2_000_000
+_MAX_STEPS = 2_000_000
 _BAD_POSITION = int(mujoco.mjtWarning.mjWARN_BADQPOS)
 _BAD_NUMBERS = (
     _BAD_POSITION,
@@ -50,7 +50,7 @@ class Simulation:
     def steps(self, duration_s: float) -> Iterator[float]:
         """Yield after each step the time [s] since the call."""
         timestep = self.model.opt.timestep
-        if not timestep > 0 or duration_s / timestep > _MOST_STEPS:
+        if not timestep > 0 or duration_s / timestep > _MAX_STEPS:
             raise CensusError(f"{duration_s:g} s cannot be simulated at timestep {timestep:g}")
         counts = self.data.warning.number
         for step in range(1, max(1, round(duration_s / timestep)) + 1):

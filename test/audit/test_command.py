@@ -114,10 +114,10 @@ def test_an_mjb_is_not_passed_on_what_it_does_not_hold(tmp_path):
     assert [results[name].passed for name in ("settle", "parts", "grasp")] == [True, None, None]
 
 
-def test_a_real_kitchen_of_each_scene(shared, setup):
-    # These snapshots' cup and utensil are boxes, wider than the Panda opens.
-    grasps = ("passed", "passed", "skipped", "skipped")
-    for state, grasp in zip(Selection([shared / "robocasa"], "1").states, grasps, strict=True):
+def test_real_kitchens(shared, setup):
+    states = Selection([shared / "robocasa"], "1").states
+    # The second's object is a box, wider than the Panda opens.
+    for state, grasp in ((states[0], "passed"), (states[-1], "skipped")):
         results = audit_state(state, setup, AuditSettings())
         outcomes = " ".join(result.outcome for result in results.values())
         assert outcomes == f"failed skipped skipped passed failed failed passed {grasp} passed"

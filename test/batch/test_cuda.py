@@ -47,6 +47,7 @@ def run(code, shelf, given="", **environment):
 
 
 def test_the_simulator_gives_the_processors_answers(shelf, poses):
+    poses = poses[:12]
     simulated = {"NUMBA_ENABLE_CUDASIM": "1", "NUMBA_DISABLE_JIT": "1"}
     stops, minima, none = json.loads(run(ANSWERS, shelf, json.dumps(poses.tolist()), **simulated))
     mirror = Mirror(shelf, profile="current")

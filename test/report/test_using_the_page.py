@@ -10,7 +10,7 @@ from support.browser import choose
 from support.rig import wall
 from support.rig_runs import run_rigs
 
-pytestmark = pytest.mark.parametrize("screen", ["laptop", "phone"])
+on_both_screens = pytest.mark.parametrize("screen", ["laptop", "phone"])
 
 
 def label(page):
@@ -23,6 +23,7 @@ def is_on_screen(page, selector):
     return box["y"] >= -1 and box["y"] + box["height"] <= page.viewport_size["height"]
 
 
+@on_both_screens
 def test_the_address_the_title_and_the_panel_agree(demo_run, open_report):
     page = open_report(demo_run)
     first = label(page)
@@ -58,6 +59,7 @@ def test_an_address_outlasts_added_states_and_says_when_its_own_is_gone(tmp_path
         assert page.is_hidden("#state")
 
 
+@on_both_screens
 def test_the_keyboard_moves_among_tiles_and_into_the_panel(demo_run, open_report):
     page = open_report(demo_run)
     page.keyboard.press("Tab")
@@ -71,6 +73,7 @@ def test_the_keyboard_moves_among_tiles_and_into_the_panel(demo_run, open_report
     assert page.locator("#state :focus").count() == 1
 
 
+@on_both_screens
 def test_a_stop_is_legible_and_the_page_scrolls_past_its_charts(demo_run, open_report, screen):
     page = open_report(demo_run, webgl=True)
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]

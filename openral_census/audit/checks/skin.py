@@ -19,8 +19,8 @@ from openral_census.records.audit import CheckResult, Finding, amount
 
 # Over rounding, and the facets of a round shape.
 _OUTSIDE_M = 0.0005
-_MOST_GEOMS_NAMED = 5
-_MOST_BODIES_NOTED = 10
+_MAX_GEOMS_NAMED = 5
+_MAX_BODIES_NOTED = 10
 _TIGHTEN = "split it into more convex parts, or shrink them to the visible surface"
 _COVER = "add collision shapes behind it, unless nothing should ever touch it"
 
@@ -81,8 +81,8 @@ def _compare(
 
 
 def _few(names: list[str]) -> str:
-    more = len(names) - _MOST_BODIES_NOTED
-    return ", ".join(names[:_MOST_BODIES_NOTED]) + (f" and {more} more" if more > 0 else "")
+    more = len(names) - _MAX_BODIES_NOTED
+    return ", ".join(names[:_MAX_BODIES_NOTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _phantom_figures(probes: Probes | None) -> dict[str, Any]:
@@ -133,4 +133,4 @@ def _too_small(
 def _worst(subject: Subject, probes: Probes, limit_m: float) -> tuple[str, ...]:
     """The geoms with the most surface beyond the limit."""
     geoms, counts = np.unique(probes.geoms[probes.gaps_m > limit_m], return_counts=True)
-    return subject.geom_names(geoms[np.argsort(-counts, kind="stable")[:_MOST_GEOMS_NAMED]])
+    return subject.geom_names(geoms[np.argsort(-counts, kind="stable")[:_MAX_GEOMS_NAMED]])

@@ -22,7 +22,7 @@ _SIDES_M = (0.01, 5.0)
 _CELLS_ACROSS = 80
 # From so high up, a camera's rays are as good as vertical.
 _CAMERA_HEIGHT_M = 1000.0
-_LEAST_DEPTH_M = 0.005
+_MIN_DEPTH_M = 0.005
 _CROSS = ndimage.generate_binary_structure(2, 1)
 
 
@@ -47,7 +47,7 @@ class Container:
 
     @cached_property
     def interior(self) -> Mask:
-        return np.asarray(self._water_levels > self.heights([]) + _LEAST_DEPTH_M)
+        return np.asarray(self._water_levels > self.heights([]) + _MIN_DEPTH_M)
 
     def position_of(self, row: int, column: int) -> Floats:
         return np.asarray(self._camera.directions[row, column, :2] * _CAMERA_HEIGHT_M)

@@ -20,7 +20,7 @@ from openral_census.geometry.pose import Pose
 
 # Long enough to tell rest from the top of a bounce.
 _QUIET_S = 0.1
-_MOST_TURNS = 200
+_MAX_TURNS = 200
 _LEVEL_M = 0.001
 
 
@@ -71,7 +71,7 @@ def _aim(
 ) -> Pose | None:
     """Turned at random, over the lowest place that is as wide as the object."""
     walled = np.where(container.interior, heights, np.inf)
-    for _ in range(_MOST_TURNS):
+    for _ in range(_MAX_TURNS):
         turn = Pose.from_quaternion((0, 0, 0), random.normal(size=4))
         corners = turn.apply(item.corners)
         lower, upper = corners.min(axis=0), corners.max(axis=0)
