@@ -53,6 +53,8 @@ class Gate:
         for record in unjudged:
             complain(f"{'error' if record.message else 'unknown'}: {why_no_verdict(record)}")
         _complain_of("error", broken := failed_extras(run.records))
+        if self.conditions and not run.records:
+            complain(f"unknown: {run.folder}: holds no start state to judge")
         if unjudged or broken or not run.records or len(run.records) < len(run.inputs.states):
             return options.NO_VERDICT
         return options.STOP if failed else options.DONE

@@ -182,6 +182,12 @@ class Record(StateId):
         return min(gaps_m, key=gaps_m.__getitem__, default=None)
 
     @property
+    def passes_in_contact(self) -> bool:
+        """Whether a link touches but the live map lets it through. The ideal grid may not."""
+        misses = bool(self.touching_links and self.live and not self.live.stops)
+        return self.verdict == "contact" or (misses and not self.stops_unmirrored)
+
+    @property
     def touching_parts(self) -> list[str]:
         """The parts that the kernel does not check and that touch the world."""
         return [name for name, gaps in self.unchecked_parts.items() if gaps.contact_bodies]

@@ -171,22 +171,29 @@ def _caveats(record: Record) -> list[str]:
 def _self_story(record: Record) -> list[str]:
     if record.stops_unmirrored:
         return ["The deployment's kernel refused this state, though the mirror does not."]
-    if record.verdict == "contact":
-        return [
-            "The kernel passes this state, but it is not clear: "
-            f"{', '.join(record.touching_links)} is in contact."
-        ]
+    if record.passes_in_contact:
+        touches = (
+            f"{name} touches {', '.join(link.contact_bodies or link.self_contact_bodies or ())}"
+            for name, link in record.links.items()
+            if name in record.touching_links
+        )
+        return [f"{_judge(record)} passes this state, but it is not clear: {'; '.join(touches)}."]
     if (stop := record.self_stop) is None or stop.pair is None:
         return []
     opening = (
-        f"The kernel stops this state on the robot itself: {self_text(stop)}, and it stops at "
-        f"{stop.margin_m * 1000:g} mm or less."
+        f"{_judge(record)} stops this state on the robot itself: {self_text(stop)}, "
+        f"and it stops at {stop.margin_m * 1000:g} mm or less."
     )
     return [
         f"{opening} {_true_gap_sentence(stop.pair[0], stop.meshes)}".strip()
         if stop.meshes
         else opening
     ]
+
+
+def _judge(record: Record) -> str:
+    """Name whose figures these are. Beside a deployment, its real kernel may have had others."""
+    return "The kernel" if record.episode is None else "The mirror"
 
 
 def _map_story(record: Record) -> list[str]:
@@ -197,8 +204,7 @@ def _map_story(record: Record) -> list[str]:
         return [f"No verdict on the live map: {why}."] if why else []
     name = live.dominant_link
     margin = f"{threshold_m(record) * 1000:g} mm"
-    subject = "That apart, it" if record.self_stop else "The kernel"
-    subject = "The mirror" if record.stops_unmirrored else subject
+    subject = "That apart, it" if record.self_stop else _judge(record)
     opening = (
         f"{subject} {'stops' if record.stops_on_cells(live) else 'passes'} this state on the live "
         "map: its least "

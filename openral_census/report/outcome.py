@@ -96,10 +96,8 @@ def headline(run: Run) -> str:
         )
     if counts.self_stops:
         sentences.append(f"In {counted(counts.self_stops, 'state')} it stops the robot on itself.")
-    if counts.contacts:
-        sentences.append(
-            f"It passes {counted(counts.contacts, 'state')} in which a link is in contact."
-        )
+    if missed := sum(record.passes_in_contact for record in run.records):
+        sentences.append(f"It passes {counted(missed, 'state')} in which a link is in contact.")
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
     if missing := len(run.inputs.states) - counts.states:

@@ -9,6 +9,7 @@ from typing import Any
 
 from openral_census.base.errors import printable
 from openral_census.records.run_record import RunRecord
+from openral_census.report.wording import nearest_thing
 from openral_census.truth.waterfall import Waterfall
 
 _VERDICT = ("stops", "dominant_link", "kernel_min_m", "classification")
@@ -28,7 +29,7 @@ _COLUMNS = (
     *("reason", "message", "verdict", "keyframe"),
     *(f"self_collision.{key}" for key in ("stops", "pair", "gap_m", "classification")),
     "episode",
-    *(f"least_gap.{key}" for key in ("link", "certified_gap_m", "certified_body")),
+    *(f"least_gap.{key}" for key in ("link", "certified_gap_m", "to")),
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -43,6 +44,8 @@ def as_csv(records: Sequence[RunRecord]) -> str:
         plain["least_gap"] = {"link": record.nearest_link} | plain["links"].get(
             record.nearest_link, {}
         )
+        if record.nearest_link:
+            plain["least_gap"]["to"] = nearest_thing(record.links[record.nearest_link])
         writer.writerow(_cell(plain, column) for column in _COLUMNS)
     return text.getvalue()
 

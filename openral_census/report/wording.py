@@ -15,6 +15,11 @@ def certified_text(gaps: Gaps) -> str:
     return "overlap" if gaps.certified_gap_m == 0 else millimetres(gaps.certified_gap_m)
 
 
+def nearest_thing(gaps: Gaps) -> str | None:
+    """Name the body that `certified_text` is to, or the geoms that leave the gap unresolved."""
+    return ", ".join(gaps.unresolved_geoms or ()) or gaps.certified_body or gaps.nearest_body
+
+
 def grid_word(verdict: GridVerdict | None) -> str:
     """Return one word for a grid's verdict: `contact`, not `clear`, if a link touches something."""
     if verdict is None:

@@ -173,6 +173,7 @@ def test_a_deployments_stop_is_drawn_without_a_scene(tmp_path, open_report):
     bench.monitor.finish()
     page = open_report(write_report(load_run(bench.folder)).parent, "#stop=1")
     assert bench.stops[0]["detail"] in page.inner_text("#story")
+    assert "The mirror stops this state" in page.inner_text("#story")
     assert {"its shape", "tripping cell"} <= set(traces(page, "slice"))
 
 
@@ -198,3 +199,18 @@ def test_a_view_that_the_page_has_no_room_for_is_read_from_the_folder(
     page.set_input_files("#folder", out)
     page.wait_for_selector("#state[aria-busy=false] #slice-figure")
     assert traces(page, "slice")["tripping cell"]
+
+
+def test_a_contact_that_only_the_ideal_grid_stops_is_counted_and_told_from_a_stop(
+    tmp_path, open_report
+):
+    unseen = wall(-0.005, 'rgba="1 1 1 0"')
+    page = open_report(run_rigs(tmp_path, BACKDROP + unseen, wall(-0.005)), "#layout=1")
+    assert "It passes 1 state in which a link is in contact" in page.inner_text("h1")
+    assert "not clear: head touches wall" in page.inner_text("#story")
+    assert [
+        tile.get_attribute("title").split(", ")[-1] for tile in page.locator(".tile").all()
+    ] == [
+        "live contact",
+        "live stop contact",
+    ]

@@ -15,14 +15,15 @@ from openral_census.report import causes
 from openral_census.report.html.old_fixes import with_fingerprint
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
-from openral_census.report.wording import certified_text, grid_word
+from openral_census.report.wording import certified_text, grid_word, nearest_thing
 from openral_census.truth.classes import Classification
 
 STATE_COLUMNS = (
     *("scene", "layout", "verdict", "ideal", "ideal min (mm)", "live", "live min (mm)", "link"),
     *("class", "cause", "least gap (mm)", "between", "trials that stop"),
 )
-_STOPS = "stops, in order"
+# Two of the page's style classes.
+_STOP_IN_CONTACT = "stop contact"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,7 @@ def _stops(run: Run) -> Iterator[StopRecord]:
 
 
 def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
-    marks = {"ideal": _mark(record.ideal)} if has_ideal else {}
+    marks = {"ideal": _ideal_word(record, _mark(record.ideal))} if has_ideal else {}
     marks["live"] = _live_word(record, _mark(record.live))
     names = {key: value for key, value in vars(record.key).items() if value is not None}
     return Entry(
@@ -90,20 +91,20 @@ def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
 
 def _stop_entry(stop: StopRecord) -> Entry:
     touches = stop.adjudication and stop.adjudication.classification == Classification.REAL_CONTACT
-    touches = touches or (not stop.adjudication and _mark(stop.live) == "contact")
+    touches = touches or (not stop.adjudication and "contact" in _mark(stop.live))
     return Entry(
         address=urlencode({"stop": stop.stop_seq}),
         label=f"stop {stop.stop_seq}: {stop.violation}",
-        group=stop.log.run if stop.log else _STOPS,
+        group=stop.log.run if stop.log else f"stops by the {stop.source}",
         tile=stop.stop_seq,
-        marks={stop.source: "contact" if touches else "stop" if stop.stops else "unknown"},
+        marks={stop.source: _STOP_IN_CONTACT if touches else "stop"},
         stops=True,
     )
 
 
 def _mark(verdict: GridVerdict | None) -> str:
     touches = verdict and verdict.classification == Classification.REAL_CONTACT
-    return "contact" if touches else grid_word(verdict)
+    return _STOP_IN_CONTACT if touches and grid_word(verdict) == "stop" else grid_word(verdict)
 
 
 def _live_word(record: Record, of_the_map: str) -> str:
@@ -111,6 +112,11 @@ def _live_word(record: Record, of_the_map: str) -> str:
     if record.stops_unmirrored:
         return "stop"
     return "unknown" if (of_the_map, record.verdict) == ("clear", "unknown") else of_the_map
+
+
+def _ideal_word(record: Record, of_the_grid: str) -> str:
+    """Withhold `clear` where both grids pass, and yet a contact cannot be ruled out."""
+    return _live_word(record, of_the_grid) if record.live and record.ideal else of_the_grid
 
 
 def _tags(record: Record) -> list[str]:
@@ -129,14 +135,21 @@ def _tags(record: Record) -> list[str]:
 def _row(record: Record, layout: str, has_ideal: bool) -> list[object]:
     live = record.live
     nearest = record.nearest_link
-    row: list[object] = [record.scene, layout, record.verdict]
-    ideal_word = grid_word(record.ideal) if has_ideal else NOT_MEASURED
+    verdict_cell = ", ".join(
+        [record.verdict, *(f"{part} touches" for part in record.touching_parts)]
+    )
+    row: list[object] = [record.scene, layout, verdict_cell]
+    ideal_word = _ideal_word(record, grid_word(record.ideal)) if has_ideal else NOT_MEASURED
     for word, verdict in ((ideal_word, record.ideal), (_live_word(record, grid_word(live)), live)):
         row += [word, millimetres(verdict.kernel_min_m if verdict else None, signed=True)]
-    row += [record.link_to_show, live and live.classification, causes.cause_label(record)]
+    row += [
+        record.link_to_show,
+        live.classification if live and record.verdict != "unknown" else None,
+        causes.cause_label(record),
+    ]
     gaps = record.links.get(nearest or "", LinkRecord())
     row += [
         certified_text(gaps),
-        nearest and f"{nearest}, {gaps.certified_body or gaps.nearest_body}",
+        nearest and f"{nearest}, {nearest_thing(gaps)}",
     ]
     return [*("" if cell is None else cell for cell in row), share_text(record.trials)]

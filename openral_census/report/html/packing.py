@@ -70,7 +70,7 @@ class Packer:
 
 def _view_file(run: Run, record: Record) -> Path:
     if record.view is None:
-        raise InputError("the mirror drew none for this stop")
+        raise InputError("that takes a grid or a --scene on which the mirror stops too")
     file = run.folder / record.view
     # Reports are shared, so a record must not be able to pull another file into one.
     if not file.resolve().is_relative_to((run.folder / VIEWS).resolve()) or not file.is_file():

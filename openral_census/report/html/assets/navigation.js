@@ -17,9 +17,16 @@ function readAddress() {
   return { named: canonical(names), section };
 }
 
+// An address that is typed may leave out what it does not need, such as the seed.
+function onlyMatch(named) {
+  const wanted = named.split("&");
+  const matches = [...numberOf].filter(([address]) => wanted.every((pair) => address.split("&").includes(pair)));
+  return matches.length === 1 ? matches[0][1] : undefined;
+}
+
 function followAddress() {
   const { named, section } = readAddress();
-  const number = named ? numberOf.get(named) : data.first;
+  const number = named ? (numberOf.get(named) ?? onlyMatch(named)) : data.first;
   const entry = entries[number];
   markChosen(entry, number, named);
   const goThere = () => {
