@@ -68,6 +68,14 @@ def find_hands(subject: Subject) -> list[Hand]:
     return hands
 
 
+def has_arm(subject: Subject) -> bool:
+    """Whether the robot drives any joint but a wheel: an endless hinge that carries no other."""
+    model = subject.model
+    carries = np.isin(np.arange(model.nv), model.dof_parentid)
+    is_wheel = ((model.jnt_type == _HINGE) & (model.jnt_limited == 0))[model.dof_jntid] & ~carries
+    return subject.setup is not None or bool((subject.actuation.driven_dofs & ~is_wheel).any())
+
+
 def corners_of(subject: Subject, geoms: Ints) -> Floats:
     """Of their hulls, at the start."""
     return np.concatenate([hull_of(subject.geoms.shapes[geom]).mesh.vertices for geom in geoms])

@@ -7,6 +7,8 @@ import numpy as np
 
 from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind
 
 Depths = dict[tuple[int, int], float]
 """[m], by pair of geoms."""
@@ -41,3 +43,34 @@ def hidden_overlaps(subject: Subject) -> Depths:
         and not (of_robot[first] and of_robot[second])
         and not roots[first] == roots[second] in subject.objects
     }
+
+
+def base_overlaps(subject: Subject) -> Depths:
+    """Those of a robot's fixed base with fixed things, other than what it is mounted on.
+
+    A mount is under or over the base's middle, or is met from above or below; but what buries the
+    base to its top is none.
+    """
+    model, geoms = subject.model, subject.geoms
+    fixed = (
+        geoms.solid & (model.body_weldid[geoms.bodies] == 0) & (geoms.shapes.kinds != Kind.PLANE)
+    )
+    roots, of_base = model.body_rootid[geoms.bodies], fixed & subject.robot_with_base[geoms.bodies]
+    lower, upper = geoms.shapes.bounds(Pose())
+    data, depths, ends = copy.copy(subject.start), Depths(), np.empty(6)
+    for body in np.unique(geoms.bodies[of_base]):
+        own = np.flatnonzero(of_base & (geoms.bodies == body))
+        whole = of_base & (roots == model.body_rootid[body])
+        least, greatest = lower[whole].min(axis=0), upper[whole].max(axis=0)
+        middle = (least + greatest) / 2
+        around = (lower <= middle) & (middle <= upper)
+        buries = around.all(axis=1) & (upper[:, 2] > greatest[2])
+        others = fixed & (roots != model.body_rootid[body]) & (buries | ~around[:, :2].all(axis=1))
+        for geom in own.tolist():
+            near = others & ((lower < upper[geom]) & (upper > lower[geom])).all(axis=1)
+            for other in np.flatnonzero(near).tolist():
+                depth_m = -mujoco.mj_geomDistance(model, data, geom, other, 0.0, ends)
+                is_sideways = 2 * abs(ends[5] - ends[2]) < depth_m
+                if depth_m > 0 and (is_sideways or buries[other]):
+                    depths[geom, other] = depth_m
+    return depths

@@ -34,6 +34,7 @@ class StartLimits(OwnSection):
     penetration_m: Positive = 0.002
     wait_s: Seconds = 1.0
     moved_m: Positive = 0.003
+    turned_rad: Positive = 0.1
     speed_m_s: Positive = 0.02
     spin_rad_s: Positive = 0.1
     range_m: NonNegative = 0.001

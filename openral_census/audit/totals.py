@@ -22,7 +22,9 @@ def totals(results: Sequence[Mapping[str, CheckResult]]) -> dict[str, list[Row]]
     if bins := [each for each in _of(results, "picks") if "picks" in each.tables]:
         blow_ups = sum(finding.kind == "not_finite" for each in bins for finding in each.findings)
         rows = [row for each in bins for row in each.tables["picks"]]
-        tables["picks"] = [{"states": len(bins), **pick_totals(rows, blow_ups)}]
+        # A bin that leaks loses objects with no pick made.
+        ejected = _over((each.figures for each in bins), "ejected", sum)
+        tables["picks"] = [{"states": len(bins), **pick_totals(rows, blow_ups), "ejected": ejected}]
     return tables
 
 

@@ -133,6 +133,9 @@ def audit(
     ]
     for name in unjudged:
         complain(f"error: {name} was asked for, and gave no verdict")
+    if not unjudged and outcomes == {"skipped"}:
+        complain("error: every check was skipped, so there is no verdict")
+        raise typer.Exit(options.NO_VERDICT)
     raise typer.Exit(options.NO_VERDICT if unjudged else options.DONE)
 
 
@@ -161,7 +164,7 @@ def _write_settled(
     states: Sequence["State"], setup: "Setup", settings: "AuditSettings", file: Path
 ) -> None:
     from openral_census.audit.settled import settled_state
-    from openral_census.repair.saving import save_changed_states
+    from openral_census.repair.saving import drops_controls, save_changed_states
 
     rows = {}
     with progress_bar(0, len(states)) as advance:
@@ -177,4 +180,9 @@ def _write_settled(
             rows[state] = settled.row
             advance()
     save_changed_states(rows, file)
+    if drops_controls(rows, file):
+        complain(
+            f"warning: {file} has no place for ctrl, so the robot may not hold the "
+            "saved pose; a keyframe (.xml) keeps it"
+        )
     complain(f"saved {counted(len(rows), 'settled state')} in {file}")

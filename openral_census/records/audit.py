@@ -8,6 +8,7 @@ Value = bool | int | float | str | None
 Row = dict[str, Value]
 Outcome = Literal["passed", "failed", "skipped", "error"]
 
+_ROUNDING_NOISE = 1e-6
 # By stored unit: the factor to what people read, and its symbol.
 _FOR_PEOPLE = {
     "m": (1e3, " mm"),
@@ -66,7 +67,7 @@ class CheckResult:
 
 def amount(value: float, unit: str) -> str:
     factor, symbol = _FOR_PEOPLE.get(unit, (1.0, f" {unit}"))
-    shown = value * factor
+    shown = value * factor if abs(value * factor) >= _ROUNDING_NOISE else 0.0
     return f"{shown:{'.0f' if 1e3 <= abs(shown) < 1e7 else '.3g'}}{symbol}"
 
 

@@ -26,7 +26,7 @@ from openral_census.repair.rows import (
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
 from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings, keyframes_of
-from openral_census.scenes.sources.rows import Row
+from openral_census.scenes.sources.rows import Row, read_rows
 from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of
 from openral_census.scenes.state import State
 from openral_census.scenes.world import World, load_world
@@ -88,11 +88,22 @@ def check_changed_destination(states: Sequence[State], file: Path, *, overwrite:
 def save_changed_states(changes: Mapping[State, Row], file: Path) -> None:
     """As `save_states`, from each state's new `qpos`, `qvel`, `ctrl`, `act` and mocap poses."""
     if not is_states_file(file):
-        _save_keyframes([(load_world(state), row) for state, row in changes.items()], file)
+        try:
+            _save_keyframes([(load_world(state), row) for state, row in changes.items()], file)
+        except InputError as error:
+            if next(iter(changes)).rows:
+                raise InputError(f"{error}; name an .npz to save it as a row") from error
+            raise
     elif source := next(iter(changes)).rows:
         save_changed_rows(source, changes, file)
     else:
         save_new_rows(list(changes.values()), file)
+
+
+def drops_controls(changes: Mapping[State, Row], file: Path) -> bool:
+    """Whether the states have controls, and the file that was saved has no array for them."""
+    has_controls = any(len(row["ctrl"]) for row in changes.values())
+    return has_controls and is_states_file(file) and "ctrl" not in read_rows(file)
 
 
 def _save_keyframes(posed: list[_Posed], file: Path) -> None:

@@ -26,7 +26,14 @@ def robot(start="0.3 0.1", camera='name="front" resolution="640 480"'):
 
 
 def write_dataset(
-    folder, version="v3.0", *, names=("pan.pos", "lift.pos"), ranges=RANGES, scale=1, fps=25
+    folder,
+    version="v3.0",
+    *,
+    names=("pan.pos", "lift.pos"),
+    ranges=RANGES,
+    scale=1,
+    fps=25,
+    actions=None,
 ):
     """Two episodes, which begin at (0.28, 0.1) and (0.32, 0.1) times the scale."""
     vector = {"dtype": "float32", "shape": [2], "names": names}
@@ -38,7 +45,8 @@ def write_dataset(
     least, greatest = (np.array(ranges) * scale).T.tolist()
 
     def statistics(least, greatest):
-        return {key: {"min": least, "max": greatest} for key in ("observation.state", "action")}
+        state = {"min": least, "max": greatest}
+        return {"observation.state": state, "action": actions or state}
 
     states = (np.array([(0.28, 0.1), (0.9, 0.6), (0.32, 0.1), (-0.5, -0.2)]) * scale).tolist()
     frames = pyarrow.table({"observation.state": states, "frame_index": [0, 1, 0, 1]})
@@ -108,11 +116,43 @@ def test_units(compare):
     clipped = {"scale": 100, "ranges": [(-0.5, 1), (-0.2, 0.6)]}
     assert "is normalised, and" in found(compare(**clipped), "unit").message
     converted = compare(told=TOLD | {"unit": "normalised"}, **clipped)
-    assert (converted.passed, untold(converted)) == (None, {"range of pan", "range of lift"})
+    assert (converted.passed, untold(converted)) == (
+        None,
+        {f"{what} of {joint}" for what in ("range", "action") for joint in ("pan", "lift")},
+    )
 
     told = TOLD | {"unit": "degrees"}
     assert {"unit", "start of pan"} <= untold(compare(told=told, scale=180 / math.pi))
     assert compare(told=told | {"recorded_unit": "degrees"}, scale=180 / math.pi).passed is True
+
+
+def test_the_actions_own_unit_and_range(compare):
+    def up_to(size, **others):
+        return compare(actions={"min": [-0.5, -0.2], "max": [size, 0.6]}, **others)
+
+    assert up_to(1).passed is True
+    assert found(up_to(3), "action_range").value == pytest.approx(2)
+    assert kinds(up_to(57)) == {"action_unit"}
+    degrees = TOLD | {"unit": "degrees", "recorded_unit": "degrees"}
+    assert kinds(up_to(1, scale=180 / math.pi, told=degrees)) == {"action_unit"}
+
+
+def test_two_entries_for_one_joint(compare):
+    result = compare(names=["pan", "main_pan"])
+    assert {f.at_fault for f in result.findings if f.kind == "joint_name"} == {("pan",)}
+    assert compare(names=["pan", "main_lift"]).passed is True
+
+
+def test_a_servos_control_range_and_gear(compare):
+    def with_pan(actuator):
+        return compare(robot().replace('position joint="pan"', f'{actuator} joint="pan"'))
+
+    assert with_pan('position ctrlrange="-1 1"').passed is True
+    narrow = with_pan('position ctrlrange="-0.5 0.5"')
+    assert kinds(narrow) == {"data_range", "action_range"}
+    assert found(narrow, "data_range").value == pytest.approx(0.4)
+    assert found(with_pan('position gear="-1"'), "servo_scale").value == pytest.approx(1.8)
+    assert untold(with_pan("motor")) == {"action of pan"}
 
 
 def test_the_control_rate(compare):

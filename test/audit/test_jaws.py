@@ -8,7 +8,7 @@ from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import AuditSettings
 from openral_census.scenes.sources.catalogue import Selection
 from support.commands import census
-from support.planted import FLOOR, found, kinds, loose, scene
+from support.planted import FLOOR, arm, found, kinds, loose, scene
 
 OPTIONS = '<option integrator="implicitfast" cone="elliptic" impratio="50"/>'
 CUBE = loose("cube", "0.1 0 0.02")
@@ -151,10 +151,51 @@ def test_a_bowl_by_its_rim_and_a_door_by_its_handle(audit, gripper):
     assert found(seized, "dropped").message == "door is not opened"
 
 
-def test_a_hand_that_cannot_be_worked_gives_way_to_pads_and_says_so(audit):
-    result = audit("grasp", gantry(grip='<motor joint="left"/>'))
-    assert result.figures["gripper"] == "pads"
-    assert "hand is not tried, as it has no ctrlrange" in result.notes[0]
+@pytest.mark.parametrize(
+    ("grip", "why"), [('<motor joint="left"/>', "has no ctrlrange"), (" ", "has no actuator")]
+)
+def test_a_hand_that_cannot_be_worked_gives_no_verdict(audit, grip, why):
+    result = audit("grasp", gantry(grip=grip))
+    assert (result.passed, result.figures) == (None, {})
+    assert f"hand is not tried, as it {why}" in result.reason
+
+
+def test_pads_do_not_pass_for_an_arm_whose_jaws_are_not_found(audit):
+    def with_arm(cube):
+        return arm(FLOOR + cube, joint='range="-2 2"', start="1 0 -0.3 0.02 1 0 0 0")
+
+    result = audit("grasp", with_arm(CUBE))
+    assert (result.passed, result.figures["held"]) == (None, True)
+    assert "the robot's own grasp is untested" in result.reason
+    soap = loose("soap", "0 0 0", attributes='friction="0.02" mass="1"')
+    assert kinds(audit("grasp", with_arm(soap))) == {"dropped"}
+    assert audit("grasp", scene(FLOOR + CUBE)).passed is True
+
+
+def test_reach_ends_where_the_servos_controls_do(audit):
+    def limited(attributes):
+        mjcf = gantry(loose("cube", "0.28 0 0.02"))
+        return audit("grasp", mjcf.replace('joint="x"', f'joint="x" {attributes}'))
+
+    short = found(limited('ctrlrange="-0.1 0.1"'), "out_of_reach")
+    assert short.value == pytest.approx(0.08, abs=0.005)
+    geared = found(limited('ctrlrange="-0.3 0.3" gear="3"'), "out_of_reach")
+    assert geared.value == pytest.approx(short.value, abs=1e-4)
+    assert limited('ctrlrange="-0.3 0.3"').passed is True
+
+
+def test_a_door_that_stops_just_beyond_a_shortened_pull(audit):
+    def stopped_at(angle):
+        stop = f"""<tendon><fixed range="{-angle} 1" solreflimit="0.005 1">
+          <joint joint="hinge" coef="1"/></fixed></tendon>"""
+        post = '<geom type="box" size="0.005 0.05 0.05" pos="0.14 -0.05 0.25"/>'
+        return audit("grasp", scene(FLOOR + door('name="hinge"') + post, OPTIONS + stop))
+
+    sound = stopped_at(1.5)
+    assert sound.passed is True
+    assert "the pull is shortened from 22.5 deg" in sound.notes[-2]
+    assert "of 85.9 deg; a pull through the rest of its range is untested" in sound.notes[-1]
+    assert found(stopped_at(0.17), "stuck").value == pytest.approx(0.17, abs=0.01)
 
 
 def test_a_linkage_of_four_branches_is_two_jaws(audit):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from openral_census.audit.grasping.pads import Pads
+from openral_census.audit.totals import totals
 from support.commands import census
 from support.planted import FLOOR, found, kinds, loose, scene
 
@@ -34,6 +35,21 @@ def test_a_bin_is_emptied_from_the_top(audit):
     assert (result.passed, result.figures["picked_share"]) == (True, 1)
     assert 0 < result.figures["penetration_m"] < result.figures["gripper_penetration_m"] < 0.005
     assert result.notes == ("after 2 of 3 picks, nothing was left that fits",)
+
+
+@pytest.mark.parametrize("walls", [WALLS, ""], ids=["bin", "tray"])
+def test_objects_that_fall_through_the_bottom_before_any_pick(audit, walls):
+    def with_bottom(filters):
+        bottom = f'<geom type="box" size="0.1 0.1 0.005" pos="0 0 -0.005" {filters}/>'
+        ground = FLOOR.replace("/>", ' pos="0 0 -0.3"/>')
+        mjcf = scene(ground + walls + bottom + loose("cube", "0 0 0.04"))
+        return audit("picks", mjcf, picks=1)
+
+    kind = 0 if walls else 2
+    leaking = with_bottom(f'contype="{kind}" conaffinity="{kind}"')
+    assert found(leaking, "ejected").at_fault == ("cube",)
+    assert totals([{"picks": leaking}])["picks"][0]["ejected"] == 1
+    assert with_bottom("").passed is True
 
 
 def test_a_miss_is_no_failure(audit):

@@ -9,6 +9,7 @@ import pytest
 
 from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import AuditSettings
+from openral_census.records.audit import amount
 from openral_census.scenes.sources.catalogue import Selection
 from support.commands import census
 from support.planted import FLOOR, arm, found, kinds, loose, scene
@@ -50,6 +51,84 @@ def test_an_object_in_mid_air_or_on_a_slope(audit):
     ball = loose("ball", "0 0 0.02", '<geom size="0.02"/>')
     slope = FLOOR.replace("/>", ' euler="0 0.02 0"/>')
     assert kinds(audit("start", scene(slope + ball))) == {"shifts"}
+
+
+@pytest.mark.parametrize("actuator", ['<position joint="j" kp="50"/>', '<motor joint="j"/>'])
+def test_a_robot_with_a_free_base_in_mid_air(audit, actuator):
+    def at_height(z):
+        parts = """<geom type="box" size="0.15 0.15 0.05"/>
+          <body pos="0 0 0.1"><joint name="j" damping="1"/><geom size="0.04"/></body>"""
+        rest = f"<actuator>{actuator}</actuator>"
+        return audit("start", scene(FLOOR + loose("base", f"0 0 {z}", parts), rest))
+
+    assert found(at_height(0.35), "falls").value == pytest.approx(0.3, abs=0.001)
+    assert at_height(0.05).passed is True
+
+
+def jointed(joint, place="0 0 0"):
+    body = f'<body pos="0 0 0.3"><joint {joint}/><geom size="0.02" pos="{place}" mass="1"/></body>'
+    return scene(FLOOR + body)
+
+
+def test_a_turn_on_the_spot(audit):
+    dial = 'stiffness="0.5" damping="0.05" springref="{}"'
+    assert found(audit("start", jointed(dial.format(1))), "turns").value == pytest.approx(
+        1, abs=0.01
+    )
+    assert audit("start", jointed(dial.format(0))).passed is True
+
+
+def test_a_swing_that_is_back_when_the_wait_ends(audit):
+    """This pendulum's period is 1 s."""
+    swinging = audit("start", jointed('axis="0 1 0"', "0.0812 0 -0.2307"))
+    assert found(swinging, "shifts").value == pytest.approx(2 * 0.0812, abs=0.002)
+    assert audit("start", jointed('axis="0 1 0"', "0 0 -0.2307")).passed is True
+
+
+def test_a_fall_along_a_slide(audit):
+    result = audit("start", jointed('type="slide"'))
+    assert (
+        found(result, "falls").value == result.figures["fall_m"] == pytest.approx(0.28, abs=0.001)
+    )
+    assert audit("start", jointed('type="slide"', "0 0 -0.28")).passed is True
+
+
+@pytest.mark.parametrize(
+    ("size", "place", "depth_m"),
+    [
+        ("0.08 0.2 0.04", "-0.1 0 -0.03", 0.06),
+        ("0.08 0.2 0.04", "-0.16 0 -0.03", 0),
+        ("0.5 0.5 0.05", "0 0 -0.09", 0),
+        ("0.03 0.03 0.2", "0 0 -0.2", 0),
+        ("0.2 0.2 0.05", "-0.22 0 -0.12", 0),
+    ],
+    ids=["in a cabinet", "beside it", "sunk in a table", "on a post", "bolted to an edge"],
+)
+def test_a_fixed_base_may_be_inside_its_mount_and_nothing_else(audit, size, place, depth_m):
+    base = '<geom type="box" size="0.08 0.08 0.045" pos="0 0 -0.06"/>'
+    result = audit("start", arm(f'<geom type="box" size="{size}" pos="{place}"/>', base=base))
+    assert result.figures["penetration_m"] == pytest.approx(depth_m, abs=1e-6)
+    assert result.passed is (not depth_m)
+
+
+def test_an_audit_with_no_verdict_at_all_exits_2(tmp_path):
+    for world, code in ((FLOOR, 2), (FLOOR + loose("cube", "0 0 0.02"), 0)):
+        (tmp_path / "scene.xml").write_text(scene(world))
+        done = census("audit", tmp_path / "scene.xml", "--only", "start,reach")
+        assert (done.returncode, "no verdict" in done.stderr) == (code, bool(code))
+
+
+def test_rounding_noise_reads_as_zero():
+    assert [amount(m, "m") for m in (3.12e-17, -3e-17, 3.12e-6)] == ["0 mm", "0 mm", "0.00312 mm"]
+
+
+def test_a_row_that_no_keyframe_can_hold_is_pointed_to_an_npz(tmp_path):
+    (tmp_path / "scene.xml").write_text(scene(FLOOR + loose("cube", "0 0 0.02") + "<body/>"))
+    places = [[[0, 0, 0], [0, 0, 0.02], [1, 0, 0]]]
+    np.savez(tmp_path / "rows.npz", qpos=[[0, 0, 0.02, 1, 0, 0, 0]], body_pos=places)
+    flags = ("audit", "scene.xml", "--states", "rows.npz", "--only", "start", "--write")
+    assert "name an .npz" in census(*flags, "new.xml", cwd=tmp_path).stderr
+    assert census(*flags, "new.npz", cwd=tmp_path).returncode == 0
 
 
 def test_a_start_with_velocity(audit):
@@ -100,7 +179,9 @@ def test_a_written_state_passes(tmp_path, name):
     file, written = tmp_path / "scene.xml", tmp_path / "out" / name
     file.write_text(arm(FLOOR + loose("cube", "0 -0.3 0.09"), start="1 0 -0.3 0.09 1 0 0 0"))
     done = census("audit", file, "--only", "start", "--write", written)
-    assert (done.returncode, done.stderr) == (1, f"saved 1 settled state in {written}\n")
+    *warnings, last = done.stderr.splitlines()
+    assert (done.returncode, last) == (1, f"saved 1 settled state in {written}")
+    assert ["no place for ctrl" in each for each in warnings] == [True] * name.endswith("npy")
     again = start_of(written) if name.endswith("xml") else start_of(file, states_file=written)
     assert again.passed is True
     assert again.tables["joints"][0]["start"] == pytest.approx(1)

@@ -6,13 +6,14 @@ from dataclasses import replace
 from openral_census.audit.dataset.comparison import Comparison
 from openral_census.audit.dataset.lerobot import Dataset
 from openral_census.audit.dataset.pairing import Control, compare_joints, controls_of, pair_by_name
-from openral_census.audit.dataset.ranges import compare_positions
+from openral_census.audit.dataset.ranges import RecordedJoint, compare_actions, compare_positions
 from openral_census.audit.dataset.sensing import compare_cameras, compare_rates
-from openral_census.audit.dataset.units import compare_units, possible_units
+from openral_census.audit.dataset.units import compare_units, possible_action_units, possible_units
 from openral_census.audit.drive import unit_of
 from openral_census.audit.hands import find_hands
 from openral_census.audit.result import judged
-from openral_census.audit.settings import AuditSettings, DatasetSettings
+from openral_census.audit.servos import joint_servos, usable_ranges
+from openral_census.audit.settings import AuditSettings, DatasetSettings, JointUnit
 from openral_census.audit.subject import Subject
 from openral_census.records.audit import CheckResult
 
@@ -50,22 +51,39 @@ def _compare_values(
     notes: list[str],
 ) -> Iterator[Comparison]:
     """Only entries that are paired by name, since a vector may hold anything, such as a pose."""
-    model, state = subject.model, dataset.state
-    pairs = pair_by_name(state, controls, settings) if state else {}
+    model, state, action = subject.model, dataset.state, dataset.action
     fingers = {joint for hand in find_hands(subject) for joint in model.dof_jntid[hand.dofs]}
-    is_finger = {
-        entry: control.joint in fingers or "gripper" in control.joint_name.lower()
-        for entry, control in pairs.items()
-    }
-    hinges = [e for e, c in pairs.items() if unit_of(model, c.joint) == "rad" and not is_finger[e]]
-    units = possible_units(dataset, hinges, settings)
+    fingers |= {each.joint for each in controls if "gripper" in each.joint_name.lower()}
+    usable, servos = usable_ranges(subject), joint_servos(subject)
+
+    def hinges(pairs: dict[int, Control]) -> list[int]:
+        arm = {entry: each.joint for entry, each in pairs.items() if each.joint not in fingers}
+        return [entry for entry, joint in arm.items() if unit_of(model, joint) == "rad"]
+
+    def recorded(joint: int, units: tuple[JointUnit, ...]) -> RecordedJoint:
+        unit = None if units[1:] else units[0]
+        return RecordedJoint(subject, joint, usable[joint], unit, joint in fingers, settings)
+
+    pairs = pair_by_name(state, controls, settings) if state else {}
+    units = possible_units(dataset, hinges(pairs), settings)
     yield compare_units(units, settings)
-    unit = None if units[1:] else units[0]
-    if unit == "normalised":
+    if units == ("normalised",):
         notes.append(_SCALED)
     for entry, control in pairs.items():
-        yield from compare_positions(
-            subject, dataset, entry, control.joint, unit, is_finger[entry], settings
-        )
+        yield from compare_positions(recorded(control.joint, units), dataset, entry)
     if state is None or len(pairs) < state.size:
         yield Comparison("ranges and starts", None, None, untold="some joints are not paired")
+    if action is None:
+        return
+    pairs = pair_by_name(action, controls, settings)
+    own = possible_action_units(action, hinges(pairs), units)
+    if not hinges(pairs) and action.ranges is not None and len(pairs) == action.size:
+        own = units
+    # In the state's unit, the row above has spoken for the action too.
+    if own != units:
+        yield compare_units(own, settings, "action unit")
+    for entry, control in pairs.items():
+        joint = recorded(control.joint, own)
+        yield from compare_actions(joint, action, entry, servos.get(control.number))
+    if len(pairs) < action.size:
+        yield Comparison("actions", None, None, untold="some joints are not paired")

@@ -1,6 +1,7 @@
 """`grasp`: whether an object can be pinched, lifted and held, or a handle pinched and pulled."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import mujoco
@@ -12,8 +13,9 @@ from openral_census.audit.grasping.pads import add_pads, require_upright
 from openral_census.audit.grasping.pinch import Pinch
 from openral_census.audit.grasping.stroke import Stroke, learn_stroke
 from openral_census.audit.grasping.targets import Target, find_targets
+from openral_census.audit.grasping.travel import blockage, travel_notes
 from openral_census.audit.grasping.trial import try_pinch
-from openral_census.audit.hands import Hand, find_hands
+from openral_census.audit.hands import Hand, find_hands, has_arm
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.simulation import DivergedError, Simulation, held_at_start
@@ -24,6 +26,10 @@ from openral_census.scenes.loading import look_up
 _USUAL_TARGETS = ("target", "obj_main")
 _REST_S = 1.0
 _MIN_STROKE_M = 0.002
+_JAWS_UNKNOWN = (
+    "ideal pads hold it, but the robot's own grasp is untested, as no jaws were found on it; "
+    "if it has one moving jaw, put finger, jaw, claw or gripper in that body's name"
+)
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
@@ -38,7 +44,12 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         strokes, notes = _usable_hands(subject)
         if strokes:
             return _with_jaws(subject, strokes, candidates, settings, notes)
-        return _with_pads(subject, candidates, settings, notes)
+        if notes:
+            raise NotApplicableError("; ".join(notes))
+        result = _with_pads(subject, candidates, settings)
+        if result.passed and has_arm(subject):
+            return replace(result, passed=None, reason=_JAWS_UNKNOWN)
+        return result
     except DivergedError as error:
         return judged([error.finding], {})
 
@@ -68,12 +79,10 @@ def _highest_first(targets: list[Target], simulation: Simulation) -> list[Target
     return sorted(targets, key=lambda target: -simulation.data.xipos[target.body, 2])
 
 
-def _with_pads(
-    subject: Subject, targets: list[Target], settings: AuditSettings, notes: list[str]
-) -> CheckResult:
+def _with_pads(subject: Subject, targets: list[Target], settings: AuditSettings) -> CheckResult:
     limits = settings.limits.grasp
     pads = add_pads(subject, limits)
-    notes = [*notes, "ideal pads are used, as the scene has no two jaws that can be worked"]
+    notes = ["ideal pads are used, as no two jaws were found in the scene"]
     for target in _highest_first(targets, pads.simulation):
         pinch = plan_with_pads(subject, pads, target, limits)
         if result := _best_of(subject, filter(None, [pinch]), settings, notes):
@@ -127,8 +136,9 @@ def _best_of(
     subject: Subject, pinches: Iterable[Pinch], settings: AuditSettings, notes: list[str]
 ) -> CheckResult | None:
     """A policy may choose its pinch, so one that holds is enough. Otherwise the first is given."""
-    trials = []
+    trials, plans = [], []
     for pinch in islice(pinches, settings.limits.grasp.tries):
+        plans.append(pinch.plan)
         trials.append(try_pinch(subject, pinch, settings.limits))
         if not trials[-1].findings:
             break
@@ -139,12 +149,16 @@ def _best_of(
     notes = [*notes, *(f"in another pinch, {each.message}: {each.figure}" for each in others)]
     if not best.findings and not best.figures["held"]:
         notes.append("only one jaw bears on the handle, so it is hooked and not pinched")
-    return judged(best.findings, best.figures, notes)
+    if best.findings:
+        return judged(best.findings, best.figures, notes)
+    plan, limits = plans[-1], settings.limits.grasp
+    findings = blockage(subject, plan, limits)
+    return judged(findings, best.figures, [*notes, *travel_notes(plan, limits)])
 
 
 def _beyond_reach(target: Target, shortfall_m: float) -> Finding:
     message = f"{target.name} is beyond reach; the least gap to the fingertips that was found"
-    advice = "move it or the robot's base, or check the joints' ranges"
+    advice = "move it or the robot's base, or check the joints' ranges and the servos' ctrlrange"
     return Finding("out_of_reach", message, shortfall_m, 0.0, "m", (target.name,), advice)
 
 

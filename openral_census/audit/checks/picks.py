@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from openral_census.audit.grasping.leaks import fallen_through
 from openral_census.audit.grasping.pads import add_pads, require_upright
 from openral_census.audit.grasping.picking import Pick, Picker
 from openral_census.audit.grasping.targets import find_targets
@@ -29,6 +30,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     picks, blow_ups = list[Pick](), []
     try:
         pads.simulation.run(_REST_S)
+        if leaked := fallen_through(subject, pads.simulation.data.xipos):
+            return _leaking(subject, leaked)
         picker = Picker(subject, pads, targets, limits)
         picks = picker.picks
         while len(picks) < settings.picks and picker.pick():
@@ -46,6 +49,18 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         notes.append(f"after {len(picks)} of {settings.picks} picks, nothing was left that fits")
     findings = [*blow_ups, *(as_one(group, "such cases") for group in groups.values())]
     return judged(findings, pick_totals(rows, len(blow_ups)), notes, picks=rows)
+
+
+def _leaking(subject: Subject, bodies: list[int]) -> CheckResult:
+    """No pick is made, since what lies under the bin would be taken for its heap."""
+    advice = "give the bin a solid bottom, and check its contype, conaffinity and thickness"
+    findings = [
+        Finding("ejected", f"{name} falls through the bin", None, None, "", (name,), advice)
+        for name in map(subject.body_name, bodies)
+    ]
+    figures = pick_totals([], 0) | {"ejected": len(bodies)}
+    notes = ["no pick is made from a bin that does not hold its objects"]
+    return judged([as_one(findings, "such cases")], figures, notes, picks=[])
 
 
 def _flung(subject: Subject, pick: Pick, limits: Limits) -> list[Finding]:

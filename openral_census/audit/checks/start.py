@@ -9,31 +9,30 @@ import numpy as np
 
 from openral_census.audit.drive import unit_of
 from openral_census.audit.grouping import as_one
-from openral_census.audit.overlaps import deepest_by_body, hidden_overlaps
+from openral_census.audit.overlaps import base_overlaps, deepest_by_body, hidden_overlaps
 from openral_census.audit.result import NotApplicableError, judged
 from openral_census.audit.settings import AuditSettings, StartLimits
-from openral_census.audit.simulation import DivergedError, Simulation, held_at_start, holding_notes
+from openral_census.audit.simulation import DivergedError, Simulation, holding_notes
 from openral_census.audit.subject import FREE_JOINT, Subject
+from openral_census.audit.unrest import PIN_IT, displacements, robot_falls
 from openral_census.records.audit import CheckResult, Finding
 
 _BALL = int(mujoco.mjtJoint.mjJNT_BALL)
-_PIN_IT = "start from the settled state, which --write saves"
 _PART_THEM = "move them apart in the start state"
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     if not subject.model.nv:
         raise NotApplicableError("nothing in the scene can move")
-    limits, simulation = settings.limits.start, held_at_start(subject)
+    limits = settings.limits.start
     overlaps = list(_overlaps(subject, limits))
     findings = [*_over_limit(overlaps), *_by_tree(subject, _velocities(subject, limits))]
     findings += _by_tree(subject, _beyond_ranges(subject, limits))
     figures: dict[str, Any] = {"penetration_m": _greatest(overlaps, "inside"), "fall_m": None}
     try:
-        simulation.run(limits.wait_s)
+        moves = [*displacements(subject, limits), *robot_falls(subject, limits)]
     except DivergedError as error:
         return judged([*findings, error.finding], figures)
-    moves = list(_displacements(subject, simulation, limits))
     figures["fall_m"] = _greatest(moves, "falls")
     # That a body is pushed out of what it began in is no second fault.
     pushed = {name for each in _over_limit(overlaps) for name in each.at_fault}
@@ -60,7 +59,8 @@ def _greatest(measured: list[Finding], kind: str) -> float:
 
 def _overlaps(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
     collided = Simulation(subject.model, subject.start).penetrations()
-    for pair, depth_m in deepest_by_body(subject, hidden_overlaps(subject) | collided).items():
+    depths = base_overlaps(subject) | hidden_overlaps(subject) | collided
+    for pair, depth_m in deepest_by_body(subject, depths).items():
         # What moves is named first, and the world by its geom.
         geoms = sorted(
             pair, key=lambda geom: -subject.model.body_treeid[subject.geoms.bodies[geom]]
@@ -87,7 +87,7 @@ def _velocities(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Fi
         for unit, part in parts.items():
             limit = limits.speed_m_s if unit == "m" else limits.spin_rad_s
             figure = (float(np.linalg.norm(part)), limit, f"{unit}/s")
-            yield joint, Finding("velocity", f"{name} begins in motion", *figure, (name,), _PIN_IT)
+            yield joint, Finding("velocity", f"{name} begins in motion", *figure, (name,), PIN_IT)
 
 
 def _beyond_ranges(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Finding]]:
@@ -102,21 +102,6 @@ def _beyond_ranges(subject: Subject, limits: StartLimits) -> Iterator[tuple[int,
         figure = (beyond, limits.range_m if unit == "m" else limits.range_rad, unit)
         message = f"{name} begins beyond its range"
         yield joint, Finding("joint_limit", message, *figure, (name,), "start within it")
-
-
-def _displacements(
-    subject: Subject, simulation: Simulation, limits: StartLimits
-) -> Iterator[Finding]:
-    """Of objects, doors and drawers. Whether the robot holds its pose is for `reach`."""
-    model, start = subject.model, subject.start
-    down = model.opt.gravity / (np.linalg.norm(model.opt.gravity) or 1.0)
-    for body in np.flatnonzero(~subject.robot_bodies & (model.body_dofnum > 0)).tolist():
-        name, offset = subject.body_name(body), simulation.data.xipos[body] - start.xipos[body]
-        kind, verb, moved_m = "shifts", "moves by itself", float(np.linalg.norm(offset))
-        # One that goes further sideways than down has slid or toppled.
-        if body in subject.objects and 2 * (offset @ down) ** 2 > moved_m**2 and offset @ down > 0:
-            kind, verb, moved_m = "falls", "begins unsupported, and falls", offset @ down
-        yield Finding(kind, f"{name} {verb}", moved_m, limits.moved_m, "m", (name,), _PIN_IT)
 
 
 def _robot_joints(subject: Subject) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Which of the scene's joints each entry of a dataset's vectors stands for."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,6 +24,8 @@ class Control:
     actuator: str
     joint: int
     joint_name: str
+    number: int
+    """The actuator's."""
 
 
 def controls_of(subject: Subject) -> list[Control]:
@@ -31,7 +34,7 @@ def controls_of(subject: Subject) -> list[Control]:
     for actuator, moved in enumerate(subject.actuation.moves):
         for joint in subject.model.dof_jntid[np.flatnonzero(moved)[:1]].tolist():
             controls.append(
-                Control(subject.actuator_name(actuator), joint, subject.joint_name(joint))
+                Control(subject.actuator_name(actuator), joint, subject.joint_name(joint), actuator)
             )
     return controls
 
@@ -73,6 +76,10 @@ def compare_joints(
     if unknown := tuple(name for entry, name in enumerate(channel.names) if entry not in pairs):
         message = f"the scene has no actuated joint for {', '.join(unknown)}"
         finding = mismatch("joint_name", message, unknown, "pair them in dataset.joints")
+    elif repeated := tuple(c.joint_name for c, n in Counter(pairs.values()).items() if n > 1):
+        message = f"several entries of the {what} stand for {', '.join(repeated)}"
+        advice = "give each entry its own joint, in the dataset's names or in dataset.joints"
+        finding = mismatch("joint_name", message, repeated, advice)
     yield Comparison(f"{what} names", ", ".join(channel.names), ours, finding)
     order = sorted(pairs.values(), key=controls.index)
     if moved := tuple(a.joint_name for a, b in zip(pairs.values(), order, strict=True) if a != b):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from openral_census.audit.dataset.comparison import Comparison, mismatch
-from openral_census.audit.dataset.lerobot import Dataset
+from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.settings import DatasetSettings, JointUnit
 
 _MAX_RADIANS = 2 * math.pi + 0.1
@@ -18,6 +18,21 @@ def possible_units(
     """`hinges` are the state's entries for the arm. The settings only choose among what may be."""
     possible = _allowed_by_values(dataset, hinges)
     return (settings.recorded_unit,) if settings.recorded_unit in possible else possible
+
+
+def possible_action_units(
+    action: Channel, hinges: list[int], of_state: tuple[JointUnit, ...]
+) -> tuple[JointUnit, ...]:
+    """Those of the state's that the action's own values allow; if none, what its values say."""
+    if action.ranges is None or not hinges:
+        return "radians", "degrees", "normalised"
+    size = np.abs(action.ranges[hinges]).max()
+    own: tuple[JointUnit, ...] = ("degrees", "normalised")
+    if size <= _MAX_RADIANS:
+        own = ("radians",)
+    elif size > _FULL_SCALE:
+        own = ("degrees",)
+    return tuple(unit for unit in own if unit in of_state) or own
 
 
 def _allowed_by_values(dataset: Dataset, hinges: list[int]) -> tuple[JointUnit, ...]:
@@ -39,11 +54,15 @@ def _allowed_by_values(dataset: Dataset, hinges: list[int]) -> tuple[JointUnit, 
     return ("normalised",) if sizes.max() == _FULL_SCALE else ("degrees", "normalised")
 
 
-def compare_units(possible: tuple[JointUnit, ...], settings: DatasetSettings) -> Comparison:
+def compare_units(
+    possible: tuple[JointUnit, ...], settings: DatasetSettings, aspect: str = "unit"
+) -> Comparison:
     theirs, ours = " or ".join(possible), settings.unit
     if ours not in possible:
-        message = f"the dataset's unit is {theirs}, and the policy is given {ours}"
+        message = f"the dataset's {aspect} is {theirs}, and the policy is given {ours}"
         advice = "convert in your adapter, and say so in dataset.unit"
-        return Comparison("unit", theirs, ours, mismatch("unit", message, (), advice))
+        return Comparison(
+            aspect, theirs, ours, mismatch(aspect.replace(" ", "_"), message, (), advice)
+        )
     untold = "the values allow several; give dataset.recorded_unit" if possible[1:] else None
-    return Comparison("unit", theirs, ours, untold=untold)
+    return Comparison(aspect, theirs, ours, untold=untold)

@@ -1,4 +1,4 @@
-"""Inverse kinematics for the joints that carry a hand, within their ranges."""
+"""Inverse kinematics for the joints that carry a hand, within their and their servos' ranges."""
 
 import copy
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from openral_census.audit.actuation import dofs_moving
+from openral_census.audit.servos import usable_ranges
 from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints
@@ -20,7 +21,9 @@ _MAX_ARM_DOFS = 7
 _MAX_EVALUATIONS = 40
 _STAY_M_PER_RAD = 5e-4
 _DRAWS, _DRAWN_SEEDS = 1500, 6
-_BALL, _HINGE = int(mujoco.mjtJoint.mjJNT_BALL), int(mujoco.mjtJoint.mjJNT_HINGE)
+# The search refuses a range with no width.
+_SLACK = 1e-9
+_HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +42,7 @@ class Arm:
         chain = np.array(dofs_moving(model, hand)[::-1])
         self._dofs = chain[subject.actuation.driven_dofs[chain]]
         self._addresses = model.jnt_qposadr[model.dof_jntid]
-        bounded = (model.jnt_limited != 0) & (model.jnt_type != _BALL)
-        self._ranges = np.where(bounded[:, None], model.jnt_range, (-np.inf, np.inf))[
-            model.dof_jntid
-        ]
+        self._ranges = usable_ranges(subject)[model.dof_jntid] + (-_SLACK, _SLACK)
         self._rest = simulation.data.qpos.copy()
 
     def seeds(self, hand_from_tool: Pose, point: Floats) -> Iterator[Seed]:

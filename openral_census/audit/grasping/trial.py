@@ -21,7 +21,7 @@ from openral_census.scenes.binding import body_pose
 _LIFT_S = 1.0
 _NEIGHBOURHOOD_M = 0.3
 # Of the travel that was asked for.
-_MIN_PROGRESS = 0.5
+MIN_PROGRESS = 0.5
 _CHECK_FRICTION = "check its friction and mass; use elliptic cones, impratio or noslip"
 _MEASURES = {
     "penetration_m": (
@@ -36,7 +36,7 @@ _MEASURES = {
     "pivot_rad": ("{name} pivots about the pinch", "give it condim 4 and more torsional friction"),
     "tilt_rad": ("{name} tilts between the {jaws}", "check its collision shape where they meet it"),
 }
-_FREE_IT = "look for a weld, tendon or joint friction that holds it, and for what lies against it"
+FREE_IT = "look for a weld, tendon or joint friction that holds it, and for what lies against it"
 UNTANGLE = "look for parts that hook or overlap, and for contacts too stiff for the timestep"
 
 
@@ -85,7 +85,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> Trial:
     cause = _overriding(subject, depths)
     findings = list(_over_limits(pinch, measures, limits.grasp, cause))
     name, verb = target.name, "lifted" if target.is_loose else "opened"
-    least = _MIN_PROGRESS * plan.travel
+    least = MIN_PROGRESS * plan.travel
     # A door may come along on one finger, and that opens it as well.
     if not held and (target.is_loose or gone < least):
         message = f"{name} is not {verb if gone < least else 'held by both jaws'}"
@@ -93,7 +93,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> Trial:
         findings.append(Finding("dropped", message, *figure, (name,), advice))
     elif gone < least:
         message, figure = f"{name} is held, but will not be {verb}", (gone, least, way.unit)
-        findings.append(Finding("stuck", message, *figure, (name,), _FREE_IT))
+        findings.append(Finding("stuck", message, *figure, (name,), FREE_IT))
     if any(finding.kind in ("dropped", "slip", "stuck") for finding in findings):
         findings += weaknesses
     findings += neighbours.travel.ejections(subject, limits.settle, UNTANGLE)

@@ -1,0 +1,51 @@
+"""The part of a target's way that a pinch did not try."""
+
+import math
+from collections.abc import Iterator
+
+from openral_census.audit.grasping.pinch import Plan
+from openral_census.audit.grasping.trial import FREE_IT, MIN_PROGRESS
+from openral_census.audit.settings import GraspLimits
+from openral_census.audit.simulation import held_at_start
+from openral_census.audit.subject import Subject
+from openral_census.records.audit import Finding, amount
+
+_PUSH_S = 3.0
+
+
+def travel_notes(plan: Plan, limits: GraspLimits) -> Iterator[str]:
+    name, way = plan.target.name, plan.way
+    tried, wanted = amount(plan.travel, way.unit), amount(_wanted(plan, limits), way.unit)
+    if _is_shortened(plan, limits):
+        what = "lift" if plan.target.is_loose else "pull"
+        yield f"the {what} is shortened from {wanted} to {tried}, for lack of reach or room"
+    if not plan.target.is_loose and plan.travel < way.room - 1e-6:
+        whole = f" of {amount(way.room, way.unit)}" if math.isfinite(way.room) else ""
+        yield f"{name} is pulled {tried}{whole}; a pull through the rest of its range is untested"
+
+
+def blockage(subject: Subject, plan: Plan, limits: GraspLimits) -> Iterator[Finding]:
+    """A shortened pull may end before a stop, so the joint is also pushed, with no robot there."""
+    if plan.target.is_loose or not _is_shortened(plan, limits):
+        return
+    simulation, way, name = held_at_start(subject), plan.way, plan.target.name
+    model, data = simulation.model, simulation.data
+    of_robot = subject.robot_bodies[model.geom_bodyid] & ~plan.target.moving
+    model.geom_contype[of_robot] = model.geom_conaffinity[of_robot] = 0
+    push = way.sign * limits.force_n * way.metres_per_unit
+    began, least, gone = data.qpos[way.address], MIN_PROGRESS * _wanted(plan, limits), 0.0
+    for time_s in simulation.steps(_PUSH_S):
+        # A sudden push would carry it through a soft stop.
+        data.qfrc_applied[model.body_dofadr[plan.target.body]] = push * min(time_s, 1.0)
+        if (gone := way.sign * (data.qpos[way.address] - began)) >= least:
+            return
+    message = f"{name} stops early when it is pushed with {amount(limits.force_n, 'N')}"
+    yield Finding("stuck", message, gone, least, way.unit, (name,), FREE_IT)
+
+
+def _wanted(plan: Plan, limits: GraspLimits) -> float:
+    return min(limits.lift_m / plan.way.metres_per_unit, plan.way.room)
+
+
+def _is_shortened(plan: Plan, limits: GraspLimits) -> bool:
+    return plan.travel < _wanted(plan, limits) - 1e-6
