@@ -22,10 +22,9 @@ def deepest_by_body(subject: Subject, depths: Depths) -> Depths:
     return {pair: depths[pair] for pair in deepest.values()}
 
 
-def hidden_overlaps(subject: Subject) -> Depths:
-    """Those of a free object or the robot with something else, where MuJoCo makes no contact."""
+def hidden_overlaps(subject: Subject, collided: Depths) -> Depths:
+    """Return the overlaps of a free object or the robot that are not among MuJoCo's `collided`."""
     model, geoms = subject.model, subject.geoms
-    collided = Simulation(model, subject.start).penetrations()
     roots = model.body_rootid[geoms.bodies]
     of_robot = subject.robot_with_base[geoms.bodies]
     moving = np.isin(roots, subject.objects) | (of_robot & (model.body_weldid[geoms.bodies] != 0))

@@ -27,6 +27,11 @@ class JointServo:
         return (controls - self.offset) / self.slope
 
 
+def control_limits(model: mujoco.MjModel) -> Floats:
+    """Return a row of every actuator's least control, and a row of the greatest."""
+    return np.array([allowed(model, np.full(model.nu, end)) for end in (-np.inf, np.inf)])
+
+
 def joint_servos(subject: Subject) -> dict[int, JointServo]:
     """By actuator, the servos that act straight on a hinge or a slide."""
     model, servos = subject.model, subject.actuation.servos
@@ -34,7 +39,7 @@ def joint_servos(subject: Subject) -> dict[int, JointServo]:
     poses = np.tile(model.qpos0, (2, 1))
     poses[:, scalar] = [[0.0], [1.0]]
     at_zero, at_one = (targets_for(model, servos, qpos) for qpos in poses)
-    ends = np.column_stack([allowed(model, np.full(model.nu, end)) for end in (-np.inf, np.inf)])
+    ends = control_limits(model).T
     found = {}
     for each in np.flatnonzero(servos & np.isin(model.actuator_trntype, _ON_A_JOINT)).tolist():
         joint, slope = int(model.actuator_trnid[each, 0]), at_one[each] - at_zero[each]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import yaml
@@ -12,8 +12,8 @@ from lxml import etree
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.yaml_file import read_document
 from openral_census.fitting.model import Model
 from openral_census.fitting.source import Source
 from openral_census.robot.kinematics import Drive
@@ -74,8 +74,7 @@ def _manifest(source: Source, model: Model) -> bytes:
 
 def _as_written(robot: Robot) -> dict[str, Any]:
     """Return the manifest's whole document, including the keys that this package ignores."""
-    document: dict[str, Any] = yaml.safe_load(read_bytes(robot.source))
-    return document
+    return cast(dict[str, Any], read_document(robot.source))
 
 
 def _manifest_of(urdf: Urdf) -> dict[str, Any]:

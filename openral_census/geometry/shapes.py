@@ -146,7 +146,7 @@ class Shapes:
 
     def gap_bounds_to_box(self, lower: Floats, upper: Floats) -> Floats:
         """Return a lower bound on each shape's gap to an axis-aligned box; 0 if they may meet."""
-        return gaps_to_box(*self.own_bounds, lower, upper)
+        return _gaps_to_box(*self.own_bounds, lower, upper)
 
     def gap_bounds_to_ball(self, centre: Floats, radius_m: float) -> Floats:
         """Return a lower bound on each shape's gap to a ball; 0 if they may meet."""
@@ -167,7 +167,7 @@ def _gaps_to_ball(
 
 
 @compiled
-def gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -> Floats:
+def _gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -> Floats:
     """Return the gap from each of many axis-aligned boxes to one other."""
     gaps = np.empty(len(lowers))
     for index in range(len(gaps)):

@@ -41,13 +41,16 @@ def as_csv(records: Sequence[RunRecord]) -> str:
     for record in records:
         plain = record.as_dict()
         plain["link"] = {"name": record.link_to_show} | plain["links"].get(record.link_to_show, {})
-        plain["least_gap"] = {"link": record.nearest_link} | plain["links"].get(
-            record.nearest_link, {}
-        )
-        if record.nearest_link:
-            plain["least_gap"]["to"] = nearest_thing(record.links[record.nearest_link])
+        plain["least_gap"] = _least_gap(record)
         writer.writerow(_cell(plain, column) for column in _COLUMNS)
     return text.getvalue()
+
+
+def _least_gap(record: RunRecord) -> dict[str, object] | None:
+    if (link := record.nearest_link) is None:
+        return None
+    gaps = record.links[link]
+    return {"link": link, "certified_gap_m": gaps.certified_gap_m, "to": nearest_thing(gaps)}
 
 
 def _cell(value: Any, path: str) -> str:

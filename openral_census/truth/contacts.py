@@ -11,7 +11,7 @@ from openral_census.geometry.arrays import Ints
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.penetration import penetration_m
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Mesh, Shape, gaps_to_box
+from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.geoms import Flex
 from openral_census.scenes.scene import Scene
@@ -89,7 +89,7 @@ def touches_between(
     shapes = scene.geoms.shapes
     unproved = []
     for geom in part:
-        near = others[gaps_to_box(lower, upper, lower[geom], upper[geom])[others] == 0]
+        near = others[shapes.gap_bounds_to_box(lower[geom], upper[geom])[others] == 0]
         for other in near.tolist():
             if deeper_than_m is None and other in depths_m:
                 continue

@@ -59,7 +59,7 @@ def _greatest(measured: list[Finding], kind: str) -> float:
 
 def _overlaps(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
     collided = Simulation(subject.model, subject.start).penetrations()
-    depths = base_overlaps(subject) | hidden_overlaps(subject) | collided
+    depths = base_overlaps(subject) | hidden_overlaps(subject, collided) | collided
     for pair, depth_m in deepest_by_body(subject, depths).items():
         # What moves is named first, and the world by its geom.
         geoms = sorted(

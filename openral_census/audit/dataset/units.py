@@ -10,6 +10,7 @@ from openral_census.audit.settings import DatasetSettings, JointUnit
 
 _MAX_RADIANS = 2 * math.pi + 0.1
 _FULL_SCALE = 100.0
+_EVERY_UNIT: tuple[JointUnit, ...] = ("radians", "degrees", "normalised")
 
 
 def possible_units(
@@ -25,33 +26,32 @@ def possible_action_units(
 ) -> tuple[JointUnit, ...]:
     """Those of the state's that the action's own values allow; if none, what its values say."""
     if action.ranges is None or not hinges:
-        return "radians", "degrees", "normalised"
-    size = np.abs(action.ranges[hinges]).max()
-    own: tuple[JointUnit, ...] = ("degrees", "normalised")
-    if size <= _MAX_RADIANS:
-        own = ("radians",)
-    elif size > _FULL_SCALE:
-        own = ("degrees",)
+        return _EVERY_UNIT
+    own = _allowed_by_size(np.abs(action.ranges[hinges]).max())
     return tuple(unit for unit in own if unit in of_state) or own
 
 
 def _allowed_by_values(dataset: Dataset, hinges: list[int]) -> tuple[JointUnit, ...]:
     state, action = dataset.state, dataset.action
     if state is None or state.ranges is None or not hinges:
-        return "radians", "degrees", "normalised"
-    sizes = np.abs(state.ranges[hinges])
-    if sizes.max() <= _MAX_RADIANS:
-        return ("radians",)
+        return _EVERY_UNIT
+    size = np.abs(state.ranges[hinges]).max()
     if (
-        action
+        size > _MAX_RADIANS
+        and action
         and action.ranges is not None
         and (action.names, action.size) == (state.names, state.size)
     ):
-        sizes = np.append(sizes, np.abs(action.ranges[hinges]))
-    if sizes.max() > _FULL_SCALE:
-        return ("degrees",)
+        size = max(size, np.abs(action.ranges[hinges]).max())
     # LeRobot clips a normalised reading, so one that is exactly 100 was clipped.
-    return ("normalised",) if sizes.max() == _FULL_SCALE else ("degrees", "normalised")
+    return ("normalised",) if size == _FULL_SCALE else _allowed_by_size(size)
+
+
+def _allowed_by_size(size: float) -> tuple[JointUnit, ...]:
+    """Return the units that an angle of this greatest magnitude may be in."""
+    if size <= _MAX_RADIANS:
+        return ("radians",)
+    return ("degrees",) if size > _FULL_SCALE else ("degrees", "normalised")
 
 
 def compare_units(

@@ -134,7 +134,7 @@ class Jaws:
         qpos = self._with_fingers(qpos, placing)
         if not clearance.admits(qpos, clearance.of_robot, np.ones_like(clearance.of_robot)):
             return None
-        wanted_m = min(limits.lift_m, way.room * way.metres_per_unit)
+        wanted_m = way.wanted_m(limits.lift_m)
         count = math.ceil(wanted_m / _STEP_M)
         travels = np.arange(1, count + 1) * wanted_m / count / way.metres_per_unit
         onward = list(self._onward(target, way, Seed(qpos, seed.dofs), tool, reached, travels))

@@ -110,7 +110,7 @@ def _headroom_m(
     fixed = ~moving & ~np.isin(model.body_rootid[model.geom_bodyid], subject.objects)
     # A door that jams in its frame is a finding, and no reason to stop short.
     watched = moving if target.is_loose else np.isin(np.arange(model.ngeom), pads.geoms)
-    resting, wanted_m = data.qpos[way.address], min(limits.lift_m, way.room * way.metres_per_unit)
+    resting, wanted_m = data.qpos[way.address], way.wanted_m(limits.lift_m)
     try:
         for gone_m in np.arange(2 * _STEP_M, wanted_m + 1.5 * _STEP_M, _STEP_M):
             travel = gone_m / way.metres_per_unit

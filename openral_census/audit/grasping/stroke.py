@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import allowed, command, targets_for
+from openral_census.audit.actuation import command, targets_for
 from openral_census.audit.grasping.jaw_shapes import JawShapes
 from openral_census.audit.hands import Hand
 from openral_census.audit.result import NotApplicableError
+from openral_census.audit.servos import control_limits
 from openral_census.audit.simulation import (
     DivergedError,
     Simulation,
@@ -148,7 +149,7 @@ def _positive_control_closes(
 def _control_ranges(subject: Subject, hand: Hand, actuators: Mask) -> tuple[Floats, Floats]:
     """A servo with no range of its own is given its joints'."""
     model, servos = subject.model, subject.actuation.servos
-    ranges = np.array([allowed(model, np.full(model.nu, end)) for end in (-np.inf, np.inf)])
+    ranges = control_limits(model)
     joints = model.dof_jntid[hand.dofs]
     if model.jnt_limited[joints].all():
         poses = [model.qpos0.copy() for _ in ranges]

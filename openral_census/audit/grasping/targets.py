@@ -50,6 +50,10 @@ class Way:
     def unit(self) -> str:
         return "m" if self.anchor is None else "rad"
 
+    def wanted_m(self, lift_m: float) -> float:
+        """Return how far to take the target: the lift, or less if its joint has no room."""
+        return min(lift_m, self.room * self.metres_per_unit)
+
     def motion(self, travel: float) -> Pose:
         if self.anchor is None:
             return Pose(translation=self.sign * travel * self.axis)

@@ -44,7 +44,7 @@ def blockage(subject: Subject, plan: Plan, limits: GraspLimits) -> Iterator[Find
 
 
 def _wanted(plan: Plan, limits: GraspLimits) -> float:
-    return min(limits.lift_m / plan.way.metres_per_unit, plan.way.room)
+    return plan.way.wanted_m(limits.lift_m) / plan.way.metres_per_unit
 
 
 def _is_shortened(plan: Plan, limits: GraspLimits) -> bool:

@@ -1,11 +1,12 @@
 """The entries that a reader can choose on the page: start states, and logged or live stops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from openral_census.base.state_id import layout_names, titled
 from openral_census.base.tables import NOT_MEASURED, millimetres
+from openral_census.records.logged import Adjudication
 from openral_census.records.monitor_folder import read_stops
 from openral_census.records.record import GridVerdict, LinkRecord, Record
 from openral_census.records.run_folder import Run, read_records
@@ -66,8 +67,10 @@ def _states(run: Run) -> Sequence[RunRecord]:
     return () if run.logs else run.records
 
 
-def _stops(run: Run) -> Iterator[StopRecord]:
-    return read_stops(run.folder) if run.watch else iter(())
+def _stops(run: Run) -> Iterable[StopRecord]:
+    if run.logs:
+        return run.logs.stops
+    return read_stops(run.folder) if run.watch else ()
 
 
 def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
@@ -90,8 +93,7 @@ def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
 
 
 def _stop_entry(stop: StopRecord) -> Entry:
-    touches = stop.adjudication and stop.adjudication.classification == Classification.REAL_CONTACT
-    touches = touches or (not stop.adjudication and "contact" in _mark(stop.live))
+    touches = _is_contact(stop.adjudication or stop.live)
     return Entry(
         address=urlencode({"stop": stop.stop_seq}),
         label=f"stop {stop.stop_seq}: {stop.violation}",
@@ -102,9 +104,13 @@ def _stop_entry(stop: StopRecord) -> Entry:
     )
 
 
+def _is_contact(judged: GridVerdict | Adjudication | None) -> bool:
+    return judged is not None and judged.classification == Classification.REAL_CONTACT
+
+
 def _mark(verdict: GridVerdict | None) -> str:
-    touches = verdict and verdict.classification == Classification.REAL_CONTACT
-    return _STOP_IN_CONTACT if touches and grid_word(verdict) == "stop" else grid_word(verdict)
+    word = grid_word(verdict)
+    return _STOP_IN_CONTACT if word == "stop" and _is_contact(verdict) else word
 
 
 def _live_word(record: Record, of_the_map: str) -> str:
