@@ -17,6 +17,8 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Vector = tuple[float, float, float]
 
+Number = TypeVar("Number", int, float)
+_Triple = tuple[Number, Number, Number]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -71,6 +73,11 @@ def row(array: Floats, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
+@compiled_uncounted
+def put(array: Floats, index: int, value: Vector) -> None:
+    array[index, 0], array[index, 1], array[index, 2] = value
+
+
 @compiled
 def vector(array: Floats) -> Vector:
     return array[0], array[1], array[2]
@@ -112,6 +119,16 @@ def absolute(a: Vector) -> Vector:
 
 
 @compiled
+def lowest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
+    return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2])
+
+
+@compiled
+def highest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
+    return max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2])
+
+
+@compiled
 def column(matrix: Floats, index: int) -> Vector:
     return matrix[0, index], matrix[1, index], matrix[2, index]
 
@@ -125,6 +142,21 @@ def rotate(matrix: Floats, a: Vector) -> Vector:
 def rotate_back(matrix: Floats, a: Vector) -> Vector:
     along_xy = add(scale(row(matrix, 0), a[0]), scale(row(matrix, 1), a[1]))
     return add(along_xy, scale(row(matrix, 2), a[2]))
+
+
+@compiled
+def sort_into_buckets(buckets: Ints, count: int) -> tuple[Ints, Ints]:
+    """Return a stable argsort of bucket numbers under `count`, and where each bucket starts."""
+    starts = np.zeros(count + 2, np.int64)
+    for bucket in buckets:
+        starts[bucket + 2] += 1
+    for bucket in range(count):
+        starts[bucket + 2] += starts[bucket + 1]
+    order = np.empty(len(buckets), np.int64)
+    for index, bucket in enumerate(buckets):
+        order[starts[bucket + 1]] = index
+        starts[bucket + 1] += 1
+    return order, starts[:-1]
 
 
 def as_vector(array: Floats) -> Vector:

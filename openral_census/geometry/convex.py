@@ -19,8 +19,11 @@ from openral_census.geometry.arrays import (
     compiled,
     compiled_uncounted,
     dot,
+    highest,
     inlined,
     length,
+    lowest,
+    put,
     rotate,
     rotate_back,
     row,
@@ -35,7 +38,7 @@ from openral_census.geometry.simplex import nearest_in_simplex
 _CONVERGED_M = 1e-11
 _MAX_ITERATIONS = 300
 _NO_VERTICES, _UNSORTED = np.empty((0, 3)), np.empty(0, np.int64)
-_PADDED = (Kind.SPHERE, Kind.CAPSULE)
+_EVERYWHERE = ((-BOUNDLESS_M, -BOUNDLESS_M, -BOUNDLESS_M), (BOUNDLESS_M, BOUNDLESS_M, BOUNDLESS_M))
 SIMPLEX_SHAPE = (3, 4, 3)
 
 # A shape for compiled code: kind, size, rotation, position, vertices, and the bin starts if the
@@ -59,21 +62,9 @@ def separate(first: Shape, second: Shape) -> Separation:
     """Bound the gap between two shapes in one frame. Only `second` may be a plane."""
     if second.kind == Kind.PLANE:
         return _separate_from_half_space(first, second)
-    lower, *found = _gjk(_core(first), _core(second))
-    on_first, on_second, normal = (np.array(point) for point in found)
-    across = on_second - on_first
-    upper = math.sqrt(across @ across)
-    padding = _padding(first) + _padding(second)
-    if upper <= padding + _CONVERGED_M:
-        inside = on_first + across * (_padding(first) / padding if padding else 0.0)
-        return Separation(0.0, 0.0, inside, inside, normal)
-    return Separation(
-        max(0.0, min(lower, upper) - padding),
-        upper - padding,
-        on_first + across * (_padding(first) / upper),
-        on_second - across * (_padding(second) / upper),
-        normal,
-    )
+    found = np.empty((3, 3))
+    lower_m, upper_m = _separate(_core(first), _core(second), found)
+    return Separation(lower_m, upper_m, found[0], found[1], found[2])
 
 
 def gaps_to_cubes(hull: Shape, centres: Floats, half_m: float) -> Floats:
@@ -95,15 +86,18 @@ def _gaps_to_cubes(hull: Core, centres: Floats, half_m: float) -> Floats:
 def furthest_point(shape: Shape, direction: Floats) -> Floats:
     """Return the shape's support point: its furthest point along a unit direction."""
     on_core: Floats = np.array(_support(_core(shape), as_vector(direction)))
-    return on_core + _padding(shape) * direction
+    return on_core + _padding_of(_core(shape)) * direction
 
 
 def tight_bounds(shape: Shape) -> tuple[Floats, Floats]:
     """Return the lower and upper corners of the shape's smallest axis-aligned box."""
-    if shape.kind == Kind.PLANE:
-        return np.full(3, -BOUNDLESS_M), np.full(3, BOUNDLESS_M)
-    lower, upper = _core_bounds(_core(shape))
-    return np.array(lower) - _padding(shape), np.array(upper) + _padding(shape)
+    lower, upper = region_of(shape)
+    return np.array(lower), np.array(upper)
+
+
+def region_of(shape: Shape) -> tuple[Vector, Vector]:
+    """Return `tight_bounds` as plain numbers."""
+    return _EVERYWHERE if shape.kind == Kind.PLANE else _core_bounds(_core(shape))
 
 
 def bounding_ball(shape: Shape) -> tuple[Floats, float]:
@@ -114,9 +108,9 @@ def bounding_ball(shape: Shape) -> tuple[Floats, float]:
 
 def _separate_from_half_space(shape: Shape, plane: Shape) -> Separation:
     up = np.ascontiguousarray(plane.frame_from_shape.rotation[:, 2])
-    lowest = furthest_point(shape, -up)
-    gap = max(0.0, float(up @ (lowest - plane.frame_from_shape.translation)))
-    return Separation(gap, gap, lowest, lowest - gap * up, -up)
+    bottom = furthest_point(shape, -up)
+    gap = max(0.0, float(up @ (bottom - plane.frame_from_shape.translation)))
+    return Separation(gap, gap, bottom, bottom - gap * up, -up)
 
 
 def _core(shape: Shape) -> Core:
@@ -125,12 +119,15 @@ def _core(shape: Shape) -> Core:
     return int(shape.kind), shape.size, pose.rotation, pose.translation, vertices, _UNSORTED
 
 
-def _padding(shape: Shape) -> float:
+@compiled_uncounted
+def _padding_of(core: Core) -> float:
     """Return the radius of a sphere or capsule, and 0 for other shapes.
 
     GJK searches a sphere as a point and a capsule as a segment, which converges exactly.
     """
-    return float(shape.size[0]) if shape.kind in _PADDED else 0.0
+    is_padded = core[0] == Kind.SPHERE.value or core[0] == Kind.CAPSULE.value
+    radius_m: float = core[1][0]
+    return radius_m if is_padded else 0.0
 
 
 @partial(compiled_uncounted, forceinline=True)
@@ -162,20 +159,41 @@ def _support(core: Core, direction: Vector) -> Vector:
     return add(rotate(rotation, point), vector(position))
 
 
-@compiled
+@compiled_uncounted
 def _core_bounds(core: Core) -> tuple[Vector, Vector]:
-    x, y, z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-    lower = (
-        _support(core, scale(x, -1.0))[0],
-        _support(core, scale(y, -1.0))[1],
-        _support(core, scale(z, -1.0))[2],
-    )
-    return lower, (_support(core, x)[0], _support(core, y)[1], _support(core, z)[2])
+    rotation, vertices = core[2], core[4]
+    lower, upper = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+    for index in range(len(vertices)):
+        point = rotate(rotation, row(vertices, index))
+        lower, upper = lowest(lower, point), highest(upper, point)
+    lower, upper = add(lower, vector(core[3])), add(upper, vector(core[3]))
+    for side in range(0 if len(vertices) else 6):
+        axis = (1.0 * (side % 3 == 0), 1.0 * (side % 3 == 1), 1.0 * (side % 3 == 2))
+        point = _support(core, scale(axis, 1.0 if side < 3 else -1.0))
+        lower, upper = lowest(lower, point), highest(upper, point)
+    padding = scale((1.0, 1.0, 1.0), _padding_of(core))
+    return subtract(lower, padding), add(upper, padding)
 
 
 @compiled
-def _gjk(first: Core, second: Core) -> tuple[float, Vector, Vector, Vector]:
-    return _iterate_gjk(first, second, (1.0, 0.0, 0.0), math.nan, np.zeros(SIMPLEX_SHAPE))
+def _separate(first: Core, second: Core, found: Floats) -> tuple[float, float]:
+    """Return the bounds on a gap, and fill `found` with the two witnesses and the normal."""
+    lower, on_first, on_second, normal = _iterate_gjk(
+        first, second, (1.0, 0.0, 0.0), math.nan, np.zeros(SIMPLEX_SHAPE)
+    )
+    put(found, 2, normal)
+    across = subtract(on_second, on_first)
+    upper = length(across)
+    first_m, second_m = _padding_of(first), _padding_of(second)
+    padding = first_m + second_m
+    if upper <= padding + _CONVERGED_M:
+        inside = add(on_first, scale(across, first_m / padding if padding else 0.0))
+        put(found, 0, inside)
+        put(found, 1, inside)
+        return 0.0, 0.0
+    put(found, 0, add(on_first, scale(across, first_m / upper)))
+    put(found, 1, subtract(on_second, scale(across, second_m / upper)))
+    return max(0.0, min(lower, upper) - padding), upper - padding
 
 
 @compiled_uncounted
@@ -241,7 +259,7 @@ def extreme_points(shape: Shape) -> tuple[Floats, float]:
         points = np.outer([-1.0, 1.0], [0.0, 0.0, shape.size[1]])
     else:
         points = CORNER_SIGNS * shape.size
-    return shape.frame_from_shape.apply(points), _padding(shape)
+    return shape.frame_from_shape.apply(points), _padding_of(_core(shape))
 
 
 def outside_by(shape: Shape, points: Floats) -> Floats:

@@ -5,7 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, Mask, Vector, as_vector
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Vector,
+    add,
+    as_vector,
+    compiled,
+    rotate,
+    row,
+)
 from openral_census.geometry.blocks import CellBlocks, nest_cells
 from openral_census.geometry.pose import Pose
 
@@ -60,22 +70,62 @@ class Grid:
         return Grid(lattice, np.flatnonzero(occupancy).astype(np.int64, copy=False))
 
     @staticmethod
-    def holding(lattice: Lattice, points_in_base: Floats) -> "Grid":
-        cells = np.floor(lattice.grid_from_base.apply(points_in_base) / lattice.resolution_m)
-        inside = cells[((cells >= 0) & (cells < lattice.size)).all(axis=1)].astype(np.int64)
-        indices = np.sort(np.ravel_multi_index(inside.T[::-1], lattice.size[::-1]))
+    def holding(lattice: Lattice, points: Floats, base_from_points: Pose | None = None) -> "Grid":
+        """Return the cells that hold these points, which are in the base frame by default."""
+        pose = lattice.grid_from_base @ (base_from_points or Pose())
+        placed = (
+            np.ascontiguousarray(points, np.float64),
+            pose.rotation,
+            as_vector(pose.translation),
+        )
+        indices = np.sort(_cells_holding(*placed, lattice.resolution_m, lattice.size))
         # Several times as quick as `np.unique`, which hashes.
         return Grid(lattice, indices[np.diff(indices, prepend=-1) > 0])
 
     def __or__(self, other: "Grid") -> "Grid":
-        added = np.setdiff1d(other.occupied, self.occupied, assume_unique=True)
-        return Grid(
-            self.lattice, np.insert(self.occupied, np.searchsorted(self.occupied, added), added)
-        )
+        return Grid(self.lattice, _merge(self.occupied, other.occupied, False))
 
     def __and__(self, other: "Grid") -> "Grid":
-        return Grid(self.lattice, np.intersect1d(self.occupied, other.occupied, assume_unique=True))
+        return Grid(self.lattice, _merge(self.occupied, other.occupied, True))
+
+    def cells_around(self, cell: Ints, reach: int) -> Ints:
+        """Return the x, y, z of the occupied cells within `reach` of this one along every axis."""
+        layer = self.lattice.size[0] * self.lattice.size[1]
+        first, end = self.occupied.searchsorted(
+            [(cell[2] - reach) * layer, (cell[2] + reach + 1) * layer]
+        )
+        cells = self.lattice.coordinates(self.occupied[first:end])
+        return cells.compress(np.maximum(*np.abs(cells[:, :2] - cell[:2]).T) <= reach, axis=0)
 
     @cached_property
     def blocks(self) -> CellBlocks:
         return nest_cells(self.occupied, self.lattice.size)
+
+
+@compiled
+def _cells_holding(
+    points: Floats, rotation: Floats, translation: Vector, cell_m: float, size: tuple[int, int, int]
+) -> Ints:
+    """Return the cell of each point that is in the grid, but not the same one twice in a row."""
+    indices, count = np.empty(len(points), np.int64), 0
+    for point in range(len(points)):
+        x, y, z = add(rotate(rotation, row(points, point)), translation)
+        x, y, z = x / cell_m, y / cell_m, z / cell_m
+        if 0 <= x < size[0] and 0 <= y < size[1] and 0 <= z < size[2]:
+            indices[count] = int(x) + size[0] * (int(y) + size[1] * int(z))
+            count += count == 0 or indices[count] != indices[count - 1]
+    return indices[:count]
+
+
+@compiled
+def _merge(first: Ints, second: Ints, only_shared: bool) -> Ints:
+    """Return the union, or the intersection, of two ascending sets."""
+    merged = np.empty(len(first) + len(second), np.int64)
+    i = j = count = 0
+    while i < len(first) or j < len(second):
+        in_first = j == len(second) or (i < len(first) and first[i] <= second[j])
+        in_second = i == len(first) or (j < len(second) and second[j] <= first[i])
+        merged[count] = first[i] if in_first else second[j]
+        count += (in_first and in_second) or not only_shared
+        i, j = i + in_first, j + in_second
+    return merged[:count]

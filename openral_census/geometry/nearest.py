@@ -1,4 +1,4 @@
-"""The nearest pair between two sets of points that face each other along z."""
+"""The nearest points between two sets."""
 
 import math
 
@@ -11,7 +11,12 @@ from openral_census.geometry.arrays import (
     compiled,
     compiled_uncounted,
     dot,
+    highest,
+    inlined,
+    inner,
+    lowest,
     row,
+    sort_into_buckets,
     subtract,
 )
 
@@ -19,13 +24,11 @@ _POINTS_PER_BUCKET = 4
 _ROUNDING_M = 1e-9
 
 
-@compiled
-def bounds_of(points: Floats) -> tuple[Floats, Floats]:
-    lower, upper = points[0].copy(), points[0].copy()
+@compiled_uncounted
+def bounds_of(points: Floats) -> tuple[Vector, Vector]:
+    lower = upper = row(points, 0)
     for index in range(len(points)):
-        for axis in range(3):
-            lower[axis] = min(lower[axis], points[index, axis])
-            upper[axis] = max(upper[axis], points[index, axis])
+        lower, upper = lowest(lower, row(points, index)), highest(upper, row(points, index))
     return lower, upper
 
 
@@ -33,39 +36,34 @@ def bounds_of(points: Floats) -> tuple[Floats, Floats]:
 def nearest_pair(first: Floats, second: Floats, limit_m: float) -> tuple[float, int, int]:
     """Return the least distance under the limit and its row in each set, or rows of -1 if none.
 
-    `first` is put in buckets across x and y. Most of a distance is along z, so each point of
-    `second` needs to search only a bucket or two.
+    `first` is put in buckets across x and y. For sets that face each other along z, each point of
+    `second` then needs to search only a bucket or two.
     """
     lower, upper = bounds_of(first)
     across = int(math.sqrt(len(first) / _POINTS_PER_BUCKET)) + 1
-    widths = np.maximum(upper - lower, _ROUNDING_M) / across
+    per_m = (
+        across / max(upper[0] - lower[0], _ROUNDING_M),
+        across / max(upper[1] - lower[1], _ROUNDING_M),
+    )
     buckets = np.empty(len(first), np.int64)
-    starts = np.zeros(across * across + 1, np.int64)
     for point in range(len(first)):
-        x = _bucket(first[point, 0] - lower[0], widths[0], across)
-        buckets[point] = x * across + _bucket(first[point, 1] - lower[1], widths[1], across)
-        starts[buckets[point] + 1] += 1
-    starts = np.cumsum(starts)
-    members = np.empty_like(buckets)
-    filled = starts.copy()
-    for point, bucket in enumerate(buckets):
-        members[filled[bucket]] = point
-        filled[bucket] += 1
-    box = ((lower[0], lower[1], lower[2]), (upper[0], upper[1], upper[2]))
-    return _search(first, second, box, (widths[0], widths[1]), across, starts, members, limit_m)
+        x = _bucket(first[point, 0] - lower[0], per_m[0], across)
+        buckets[point] = x * across + _bucket(first[point, 1] - lower[1], per_m[1], across)
+    members, starts = sort_into_buckets(buckets, across * across)
+    return _search(first, second, (lower, upper), per_m, across, starts, members, limit_m)
 
 
-@compiled
-def _bucket(offset_m: float, width_m: float, across: int) -> int:
-    return int(min(max(offset_m / width_m, 0.0), across - 1.0))
+@inlined
+def _bucket(offset_m: float, per_m: float, across: int) -> int:
+    return int(min(max(offset_m * per_m, 0.0), across - 1.0))
 
 
-@compiled_uncounted
+@inner
 def _search(
     first: Floats,
     second: Floats,
     box: tuple[Vector, Vector],
-    widths: tuple[float, float],
+    per_m: tuple[float, float],
     across: int,
     starts: Ints,
     members: Ints,
@@ -80,11 +78,24 @@ def _search(
         if dot(apart, apart) >= least:
             continue
         reach = math.sqrt(least - apart[2] ** 2) + _ROUNDING_M
-        y0, y1 = _bucket(y - reach, widths[1], across), _bucket(y + reach, widths[1], across)
-        x0, x1 = _bucket(x - reach, widths[0], across), _bucket(x + reach, widths[0], across)
+        y0, y1 = _bucket(y - reach, per_m[1], across), _bucket(y + reach, per_m[1], across)
+        x0, x1 = _bucket(x - reach, per_m[0], across), _bucket(x + reach, per_m[0], across)
         for column in range(x0, x1 + 1):
             for member in range(starts[column * across + y0], starts[column * across + y1 + 1]):
                 offset = subtract(row(first, members[member]), point)
                 if dot(offset, offset) < least:
                     least, in_first, in_second = dot(offset, offset), members[member], index
     return math.sqrt(least), in_first, in_second
+
+
+@compiled_uncounted
+def furthest_from(few: Floats, others: Floats) -> float:
+    """Return the greatest distance from one of a few points to the nearest of the others."""
+    greatest = 0.0
+    for index in range(len(few)):
+        point, least = row(few, index), math.inf
+        for other in range(len(others)):
+            offset = subtract(row(others, other), point)
+            least = min(least, dot(offset, offset))
+        greatest = max(greatest, least)
+    return math.sqrt(greatest)

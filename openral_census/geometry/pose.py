@@ -1,6 +1,6 @@
 """Rigid transforms. A pose named `a_from_b` takes points in frame b to frame a."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,18 +9,23 @@ from transforms3d.quaternions import mat2quat, quat2mat
 
 from openral_census.geometry.arrays import Floats, Vector, as_vector
 
+_NO_TURN = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, init=False)
 class Pose:
     """A rotation, then a translation [m]. The default is the identity."""
 
-    rotation: Floats = field(default_factory=lambda: np.eye(3))
-    translation: Floats = field(default_factory=lambda: np.zeros(3))
+    rotation: Floats
+    translation: Floats
 
-    def __post_init__(self) -> None:
+    def __init__(
+        self, rotation: ArrayLike = _NO_TURN, translation: ArrayLike = (0.0, 0.0, 0.0)
+    ) -> None:
         # Any other layout or type would compile every hot loop a second time.
-        object.__setattr__(self, "rotation", np.ascontiguousarray(self.rotation, np.float64))
-        object.__setattr__(self, "translation", np.ascontiguousarray(self.translation, np.float64))
+        fields = self.__dict__
+        fields["rotation"] = np.ascontiguousarray(rotation, np.float64)
+        fields["translation"] = np.ascontiguousarray(translation, np.float64)
 
     @staticmethod
     def from_xyz_rpy(xyz: ArrayLike, rpy: ArrayLike = (0.0, 0.0, 0.0)) -> "Pose":

@@ -5,7 +5,7 @@ A solid is an interval along the ray; it is empty when it ends before it starts.
 
 import math
 
-from openral_census.geometry.arrays import Vector, compiled, dot
+from openral_census.geometry.arrays import Vector, compiled, dot, inlined
 from openral_census.geometry.shapes import Kind
 
 Interval = tuple[float, float]
@@ -14,7 +14,7 @@ _WHOLE_RAY = (-math.inf, math.inf)
 _PARALLEL = 1e-15
 
 
-@compiled
+@inlined
 def range_to_primitive(kind: int, size: Vector, origin: Vector, ray: Vector) -> float:
     """Return the range to the first surface (the exit, from inside), or infinity for a miss."""
     if kind == Kind.PLANE.value:

@@ -5,7 +5,7 @@ Each shape or triangle is tried only on the pixels that its outline covers.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,9 +14,12 @@ from openral_census.geometry.arrays import (
     Ints,
     Vector,
     add,
+    column,
     compiled,
     cross,
     dot,
+    inner,
+    put,
     rotate,
     rotate_back,
     row,
@@ -25,10 +28,10 @@ from openral_census.geometry.arrays import (
 )
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.ray_hits import range_to_primitive
-from openral_census.geometry.shapes import Kind, Shapes
+from openral_census.geometry.shapes import Kind, Shapes, gap_to_point
 
 _OUTLINE_SLACK_PIXELS = 1e-4
-_CAMERA_PLANE_M = 1e-9
+_CAMERA_PLANE_M = _ROUNDING_M = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +54,8 @@ class Pinhole:
     @cached_property
     def directions(self) -> Floats:
         """Unit vectors, indexed [row, column]."""
-        x, y = np.meshgrid(
-            (np.arange(0, self.width, self.stride) - self.cx) / self.fx,
-            (np.arange(0, self.height, self.stride) - self.cy) / self.fy,
-        )
-        optical: Floats = np.stack([x, y, np.ones_like(x)], axis=-1)
-        optical /= np.linalg.norm(optical, axis=-1, keepdims=True)
-        return optical @ self.frame_from_optical.rotation.T
+        lens = (self.width, self.height, self.fx, self.fy, self.cx, self.cy, self.stride)
+        return _optical_directions(*lens) @ self.frame_from_optical.rotation.T
 
     @cached_property
     def projection(self) -> Floats:
@@ -66,18 +64,30 @@ class Pinhole:
         return np.asarray(intrinsics / self.stride @ self.frame_from_optical.rotation.T)
 
 
-def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats) -> None:
-    """Lower each pixel's range [m] to the nearest surface along its ray, if there is a nearer."""
+@lru_cache(maxsize=8)
+def _optical_directions(
+    width: int, height: int, fx: float, fy: float, cx: float, cy: float, stride: int
+) -> Floats:
+    x = (np.arange(0, width, stride) - cx) / fx
+    y = (np.arange(0, height, stride)[:, None] - cy) / fy
+    lengths = np.sqrt(x * x + y * y + 1.0)
+    return np.stack([x / lengths, y / lengths, 1.0 / lengths], axis=-1)
+
+
+def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats, among: Ints | None = None) -> None:
+    """Lower each pixel's range [m] to any nearer surface of the shapes, or of those `among`."""
+    among = np.arange(len(shapes)) if among is None else among
+    # The nearest go first, so that most of the others are already hidden.
+    among = among[np.argsort(shapes.gap_bounds_to_ball(camera.origin, 0.0)[among])]
     offsets = shapes.positions - camera.origin
     view = (camera.directions, camera.projection, ranges)
     placed = (shapes.half_extents, shapes.rotations, offsets)
-    in_view = _cast_primitives(shapes.kinds, shapes.sizes, *placed, *view)
-    for index in np.flatnonzero(in_view).tolist():
+    for index in _cast_primitives(among, shapes.kinds, shapes.sizes, *placed, *view).tolist():
         if (mesh := shapes.meshes[index]) is not None:
             _cast_mesh(mesh.vertices, mesh.faces, shapes.rotations[index], offsets[index], *view)
 
 
-@compiled
+@inner
 def _pixel_span(projected: Floats, axis: int, pixels: int) -> tuple[int, int]:
     """Return the range of columns (axis 0) or rows (axis 1) that the points' hull can cover."""
     low, high = math.inf, -math.inf
@@ -101,12 +111,8 @@ def _pixel_span(projected: Floats, axis: int, pixels: int) -> tuple[int, int]:
 
 
 @compiled
-def _put(array: Floats, index: int, value: Vector) -> None:
-    array[index, 0], array[index, 1], array[index, 2] = value
-
-
-@compiled
 def _cast_primitives(
+    among: Ints,
     kinds: Ints,
     sizes: Floats,
     half_extents: Floats,
@@ -116,34 +122,66 @@ def _cast_primitives(
     projection: Floats,
     ranges: Floats,
 ) -> Ints:
-    """Cast rays against every primitive, and return a flag for each mesh that may be in view."""
-    meshes_in_view = np.zeros(len(kinds), np.int64)
+    """Cast rays against every primitive, and return the meshes that may be in view."""
+    meshes, count = np.empty_like(among), 0
     corners = np.empty((8, 3))
-    for shape in range(len(kinds)):
-        kind = kinds[shape]
-        rotation = rotations[shape]
-        half = row(half_extents, shape)
-        for corner in range(8):
-            local = (
-                half[0] if corner & 1 else -half[0],
-                half[1] if corner & 2 else -half[1],
-                half[2] if corner & 4 else -half[2],
-            )
-            offset = add(rotate(rotation, local), row(offsets, shape))
-            _put(corners, corner, rotate(projection, offset))
+    for shape in among:
+        kind, rotation, half = kinds[shape], rotations[shape], row(half_extents, shape)
+        _project_corners(rotation, half, row(offsets, shape), projection, corners)
         left, right = _pixel_span(corners, 0, ranges.shape[1])
+        if left >= right:
+            continue
         top, bottom = _pixel_span(corners, 1, ranges.shape[0])
         if kind in (Kind.MESH.value, Kind.HEIGHT_FIELD.value, Kind.SDF.value):
-            meshes_in_view[shape] = left < right and top < bottom
+            meshes[count] = shape
+            count += top < bottom
             continue
-        origin = rotate_back(rotation, subtract((0.0, 0.0, 0.0), row(offsets, shape)))
-        size = row(sizes, shape)
+        to_camera = subtract((0.0, 0.0, 0.0), row(offsets, shape))
+        nearest_m = gap_to_point(rotation, half, to_camera) - _ROUNDING_M
+        origin, size = rotate_back(rotation, to_camera), row(sizes, shape)
         for v in range(top, bottom):
-            for u in range(left, right):
-                ray = (directions[v, u, 0], directions[v, u, 1], directions[v, u, 2])
-                hit = range_to_primitive(kind, size, origin, rotate_back(rotation, ray))
-                ranges[v, u] = min(ranges[v, u], hit)
-    return meshes_in_view
+            _cast_row(
+                kind,
+                size,
+                rotation,
+                origin,
+                nearest_m,
+                directions[v, left:right],
+                ranges[v, left:right],
+            )
+    return meshes[:count]
+
+
+@inner
+def _project_corners(
+    rotation: Floats, half: Vector, offset: Vector, projection: Floats, corners: Floats
+) -> None:
+    for corner in range(8):
+        local = (
+            half[0] if corner & 1 else -half[0],
+            half[1] if corner & 2 else -half[1],
+            half[2] if corner & 4 else -half[2],
+        )
+        put(corners, corner, rotate(projection, add(rotate(rotation, local), offset)))
+
+
+@inner
+def _cast_row(
+    kind: int,
+    size: Vector,
+    rotation: Floats,
+    origin: Vector,
+    nearest_m: float,
+    rays: Floats,
+    ranges: Floats,
+) -> None:
+    """Lower a row's ranges to one primitive, none of which is nearer than `nearest_m`."""
+    x, y, z = column(rotation, 0), column(rotation, 1), column(rotation, 2)
+    for u in range(len(ranges)):
+        if ranges[u] > nearest_m:
+            ray = row(rays, u)
+            ray = (dot(x, ray), dot(y, ray), dot(z, ray))
+            ranges[u] = min(ranges[u], range_to_primitive(kind, size, origin, ray))
 
 
 @compiled
@@ -159,10 +197,10 @@ def _cast_mesh(
     placed = np.empty_like(vertices)
     corners = np.empty((3, 3))
     for index in range(len(vertices)):
-        _put(placed, index, add(rotate(rotation, row(vertices, index)), vector(offset)))
+        put(placed, index, add(rotate(rotation, row(vertices, index)), vector(offset)))
     for face in range(len(faces)):
         for corner in range(3):
-            _put(corners, corner, rotate(projection, row(placed, faces[face, corner])))
+            put(corners, corner, rotate(projection, row(placed, faces[face, corner])))
         left, right = _pixel_span(corners, 0, ranges.shape[1])
         if left >= right:
             continue

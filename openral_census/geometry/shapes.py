@@ -15,6 +15,8 @@ from openral_census.geometry.arrays import (
     as_vector,
     compiled,
     dot,
+    highest,
+    inlined,
     length,
     rotate_back,
     row,
@@ -59,6 +61,11 @@ class Mesh:
     @cached_property
     def half_extents(self) -> Floats:
         return np.array([np.abs(column).max() for column in self.vertices.T])
+
+    @cached_property
+    def hull(self) -> "Mesh":
+        """The mesh as it is collided, without faces."""
+        return Mesh.hull_of(self.vertices if self.hull_vertices is None else self.hull_vertices)
 
     @cached_property
     def triangles(self) -> Floats:
@@ -154,28 +161,42 @@ class Shapes:
         return _gaps_to_ball(*placed, as_vector(centre), radius_m)
 
 
+@inlined
+def gap_to_point(rotation: Floats, half_extents: Vector, offset: Vector) -> float:
+    """Return the distance from a box to a point at `offset` from its centre."""
+    outside = subtract(absolute(rotate_back(rotation, offset)), half_extents)
+    return length(highest(outside, (0.0, 0.0, 0.0)))
+
+
+@inlined
+def gap_between_bounds(
+    lower: Vector, upper: Vector, other_lower: Vector, other_upper: Vector
+) -> float:
+    """Return the distance between two axis-aligned boxes."""
+    apart = highest(subtract(other_lower, upper), subtract(lower, other_upper))
+    return length(highest(apart, (0.0, 0.0, 0.0)))
+
+
 @compiled
 def _gaps_to_ball(
     rotations: Floats, positions: Floats, half_extents: Floats, centre: Vector, radius_m: float
 ) -> Floats:
     gaps = np.empty(len(positions))
-    for index, rotation in enumerate(rotations):
-        x, y, z = rotate_back(rotation, subtract(centre, row(positions, index)))
-        x, y, z = subtract((abs(x), abs(y), abs(z)), row(half_extents, index))
-        gaps[index] = max(length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) - radius_m, 0.0)
+    for index in range(len(gaps)):
+        offset = subtract(centre, row(positions, index))
+        gaps[index] = max(
+            gap_to_point(rotations[index], row(half_extents, index), offset) - radius_m, 0.0
+        )
     return gaps
 
 
 @compiled
 def _gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -> Floats:
-    """Return the gap from each of many axis-aligned boxes to one other."""
     gaps = np.empty(len(lowers))
     for index in range(len(gaps)):
-        a, b = (
-            subtract(row(lowers, index), vector(upper)),
-            subtract(vector(lower), row(uppers, index)),
+        gaps[index] = gap_between_bounds(
+            vector(lower), vector(upper), row(lowers, index), row(uppers, index)
         )
-        gaps[index] = length((max(a[0], b[0], 0.0), max(a[1], b[1], 0.0), max(a[2], b[2], 0.0)))
     return gaps
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
-from openral_census.geometry.convex import furthest_point
+from openral_census.geometry.convex import furthest_point, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, Shape
 
@@ -29,7 +29,7 @@ def tessellate(shape: Shape, lower: Floats, upper: Floats) -> Mesh:
     Those outside the region, which is given in the parent frame, may be left out.
     """
     if shape.mesh is not None:
-        return _coarsened(_within(shape.mesh, shape.frame_from_shape, lower, upper))
+        return _coarsened(_within(shape.mesh, shape, lower, upper))
     if shape.kind == Kind.PLANE:
         region = shape.frame_from_shape.inverse().apply(np.where(CORNER_SIGNS < 0, lower, upper))
         corners = np.where(CORNER_SIGNS[::2] < 0, region.min(axis=0), region.max(axis=0))
@@ -46,11 +46,12 @@ def _round_shape(kind: Kind, size: Vector) -> Mesh:
     return Mesh.convex(np.unique(points.round(9), axis=0))
 
 
-def _within(mesh: Mesh, pose: Pose, lower: Floats, upper: Floats) -> Mesh:
-    placed = pose.apply(mesh.vertices)
-    beyond = np.packbits(np.hstack([placed < lower, placed > upper]), axis=1)[:, 0]
-    if not beyond.any():
+def _within(mesh: Mesh, shape: Shape, lower: Floats, upper: Floats) -> Mesh:
+    least, greatest = tight_bounds(shape)
+    if (least >= lower).all() and (greatest <= upper).all():
         return mesh
+    placed = shape.frame_from_shape.apply(mesh.vertices)
+    beyond = np.packbits(np.hstack([placed < lower, placed > upper]), axis=1)[:, 0]
     faces = mesh.faces[np.bitwise_and.reduce(beyond[mesh.faces], axis=1) == 0]
     used, renumbered = np.unique(faces, return_inverse=True)
     return Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))

@@ -2,19 +2,40 @@
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Mask, Vector, as_vector, compiled, row
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Vector,
+    add,
+    as_vector,
+    compiled,
+    compiled_uncounted,
+    highest,
+    inlined,
+    inner,
+    lowest,
+    row,
+    subtract,
+)
+from openral_census.geometry.blocks import Coordinates
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.patches import (
-    BOX_PATCHES,
+    Corners,
+    Placement,
+    box_patches,
     corners_of,
     count_rows,
     placement_of,
     sample_at,
-    sample_row,
+    whole_row,
 )
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.sampling import sample_surface
+from openral_census.geometry.sampling import NO_TRIANGLES, sample_skin, sample_surface
 from openral_census.geometry.shapes import Kind, Shapes
+
+# A face is halved at most once for each bit of its counts of rows and of columns.
+_MAX_PIECES = 130
 
 
 def voxelise_surfaces(
@@ -22,71 +43,129 @@ def voxelise_surfaces(
 ) -> Grid:
     """Return the grid of the cells that hold a surface sample of any shape."""
     grid_from_frame = lattice.grid_from_base @ base_from_frame
-    cell_m = lattice.resolution_m
+    cell_m, extent = lattice.resolution_m, lattice.extent_m
     lower, upper = shapes.bounds(grid_from_frame)
-    origin, extent = np.zeros(3), lattice.extent_m
     near = shapes.select(
         np.flatnonzero(((upper > -cell_m) & (lower < extent + cell_m)).all(axis=1))
     )
-    # One extra cell on each axis, for the samples on the grid's far faces.
-    padded = np.zeros(np.add(lattice.size[::-1], 1), np.bool_)
-    by_rows = (near.kinds == Kind.BOX) & (spacing_m < cell_m)
-    for index in np.flatnonzero(~by_rows).tolist():
-        samples = sample_surface(near[index].moved(grid_from_frame), spacing_m, origin, extent)
-        _mark_samples(samples, cell_m, padded)
-    rotations = grid_from_frame.rotation @ near.rotations[by_rows]
-    centres = np.array([grid_from_frame.apply(at) for at in near.positions[by_rows]]).reshape(-1, 3)
-    faces = np.ascontiguousarray(BOX_PATCHES * near.sizes[by_rows][:, None, None])
-    _mark_boxes(faces, rotations, centres, spacing_m, as_vector(extent), cell_m, padded)
-    return Grid.from_occupancy(lattice, padded[:-1, :-1, :-1])
+    occupancy = lattice.empty_occupancy()
+    has_mesh = np.array([mesh is not None for mesh in near.meshes], np.bool_)
+    for index in np.flatnonzero(has_mesh).tolist():
+        samples = sample_surface(near[index].moved(grid_from_frame), spacing_m, np.zeros(3), extent)
+        _mark_samples(samples, cell_m, occupancy)
+    plain = near.select(np.flatnonzero(~has_mesh))
+    rotations = grid_from_frame.rotation @ plain.rotations
+    # A stack of single points rounds as `Shape.moved` does, which decides a face on a cell's.
+    centres = grid_from_frame.apply(plain.positions[:, None]).reshape(-1, 3)
+    placed = (plain.kinds, plain.sizes, rotations, centres, NO_TRIANGLES)
+    _mark_primitives(*placed, spacing_m, as_vector(extent), cell_m, occupancy)
+    return Grid.from_occupancy(lattice, occupancy)
 
 
 @compiled
-def _cell_of(point: Vector, cell_m: float) -> tuple[int, int, int]:
-    return int(point[0] / cell_m), int(point[1] / cell_m), int(point[2] / cell_m)
-
-
-@compiled
-def _mark_samples(points: Floats, cell_m: float, occupancy: Mask) -> None:
-    for index in range(len(points)):
-        x, y, z = _cell_of(row(points, index), cell_m)
-        occupancy[z, y, x] = True
-
-
-@compiled
-def _mark_boxes(
-    faces: Floats,
+def _mark_primitives(
+    kinds: Ints,
+    sizes: Floats,
     rotations: Floats,
     centres: Floats,
+    no_triangles: Floats,
     spacing_m: float,
     extent: Vector,
     cell_m: float,
     occupancy: Mask,
 ) -> None:
-    """Mark the cells that hold the boxes' samples, a run of samples at a time.
-
-    Samples are closer than cells, so if two samples' cells are in line, all cells between are hit.
-    """
     region = ((0.0, 0.0, 0.0), extent)
-    for box in range(len(faces)):
-        placement = placement_of(rotations[box], centres[box])
-        for face in faces[box]:
-            corners = corners_of(face)
+    faces, pieces = np.empty((6, 4, 3)), np.empty((_MAX_PIECES, 4), np.int64)
+    for shape in range(len(kinds)):
+        if kinds[shape] != Kind.BOX.value or spacing_m > cell_m / 2:
+            skin = (kinds[shape], sizes[shape], rotations[shape], centres[shape], no_triangles)
+            _mark_samples(sample_skin(skin, spacing_m, region), cell_m, occupancy)
+            continue
+        box_patches(sizes[shape], faces)
+        placement = placement_of(rotations[shape], centres[shape])
+        for face in range(6):
+            corners = corners_of(faces[face])
             rows = count_rows(corners, spacing_m, placement, region)
-            for number in range(rows):
-                start, step, at, end = sample_row(
-                    corners, number, rows, spacing_m, placement, region
-                )
-                reach = end - at
-                while at < end:
-                    last = min(at + reach, end - 1)
-                    x0, y0, z0 = _cell_of(sample_at(start, step, at), cell_m)
-                    x1, y1, z1 = _cell_of(sample_at(start, step, last), cell_m)
-                    if (x0 != x1) + (y0 != y1) + (z0 != z1) > 1:
-                        reach = (last - at) // 2
-                        continue
-                    for z in range(min(z0, z1), max(z0, z1) + 1):
-                        for y in range(min(y0, y1), max(y0, y1) + 1):
-                            for x in range(min(x0, x1), max(x0, x1) + 1):
-                                occupancy[z, y, x] = True
-                    at, reach = last + 1, 2 * reach + 1
+            if rows > 0:
+                _mark_face(corners, rows, spacing_m, placement, cell_m, pieces, occupancy)
+
+
+@compiled_uncounted
+def _mark_samples(points: Floats, cell_m: float, occupancy: Mask) -> None:
+    for index in range(len(points)):
+        cell = _cell_of(row(points, index), cell_m, occupancy)
+        _mark_between(cell, cell, occupancy)
+
+
+@inner
+def _mark_face(
+    corners: Corners,
+    rows: int,
+    spacing_m: float,
+    placement: Placement,
+    cell_m: float,
+    pieces: Ints,
+    occupancy: Mask,
+) -> None:
+    """Mark the cells that hold a box face's samples, a rectangle of samples at a time.
+
+    Each coordinate is monotonic along rows and columns, rounding included, so a rectangle's corners
+    bound its cells. If those corners span a line or an upright rectangle of cells, it has a sample
+    in each, since samples are at most half a cell apart. Any other rectangle is halved.
+    """
+    steps = whole_row(corners, 0, rows, spacing_m, placement)[2]
+    pieces[0, 0], pieces[0, 1], pieces[0, 2], pieces[0, 3] = 0, rows - 1, 0, steps
+    waiting = 1
+    depth, height, width = occupancy.shape
+    while waiting:
+        waiting -= 1
+        top, bottom = pieces[waiting, 0], pieces[waiting, 1]
+        left, right = pieces[waiting, 2], pieces[waiting, 3]
+        start, step, _ = whole_row(corners, top, rows, spacing_m, placement)
+        a = _cell_of(sample_at(start, step, left), cell_m, occupancy)
+        b = _cell_of(sample_at(start, step, right), cell_m, occupancy)
+        start, step, _ = whole_row(corners, bottom, rows, spacing_m, placement)
+        c = _cell_of(sample_at(start, step, left), cell_m, occupancy)
+        d = _cell_of(sample_at(start, step, right), cell_m, occupancy)
+        low, high = lowest(lowest(a, b), lowest(c, d)), highest(highest(a, b), highest(c, d))
+        if min(high) < 0 or min(subtract((width, height, depth), low)) == 0:
+            continue
+        rows_bend = max(_axes_between(a, b), _axes_between(c, d)) > 1
+        columns_bend = max(_axes_between(a, c), _axes_between(b, d)) > 1
+        is_upright = not (rows_bend or columns_bend) and add(a, d) == add(b, c)
+        if is_upright or _axes_between(low, high) <= 1:
+            _mark_between(low, high, occupancy)
+            continue
+        by_columns = rows_bend if rows_bend != columns_bend else right - left > bottom - top
+        first = 2 if by_columns else 0
+        for bound in range(4):
+            pieces[waiting + 1, bound] = pieces[waiting, bound]
+        middle = (pieces[waiting, first] + pieces[waiting, first + 1]) // 2
+        pieces[waiting, first + 1], pieces[waiting + 1, first] = middle, middle + 1
+        waiting += 2
+
+
+@inlined
+def _cell_of(point: Vector, cell_m: float, occupancy: Mask) -> Coordinates:
+    """Return a point's cell. All that lies beyond a face of the grid counts as one cell deep."""
+    depth, height, width = occupancy.shape
+    x, y, z = point
+    return (
+        -1 if x < 0 else min(int(x / cell_m), width),
+        -1 if y < 0 else min(int(y / cell_m), height),
+        -1 if z < 0 else min(int(z / cell_m), depth),
+    )
+
+
+@inlined
+def _axes_between(first: Coordinates, second: Coordinates) -> int:
+    return (first[0] != second[0]) + (first[1] != second[1]) + (first[2] != second[2])
+
+
+@inlined
+def _mark_between(low: Coordinates, high: Coordinates, occupancy: Mask) -> None:
+    depth, height, width = occupancy.shape
+    for z in range(max(low[2], 0), min(high[2] + 1, depth)):
+        for y in range(max(low[1], 0), min(high[1] + 1, height)):
+            for x in range(max(low[0], 0), min(high[0] + 1, width)):
+                occupancy[z, y, x] = True

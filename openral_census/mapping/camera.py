@@ -7,7 +7,16 @@ from numpy.typing import NDArray
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.base.profile import SensorSettings
-from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.arrays import (
+    Floats,
+    Mask,
+    Vector,
+    add,
+    as_vector,
+    compiled,
+    row,
+    scale,
+)
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
@@ -49,20 +58,30 @@ class DepthFrame:
 
         A ray that met only the robot clears space to the far limit.
         """
-        ranges = self.world_ranges
-        pinhole = self.camera.pinhole
-        (near_m, far_m) = self.camera.range_m
-        valid = (ranges >= near_m) & (ranges <= far_m)
-        kept = valid | (self.robot_ranges < ranges)
-        ends = np.where(valid, ranges, far_m)
-        directions = pinhole.directions.reshape(-1, 3).compress(kept.ravel(), axis=0)
-        points = pinhole.origin + directions * ends[kept][:, None]
-        return Cloud(
-            points.astype(np.float32),
-            pinhole.frame_from_optical,
-            self.camera.range_m,
-            self.camera.name,
-        )
+        camera, pinhole = self.camera, self.camera.pinhole
+        rays = (as_vector(pinhole.origin), pinhole.directions.reshape(-1, 3))
+        ranges = (self.world_ranges.ravel(), self.robot_ranges.ravel())
+        points = _ray_ends(*rays, *ranges, *map(float, camera.range_m))
+        return Cloud(points, pinhole.frame_from_optical, camera.range_m, camera.name)
+
+
+@compiled
+def _ray_ends(
+    origin: Vector,
+    directions: Floats,
+    ranges: Floats,
+    robot_ranges: Floats,
+    near_m: float,
+    far_m: float,
+) -> NDArray[np.float32]:
+    points, count = np.empty((len(ranges), 3), np.float32), 0
+    for ray, range_m in enumerate(ranges):
+        is_valid = near_m <= range_m <= far_m
+        if is_valid or robot_ranges[ray] < range_m:
+            end = add(origin, scale(row(directions, ray), range_m if is_valid else far_m))
+            points[count, 0], points[count, 1], points[count, 2] = end
+            count += 1
+    return points[:count]
 
 
 def sensors_in_use(robot: Robot, settings: SensorSettings) -> tuple[Sensor, ...]:
@@ -118,13 +137,16 @@ def visible_world(scene: Scene, settings: SensorSettings) -> Mask:
     return ~scene.robot_geoms & geoms.opaque & (geoms.solid | settings.sees_decoration)
 
 
-def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask) -> Floats:
-    """Return each pixel's range [m] to these geoms, as `mj_ray` would; infinity for a miss."""
+def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask, known: Floats | None = None) -> Floats:
+    """Return each pixel's range [m] to these geoms, as `mj_ray` would; infinity for a miss.
+
+    Where the `known` ranges to other geoms are less, they stay.
+    """
     shapes = scene.geoms.shapes
     seen = geoms & scene.geoms.opaque
     fields = seen & (shapes.kinds == Kind.SDF)
-    ranges = np.full(camera.directions.shape[:2], np.inf)
-    cast_rays(camera, shapes.select(np.flatnonzero(seen & ~fields)), ranges)
+    ranges = np.full(camera.directions.shape[:2], np.inf) if known is None else known.copy()
+    cast_rays(camera, shapes, ranges, np.flatnonzero(seen & ~fields))
     if fields.any() and scene.cast_on_fields:
         np.minimum(ranges, scene.cast_on_fields(camera, fields), out=ranges)
     return ranges
@@ -135,7 +157,7 @@ def _capture(scene: Scene, camera: DepthCamera, settings: SensorSettings) -> Dep
     pinhole = camera.pinhole
     visible = visible_world(scene, settings)
     on_solids = cast_ranges(scene, pinhole, visible & scene.geoms.solid)
-    ranges = np.minimum(on_solids, cast_ranges(scene, pinhole, visible & ~scene.geoms.solid))
+    ranges = cast_ranges(scene, pinhole, visible & ~scene.geoms.solid, on_solids)
     on_robot = np.full_like(ranges, np.inf)
     if ranges.min() < camera.range_m[0] or ranges.max() > camera.range_m[1]:
         on_robot = cast_ranges(scene, pinhole, scene.robot_geoms)

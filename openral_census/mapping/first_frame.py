@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.geometry.arrays import Floats, Ints, compiled
+from openral_census.geometry.arrays import Floats, Ints, compiled, inlined, inner
 from openral_census.geometry.nearest import bounds_of
 
 # The states of a node, which are also the file's two-bit codes.
@@ -19,6 +19,10 @@ _DEPTH = 16
 _ORIGIN_KEY = 1 << (_DEPTH - 1)
 _BLOCK_CELLS = 16
 _MAX_CELLS = 64_000_000
+# Rays that are walked together, and where each of their fields starts in one flat array. The range
+# to the next face, that between faces, and the step in slots each have a field for every axis.
+_LANES, _FIELDS = 32, 12
+_SLOT, _LAST, _LENGTH, _TO, _ACROSS, _STEP = (field * _LANES for field in (0, 1, 2, 3, 6, 9))
 
 Codes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
@@ -111,7 +115,7 @@ def _cell(coordinate: np.float32, resolution_m: float) -> int:
     return math.floor(np.float64(coordinate) * (1.0 / resolution_m))
 
 
-@compiled
+@inlined
 def _slot(point: Singles, resolution_m: float, corner: Ints, size: Ints) -> int:
     slot = 0
     for axis in range(3):
@@ -143,30 +147,61 @@ def _trace(
     size: Ints,
     codes: Codes,
 ) -> None:
-    """Walk each ray from cell to cell (Amanatides and Woo, 1987). A hit beats a miss."""
+    """Mark the cells that the rays cross and end in. A hit beats a miss."""
     first = _slot(start, resolution_m, corner, size)
-    for end in ends:
-        slot = first
-        last = _slot(end, resolution_m, corner, size)
-        if slot == last:
-            continue
-        x, y, z = end[0] - start[0], end[1] - start[1], end[2] - start[2]
-        length = np.float32(_length(x, y, z))
-        to_x, across_x, step_x = _crossings(start[0], x / length, resolution_m, size[1] * size[2])
-        to_y, across_y, step_y = _crossings(start[1], y / length, resolution_m, size[2])
-        to_z, across_z, step_z = _crossings(start[2], z / length, resolution_m, 1)
-        while True:
-            codes[slot] = _FREE
-            if to_x < to_y and to_x < to_z:
-                slot, to_x = slot + step_x, to_x + across_x
-            elif to_y <= to_x and to_y < to_z:
-                slot, to_y = slot + step_y, to_y + across_y
-            else:
-                slot, to_z = slot + step_z, to_z + across_z
-            if slot == last or min(to_x, to_y, to_z) > length:
-                break
-    for ray in np.flatnonzero(hits):
-        codes[_slot(ends[ray], resolution_m, corner, size)] = _OCCUPIED
+    strides = (size[1] * size[2], size[2], 1)
+    lanes = np.zeros(_FIELDS * _LANES)
+    filled = 0
+    for ray in range(len(ends)):
+        last = _slot(ends[ray], resolution_m, corner, size)
+        if last != first:
+            offset = (ends[ray, 0] - start[0], ends[ray, 1] - start[1], ends[ray, 2] - start[2])
+            length = np.float32(_length(*offset))
+            lanes[_SLOT + filled], lanes[_LAST + filled] = first, last
+            lanes[_LENGTH + filled] = length
+            for axis in range(3):
+                at = axis * _LANES + filled
+                lanes[_TO + at], lanes[_ACROSS + at], lanes[_STEP + at] = _crossings(
+                    start[axis], offset[axis] / length, resolution_m, strides[axis]
+                )
+            filled += 1
+        if filled == _LANES or (filled and ray == len(ends) - 1):
+            _walk_together(lanes, filled, codes)
+            filled = 0
+    for ray in range(len(ends)):
+        if hits[ray]:
+            codes[_slot(ends[ray], resolution_m, corner, size)] = _OCCUPIED
+
+
+@inner
+def _walk_together(lanes: Floats, filled: int, codes: Codes) -> None:
+    """Walk rays from cell to cell (Amanatides and Woo, 1987), freeing all but the last.
+
+    They go in step and without branches, so that the compiler can use vector instructions. A ray
+    that has ended stays in its cell.
+    """
+    going = filled
+    while going:
+        for lane in range(filled):
+            codes[np.uint32(lanes[_SLOT + lane])] = _FREE
+        going = 0
+        for lane in range(_LANES):
+            at_x, at_y, at_z = lane, lane + _LANES, lane + 2 * _LANES
+            to_x, to_y, to_z = lanes[_TO + at_x], lanes[_TO + at_y], lanes[_TO + at_z]
+            next_x, next_y = to_x + lanes[_ACROSS + at_x], to_y + lanes[_ACROSS + at_y]
+            next_z = to_z + lanes[_ACROSS + at_z]
+            step_x, step_y, step_z = lanes[_STEP + at_x], lanes[_STEP + at_y], lanes[_STEP + at_z]
+            slot, last, length = lanes[_SLOT + lane], lanes[_LAST + lane], lanes[_LENGTH + lane]
+            by_x, by_y = (to_x < to_y) & (to_x < to_z), (to_y <= to_x) & (to_y < to_z)
+            to_x = next_x if by_x else to_x
+            to_y = next_y if by_y else to_y
+            to_z = to_z if by_x | by_y else next_z
+            moved = slot + (step_x if by_x else step_y if by_y else step_z)
+            goes_on = (moved != last) & ((to_x <= length) | (to_y <= length) | (to_z <= length))
+            lanes[_TO + at_x], lanes[_TO + at_y], lanes[_TO + at_z] = to_x, to_y, to_z
+            lanes[_SLOT + lane] = moved if goes_on else slot
+            lanes[_LENGTH + lane] = length if goes_on else -math.inf
+            going += goes_on
 
 
 @compiled

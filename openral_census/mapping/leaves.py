@@ -25,7 +25,10 @@ class Leaves:
     def holding(points: Floats, resolution_m: float) -> "Leaves":
         """Return a single-cell leaf for each cell that holds one of these points."""
         cells = cells_of(points, resolution_m)
-        corners = cells[np.unique(_keys(cells), return_index=True)[1]]
+        keys = _keys(cells)
+        # Neighbouring points mostly share a cell, which leaves far fewer to sort.
+        changes = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+        corners = cells[changes[np.unique(keys[changes], return_index=True)[1]]]
         return Leaves(resolution_m, corners, np.ones(len(corners), np.int64))
 
     @property
@@ -38,6 +41,14 @@ class Leaves:
         for span in np.unique(self.spans):
             held |= np.isin(_keys(cells // span * span), _keys(self.corners[self.spans == span]))
         return held
+
+    def cells_around(self, cell: Ints, reach: int) -> Ints:
+        """Return the leaves' cells that are within `reach` of this one along every axis."""
+        lowest = self.corners.T - cell[:, None]
+        is_near = ((lowest <= reach) & (lowest + self.spans > -reach)).all(axis=0)
+        near = Leaves(self.resolution_m, self.corners[is_near], self.spans[is_near])
+        cells: Ints = np.indices((2 * reach + 1,) * 3).reshape(3, -1).T + cell - reach
+        return cells.compress(near.hold(cells), axis=0)
 
     def without_speckles(self) -> "Leaves":
         """Drop each single cell that has no occupied neighbour."""

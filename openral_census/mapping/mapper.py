@@ -195,8 +195,10 @@ def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:
 def hits_of(cloud: Cloud, settings: MapSettings) -> Floats:
     """Return the cloud's points that mark a cell as occupied."""
     points = cloud.points.astype(np.float64)
-    ranges = np.linalg.norm(points - cloud.odom_from_optical.translation, axis=1)
-    return np.asarray(points[ranges <= furthest_hit_m(settings, cloud)])
+    x, y, z = (points[:, axis] - at for axis, at in enumerate(cloud.odom_from_optical.translation))
+    return points.compress(
+        np.sqrt(x * x + y * y + z * z) <= furthest_hit_m(settings, cloud), axis=0
+    )
 
 
 def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Ints, compiled
+from openral_census.geometry.arrays import Ints, compiled, inlined
 from openral_census.mapping.leaves import Leaves
 
 _DEPTH = 16
@@ -24,6 +24,8 @@ _DATA_LINE = re.compile(rb"^data[ \t\r]*\n", re.MULTILINE)
 # Bytes that a node of the full format holds before its child mask; log-odds come first.
 _FULL_NODE_BYTES = {"OcTree": 4, "OcTreeStamped": 4, "ColorOcTree": 7}
 _TRUNCATED, _TOO_DEEP = -1, -2
+# Room for this many leaves spares most trees a second walk.
+_USUAL_LEAVES = 1 << 15
 
 
 def parse_octree(content: bytes, source: str, occupied_above: float = 0.5) -> Leaves:
@@ -79,8 +81,8 @@ def parse_octree_body(
     if not binary and tree_type not in _FULL_NODE_BYTES:
         valid = ", ".join(_FULL_NODE_BYTES)
         raise InputError(f"{source}: unknown tree type {tree_type!r}; valid: {valid}")
-    cubes = np.empty((0, 4), np.int64)
-    nodes = 0
+    cubes = np.empty((_USUAL_LEAVES, 4), np.int64)
+    count = nodes = 0
     if body:
         stream = np.frombuffer(bytearray(body), np.uint8)
         node_bytes = 0 if binary else _FULL_NODE_BYTES[tree_type]
@@ -89,9 +91,10 @@ def parse_octree_body(
         if count < 0:
             problem = "truncated" if count == _TRUNCATED else f"deeper than {_DEPTH} levels"
             raise InputError(f"{source}: the tree is {problem}, after {nodes} nodes")
-        cubes = np.empty((count, 4), np.int64)
-        _walk(stream, node_bytes, least_log_odds, cubes)
-    return Leaves(resolution_m, cubes[:, :3], cubes[:, 3]), nodes
+        if count > len(cubes):
+            cubes = np.empty((count, 4), np.int64)
+            _walk(stream, node_bytes, least_log_odds, cubes)
+    return Leaves(resolution_m, cubes[:count, :3].copy(), cubes[:count, 3].copy()), nodes
 
 
 @compiled
@@ -131,7 +134,7 @@ def _walk(
     return count, nodes
 
 
-@compiled
+@inlined
 def _add_cube(cubes: Ints, count: int, x: int, y: int, z: int, span: int) -> int:
     if count < len(cubes):
         cubes[count, 0], cubes[count, 1], cubes[count, 2], cubes[count, 3] = x, y, z, span

@@ -101,7 +101,7 @@ class CloudReader:
         """Raise if out-of-range points are near the robot: the frame is then likely no camera's."""
         profile = self.setup.profile
         lattice = bridge_lattice(profile.bridge, self.setup.cell_m, odom_from_base)
-        if len(Grid.holding(lattice, odom_from_base.inverse().apply(lost)).occupied):
+        if len(Grid.holding(lattice, lost, odom_from_base.inverse()).occupied):
             raise InputError(
                 f"points near the robot are out of range of the origin of {frame!r}, which is no "
                 "sensor's frame in the manifest; publish the cloud in the camera's frame"

@@ -9,9 +9,9 @@ import numpy as np
 
 from openral_census.base.files.writing import write_atomically
 from openral_census.census.assessment import Assessment
-from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
+from openral_census.geometry.arrays import Floats, Vector, as_vector
 from openral_census.geometry.convex import separate, tight_bounds
-from openral_census.geometry.grid import Lattice
+from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.tessellate import tessellate
@@ -19,6 +19,7 @@ from openral_census.kernel.checks.self_collision import model_for, pair_gaps
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.ideal import ideal_grid
+from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.records.view import Cubes, Layer, Part, Placement, Role, Triangles, View
 from openral_census.scenes.scene import Scene
@@ -161,28 +162,22 @@ def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop) -> dict[Layer, Cu
     lattice = grid.lattice
     focus = stop.focus
 
-    def near_focus(frame: Lattice, corners: Ints) -> Cubes:
-        middle = np.floor(frame.grid_from_base.apply(focus) / frame.resolution_m)
-        kept = corners[np.abs(corners - middle).max(axis=1, initial=0) <= _CELLS_AROUND]
+    def near_focus(frame: Lattice, cells: Grid | Leaves) -> Cubes:
+        middle = np.floor(frame.grid_from_base.apply(focus) / frame.resolution_m).astype(np.int64)
+        kept = cells.cells_around(middle, _CELLS_AROUND)
         side = frame.resolution_m * 1000
         return Cubes(side, _placement(frame.base_from_grid), kept.ravel().tolist())
 
     if live:
-        cubes["live"] = near_focus(live.lattice, live.lattice.coordinates(live.occupied))
+        cubes["live"] = near_focus(live.lattice, live)
     if ideal := ideal or (ideal_grid(scene, lattice) if scene else None):
-        cubes["ideal"] = near_focus(ideal.lattice, ideal.lattice.coordinates(ideal.occupied))
+        cubes["ideal"] = near_focus(ideal.lattice, ideal)
     if scene and (capture := verdict.maps[LIVE].map.capture):
         octree = Lattice(scene.odom_from_base.inverse(), lattice.resolution_m, lattice.size)
-        around = np.indices((2 * _CELLS_AROUND + 1,) * 3).reshape(3, -1).T - _CELLS_AROUND
-        around += np.floor(octree.grid_from_base.apply(focus) / octree.resolution_m).astype(
-            np.int64
-        )
-        cubes["octree"] = near_focus(
-            octree, around[parse_octree(capture, "the live map").hold(around)]
-        )
+        cubes["octree"] = near_focus(octree, parse_octree(capture, "the live map"))
     if stop.cell:
         on, index = stop.cell
-        cubes["tripping"] = near_focus(on, on.coordinates(np.array([index])))
+        cubes["tripping"] = near_focus(on, Grid(on, np.array([index])))
     return cubes
 
 

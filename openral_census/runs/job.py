@@ -18,7 +18,7 @@ from openral_census.records.drawing import draw_stop
 from openral_census.records.record import Record
 from openral_census.records.run_record import RunRecord
 from openral_census.runs.extras import Extras
-from openral_census.scenes.cached import open_scene
+from openral_census.scenes.cached import open_scene, require_unchanged
 from openral_census.scenes.state import State
 
 
@@ -43,9 +43,12 @@ def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | No
 def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = None) -> Result:
     """Process one state. Any failure becomes its record, so that the run goes on."""
     try:
-        scene = open_scene(state, setup.robot, sha256)
+        # The extras load the model themselves.
+        if extras != Extras():
+            require_unchanged(state, sha256)
         if extras.episode:
             return _work_on_episode(state, setup, extras.episode, extras.candidates)
+        scene = open_scene(state, setup.robot, sha256)
         result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))

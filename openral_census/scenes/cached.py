@@ -5,7 +5,6 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 """
 
 import hashlib
-import io
 import json
 import platform
 from typing import Any
@@ -30,7 +29,7 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 # Raise this when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 3
+_LAYOUT = 4
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
 _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
@@ -42,26 +41,44 @@ _mesh_keys: WeakKeyDictionary[Mesh, str] = WeakKeyDictionary()
 
 
 def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> Scene:
-    """Return a state's start scene, from the cache if possible, which saves compiling it."""
-    cache = user_cache()
+    """Return a state's start scene, from the cache if possible, which saves compiling it.
+
+    With `expected_sha256`, it is the scene of the files that had that hash.
+    """
+    # A states file's model is compiled once, after which a row is quicker than the cache.
+    cache = None if state.rows else user_cache()
+    if cache and expected_sha256 and (stored := _fetch(cache, state, robot, expected_sha256)):
+        return stored
     sha256, covers_all = hasher.fingerprint(state)
+    _require_hash(state, sha256, expected_sha256)
+    if cache is None or sha256 is None or not covers_all:
+        return load_world(state, robot).at()
+    if stored := _fetch(cache, state, robot, sha256):
+        return stored
+    scene = load_world(state, robot).at()
+    # Distance fields and flexes are not stored. And a file may have changed while it loaded.
+    if not (scene.cast_on_fields or scene.flexes) and hasher.sha256(state) == sha256:
+        _store(cache, _key_of(state, robot, sha256), scene)
+    return scene
+
+
+def require_unchanged(state: State, expected_sha256: str | None) -> None:
+    """Raise InputError if the state's files no longer have the hash that a run began with."""
+    if expected_sha256:
+        _require_hash(state, hasher.sha256(state), expected_sha256)
+
+
+def _require_hash(state: State, sha256: str | None, expected_sha256: str | None) -> None:
     if expected_sha256 and sha256 != expected_sha256:
         raise InputError(
             f"{state.origin}: on {platform.node()}, its files are missing or are not those "
             "that the run began with"
         )
-    # A states file's model is compiled once, after which a row is quicker than the cache.
-    if cache is None or not covers_all or state.rows:
-        return load_world(state, robot).at()
+
+
+def _key_of(state: State, robot: Robot, sha256: str) -> str:
     inputs = (_LAYOUT, __version__, mujoco.__version__, platform.machine(), robot.sha256, sha256)
-    key = hashlib.sha256(repr((inputs, state.keyframe)).encode()).hexdigest()
-    if stored := _fetch(cache, key, state):
-        return stored
-    scene = load_world(state, robot).at()
-    # Distance fields and flexes are not stored. And a file may have changed while it loaded.
-    if not (scene.cast_on_fields or scene.flexes) and hasher.sha256(state) == sha256:
-        _store(cache, key, scene)
-    return scene
+    return hashlib.sha256(repr((inputs, state.keyframe)).encode()).hexdigest()
 
 
 def _store(cache: Cache, key: str, scene: Scene) -> None:
@@ -117,8 +134,8 @@ def _hash_of(mesh: Mesh) -> str:
     return digest.hexdigest()
 
 
-def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
-    if (content := cache.get(key)) is None:
+def _fetch(cache: Cache, state: State, robot: Robot, sha256: str) -> Scene | None:
+    if (content := cache.get(_key_of(state, robot, sha256))) is None:
         return None
     facts, arrays = _unpack(content)
     meshes = {}
@@ -154,10 +171,14 @@ def _fetch(cache: Cache, key: str, state: State) -> Scene | None:
 
 
 def _pack(facts: dict[str, Any], arrays: _Arrays) -> bytes:
-    np.savez(file := io.BytesIO(), facts=json.dumps(facts).encode(), **arrays)  # type: ignore[arg-type]
-    return file.getvalue()
+    """Return a line of JSON, then the arrays as one record. An `.npz` takes 2 ms longer to read."""
+    fields = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    record = np.array(tuple(arrays.values()), fields)
+    return json.dumps([facts, fields]).encode() + b"\n" + record.tobytes()
 
 
 def _unpack(content: bytes) -> tuple[dict[str, Any], _Arrays]:
-    arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-    return json.loads(arrays.pop("facts").item()), arrays
+    end = content.index(b"\n")
+    facts, fields = json.loads(content[:end])
+    record = np.frombuffer(content, list(map(tuple, fields)), 1, end + 1)[0]
+    return facts, {name: record[name].copy() for name, _, _ in fields}

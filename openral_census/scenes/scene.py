@@ -142,7 +142,9 @@ class Scene:
         return self.geoms.shapes.own_bounds
 
     def solid_geoms_of(self, bodies: Sequence[int]) -> Ints:
-        return np.flatnonzero(self.geoms.solid & np.isin(self.geoms.bodies, bodies))
+        is_chosen = np.zeros(len(self.bodies.names), np.bool_)
+        is_chosen[list(bodies)] = True
+        return np.flatnonzero(self.geoms.solid & is_chosen[self.geoms.bodies])
 
     def shapes_of(self, geoms: Iterable[int]) -> list[Shape]:
         return [self.geoms.shapes[geom] for geom in geoms]

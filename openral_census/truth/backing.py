@@ -24,19 +24,17 @@ def geom_seen_at(
     """Return the geom that gave the return nearest the cell, preferring a solid to decoration."""
     centre = (lattice.coordinates(np.array([cell]))[0] + 0.5) * lattice.resolution_m
     grid_from_odom = lattice.grid_from_base @ scene.odom_from_base.inverse()
-    point = returns[np.abs(grid_from_odom.apply(returns) - centre).max(axis=1).argmin()]
-    candidates = np.flatnonzero(geoms)
-    shapes = scene.geoms.shapes.select(candidates)
-    region = FINE_SPACING_M * np.array([[-1], [1]])
+    from_centre = (
+        grid_from_odom.rotation @ returns.T + (grid_from_odom.translation - centre)[:, None]
+    )
+    point = returns[np.abs(from_centre).max(axis=0).argmin()]
+    region = (point - FINE_SPACING_M, point + FINE_SPACING_M)
     ranked = [
-        (
-            not scene.geoms.solid[candidates[index]],
-            np.linalg.norm(samples - point, axis=1).min(),
-            index,
-        )
-        for index, samples in sample_region(shapes, FINE_SPACING_M / 2, *(point + region))
+        (not scene.geoms.solid[geom], np.linalg.norm(samples - point, axis=1).min(), geom)
+        for geom, samples in sample_region(scene.geoms.shapes, FINE_SPACING_M / 2, *region)
+        if geoms[geom]
     ]
-    return _named(scene, candidates[min(ranked)[2]]) if ranked else None
+    return _named(scene, min(ranked)[2]) if ranked else None
 
 
 def geom_inside(scene: Scene, geoms: Ints, lattice: Lattice, cell: int) -> Backing | None:

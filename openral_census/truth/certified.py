@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import Separation, bounding_ball, separate
 from openral_census.geometry.height_field import prisms_nearest_first
-from openral_census.geometry.shapes import Kind, Mesh, Shape, Shapes
+from openral_census.geometry.shapes import Kind, Shape, Shapes
 from openral_census.truth.pairs import ShapePair, pairs_nearest_first
 
 CERTIFIED_WITHIN_M = 1e-7
@@ -33,12 +34,14 @@ class CertifiedGap:
         return None if self.unresolved else self.upper_m
 
 
-def certified_gap(part: Sequence[Shape], world: Shapes) -> CertifiedGap | None:
+def certified_gap(
+    part: Sequence[Shape], world: Shapes, bounds: Floats | None = None
+) -> CertifiedGap | None:
     """Return the least gap between the part's shapes and the world's; None if either is empty."""
     contenders: list[ShapePair] = []
     least_upper = math.inf
     for pair in pairs_nearest_first(
-        [as_collided(shape) for shape in part], world, separate_as_collided
+        [as_collided(shape) for shape in part], world, separate_as_collided, bounds
     ):
         if pair.separation.lower_m >= least_upper:
             break
@@ -68,7 +71,7 @@ def separate_as_collided(part: Shape, world: Shape) -> Separation:
 def as_collided(shape: Shape) -> Shape:
     if shape.kind == Kind.SDF or shape.mesh is None or shape.mesh.hull_vertices is None:
         return shape
-    return replace(shape, mesh=Mesh.hull_of(shape.mesh.hull_vertices))
+    return Shape(shape.kind, shape.size, shape.frame_from_shape, shape.mesh.hull)
 
 
 def _separate_from_terrain(part: Shape, terrain: Shape) -> Separation:

@@ -11,6 +11,7 @@ from openral_census.geometry.shapes import Shape, Shapes
 from openral_census.scenes.scene import Scene
 from openral_census.truth.certified import certified_gap
 from openral_census.truth.contacts import SUNK_M, Touches, top_of
+from openral_census.truth.pairs import gap_bounds
 from openral_census.truth.sampled import sampled_gap
 
 _UP = np.array([0.0, 0.0, 1.0])
@@ -46,7 +47,8 @@ def measure_gaps(
     part = scene.shapes_of(part_geoms)
     world_geoms = scene.solid_world_geoms if against is None else against
     world = scene.solid_world if against is None else scene.geoms.shapes.select(against)
-    sampled, certified = sampled_gap(part, world), certified_gap(part, world)
+    bounds = gap_bounds(part, world)
+    sampled, certified = sampled_gap(part, world, bounds), certified_gap(part, world, bounds)
     in_contact = Gaps(
         contact_bodies=tuple(dict.fromkeys(touch.body for touch in touches.touches)),
         contact_depth_m=touches.touches[0].depth_m if touches.touches else None,

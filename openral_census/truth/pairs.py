@@ -7,12 +7,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats
-from openral_census.geometry.convex import Separation, tight_bounds
-from openral_census.geometry.shapes import Kind, Shape, Shapes
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Vector,
+    add,
+    compiled_uncounted,
+    length,
+    row,
+    scale,
+    subtract,
+)
+from openral_census.geometry.convex import Separation, region_of
+from openral_census.geometry.shapes import Kind, Shape, Shapes, gap_between_bounds, gap_to_point
 
 _ROUNDING_M = 1e-9
-_FEW = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +31,33 @@ class ShapePair:
     separation: Separation
 
 
+def gap_bounds(part: Sequence[Shape], world: Shapes) -> Floats:
+    """Return a lower bound on each pair's gap, as [part, world]. It holds for their hulls too."""
+    bounds = np.empty((len(part), len(world)))
+    placed = (world.kinds, world.rotations, world.positions, world.half_extents, *world.own_bounds)
+    for shape, own in zip(part, bounds, strict=True):
+        lower, upper = region_of(shape)
+        _fill_bounds(lower, upper, shape.kind == Kind.SDF, *placed, own)
+    return bounds
+
+
 def pairs_nearest_first(
-    part: Sequence[Shape], world: Shapes, separate: Callable[[Shape, Shape], Separation]
+    part: Sequence[Shape],
+    world: Shapes,
+    separate: Callable[[Shape, Shape], Separation],
+    bounds: Floats | None = None,
 ) -> Iterator[ShapePair]:
-    """Yield every pair in order of its lower bound. Stop early and the rest cost nothing."""
-    bounds = np.array([_gap_bounds(shape, world) for shape in part]).ravel()
+    """Yield every pair in order of its lower bound. Stop early and the rest cost nothing.
+
+    `bounds` are the pairs' `gap_bounds`, if the caller has them.
+    """
+    waiting = (gap_bounds(part, world) if bounds is None else bounds).flatten()
     measured: list[tuple[float, int, ShapePair]] = []
-    for flat in _least_first(bounds):
-        while measured and measured[0][0] < bounds[flat]:
+    for _ in range(len(waiting)):
+        flat = int(waiting.argmin())
+        while measured and measured[0][0] < waiting[flat]:
             yield heapq.heappop(measured)[2]
+        waiting[flat] = math.inf
         part_index, world_index = divmod(flat, len(world))
         pair = ShapePair(part_index, world_index, separate(part[part_index], world[world_index]))
         heapq.heappush(measured, (pair.separation.lower_m, flat, pair))
@@ -38,23 +65,29 @@ def pairs_nearest_first(
         yield heapq.heappop(measured)[2]
 
 
-def _least_first(values: Floats) -> Iterator[int]:
-    """Yield a stable argsort lazily. Usually only a few are wanted, so the rest sort later."""
-    is_early = values <= (np.partition(values, _FEW)[_FEW] if len(values) > _FEW else math.inf)
-    for among in (is_early, ~is_early):
-        indices = np.flatnonzero(among)
-        yield from indices[np.argsort(values[indices], kind="stable")].tolist()
-
-
-def _gap_bounds(shape: Shape, world: Shapes) -> Floats:
-    """Return a lower bound on the gap to each world shape, the better of a ball's and a box's.
+@compiled_uncounted
+def _fill_bounds(
+    lower: Vector,
+    upper: Vector,
+    is_field: bool,
+    kinds: Ints,
+    rotations: Floats,
+    positions: Floats,
+    half_extents: Floats,
+    lowers: Floats,
+    uppers: Floats,
+    bounds: Floats,
+) -> None:
+    """Bound one shape's gaps by the better of a ball and a box round it.
 
     A ball is loose round a long link, and a box round a slanted shape.
     """
-    lower, upper = tight_bounds(shape)
-    by_ball = world.gap_bounds_to_ball((lower + upper) / 2, math.dist(lower, upper) / 2)
-    # A field may reach beyond its mesh.
-    if shape.kind == Kind.SDF:
-        return by_ball
-    by_box = world.gap_bounds_to_box(lower, upper) - _ROUNDING_M
-    return np.maximum(by_ball, by_box, out=by_ball, where=world.kinds != int(Kind.SDF))
+    centre, radius_m = scale(add(lower, upper), 0.5), length(subtract(upper, lower)) / 2
+    for index in range(len(bounds)):
+        offset = subtract(centre, row(positions, index))
+        bound_m = gap_to_point(rotations[index], row(half_extents, index), offset) - radius_m
+        # A field may reach beyond its mesh.
+        if not (is_field or kinds[index] == Kind.SDF.value):
+            by_box = gap_between_bounds(lower, upper, row(lowers, index), row(uppers, index))
+            bound_m = max(bound_m, by_box)
+        bounds[index] = max(bound_m - _ROUNDING_M, 0.0)

@@ -1,6 +1,5 @@
 """How well a link's shapes fit its true geometry."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from openral_census.geometry.arrays import Floats, Vector, as_vector
 from openral_census.geometry.convex import extreme_points, outside_by, tight_bounds
-from openral_census.geometry.nearest import nearest_pair
+from openral_census.geometry.nearest import furthest_from
 from openral_census.geometry.sampling import sample_surface
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.robot.shapes import DOP_AXES, LinkShape
@@ -71,8 +70,7 @@ def _samples(shape: Shape, spacing_m: float) -> Floats:
 
 
 def _from_corners_m(box: Shape, _: Sequence[Shape], vertices: Floats) -> float:
-    corners = extreme_points(box)[0]
-    return float(max(nearest_pair(corner[None], vertices, math.inf)[0] for corner in corners))
+    return furthest_from(extreme_points(box)[0], vertices)
 
 
 def _from_surface_m(capsule: Shape, geoms: Sequence[Shape], _: Floats) -> float:

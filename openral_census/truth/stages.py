@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openral_census.base.profile import Profile
-from openral_census.geometry.arrays import Floats, Mask
+from openral_census.geometry.arrays import Floats, Mask, compiled
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.sampling import sample_region
 from openral_census.mapping.bridges import bridge_onto
 from openral_census.mapping.camera import DepthFrame, visible_world
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.leaves import Leaves, cells_of
+from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.mapper import hits_of
 from openral_census.scenes.scene import Scene
 
@@ -84,6 +84,14 @@ def _stages(
 
 def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
     """Return the cells that hold points. One on a shared face falls on the octree's side."""
-    corners = cells_of(points, lattice.resolution_m) * lattice.resolution_m
-    inside = points.clip(corners + _INSIDE_LEAF_M, corners + lattice.resolution_m - _INSIDE_LEAF_M)
-    return Grid.holding(lattice, scene.odom_from_base.inverse().apply(inside))
+    inside = _inside_leaves(points.ravel(), lattice.resolution_m).reshape(-1, 3)
+    return Grid.holding(lattice, inside, scene.odom_from_base.inverse())
+
+
+@compiled
+def _inside_leaves(coordinates: Floats, cell_m: float) -> Floats:
+    inside = np.empty_like(coordinates)
+    for index, at in enumerate(coordinates):
+        corner = np.floor(at * (1.0 / cell_m)) * cell_m
+        inside[index] = min(max(at, corner + _INSIDE_LEAF_M), corner + cell_m - _INSIDE_LEAF_M)
+    return inside

@@ -63,7 +63,7 @@ def test_a_stop_costs_one_depth_frame(tmp_path):
             .replace('"plate"', '"canvas"'),
         )
     assert record["live"]["waterfall_m"]
-    assert sum(len(call.args[1].kinds) for call in cast.call_args_list) == 3
+    assert sum(len(call.args[3]) for call in cast.call_args_list) == 3
 
 
 def test_a_sensor_with_no_intrinsics_is_left_out_and_named(tmp_path):

@@ -35,7 +35,7 @@ class Cache:
     def keep(self, key: str) -> bool:
         """Mark an entry as just used, so that it is evicted last. Return whether it exists."""
         try:
-            os.utime(self._file(key))
+            os.utime(f"{self.folder}/{key}{_SUFFIX}")
         except OSError:
             return False
         return True

@@ -118,19 +118,19 @@ class ContentHasher:
         digest = hashlib.sha256(text)
         # Every place that MuJoCo might look, so that no asset can change unnoticed.
         asset_folders = ["", *_values(_FOLDER_ATTRIBUTE, text)]
-        folders = dict.fromkeys(str(d.parent / sub) for d in documents for sub in asset_folders)
+        folders = tuple(
+            dict.fromkeys(str(d.parent / sub) for d in documents for sub in asset_folders)
+        )
         names = _values(_FILE_ATTRIBUTE, text)
         found_all = True
         strips_paths = b"strippath" in text
         for name in names:
-            spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
-            found = [self._asset_digest(*place) for place in product(folders, sorted(spellings))]
+            found = [*map(self._asset_digest, _places_of(name, folders, strips_paths))]
             digest.update(b"".join(found))
             found_all &= any(found) and self._too_quickly_changed.isdisjoint(found)
         return digest.hexdigest(), found_all
 
-    def _asset_digest(self, folder: str, name: str) -> bytes:
-        file = os.path.join(folder, name)
+    def _asset_digest(self, file: str) -> bytes:
         try:
             status = os.stat(file)
         except (OSError, ValueError):
@@ -145,6 +145,12 @@ class ContentHasher:
                 self._too_quickly_changed.add(digest)
             self._assets[file] = version, digest
         return self._assets[file][1]
+
+
+@lru_cache(maxsize=4096)
+def _places_of(name: str, folders: tuple[str, ...], strips_paths: bool) -> tuple[str, ...]:
+    spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
+    return tuple(os.path.join(*place) for place in product(folders, sorted(spellings)))
 
 
 def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
