@@ -24,9 +24,13 @@ class Frame:
     offset: float = 0.0
 
 
+# Each frame's parent, kind and column; its rotation; translation; axis; and multiplier and offset.
+ChainArrays = tuple[Ints, Floats, Floats, Floats, Floats]
+
+
 class Chain:
     def __init__(self, frames: list[Frame]) -> None:
-        self._arrays = (
+        self.arrays: ChainArrays = (
             np.array([(f.parent, f.slides, f.column) for f in frames], np.int64),
             np.array([frame.parent_from_frame.rotation for frame in frames]),
             np.array([frame.parent_from_frame.translation for frame in frames]),
@@ -36,39 +40,25 @@ class Chain:
 
     def poses(self, values: Floats) -> tuple[Floats, Floats]:
         """Return each frame's rotation and translation at these joint values."""
-        return _forward(*self._arrays, values)
+        return forward(self.arrays, values)
 
     def many_poses(self, values: Floats) -> tuple[Floats, Floats]:
         """Return each frame's rotation and translation for each row of joint values."""
-        return _forward_many(*self._arrays, np.ascontiguousarray(values))
+        return _forward_many(self.arrays, np.ascontiguousarray(values))
 
 
 @compiled
-def _forward_many(
-    tree: Ints,
-    own_rotations: Floats,
-    own_translations: Floats,
-    axes: Floats,
-    gains: Floats,
-    values: Floats,
-) -> tuple[Floats, Floats]:
-    rotations = np.empty((len(values), len(tree), 3, 3))
-    translations = np.empty((len(values), len(tree), 3))
+def _forward_many(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
+    rotations = np.empty((len(values), len(chain[0]), 3, 3))
+    translations = np.empty((len(values), len(chain[0]), 3))
     for index in range(len(values)):
-        placed = _forward(tree, own_rotations, own_translations, axes, gains, values[index])
-        rotations[index], translations[index] = placed
+        rotations[index], translations[index] = forward(chain, values[index])
     return rotations, translations
 
 
 @compiled
-def _forward(
-    tree: Ints,
-    own_rotations: Floats,
-    own_translations: Floats,
-    axes: Floats,
-    gains: Floats,
-    values: Floats,
-) -> tuple[Floats, Floats]:
+def forward(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
+    tree, own_rotations, own_translations, axes, gains = chain
     rotations, translations = own_rotations.copy(), own_translations.copy()
     for frame in range(len(tree)):
         parent, slides, column = tree[frame, 0], tree[frame, 1], tree[frame, 2]

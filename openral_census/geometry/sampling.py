@@ -66,16 +66,10 @@ def sample_region(
 
 @compiled
 def sample_skin(skin: Skin, spacing_m: float, region: Region) -> Floats:
-    kind, size, rotation, translation, patches = skin
+    kind, size, rotation, translation, _ = skin
     own_region = _in_own_frame(region, rotation, translation)
-    rings = np.empty((0, 3))
-    if kind == Kind.BOX.value:
-        patches = np.empty((6, 4, 3))
-        box_patches(size, patches)
-    elif kind == Kind.PLANE.value:
-        patches = np.empty((1, 4, 3))
-        _span_with_plane(own_region, spacing_m, patches[0])
-    elif Kind.SPHERE.value <= kind <= Kind.CYLINDER.value:
+    patches, rings = patches_of(skin, spacing_m, region), np.empty((0, 3))
+    if Kind.SPHERE.value <= kind <= Kind.CYLINDER.value:
         rings = rings_of(kind, size, spacing_m)
     room = _USUAL_SAMPLES
     while True:
@@ -85,6 +79,19 @@ def sample_skin(skin: Skin, spacing_m: float, region: Region) -> Floats:
         if count <= room:
             return points if count == room else points[:count].copy()
         room = count
+
+
+@compiled
+def patches_of(skin: Skin, spacing_m: float, region: Region) -> Floats:
+    """Return a shape's flat pieces, in its own frame. A round shape has none."""
+    kind, size, rotation, translation, patches = skin
+    if kind == Kind.BOX.value:
+        patches = np.empty((6, 4, 3))
+        box_patches(size, patches)
+    elif kind == Kind.PLANE.value:
+        patches = np.empty((1, 4, 3))
+        _span_with_plane(_in_own_frame(region, rotation, translation), spacing_m, patches[0])
+    return patches
 
 
 @inner

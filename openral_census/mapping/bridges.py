@@ -6,7 +6,7 @@ import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.base.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge
-from openral_census.geometry.arrays import Ints
+from openral_census.geometry.arrays import Ints, Vector, as_vector, compiled, scale, subtract
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import mark_overlapped_cells
@@ -22,9 +22,16 @@ def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base
     if not isinstance(settings, LatticeBridge):
         return Lattice(Pose(translation=np.array(settings.origin_m)), resolution_m, settings.size)
     centre = odom_from_base.apply(np.array(settings.centre_m))
-    corner = np.floor((centre - settings.radius_m) / resolution_m) * resolution_m
+    corner = lattice_corner(as_vector(centre), settings.radius_m, resolution_m)
     base_from_grid = odom_from_base.inverse() @ Pose(translation=corner)
     return Lattice(base_from_grid, resolution_m, settings.size_at(resolution_m))
+
+
+@compiled
+def lattice_corner(centre: Vector, radius_m: float, cell_m: float) -> Vector:
+    """Return where a grid on the octree's own lattice begins."""
+    x, y, z = subtract(centre, (radius_m, radius_m, radius_m))
+    return scale((np.floor(x / cell_m), np.floor(y / cell_m), np.floor(z / cell_m)), cell_m)
 
 
 def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings, cell_m: float) -> Grid:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from itertools import product
 
-import mujoco
-
 from openral_census.geometry.arrays import Floats
 from openral_census.kernel.checks.self_collision import check_self, pair_gaps
 from openral_census.repair.joints import Joints
@@ -17,39 +15,21 @@ _DEPTH_ROUNDING_M = 1e-6
 # Extra gap between the robot's shapes, so that a fix does not end on the edge of a self stop.
 _SELF_ROOM_M = 0.002
 
-# Depth [m] by pair of geoms, the robot's first. One body may hold both a floor and a wall.
-_Depths = dict[tuple[int, int], float]
-
 
 def touches(joints: Joints) -> list[tuple[int, int]]:
     """Return the pairs of bodies that MuJoCo has in contact as last placed, the robot's first."""
     bodies = joints.world.geoms.bodies
-    return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in _depths(joints)))
-
-
-def _depths(joints: Joints) -> _Depths:
-    world, data = joints.world, joints.data
-    mujoco.mj_collision(world.model, data)
-    is_robot = world.binding.robot_bodies[world.geoms.bodies]
-    geoms, gaps_m = data.contact.geom, data.contact.dist
-    # A flex has no geom.
-    kept = (gaps_m <= 0) & is_robot[geoms].any(axis=1) & (geoms >= 0).all(axis=1)
-    found: _Depths = {}
-    for pair, gap_m in zip(geoms[kept].tolist(), gaps_m[kept].tolist(), strict=True):
-        first, second = sorted(pair, key=lambda geom: (not is_robot[geom], geom))
-        found[first, second] = max(found.get((first, second), 0.0), -gap_m)
-    return found
+    return list(dict.fromkeys((int(bodies[a]), int(bodies[b])) for a, b in joints.depths()))
 
 
 class ContactRule:
     """The contacts that a fix may have.
 
-    It allows no self stop, no new or deeper contact, and none that makes the start a `contact`.
+    It allows no new or deeper contact, and none that makes the start a `contact`.
     """
 
     def __init__(self, joints: Joints, model: CollisionModel) -> None:
         self._joints = joints
-        self._model = _checked_against_itself(model, joints.at_start)
         joints.place(joints.start)
         contacts = find_contacts(joints.world.at(), model)
         link_geoms = joints.world.binding.link_geoms
@@ -60,19 +40,16 @@ class ContactRule:
             for touch, geom in product(found.touches, link_geoms[link])
         ]
         self._allowed = {
-            pair: m for pair, m in _depths(joints).items() if set(pair) not in forbidden
+            pair: m for pair, m in joints.depths().items() if set(pair) not in forbidden
         }
 
     def allows(self, positions: Floats) -> bool:
-        check = check_self(self._model, self._joints.readings(positions))
-        if check and check.stops:
-            return False
         self._joints.place(positions)
-        depths = _depths(self._joints).items()
+        depths = self._joints.depths().items()
         return all(m <= self._allowed.get(pair, -1.0) + _DEPTH_ROUNDING_M for pair, m in depths)
 
 
-def _checked_against_itself(model: CollisionModel, at_start: JointPositions) -> CollisionModel:
+def checked_against_itself(model: CollisionModel, at_start: JointPositions) -> CollisionModel:
     """Return the model with a little more self margin, but not enough to stop a passing start.
 
     If the manifest lists no allowed pairs, allow only joined links and those that meet at the

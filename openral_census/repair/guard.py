@@ -10,17 +10,16 @@ def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
     """Weighted sums of the places, turns and sizes of all that is solid."""
     data = copy.copy(data)
     mujoco.mj_kinematics(model, data)
-    rows = []
-    for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity):
-        turn, mesh = data.geom_xmat[geom].reshape(3, 3), model.geom_dataid[geom]
-        figures = [data.geom_xpos[geom], turn, model.geom_size[geom]]
-        if int(model.geom_type[geom]) == int(mujoco.mjtGeom.mjGEOM_MESH):
-            # By its vertices, since a mesh's own frame differs between versions of MuJoCo.
-            own = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-            points = own @ turn.T + data.geom_xpos[geom]
-            figures = [points.min(axis=0), points.max(axis=0), data.xmat[model.geom_bodyid[geom]]]
-        rows += [np.ravel(each) for each in figures]
-    values = np.concatenate([[], *rows])
+    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
+    rows = np.hstack([data.geom_xpos[solid], data.geom_xmat[solid], model.geom_size[solid]])
+    for index in np.flatnonzero(model.geom_type[solid] == int(mujoco.mjtGeom.mjGEOM_MESH)):
+        # By its vertices, since a mesh's own frame differs between versions of MuJoCo.
+        geom, mesh = solid[index], model.geom_dataid[solid[index]]
+        own = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+        points = data.geom_xmat[geom].reshape(3, 3) @ own.T + data.geom_xpos[geom][:, None]
+        turn = data.xmat[model.geom_bodyid[geom]]
+        rows[index] = np.concatenate([points.min(axis=1), points.max(axis=1), turn])
+    values = rows.ravel()
     return np.array([np.sum(values * np.cos(k * np.arange(values.size))) for k in (1, 2, 3, 4)])
 
 

@@ -14,6 +14,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask, as_vector
 from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.records.joint_name import JointName
+from openral_census.repair.colliding import Depths, RobotCollider
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint
 from openral_census.robot.model import Robot
@@ -63,7 +64,7 @@ class Joints:
         )
 
     def change_m(self, positions: Floats) -> float:
-        return math.hypot(*(positions - self.start) * self.levers_m)
+        return math.hypot(*((positions - self.start) * self.levers_m).tolist())
 
     def moves_base(self, positions: Floats) -> bool:
         return bool((positions != self.start)[self.of_base].any())
@@ -80,6 +81,14 @@ class Joints:
         self.world.set_joints(self.data, self.named(positions))
         mujoco.mj_kinematics(self.world.model, self.data)
 
+    def depths(self) -> Depths:
+        """Return MuJoCo's contacts of the robot after the last call of `place`."""
+        return self._collider.depths(self.data)
+
+    @cached_property
+    def _collider(self) -> RobotCollider:
+        return RobotCollider(self.world)
+
     @property
     def odom_from_base(self) -> Pose:
         """The base's pose after the last call of `place`."""
@@ -88,11 +97,11 @@ class Joints:
 
     def base_at(self, positions: Floats) -> Pose:
         """Return `odom_from_base` at these positions, without placing every body of the scene."""
-        rotations, translations = self._base_chain.poses(positions)
+        rotations, translations = self.base_chain.poses(positions)
         return Pose(rotations[-1], translations[-1])
 
     @cached_property
-    def _base_chain(self) -> Chain:
+    def base_chain(self) -> Chain:
         """The chain of the joints above the base, each with its axis as it lies at the start."""
         world = self.world
         start = self.world.start

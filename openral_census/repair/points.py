@@ -1,127 +1,160 @@
 """A link against the cells that points would occupy, without building a grid."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
-    Ints,
     Vector,
+    absolute,
     add,
-    compiled,
+    dot,
+    inlined,
+    inner,
     rotate,
-    rotate_back,
     row,
     scale,
     subtract,
-    vector,
 )
+from openral_census.geometry.patches import ROUNDING, Region
+from openral_census.geometry.sheets import Span, bounds_of_span, rectangle_of, whole_span
 from openral_census.geometry.slabs import slab_gap
+from openral_census.repair.point_tree import AFTER, END, START, PointTree, first_child
 
-_BUCKETS = 48
+# Each halving of a sheet leaves one half waiting.
+SPANS_SHAPE = (128, 4)
 _EXACTLY = (0.0, 0.0, 0.0)
 
-# Points sorted into the cubes of a lattice, each cube's first row, the lattice's lower corner, and
-# a cube's side.
-Buckets = tuple[Floats, Ints, Floats, float]
+
+class Question(NamedTuple):
+    """A link's slabs, and which cells a point may occupy. All is in the grid's frame."""
+
+    axes: Floats
+    centre: Vector
+    grid_from_points: Floats
+    """Three rows of rotation, then a translation."""
+    footprint: Floats
+    """Slabs about a point that hold the centre of every cell that it may occupy."""
+    cell_m: float
+    """The side of the lattice that those cells are on, or 0 if they may be anywhere."""
+    floor_m: float
+    """The search ends at the first gap under this."""
 
 
-def bucket_points(points: Floats, lower: Floats, upper: Floats) -> Buckets:
-    """Sort points into buckets, dropping any outside the cube that holds `lower` and `upper`."""
-    side_m = float((upper - lower).max()) / _BUCKETS
-    return (*_sort(np.ascontiguousarray(points), lower, side_m), lower, side_m)
+@inner
+def least_point_gap(question: Question, tree: PointTree, least_m: float, spans: Floats) -> float:
+    """Return the least gap, up to `least_m`, from the link to any cell that a point may occupy."""
+    turn, nodes = question.grid_from_points, tree.nodes
+    node = 0
+    while least_m >= question.floor_m:
+        lower, upper = row(tree.bounds[node], 0), row(tree.bounds[node], 1)
+        own = scale(subtract(upper, lower), 0.5)
+        half = (
+            dot(absolute(row(turn, 0)), own),
+            dot(absolute(row(turn, 1)), own),
+            dot(absolute(row(turn, 2)), own),
+        )
+        if _bound(question, _in_grid(question, add(lower, own)), half, least_m) < least_m:
+            child = first_child(tree, node)
+            if child:
+                node = child
+                continue
+            for sheet in tree.sheets[nodes[node, START] : nodes[node, END]]:
+                least_m = _sheet_gap(question, sheet, tree.region, least_m, spans)
+        node = nodes[node, AFTER]
+        if not node:
+            break
+    return least_m
 
 
-@compiled
-def _sort(points: Floats, lower: Floats, side_m: float) -> tuple[Floats, Ints]:
-    counts = np.zeros(_BUCKETS**3 + 2, np.int64)
-    for point in range(len(points)):
-        counts[_cube_of(row(points, point), vector(lower), side_m) + 1] += 1
-    starts = np.cumsum(counts)
-    free = starts.copy()
-    ordered = np.empty_like(points)
-    for point in range(len(points)):
-        at = row(points, point)
-        cube = _cube_of(at, vector(lower), side_m)
-        ordered[free[cube], 0], ordered[free[cube], 1], ordered[free[cube], 2] = at
-        free[cube] += 1
-    return ordered[: starts[-2]], starts[:-1]
-
-
-@compiled
-def _cube_of(point: Vector, lower: Vector, side_m: float) -> int:
-    """Return the index of a point's cube, or one past the last if it is outside them all."""
-    x, y, z = scale(subtract(point, lower), 1 / side_m)
-    if min(x, y, z) < 0 or max(x, y, z) >= _BUCKETS:
-        return _BUCKETS**3
-    return (int(x) * _BUCKETS + int(y)) * _BUCKETS + int(z)
-
-
-@compiled
-def least_point_gap(
-    link: tuple[Floats, Floats],
-    grid_from_points: tuple[Floats, Floats],
-    buckets: Buckets,
-    footprint: Floats,
-    cell_m: float,
-    floor_m: float,
-    cap_m: float,
+@inlined
+def _sheet_gap(
+    question: Question, sheet: Floats, region: Region, least_m: float, spans: Floats
 ) -> float:
-    """Return the least gap, up to `cap_m`, from a link's slabs to any cell a point may occupy.
-
-    Such a cell's centre is within the slabs `footprint` of the point. It is on the grid's lattice,
-    or anywhere if `cell_m` is 0. The search ends at the first gap under `floor_m`.
-    """
-    (axes, centre), (rotation, translation) = link, grid_from_points
-    points, starts, lower, side_m = buckets
-    shift = subtract(vector(translation), vector(centre))
-    spread = _half_widths(footprint)
-    turn = np.abs(rotation)
-    cube_spread = add(spread, rotate(turn, scale((1.0, 1.0, 1.0), side_m / 2)))
-    middle = subtract((axes[0, 4], axes[1, 4], axes[2, 4]), shift)
-    middle = subtract(rotate_back(rotation, middle), vector(lower))
-    reach = rotate_back(turn, add(add(_half_widths(axes), spread), (cap_m, cap_m, cap_m)))
-    first, last = scale(subtract(middle, reach), 1 / side_m), scale(add(middle, reach), 1 / side_m)
-
-    least = cap_m
-    for x in range(max(0, int(first[0])), min(_BUCKETS, int(last[0]) + 1)):
-        for y in range(max(0, int(first[1])), min(_BUCKETS, int(last[1]) + 1)):
-            for z in range(max(0, int(first[2])), min(_BUCKETS, int(last[2]) + 1)):
-                cube = (x * _BUCKETS + y) * _BUCKETS + z
-                if starts[cube] == starts[cube + 1]:
-                    continue
-                at = add(vector(lower), scale((x + 0.5, y + 0.5, z + 0.5), side_m))
-                if slab_gap(axes, add(rotate(rotation, at), shift), cube_spread, least) >= least:
-                    continue
-                for point in range(starts[cube], starts[cube + 1]):
-                    offset = add(rotate(rotation, row(points, point)), shift)
-                    gap = slab_gap(axes, offset, spread, least)
-                    if gap < least and cell_m:
-                        gap = _on_lattice(axes, vector(centre), offset, footprint, cell_m, least)
-                    least = min(least, gap)
-                    if least < floor_m:
-                        return least
-    return least
+    turn = question.grid_from_points
+    _hold(spans, 0, whole_span(sheet))
+    waiting = 1
+    while waiting and least_m >= question.floor_m:
+        waiting -= 1
+        span = (spans[waiting, 0], spans[waiting, 1], spans[waiting, 2], spans[waiting, 3])
+        middle, along, across = rectangle_of(sheet, span)
+        middle = _in_grid(question, middle)
+        half = add(absolute(rotate(turn, along)), absolute(rotate(turn, across)))
+        if _bound(question, middle, half, least_m) >= least_m:
+            continue
+        lower, upper = bounds_of_span(sheet, span)
+        if max(max(subtract(lower, region[1])), max(subtract(region[0], upper))) > 0:
+            continue
+        low_i, high_i, low_j, high_j = span
+        if low_i == high_i and low_j == high_j:
+            least_m = _point_gap(question, middle, least_m)
+        elif high_i - low_i > high_j - low_j:
+            cut = (low_i + high_i) // 2
+            _hold(spans, waiting, (low_i, cut, low_j, high_j))
+            _hold(spans, waiting + 1, (cut + 1, high_i, low_j, high_j))
+            waiting += 2
+        else:
+            cut = (low_j + high_j) // 2
+            _hold(spans, waiting, (low_i, high_i, low_j, cut))
+            _hold(spans, waiting + 1, (low_i, high_i, cut + 1, high_j))
+            waiting += 2
+    return least_m
 
 
-@compiled
-def _half_widths(axes: Floats) -> Vector:
-    return axes[0, 3], axes[1, 3], axes[2, 3]
+@inlined
+def _hold(spans: Floats, index: int, span: Span) -> None:
+    spans[index, 0], spans[index, 1], spans[index, 2], spans[index, 3] = span
 
 
-@compiled
-def _on_lattice(
-    axes: Floats, centre: Vector, offset: Vector, footprint: Floats, cell_m: float, least: float
-) -> float:
-    point = add(centre, offset)
-    spread = _half_widths(footprint)
-    first, last = scale(subtract(point, spread), 1 / cell_m), scale(add(point, spread), 1 / cell_m)
-    for x in range(math.ceil(first[0] - 0.5), math.floor(last[0] + 0.5)):
-        for y in range(math.ceil(first[1] - 0.5), math.floor(last[1] + 0.5)):
-            for z in range(math.ceil(first[2] - 0.5), math.floor(last[2] + 0.5)):
+@inlined
+def _in_grid(question: Question, point: Vector) -> Vector:
+    return add(rotate(question.grid_from_points, point), row(question.grid_from_points, 3))
+
+
+@inlined
+def _reach(question: Question) -> Vector:
+    """Return the footprint's half-widths along the grid's axes."""
+    return question.footprint[0, 3], question.footprint[1, 3], question.footprint[2, 3]
+
+
+@inlined
+def _cells_within(middle: Vector, half: Vector, cell_m: float) -> Region:
+    """Return the coordinates of the first and last cells whose centres are in a box."""
+    low, high = scale(subtract(middle, half), 1 / cell_m), scale(add(middle, half), 1 / cell_m)
+    return (
+        (np.ceil(low[0] - 0.5), np.ceil(low[1] - 0.5), np.ceil(low[2] - 0.5)),
+        (np.floor(high[0] - 0.5), np.floor(high[1] - 0.5), np.floor(high[2] - 0.5)),
+    )
+
+
+@inlined
+def _bound(question: Question, middle: Vector, half: Vector, least_m: float) -> float:
+    """Return a lower bound on the gaps of the points in a box."""
+    spread = add(add(half, _reach(question)), (ROUNDING, ROUNDING, ROUNDING))
+    rounding_m = ROUNDING
+    if question.cell_m:
+        first, last = _cells_within(middle, spread, question.cell_m)
+        middle = scale(add(scale(add(first, last), 0.5), (0.5, 0.5, 0.5)), question.cell_m)
+        spread = scale(subtract(last, first), question.cell_m / 2)
+        # The bound of one cell is its very gap, so the rest of that cell's points are skipped.
+        rounding_m = 0.0 if first == last else ROUNDING
+    offset = subtract(middle, question.centre)
+    return slab_gap(question.axes, offset, spread, least_m + rounding_m) - rounding_m
+
+
+@inner
+def _point_gap(question: Question, point: Vector, least_m: float) -> float:
+    axes, centre, cell_m = question.axes, question.centre, question.cell_m
+    if not cell_m:
+        return min(least_m, slab_gap(axes, subtract(point, centre), _reach(question), least_m))
+    first, last = _cells_within(point, _reach(question), cell_m)
+    for x in range(int(first[0]), int(last[0]) + 1):
+        for y in range(int(first[1]), int(last[1]) + 1):
+            for z in range(int(first[2]), int(last[2]) + 1):
                 cell = scale((x + 0.5, y + 0.5, z + 0.5), cell_m)
-                gap = slab_gap(axes, subtract(cell, centre), _EXACTLY, least)
-                if gap < least and slab_gap(footprint, subtract(cell, point), _EXACTLY, 0.0) <= 0:
-                    least = gap
-    return least
+                gap_m = slab_gap(axes, subtract(cell, centre), _EXACTLY, least_m)
+                if gap_m < least_m:
+                    outside_m = slab_gap(question.footprint, subtract(cell, point), _EXACTLY, 0.0)
+                    least_m = gap_m if outside_m <= 0 else least_m
+    return least_m

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openral_census.census.setup import Setup
+from openral_census.geometry.arrays import Floats, Mask, compiled, row, subtract
+from openral_census.geometry.shapes import gap_to_point
 from openral_census.kernel.checks.voxels import Pair, check_grid
 from openral_census.kernel.map import IDEAL, LIVE, Map
 from openral_census.kernel.verdict import Verdict
@@ -98,13 +100,21 @@ class Prover:
         if self._setup.profile.map.filter_speckles:
             return cloud
         reach_m = gap_m + _CELL_FROM_RETURN * self._setup.cell_m
-        points = cloud.points.astype(np.float64)
-        near = np.zeros(len(cloud.points), np.bool_)
-        for each, pose in self._setup.model.placed(scene.joint_positions, scene.odom_from_base):
-            near |= (np.abs(pose.inverse().apply(points)) <= each.half_extents_m + reach_m).all(
-                axis=1
-            )
+        model = self._setup.model
+        rotations, centres = model.placements(scene.joint_positions)
+        points = scene.odom_from_base.inverse().apply(cloud.points.astype(np.float64))
+        near = _in_any_box(points, rotations, centres, model.half_extents + reach_m)
         return replace(cloud, points=cloud.points[near])
+
+
+@compiled
+def _in_any_box(points: Floats, rotations: Floats, centres: Floats, half_extents: Floats) -> Mask:
+    inside = np.zeros(len(points), np.bool_)
+    for box in range(len(centres)):
+        rotation, centre, half = rotations[box], row(centres, box), row(half_extents, box)
+        for point in range(len(points)):
+            inside[point] |= gap_to_point(rotation, half, subtract(row(points, point), centre)) == 0
+    return inside
 
 
 def fingerprint(clouds: Sequence[Cloud]) -> bytes:

@@ -41,6 +41,8 @@ class Search:
         self._lower = np.where(free, joints.lower, joints.start)
         self._upper = np.where(free, joints.upper, joints.start)
         self._home = self._limited(joints.start)
+        alone = np.eye(len(free))[self._free]
+        self._alone = [*alone, *-alone]
         self._random = np.random.default_rng(0)
 
     def nearest(self, hints: Sequence[Floats], within_m: float = math.inf) -> Floats | None:
@@ -98,25 +100,32 @@ class Search:
             yield radius_m
             radius_m *= _SHELL_GROWTH
 
-    def _shell(self, centre: Floats, radius_m: float) -> Iterator[Floats]:
-        """Yield positions at this radius: each joint alone both ways, then a few at once."""
-        alone = np.eye(len(centre))[self._free]
+    def _shell(self, centre: Floats, radius_m: float) -> Floats:
+        """Return rows of positions at this radius: each joint alone both ways, then a few at once."""
         count = _RANDOM_RAYS if len(self._free) > 1 else 0
-        for ray in (*alone, *-alone, *(self._ray() for _ in range(count))):
-            yield self._limited(centre + ray * radius_m / self._joints.levers_m)
+        rays = np.array([*self._alone, *(self._ray() for _ in range(count))])
+        return self._limited(centre + rays * radius_m / self._joints.levers_m)
 
     def _ray(self) -> Floats:
         """Return a random unit step of a few joints, since most fixes need only a few."""
-        chosen = self._random.permutation(self._free)[: 1 + self._random.geometric(0.5)]
-        ray = np.zeros(len(self._home))
-        ray[chosen] = self._random.standard_normal(len(chosen))
-        return ray / math.hypot(*ray)
+        chosen = self._free.tolist()
+        self._random.shuffle(chosen)
+        del chosen[1 + self._random.geometric(0.5) :]
+        steps = self._random.standard_normal(len(chosen)).tolist()
+        ray, length = np.zeros(len(self._home)), math.hypot(*steps)
+        for joint, step in zip(chosen, steps, strict=True):
+            ray[joint] = step / length
+        return ray
+
+    def _uniform(self, low: float, high: float) -> float:
+        """Draw as `Generator.uniform` does, in a fifth of its time."""
+        return low + (high - low) * self._random.random()
 
     def _climb_from(self, best: _Found) -> _Found:
         for _ in range(_CLIMB_STEPS):
             if not best.shortfall_m:
                 break
-            step_m = 10 ** self._random.uniform(-2.5, -0.5)
+            step_m = 10 ** self._uniform(-2.5, -0.5)
             positions = self._limited(best.positions + self._ray() * step_m / self._joints.levers_m)
             if (shortfall_m := self._shortfall(positions, best.shortfall_m)) < best.shortfall_m:
                 best = _Found(positions, shortfall_m)
@@ -138,11 +147,11 @@ class Search:
         positions = self._trim(positions, allowed_m)
         for _ in range(steps):
             move = (positions - self._home) * levers_m
-            if not (length_m := math.hypot(*move)):
+            if not (length_m := math.hypot(*move.tolist())):
                 break
-            turn = 10 ** self._random.uniform(-1.3, 0.0)
+            turn = 10 ** self._uniform(-1.3, 0.0)
             move += self._ray() * length_m * turn
-            move *= length_m * (1 - turn * self._random.uniform(0.01, 0.2)) / math.hypot(*move)
+            move *= length_m * (1 - turn * self._uniform(0.01, 0.2)) / math.hypot(*move.tolist())
             if self._accepts(trial := self._limited(self._home + move / levers_m), allowed_m):
                 positions = trial
         return self._trim(positions, allowed_m)

@@ -57,7 +57,7 @@ def find_target(world: World, name: str | None) -> int | None:
 
 
 class Target:
-    """The task's object. Every call places the robot anew."""
+    """The task's object. A call may place the robot anew."""
 
     def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
         self._setup, self._joints, self._hand = setup, joints, hand
@@ -77,9 +77,15 @@ class Target:
             self._centre = (lower.min(axis=0) + upper.max(axis=0)) / 2
             self._radius_m = float(np.linalg.norm(upper.max(axis=0) - self._centre))
         self._reached: dict[bytes, bool] = {}
+        self._shares: dict[bytes, float | None] = {}
 
     def visible_share(self, positions: Floats) -> float | None:
         """Return the share of the target's outline that the first camera sees unobstructed."""
+        if (key := positions.tobytes()) not in self._shares:
+            self._shares[key] = self._measure_share(positions)
+        return self._shares[key]
+
+    def _measure_share(self, positions: Floats) -> float | None:
         self._joints.place(positions)
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_camlight(self._model, self._data)
@@ -88,14 +94,16 @@ class Target:
             return None
         camera = cameras[0].pinhole
         close_up = self._close_up(camera.origin)
-        ranges = self._ranges(close_up, self._own)
+        ranges = self._ranges(close_up, self._own, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf))
         if not (outline := np.isfinite(ranges)).any():
             return None
         column, line, depth = np.moveaxis(close_up.directions @ camera.projection.T, -1, 0)
         width, height = (depth * side / camera.stride for side in (camera.width, camera.height))
         framed = (column >= 0) & (column < width) & (line >= 0) & (line < height)
-        unhidden = ranges < self._ranges(close_up, self._in_the_way(camera.origin))
-        return float((framed & unhidden).sum() / outline.sum())
+        # Rays that end just behind the target, and the others at once, skip most of the scene.
+        ends = np.where(framed & outline, np.nextafter(ranges, np.inf), 0.0)
+        unhidden = ranges < self._ranges(close_up, self._in_the_way(camera.origin), ends)
+        return float(unhidden.sum() / outline.sum())
 
     def in_reach(self, positions: Floats) -> bool:
         """Return whether the arm alone can bring the hand to the target, ignoring obstacles."""
@@ -145,9 +153,9 @@ class Target:
         radii_m = self._model.geom_rbound[self._occluders] + self._radius_m
         return np.extract(aside_m <= radii_m, self._occluders)
 
-    def _ranges(self, camera: Pinhole, geoms: Ints) -> Floats:
+    def _ranges(self, camera: Pinhole, geoms: Ints, ranges: Floats) -> Floats:
+        """Lower `ranges` to these geoms, and return it."""
         data = self._data
-        ranges = np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf)
         placed = replace(
             self._joints.world.geoms.shapes.select(geoms),
             rotations=data.geom_xmat[geoms].reshape(-1, 3, 3),

@@ -47,14 +47,14 @@ class OnCpu:
 
     def _task(self, loop: Callable[..., None], rows: Floats, answers: NDArray[Any]) -> None:
         if not hasattr(self._own, "room"):
-            self._own.room = _make_room(*self._plan)
+            self._own.room = make_room(*self._plan)
         arguments = (self._tables, self._own.room, np.array(rows, float, order="C"), answers)
         if loop not in self._loops:
             self._loops[loop] = for_these_types(loop, arguments)
         self._loops[loop](*arguments)
 
 
-def _make_room(frames: int, levels: int, suspects: int) -> Room:
+def make_room(frames: int, levels: int, suspects: int) -> Room:
     return Room(
         rotations=np.empty((frames, 3, 3)),
         centres=np.empty((frames, 3)),

@@ -1,6 +1,7 @@
 """A model and a map as plain tables, and the scratch arrays for checking one row of joints."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from openral_census.geometry.cell_tree import CellTree, Nodes
 from openral_census.geometry.extremes import DIRECTION_BINS, sort_by_direction
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind
+from openral_census.geometry.shapes import Kind, Mesh
 from openral_census.kernel.checks.coverage import check_coverage
 from openral_census.kernel.checks.joints import usable_range
 from openral_census.kernel.checks.self_collision import checked_pairs
@@ -219,7 +220,12 @@ def _hulls(model: CollisionModel) -> tuple[Floats, Ints]:
     starts = np.zeros((len(model.shapes), DIRECTION_BINS + 1), np.int64)
     for number, each in enumerate(model.shapes):
         if each.tight and each.tight.hull:
-            own, own_starts = sort_by_direction(each.tight.hull.vertices)
+            own, own_starts = _sorted_hull(each.tight.hull)
             starts[number] = own_starts + len(vertices)
             vertices = np.concatenate([vertices, own])
     return vertices, starts
+
+
+@lru_cache(maxsize=64)
+def _sorted_hull(hull: Mesh) -> tuple[Floats, Ints]:
+    return sort_by_direction(hull.vertices)

@@ -8,7 +8,6 @@ import numpy as np
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.geometry.slabs import Slabs
 from openral_census.kernel.shapes import box, capsule
 
 
@@ -38,9 +37,6 @@ class ShapeKind(Protocol):
 
     def cell_gaps(self, shape: Shape, grid: Grid, cells: Ints) -> Floats:
         """Return the kernel's gap to each of these cells [m]."""
-
-    def slabs(self, shape: Shape, cell_m: float) -> Slabs:
-        """Return slabs whose gap to a cell is never over the kernel's."""
 
 
 # From pairs of indices and every shape's rotation, centre and size, to a gap for each pair.

@@ -49,15 +49,15 @@ def nearest_cells(
 
 
 def cells_near(shape: Shape, grid: Grid, gap_m: float) -> Ints:
-    return cells_within(slabs(shape, grid.lattice.resolution_m), grid, gap_m)
+    return cells_within(_slabs(shape, grid), grid, gap_m)
 
 
 def cell_gaps(shape: Shape, grid: Grid, cells: Ints) -> Floats:
-    return gaps_to_cells(slabs(shape, grid.lattice.resolution_m), grid, cells)
+    return gaps_to_cells(_slabs(shape, grid), grid, cells)
 
 
-def slabs(shape: Shape, cell_m: float) -> Slabs:
-    return box_slabs(shape.frame_from_shape, shape.size, cell_m)
+def _slabs(shape: Shape, grid: Grid) -> Slabs:
+    return box_slabs(shape.frame_from_shape, shape.size, grid.lattice.resolution_m)
 
 
 @compiled

@@ -8,10 +8,16 @@ from openral_census.geometry.arrays import (
     Floats,
     Ints,
     Vector,
+    absolute,
     add,
     as_vector,
+    column,
     compiled,
+    dot,
+    inner,
     length,
+    put,
+    rotate,
     rotate_back,
     row,
     scale,
@@ -35,7 +41,6 @@ from openral_census.geometry.segments import (
     segment_to_segment,
 )
 from openral_census.geometry.shapes import Shape
-from openral_census.geometry.slabs import Slabs
 from openral_census.kernel.shapes.window import (
     Layout,
     into_grid,
@@ -63,6 +68,7 @@ def _spread_normals() -> Floats:
 
 
 _NORMALS = _spread_normals()
+CAPSULE_SLABS = 3 + len(_NORMALS)
 
 
 def nearest_cells(
@@ -96,13 +102,16 @@ def _to_cells(start: Vector, end: Vector, cell_m: float, cells: Ints) -> Floats:
     return distances
 
 
-def slabs(shape: Shape, cell_m: float) -> Slabs:
-    pose, (radius_m, half_length_m, _) = shape.frame_from_shape, shape.size
-    axes = np.zeros((3 + len(_NORMALS), 5))
-    axes[:3, :3], axes[3:, :3] = np.eye(3), _NORMALS @ pose.rotation.T
-    axes[:, 3] = radius_m + half_length_m * np.abs(axes[:, :3] @ pose.rotation[:, 2])
-    axes[:, 3] += np.abs(axes[:, :3]).sum(axis=1) * cell_m / 2
-    return Slabs(pose.translation, axes)
+@inner
+def fill_capsule_axes(rotation: Floats, size: Vector, cell_half_m: float, axes: Floats) -> int:
+    """Fill `axes` with slabs whose gap to a cell is never over the kernel's; return their count."""
+    for index in range(CAPSULE_SLABS):
+        axis = row(_NORMALS, index) if index < 3 else rotate(rotation, row(_NORMALS, index - 3))
+        own_m = size[0] + size[1] * abs(dot(axis, column(rotation, 2)))
+        put(axes, index, axis)
+        axes[index, 3] = own_m + dot(absolute(axis), (cell_half_m, cell_half_m, cell_half_m))
+        axes[index, 4] = 0.0
+    return CAPSULE_SLABS
 
 
 @compiled

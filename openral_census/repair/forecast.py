@@ -1,0 +1,183 @@
+"""The compiled half of `Estimate`: the batch checker's placing and self check, against points."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Vector,
+    add,
+    column,
+    compiled,
+    inlined,
+    inner,
+    put,
+    rotate,
+    rotate_back,
+    row,
+    subtract,
+)
+from openral_census.geometry.chain import ChainArrays, forward
+from openral_census.geometry.slabs import fill_box_axes, fill_polytope_axes
+from openral_census.kernel.batch.itself import meets_itself
+from openral_census.kernel.batch.placing import place, prepare
+from openral_census.kernel.batch.tables import SLABS, Room, Tables
+from openral_census.kernel.shapes.capsule import CAPSULE_SLABS, fill_capsule_axes
+from openral_census.mapping.bridges import lattice_corner
+from openral_census.repair.point_tree import PointTree
+from openral_census.repair.points import SPANS_SHAPE, Question, least_point_gap
+
+# Covers float32 returns, and the manifest's kinematics against the scene's.
+ROUNDING_M = 2e-5
+# A minimum jumps by a cell as the base moves, so keep the base this far from such a step.
+_PARKING_SLACK_M = 0.001
+EVERY_LINK = -1
+
+
+class Bridge(NamedTuple):
+    """Where the grid lies, and which of its cells a return may occupy."""
+
+    cell_m: float
+    extent_m: Vector
+    anchor_m: Vector
+    """In the base frame: the grid's corner, or its centre if it is on the octree's lattice."""
+    radius_m: float
+    """The radius of a grid on the octree's lattice, or 0 for one that is aligned with the base."""
+    marks_overlaps: bool
+
+
+class Outlook(NamedTuple):
+    """All that a forecast reads, with the robot's `tables` in the base frame."""
+
+    tables: Tables
+    room: Room
+    base_chain: ChainArrays
+    of_base: Mask
+    start: Floats
+    readings: Floats
+    """The joints that a fix may move, and then the others."""
+    order: Ints
+    """The shapes. The one that refused the last candidate is the likeliest to refuse the next."""
+    stays_in_grid: Mask
+    bridge: Bridge
+    returns: PointTree
+    samples: PointTree
+
+
+class _Workings(NamedTuple):
+    """Poses are three rows of rotation, then a translation."""
+
+    grid_from_odom: Floats
+    grid_from_base: Floats
+    grid_from_shape: Floats
+    axes: Floats
+    ideal_footprint: Floats
+    live_footprint: Floats
+    spans: Floats
+
+
+@compiled
+def least_gap(
+    outlook: Outlook, positions: Floats, link: int, floor_m: float, cap_m: float
+) -> float:
+    """Return a link's least gap, up to `cap_m`. The search ends at the first under `floor_m`.
+
+    For `EVERY_LINK`, return minus infinity if the robot stops itself or leaves the grid.
+    """
+    rotations, translations = forward(outlook.base_chain, positions)
+    poses, footprints = np.empty((3, 4, 3)), np.empty((2, SLABS, 5))
+    axes, spans = np.empty((max(SLABS, CAPSULE_SLABS), 5)), np.empty(SPANS_SHAPE)
+    workings = _Workings(poses[0], poses[1], poses[2], axes, footprints[0], footprints[1], spans)
+    _place_grid(outlook.bridge, rotations[-1], row(translations, -1), workings)
+    return _least_gap(outlook, workings, positions, link, floor_m, cap_m)
+
+
+@inner
+def _least_gap(
+    outlook: Outlook, own: _Workings, positions: Floats, link: int, floor_m: float, least_m: float
+) -> float:
+    tables, room, order, bridge = outlook.tables, outlook.room, outlook.order, outlook.bridge
+    slack_m = ROUNDING_M
+    for joint in range(len(positions)):
+        outlook.readings[joint] = positions[joint]
+        if outlook.of_base[joint] and positions[joint] != outlook.start[joint]:
+            slack_m = _PARKING_SLACK_M
+    prepare(tables, room)
+    if not place(tables, room, outlook.readings):
+        return -math.inf
+    ideal, live = _footprints(bridge, slack_m, own)
+    # A grid on the octree's own lattice shifts with it.
+    live_cell_m = 0.0 if bridge.radius_m else bridge.cell_m
+    leaves_grid = False
+    for turn in range(len(order)):
+        shape = order[turn]
+        if link != EVERY_LINK and link != tables.shapes[shape]["link"]:
+            continue
+        axes = own.axes[: _fill_axes(tables, room, shape, bridge.cell_m / 2, own)]
+        centre = row(own.grid_from_shape, 3)
+        question = Question(axes, centre, own.grid_from_odom, live, live_cell_m, floor_m)
+        least_m = least_point_gap(question, outlook.returns, least_m, own.spans)
+        question = Question(axes, centre, own.grid_from_odom, ideal, bridge.cell_m, floor_m)
+        least_m = least_point_gap(question, outlook.samples, least_m, own.spans)
+        if least_m < floor_m:
+            order[0], order[turn] = shape, order[0]
+            return least_m
+        is_outside = min(centre) < 0 or max(subtract(centre, bridge.extent_m)) > 0
+        leaves_grid |= is_outside and outlook.stays_in_grid[shape]
+    if link == EVERY_LINK and (leaves_grid or meets_itself(tables, room)):
+        return -math.inf
+    return least_m
+
+
+@inner
+def _place_grid(bridge: Bridge, base_rotation: Floats, base_at: Vector, own: _Workings) -> None:
+    for axis in range(3):
+        unit = (1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2))
+        put(own.grid_from_odom, axis, unit if bridge.radius_m else column(base_rotation, axis))
+        put(own.grid_from_base, axis, row(base_rotation, axis) if bridge.radius_m else unit)
+    origin = (0.0, 0.0, 0.0)
+    if bridge.radius_m:
+        centre = add(rotate(base_rotation, bridge.anchor_m), base_at)
+        corner = lattice_corner(centre, bridge.radius_m, bridge.cell_m)
+        put(own.grid_from_odom, 3, subtract(origin, corner))
+        put(own.grid_from_base, 3, subtract(base_at, corner))
+    else:
+        corner = add(rotate_back(base_rotation, base_at), bridge.anchor_m)
+        put(own.grid_from_odom, 3, subtract(origin, corner))
+        put(own.grid_from_base, 3, subtract(origin, bridge.anchor_m))
+
+
+@inlined
+def _footprints(bridge: Bridge, slack_m: float, own: _Workings) -> tuple[Floats, Floats]:
+    """Return the footprints of a sample of the ideal grid and of a return; see `Question`."""
+    turn, half_m = own.grid_from_odom, bridge.cell_m / 2
+    count = fill_box_axes(turn, (slack_m, slack_m, slack_m), half_m, own.ideal_footprint)
+    ideal = own.ideal_footprint[:count]
+    if bridge.radius_m:
+        return ideal, ideal
+    # The leaves that can hold a point fill a cube of two cells round it.
+    leaves_m = bridge.cell_m + slack_m
+    reach_m = half_m if bridge.marks_overlaps else 0.0
+    count = fill_box_axes(turn, (leaves_m, leaves_m, leaves_m), reach_m, own.live_footprint)
+    return ideal, own.live_footprint[:count]
+
+
+@inlined
+def _fill_axes(tables: Tables, room: Room, shape: int, cell_half_m: float, own: _Workings) -> int:
+    """Place a shape in the grid's frame, fill in its slabs, and return their count."""
+    pose, grid_from_base = own.grid_from_shape, own.grid_from_base
+    for axis in range(3):
+        put(pose, axis, rotate_back(room.rotations[shape], row(grid_from_base, axis)))
+    put(pose, 3, add(rotate(grid_from_base, row(room.centres, shape)), row(grid_from_base, 3)))
+    size = row(tables.sizes[shape], 0)
+    if tables.shapes[shape]["is_capsule"]:
+        return fill_capsule_axes(pose, size, cell_half_m, own.axes)
+    if tables.shapes[shape]["is_tight"]:
+        lower, upper = tables.dops[shape, 0], tables.dops[shape, 1]
+        fill_polytope_axes(pose, tables.dop_axes, lower, upper, cell_half_m, own.axes[:SLABS])
+        return SLABS
+    return fill_box_axes(pose, size, cell_half_m, own.axes)
