@@ -14,7 +14,7 @@ from openral_census.repair.estimate import Estimate
 from openral_census.repair.joints import MAX_TRAVEL_M, servos_left_behind
 from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import fingerprint
-from openral_census.repair.search import TIE_M, Search
+from openral_census.repair.search import TIE_M, Found, Search
 from openral_census.scenes.binding import bodies_below
 
 # A fix that loses the view or the reach counts as this many times its change.
@@ -81,10 +81,11 @@ class Solver:
         if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
             failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
 
-        def shortfall_m(trial: Floats, most_m: float) -> float:
-            return max(self._estimate.shortfall_m(trial, most_m + waived_m) - waived_m, 0.0)
+        def passing(rows: Floats, most_m: float) -> Iterator[Found]:
+            for found in self._estimate.passing(rows, most_m + waived_m):
+                yield found._replace(shortfall_m=max(found.shortfall_m - waived_m, 0.0))
 
-        search = Search(self._joints, free, shortfall_m)
+        search = Search(self._joints, free, passing)
         if (positions := search.nearest(hints)) is None and (
             positions := search.climb(hints)
         ) is None:
@@ -94,7 +95,7 @@ class Solver:
             return Answer(
                 move=move, fixed=False, reason=reason, notes=self._notes(self._joints.start)
             )
-        if not self._estimate.shortfall_m(positions, 0.0):
+        if self._estimate.accepts(positions):
             positions = self._prefer_useful(self._settle(positions, search), free, hints)
         if (
             self._tester.prove(positions).verdict.outcome == "contact"
@@ -118,7 +119,7 @@ class Solver:
         for cells in _CELLS_SHORTER:
             if 0 < (base_m := whole_m - cells * cell_m) < least_m:
                 parked = replace(joints, start=joints.start + move * base_m / whole_m)
-                search = Search(parked, ~joints.of_base, self._estimate.shortfall_m)
+                search = Search(parked, ~joints.of_base, self._estimate.passing)
                 hints = [self._solutions.get("arm", joints.start)]
                 if (positions := search.nearest(hints, math.sqrt(least_m**2 - base_m**2))) is None:
                     return
@@ -162,10 +163,7 @@ class Solver:
             if (key := fingerprint(clouds)) not in self._learned:
                 self._learned.add(key)
                 self._estimate.learn(clouds)
-            if (
-                not self._estimate.shortfall_m(positions, 0.0)
-                or (other := search.beside(positions)) is None
-            ):
+            if self._estimate.accepts(positions) or (other := search.beside(positions)) is None:
                 break
             positions = other
         return positions
@@ -174,11 +172,11 @@ class Solver:
         if self._tester.serves_task(positions):
             return positions
 
-        def shortfall_m(trial: Floats, most_m: float) -> float:
-            lacks_m = self._estimate.shortfall_m(trial, most_m)
-            return lacks_m if lacks_m <= most_m and self._tester.serves_task(trial) else math.inf
+        def serving(rows: Floats, most_m: float) -> Iterator[Found]:
+            passing = self._estimate.passing(rows, most_m)
+            return (found for found in passing if self._tester.serves_task(found.positions))
 
-        search = Search(self._joints, free, shortfall_m)
+        search = Search(self._joints, free, serving)
         within_m = _LOSS_FACTOR * self._joints.change_m(positions)
         if (useful := search.nearest(hints, within_m)) is None:
             return positions

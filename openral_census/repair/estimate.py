@@ -5,7 +5,7 @@ A return counts for each cell that it could occupy under any lattice offset.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,9 +24,10 @@ from openral_census.mapping.camera import Cloud
 from openral_census.mapping.ideal import sample_spacing_m
 from openral_census.mapping.mapper import hits_of
 from openral_census.repair.contacts import ContactRule, checked_against_itself
-from openral_census.repair.forecast import EVERY_LINK, ROUNDING_M, Bridge, Outlook, least_gap
+from openral_census.repair.forecast import EVERY_LINK, ROUNDING_M, Bridge, Outlook, first_clear
 from openral_census.repair.joints import MAX_TRAVEL_M, Joints
 from openral_census.repair.point_tree import PointTree
+from openral_census.repair.search import Found
 from openral_census.truth.contacts import find_contacts
 
 
@@ -39,7 +40,8 @@ class Estimate:
         """Whether to look for the overlaps that MuJoCo filters out too, which is slow."""
         self._contacts = ContactRule(joints, setup.model)
         self._outlook = _outlook_of(setup, joints)
-        self._least_gap = for_these_types(least_gap, (self._outlook, joints.start, 0, 0.0, 0.0))
+        example = (self._outlook, joints.start[None], 0, 0.0, 0.0)
+        self._first_clear = for_these_types(first_clear, example)
 
     def learn(self, clouds: Sequence[Cloud]) -> None:
         """Add a capture's returns. None is ever dropped, so no fix works by looking away."""
@@ -51,23 +53,34 @@ class Estimate:
     def link_gap_m(self, link: str, positions: Floats) -> float:
         """Return one link's least gap, capped at `needed_m`."""
         number = self._setup.model.links.index(link)
-        return self._least_gap(self._outlook, positions, number, -math.inf, self.needed_m)
+        return self._first_clear(self._outlook, positions[None], number, -math.inf, self.needed_m)[
+            1
+        ]
 
-    def shortfall_m(self, positions: Floats, most_m: float = math.inf) -> float:
-        """Return how far the worst link's gap falls short of `needed_m`.
+    def accepts(self, positions: Floats) -> bool:
+        return any(self.passing(positions[None], 0.0))
 
-        Return infinity if that is over `most_m`, or if the robot stops itself, gains a contact or
-        leaves the grid.
+    def passing(self, rows: Floats, most_m: float) -> Iterator[Found]:
+        """Yield the rows whose worst link falls short of `needed_m` by at most `most_m`.
+
+        None passes in which the robot stops itself, gains a contact or leaves the grid.
         """
-        floor_m = self.needed_m - most_m
-        least_m = self._least_gap(self._outlook, positions, EVERY_LINK, floor_m, self.needed_m)
-        if least_m < floor_m or least_m == -math.inf or not self._contacts.allows(positions):
-            return math.inf
-        if self.seeks_every_overlap:
-            scene = self._joints.world.at(self._joints.named(positions))
-            if find_contacts(scene, self._setup.model).touches:
-                return math.inf
-        return self.needed_m - least_m
+        limits_m = (self.needed_m - most_m, self.needed_m)
+        row = 0
+        while row < len(rows):
+            skipped, least_m = self._first_clear(self._outlook, rows[row:], EVERY_LINK, *limits_m)
+            row += skipped
+            if row < len(rows) and self._touches_nothing_new(rows[row]):
+                yield Found(row, rows[row], self.needed_m - least_m)
+            row += 1
+
+    def _touches_nothing_new(self, positions: Floats) -> bool:
+        if not self._contacts.allows(positions):
+            return False
+        if not self.seeks_every_overlap:
+            return True
+        scene = self._joints.world.at(self._joints.named(positions))
+        return not find_contacts(scene, self._setup.model).touches
 
 
 def _outlook_of(setup: Setup, joints: Joints) -> Outlook:

@@ -81,24 +81,29 @@ class _Workings(NamedTuple):
 
 
 @compiled
-def least_gap(
-    outlook: Outlook, positions: Floats, link: int, floor_m: float, cap_m: float
-) -> float:
-    """Return a link's least gap, up to `cap_m`. The search ends at the first under `floor_m`.
+def first_clear(
+    outlook: Outlook, rows: Floats, link: int, floor_m: float, cap_m: float
+) -> tuple[int, float]:
+    """Return the first row whose least gap reaches `floor_m`, and that gap up to `cap_m`.
 
-    For `EVERY_LINK`, return minus infinity if the robot stops itself or leaves the grid.
+    For `EVERY_LINK`, the robot must also stay in the grid and pass the self check. If no row
+    does, return their number.
     """
-    rotations, translations = forward(outlook.base_chain, positions)
     poses, footprints = np.empty((3, 4, 3)), np.empty((2, SLABS, 5))
     axes, spans = np.empty((max(SLABS, CAPSULE_SLABS), 5)), np.empty(SPANS_SHAPE)
-    workings = _Workings(poses[0], poses[1], poses[2], axes, footprints[0], footprints[1], spans)
-    _place_grid(outlook.bridge, rotations[-1], row(translations, -1), workings)
-    return _least_gap(outlook, workings, positions, link, floor_m, cap_m)
+    own = _Workings(poses[0], poses[1], poses[2], axes, footprints[0], footprints[1], spans)
+    for index in range(len(rows)):
+        rotations, translations = forward(outlook.base_chain, rows[index])
+        _place_grid(outlook.bridge, rotations[-1], row(translations, -1), own)
+        least_m = _least_gap(outlook, own, rows[index], link, floor_m, cap_m)
+        if least_m >= floor_m and least_m > -math.inf:
+            return index, least_m
+    return len(rows), -math.inf
 
 
 @inner
 def _least_gap(
-    outlook: Outlook, own: _Workings, positions: Floats, link: int, floor_m: float, least_m: float
+    outlook: Outlook, own: _Workings, positions: Floats, link: int, floor_m: float, cap_m: float
 ) -> float:
     tables, room, order, bridge = outlook.tables, outlook.room, outlook.order, outlook.bridge
     slack_m = ROUNDING_M
@@ -112,25 +117,29 @@ def _least_gap(
     ideal, live = _footprints(bridge, slack_m, own)
     # A grid on the octree's own lattice shifts with it.
     live_cell_m = 0.0 if bridge.radius_m else bridge.cell_m
-    leaves_grid = False
-    for turn in range(len(order)):
-        shape = order[turn]
-        if link != EVERY_LINK and link != tables.shapes[shape]["link"]:
-            continue
-        axes = own.axes[: _fill_axes(tables, room, shape, bridge.cell_m / 2, own)]
-        centre = row(own.grid_from_shape, 3)
-        question = Question(axes, centre, own.grid_from_odom, live, live_cell_m, floor_m)
-        least_m = least_point_gap(question, outlook.returns, least_m, own.spans)
-        question = Question(axes, centre, own.grid_from_odom, ideal, bridge.cell_m, floor_m)
-        least_m = least_point_gap(question, outlook.samples, least_m, own.spans)
-        if least_m < floor_m:
-            order[0], order[turn] = shape, order[0]
-            return least_m
-        is_outside = min(centre) < 0 or max(subtract(centre, bridge.extent_m)) > 0
-        leaves_grid |= is_outside and outlook.stays_in_grid[shape]
-    if link == EVERY_LINK and (leaves_grid or meets_itself(tables, room)):
-        return -math.inf
-    return least_m
+    # Most rows fail, and that is quicker to find by a pass that looks no further than the floor.
+    least_m = cap_m
+    for reach_m in (floor_m, cap_m):
+        least_m = reach_m
+        for turn in range(len(order) if least_m > -math.inf else 0):
+            shape = order[turn]
+            if link != EVERY_LINK and link != tables.shapes[shape]["link"]:
+                continue
+            axes = own.axes[: _fill_axes(tables, room, shape, bridge.cell_m / 2, own)]
+            centre = row(own.grid_from_shape, 3)
+            is_outside = min(centre) < 0 or max(subtract(centre, bridge.extent_m)) > 0
+            if link == EVERY_LINK and is_outside and outlook.stays_in_grid[shape]:
+                return -math.inf
+            question = Question(axes, centre, own.grid_from_odom, live, live_cell_m, floor_m)
+            least_m = least_point_gap(question, outlook.returns, least_m, own.spans)
+            question = Question(axes, centre, own.grid_from_odom, ideal, bridge.cell_m, floor_m)
+            least_m = least_point_gap(question, outlook.samples, least_m, own.spans)
+            if least_m < floor_m:
+                order[0], order[turn] = shape, order[0]
+                return -math.inf
+        if floor_m == cap_m:
+            break
+    return -math.inf if link == EVERY_LINK and meets_itself(tables, room) else least_m
 
 
 @inner

@@ -21,6 +21,7 @@ from openral_census.geometry.sheets import FIRST, bounds_of_span, whole_span
 
 # A node's range of sheets; its first child, or 0; and the node after its descendants, or 0.
 START, END, CHILD, AFTER = range(4)
+IN_USE, WITNESS = range(2)
 _SHEETS_A_LEAF = 4
 
 
@@ -29,22 +30,24 @@ class PointTree(NamedTuple):
     region: Region
     """Points outside it do not count."""
     nodes: Ints
-    """The root comes first. The last row is no node: it starts with the number in use."""
+    """The root comes first."""
     bounds: Floats
     """The lowest and the highest corner of each node's points in the region."""
+    marks: Ints
+    """The number of nodes in use, and the leaf that ended the last search early, or 0."""
 
     @staticmethod
     def of(sheets: Floats, region: Region) -> "PointTree":
         """Build a tree that owns `sheets`, and reorders them."""
-        rows = 2 * len(sheets) + 2
-        tree = PointTree(sheets, region, np.empty((rows, 4), np.int64), np.empty((rows, 2, 3)))
+        rows = 2 * len(sheets) + 1
+        nodes, bounds = np.empty((rows, 4), np.int64), np.empty((rows, 2, 3))
+        tree = PointTree(sheets, region, nodes, bounds, np.zeros(2, np.int64))
         _plant(tree)
         return tree
 
 
 @compiled
 def _plant(tree: PointTree) -> None:
-    tree.nodes[-1, 0] = 0
     _add_node(tree, 0, len(tree.sheets), 0)
 
 
@@ -55,7 +58,7 @@ def first_child(tree: PointTree, node: int) -> int:
     start, end = nodes[node, START], nodes[node, END]
     if not nodes[node, CHILD] and end - start > _SHEETS_A_LEAF:
         cut = start + _partition(tree.sheets[start:end])
-        nodes[node, CHILD] = nodes[-1, 0]
+        nodes[node, CHILD] = tree.marks[IN_USE]
         _add_node(tree, start, cut, nodes[node, CHILD] + 1)
         _add_node(tree, cut, end, nodes[node, AFTER])
     return int(nodes[node, CHILD])
@@ -63,8 +66,8 @@ def first_child(tree: PointTree, node: int) -> int:
 
 @inner
 def _add_node(tree: PointTree, start: int, end: int, after: int) -> None:
-    nodes, node = tree.nodes, tree.nodes[-1, 0]
-    nodes[-1, 0] += 1
+    nodes, node = tree.nodes, tree.marks[IN_USE]
+    tree.marks[IN_USE] += 1
     nodes[node, START], nodes[node, END] = start, end
     nodes[node, CHILD], nodes[node, AFTER] = 0, after
     # The region's corners swapped are an empty box.

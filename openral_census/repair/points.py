@@ -20,7 +20,7 @@ from openral_census.geometry.arrays import (
 from openral_census.geometry.patches import ROUNDING, Region
 from openral_census.geometry.sheets import Span, bounds_of_span, rectangle_of, whole_span
 from openral_census.geometry.slabs import slab_gap
-from openral_census.repair.point_tree import AFTER, END, START, PointTree, first_child
+from openral_census.repair.point_tree import AFTER, END, START, WITNESS, PointTree, first_child
 
 # Each halving of a sheet leaves one half waiting.
 SPANS_SHAPE = (128, 4)
@@ -46,6 +46,9 @@ class Question(NamedTuple):
 def least_point_gap(question: Question, tree: PointTree, least_m: float, spans: Floats) -> float:
     """Return the least gap, up to `least_m`, from the link to any cell that a point may occupy."""
     turn, nodes = question.grid_from_points, tree.nodes
+    # The points that refused one candidate are the likeliest to refuse the next.
+    if tree.marks[WITNESS]:
+        least_m = _leaf_gap(question, tree, tree.marks[WITNESS], least_m, spans)
     node = 0
     while least_m >= question.floor_m:
         lower, upper = row(tree.bounds[node], 0), row(tree.bounds[node], 1)
@@ -60,11 +63,21 @@ def least_point_gap(question: Question, tree: PointTree, least_m: float, spans: 
             if child:
                 node = child
                 continue
-            for sheet in tree.sheets[nodes[node, START] : nodes[node, END]]:
-                least_m = _sheet_gap(question, sheet, tree.region, least_m, spans)
+            least_m = _leaf_gap(question, tree, node, least_m, spans)
+            if least_m < question.floor_m:
+                tree.marks[WITNESS] = node
         node = nodes[node, AFTER]
         if not node:
             break
+    return least_m
+
+
+@inner
+def _leaf_gap(
+    question: Question, tree: PointTree, leaf: int, least_m: float, spans: Floats
+) -> float:
+    for sheet in tree.sheets[tree.nodes[leaf, START] : tree.nodes[leaf, END]]:
+        least_m = _sheet_gap(question, sheet, tree.region, least_m, spans)
     return least_m
 
 

@@ -6,12 +6,13 @@ outward in shells until candidates are accepted, then pulls the nearest of them 
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.repair.joints import Joints
+from openral_census.repair.random_steps import RandomSteps
 
 _FIRST_SHELL_M, _SHELL_GROWTH = 0.004, 1.35
 _RANDOM_RAYS = 24
@@ -22,37 +23,37 @@ TIE_M = 0.0005
 # A move of fewer joints is easier to read and to apply, so it may be this much longer.
 _PLAINER = 1.02
 
-# As `Estimate.shortfall_m`: 0 for acceptable positions, infinite if over the second argument.
-Shortfall = Callable[[Floats, float], float]
 
-
-@dataclass(frozen=True, eq=False)
-class _Found:
+class Found(NamedTuple):
+    row: int
     positions: Floats
     shortfall_m: float
+
+
+# As `Estimate.passing`: lazily, the rows of positions whose shortfall is at most the given one.
+Screen = Callable[[Floats, float], Iterator[Found]]
 
 
 class Search:
     """A search that moves only the `free` joints, and keeps them within their limits."""
 
-    def __init__(self, joints: Joints, free: Mask, shortfall: Shortfall) -> None:
-        self._joints, self._shortfall = joints, shortfall
-        self._free = np.flatnonzero(free)
+    def __init__(self, joints: Joints, free: Mask, screen: Screen) -> None:
+        self._joints, self._screen = joints, screen
         self._lower = np.where(free, joints.lower, joints.start)
         self._upper = np.where(free, joints.upper, joints.start)
         self._home = self._limited(joints.start)
-        alone = np.eye(len(free))[self._free]
-        self._alone = [*alone, *-alone]
-        self._random = np.random.default_rng(0)
+        self._steps = RandomSteps(free)
+        alone = np.eye(len(free))[free]
+        self._alone = np.concatenate([alone, -alone])
 
     def nearest(self, hints: Sequence[Floats], within_m: float = math.inf) -> Floats | None:
         """Return the acceptable positions of least change found from the start or the hints."""
-        candidates = list(filter(self._accepts, map(self._limited, hints)))
+        candidates = self._accepted(self._limited(np.reshape(hints, (-1, len(self._home)))))
         within_m = min([within_m, *map(self._joints.change_m, candidates)])
         for radius_m in self._shells(self._home):
             if radius_m > within_m * _SHELL_GROWTH:
                 break
-            if accepted := list(filter(self._accepts, self._shell(self._home, radius_m))):
+            if accepted := self._accepted(self._shell(self._home, radius_m)):
                 candidates += accepted
                 within_m = min(within_m, radius_m)
         candidates.sort(key=self._joints.change_m)
@@ -64,31 +65,39 @@ class Search:
     def beside(self, positions: Floats) -> Floats | None:
         """Return acceptable positions near ones that have just been refused, or None."""
         for radius_m in self._shells(positions):
-            if accepted := list(filter(self._accepts, self._shell(positions, radius_m))):
+            if accepted := self._accepted(self._shell(positions, radius_m)):
                 return self._finish(min(accepted, key=self._joints.change_m), 0.0, _ROUGH_STEPS)
         return None
 
     def climb(self, hints: Sequence[Floats]) -> Floats | None:
         """Return the positions of least shortfall, for when sampling finds no acceptable ones."""
-        starts: list[_Found] = []
         shells = (self._shell(self._home, radius_m) for radius_m in self._shells(self._home))
-        for candidates in (map(self._limited, [self._home, *hints]), *shells):
-            for positions in candidates:
-                most_m = starts[-1].shortfall_m if len(starts) == _CLIMBS else math.inf
-                if (shortfall_m := self._shortfall(positions, most_m)) < most_m:
-                    starts.append(_Found(positions, shortfall_m))
-                    starts = sorted(starts, key=lambda found: found.shortfall_m)[:_CLIMBS]
+        rows = np.concatenate([self._limited(np.array([self._home, *hints])), *shells])
+        starts: list[Found] = []
+        most_m = math.inf
+        while found := self._first_under(rows, most_m):
+            rows = rows[found.row + 1 :]
+            starts = sorted([*starts, found], key=lambda each: each.shortfall_m)[:_CLIMBS]
+            most_m = starts[-1].shortfall_m if len(starts) == _CLIMBS else math.inf
         if not starts:
             return None
         best = min(map(self._climb_from, starts), key=self._rank)
         allowed_m = best.shortfall_m + TIE_M if best.shortfall_m else 0.0
         return self._finish(best.positions, allowed_m)
 
-    def _rank(self, found: _Found) -> tuple[float, float]:
+    def _rank(self, found: Found) -> tuple[float, float]:
         return found.shortfall_m, self._joints.change_m(found.positions)
 
-    def _accepts(self, positions: Floats, allowed_m: float = 0.0) -> bool:
-        return self._shortfall(positions, allowed_m) <= allowed_m
+    def _accepted(self, rows: Floats) -> list[Floats]:
+        return [found.positions for found in self._screen(rows, 0.0)]
+
+    def _accepts(self, positions: Floats, allowed_m: float) -> bool:
+        return any(self._screen(positions[None], allowed_m))
+
+    def _first_under(self, rows: Floats, most_m: float) -> Found | None:
+        return next(
+            (each for each in self._screen(rows, most_m) if each.shortfall_m < most_m), None
+        )
 
     def _limited(self, positions: Floats) -> Floats:
         return np.minimum(np.maximum(positions, self._lower), self._upper)
@@ -101,34 +110,18 @@ class Search:
             radius_m *= _SHELL_GROWTH
 
     def _shell(self, centre: Floats, radius_m: float) -> Floats:
-        """Return rows of positions at this radius: each joint alone both ways, then a few at once."""
-        count = _RANDOM_RAYS if len(self._free) > 1 else 0
-        rays = np.array([*self._alone, *(self._ray() for _ in range(count))])
+        """Return positions at this radius: each joint alone both ways, then a few at once."""
+        rays, _ = self._steps.draw(_RANDOM_RAYS if len(self._alone) > 2 else 0)
+        rays = np.concatenate([self._alone, rays])
         return self._limited(centre + rays * radius_m / self._joints.levers_m)
 
-    def _ray(self) -> Floats:
-        """Return a random unit step of a few joints, since most fixes need only a few."""
-        chosen = self._free.tolist()
-        self._random.shuffle(chosen)
-        del chosen[1 + self._random.geometric(0.5) :]
-        steps = self._random.standard_normal(len(chosen)).tolist()
-        ray, length = np.zeros(len(self._home)), math.hypot(*steps)
-        for joint, step in zip(chosen, steps, strict=True):
-            ray[joint] = step / length
-        return ray
-
-    def _uniform(self, low: float, high: float) -> float:
-        """Draw as `Generator.uniform` does, in a fifth of its time."""
-        return low + (high - low) * self._random.random()
-
-    def _climb_from(self, best: _Found) -> _Found:
+    def _climb_from(self, best: Found) -> Found:
         for _ in range(_CLIMB_STEPS):
             if not best.shortfall_m:
                 break
-            step_m = 10 ** self._uniform(-2.5, -0.5)
-            positions = self._limited(best.positions + self._ray() * step_m / self._joints.levers_m)
-            if (shortfall_m := self._shortfall(positions, best.shortfall_m)) < best.shortfall_m:
-                best = _Found(positions, shortfall_m)
+            ray, share = self._steps.draw(1, before=1)
+            move = ray * 10 ** (2 * share - 2.5) / self._joints.levers_m
+            best = self._first_under(self._limited(best.positions + move), best.shortfall_m) or best
         return best
 
     def _finish(self, positions: Floats, allowed_m: float, steps: int = _FINE_STEPS) -> Floats:
@@ -142,18 +135,26 @@ class Search:
         return self._trim(positions, allowed_m)
 
     def _pull_in(self, positions: Floats, allowed_m: float, steps: int) -> Floats:
-        """Turn the move a little while shortening it, and keep each result that is accepted."""
+        """Turn the move a little while shortening it, and keep each result that is accepted.
+
+        Few are, so all the remaining steps are tried as one batch, up to the first that is.
+        """
         levers_m = self._joints.levers_m
         positions = self._trim(positions, allowed_m)
-        for _ in range(steps):
-            move = (positions - self._home) * levers_m
-            if not (length_m := math.hypot(*move.tolist())):
+        rays, shares = self._steps.draw(steps if self._moved(positions) else 0, before=1, after=1)
+        turns = 10 ** (1.3 * shares[:, :1] - 1.3)
+        turned, kept = rays * turns, 1 - turns * (0.01 + 0.19 * shares[:, 1:])
+        while length_m := math.hypot(*(move := (positions - self._home) * levers_m)):
+            moves = move + turned * length_m
+            moves *= length_m * kept / np.sqrt((moves * moves).sum(axis=1, keepdims=True))
+            trials = self._limited(self._home + moves / levers_m)
+            if (found := next(self._screen(trials, allowed_m), None)) is None:
                 break
-            turn = 10 ** self._uniform(-1.3, 0.0)
-            move += self._ray() * length_m * turn
-            move *= length_m * (1 - turn * self._uniform(0.01, 0.2)) / math.hypot(*move.tolist())
-            if self._accepts(trial := self._limited(self._home + move / levers_m), allowed_m):
-                positions = trial
+            positions, turned, kept = (
+                found.positions,
+                turned[found.row + 1 :],
+                kept[found.row + 1 :],
+            )
         return self._trim(positions, allowed_m)
 
     def _trim(self, positions: Floats, allowed_m: float) -> Floats:

@@ -1,0 +1,33 @@
+"""The seeded steps of a search."""
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats, Mask
+
+
+class RandomSteps:
+    def __init__(self, free: Mask) -> None:
+        self._joints = len(free)
+        self._free: list[int] = np.flatnonzero(free).tolist()
+        self._random = np.random.default_rng(0)
+
+    def draw(self, count: int, before: int = 0, after: int = 0) -> tuple[Floats, Floats]:
+        """Return unit steps that each move a few free joints, since most fixes need only a few.
+
+        With each comes a row of numbers from 0 to 1, drawn `before` it and `after` it. The order
+        of the draws decides the answer of every search.
+        """
+        random, joints = self._random, self._joints
+        rays, shares = [0.0] * (count * joints), []
+        for start in range(0, count * joints, joints):
+            for _ in range(before):
+                shares.append(random.random())
+            chosen = self._free.copy()
+            random.shuffle(chosen)
+            for joint in chosen[: 1 + random.geometric(0.5)]:
+                rays[start + joint] = random.standard_normal()
+            for _ in range(after):
+                shares.append(random.random())
+        steps = np.array(rays).reshape(count, joints)
+        steps /= np.sqrt((steps * steps).sum(axis=1, keepdims=True))
+        return steps, np.array(shares).reshape(count, before + after)
