@@ -1,5 +1,7 @@
 """The seeded steps of a search."""
 
+import math
+
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Mask
@@ -24,10 +26,13 @@ class RandomSteps:
                 shares.append(random.random())
             chosen = self._free.copy()
             random.shuffle(chosen)
-            for joint in chosen[: 1 + random.geometric(0.5)]:
-                rays[start + joint] = random.standard_normal()
+            moved = chosen[: 1 + random.geometric(0.5)]
+            steps = [random.standard_normal() for _ in moved]
+            length = math.hypot(*steps)
+            for joint, step in zip(moved, steps, strict=True):
+                rays[start + joint] = step / length
             for _ in range(after):
                 shares.append(random.random())
-        steps = np.array(rays).reshape(count, joints)
-        steps /= np.sqrt((steps * steps).sum(axis=1, keepdims=True))
-        return steps, np.array(shares).reshape(count, before + after)
+        return np.array(rays).reshape(count, joints), np.array(shares).reshape(
+            count, before + after
+        )
