@@ -3,13 +3,16 @@
 import atexit
 import ctypes
 import gc
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Protocol, TypeVar
 
 ATTEMPTS = 2
 # From malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_LEAN_LIBRARIES = {"MUJOCO_GL": "disable", "OPENBLAS_NUM_THREADS": "1"}
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -52,3 +55,17 @@ def reuse_freed_memory(most_spare_mb: int = 500) -> None:
         set_option(_M_ARENA_MAX, 1)
         set_option(_M_MMAP_MAX, 0)
         set_option(_M_TRIM_THRESHOLD, most_spare_mb * 1_000_000)
+
+
+def import_lean_libraries() -> None:
+    """Import MuJoCo without a renderer and numpy without threads, in a process that we own.
+
+    Neither is used, and starting them takes 0.1 s. Child processes get the user's own settings.
+    """
+    unset = _LEAN_LIBRARIES.keys() - os.environ.keys()
+    os.environ.update({name: _LEAN_LIBRARIES[name] for name in unset})
+    try:
+        import_module("mujoco")
+    finally:
+        for name in unset:
+            del os.environ[name]

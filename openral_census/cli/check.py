@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from openral_census.base.errors import InputError
+from openral_census.base.workers import import_lean_libraries
 from openral_census.cli import options
 from openral_census.cli.terminal import complain, complain_of_each, say, show_table
 
@@ -58,10 +59,10 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Check one state, link by link. Exit 0 if it is clear, 1 for a stop or a contact, else 2."""
+    import_lean_libraries()
     from openral_census.census.posing import assess_state
     from openral_census.census.setup import load_setup
     from openral_census.records.conversion import record_of
-    from openral_census.records.map_file import assess_map_file
     from openral_census.scenes.sources.catalogue import Selection
 
     if bool(octree) == bool(scene) or (
@@ -83,6 +84,8 @@ def check(
         assessment = assess_state(state, setup, positions, base_pose)
         record = record_of(assessment, state)
     else:
+        from openral_census.records.map_file import assess_map_file
+
         assert octree is not None
         assessment = assess_map_file(octree, positions, base_pose, setup)
         record = record_of(assessment, octree.name)

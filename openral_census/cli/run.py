@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openral_census.base.workers import import_lean_libraries
 from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
 from openral_census.cli.terminal import complain, complain_of_each, progress_bar
@@ -59,6 +60,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Take the census. Run again with the same inputs, it resumes."""
+    import_lean_libraries()
     from openral_census.census.trials import plan_trials
     from openral_census.runs.census import Request
     from openral_census.runs.extras import plan_extras

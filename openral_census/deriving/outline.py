@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import scipy  # Its submodules load on first use, which spares a plain run half a second.
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
@@ -48,7 +48,7 @@ def xyz_rpy(pose: Pose) -> list[float]:
     """Return a pose as xyz and rpy. scipy's angles stay exact at the common pitch of 90°."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Gimbal lock")
-        angles = Rotation.from_matrix(pose.rotation).as_euler("xyz")
+        angles = scipy.spatial.transform.Rotation.from_matrix(pose.rotation).as_euler("xyz")
     return rounded([*pose.translation, *angles])
 
 

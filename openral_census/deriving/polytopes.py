@@ -7,8 +7,7 @@ in the frame that the rounded figures give, and rounded outwards.
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.spatial import ConvexHull, HalfspaceIntersection
+import scipy  # Its submodules load on first use, which spares a plain run half a second.
 from transforms3d.euler import euler2mat, mat2euler
 
 from openral_census.geometry.arrays import Floats
@@ -57,8 +56,8 @@ def dop_planes(lower_m: Floats, upper_m: Floats) -> Floats:
 
 
 def corners_of(planes: Floats, inner_point: Floats) -> Floats:
-    corners = HalfspaceIntersection(planes, inner_point).intersections
-    return np.asarray(corners[ConvexHull(corners).vertices])
+    corners = scipy.spatial.HalfspaceIntersection(planes, inner_point).intersections
+    return np.asarray(corners[scipy.spatial.ConvexHull(corners).vertices])
 
 
 def _extreme_points(vertices: Floats) -> Floats:
@@ -66,7 +65,7 @@ def _extreme_points(vertices: Floats) -> Floats:
     thinnest = np.linalg.eigh(centred.T @ centred)[1][:, 0]
     if np.ptp(centred @ thinnest) < _MIN_HALF_THICKNESS_M:
         vertices = (vertices[:, None] + CORNER_SIGNS * _MIN_HALF_THICKNESS_M).reshape(-1, 3)
-    return np.asarray(vertices[ConvexHull(vertices).vertices])
+    return np.asarray(vertices[scipy.spatial.ConvexHull(vertices).vertices])
 
 
 def _small_box_pose(vertices: Floats, starts: Sequence[Floats]) -> Pose:
@@ -79,7 +78,12 @@ def _small_box_pose(vertices: Floats, starts: Sequence[Floats]) -> Pose:
     principal = np.linalg.eigh(np.cov(vertices.T))[1]
     options = {"initial_simplex": np.vstack([np.zeros(3), 0.2 * np.eye(3)])}
     found = [
-        (minimize(log_volume, np.zeros(3), (start,), "Nelder-Mead", options=options), start)
+        (
+            scipy.optimize.minimize(
+                log_volume, np.zeros(3), (start,), "Nelder-Mead", options=options
+            ),
+            start,
+        )
         for start in (*starts, principal * np.sign(np.linalg.det(principal)))
     ]
     best, start = min(found, key=lambda pair: pair[0].fun)
@@ -96,7 +100,7 @@ def _hull_within_limit(vertices: Floats, max_vertices: int) -> Floats:
     """
     if len(vertices) <= max_vertices:
         return vertices
-    facets = ConvexHull(vertices).equations
+    facets = scipy.spatial.ConvexHull(vertices).equations
     along = vertices @ DOP_AXES.T
     planes = dop_planes(along.min(axis=0), along.max(axis=0))
     middle = vertices.mean(axis=0)

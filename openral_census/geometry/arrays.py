@@ -5,12 +5,15 @@ Compiled loops hold vectors as tuples, which stay in registers; small arrays wou
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
 import numpy as np
 from numpy.typing import NDArray
+
+from openral_census.geometry.code_cache import CodeCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -27,10 +30,11 @@ def compiled(function: Function, **options: object) -> Function:
 
     No fastmath: a cell's verdict can depend on the last bit.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    dispatcher = numba.njit(error_model="numpy", **options)(function)
+    # It fails if neither the install nor the user's cache folder is writable.
+    with suppress(RuntimeError):
+        dispatcher._cache = CodeCache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled_uncounted(function: Function, **options: object) -> Function:

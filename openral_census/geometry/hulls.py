@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+import scipy  # Its submodules load on first use, which spares a plain run half a second.
 
 from openral_census.geometry.arrays import Floats, Mask, Vector, as_vector, compiled, dot, row
 from openral_census.geometry.patches import is_inside
@@ -42,7 +42,9 @@ class Hull:
             return 0.0
         if len(vertices) <= _MAX_VERTICES_FOR_EXACT_WIDTH:
             differences = (vertices[:, None] - vertices).reshape(-1, 3)
-            return float(-ConvexHull(differences, qhull_options="QJ").equations[:, 3].max())
+            return float(
+                -scipy.spatial.ConvexHull(differences, qhull_options="QJ").equations[:, 3].max()
+            )
         return min(float(np.ptp(vertices @ normal)) for normal in self.planes[:, :3])
 
     def points_inside(self, count: int, random: np.random.Generator) -> Floats:
@@ -74,8 +76,8 @@ def _under_planes(
 def hull_of_points(points: Floats) -> Hull:
     """Return the points' convex hull. Coplanar points give one of no volume that holds nothing."""
     try:
-        hull = ConvexHull(points)
-    except QhullError:
+        hull = scipy.spatial.ConvexHull(points)
+    except scipy.spatial.QhullError:
         return Hull(Mesh.hull_of(points), np.array([[0.0, 0.0, 0.0, math.inf]]), 0.0)
     a, b, c = points[hull.simplices].transpose(1, 0, 2)
     inward = np.einsum("ij,ij->i", np.cross(b - a, c - a), hull.equations[:, :3]) < 0

@@ -8,8 +8,7 @@ from statistics import median
 from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.record import LinkRecord, Record
-from openral_census.report.outcome import SELF_COLLISION
-from openral_census.report.wording import self_text, verdict_text
+from openral_census.report.wording import SELF_COLLISION, self_text, verdict_text
 from openral_census.truth.gaps import Gaps
 from openral_census.truth.waterfall import Cause, Waterfall
 

@@ -9,11 +9,11 @@ from openral_census.base.tables import NOT_MEASURED, Table, counted
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Run
 from openral_census.report import episodes
+from openral_census.report.wording import SELF_COLLISION
 from openral_census.truth.classes import Classification
 
 GridName = Literal["ideal", "live"]
 GRIDS: tuple[GridName, ...] = ("ideal", "live")
-SELF_COLLISION = "self_collision"
 _DEMONSTRATION_NOTE = (
     "The demo_ scenes are built-in demonstration scenes, made to show every class of stop. "
     "Their figures say nothing about RoboCasa."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -45,6 +45,9 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
             request.robot, request.profile, request.camera, root=request.root, selection=selection
         )
         plan = make_plan(selection, setup, request.extras)
+        if isinstance(workers, LocalWorkers):
+            # They get ready while this process hashes the states' files.
+            workers.start(len(plan.states), work_on_planned.__module__)
         folder = request.out or plan.default_folder
         with (
             open_store(folder, plan, overwrite=request.overwrite) as store,
@@ -58,7 +61,7 @@ def _open_workers(request: Request) -> AbstractContextManager[Workers]:
     if not 0 < timeout_s < math.inf:
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout_s}")
     if request.scheduler is None:
-        return nullcontext(LocalWorkers(request.jobs, timeout_s))
+        return closing(LocalWorkers(request.jobs, timeout_s))
     if request.jobs is not None:
         raise InputError("--jobs is for this machine; a scheduler uses all the workers that it has")
     return connect(request.scheduler, timeout_s)

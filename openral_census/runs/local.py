@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -19,6 +20,7 @@ from openral_census.base.workers import (
     Item,
     Lost,
     collect_garbage_rarely,
+    import_lean_libraries,
     reuse_freed_memory,
 )
 
@@ -35,12 +37,22 @@ class LocalWorkers:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         self._jobs = jobs or available_cores()
         self._timeout_s = timeout_s
+        self._idle: list[_Worker] = []
+
+    def start(self, items: int, module: str) -> None:
+        """Start the workers for this many items early, so that they import `module` meanwhile."""
+        while len(self._idle) < min(items, self._jobs):
+            self._idle.append(_Worker(module))
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
         queue = deque((item, 1) for item in items)
-        idle: list[_Worker] = []
+        idle = self._idle
         busy: dict[object, tuple[_Worker, Item, int]] = {}
 
         def hand_out() -> None:
@@ -58,24 +70,25 @@ class LocalWorkers:
                 answer = worker.answer()
                 del busy[ready]
                 again = isinstance(answer, Lost) and attempt < ATTEMPTS
-                idle += [] if isinstance(answer, Lost) else [worker]
+                idle.extend([] if isinstance(answer, Lost) else [worker])
                 queue.extendleft([(item, attempt + 1)] if again else [])
                 # Hand out work first, so that no worker is idle while the caller stores the answer.
                 hand_out()
                 if not again:
                     yield item, answer
         finally:
-            for worker in idle + [worker for worker, _, _ in busy.values()]:
-                worker.stop()
+            idle.extend(worker for worker, _, _ in busy.values())
+            self.close()
 
 
 class _Worker:
     """One worker process. It is always safe to kill, as it writes no file that must be whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, module: str | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, its_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(its_end,), daemon=True)
+        self._process = context.Process(target=_serve, args=(its_end, module), daemon=True)
+        self._function: object = None
         self._deadline: threading.Timer | None = None
         self._lost = Lost(f"its worker process died {ATTEMPTS} times")
         # The parent handles Ctrl-C, so the worker inherits a blocked SIGINT from its start.
@@ -97,7 +110,9 @@ class _Worker:
         self._deadline.daemon = True
         self._deadline.start()
         with suppress(OSError):  # It died while idle, which `answer` will find.
-            self.pipe.send((function, item))
+            # A function holds a whole robot, so it is sent only once.
+            self.pipe.send((None if function is self._function else function, item))
+        self._function = function
 
     def answer(self) -> Any:
         try:
@@ -121,18 +136,23 @@ class _Worker:
             self._deadline.cancel()
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, module: str | None) -> None:
     collect_garbage_rarely()
     reuse_freed_memory()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    import_lean_libraries()
+    if module:
+        import_module(module)
     with suppress(EOFError, ConnectionError):
+        function, item = pipe.recv()
         while True:
-            function, item = pipe.recv()
             try:
                 answer = function(item)
             except Exception as error:
                 answer = error
             pipe.send(answer)
+            replacement, item = pipe.recv()
+            function = replacement or function
 
 
 def _exit_with_parent() -> None:

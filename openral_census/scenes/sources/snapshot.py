@@ -12,7 +12,7 @@ from pathlib import Path
 import mujoco
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.base.files.reading import read_bytes, read_chunks, read_text
 from openral_census.scenes.sources.assets import relocated
 from openral_census.scenes.sources.demos import demo_mjcf, demo_start
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
@@ -139,12 +139,19 @@ class ContentHasher:
         known = self._assets.get(file)
         if known is None or known[0] != version:
             is_file = stat.S_ISREG(status.st_mode)
-            digest = hashlib.sha256(read_bytes(Path(file))).digest() if is_file else b""
+            digest = _digest_of(Path(file)) if is_file else b""
             # MuJoCo 3.3.1 goes on using a mesh that was changed within the same second.
             if known and known[1] != digest and known[0][0] // 10**9 == version[0] // 10**9:
                 self._too_quickly_changed.add(digest)
             self._assets[file] = version, digest
         return self._assets[file][1]
+
+
+def _digest_of(file: Path) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in read_chunks(file):
+        digest.update(chunk)
+    return digest.digest()
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,6 @@ from functools import cache
 from importlib import import_module, metadata
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 import mujoco
 import numpy
@@ -36,6 +35,8 @@ def installed_versions() -> dict[str, str | None]:
 
 def import_robosuite_with_kitchens() -> Any:
     """Import and return robosuite, with RoboCasa's tasks registered in it."""
+    from unittest.mock import patch  # It imports asyncio, which would slow every command.
+
     for package in ("robocasa", "robosuite"):
         if find_spec(package) is None:
             raise InputError(f"a scene YAML needs {package}, which is not installed; {_WAY_OUT}")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -65,6 +64,8 @@ def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulat
     def record(mjcf: str) -> str:
         compiled.append(mjcf)
         return mjcf
+
+    from unittest.mock import patch  # It imports asyncio, which would slow every command.
 
     step_s = _physics_step_s(arguments["control_freq"], robosuite.macros.SIMULATION_TIMESTEP)
     with patch.object(robosuite.macros, "SIMULATION_TIMESTEP", step_s):
