@@ -13,15 +13,14 @@ from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.camera import Cloud
-from openral_census.mapping.first_frame import first_frame_tree
+from openral_census.mapping.direct_tree import MAX_FRAMES, LogOdds, direct_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.mapping.settled import SettledCells
+from openral_census.mapping.tracing import rays_of
 
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
 _LIMIT_SLACK_M = 1e-4
-# OctoMap compares float32 log-odds, so a probability this near the threshold is left to it.
-_THRESHOLD_SLACK = 1e-3
 _HALF_EXTENT_CELLS = 1 << 15
 
 
@@ -45,8 +44,9 @@ class Mapper:
         self._tree.setClampingThresMax(settings.clamp_max)
         self._tree.setOccupancyThres(settings.occupied_above)
         self._newest: dict[str, Cloud] = {}
-        # A first cloud is held back, since there is a shortcut if it stays the only one.
-        self._held: Cloud | None = None
+        # The first clouds are held back, since there is a shortcut if they stay the only ones.
+        self._held: list[Cloud] = []
+        self._is_direct = True
         self._settled = SettledCells(settings) if is_long else None
         self._now: tuple[bytes, Leaves] | None = None
 
@@ -61,11 +61,9 @@ class Mapper:
 
     def insert(self, cloud: Cloud) -> None:
         self._now = None
-        self._insert_held()
-        if self._newest:
-            self._update(cloud)
-        else:
-            self._held = cloud
+        self._held.append(cloud)
+        if not self._is_direct or len(self._held) > MAX_FRAMES:
+            self._insert_held()
         self._newest[cloud.camera] = cloud
 
     def map(self, odom_from_base: Pose) -> Map:
@@ -74,7 +72,7 @@ class Mapper:
 
     def finish(self, odom_from_base: Pose) -> Map:
         """Return the final map with its capture. Saving rounds every cell: no cloud may follow."""
-        capture = self._first_frame_capture()
+        capture = self._direct_capture()
         if capture is None:
             self._insert_held()
             capture = bytes(self._tree.writeBinary())
@@ -91,9 +89,10 @@ class Mapper:
         return self._now
 
     def _insert_held(self) -> None:
-        held, self._held = self._held, None
-        if held is not None:
-            self._update(held)
+        held, self._held = self._held, []
+        for cloud in held:
+            self._is_direct = False
+            self._update(cloud)
 
     def _update(self, cloud: Cloud) -> None:
         rays = self._rays(cloud)
@@ -104,16 +103,23 @@ class Mapper:
         self._tree.updateNodes(centres[hits], True)
         self._tree.updateNodes(centres[~hits], False)
 
-    def _first_frame_capture(self) -> bytes | None:
-        settings = self._profile.map
-        lowest, highest = settings.miss + _THRESHOLD_SLACK, settings.hit - _THRESHOLD_SLACK
-        if self._held is None or not lowest < settings.occupied_above < highest:
+    def _direct_capture(self) -> bytes | None:
+        tree, cell_m = self._tree, self._profile.map.resolution_m
+        held = map(self._rays, self._held)
+        frames = [rays_of(points, origin, cell_m, range_m) for points, origin, range_m in held]
+        if not (self._is_direct and frames and all(frames)):
             return None
-        points, origin, range_m = self._rays(self._held)
-        if (tree := first_frame_tree(points, origin, settings.resolution_m, range_m)) is None:
+        odds = LogOdds(
+            tree.getProbMissLog(),
+            tree.getProbHitLog(),
+            tree.getClampingThresMinLog(),
+            tree.getClampingThresMaxLog(),
+            tree.getOccupancyThresLog(),
+        )
+        if (written := direct_tree(list(filter(None, frames)), cell_m, odds)) is None:
             return None
-        header = bytes(self._tree.writeBinary())
-        return header.replace(b"\nsize 0\n", b"\nsize %d\n" % tree[1]) + tree[0]
+        body, nodes = written
+        return bytes(tree.writeBinary()).replace(b"\nsize 0\n", b"\nsize %d\n" % nodes) + body
 
     def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
         """Return the points and their origin in the octree's frame, and the furthest hit range."""

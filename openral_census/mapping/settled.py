@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from openral_census.base.profile import MapSettings
 from openral_census.geometry.arrays import Floats, Ints, Mask, compiled
-from openral_census.mapping.first_frame import frame_updates
+from openral_census.mapping.tracing import frame_updates
 
 # With more changed cells per ray than this, OctoMap's own tracing is quicker.
 _MAX_CELLS_A_RAY = 2

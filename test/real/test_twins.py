@@ -27,7 +27,7 @@ def test_every_pixel_equals_mj_ray(scene, setup):
 @pytest.mark.parametrize("name", ["census", "current"])
 def test_the_capture_equals_octomaps(scene, setup, name):
     profile = load_setup(profile=name).profile
-    assert_equal_to_octomap(capture_clouds(scene, setup.robot, profile.sensor)[0], profile)
+    assert_equal_to_octomap(capture_clouds(scene, setup.robot, profile.sensor), profile)
 
 
 def test_certified_gaps_equal_coals(scene):

@@ -57,10 +57,11 @@ def assert_equal_to_mj_ray(scene, setup, stride):
         )
 
 
-def assert_equal_to_octomap(cloud, profile):
-    """Asking for the map first puts the cloud through OctoMap itself."""
+def assert_equal_to_octomap(clouds, profile):
+    """Asking for the map first puts the clouds through OctoMap itself."""
     real, quick = Mapper(profile), Mapper(profile)
-    real.insert(cloud)
+    for cloud in clouds:
+        real.insert(cloud)
+        quick.insert(cloud)
     real.map(Pose())
-    quick.insert(cloud)
     assert quick.finish(Pose()).capture == real.finish(Pose()).capture

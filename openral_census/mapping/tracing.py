@@ -1,11 +1,11 @@
-"""The `.bt` file that OctoMap writes after one frame, byte for byte, in a tenth of its time.
+"""The cells that one frame hits and misses, as OctoMap finds them, in a thirtieth of its time.
 
-After one frame a cell is hit, missed or unknown, so an array can stand in for the tree. Points are
-float32 and a ray's progress float64, as in OctoMap, because rounding picks the cells that a ray
-grazes.
+Points are float32 and a ray's progress float64, as in OctoMap, because rounding picks the cells
+that a ray grazes.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from openral_census.geometry.arrays import Floats, Ints, compiled, inlined, inner
 from openral_census.geometry.nearest import bounds_of
 
-# The states of a node, which are also the file's two-bit codes.
-_UNKNOWN, _FREE, _OCCUPIED, _INNER = 0, 1, 2, 3
-_DEPTH = 16
-_ORIGIN_KEY = 1 << (_DEPTH - 1)
+# What a frame does to a cell. They are also a `.bt` file's codes for a leaf.
+UNKNOWN, FREE, OCCUPIED = 0, 1, 2
+DEPTH = 16
+_ORIGIN_KEY = 1 << (DEPTH - 1)
 _BLOCK_CELLS = 16
-_MAX_CELLS = 64_000_000
+MAX_CELLS = 64_000_000
 # Rays that are walked together, and where each of their fields starts in one flat array. The range
 # to the next face, that between faces, and the step in slots each have a field for every axis.
 _LANES, _FIELDS = 32, 12
@@ -28,25 +28,17 @@ Codes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
 
 
-def first_frame_tree(
-    points: Floats, origin: Floats, resolution_m: float, max_range_m: float
-) -> tuple[bytes, int] | None:
-    """Return the `.bt` file's body and its node count, or None if OctoMap must do the work."""
-    if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
-        return None
-    ends, hits, start, lowest, highest = rays
+class Rays(NamedTuple):
+    ends: Singles
+    hits: NDArray[np.bool_]
+    start: Singles
+    lowest: Ints
+    """The least key of any cell that they cross, as `highest` is the greatest."""
+    highest: Ints
 
-    # Each level holds whole families of eight, and all lie end to end in one array.
-    levels = np.arange(_DEPTH + 1)[:, None]
-    corners = (lowest >> levels) & ~1
-    sizes = ((highest >> levels) | 1) - corners + 1
-    starts = np.concatenate([[0], sizes.prod(axis=1).cumsum()])
-    codes = np.zeros(starts[-1], np.uint8)
-    _trace(ends, hits, start, resolution_m, corners[0], sizes[0], codes)
-    inner_nodes = _merge_levels(codes, corners, sizes, starts)
-    body = np.empty(2 * inner_nodes, np.uint8)
-    nodes = _write_depth_first(codes, corners, sizes, starts, body)
-    return body.tobytes(), nodes
+    def trace(self, resolution_m: float, corner: Ints, size: Ints, codes: Codes) -> None:
+        """Mark their cells in a box of `UNKNOWN` codes, indexed [x, y, z] and flattened."""
+        _trace(self.ends, self.hits, self.start, resolution_m, corner, size, codes)
 
 
 def frame_updates(
@@ -56,24 +48,18 @@ def frame_updates(
 
     The box is made of whole blocks, so that it is the same for frames that differ by little.
     """
-    if (rays := _rays_of(points, origin, resolution_m, max_range_m)) is None:
+    if (rays := rays_of(points, origin, resolution_m, max_range_m)) is None:
         return None
-    ends, hits, start, lowest, highest = rays
-    corner = lowest & ~(_BLOCK_CELLS - 1)
-    size = (highest | (_BLOCK_CELLS - 1)) - corner + 1
+    corner = rays.lowest & ~(_BLOCK_CELLS - 1)
+    size = (rays.highest | (_BLOCK_CELLS - 1)) - corner + 1
     codes = np.zeros(size.prod(), np.uint8)
-    _trace(ends, hits, start, resolution_m, corner, size, codes)
-    signs = (codes == _OCCUPIED).view(np.int8) - (codes == _FREE).view(np.int8)
+    rays.trace(resolution_m, corner, size, codes)
+    signs = (codes == OCCUPIED).view(np.int8) - (codes == FREE).view(np.int8)
     return corner - _ORIGIN_KEY, signs.reshape(size)
 
 
-def _rays_of(
-    points: Floats, origin: Floats, resolution_m: float, max_range_m: float
-) -> tuple[Singles, NDArray[np.bool_], Singles, Ints, Ints] | None:
-    """Return the rays' ends, which of them hit, their start, and the least and greatest keys.
-
-    Return None if none hits, or if they span too many cells or leave the octree.
-    """
+def rays_of(points: Floats, origin: Floats, resolution_m: float, max_range_m: float) -> Rays | None:
+    """Return None if no ray hits, or if they span too many cells or leave the octree."""
     start = origin.astype(np.float32)
     ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
     if not hits.any():
@@ -82,9 +68,9 @@ def _rays_of(
     # Padded, since rounding can take a ray one cell past its end.
     lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
     highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
-    if np.prod(highest - lowest) > _MAX_CELLS or lowest.min() < 0 or highest.max() >> _DEPTH:
+    if np.prod(highest - lowest) > MAX_CELLS or lowest.min() < 0 or highest.max() >> DEPTH:
         return None
-    return ends, hits, start, lowest, highest
+    return Rays(ends, hits, start, lowest, highest)
 
 
 @compiled
@@ -170,7 +156,7 @@ def _trace(
             filled = 0
     for ray in range(len(ends)):
         if hits[ray]:
-            codes[_slot(ends[ray], resolution_m, corner, size)] = _OCCUPIED
+            codes[_slot(ends[ray], resolution_m, corner, size)] = OCCUPIED
 
 
 @inner
@@ -183,7 +169,7 @@ def _walk_together(lanes: Floats, filled: int, codes: Codes) -> None:
     going = filled
     while going:
         for lane in range(filled):
-            codes[np.uint32(lanes[_SLOT + lane])] = _FREE
+            codes[np.uint32(lanes[_SLOT + lane])] = FREE
         going = 0
         for lane in range(_LANES):
             at_x, at_y, at_z = lane, lane + _LANES, lane + 2 * _LANES
@@ -202,52 +188,3 @@ def _walk_together(lanes: Floats, filled: int, codes: Codes) -> None:
             lanes[_SLOT + lane] = moved if goes_on else slot
             lanes[_LENGTH + lane] = length if goes_on else -math.inf
             going += goes_on
-
-
-@compiled
-def _at(level: int, x: int, y: int, z: int, corners: Ints, sizes: Ints, starts: Ints) -> int:
-    row = (x - corners[level, 0]) * sizes[level, 1] + y - corners[level, 1]
-    return int(starts[level] + row * sizes[level, 2] + z - corners[level, 2])
-
-
-@compiled
-def _merge_levels(codes: Codes, corners: Ints, sizes: Ints, starts: Ints) -> int:
-    """Merge each eight equal leaves into one, and return the number of inner nodes."""
-    inner_nodes = 0
-    for level in range(_DEPTH):
-        x0, y0, z0 = corners[level, 0], corners[level, 1], corners[level, 2]
-        along_y, along_x = sizes[level, 2], sizes[level, 1] * sizes[level, 2]
-        for x in range(x0, x0 + sizes[level, 0], 2):
-            for y in range(y0, y0 + sizes[level, 1], 2):
-                below = _at(level, x, y, z0, corners, sizes, starts)
-                above = _at(level + 1, x >> 1, y >> 1, z0 >> 1, corners, sizes, starts)
-                for family in range(along_y // 2):
-                    in_any, in_all = _UNKNOWN, _INNER
-                    for offset in (0, along_y, along_x, along_x + along_y):
-                        pair = below + 2 * family + offset
-                        in_any |= codes[pair] | codes[pair + 1]
-                        in_all &= codes[pair] & codes[pair + 1]
-                    code = in_any if in_any == in_all else _INNER
-                    codes[above + family] = code
-                    inner_nodes += code == _INNER
-    return inner_nodes
-
-
-@compiled
-def _write_depth_first(codes: Codes, corners: Ints, sizes: Ints, starts: Ints, body: Codes) -> int:
-    pending = [(_DEPTH, 0, 0, 0)]
-    position = 0
-    nodes = 1
-    while pending:
-        level, x, y, z = pending.pop()
-        children = 0
-        for child in range(7, -1, -1):
-            node = (level - 1, 2 * x + (child & 1), 2 * y + (child >> 1 & 1), 2 * z + (child >> 2))
-            code = codes[_at(node[0], node[1], node[2], node[3], corners, sizes, starts)]
-            children = children << 2 | code
-            nodes += code != _UNKNOWN
-            if code == _INNER:
-                pending.append(node)
-        body[position], body[position + 1] = children & 0xFF, children >> 8
-        position += 2
-    return nodes
