@@ -11,7 +11,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import mean
 
 import psutil
 
@@ -39,6 +41,17 @@ def peak_mb(pid: int) -> float:
         return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024e-6
     except (OSError, IndexError):
         return 0.0
+
+
+def side_by_side(scene: str, scratch: Path, cores: list[int]) -> float:
+    """Wall seconds of a whole run on each of two cores at once, which share nothing of ours."""
+
+    def on(core: int) -> float:
+        os.sched_setaffinity(0, [core])  # Of this thread, and so of the command that it starts.
+        return run("run", scene, "--out", scratch / f"core{core}")[0]
+
+    with ThreadPoolExecutor(2) as pool:
+        return mean(pool.map(on, cores[:2]))
 
 
 def main(scene: str, scratch: Path) -> None:
@@ -72,6 +85,8 @@ def main(scene: str, scratch: Path) -> None:
         seconds.append(wall_s)
     first, again = seconds[0] / seconds[1], seconds[2] / seconds[3]
     print(f"two cores against one: {first:.2f}x the first time, {again:.2f}x seen before")
+    most = 2 * seconds[2] / side_by_side(scene, scratch, cores)
+    print(f"two separate runs, seen before, do {most:.2f}x the work of one in the same time")
     print(f"ten times the states: {seconds[4] / seconds[3]:.1f}x the time")
 
 

@@ -88,7 +88,7 @@ class _Worker:
         context = multiprocessing.get_context("spawn")
         self.pipe, its_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(its_end, module), daemon=True)
-        self._function: object = None
+        self._has_function = False
         self._deadline: threading.Timer | None = None
         self._lost = Lost(f"its worker process died {ATTEMPTS} times")
         # The parent handles Ctrl-C, so the worker inherits a blocked SIGINT from its start.
@@ -110,9 +110,9 @@ class _Worker:
         self._deadline.daemon = True
         self._deadline.start()
         with suppress(OSError):  # It died while idle, which `answer` will find.
-            # A function holds a whole robot, so it is sent only once.
-            self.pipe.send((None if function is self._function else function, item))
-        self._function = function
+            # A worker serves one function, which holds a whole robot, so that is sent only once.
+            self.pipe.send(item if self._has_function else (function, item))
+        self._has_function = True
 
     def answer(self) -> Any:
         try:
@@ -151,8 +151,7 @@ def _serve(pipe: Connection, module: str | None) -> None:
             except Exception as error:
                 answer = error
             pipe.send(answer)
-            replacement, item = pipe.recv()
-            function = replacement or function
+            item = pipe.recv()
 
 
 def _exit_with_parent() -> None:

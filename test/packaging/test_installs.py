@@ -34,6 +34,19 @@ def test_help_imports_nothing_heavy():
     )
 
 
+def test_a_repeated_run_starts_no_renderer_solver_or_compiler(tmp_path, monkeypatch):
+    monkeypatch.delenv("MUJOCO_GL")
+    script = (
+        "import atexit, os, sys; from openral_census.cli.main import main; "
+        "atexit.register(lambda: print(*sys.modules, *os.environ)); main()"
+    )
+    for command in (["check"], ["run", "--out", tmp_path]):
+        arguments = (sys.executable, "-c", script, *command, "demo_sink", "--layouts", "1")
+        names = set([run(*arguments) for _ in range(2)][-1].split())
+        assert "mujoco" in names
+        assert not names & {"glfw", "scipy.spatial", "scipy.linalg", "asyncio", "MUJOCO_GL"}
+
+
 def test_the_version_is_package_xmls():
     assert ElementTree.parse(ROOT / "package.xml").findtext("version") == openral_census.__version__
 

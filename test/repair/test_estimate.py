@@ -5,13 +5,16 @@ import pytest
 
 from openral_census.census.setup import load_setup
 from openral_census.kernel.checks.voxels import check_grid
-from openral_census.mapping.ideal import ideal_grid
+from openral_census.kernel.map import IDEAL
+from openral_census.mapping.ideal import ideal_grid, ideal_map
 from openral_census.mapping.mapper import lattice_offsets, map_clouds
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import LATTICE_OFFSETS
 from openral_census.scenes.sources.catalogue import Selection
+from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
+from support.arm import arm_manifest, write_arm
 from support.rig import write_profile
 
 
@@ -39,3 +42,22 @@ def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
     for link in ideal.links:
         real_m = min(estimate.needed_m, *(each.links[link].gap_m for each in (ideal, *live)))
         assert real_m - cell_m < estimate.link_gap_m(link, pose) <= real_m + 1e-9
+
+
+@pytest.mark.parametrize("kind", ["box", "capsule", "spheres"])
+def test_a_batch_passes_no_pose_that_the_kernel_stops(tmp_path, kind):
+    file, robot = write_arm(tmp_path, robot=arm_manifest((kind,) * 3))
+    setup = load_setup(robot)
+    tester = PoseTester(load_world(State("arm", 1, file=file), setup.robot), setup, None)
+    joints = tester.joints
+    estimate = Estimate(setup, joints, clearance_m=0.0)
+    rows = np.random.default_rng(0).uniform(joints.lower, joints.upper, (300, len(joints.start)))
+    passed = [found.row for found in estimate.passing(rows, 0.0)]
+    assert passed == [row for row, positions in enumerate(rows) if estimate.accepts(positions)]
+
+    maps = {IDEAL: ideal_map(tester.start, setup.profile)}
+    verdicts = [setup.judge(joints.readings(positions), maps) for positions in rows]
+    clear = {row for row, verdict in enumerate(verdicts) if verdict.outcome != "stop"}
+    assert set(passed) <= clear
+    assert 0.8 * len(clear) < len(passed)
+    assert {each.stops_itself for each in verdicts if each.outcome == "stop"} == {True, False}
