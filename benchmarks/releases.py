@@ -15,12 +15,13 @@ ROUNDS, TRIALS = 3, 4
 EXTRAS = {"": (), "fix": ("--fix",), "trials": ("--trials", str(TRIALS))}
 
 
-def run(checkout: Path, scratch: Path, extra: str) -> tuple[float, int]:
+def run(checkout: Path, scratch: Path, extra: str, is_seen: bool) -> tuple[float, int]:
     """CPU seconds of the command and its worker, and the number of records that have the extra."""
     out = Path(tempfile.mkdtemp(dir=scratch))
     command = [sys.executable, "-m", "openral_census", "run", str(Path(sys.argv[2]).resolve())]
     command += ["--layouts", sys.argv[3], "--jobs", "1", "--out", str(out), *EXTRAS[extra]]
-    environment = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache")}
+    cache = scratch / "cache" if is_seen else tempfile.mkdtemp(dir=scratch)
+    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, cwd=checkout, env=environment, capture_output=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -28,11 +29,13 @@ def run(checkout: Path, scratch: Path, extra: str) -> tuple[float, int]:
     return sum(after[:2]) - sum(before[:2]), sum(bool(each.get(extra)) for each in records)
 
 
-def main(scratch: Path) -> None:
+def compare(scratch: Path, is_seen: bool) -> None:
     checkouts = (Path(sys.argv[1]), Path(__file__).parents[1])
     runs = [(checkout, extra) for extra in EXTRAS for checkout in checkouts]
     # The first round also compiles, and fills the cache.
-    rounds = [[run(checkout, scratch, extra) for checkout, extra in runs] for _ in range(ROUNDS)]
+    rounds = [
+        [run(checkout, scratch, extra, is_seen) for checkout, extra in runs] for _ in range(ROUNDS)
+    ]
     least = dict(zip(runs, map(min, zip(*rounds, strict=True)), strict=True))
     for extra, name, each in (("fix", "a proved fix", 1), ("trials", "a trial", TRIALS)):
         then_s, now_s = (
@@ -48,4 +51,6 @@ if __name__ == "__main__":
     if len(sys.argv) != 4:
         raise SystemExit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        for is_seen in (False, True):
+            print("scenes seen before" if is_seen else "first time")
+            compare(Path(folder), is_seen)

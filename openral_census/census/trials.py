@@ -17,7 +17,7 @@ from openral_census.kernel.map import LIVE
 from openral_census.mapping.camera import DepthFrame, capture_frames
 from openral_census.mapping.mapper import Mapper, lattice_offsets
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import load_world
+from openral_census.scenes.world import Loader, load_world
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
 MAX_TRIALS = 100_000
@@ -65,9 +65,9 @@ def plan_trials(count: int | None, vary: str | None, seed: int | None) -> TrialP
     return TrialPlan(count, seed or 0, tuple(name for name in VARIATIONS if name in names))
 
 
-def run_trials(scene: Scene, setup: Setup, plan: TrialPlan) -> Trials:
+def run_trials(scene: Scene, setup: Setup, plan: TrialPlan, load: Loader = load_world) -> Trials:
     """Repeat the capture with variations. All states get the same draws, to be comparable."""
-    verdicts = list(_trial_verdicts(scene, setup, plan))
+    verdicts = list(_trial_verdicts(scene, setup, plan, load))
     outcomes = Counter(outcome for outcome, _ in verdicts)
     stops, judged = outcomes["stop"], plan.count - outcomes["unknown"]
     trials = Trials(
@@ -100,7 +100,7 @@ def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
 
 
 def _trial_verdicts(
-    scene: Scene, setup: Setup, plan: TrialPlan
+    scene: Scene, setup: Setup, plan: TrialPlan, load: Loader
 ) -> Iterator[tuple[Outcome, Pair | None]]:
     """Yield each trial's outcome on its live map, and its dominant pair there."""
     profile = setup.profile
@@ -108,7 +108,7 @@ def _trial_verdicts(
     odom_from_base = scene.odom_from_base
     arm = [joint.name for joint in setup.model.kinematics.arm_joints]
     joints = {name: scene.joint_positions[name] for name in arm if name in scene.joint_positions}
-    world = load_world(scene.state, setup.robot) if "pose" in plan.vary else None
+    world = load(scene.state, setup.robot) if "pose" in plan.vary else None
     findings = setup.inspect(scene).findings
     frame_count = max(profile.map.frames, spread.frames if "frames" in plan.vary else 1)
     offsets = lattice_offsets(plan.count, setup.cell_m, plan.seed)

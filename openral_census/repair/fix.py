@@ -10,17 +10,17 @@ from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.snippet import stored_fingerprint
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.scenes.world import Loader, load_world
 
 
-def fix_state(state: State, setup: Setup, options: FixOptions) -> Repair:
+def fix_state(state: State, setup: Setup, options: FixOptions, load: Loader = load_world) -> Repair:
     """Return the least change that clears a state. The search is deterministic.
 
     Raises:
         InputError: The state cannot be loaded, or an option cannot be used.
     """
     clearance_m = wanted_clearance_m(options, setup)
-    world = load_world(state, setup.robot)
+    world = load(state, setup.robot)
     with collecting_warnings() as warnings:
         repair = _repair(PoseTester(world, setup, options.target), clearance_m, options)
     every = (*setup.warnings, *world.warnings, *warnings)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 
 from openral_census.audit.runner import audit_state
 from openral_census.base.errors import describe
@@ -20,6 +21,7 @@ from openral_census.records.run_record import RunRecord
 from openral_census.runs.extras import Extras
 from openral_census.scenes.cached import open_scene, require_unchanged
 from openral_census.scenes.state import State
+from openral_census.scenes.world import load_world
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,15 @@ def work_on_planned(setup: Setup, extras: Extras, planned: tuple[State, str | No
 
 def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = None) -> Result:
     """Process one state. Any failure becomes its record, so that the run goes on."""
+    # Compiling the model is a third of a fix, so the census, trials and fix share it.
+    load = cache(load_world)
     try:
         # The extras load the model themselves.
         if extras != Extras():
             require_unchanged(state, sha256)
         if extras.episode:
             return _work_on_episode(state, setup, extras.episode, extras.candidates)
-        scene = open_scene(state, setup.robot, sha256)
+        scene = open_scene(state, setup.robot, sha256, load)
         result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
         return Result(failed_record(state, setup, describe(error)))
@@ -56,14 +60,14 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     errors: dict[str, str] = {}
     if extras.trials and record.status == "ok":
         with _noting_errors(errors, "trials"):
-            trials = run_trials(scene, setup, extras.trials)
+            trials = run_trials(scene, setup, extras.trials, load)
             record = replace(record, trials=trials)
     if extras.fix and record.verdict in ("stop", "contact"):
         # Imported here, so that a plain run's workers need not import scipy.
         from openral_census.repair.fix import fix_state
 
         with _noting_errors(errors, "fix"):
-            record = replace(record, fix=fix_state(state, setup, extras.fix))
+            record = replace(record, fix=fix_state(state, setup, extras.fix, load))
     if extras.audit:
         record = replace(record, audit=audit_state(state, setup, extras.audit))
     return replace(result, record=replace(record, errors=errors))

@@ -26,7 +26,7 @@ from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.recent import hasher, keep_meshes
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.scenes.world import Loader, load_world
 
 # Raise this when what is stored, or how it is read from MuJoCo, changes.
 _LAYOUT = 4
@@ -40,11 +40,14 @@ _Arrays = dict[str, NDArray[Any]]
 _mesh_keys: WeakKeyDictionary[Mesh, str] = WeakKeyDictionary()
 
 
-def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -> Scene:
+def open_scene(
+    state: State, robot: Robot, expected_sha256: str | None = None, load: Loader | None = None
+) -> Scene:
     """Return a state's start scene, from the cache if possible, which saves compiling it.
 
     With `expected_sha256`, it is the scene of the files that had that hash.
     """
+    load = load or load_world
     # A states file's model is compiled once, after which a row is quicker than the cache.
     cache = None if state.rows else user_cache()
     if cache and expected_sha256 and (stored := _fetch(cache, state, robot, expected_sha256)):
@@ -52,10 +55,10 @@ def open_scene(state: State, robot: Robot, expected_sha256: str | None = None) -
     sha256, covers_all = hasher.fingerprint(state)
     _require_hash(state, sha256, expected_sha256)
     if cache is None or sha256 is None or not covers_all:
-        return load_world(state, robot).at()
+        return load(state, robot).at()
     if stored := _fetch(cache, state, robot, sha256):
         return stored
-    scene = load_world(state, robot).at()
+    scene = load(state, robot).at()
     # Distance fields and flexes are not stored. And a file may have changed while it loaded.
     if not (scene.cast_on_fields or scene.flexes) and hasher.sha256(state) == sha256:
         _store(cache, _key_of(state, robot, sha256), scene)

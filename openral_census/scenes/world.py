@@ -1,7 +1,7 @@
 """A state's model, compiled once, from which any number of scenes can be taken."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -215,6 +215,10 @@ class World:
             yield
         finally:
             model.body_pos[:], model.body_quat[:] = as_compiled
+
+
+# `load_world`, or a stand-in that remembers its answer.
+Loader = Callable[[State, Robot], World]
 
 
 def load_world(state: State, robot: Robot | None = None) -> World:
