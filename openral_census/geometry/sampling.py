@@ -10,16 +10,14 @@ import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
-    absolute,
     add,
     as_vector,
-    column,
     compiled,
-    dot,
+    highest,
     inner,
+    lowest,
     put,
     rotate_back,
-    scale,
     subtract,
     vector,
 )
@@ -67,7 +65,9 @@ def sample_region(
 @compiled
 def sample_skin(skin: Skin, spacing_m: float, region: Region) -> Floats:
     kind, size, rotation, translation, _ = skin
-    own_region = _in_own_frame(region, rotation, translation)
+    lower, upper = _in_own_frame(region, rotation, translation)
+    padding = (ROUNDING, ROUNDING, ROUNDING)
+    own_region = subtract(lower, padding), add(upper, padding)
     patches, rings = patches_of(skin, spacing_m, region), np.empty((0, 3))
     if Kind.SPHERE.value <= kind <= Kind.CYLINDER.value:
         rings = rings_of(kind, size, spacing_m)
@@ -96,16 +96,17 @@ def patches_of(skin: Skin, spacing_m: float, region: Region) -> Floats:
 
 @inner
 def _in_own_frame(region: Region, rotation: Floats, translation: Floats) -> Region:
-    """Return a box in the shape's frame that holds the region."""
-    middle = subtract(scale(add(region[0], region[1]), 0.5), vector(translation))
-    half = scale(subtract(region[1], region[0]), 0.5)
-    reach = (
-        dot(absolute(column(rotation, 0)), half) + ROUNDING,
-        dot(absolute(column(rotation, 1)), half) + ROUNDING,
-        dot(absolute(column(rotation, 2)), half) + ROUNDING,
-    )
-    middle = rotate_back(rotation, middle)
-    return subtract(middle, reach), add(middle, reach)
+    """Return the least box in the shape's frame that holds the region.
+
+    Its last bit can move a plane's samples, and so decide the cells of a plane on a cell's face.
+    """
+    shift = rotate_back(rotation, vector(translation))
+    lower, upper = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
+    for corner in range(8):
+        point = (region[corner & 1][0], region[corner >> 1 & 1][1], region[corner >> 2][2])
+        own = subtract(rotate_back(rotation, point), shift)
+        lower, upper = lowest(lower, own), highest(upper, own)
+    return lower, upper
 
 
 @inner

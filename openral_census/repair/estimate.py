@@ -95,7 +95,10 @@ def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
     centres = lattice.grid_from_base.apply(model.placements(joints.at_start)[1])
     corners = (odom_from_base @ lattice.base_from_grid).apply((CORNER_SIGNS > 0) * lattice.extent_m)
     travel_m = np.array([1, 1, 0]) * MAX_TRAVEL_M * joints.of_base.any() + 2 * cell_m
-    region = (as_vector(corners.min(axis=0) - travel_m), as_vector(corners.max(axis=0) + travel_m))
+    lower, upper = corners.min(axis=0) - travel_m, corners.max(axis=0) + travel_m
+    region = (as_vector(lower), as_vector(upper))
+    # Returns count in a whole cube, which is cautious for a link that stands out of the grid.
+    cube = (as_vector(lower), as_vector(lower + (upper - lower).max()))
     samples = sheets_in_region(joints.world.at().solid_world, sample_spacing_m(cell_m), region)
     return Outlook(
         tables=tables,
@@ -107,7 +110,7 @@ def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
         order=np.arange(len(model.shapes)),
         stays_in_grid=np.asarray(((centres >= 0) & (centres <= lattice.extent_m)).all(axis=1)),
         bridge=_bridge_of(setup.profile.bridge, lattice),
-        returns=PointTree.of(sheets_of_points(np.empty((0, 3))), region),
+        returns=PointTree.of(sheets_of_points(np.empty((0, 3))), cube),
         samples=PointTree.of(samples, region),
     )
 

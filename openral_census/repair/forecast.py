@@ -118,9 +118,7 @@ def _least_gap(
     # A grid on the octree's own lattice shifts with it.
     live_cell_m = 0.0 if bridge.radius_m else bridge.cell_m
     # Most rows fail, and that is quicker to find by a pass that looks no further than the floor.
-    least_m = cap_m
-    for reach_m in (floor_m, cap_m):
-        least_m = reach_m
+    for least_m in (floor_m, cap_m):
         for turn in range(len(order) if least_m > -math.inf else 0):
             shape = order[turn]
             if link != EVERY_LINK and link != tables.shapes[shape]["link"]:

@@ -5,7 +5,7 @@ from scipy.spatial import ConvexHull, KDTree
 
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.sampling import sample_surface
+from openral_census.geometry.sampling import patches_of, sample_surface, skin_of
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Shape
 from openral_census.geometry.voxelise import voxelise_surfaces
 from support.shapes import (
@@ -73,6 +73,13 @@ def test_a_plane_is_sampled_far_from_its_origin_and_beyond_its_drawn_size():
     samples = sample_surface(plane, 0.005, np.zeros(3), np.full(3, 0.1))
     assert samples[:, 2] == pytest.approx(0.01)
     assert 380 <= len(samples) <= 420
+
+
+def test_a_planes_patch_is_no_wider_than_the_region_needs():
+    """A wider one rounds its samples differently, which can move a plane on a cell's face."""
+    region = ((-0.8, -0.8, -0.8), (0.8, 0.8, 0.8))
+    (patch,) = patches_of(skin_of(Shape(Kind.PLANE, np.ones(3), Pose())), 0.005, region)
+    assert np.abs(patch).max() == pytest.approx(0.8)
 
 
 @given(generators)

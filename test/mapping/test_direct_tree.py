@@ -68,7 +68,7 @@ def test_equal_blocks_stay_apart_where_octomap_stops_merging(setup):
         (0, 1, {}),
         (9, 2, {"max_range_m": 0.1}),
         (9, MAX_FRAMES + 2, {}),
-        (9, 2, {"clamp_min": 0.8}),
+        (9, 3, {"clamp_min": 0.8, "occupied_above": 0.85}),
     ],
 )
 def test_what_the_shortcut_cannot_take_goes_to_octomap(setup, points, frames, changes):

@@ -4,9 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from xml.etree import ElementTree
 
+import pytest
+
 import openral_census
+from openral_census.base.workers import import_lean_libraries
 from support.data import ROOT
 
 
@@ -34,17 +38,24 @@ def test_help_imports_nothing_heavy():
     )
 
 
-def test_a_repeated_run_starts_no_renderer_solver_or_compiler(tmp_path, monkeypatch):
+@pytest.mark.parametrize("command", [["check"], ["run", "--overwrite", "--out", "run"]])
+def test_a_repeated_command_and_its_worker_import_no_renderer_or_solver(tmp_path, command):
+    words = [sys.executable, "-X", "importtime", "-m", "openral_census", *command]
+    words += ["demo_sink", "--layouts", "1"]
+    environment = {name: value for name, value in os.environ.items() if name != "MUJOCO_GL"}
+    for _ in range(2):
+        done = subprocess.run(words, capture_output=True, text=True, cwd=tmp_path, env=environment)
+    imported = Counter(line.rpartition("|")[2].strip() for line in done.stderr.splitlines())
+    assert imported["mujoco._structs"] == (1 if command == ["check"] else 2)
+    assert not imported.keys() & {"glfw", "scipy.spatial", "scipy.linalg._basic", "asyncio"}
+
+
+def test_lean_libraries_leave_the_environment_as_it_was(monkeypatch):
     monkeypatch.delenv("MUJOCO_GL")
-    script = (
-        "import atexit, os, sys; from openral_census.cli.main import main; "
-        "atexit.register(lambda: print(*sys.modules, *os.environ)); main()"
-    )
-    for command in (["check"], ["run", "--out", tmp_path]):
-        arguments = (sys.executable, "-c", script, *command, "demo_sink", "--layouts", "1")
-        names = set([run(*arguments) for _ in range(2)][-1].split())
-        assert "mujoco" in names
-        assert not names & {"glfw", "scipy.spatial", "scipy.linalg", "asyncio", "MUJOCO_GL"}
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "3")
+    before = dict(os.environ)
+    import_lean_libraries()
+    assert dict(os.environ) == before
 
 
 def test_the_version_is_package_xmls():

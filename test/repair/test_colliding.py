@@ -29,11 +29,12 @@ def depths_in_the_whole_scene(joints):
 
 
 @pytest.mark.parametrize("scene", ["things", "kitchen"])
-def test_the_contacts_are_mujocos_and_the_model_is_left_as_it_was(tmp_path, shared, setup, scene):
+def test_the_contacts_are_mujocos_and_the_model_is_left_as_it_was(tmp_path, request, setup, scene):
     if scene == "things":
         file, robot = write_arm(tmp_path, None, THINGS)
         state, setup = State("arm", 1, file=file), load_setup(robot)
     else:
+        shared = request.getfixturevalue("shared")
         state = Selection([shared / "robocasa/states/fridge_L02.xml.gz"]).one
     world = load_world(state, setup.robot)
     joints, types = movable_joints(world, setup.robot), world.model.body_contype.copy()
