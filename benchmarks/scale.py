@@ -1,5 +1,7 @@
 """Whole commands: two cores against one, start-up, and ten times the states.
 
+Each time is the least of a few rounds, since a shared machine's speed drifts.
+
 Usage: python benchmarks/scale.py SCENE
 """
 
@@ -11,7 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -19,10 +23,14 @@ import psutil
 
 from openral_census.scenes.sources.catalogue import Selection
 
+ROUNDS = 3
 
-def run(*arguments: object) -> tuple[float, float, float]:
+
+def run(
+    *arguments: object, python: tuple[str, str] = ("-m", "openral_census")
+) -> tuple[float, float, float]:
     """Wall seconds, and the peak memory [MB] of the command itself and of its largest worker."""
-    command = [sys.executable, "-m", "openral_census", *map(str, arguments)]
+    command = [sys.executable, *python, *map(str, arguments)]
     start, peaks = time.perf_counter(), [0.0, 0.0]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     ended = os.pidfd_open(process.pid)
@@ -43,15 +51,25 @@ def peak_mb(pid: int) -> float:
         return 0.0
 
 
-def side_by_side(scene: str, scratch: Path, cores: list[int]) -> float:
-    """Wall seconds of a whole run on each of two cores at once, which share nothing of ours."""
+def run_on(cores: list[int], scene: object, out: Path) -> tuple[float, float, float]:
+    os.sched_setaffinity(0, cores)  # Of this thread, and so of the command that it starts.
+    shutil.rmtree(out, ignore_errors=True)
+    return run("run", scene, "--out", out)
 
-    def on(core: int) -> float:
-        os.sched_setaffinity(0, [core])  # Of this thread, and so of the command that it starts.
-        return run("run", scene, "--out", scratch / f"core{core}")[0]
 
-    with ThreadPoolExecutor(2) as pool:
-        return mean(pool.map(on, cores[:2]))
+def side_by_side(cores: list[int], scene: str, scratch: Path) -> float:
+    """Wall seconds of a whole run on each core at once, which is the most that cores can give."""
+    with ThreadPoolExecutor(len(cores)) as pool:
+        runs = pool.map(lambda core: run_on([core], scene, scratch / f"core{core}"), cores)
+        return mean(wall_s for wall_s, _, _ in runs)
+
+
+def show(name: str, cores: int, figures: tuple[float, float, float], out: Path) -> None:
+    wall_s, own_mb, worker_mb = figures
+    print(
+        f"{name}, {cores} core(s): {wall_s:.1f} s; memory {own_mb:.0f} MB, a worker "
+        f"{worker_mb:.0f} MB; report {(out / 'report.html').stat().st_size / 1e6:.1f} MB"
+    )
 
 
 def main(scene: str, scratch: Path) -> None:
@@ -61,33 +79,33 @@ def main(scene: str, scratch: Path) -> None:
         csv.writer(file).writerows([("scene", "layout", "seed", "file"), *rows])
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
     run("check", states[0].file)
-    print(f"--help: {min(run('--help')[0] for _ in range(5)):.2f} s")
-    print(f"check, repeated: {min(run('check', states[0].file)[0] for _ in range(5)):.2f} s")
+    libraries = ("-c", "import mujoco, numba, pydantic.types, rich.table, typer, yaml")
+    starts = [
+        (run("--help")[0], run("check", states[0].file)[0], run(python=libraries)[0])
+        for _ in range(5 * ROUNDS)
+    ]
+    help_s, check_s, libraries_s = map(min, zip(*starts, strict=True))
+    print(f"--help: {help_s:.2f} s")
+    print(f"check, repeated: {check_s:.2f} s; importing its libraries alone: {libraries_s:.2f} s")
 
-    cores, seconds = sorted(os.sched_getaffinity(0)), []
-    for name, states_in, jobs in (
-        (f"{len(states)} states, first time", scene, 1),
-        (f"{len(states)} states, first time", scene, 2),
-        (f"{len(states)} states, seen before", scene, 1),
-        (f"{len(states)} states, seen before", scene, 2),
-        (f"{len(rows)} states, seen before", scratch / "index.csv", 2),
-    ):
-        if "first" in name:
-            shutil.rmtree(scratch / "cache" / "openral_census")
-        os.sched_setaffinity(0, cores[:jobs])
-        out = scratch / f"run{len(seconds)}"
-        wall_s, own_mb, worker_mb = run("run", states_in, "--out", out)
-        page_mb = (out / "report.html").stat().st_size / 1e6
-        print(
-            f"{name}, {jobs} core(s): {wall_s:.1f} s; memory {own_mb:.0f} MB, "
-            f"a worker {worker_mb:.0f} MB; report {page_mb:.1f} MB"
-        )
-        seconds.append(wall_s)
-    first, again = seconds[0] / seconds[1], seconds[2] / seconds[3]
-    print(f"two cores against one: {first:.2f}x the first time, {again:.2f}x seen before")
-    most = 2 * seconds[2] / side_by_side(scene, scratch, cores)
-    print(f"two separate runs, seen before, do {most:.2f}x the work of one in the same time")
-    print(f"ten times the states: {seconds[4] / seconds[3]:.1f}x the time")
+    cores, out = sorted(os.sched_getaffinity(0))[:2], scratch / "run"
+    measured: dict[tuple[str, int], list[tuple[float, float, float]]] = defaultdict(list)
+    together_s = []
+    for _ in range(ROUNDS):
+        for when, jobs in product(("first time", "seen before"), (1, 2)):
+            if when == "first time":
+                shutil.rmtree(scratch / "cache" / "openral_census")
+            measured[when, jobs].append(run_on(cores[:jobs], scene, out))
+        together_s.append(side_by_side(cores, scene, scratch))
+    least = {key: min(figures) for key, figures in measured.items()}
+    for (when, jobs), figures in least.items():
+        show(f"{len(states)} states, {when}", jobs, figures, out)
+    show(f"{len(rows)} states, seen before", 2, run_on(cores, scratch / "index.csv", out), out)
+    for when in ("first time", "seen before"):
+        print(f"two cores against one, {when}: {least[when, 1][0] / least[when, 2][0]:.2f}x")
+    print(
+        f"two separate runs, seen before: {2 * least['seen before', 1][0] / min(together_s):.2f}x"
+    )
 
 
 if __name__ == "__main__":
