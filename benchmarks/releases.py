@@ -1,6 +1,6 @@
-"""What fixes and trials add to a run, here and in a checkout of an earlier release.
+"""What a fix or a trial adds to a run, here and in a checkout of an earlier release.
 
-Usage: python benchmarks/releases.py CHECKOUT SCENE LAYOUTS
+Usage: python benchmarks/releases.py CHECKOUT SCENE LAYOUTS fix|trials
 """
 
 import json
@@ -9,9 +9,10 @@ import resource
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
-ROUNDS, TRIALS = 3, 4
+ROUNDS, TRIALS = 3, 20
 EXTRAS = {"": (), "fix": ("--fix",), "trials": ("--trials", str(TRIALS))}
 
 
@@ -29,28 +30,25 @@ def run(checkout: Path, scratch: Path, extra: str, is_seen: bool) -> tuple[float
     return sum(after[:2]) - sum(before[:2]), sum(bool(each.get(extra)) for each in records)
 
 
-def compare(scratch: Path, is_seen: bool) -> None:
+def compare(scratch: Path, extra: str, is_seen: bool) -> None:
     checkouts = (Path(sys.argv[1]), Path(__file__).parents[1])
-    runs = [(checkout, extra) for extra in EXTRAS for checkout in checkouts]
+    runs = list(product(checkouts, ("", extra)))
     # The first round also compiles, and fills the cache.
-    rounds = [
-        [run(checkout, scratch, extra, is_seen) for checkout, extra in runs] for _ in range(ROUNDS)
-    ]
+    rounds = [[run(tree, scratch, each, is_seen) for tree, each in runs] for _ in range(ROUNDS)]
     least = dict(zip(runs, map(min, zip(*rounds, strict=True)), strict=True))
-    for extra, name, each in (("fix", "a proved fix", 1), ("trials", "a trial", TRIALS)):
-        then_s, now_s = (
-            (least[checkout, extra][0] - least[checkout, ""][0]) / least[checkout, extra][1] / each
-            for checkout in checkouts
-        )
-        print(
-            f"{name}: {now_s * 1000:.0f} ms against {then_s * 1000:.0f} ms, {then_s / now_s:.1f}x"
-        )
+    count = least[checkouts[1], extra][1] * (TRIALS if extra == "trials" else 1)
+    then_ms, now_ms = (
+        1000 * (least[tree, extra][0] - least[tree, ""][0]) / count for tree in checkouts
+    )
+    print(
+        f"{extra}, {'scenes seen before' if is_seen else 'first time'}, the mean of {count}: "
+        f"{now_ms:.0f} ms against {then_ms:.0f} ms, {then_ms / now_ms:.1f}x"
+    )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
+    if len(sys.argv) != 5 or sys.argv[4] not in ("fix", "trials"):
         raise SystemExit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         for is_seen in (False, True):
-            print("scenes seen before" if is_seen else "first time")
-            compare(Path(folder), is_seen)
+            compare(Path(folder), sys.argv[4], is_seen)

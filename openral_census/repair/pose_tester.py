@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, as_vector
@@ -113,5 +112,7 @@ class PoseTester:
 
 
 def _distance_and_angle(first: Pose, second: Pose) -> tuple[float, float]:
-    turn = Rotation.from_matrix(first.rotation.T @ second.rotation)
-    return float(np.linalg.norm(second.translation - first.translation)), float(turn.magnitude())
+    # Twice the angle's sine and cosine. Importing scipy for this would take longer than a fix.
+    sine = np.linalg.norm(np.cross(first.rotation.T, second.rotation.T).sum(axis=0))
+    cosine = (first.rotation * second.rotation).sum() - 1
+    return float(np.linalg.norm(second.translation - first.translation)), math.atan2(sine, cosine)
