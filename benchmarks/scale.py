@@ -1,6 +1,6 @@
 """Whole commands: two cores against one, start-up, and ten times the states.
 
-Each time is the least of a few rounds, since a shared machine's speed drifts.
+A shared machine's speed drifts, so each ratio is taken within a round, and all are medians.
 
 Usage: python benchmarks/scale.py SCENE
 """
@@ -17,13 +17,13 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median, median_low
 
 import psutil
 
 from openral_census.scenes.sources.catalogue import Selection
 
-ROUNDS = 3
+ROUNDS = 7
 
 
 def run(
@@ -72,6 +72,11 @@ def show(name: str, cores: int, figures: tuple[float, float, float], out: Path) 
     )
 
 
+def show_ratio(name: str, slow_s: list[float], quick_s: list[float]) -> None:
+    ratios = [slow / quick for slow, quick in zip(slow_s, quick_s, strict=True)]
+    print(f"{name}: {median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})")
+
+
 def main(scene: str, scratch: Path) -> None:
     states = Selection([scene]).states
     with (scratch / "index.csv").open("w", newline="") as file:
@@ -82,9 +87,9 @@ def main(scene: str, scratch: Path) -> None:
     libraries = ("-c", "import mujoco, numba, pydantic.types, rich.table, typer, yaml")
     starts = [
         (run("--help")[0], run("check", states[0].file)[0], run(python=libraries)[0])
-        for _ in range(5 * ROUNDS)
+        for _ in range(3 * ROUNDS)
     ]
-    help_s, check_s, libraries_s = map(min, zip(*starts, strict=True))
+    help_s, check_s, libraries_s = map(median, zip(*starts, strict=True))
     print(f"--help: {help_s:.2f} s")
     print(f"check, repeated: {check_s:.2f} s; importing its libraries alone: {libraries_s:.2f} s")
 
@@ -97,15 +102,14 @@ def main(scene: str, scratch: Path) -> None:
                 shutil.rmtree(scratch / "cache" / "openral_census")
             measured[when, jobs].append(run_on(cores[:jobs], scene, out))
         together_s.append(side_by_side(cores, scene, scratch))
-    least = {key: min(figures) for key, figures in measured.items()}
-    for (when, jobs), figures in least.items():
-        show(f"{len(states)} states, {when}", jobs, figures, out)
+    for (when, jobs), figures in measured.items():
+        show(f"{len(states)} states, {when}", jobs, median_low(figures), out)
     show(f"{len(rows)} states, seen before", 2, run_on(cores, scratch / "index.csv", out), out)
+    wall_s = {key: [each[0] for each in figures] for key, figures in measured.items()}
     for when in ("first time", "seen before"):
-        print(f"two cores against one, {when}: {least[when, 1][0] / least[when, 2][0]:.2f}x")
-    print(
-        f"two separate runs, seen before: {2 * least['seen before', 1][0] / min(together_s):.2f}x"
-    )
+        show_ratio(f"two cores against one, {when}", wall_s[when, 1], wall_s[when, 2])
+    each_s = [both_s / 2 for both_s in together_s]
+    show_ratio("two separate runs, seen before", wall_s["seen before", 1], each_s)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -146,12 +147,13 @@ def _audit_all(
     from openral_census.runs.local import LocalWorkers
 
     audit_one, audits = partial(audit_state, setup=setup, settings=settings), {}
+    workers = LocalWorkers(jobs, math.inf)
     answers = (
-        LocalWorkers(jobs, math.inf).map(audit_one, states)
+        workers.map(audit_one, states)
         if jobs > 1
         else ((state, audit_one(state)) for state in states)
     )
-    with progress_bar(0, len(states)) as advance:
+    with closing(workers), progress_bar(0, len(states)) as advance:
         for state, answer in answers:
             if isinstance(answer, Lost):
                 answer = dict.fromkeys(settings.checks, CheckResult(passed=False, error=answer.why))

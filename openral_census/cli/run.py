@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def run(
+    context: typer.Context,
     scenes: options.Scenes = None,
     out: options.Out = None,
     layouts: options.Layouts = None,
@@ -60,6 +61,12 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Take the census. Run again with the same inputs, it resumes."""
+    from openral_census.runs.local import Worker
+
+    # It imports the libraries while this process does, which saves every run a second.
+    first_worker = None if scheduler else Worker("openral_census.runs.job")
+    if first_worker:
+        context.call_on_close(first_worker.close)
     import_lean_libraries()
     from openral_census.census.trials import plan_trials
     from openral_census.runs.census import Request
@@ -90,6 +97,7 @@ def run(
         jobs=jobs,
         scheduler=scheduler,
         timeout_s=timeout,
+        first_worker=first_worker,
     )
     raise typer.Exit(show_run(complete_run(request), as_json, gate))
 

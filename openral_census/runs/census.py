@@ -15,7 +15,7 @@ from openral_census.records.record import Record
 from openral_census.runs.cluster import connect
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import Result, work_on_planned
-from openral_census.runs.local import LocalWorkers
+from openral_census.runs.local import LocalWorkers, Worker
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
 from openral_census.scenes.sources.catalogue import Selection
@@ -34,6 +34,8 @@ class Request:
     jobs: int | None
     scheduler: str | None
     timeout_s: float | None
+    first_worker: Worker | None = None
+    """One that was started early. It is closed with the others."""
 
 
 @contextmanager
@@ -46,8 +48,8 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
         )
         plan = make_plan(selection, setup, request.extras)
         if isinstance(workers, LocalWorkers):
-            # They get ready while this process hashes the states' files.
             workers.start(len(plan.states), work_on_planned.__module__)
+            plan = replace(plan, hashers=workers)
         folder = request.out or plan.default_folder
         with (
             open_store(folder, plan, overwrite=request.overwrite) as store,
@@ -61,7 +63,7 @@ def _open_workers(request: Request) -> AbstractContextManager[Workers]:
     if not 0 < timeout_s < math.inf:
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout_s}")
     if request.scheduler is None:
-        return closing(LocalWorkers(request.jobs, timeout_s))
+        return closing(LocalWorkers(request.jobs, timeout_s, request.first_worker))
     if request.jobs is not None:
         raise InputError("--jobs is for this machine; a scheduler uses all the workers that it has")
     return connect(request.scheduler, timeout_s)

@@ -30,34 +30,35 @@ class LocalWorkers:
 
     The standard library's pools cannot promise that. `ProcessPoolExecutor` fails every item when
     one worker dies, `Pool` waits for ever for that worker's item, and neither can end a hung one.
+    Workers wait for the next `map` until the pool is closed.
     """
 
-    def __init__(self, jobs: int | None, timeout_s: float) -> None:
+    def __init__(self, jobs: int | None, timeout_s: float, first: "Worker | None" = None) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs must be 1 or more, not {jobs}")
         self._jobs = jobs or available_cores()
         self._timeout_s = timeout_s
-        self._idle: list[_Worker] = []
+        self._idle = [first] if first else []
 
     def start(self, items: int, module: str) -> None:
         """Start the workers for this many items early, so that they import `module` meanwhile."""
         while len(self._idle) < min(items, self._jobs):
-            self._idle.append(_Worker(module))
+            self._idle.append(Worker(module))
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().stop()
+            self._idle.pop().close()
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Answer | Lost]]:
         queue = deque((item, 1) for item in items)
         idle = self._idle
-        busy: dict[object, tuple[_Worker, Item, int]] = {}
+        busy: dict[object, tuple[Worker, Item, int]] = {}
 
         def hand_out() -> None:
             while queue and len(busy) < self._jobs:
-                worker = idle.pop() if idle else _Worker()
+                worker = idle.pop(0) if idle else Worker()
                 item, attempt = queue.popleft()
                 busy[worker.pipe] = (worker, item, attempt)
                 worker.ask(function, item, self._timeout_s)
@@ -77,18 +78,18 @@ class LocalWorkers:
                 if not again:
                     yield item, answer
         finally:
-            idle.extend(worker for worker, _, _ in busy.values())
-            self.close()
+            for worker, _, _ in busy.values():
+                worker.close()
 
 
-class _Worker:
+class Worker:
     """One worker process. It is always safe to kill, as it writes no file that must be whole."""
 
     def __init__(self, module: str | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, its_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(its_end, module), daemon=True)
-        self._has_function = False
+        self._function: Callable[[Any], Any] | None = None
         self._deadline: threading.Timer | None = None
         self._lost = Lost(f"its worker process died {ATTEMPTS} times")
         # The parent handles Ctrl-C, so the worker inherits a blocked SIGINT from its start.
@@ -110,22 +111,22 @@ class _Worker:
         self._deadline.daemon = True
         self._deadline.start()
         with suppress(OSError):  # It died while idle, which `answer` will find.
-            # A worker serves one function, which holds a whole robot, so that is sent only once.
-            self.pipe.send(item if self._has_function else (function, item))
-        self._has_function = True
+            # A function may hold a whole robot, so it is sent only once.
+            self.pipe.send((None if function is self._function else function, item))
+        self._function = function
 
     def answer(self) -> Any:
         try:
             answer = self.pipe.recv()
         except (EOFError, OSError):
-            self.stop()
+            self.close()
             return self._lost
         self._cancel_deadline()
         if isinstance(answer, Exception):
             raise answer
         return answer
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._cancel_deadline()
         self._process.kill()
         self._process.join()
@@ -151,7 +152,8 @@ def _serve(pipe: Connection, module: str | None) -> None:
             except Exception as error:
                 answer = error
             pipe.send(answer)
-            item = pipe.recv()
+            next_function, item = pipe.recv()
+            function = next_function or function
 
 
 def _exit_with_parent() -> None:

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from openral_census.base.files.writing import DEFAULT_PARENT
+from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
 from openral_census.episodes.alternatives import plan_candidates
 from openral_census.episodes.checking import check_names
@@ -14,9 +16,11 @@ from openral_census.episodes.motion import check_motion, motion_sha256
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras
+from openral_census.scenes.recent import hasher
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+
+_STATES_A_TASK = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +28,18 @@ class Plan:
     setup: Setup
     states: tuple[State, ...]
     extras: Extras
+    hashers: Workers | None = None
+    """Workers that see this machine's files. Hashing is a sixth of a cached state's time."""
 
     @cached_property
     def inputs(self) -> Inputs:
-        hasher = ContentHasher()
         episode = self.extras.episode
         states = (
             replace(
-                StateInput.of(state, hasher.sha256(state)),
+                StateInput.of(state, sha256),
                 motion_sha256=motion_sha256(state, episode) if episode else None,
             )
-            for state in self.states
+            for state, sha256 in zip(self.states, self._hashes(), strict=True)
         )
         return replace(
             Inputs.of(self.setup),
@@ -57,6 +62,15 @@ class Plan:
         """Return the path of the state's view, relative to the run folder."""
         return f"{VIEWS}/{self._stem(state)}.json.gz"
 
+    def _hashes(self) -> Iterator[str | None]:
+        starts = range(0, len(self.states), _STATES_A_TASK)
+        tasks = [self.states[start : start + _STATES_A_TASK] for start in starts]
+        answers = dict(self.hashers.map(_hash_each, tasks)) if self.hashers and tasks[1:] else {}
+        for task in tasks:
+            answer = answers.get(task)
+            # If a worker was lost, its states get their hashes here and their errors later.
+            yield from answer if isinstance(answer, list) else _hash_each(task)
+
     def _stem(self, state: State) -> str:
         name = str(state.layout)
         if self._states_per_layout[state.scene, state.layout] > 1:
@@ -68,6 +82,10 @@ class Plan:
     @cached_property
     def _states_per_layout(self) -> Counter[tuple[str, int]]:
         return Counter((state.scene, state.layout) for state in self.states)
+
+
+def _hash_each(states: Sequence[State]) -> list[str | None]:
+    return [hasher.sha256(state) for state in states]
 
 
 def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> Plan:
