@@ -31,15 +31,13 @@ from openral_census.scenes.world import load_world
 
 POSES, MILLION = 50_000, 1_000_000
 BULGE_M = 0.01
+ROUNDS = 15
 
 
 def wall_s(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def in_grid(model: CollisionModel, grid: Grid, rows: Floats) -> tuple[Floats, Floats]:
@@ -96,6 +94,18 @@ def _look_up(rotations, origins, links, spheres, turn, shift, field_m, cell_m):
     return stops
 
 
+def on_all_cores(one: Checker, every: Checker, rows: Floats) -> None:
+    """In turns, since a machine's speed drifts."""
+    rounds = []
+    for _ in range(ROUNDS):
+        one_s = wall_s(lambda: one.stops(rows))
+        cpu_s, every_s = timed(lambda: wall_s(lambda: every.stops(rows)), rounds=1)
+        rounds.append((one_s, one_s / every_s, cpu_s / every_s))
+    (_, least, _), (one_s, ratio, busy), (_, most, _) = np.percentile(rounds, [0, 50, 100], axis=0)
+    print(f"a million poses: {one_s:.2f} s")
+    print(f"{available_cores()} cores: {ratio:.2f}x ({least:.2f} to {most:.2f}), {busy:.2f} busy")
+
+
 def on_a_gpu(checker: Checker, rows: Floats, expected: Mask) -> None:
     from numba import cuda
 
@@ -103,7 +113,10 @@ def on_a_gpu(checker: Checker, rows: Floats, expected: Mask) -> None:
     np.testing.assert_array_equal(checker.stops(rows), expected)
     np.testing.assert_array_equal(checker.stops(resident).copy_to_host(), expected)
     for name, given in (("resident", resident), ("with transfers", rows)):
-        seconds = wall_s(lambda given=given: (checker.stops(given), cuda.synchronize()))
+        seconds = min(
+            wall_s(lambda given=given: (checker.stops(given), cuda.synchronize()))
+            for _ in range(ROUNDS)
+        )
         print(f"GPU, {name}: {len(rows) / seconds / 1e6:.1f} million poses a second")
 
 
@@ -112,10 +125,8 @@ def main(scenes: str, layout: str) -> None:
     scene, model, kernel = load_world(state, setup.robot).at(), setup.model, setup.profile.kernel
     given, rows = maps_of(scene, setup)["ideal"], poses_of(scene, model, MILLION)["anywhere"]
 
-    one, every = (checker_of(model, model.joints, given, kernel, threads=n) for n in (1, None))
-    one_s, every_s = (wall_s(lambda each=each: each.stops(rows)) for each in (one, every))
-    print(
-        f"a million poses: {one_s:.2f} s, and {one_s / every_s:.2f}x on {available_cores()} cores"
+    on_all_cores(
+        *(checker_of(model, model.joints, given, kernel, threads=n) for n in (1, None)), rows
     )
     tracemalloc.start()
     stops = checker_of(model, model.joints, given, kernel).stops(rows)
