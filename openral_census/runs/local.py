@@ -24,6 +24,12 @@ from openral_census.base.workers import (
     reuse_freed_memory,
 )
 
+_START_UP_S = 60.0
+
+
+class _Ready:
+    """A worker's message that it has imported all that its function needs."""
+
 
 class LocalWorkers:
     """A process pool with a pipe for each worker, so that a crash or a hang loses only one item.
@@ -69,6 +75,8 @@ class LocalWorkers:
                 ready = wait([worker.pipe for worker, _, _ in busy.values()])[0]
                 worker, item, attempt = busy[ready]
                 answer = worker.answer()
+                if answer is _Ready:
+                    continue
                 del busy[ready]
                 again = isinstance(answer, Lost) and attempt < ATTEMPTS
                 idle.extend([] if isinstance(answer, Lost) else [worker])
@@ -90,6 +98,7 @@ class Worker:
         self.pipe, its_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(its_end, module), daemon=True)
         self._function: Callable[[Any], Any] | None = None
+        self._timeout_s = 0.0
         self._deadline: threading.Timer | None = None
         self._lost = Lost(f"its worker process died {ATTEMPTS} times")
         # The parent handles Ctrl-C, so the worker inherits a blocked SIGINT from its start.
@@ -103,17 +112,13 @@ class Worker:
         its_end.close()
 
     def ask(self, function: Callable[[Any], Any], item: object, timeout_s: float) -> None:
-        def give_up() -> None:
-            self._lost = Lost.to_time(timeout_s)
-            self._process.kill()
-
-        self._deadline = threading.Timer(min(timeout_s, threading.TIMEOUT_MAX), give_up)
-        self._deadline.daemon = True
-        self._deadline.start()
+        is_new = function is not self._function
+        self._function, self._timeout_s = function, timeout_s
+        # An item's own time begins when the worker is ready.
+        self._set_deadline(timeout_s + _START_UP_S if is_new else timeout_s)
         with suppress(OSError):  # It died while idle, which `answer` will find.
             # A function may hold a whole robot, so it is sent only once.
-            self.pipe.send((None if function is self._function else function, item))
-        self._function = function
+            self.pipe.send((function if is_new else None, item))
 
     def answer(self) -> Any:
         try:
@@ -122,6 +127,8 @@ class Worker:
             self.close()
             return self._lost
         self._cancel_deadline()
+        if answer is _Ready:
+            self._set_deadline(self._timeout_s)
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -132,9 +139,20 @@ class Worker:
         self._process.join()
         self.pipe.close()
 
+    def _set_deadline(self, seconds: float) -> None:
+        def give_up() -> None:
+            self._lost = Lost.to_time(seconds)
+            self._process.kill()
+
+        self._deadline = threading.Timer(min(seconds, threading.TIMEOUT_MAX), give_up)
+        self._deadline.daemon = True
+        self._deadline.start()
+
     def _cancel_deadline(self) -> None:
         if self._deadline:
             self._deadline.cancel()
+            # It refers to this worker, whose descriptors would stay open until a collection.
+            self._deadline = None
 
 
 def _serve(pipe: Connection, module: str | None) -> None:
@@ -145,15 +163,16 @@ def _serve(pipe: Connection, module: str | None) -> None:
     if module:
         import_module(module)
     with suppress(EOFError, ConnectionError):
-        function, item = pipe.recv()
         while True:
+            new_function, item = pipe.recv()
+            if new_function:
+                function = new_function
+                pipe.send(_Ready)
             try:
                 answer = function(item)
             except Exception as error:
                 answer = error
             pipe.send(answer)
-            next_function, item = pipe.recv()
-            function = next_function or function
 
 
 def _exit_with_parent() -> None:

@@ -1,11 +1,15 @@
 """Workers that are started before there is work for them, and that hash a run's states."""
 
+import gc
 import multiprocessing
+import os
+import time
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from openral_census.base.workers import Lost
 from openral_census.runs.local import LocalWorkers, Worker
 from openral_census.runs.plan import make_plan
 from openral_census.scenes.sources.catalogue import Selection
@@ -35,6 +39,30 @@ def test_the_first_worker_serves_one_function_after_another():
                 process.pid
             ]
     assert not process.is_alive()
+
+
+@pytest.mark.waits
+def test_the_timeout_is_for_an_item_and_not_for_a_workers_start(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_start.py").write_text("import time; time.sleep(3)")
+    monkeypatch.syspath_prepend(tmp_path)
+    first = Worker("slow_to_start")
+    with closing(LocalWorkers(1, 2.0, first)) as workers:
+        assert dict(workers.map(abs, [-1])) == {-1: 1}
+        assert not first.pipe.closed
+        assert dict(workers.map(time.sleep, [30])) == {30: Lost.to_time(2.0)}
+
+
+def test_a_closed_pool_holds_no_descriptors():
+    def open_after_a_map():
+        with closing(LocalWorkers(1, 60.0)) as workers:
+            list(workers.map(abs, [-1]))
+        return len(os.listdir("/proc/self/fd"))
+
+    gc.disable()
+    try:
+        assert open_after_a_map() >= open_after_a_map()
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("timeout_s", [60.0, 1e-6], ids=["answered", "lost"])
