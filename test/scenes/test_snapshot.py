@@ -44,6 +44,14 @@ def test_the_hash_follows_every_file_that_the_scene_uses(tmp_path, snapshot, edi
     assert ContentHasher().sha256(state) != before
 
 
+def test_a_mesh_that_cannot_be_read_is_hashed_as_a_missing_one(tmp_path, snapshot):
+    state, mesh = State("s", 1, file=snapshot), tmp_path / "meshes" / "wedge.obj"
+    mesh.write_bytes(gzip.compress(WEDGE.encode())[:-12])
+    sha256, covers_all = ContentHasher().fingerprint(state)
+    mesh.unlink()
+    assert (sha256, covers_all) == (ContentHasher().sha256(state), False)
+
+
 def test_the_reset_keyframe_is_the_state(tmp_path):
     keys = '<keyframe><key name="home" qpos="0.1"/><key name="reset" qpos="0.7"/></keyframe>'
     assert check_rig(tmp_path, extra=keys)["joint_positions"] == {"swivel": 0.7}

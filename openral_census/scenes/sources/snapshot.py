@@ -149,8 +149,11 @@ class ContentHasher:
 
 def _digest_of(file: Path) -> bytes:
     digest = hashlib.sha256()
-    for chunk in read_chunks(file):
-        digest.update(chunk)
+    try:
+        for chunk in read_chunks(file):
+            digest.update(chunk)
+    except InputError:
+        return b""  # As if missing, so that only the states that use it fail.
     return digest.digest()
 
 
