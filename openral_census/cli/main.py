@@ -1,6 +1,7 @@
 """The command line. Commands import the library when they run, which keeps `--help` quick."""
 
 import io
+import signal
 import sys
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
@@ -71,6 +72,13 @@ def main() -> None:
         _run()
 
 
+def _is_from_ctrl_c(error: BaseException | None) -> bool:
+    """Each of MuJoCo's modules that it interrupts wraps it in an `ImportError`."""
+    while isinstance(error, ImportError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
+
+
 def _run() -> None:
     try:
         app(prog_name="openral-census")
@@ -78,6 +86,8 @@ def _run() -> None:
         complain(f"error: {describe(error)}")
         sys.exit(NO_VERDICT)
     except Exception as error:
+        if _is_from_ctrl_c(error):
+            sys.exit(128 + signal.SIGINT)
         # Python's own exit code would be 1, which callers read as a stop.
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(NO_VERDICT)

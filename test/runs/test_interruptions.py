@@ -39,6 +39,14 @@ def test_an_interrupted_run_resumes_to_the_same_folder(tmp_path, half_run, how):
     assert contents(tmp_path) == contents(half_run)
 
 
+def test_ctrl_c_while_a_library_is_imported_shows_no_traceback(tmp_path):
+    (tmp_path / "mujoco.py").write_text(
+        "inner = ImportError()\ninner.__cause__ = KeyboardInterrupt()\nraise ImportError from inner"
+    )
+    process = start_census("check", "demo_sink", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 130)
+
+
 def test_a_worker_that_dies_costs_no_state(tmp_path, half_run):
     process = fork_census("run", "demo_fridge", "--out", tmp_path, "--jobs", "1")
     wait_for(lambda: stored_count(tmp_path) >= 2)
