@@ -1,9 +1,11 @@
 import gzip
 
 import mujoco
+import numpy as np
 import pytest
 
 from openral_census import InputError, check_scene
+from openral_census.scenes.export.portable import Simulation, export_simulation
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.rig import BACKDROP, check_rig, manifest, mjcf, wall, write_yaml
@@ -44,12 +46,45 @@ def test_the_hash_follows_every_file_that_the_scene_uses(tmp_path, snapshot, edi
     assert ContentHasher().sha256(state) != before
 
 
-def test_a_mesh_that_cannot_be_read_is_hashed_as_a_missing_one(tmp_path, snapshot):
+def test_a_mesh_that_cannot_be_read_is_not_covered_by_the_hash(tmp_path, snapshot):
     state, mesh = State("s", 1, file=snapshot), tmp_path / "meshes" / "wedge.obj"
-    mesh.write_bytes(gzip.compress(WEDGE.encode())[:-12])
-    sha256, covers_all = ContentHasher().fingerprint(state)
+    (tmp_path / "states" / "wedge.obj").write_text(WEDGE)
+    before, covered_before = ContentHasher().fingerprint(state)
     mesh.unlink()
-    assert (sha256, covers_all) == (ContentHasher().sha256(state), False)
+    mesh.symlink_to("/proc/self/mem")  # A regular file whose start even root cannot read.
+    after, covered_after = ContentHasher().fingerprint(state)
+    assert (covered_before, covered_after) == (True, False)
+    assert after not in (None, before)
+
+
+def write_wedge_that_begins_as_gzip(file, x):
+    """A `.msh` begins with its number of vertices."""
+    vertices = np.full((0x8B1F, 3), 0.02)
+    vertices[:4] = np.vstack([np.zeros(3), 0.1 * np.eye(3)])
+    vertices[:, 0] += x
+    header = np.int32([len(vertices), 0, 0, 4])
+    faces = np.int32([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+    file.write_bytes(header.tobytes() + np.float32(vertices).tobytes() + faces.tobytes())
+
+
+def test_the_hash_follows_a_mesh_that_begins_as_gzip(tmp_path):
+    mesh, scene = tmp_path / "wedge.msh", tmp_path / "s.xml"
+    scene.write_text(mjcf(BACKDROP, extra='<asset><mesh file="wedge.msh"/></asset>'))
+    found = {}
+    for x in (0.4, -0.04):
+        write_wedge_that_begins_as_gzip(mesh, x)
+        sha256, covers_all = ContentHasher().fingerprint(State("s", 1, file=scene))
+        found[sha256] = covers_all
+    assert list(found.values()) == [True, True]
+
+
+def test_a_mesh_that_begins_as_gzip_is_exported_as_it_is(tmp_path):
+    mesh = tmp_path / "wedge.msh"
+    write_wedge_that_begins_as_gzip(mesh, 0.4)
+    text = mjcf('<geom type="mesh" mesh="wedge"/>', extra=f'<asset><mesh file="{mesh}"/></asset>')
+    model = mujoco.MjModel.from_xml_string(text)
+    exported = export_simulation(Simulation(text, model, mujoco.MjData(model)), "s")
+    assert list(exported.meshes.values()) == [mesh.read_bytes()]
 
 
 def test_the_reset_keyframe_is_the_state(tmp_path):

@@ -3,35 +3,30 @@
 import codecs
 import gzip
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from openral_census.base.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
-_CHUNK_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_bytes(path: Path) -> bytes:
-    """Return the file's content, decompressed if it is gzipped."""
-    return b"".join(read_chunks(path))
-
-
-def read_chunks(path: Path) -> Iterator[bytes]:
+def read_bytes(path: Path, *, unpack: bool = True) -> bytes:
+    """Return the file's content, decompressed if it is gzipped and `unpack` is set."""
     try:
         with path.open("rb") as file:
-            packed = file.peek(2).startswith(_GZIP_MAGIC)
+            packed = unpack and file.peek(2).startswith(_GZIP_MAGIC)
             stream = gzip.GzipFile(fileobj=file) if packed else file
-            size = 0
-            while chunk := stream.read(_CHUNK_BYTES):
-                if (size := size + len(chunk)) > MAX_FILE_BYTES:
+            content = bytearray()
+            while chunk := stream.read(1 << 20):
+                content += chunk
+                if len(content) > MAX_FILE_BYTES:
                     raise InputError(f"{path}: holds more than {MAX_FILE_BYTES >> 20} MiB")
-                yield chunk
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: broken gzip: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    return bytes(content)
 
 
 def read_text(path: Path) -> str:

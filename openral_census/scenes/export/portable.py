@@ -81,9 +81,8 @@ def _gather_meshes(root: Element) -> dict[str, bytes]:
         source = Path(element.attrib["file"])
         if element.tag not in _MESH_TAGS:
             raise InputError(f"<{element.tag}> names {source}, which a snapshot cannot carry")
-        content = read_bytes(
-            folder / (source.name if settings.get("strippath") == "true" else source)
-        )
+        place = folder / (source.name if settings.get("strippath") == "true" else source)
+        content = read_bytes(place, unpack=False)
         file = hashlib.sha256(content).hexdigest()[:24] + source.suffix.lower()
         meshes[file] = content
         # An asset with no name is named after its file, which is being renamed.

@@ -12,7 +12,7 @@ from pathlib import Path
 import mujoco
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_bytes, read_chunks, read_text
+from openral_census.base.files.reading import read_bytes, read_text
 from openral_census.scenes.sources.assets import relocated
 from openral_census.scenes.sources.demos import demo_mjcf, demo_start
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
@@ -20,6 +20,7 @@ from openral_census.scenes.sources.rows import Row, row_of
 from openral_census.scenes.state import State
 
 STAND_IN = "openral_census_scene.xml"
+_UNREADABLE = b"unreadable"
 # Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
 _FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _INCLUDED_FILE = re.compile(rb"<(?:include|model)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
@@ -83,7 +84,7 @@ class ContentHasher:
 
     def __init__(self) -> None:
         self._assets: dict[str, tuple[tuple[int, ...], bytes]] = {}
-        self._too_quickly_changed: set[bytes] = set()
+        self._doubtful_digests = {_UNREADABLE}
 
     def sha256(self, state: State) -> str | None:
         """Return a hash of the state and every file that it refers to, or None if unreadable."""
@@ -127,7 +128,7 @@ class ContentHasher:
         for name in names:
             found = [*map(self._asset_digest, _places_of(name, folders, strips_paths))]
             digest.update(b"".join(found))
-            found_all &= any(found) and self._too_quickly_changed.isdisjoint(found)
+            found_all &= any(found) and self._doubtful_digests.isdisjoint(found)
         return digest.hexdigest(), found_all
 
     def _asset_digest(self, file: str) -> bytes:
@@ -142,19 +143,18 @@ class ContentHasher:
             digest = _digest_of(Path(file)) if is_file else b""
             # MuJoCo 3.3.1 goes on using a mesh that was changed within the same second.
             if known and known[1] != digest and known[0][0] // 10**9 == version[0] // 10**9:
-                self._too_quickly_changed.add(digest)
+                self._doubtful_digests.add(digest)
             self._assets[file] = version, digest
         return self._assets[file][1]
 
 
 def _digest_of(file: Path) -> bytes:
-    digest = hashlib.sha256()
+    """Hash the bytes as MuJoCo reads them: a binary mesh may begin as a gzip file does."""
     try:
-        for chunk in read_chunks(file):
-            digest.update(chunk)
-    except InputError:
-        return b""  # As if missing, so that only the states that use it fail.
-    return digest.digest()
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except OSError:
+        return _UNREADABLE  # Not raised, so that only the states that use it fail.
 
 
 @lru_cache(maxsize=4096)
