@@ -47,9 +47,14 @@ def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     first_x = page.evaluate(eye_x)
     page.mouse.move(area["x"] + 400, area["y"] + 250)
     page.mouse.down()
-    page.mouse.move(area["x"] + 600, area["y"] + 250, steps=3)
+    # How far a drag turns the view depends on the frame rate, so a fixed one can end as it began.
+    for x in range(440, 1000, 40):
+        page.mouse.move(area["x"] + x, area["y"] + 250)
+        page.evaluate("new Promise(requestAnimationFrame)")
+        if has_turned := abs(page.evaluate(eye_x) - first_x) > 0.1:
+            break
     page.mouse.up()
-    page.wait_for_function(f"Math.abs({eye_x} - ({first_x})) > 0.1")
+    assert has_turned
     assert page.locator("#space").screenshot() != before
     assert page.evaluate("data.views.filter((view) => view?.packed).length") == 87
 

@@ -16,6 +16,9 @@ from support.forks import fork_module
 from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.rig import manifest, write_yaml
 
+# On a busy machine, DDS can take seconds to find a publisher.
+DISCOVERY_ALLOWANCE_S = "8"
+
 
 def state(shared, layout):
     return shared / "robocasa" / "states" / f"fridge_L{layout}.xml.gz"
@@ -150,12 +153,13 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
             "--monitor",
             "--once",
             "--timeout",
-            "2",
+            DISCOVERY_ALLOWANCE_S,
             cwd=tmp_path,
             env=deployment.environment,
         )
         peer.spin_until(lambda: stops() == ["initial_configuration", "unheard"])
-    assert (gate.returncode, "the kernel is latched (collision)" in gate.stderr) == (2, True)
+    assert "the kernel is latched (collision)" in gate.stderr
+    assert gate.returncode == 2
 
 
 @pytest.mark.waits
@@ -187,7 +191,7 @@ def test_the_gates_wait_ends_by_naming_the_topic_and_its_policies(peer, tmp_path
     from sensor_msgs.msg import JointState
 
     peer.publisher(JointState, "/joint_states", qos_profile_sensor_data)
-    done = census("graph", "--monitor", "--once", "--timeout", "3", cwd=tmp_path)
+    done = census("graph", "--monitor", "--once", "--timeout", DISCOVERY_ALLOWANCE_S, cwd=tmp_path)
     said = done.stderr.splitlines()[-1]
     assert done.returncode == 2
     assert "/openral/world_voxels: no map has arrived (it has no publisher" in said
