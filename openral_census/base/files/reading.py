@@ -8,6 +8,7 @@ from pathlib import Path
 from openral_census.base.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
+_CHUNK_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -17,16 +18,16 @@ def read_bytes(path: Path, *, unpack: bool = True) -> bytes:
         with path.open("rb") as file:
             packed = unpack and file.peek(2).startswith(_GZIP_MAGIC)
             stream = gzip.GzipFile(fileobj=file) if packed else file
-            content = bytearray()
-            while chunk := stream.read(1 << 20):
-                content += chunk
-                if len(content) > MAX_FILE_BYTES:
+            chunks, size = [], 0
+            while chunk := stream.read(_CHUNK_BYTES):
+                if (size := size + len(chunk)) > MAX_FILE_BYTES:
                     raise InputError(f"{path}: holds more than {MAX_FILE_BYTES >> 20} MiB")
+                chunks.append(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: broken gzip: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    return bytes(content)
+    return b"".join(chunks)
 
 
 def read_text(path: Path) -> str:
