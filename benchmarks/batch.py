@@ -22,9 +22,9 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.batch.checker import checker_of
 from openral_census.kernel.map import Map
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_map
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.mapper import map_cloud
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
@@ -53,8 +53,8 @@ def models(setup: Setup) -> Iterator[tuple[str, bool, CollisionModel, KernelSett
 
 
 def maps_of(scene: Scene, setup: Setup) -> dict[str, Map]:
-    clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
-    live = map_clouds(clouds, scene.odom_from_base, setup.profile)
+    cloud = capture_cloud(scene, setup.robot, setup.profile)
+    live = map_cloud(cloud, scene.odom_from_base, setup.profile)
     return {"live": live, "ideal": ideal_map(scene, setup.profile)}
 
 

@@ -16,9 +16,9 @@ from statistics import median
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import Setup, load_setup
 from openral_census.kernel.checks.voxels import check_grid
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.mapper import lattice_offsets, map_clouds
+from openral_census.mapping.mapper import lattice_offsets, map_cloud
 from openral_census.records.conversion import record_of
 from openral_census.records.repair import MOVES, Answer, FixOptions, Repair
 from openral_census.repair.fix import fix_state
@@ -41,9 +41,9 @@ class Trial:
 def least_clearance_m(state: State, setup: Setup, offsets: int) -> float:
     """On both grids, and over offsets other than those that a fix is proved with."""
     scene, profile = load_world(state, setup.robot).at(), setup.profile
-    clouds = capture_clouds(scene, setup.robot, profile.sensor)
+    cloud = capture_cloud(scene, setup.robot, profile)
     shifts = [None, *lattice_offsets(offsets, profile.map.resolution_m, seed=state.layout + 1)]
-    grids = [map_clouds(clouds, scene.odom_from_base, profile, s).grid for s in shifts]
+    grids = [map_cloud(cloud, scene.odom_from_base, profile, s).grid for s in shifts]
     grids.append(ideal_grid(scene, grids[0].lattice))
     checks = (check_grid(setup.model, scene.joint_positions, g, profile.kernel) for g in grids)
     least_m = min((check.dominant.gap_m for check in checks if check.dominant), default=math.inf)

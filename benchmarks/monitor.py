@@ -20,9 +20,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from openral_census.census.setup import load_setup
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.mapper import map_cloud
 from openral_census.ros.nodes import messages
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
@@ -102,8 +102,8 @@ def drive(command: list[str], grid: bytes, joints: dict[str, float], seconds: in
 def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
     setup = load_setup(manifest, "current")
     scene, profile = load_world(Selection([scene_file]).one, setup.robot).at(), setup.profile
-    clouds = capture_clouds(scene, setup.robot, profile.sensor)
-    live = map_clouds(clouds, scene.odom_from_base, profile).grid
+    cloud = capture_cloud(scene, setup.robot, profile)
+    live = map_cloud(cloud, scene.odom_from_base, profile).grid
     for name, grid in (("the live map", live), ("every surface", ideal_grid(scene, live.lattice))):
         message = messages.voxels_message(
             OccupancyVoxels, messages.header((0, 0), "base_link"), grid

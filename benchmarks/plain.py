@@ -22,7 +22,7 @@ from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from openral_census.mapping.camera import depth_cameras
+from openral_census.mapping.camera import depth_camera
 from openral_census.scenes.world import World, load_world
 from support.twins import box_gaps, cell_centres, mj_ranges
 
@@ -37,7 +37,7 @@ def lattice_of(scene: Scene, setup: Setup) -> Lattice:
 
 
 def ranges(world: World, scene: Scene, setup: Setup) -> Floats:
-    camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
+    camera = depth_camera(scene, setup.robot, setup.profile.sensor).pinhole
     return mj_ranges(world.model, world.start, camera.origin, camera.directions, ~scene.robot_geoms)
 
 
@@ -98,7 +98,7 @@ def minima(setup: Setup, joints: dict[str, float], lattice: Lattice, cells: Ints
 
 def leaves(world: World, scene: Scene, setup: Setup) -> list[tuple[Floats, float]]:
     """The centre and side of each occupied leaf."""
-    (sensor,) = depth_cameras(scene, setup.robot, setup.profile.sensor)
+    (sensor,) = depth_camera(scene, setup.robot, setup.profile.sensor)
     camera = sensor.pinhole
     along, cell_m = ranges(world, scene, setup), setup.profile.map.resolution_m
     valid = (along >= sensor.range_m[0]) & (along <= sensor.range_m[1])

@@ -21,7 +21,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.kernel.batch.checker import checker_of
 from openral_census.kernel.checks.voxels import Minima, check_grid
 from openral_census.kernel.map import Map
-from openral_census.mapping.camera import cast_ranges, depth_cameras
+from openral_census.mapping.camera import cast_ranges, depth_camera
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
@@ -104,7 +104,7 @@ def depth_frame(world: World, setup: Setup) -> Row:
     scene = world.at()
 
     def cast() -> np.ndarray:
-        camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
+        camera = depth_camera(scene, setup.robot, setup.profile.sensor).pinhole
         return cast_ranges(scene, camera, ~scene.robot_geoms)
 
     (ours_s, ours), (peer_s, peer) = timed(cast), timed(lambda: plain.ranges(world, scene, setup))

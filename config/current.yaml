@@ -1,4 +1,4 @@
-# OpenRAL's simulation stack of October 2026.
+# OpenRAL's simulation stack of November 2026.
 sensor:
   width: 512
   height: 512
@@ -14,10 +14,9 @@ map:
   occupied_above: 0.5
   filter_speckles: false
   frames: 1
-  # OpenRAL may clip clouds to the arm's reach box, unshifted in odom; that is unconfirmed.
-  clip_m: null
 bridge:
-  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach.
+  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach, and so do
+  # map.frame and map.clip_m for a fixed base.
   rule: lattice
 kernel:
   margin_m: 0.0

@@ -1,9 +1,12 @@
-# OpenRAL's settings for a real robot, of October 2026. A real camera sees decoration.
+# OpenRAL's settings for a real robot, of November 2026.
 sensor:
   width: 512
   height: 512
   stride: 4
+  # A real camera sees decoration, and nothing behind the robot.
   sees_decoration: true
+  sees_through_robot: false
+  self_filter_m: 0.02
 map:
   resolution_m: 0.02
   hit: 0.7
@@ -14,9 +17,9 @@ map:
   occupied_above: 0.5
   filter_speckles: false
   frames: 1
-  clip_m: null
 bridge:
-  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach.
+  # The ball, map.max_range_m and kernel.max_cells follow from the robot's reach, and so do
+  # map.frame and map.clip_m for a fixed base.
   rule: lattice
 kernel:
   margin_m: 0.02

@@ -23,20 +23,20 @@ from openral_census.base.files.yaml_file import (
 DEFAULT_PROFILE = "census"
 MAX_GRID_CELLS = 256_000_000
 MAX_RAYS = 16_000_000
-# OpenRAL's sensor range is the ball's diameter, as its cameras are inside the ball. A small robot's
-# cameras may be outside it.
-_MIN_RANGE_M = 2.0
 _WIDER_BALL = 1.1
 
 Probability = Annotated[Number, Field(gt=0, lt=1)]
 
 
 @dataclass(frozen=True)
-class Ball:
-    """The ball that a `lattice` grid covers, in the base frame."""
+class Reach:
+    """Where a robot's moving shapes can be, in the base frame, with OpenRAL's padding."""
 
     centre_m: tuple[float, float, float]
     radius_m: float
+    box_m: tuple[tuple[float, float, float], tuple[float, float, float]]
+    """The lower and upper corners."""
+    has_fixed_base: bool
 
 
 class SensorSettings(OwnSection):
@@ -46,6 +46,8 @@ class SensorSettings(OwnSection):
     height: Count
     stride: Count
     sees_decoration: bool
+    sees_through_robot: bool = True
+    self_filter_m: NonNegative | None = None
 
     @model_validator(mode="after")
     def _limit_rays(self) -> Self:
@@ -64,6 +66,7 @@ class MapSettings(OwnSection):
     occupied_above: Probability
     filter_speckles: bool = False
     frames: Annotated[Count, Field(le=1000)] = 1
+    frame: Literal["odom", "base"] = "odom"
     clip_m: tuple[Triple, Triple] | None = None
 
     @model_validator(mode="after")
@@ -78,8 +81,8 @@ class BaseAlignedBridge(OwnSection):
     origin_m: Triple
     size: tuple[Count, Count, Count]
 
-    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
-        return self.size
+    def most_cells(self, resolution_m: float) -> int:
+        return math.prod(self.size)
 
 
 class LatticeBridge(OwnSection):
@@ -87,9 +90,9 @@ class LatticeBridge(OwnSection):
     centre_m: Triple
     radius_m: Annotated[Positive, Field(le=1000)]
 
-    def size_at(self, resolution_m: float) -> tuple[int, int, int]:
-        side = math.floor(2 * self.radius_m / resolution_m + 0.5) + 1
-        return side, side, side
+    def most_cells(self, resolution_m: float) -> int:
+        """Return OpenRAL's cap. A side of the grid is a cell shorter in some poses of the base."""
+        return (math.floor(2 * self.radius_m / resolution_m + 0.5) + 1) ** 3
 
 
 BridgeSettings = BaseAlignedBridge | LatticeBridge
@@ -131,21 +134,24 @@ class ProfileSettings(OwnSection):
     @model_validator(mode="before")
     @classmethod
     def _follow_the_robots_reach(cls, document: Any, info: ValidationInfo) -> Any:
-        """For a `lattice` grid, fill in the ball and the range that the file leaves out."""
+        """For a `lattice` grid, fill in what the file leaves out as OpenRAL derives it."""
         bridge, settings = document.get("bridge"), document.get("map")
         if not (isinstance(bridge, dict) and isinstance(settings, dict) and info.context):
             return document
         if bridge.get("rule") != "lattice":
             return document
-        if not {"centre_m", "radius_m"} <= bridge.keys():
-            bridge = vars(info.context()) | bridge
+        reach = info.context()
+        bridge = {"centre_m": reach.centre_m, "radius_m": reach.radius_m} | bridge
         if isinstance(radius_m := bridge["radius_m"], int | float):
-            settings = {"max_range_m": max(2 * radius_m, _MIN_RANGE_M)} | settings
+            settings = {"max_range_m": 2 * radius_m} | settings
+        # A box that the file gives is in `odom`, unless the file names a frame too.
+        if reach.has_fixed_base and not settings.get("clip_m") and settings.get("frame") != "odom":
+            settings = {"frame": "base", "clip_m": reach.box_m} | settings
         return document | {"bridge": bridge, "map": settings}
 
     @model_validator(mode="after")
     def _limit_cells(self) -> Self:
-        cells = math.prod(self.bridge.size_at(self.map.resolution_m))
+        cells = self.bridge.most_cells(self.map.resolution_m)
         if cells > MAX_GRID_CELLS:
             raise ValueError(f"bridge: the grid has more than {MAX_GRID_CELLS:,} cells")
         if self.bridge.rule == "lattice" and "max_cells" not in self.kernel.model_fields_set:
@@ -183,8 +189,8 @@ class Profile:
         return {key: getattr(self, key).model_dump(mode="json") for key in sections}
 
 
-def load_profile(name_or_file: str | Path, reach: Callable[[], Ball]) -> Profile:
-    """Load a packaged profile by name, or any other by path. `reach` gives the robot's ball."""
+def load_profile(name_or_file: str | Path, reach: Callable[[], Reach]) -> Profile:
+    """Load a packaged profile by name, or any other by path. `reach` gives the robot's."""
     path = config_folder() / f"{name_or_file}.yaml"
     if Path(name_or_file).name != str(name_or_file) or not _is_profile(path):
         path = Path(name_or_file)

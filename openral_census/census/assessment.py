@@ -1,6 +1,6 @@
 """All that is found out about one state. Every command and node gets there through `assess`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,9 +14,9 @@ from openral_census.kernel.checks.joints import limit_warnings
 from openral_census.kernel.checks.self_collision import SelfCheck
 from openral_census.kernel.map import IDEAL, LIVE, Map
 from openral_census.kernel.verdict import Verdict
-from openral_census.mapping.camera import DepthFrame, capture_frames
+from openral_census.mapping.camera import DepthFrame, capture_frame
 from openral_census.mapping.ideal import ideal_map
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.mapper import map_cloud
 from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
 from openral_census.truth.classes import Classification, budget_m, classify_link
@@ -66,11 +66,11 @@ def assess(
     positions: JointPositions,
     maps: Mapping[str, Map],
     setup: Setup,
-    frames: Sequence[DepthFrame] | None = None,
+    frame: DepthFrame | None = None,
 ) -> Assessment:
     """Judge the robot on these maps and, given its scene, classify and explain what stops it.
 
-    `frames` are what the live map was made of, if it is the census's own.
+    `frame` is what the live map was made of, if it is the census's own.
     """
     scene, unplaced = with_payloads(scene, setup.model) if scene else (None, [])
     inspection = setup.inspect(scene) if scene else None
@@ -82,7 +82,7 @@ def assess(
         odom_from_base=scene.odom_from_base if scene else None,
         warnings=(),
         scene=scene,
-        cameras=tuple(frame.camera.name for frame in frames or ()),
+        cameras=(frame.camera.name,) if frame else (),
     )
     if scene and inspection:
         warnings += [*scene.warnings, *inspection.fit.warnings]
@@ -92,7 +92,7 @@ def assess(
             )
             carried = dict(survey_payloads(scene, setup.model, verdict))
             survey = replace(survey, links=survey.links | carried)
-            assessment = _explained(assessment, scene, survey, frames)
+            assessment = _explained(assessment, scene, survey, frame)
             warnings += survey.warnings
     return replace(
         assessment, warnings=tuple(dict.fromkeys([*warnings, *_map_warnings(assessment)]))
@@ -101,14 +101,14 @@ def assess(
 
 def assess_scene(scene: Scene, setup: Setup) -> Assessment:
     """Capture the scene's live map, and assess the robot on it and on the ideal grid."""
-    frames = capture_frames(scene, setup.robot, setup.profile.sensor)
-    live = map_clouds([frame.cloud() for frame in frames], scene.odom_from_base, setup.profile)
+    frame = capture_frame(scene, setup.robot, setup.profile)
+    live = map_cloud(frame.cloud() if frame else None, scene.odom_from_base, setup.profile)
     maps = {LIVE: live, IDEAL: ideal_map(scene, setup.profile)}
-    return assess(scene, scene.joint_positions, maps, setup, frames)
+    return assess(scene, scene.joint_positions, maps, setup, frame)
 
 
 def _explained(
-    assessment: Assessment, scene: Scene, survey: Survey, frames: Sequence[DepthFrame] | None
+    assessment: Assessment, scene: Scene, survey: Survey, frame: DepthFrame | None
 ) -> Assessment:
     verdict, setup = assessment.verdict, assessment.setup
     live = verdict.grid_on(LIVE)
@@ -125,7 +125,7 @@ def _explained(
         survey=survey,
         budgets_m=budgets_m,
         self_stop=_measure_self_stop(scene, survey, verdict.self_check),
-        explanations=explain_live_stop(scene, survey, verdict, setup, frames),
+        explanations=explain_live_stop(scene, survey, verdict, setup, frame),
         blind_spots=find_blind_spots(survey, verdict, budgets_m),
     )
 

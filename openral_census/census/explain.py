@@ -1,7 +1,7 @@
 """Why the live map stops a state."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,7 +18,7 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.camera import DepthFrame, visible_world
 from openral_census.scenes.scene import Scene
 from openral_census.truth.backing import Backing, geom_inside, geom_seen_at
-from openral_census.truth.stages import Stages, stages_from_frames, stages_from_map
+from openral_census.truth.stages import Stages, stages_from_frame, stages_from_map
 from openral_census.truth.survey import Survey
 from openral_census.truth.waterfall import Cause, Waterfall, deciding_step, shape_gap_m
 
@@ -38,9 +38,9 @@ def explain_live_stop(
     survey: Survey,
     verdict: Verdict,
     setup: Setup,
-    frames: Sequence[DepthFrame] | None,
+    frame: DepthFrame | None,
 ) -> dict[str, Explanation]:
-    """Explain each link that stops on the live map. Without `frames`, its history is unknown."""
+    """Explain each link that stops on the live map. Without `frame`, its history is unknown."""
     minima, live, ideal = verdict.minima_on(LIVE), verdict.grid_on(LIVE), verdict.grid_on(IDEAL)
     if minima is None or live is None:
         return {}
@@ -57,8 +57,8 @@ def explain_live_stop(
     placed = [
         (s, pose) for s, pose in model.placed(positions, scene.odom_from_base) if s.link in stopping
     ]
-    if frames and ideal:
-        stages = stages_from_frames(scene, ideal, frames, setup.profile)
+    if frame and ideal:
+        stages = stages_from_frame(scene, ideal, frame, setup.profile)
     else:
         bounds = np.concatenate([tight_bounds(each.at(pose)) for each, pose in placed])
         reach_m = kernel.margin_m + _BRIDGE_REACH_CELLS * live.lattice.resolution_m

@@ -12,12 +12,12 @@ from openral_census.geometry.shapes import Kind
 from openral_census.kernel.checks.voxels import tight_links
 from openral_census.kernel.map import Map
 from openral_census.kernel.verdict import Findings, Verdict, judge
-from openral_census.mapping.camera import sensors_in_use
+from openral_census.mapping.camera import sensor_in_use
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
 from openral_census.robot.payload import Payload
-from openral_census.robot.reach import reach_ball
+from openral_census.robot.reach import reach_of
 from openral_census.robot.sensors import Sensor
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.scene import Scene
@@ -63,8 +63,8 @@ class Setup:
         return model
 
     @property
-    def sensors(self) -> tuple[Sensor, ...]:
-        return sensors_in_use(self.robot, self.profile.sensor)
+    def sensor(self) -> Sensor | None:
+        return sensor_in_use(self.robot, self.profile.sensor)
 
     @property
     def cell_m(self) -> float:
@@ -141,12 +141,12 @@ def load_setup(
     if root:
         raise InputError("--root is for --robot auto")
     loaded = load_robot(robot)
-    settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_ball, loaded.model))
+    settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_of, loaded.model))
     if camera:
         settings = replace(settings, sensor=settings.sensor.model_copy(update={"camera": camera}))
     setup = Setup(loaded, settings)
     # A profile that does not suit the robot is refused now, and not once for every state.
-    _ = setup.model, setup.sensors
+    _ = setup.model, setup.sensor
     return setup
 
 

@@ -14,7 +14,7 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.checks.voxels import Pair
 from openral_census.kernel.map import LIVE
-from openral_census.mapping.camera import DepthFrame, capture_frames
+from openral_census.mapping.camera import DepthFrame, capture_frame
 from openral_census.mapping.mapper import Mapper, lattice_offsets
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import Loader, load_world
@@ -121,8 +121,8 @@ def _trial_verdicts(
             scene = world.at(positions, parked if world.can_move_base else None)
             findings = setup.inspect(scene).findings
         mapper = Mapper(profile, offset)
-        frames = capture_frames(scene, setup.robot, profile.sensor)
-        for frame in frames * frame_count:
+        seen = capture_frame(scene, setup.robot, profile)
+        for frame in [seen] * frame_count if seen else ():
             mapper.insert(
                 (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud()
             )

@@ -19,10 +19,9 @@ _NAME = "derived_depth"
 _PIXELS = 256
 _FOVY_DEG = 75.0
 _RANGE_M = (0.05, 5.0)
-# A map that follows the robot's reach keeps hits this far away, and may drop the rest.
-_MAX_DISTANCE_M = 2.0
-_DISTANCE_PER_REACH = 1.4
-_DISTANCES_M = (0.6, 1.5)
+# OpenRAL's map keeps no hit beyond the diameter of the robot's reach.
+_RANGE_PER_REACH = 2.0
+_DISTANCE_PER_REACH, _MAX_DISTANCE_M = 1.4, 1.5
 _ELEVATIONS_DEG, _AZIMUTHS_DEG = (50, 25, 80), (0, 45, -45, 90, -90, 135, -135, 180)
 _ENOUGH_SEEN = 0.9
 _PAST_A_SURFACE_M = 1e-4
@@ -54,7 +53,7 @@ def camera_in_scene(
 
     The entry always has a placement too, for a scene that lacks the camera that it names.
     """
-    sight = _Sight(model, data, mounting)
+    sight = _Sight(model, data, mounting, reach_m)
     upright = Pose(_level_heading(sight.odom_from_base), sight.odom_from_base.translation)
     best_share, placed = -1.0, Pose()
     for each in _placements(reach_m):
@@ -92,7 +91,10 @@ def camera_in_scene(
 class _Sight:
     """The points that a camera must see: the links, and the base's level under each."""
 
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, mounting: Mounting) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, data: mujoco.MjData, mounting: Mounting, reach_m: float
+    ) -> None:
+        self._range_m = _RANGE_PER_REACH * reach_m
         self._model = model
         self._data = data
         self._base_body = mounting.base_body
@@ -122,7 +124,7 @@ class _Sight:
         def in_view(points: Floats) -> Floats:
             seen = odom_from_optical.inverse().apply(points)
             half_widths = seen[:, 2] * math.tan(math.radians(fovy_deg) / 2)
-            is_near = np.linalg.norm(seen, axis=1) <= _MAX_DISTANCE_M
+            is_near = np.linalg.norm(seen, axis=1) <= self._range_m
             return np.asarray(points[is_near & (np.abs(seen[:, :2]).max(axis=1) <= half_widths)])
 
         origin = odom_from_optical.translation
@@ -151,7 +153,7 @@ class _Sight:
 
 def _placements(reach_m: float) -> Iterator[Pose]:
     """Yield candidate optical frames round an upright base, the best first."""
-    distance_m = float(np.clip(reach_m * _DISTANCE_PER_REACH, *_DISTANCES_M))
+    distance_m = min(reach_m * _DISTANCE_PER_REACH, _MAX_DISTANCE_M)
     target = np.array([0.0, 0.0, distance_m / 8])
     for up in np.radians(_ELEVATIONS_DEG):
         for turn in np.radians(_AZIMUTHS_DEG):

@@ -19,7 +19,7 @@ from openral_census.deriving.pairs import Pair, allowed_pairs, checking_only, ov
 from openral_census.deriving.shapes import shapes_round
 from openral_census.deriving.text import comment, geometry_section, pairs_section, section
 from openral_census.robot.collision_model import CollisionModel
-from openral_census.robot.reach import physical_range, reach_ball
+from openral_census.robot.reach import physical_range, reach_of
 from openral_census.robot.sources.manifest import kinematics_of, link_shape
 from openral_census.robot.sources.schema import Manifest
 
@@ -114,7 +114,7 @@ def _derive(outline: Outline) -> CollisionSections:
     return CollisionSections(
         chain_text=f"{section(keys)}\n{pairs}{pairs_section(reasons)}",
         shapes_text=geometry_section(shapes),
-        reach_m=reach_ball(model).radius_m,
+        reach_m=reach_of(model).radius_m,
         choices=choices,
     )
 

@@ -52,7 +52,7 @@ def check_steps(world: World, setup: Setup, options: EpisodeOptions) -> Iterator
         assert live.grid is not None
         laden = setup.carrying(exemptions.update(setup.model, declared, positions, live.grid))
         verdict = laden.judge(positions, {LIVE: live}, laden.inspect(scene).findings)
-        cameras = tuple(frame.camera.name for frame in feed.frames)
+        cameras = (feed.frame.camera.name,) if feed.frame else ()
         yield Checked(
             step.number,
             step.time_s,

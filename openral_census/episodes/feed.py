@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from openral_census.census.setup import Setup
 from openral_census.kernel.map import Map
-from openral_census.mapping.camera import DepthFrame, capture_frames, depth_cameras
+from openral_census.mapping.camera import DepthFrame, capture_frame, depth_camera
+from openral_census.mapping.cloud import map_from_odom
 from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.settled import frames_to_saturate
 from openral_census.scenes.scene import Scene
@@ -20,7 +21,7 @@ class MapFeed:
         self._setup = setup
         self._rate_hz = rate_hz
         self.mapper = Mapper(setup.profile, is_long=True)
-        self.frames: list[DepthFrame] = []
+        self.frame: DepthFrame | None = None
         self.frames_cast = 0
         self._last_frame = -setup.profile.map.frames
         self._view: bytes | None = None
@@ -43,27 +44,34 @@ class MapFeed:
         robot = self._setup.robot
         profile = self._setup.profile
         if self._view != self._view_of(scene):
-            self.frames = capture_frames(scene, robot, profile.sensor)
+            self.frame = capture_frame(scene, robot, profile)
             self.frames_cast += 1
             self._view = self._view_of(scene)
             self._repeats_left = frames_to_saturate(profile.map)
         if count := min(count, self._repeats_left):
-            for cloud in [frame.cloud() for frame in self.frames] * count:
+            for cloud in [self.frame.cloud()] * count if self.frame else ():
                 self.mapper.insert(cloud)
             self._repeats_left -= count
             self._map = None
 
     def _view_of(self, scene: Scene) -> bytes:
-        """Return a key of all that decides a depth frame. The robot counts only if a ray misses."""
+        """Return a key of all that decides a depth frame."""
         shapes = scene.geoms.shapes
-        matters = ~scene.robot_geoms | any(map(_has_gaps, self.frames))
-        cameras = depth_cameras(scene, self._setup.robot, self._setup.profile.sensor)
-        poses = [camera.pinhole.frame_from_optical for camera in cameras]
+        matters = ~scene.robot_geoms | self._shows_the_robot
         arrays = [scene.robot_geoms, shapes.positions[matters], shapes.rotations[matters]]
-        arrays += [array for pose in poses for array in (pose.rotation, pose.translation)]
+        if camera := depth_camera(scene, self._setup.robot, self._setup.profile.sensor):
+            pose = camera.pinhole.frame_from_optical
+            to_map = map_from_odom(self._setup.profile.map, scene.odom_from_base)
+            arrays += [to_map.rotation, to_map.translation, pose.rotation, pose.translation]
         return b"".join(array.tobytes() for array in arrays)
 
-
-def _has_gaps(frame: DepthFrame) -> bool:
-    near_m, far_m = frame.camera.range_m
-    return bool(frame.world_ranges.min() < near_m or frame.world_ranges.max() > far_m)
+    @property
+    def _shows_the_robot(self) -> bool:
+        """Whether the robot's pose can change the frame, by hiding things or where rays miss."""
+        sensor = self._setup.profile.sensor
+        if not sensor.sees_through_robot or sensor.self_filter_m is not None:
+            return True
+        if self.frame is None:
+            return False
+        near_m, far_m = self.frame.camera.range_m
+        return bool(self.frame.world_ranges.min() < near_m or self.frame.world_ranges.max() > far_m)

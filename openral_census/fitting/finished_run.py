@@ -18,6 +18,8 @@ from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 
 _FIRST_RELEASE = "0.1.0"
+# The hash of the packaged manifest in runs of 0.2 and 0.3.
+_PANDA_WITH_FOUR_HULLS = "5d65ea781122c2e923c0250172b008969507939cfba2ec9390b400a67edd9600"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,9 @@ def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
     if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
         # That release hashed other keys, so each state's minimum is checked against its record.
         tight = {link for record in run.records for link in record.tight_geometry_links}
+        robot = replace(robot, model=robot.model.with_tight_geometry_on(tight))
+    elif robot.is_default and inputs.robot_sha256 == _PANDA_WITH_FOUR_HULLS:
+        tight = {f"panda_link{number}" for number in (1, 2, 5, 7)}
         robot = replace(robot, model=robot.model.with_tight_geometry_on(tight))
     elif robot.sha256 != inputs.robot_sha256:
         raise InputError(

@@ -17,6 +17,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.checks.voxels import Minima, check_grid, tight_links
 from openral_census.mapping.bridges import bridge
+from openral_census.mapping.cloud import map_from_base
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import captured_leaves
 from openral_census.records.record import GridVerdict, Record
@@ -64,7 +65,8 @@ def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]
     file = run.run.folder / str(record.capture)
     leaves = captured_leaves(read_bytes(file), str(file), run.setup.profile.map)
     odom_from_base = record.odom_from_base.restore() if record.odom_from_base else Pose()
-    grid = bridge(leaves, odom_from_base, run.setup.profile.bridge, run.setup.cell_m)
+    base = map_from_base(run.setup.profile.map, odom_from_base)
+    grid = bridge(leaves, base, run.setup.profile.bridge, run.setup.cell_m)
     return _trial(record, record.live, grid, str(file), run.setup, checkers)
 
 

@@ -269,3 +269,11 @@ def outside_by(shape: Shape, points: Floats) -> Floats:
         return np.asarray((local - shape.size).max(axis=1))
     local[:, 2] = np.maximum(local[:, 2] - shape.size[1], 0.0)
     return np.asarray(np.linalg.norm(local, axis=1) - shape.size[0])
+
+
+def distances_to(shape: Shape, points: Floats) -> Floats:
+    """Return each point's distance to a solid capsule or box, which is 0 inside it."""
+    if shape.kind != Kind.BOX:
+        return np.maximum(outside_by(shape, points), 0.0)
+    beyond = np.abs(shape.frame_from_shape.inverse().apply(points)) - shape.size
+    return np.asarray(np.linalg.norm(np.maximum(beyond, 0.0), axis=1))

@@ -54,8 +54,12 @@ class Pinhole:
     @cached_property
     def directions(self) -> Floats:
         """Unit vectors, indexed [row, column]."""
+        return self.optical_directions @ self.frame_from_optical.rotation.T
+
+    @property
+    def optical_directions(self) -> Floats:
         lens = (self.width, self.height, self.fx, self.fy, self.cx, self.cy, self.stride)
-        return _optical_directions(*lens) @ self.frame_from_optical.rotation.T
+        return _optical_directions(*lens)
 
     @cached_property
     def projection(self) -> Floats:

@@ -107,13 +107,14 @@ def mark_overlapped_cells(
     rotation: Floats,
     half_side_m: float,
     resolution_m: float,
-    overlap_m: float,
+    overlaps_m: Floats,
     occupancy: Mask,
 ) -> None:
-    """Set each cell that one of these equal cubes enters by more than `overlap_m`."""
+    """Set each cell that one of these equal cubes enters by more than its `overlaps_m`."""
     axes = box_axes(rotation, np.full(3, half_side_m), resolution_m / 2)
     first, end = np.empty(3, np.int64), np.empty(3, np.int64)
     for cube in range(len(centres)):
+        overlap_m = overlaps_m[cube]
         for axis in range(3):
             # The first three axes are the grid's, so their reach bounds the cube's footprint.
             reach, cells = axes[axis, 3], occupancy.shape[2 - axis]

@@ -5,26 +5,34 @@ import math
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.base.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge
+from openral_census.base.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge, Profile
 from openral_census.geometry.arrays import Ints, Vector, as_vector, compiled, scale, subtract
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import mark_overlapped_cells
+from openral_census.mapping import cloud
 from openral_census.mapping.leaves import Leaves
 
-# Leaves often end exactly on a cell boundary; sharing only that face is not an overlap.
-_MIN_OVERLAP_M = 1e-9
+# A bridge ignores an overlap under this share of (1 m + the leaf's largest coordinate).
+_MIN_OVERLAP = 1e-6
 MAX_OWN_CELLS = 20_000_000
 
 
-def bridge_lattice(settings: BridgeSettings, resolution_m: float, odom_from_base: Pose) -> Lattice:
+def kernel_lattice(profile: Profile, odom_from_base: Pose) -> Lattice:
     """Return the lattice that the live grid and the ideal grid share."""
+    base = cloud.map_from_base(profile.map, odom_from_base)
+    return bridge_lattice(profile.bridge, profile.map.resolution_m, base)
+
+
+def bridge_lattice(settings: BridgeSettings, resolution_m: float, map_from_base: Pose) -> Lattice:
     if not isinstance(settings, LatticeBridge):
         return Lattice(Pose(translation=np.array(settings.origin_m)), resolution_m, settings.size)
-    centre = odom_from_base.apply(np.array(settings.centre_m))
+    centre = map_from_base.apply(np.array(settings.centre_m))
     corner = lattice_corner(as_vector(centre), settings.radius_m, resolution_m)
-    base_from_grid = odom_from_base.inverse() @ Pose(translation=corner)
-    return Lattice(base_from_grid, resolution_m, settings.size_at(resolution_m))
+    # Each axis ends at the cell face that is nearest to the ball's far side.
+    cells = np.floor((centre + settings.radius_m - corner) / resolution_m + 0.5)
+    x, y, z = np.maximum(cells, 1).astype(int).tolist()
+    return Lattice(map_from_base.inverse() @ Pose(translation=corner), resolution_m, (x, y, z))
 
 
 @compiled
@@ -34,46 +42,48 @@ def lattice_corner(centre: Vector, radius_m: float, cell_m: float) -> Vector:
     return scale((np.floor(x / cell_m), np.floor(y / cell_m), np.floor(z / cell_m)), cell_m)
 
 
-def bridge(leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings, cell_m: float) -> Grid:
+def bridge(leaves: Leaves, map_from_base: Pose, settings: BridgeSettings, cell_m: float) -> Grid:
     """Return the kernel's grid. A base-aligned one has cells of `cell_m`, whatever the leaves'."""
     lattice = bridge_lattice(
-        settings, leaves.resolution_m if settings.rule == "lattice" else cell_m, odom_from_base
+        settings, leaves.resolution_m if settings.rule == "lattice" else cell_m, map_from_base
     )
     if math.prod(lattice.size) > MAX_GRID_CELLS:
         raise InputError(f"resolution {leaves.resolution_m:g} gives over {MAX_GRID_CELLS:,} cells")
-    return bridge_onto(lattice, leaves, odom_from_base, settings)
+    return bridge_onto(lattice, leaves, map_from_base, settings)
 
 
 def bridge_onto(
-    lattice: Lattice, leaves: Leaves, odom_from_base: Pose, settings: BridgeSettings
+    lattice: Lattice, leaves: Leaves, map_from_base: Pose, settings: BridgeSettings
 ) -> Grid:
-    grid_from_odom = (odom_from_base @ lattice.base_from_grid).inverse()
+    grid_from_map = (map_from_base @ lattice.base_from_grid).inverse()
     if settings.rule == "centre":
-        return _sample_centres(leaves, grid_from_odom, lattice)
+        return _sample_centres(leaves, grid_from_map, lattice)
     # On the octree's own lattice a leaf shares volume with its own cells only: no dilation.
-    return _mark_overlaps(leaves, grid_from_odom, lattice)
+    return _mark_overlaps(leaves, grid_from_map, lattice)
 
 
-def _mark_overlaps(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Grid:
-    centres = grid_from_odom.apply(leaves.centres_m)
+def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Grid:
+    in_map = leaves.centres_m
+    centres = grid_from_map.apply(in_map)
+    ignored_m = _MIN_OVERLAP * (1 + np.abs(in_map).max(axis=1, initial=0.0))
     occupancy = lattice.empty_occupancy()
     for span in np.unique(leaves.spans):
         mark_overlapped_cells(
             centres[leaves.spans == span],
-            grid_from_odom.rotation,
+            grid_from_map.rotation,
             span * leaves.resolution_m / 2,
             lattice.resolution_m,
-            _MIN_OVERLAP_M,
+            ignored_m[leaves.spans == span],
             occupancy,
         )
     return Grid.from_occupancy(lattice, occupancy)
 
 
-def _sample_centres(leaves: Leaves, grid_from_odom: Pose, lattice: Lattice) -> Grid:
+def _sample_centres(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Grid:
     """Return the cells whose centre is in a leaf, searching only those that overlap one."""
-    candidates = _mark_overlaps(leaves, grid_from_odom, lattice).occupied
+    candidates = _mark_overlaps(leaves, grid_from_map, lattice).occupied
     centres = (lattice.coordinates(candidates) + 0.5) * lattice.resolution_m
-    cells = np.floor(grid_from_odom.inverse().apply(centres) / leaves.resolution_m)
+    cells = np.floor(grid_from_map.inverse().apply(centres) / leaves.resolution_m)
     return Grid(lattice, candidates[leaves.hold(cells.astype(np.int64))])
 
 

@@ -1,39 +1,27 @@
-"""OpenRAL's simulated depth cameras: one ray a sampled pixel, with the robot transparent."""
+"""OpenRAL's simulated depth camera: one ray for each sampled pixel."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.base.profile import SensorSettings
+from openral_census.base.profile import Profile, SensorSettings
 from openral_census.geometry.arrays import (
     Floats,
     Mask,
-    Vector,
-    add,
-    as_vector,
     compiled,
     row,
     scale,
 )
+from openral_census.geometry.convex import distances_to
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
+from openral_census.kernel.checks.joints import why_unusable
+from openral_census.mapping.cloud import Cloud, Singles, map_from_odom, moved_as_pcl
 from openral_census.robot.model import Robot
 from openral_census.robot.sensors import DEFAULT_RANGE_M, Lens, Sensor
 from openral_census.scenes.scene import Scene, SceneCamera
-
-
-@dataclass(frozen=True, eq=False)
-class Cloud:
-    """Points in `odom`, rounded to float32 once so that every consumer sees the same ones."""
-
-    points: NDArray[np.float32]
-    odom_from_optical: Pose
-    range_m: tuple[float, float] = DEFAULT_RANGE_M
-    """The sensor's range. A point at the far limit marks free space."""
-    camera: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,71 +33,70 @@ class DepthCamera:
 
 @dataclass(frozen=True, eq=False)
 class DepthFrame:
-    """Ranges [m] by pixel, before the sensor's limits apply."""
+    """Ranges [m] by pixel, before the sensor's limits apply. NaN is a ray that gives no point."""
 
     camera: DepthCamera
+    map_from_odom: Pose
     world_ranges: Floats
     solid_ranges: Floats
     """The ranges to the world's solid geoms alone, without decoration."""
     robot_ranges: Floats
 
-    def cloud(self) -> Cloud:
-        """Return the frame's points.
-
-        A ray that met only the robot clears space to the far limit.
-        """
-        camera, pinhole = self.camera, self.camera.pinhole
-        rays = (as_vector(pinhole.origin), pinhole.directions.reshape(-1, 3))
+    def optical_points(self) -> Singles:
+        """Return the points that the HAL sends. A ray that met only the robot ends at the limit."""
+        directions = self.camera.pinhole.optical_directions.reshape(-1, 3)
         ranges = (self.world_ranges.ravel(), self.robot_ranges.ravel())
-        points = _ray_ends(*rays, *ranges, *map(float, camera.range_m))
-        return Cloud(points, pinhole.frame_from_optical, camera.range_m, camera.name)
+        return _ray_ends(directions, *ranges, *map(float, self.camera.range_m))
+
+    def cloud(self) -> Cloud:
+        camera = self.camera
+        pose = self.map_from_odom @ camera.pinhole.frame_from_optical
+        return Cloud(moved_as_pcl(self.optical_points(), pose), pose, camera.range_m, camera.name)
 
 
 @compiled
 def _ray_ends(
-    origin: Vector,
-    directions: Floats,
-    ranges: Floats,
-    robot_ranges: Floats,
-    near_m: float,
-    far_m: float,
-) -> NDArray[np.float32]:
+    directions: Floats, ranges: Floats, robot_ranges: Floats, near_m: float, far_m: float
+) -> Singles:
     points, count = np.empty((len(ranges), 3), np.float32), 0
     for ray, range_m in enumerate(ranges):
         is_valid = near_m <= range_m <= far_m
         if is_valid or robot_ranges[ray] < range_m:
-            end = add(origin, scale(row(directions, ray), range_m if is_valid else far_m))
+            end = scale(row(directions, ray), range_m if is_valid else far_m)
             points[count, 0], points[count, 1], points[count, 2] = end
             count += 1
     return points[:count]
 
 
-def sensors_in_use(robot: Robot, settings: SensorSettings) -> tuple[Sensor, ...]:
-    """Return every depth sensor, or only the one that the profile names."""
-    if settings.camera is not None and robot.sensors:
+def sensor_in_use(robot: Robot, settings: SensorSettings) -> Sensor | None:
+    """Return the one depth sensor that is mapped, or None if the robot has none."""
+    named = {sensor.name: sensor for sensor in robot.sensors}
+    if settings.camera is not None and named:
         raise InputError(
             f"--camera is for a manifest with no depth sensor, and {robot.source} has "
-            f"{', '.join(sensor.name for sensor in robot.sensors)}"
+            f"{', '.join(named)}"
         )
-    named = {sensor.name: sensor for sensor in robot.sensors}
+    if settings.name is None and len(named) > 1:
+        raise InputError(
+            f"{robot.source}: has {len(named)} depth sensors ({', '.join(named)}), and OpenRAL "
+            "maps one; choose it with --set sensor.name=NAME"
+        )
     if settings.name is None:
-        return robot.sensors
+        return next(iter(named.values()), None)
     if settings.name not in named:
         raise InputError(f"{robot.source}: {unknown_name('depth sensor', settings.name, named)}")
-    return (named[settings.name],)
+    return named[settings.name]
 
 
-def depth_cameras(scene: Scene, robot: Robot, settings: SensorSettings) -> list[DepthCamera]:
-    """Return a camera for each of the robot's depth sensors.
+def depth_camera(scene: Scene, robot: Robot, settings: SensorSettings) -> DepthCamera | None:
+    """Return the camera of the robot's depth sensor.
 
     If it has none, use the scene camera that the profile names, or the first that is fixed to the
     world or the base.
     """
-    if sensors := sensors_in_use(robot, settings):
-        return [
-            DepthCamera(s.camera, _pinhole(_place(s, scene, robot), s.lens, settings), s.range_m)
-            for s in sensors
-        ]
+    if sensor := sensor_in_use(robot, settings):
+        pinhole = _pinhole(_place(sensor, scene, robot), sensor.lens, settings)
+        return DepthCamera(sensor.camera, pinhole, sensor.range_m)
     still = (0, scene.bodies.welds[scene.binding.base_body])
     fixed = (
         name
@@ -117,18 +104,52 @@ def depth_cameras(scene: Scene, robot: Robot, settings: SensorSettings) -> list[
         if camera.rigid_with is not None and scene.bodies.welds[camera.rigid_with] in still
     )
     if (name := settings.camera or next(fixed, None)) is None:
-        return []
+        return None
     camera = _scene_camera(scene, name)
     lens = Lens.of_view(camera.fovy_deg, settings.width, settings.height)
-    return [DepthCamera(name, _pinhole(camera.odom_from_optical, lens, settings), DEFAULT_RANGE_M)]
+    return DepthCamera(name, _pinhole(camera.odom_from_optical, lens, settings), DEFAULT_RANGE_M)
 
 
-def capture_frames(scene: Scene, robot: Robot, settings: SensorSettings) -> list[DepthFrame]:
-    return [_capture(scene, camera, settings) for camera in depth_cameras(scene, robot, settings)]
+def capture_frame(scene: Scene, robot: Robot, profile: Profile) -> DepthFrame | None:
+    """Capture one frame, or return None if there is no camera."""
+    settings = profile.sensor
+    if (camera := depth_camera(scene, robot, settings)) is None:
+        return None
+    pinhole = camera.pinhole
+    visible = visible_world(scene, settings)
+    # Solids are cast apart from decoration, to explain stops without it.
+    on_solids = cast_ranges(scene, pinhole, visible & scene.geoms.solid)
+    ranges = cast_ranges(scene, pinhole, visible & ~scene.geoms.solid, on_solids)
+    on_robot = np.full_like(ranges, np.inf)
+    all_are_valid = camera.range_m[0] <= ranges.min() and ranges.max() <= camera.range_m[1]
+    if not (all_are_valid and settings.sees_through_robot):
+        on_robot = cast_ranges(scene, pinhole, scene.robot_geoms)
+    for each in (ranges, on_solids):
+        if not settings.sees_through_robot:
+            each[on_robot < each] = np.nan
+        if settings.self_filter_m is not None:
+            each[_near_shapes(scene, robot, pinhole, each, settings.self_filter_m)] = np.nan
+    to_map = map_from_odom(profile.map, scene.odom_from_base)
+    return DepthFrame(camera, to_map, ranges, on_solids, on_robot)
 
 
-def capture_clouds(scene: Scene, robot: Robot, settings: SensorSettings) -> list[Cloud]:
-    return [frame.cloud() for frame in capture_frames(scene, robot, settings)]
+def capture_cloud(scene: Scene, robot: Robot, profile: Profile) -> Cloud | None:
+    frame = capture_frame(scene, robot, profile)
+    return frame.cloud() if frame else None
+
+
+def _near_shapes(
+    scene: Scene, robot: Robot, camera: Pinhole, ranges: Floats, within_m: float
+) -> Mask:
+    """Return which pixels' returns are this near to one of the kernel's shapes."""
+    is_near = np.zeros(ranges.shape, np.bool_)
+    if why_unusable(robot.model, scene.joint_positions):
+        return is_near
+    returned = np.isfinite(ranges)
+    points = camera.origin + camera.directions[returned] * ranges[returned, None]
+    for each, pose in robot.model.placed(scene.joint_positions, scene.odom_from_base):
+        is_near[returned] |= distances_to(each.at(pose), points) <= within_m
+    return is_near
 
 
 def visible_world(scene: Scene, settings: SensorSettings) -> Mask:
@@ -150,18 +171,6 @@ def cast_ranges(scene: Scene, camera: Pinhole, geoms: Mask, known: Floats | None
     if fields.any() and scene.cast_on_fields:
         np.minimum(ranges, scene.cast_on_fields(camera, fields), out=ranges)
     return ranges
-
-
-def _capture(scene: Scene, camera: DepthCamera, settings: SensorSettings) -> DepthFrame:
-    """Capture one frame. Solids are cast apart from decoration, to explain stops without it."""
-    pinhole = camera.pinhole
-    visible = visible_world(scene, settings)
-    on_solids = cast_ranges(scene, pinhole, visible & scene.geoms.solid)
-    ranges = cast_ranges(scene, pinhole, visible & ~scene.geoms.solid, on_solids)
-    on_robot = np.full_like(ranges, np.inf)
-    if ranges.min() < camera.range_m[0] or ranges.max() > camera.range_m[1]:
-        on_robot = cast_ranges(scene, pinhole, scene.robot_geoms)
-    return DepthFrame(camera, ranges, on_solids, on_robot)
 
 
 def _pinhole(odom_from_optical: Pose, lens: Lens, settings: SensorSettings) -> Pinhole:

@@ -4,7 +4,7 @@ from openral_census.base.profile import Profile
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.voxelise import voxelise_surfaces
 from openral_census.kernel.map import Map
-from openral_census.mapping.bridges import bridge_lattice
+from openral_census.mapping.bridges import kernel_lattice
 from openral_census.scenes.scene import Scene
 
 _SAMPLE_SPACING_M = 0.005
@@ -21,5 +21,5 @@ def ideal_grid(scene: Scene, lattice: Lattice) -> Grid:
 
 
 def ideal_map(scene: Scene, profile: Profile) -> Map:
-    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, scene.odom_from_base)
+    lattice = kernel_lattice(profile, scene.odom_from_base)
     return Map(ideal_grid(scene, lattice), is_complete=True)

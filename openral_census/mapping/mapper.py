@@ -1,6 +1,5 @@
 """The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,22 +11,20 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge
-from openral_census.mapping.camera import Cloud
+from openral_census.mapping.cloud import Cloud, map_from_base
 from openral_census.mapping.direct_tree import MAX_FRAMES, LogOdds, direct_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.mapping.settled import SettledCells
 from openral_census.mapping.tracing import rays_of
 
-# More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
-_LIMIT_SLACK_M = 1e-4
 _HALF_EXTENT_CELLS = 1 << 15
 
 
 class Mapper:
     """An octree built from clouds. Each cloud updates a cell once, and a hit beats a miss.
 
-    The octree's origin is at `origin_m` in `odom`, and a capture is in the octree's frame.
+    The octree's origin is at `origin_m` in the map's frame, and a capture is in the octree's frame.
     With `is_long`, it spends some memory to insert many similar frames quickly.
     """
 
@@ -43,7 +40,7 @@ class Mapper:
         self._tree.setClampingThresMin(settings.clamp_min)
         self._tree.setClampingThresMax(settings.clamp_max)
         self._tree.setOccupancyThres(settings.occupied_above)
-        self._newest: dict[str, Cloud] = {}
+        self._newest: Cloud | None = None
         # The first clouds are held back, since there is a shortcut if they stay the only ones.
         self._held: list[Cloud] = []
         self._is_direct = True
@@ -64,7 +61,7 @@ class Mapper:
         self._held.append(cloud)
         if not self._is_direct or len(self._held) > MAX_FRAMES:
             self._insert_held()
-        self._newest[cloud.camera] = cloud
+        self._newest = cloud
 
     def map(self, odom_from_base: Pose) -> Map:
         """Return the map of what is occupied now. More clouds may follow."""
@@ -124,11 +121,9 @@ class Mapper:
     def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
         """Return the points and their origin in the octree's frame, and the furthest hit range."""
         settings = self._profile.map
-        points = cloud.points.astype(np.float64)
-        origin = cloud.odom_from_optical.translation - self._origin_m
-        range_m = furthest_hit_m(settings, cloud)
-        if clip_m := settings.clip_m:
-            points = points[((points >= clip_m[0]) & (points <= clip_m[1])).all(axis=1)]
+        points = cloud.unclipped(settings)
+        origin = cloud.map_from_optical.translation - self._origin_m
+        range_m = cloud.furthest_hit_m(settings)
         extent_m = _HALF_EXTENT_CELLS * settings.resolution_m
         if np.abs(origin).max() + range_m >= extent_m:
             raise InputError(
@@ -138,49 +133,50 @@ class Mapper:
         return points - self._origin_m, origin, range_m
 
     def _bridged(self, leaves: Leaves, odom_from_base: Pose, capture: bytes | None) -> Map:
-        octree_from_base = Pose(
-            odom_from_base.rotation, odom_from_base.translation - self._origin_m
-        )
+        base = map_from_base(self._profile.map, odom_from_base)
+        octree_from_base = Pose(base.rotation, base.translation - self._origin_m)
         grid = bridge(
             leaves, octree_from_base, self._profile.bridge, self._profile.map.resolution_m
         )
-        points = sum(len(cloud.points) for cloud in self._newest.values())
+        points = len(self._newest.points) if self._newest else 0
         count = len(leaves.spans)
         problem = None if len(grid.occupied) else self._why_empty(points, count)
         return Map(grid, problem, capture=capture, cloud_points=points, occupied_leaves=count)
 
     def _why_empty(self, points: int, leaves: int) -> str:
         settings = self._profile.map
-        if not self._newest:
+        if (cloud := self._newest) is None:
             return (
                 "there is no live map: the manifest has no depth sensor, and the scene no camera "
                 "that is fixed to the world or the base; add one, or name one with --camera"
             )
         if leaves:
             return "the live grid is empty: all that the camera saw lies outside it"
-        if points and settings.clip_m:
-            return "the live map is empty: map.clip_m may have left no point"
+        if points and not len(cloud.unclipped(settings)):
+            return (
+                "the live map is empty: all that the camera saw lies outside map.clip_m, "
+                "which for a fixed base is the box that the arm can reach"
+            )
         odds = (settings.hit / (1 - settings.hit)) ** min(settings.frames, 50)
         if points and odds / (1 + odds) < settings.occupied_above:
             return (
                 f"the live map is empty: map.frames ({settings.frames}) hits of {settings.hit} "
                 f"cannot reach map.occupied_above ({settings.occupied_above})"
             )
-        blind = (
-            f"camera {name} saw nothing between {cloud.range_m[0]:g} and "
-            f"{min(cloud.range_m[1], settings.max_range_m):g} m"
-            for name, cloud in self._newest.items()
-        )
-        return f"the live map is empty: {'; '.join(blind)}"
+        near_m, far_m = cloud.range_m
+        blind = f"the live map is empty: camera {cloud.camera} saw nothing"
+        if settings.max_range_m < far_m:
+            return f"{blind} from {near_m:g} m to map.max_range_m ({settings.max_range_m:g} m)"
+        return f"{blind} between {near_m:g} and {far_m:g} m"
 
 
-def map_clouds(
-    clouds: Sequence[Cloud], odom_from_base: Pose, profile: Profile, origin_m: Floats | None = None
+def map_cloud(
+    cloud: Cloud | None, odom_from_base: Pose, profile: Profile, origin_m: Floats | None = None
 ) -> Map:
-    """Map a still scene, seen without noise by each camera for the profile's number of frames."""
+    """Map a still scene, seen without noise for the profile's number of frames."""
     mapper = Mapper(profile, origin_m)
-    for cloud in list(clouds) * profile.map.frames:
-        mapper.insert(cloud)
+    for each in [cloud] * profile.map.frames if cloud else ():
+        mapper.insert(each)
     return mapper.finish(odom_from_base)
 
 
@@ -191,20 +187,6 @@ def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
     tree.setClampingThresMin(settings.clamp_min)
     tree.setClampingThresMax(settings.clamp_max)
     return bytes(tree.writeBinary())
-
-
-def furthest_hit_m(settings: MapSettings, cloud: Cloud) -> float:
-    """Return the greatest range that is a hit. Points at the sensor's limit mark free space."""
-    return min(settings.max_range_m, cloud.range_m[1] - _LIMIT_SLACK_M)
-
-
-def hits_of(cloud: Cloud, settings: MapSettings) -> Floats:
-    """Return the cloud's points that mark a cell as occupied."""
-    points = cloud.points.astype(np.float64)
-    x, y, z = (points[:, axis] - at for axis, at in enumerate(cloud.odom_from_optical.translation))
-    return points.compress(
-        np.sqrt(x * x + y * y + z * z) <= furthest_hit_m(settings, cloud), axis=0
-    )
 
 
 def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:

@@ -11,8 +11,7 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge_lattice
-from openral_census.mapping.camera import Cloud
-from openral_census.mapping.mapper import furthest_hit_m
+from openral_census.mapping.cloud import Cloud, moved_as_pcl
 from openral_census.monitor.decoders.cloud import decode_cloud
 from openral_census.monitor.decoders.depth import decode_depth
 from openral_census.monitor.decoders.fields import frame_of, seconds
@@ -45,35 +44,39 @@ class CloudReader:
     """The number of invalid points in the last frame."""
 
     def read(self, kind: str, message: Any) -> tuple[Cloud, Pose]:
-        """Return the message's cloud, and the base's pose at its stamp."""
+        """Return the message's cloud, and the base's pose in the map's frame at its stamp."""
+        settings = self.setup.profile.map
+        base_frame = self.setup.robot.base_frame
+        map_frame = base_frame if settings.frame == "base" else self.odom_frame
 
-        def odom_from(frame: str) -> Pose:
-            return pose_for(message, self.transforms, self.odom_frame, frame)
+        def map_from(frame: str) -> Pose:
+            return pose_for(message, self.transforms, map_frame, frame)
 
         frame = frame_of(message)
-        sensors = self.setup.sensors
-        odom_from_base = odom_from(self.setup.robot.base_frame)
-        odom_from_frame = odom_from(frame)
+        own = self.setup.sensor
+        map_from_base, map_from_frame = map_from(base_frame), map_from(frame)
         sensor = self._sensor_named(frame)
-        odom_from_sensor = odom_from_frame
-        if sensor is None and sensors and self._is_no_camera(frame):
-            sensor = sensors[0]
-            odom_from_sensor = odom_from(sensors[0].frame_id)
-        far_m = sensors[0].range_m[1] if sensors else self.setup.profile.map.max_range_m
+        map_from_sensor = map_from_frame
+        if sensor is None and own and self._is_no_camera(frame):
+            sensor = own
+            map_from_sensor = map_from(own.frame_id)
+        far_m = own.range_m[1] if own else settings.max_range_m
         range_m = sensor.range_m if sensor else (0.0, far_m)
-        points = odom_from_frame.apply(self._valid_points(kind, message))
-        ranges = np.linalg.norm(points - odom_from_sensor.translation, axis=1)
+        points = moved_as_pcl(self._valid_points(kind, message).astype(np.float32), map_from_frame)
+        ranges = np.linalg.norm(points - map_from_sensor.translation, axis=1)
         _require_plausible(ranges, range_m)
         # Keep points beyond the range: OctoMap frees the cells along their rays and marks no hit.
-        cloud = Cloud(points[ranges >= range_m[0]].astype(np.float32), odom_from_sensor, range_m)
+        cloud = Cloud(points[ranges >= range_m[0]], map_from_sensor, range_m)
         if sensor is None and kind == CLOUD:
-            beyond = ranges > furthest_hit_m(self.setup.profile.map, cloud)
-            self._require_outside_the_grid(points[beyond], odom_from_base, frame)
-        return cloud, odom_from_base
+            beyond = points[ranges > cloud.furthest_hit_m(settings)].astype(np.float64)
+            self._require_outside_the_grid(beyond, map_from_base, frame)
+        return cloud, map_from_base
 
     def _sensor_named(self, frame: str) -> Sensor | None:
         named = (
-            each for each in self.setup.sensors if frame in (each.frame_id, each.optical_frame)
+            each
+            for each in self.setup.robot.sensors
+            if frame in (each.frame_id, each.optical_frame)
         )
         return next(named, None)
 
@@ -97,11 +100,11 @@ class CloudReader:
             raise InputError(f"the frame is empty: {len(points)} points, none of them valid")
         return np.asarray(points[valid])
 
-    def _require_outside_the_grid(self, lost: Floats, odom_from_base: Pose, frame: str) -> None:
+    def _require_outside_the_grid(self, lost: Floats, map_from_base: Pose, frame: str) -> None:
         """Raise if out-of-range points are near the robot: the frame is then likely no camera's."""
         profile = self.setup.profile
-        lattice = bridge_lattice(profile.bridge, self.setup.cell_m, odom_from_base)
-        if len(Grid.holding(lattice, lost, odom_from_base.inverse()).occupied):
+        lattice = bridge_lattice(profile.bridge, self.setup.cell_m, map_from_base)
+        if len(Grid.holding(lattice, lost, map_from_base.inverse()).occupied):
             raise InputError(
                 f"points near the robot are out of range of the origin of {frame!r}, which is no "
                 "sensor's frame in the manifest; publish the cloud in the camera's frame"

@@ -131,10 +131,10 @@ class MapFeed:
             )
             return bridge(leaves, map_from_base, profile.bridge, profile.map.resolution_m)
 
-        cloud, odom_from_base = self.clouds.read(kind, message)
+        cloud, map_from_base = self.clouds.read(kind, message)
         if self._mapper is None or self._mapper.nodes > _MAX_OCTREE_NODES:
             self._mapper = Mapper(profile)
         self._mapper.insert(cloud)
-        grid = self._mapper.map(odom_from_base).grid
+        grid = self._mapper.map(map_from_base).grid
         assert grid is not None
         return grid

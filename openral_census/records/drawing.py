@@ -9,6 +9,7 @@ import numpy as np
 
 from openral_census.base.files.writing import write_atomically
 from openral_census.census.assessment import Assessment
+from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, Vector, as_vector
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.grid import Grid, Lattice
@@ -18,6 +19,7 @@ from openral_census.geometry.tessellate import tessellate
 from openral_census.kernel.checks.self_collision import model_for, pair_gaps
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.verdict import Verdict
+from openral_census.mapping.cloud import map_from_base
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
@@ -83,7 +85,7 @@ def draw_stop(assessment: Assessment) -> View | None:
         stop.links[0],
         meshes,
         parts,
-        _cubes(verdict, scene, stop),
+        _cubes(verdict, scene, stop, setup),
         None if ends is None else (_point(ends[0]), _point(ends[1])),
         _point(stop.focus),
         (_point(region[0]), _point(region[1])),
@@ -152,7 +154,7 @@ def _geoms(
         yield scene.geom_name(geom), "solid" if geoms.solid[geom] else "decoration", shapes[geom]
 
 
-def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop) -> dict[Layer, Cubes]:
+def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop, setup: Setup) -> dict[Layer, Cubes]:
     """Return the occupied cells near the stop, for each layer that has data."""
     live = verdict.grid_on(LIVE)
     ideal = verdict.grid_on(IDEAL)
@@ -173,7 +175,8 @@ def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop) -> dict[Layer, Cu
     if ideal := ideal or (ideal_grid(scene, lattice) if scene else None):
         cubes["ideal"] = near_focus(ideal.lattice, ideal)
     if scene and (capture := verdict.maps[LIVE].map.capture):
-        octree = Lattice(scene.odom_from_base.inverse(), lattice.resolution_m, lattice.size)
+        base = map_from_base(setup.profile.map, scene.odom_from_base)
+        octree = Lattice(base.inverse(), lattice.resolution_m, lattice.size)
         cubes["octree"] = near_focus(octree, parse_octree(capture, "the live map"))
     if stop.cell:
         on, index = stop.cell

@@ -12,7 +12,7 @@ from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import LIVE, Map
-from openral_census.mapping.bridges import bridge_lattice, own_cells
+from openral_census.mapping.bridges import kernel_lattice, own_cells
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.records.grid_file import is_grid_file, parse_grid_file
@@ -73,7 +73,7 @@ def _own_cells_map(leaves: Leaves, map_from_base: Pose, setup: Setup, source: st
     if not len(leaves.spans):
         return Map(None, f"{source}: the map has no occupied cell", occupied_leaves=0)
     grid = own_cells(leaves, map_from_base, source)
-    lattice = bridge_lattice(setup.profile.bridge, setup.cell_m, map_from_base)
+    lattice = kernel_lattice(setup.profile, map_from_base)
     problem = None
     if not len(Grid.holding(lattice, grid.lattice.centres_in_base(grid.occupied)).occupied):
         problem = f"{source}: no occupied cell is within the robot's grid; is --base right?"

@@ -43,10 +43,10 @@ class Solver:
         self._tester = tester
         self._joints = tester.joints
         self._clearance_m = clearance_m
-        clouds = tester.capture(self._joints.start)
+        cloud = tester.capture(self._joints.start)
         self._estimate = Estimate(tester.setup, self._joints, clearance_m)
-        self._estimate.learn(clouds)
-        self._learned = {fingerprint(clouds)}
+        self._estimate.learn(cloud)
+        self._learned = {fingerprint(cloud)}
         self._answers: dict[Move, Answer] = {}
         self._solutions: dict[Move, Floats] = {}
 
@@ -159,10 +159,10 @@ class Solver:
         A new viewpoint can show new surfaces.
         """
         for _ in range(_MAX_CAPTURES):
-            clouds = self._tester.capture(positions)
-            if (key := fingerprint(clouds)) not in self._learned:
+            cloud = self._tester.capture(positions)
+            if (key := fingerprint(cloud)) not in self._learned:
                 self._learned.add(key)
-                self._estimate.learn(clouds)
+                self._estimate.learn(cloud)
             if self._estimate.accepts(positions) or (other := search.beside(positions)) is None:
                 break
             positions = other

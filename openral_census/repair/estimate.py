@@ -5,11 +5,11 @@ A return counts for each cell that it could occupy under any lattice offset.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from openral_census.base.profile import BridgeSettings, LatticeBridge
+from openral_census.base.profile import LatticeBridge, Profile
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, as_vector, for_these_types
 from openral_census.geometry.cell_tree import CellTree
@@ -19,10 +19,9 @@ from openral_census.geometry.sheets import sheets_in_region, sheets_of_points
 from openral_census.kernel.batch.cpu import make_room
 from openral_census.kernel.batch.tables import NO_CELLS, Plan, tables_of
 from openral_census.kernel.map import Map
-from openral_census.mapping.bridges import bridge_lattice
-from openral_census.mapping.camera import Cloud
+from openral_census.mapping.bridges import kernel_lattice
+from openral_census.mapping.cloud import Cloud, map_from_odom
 from openral_census.mapping.ideal import sample_spacing_m
-from openral_census.mapping.mapper import hits_of
 from openral_census.repair.contacts import ContactRule, checked_against_itself
 from openral_census.repair.forecast import EVERY_LINK, ROUNDING_M, Bridge, Outlook, first_clear
 from openral_census.repair.joints import MAX_TRAVEL_M, Joints
@@ -43,11 +42,16 @@ class Estimate:
         example = (self._outlook, joints.start[None], 0, 0.0, 0.0)
         self._first_clear = for_these_types(first_clear, example)
 
-    def learn(self, clouds: Sequence[Cloud]) -> None:
+    def learn(self, cloud: Cloud | None) -> None:
         """Add a capture's returns. None is ever dropped, so no fix works by looking away."""
+        if cloud is None:
+            return
         known = self._outlook.returns
-        hits = (sheets_of_points(hits_of(cloud, self._setup.profile.map)) for cloud in clouds)
-        returns = PointTree.of(np.concatenate([known.sheets, *hits]), known.region)
+        settings = self._setup.profile.map
+        # A map that is kept in the base frame belongs to a base that no fix moves.
+        to_map = map_from_odom(settings, self._joints.base_at(self._joints.start))
+        hits = sheets_of_points(to_map.inverse().apply(cloud.hits(settings)))
+        returns = PointTree.of(np.concatenate([known.sheets, hits]), known.region)
         self._outlook = self._outlook._replace(returns=returns)
 
     def link_gap_m(self, link: str, positions: Floats) -> float:
@@ -91,7 +95,7 @@ def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
     tables = tables_of(model, columns, setup.profile.kernel, Map(None), no_cells, True)
 
     odom_from_base = joints.base_at(joints.start)
-    lattice = bridge_lattice(setup.profile.bridge, cell_m, odom_from_base)
+    lattice = kernel_lattice(setup.profile, odom_from_base)
     centres = lattice.grid_from_base.apply(model.placements(joints.at_start)[1])
     corners = (odom_from_base @ lattice.base_from_grid).apply((CORNER_SIGNS > 0) * lattice.extent_m)
     travel_m = np.array([1, 1, 0]) * MAX_TRAVEL_M * joints.of_base.any() + 2 * cell_m
@@ -109,22 +113,22 @@ def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
         readings=np.array([joints.at_start[joint.name] for joint in columns], np.float64),
         order=np.arange(len(model.shapes)),
         stays_in_grid=np.asarray(((centres >= 0) & (centres <= lattice.extent_m)).all(axis=1)),
-        bridge=_bridge_of(setup.profile.bridge, lattice),
+        bridge=_bridge_of(setup.profile, lattice),
         returns=PointTree.of(sheets_of_points(np.empty((0, 3))), cube),
         samples=PointTree.of(samples, region),
     )
 
 
-def _bridge_of(settings: BridgeSettings, lattice: Lattice) -> Bridge:
-    anchor_m, radius_m = (
-        (settings.centre_m, settings.radius_m)
-        if isinstance(settings, LatticeBridge)
-        else (settings.origin_m, 0.0)
-    )
+def _bridge_of(profile: Profile, lattice: Lattice) -> Bridge:
+    settings = profile.bridge
+    anchor_m, radius_m = as_vector(lattice.base_from_grid.translation), 0.0
+    if isinstance(settings, LatticeBridge) and profile.map.frame == "odom":
+        anchor_m, radius_m = settings.centre_m, settings.radius_m
     return Bridge(
         cell_m=float(lattice.resolution_m),
         extent_m=as_vector(lattice.extent_m),
         anchor_m=as_vector(np.array(anchor_m)),
         radius_m=float(radius_m),
+        is_on_the_octree=settings.rule == "lattice",
         marks_overlaps=settings.rule == "overlap",
     )

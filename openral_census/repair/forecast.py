@@ -44,9 +44,10 @@ class Bridge(NamedTuple):
     cell_m: float
     extent_m: Vector
     anchor_m: Vector
-    """In the base frame: the grid's corner, or its centre if it is on the octree's lattice."""
+    """In the base frame: the grid's corner, or its centre if it follows the axes of `odom`."""
     radius_m: float
-    """The radius of a grid on the octree's lattice, or 0 for one that is aligned with the base."""
+    """The radius of a grid on the axes of `odom`, or 0 for one that is aligned with the base."""
+    is_on_the_octree: bool
     marks_overlaps: bool
 
 
@@ -116,7 +117,7 @@ def _least_gap(
         return -math.inf
     ideal, live = _footprints(bridge, slack_m, own)
     # A grid on the octree's own lattice shifts with it.
-    live_cell_m = 0.0 if bridge.radius_m else bridge.cell_m
+    live_cell_m = 0.0 if bridge.is_on_the_octree else bridge.cell_m
     # Most rows fail, and that is quicker to find by a pass that looks no further than the floor.
     for least_m in (floor_m, cap_m):
         for turn in range(len(order) if least_m > -math.inf else 0):
@@ -164,7 +165,7 @@ def _footprints(bridge: Bridge, slack_m: float, own: _Workings) -> tuple[Floats,
     turn, half_m = own.grid_from_odom, bridge.cell_m / 2
     count = fill_box_axes(turn, (slack_m, slack_m, slack_m), half_m, own.ideal_footprint)
     ideal = own.ideal_footprint[:count]
-    if bridge.radius_m:
+    if bridge.is_on_the_octree:
         return ideal, ideal
     # The leaves that can hold a point fill a cube of two cells round it.
     leaves_m = bridge.cell_m + slack_m

@@ -7,7 +7,8 @@ import numpy as np
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.camera import Cloud, capture_clouds
+from openral_census.mapping.camera import capture_cloud
+from openral_census.mapping.cloud import Cloud
 from openral_census.records.repair import Displacement, Start
 from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
@@ -33,16 +34,16 @@ class PoseTester:
         self.target_name = None if body is None else self.start.body_name(body)
         self._target = None if body is None else Target(setup, joints, self._hand, body)
         self._share_before, self._reach_before = self._view_and_reach(joints.start)
-        self._captures: dict[bytes, tuple[Scene, list[Cloud]]] = {}
+        self._captures: dict[bytes, tuple[Scene, Cloud | None]] = {}
         self._proofs: dict[bytes, Proof] = {}
 
-    def capture(self, positions: Floats) -> list[Cloud]:
+    def capture(self, positions: Floats) -> Cloud | None:
         if (key := positions.tobytes()) not in self._captures:
             is_start = key == self.joints.start.tobytes()
             scene = self.start if is_start else self.world.at(self.joints.named(positions))
             self._captures[key] = (
                 scene,
-                capture_clouds(scene, self.setup.robot, self.setup.profile.sensor),
+                capture_cloud(scene, self.setup.robot, self.setup.profile),
             )
         return self._captures[key][1]
 

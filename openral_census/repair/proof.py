@@ -1,7 +1,6 @@
 """The proof of a fix: judged as `check` does from a new capture, and over lattice offsets."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +11,9 @@ from openral_census.geometry.shapes import gap_to_point
 from openral_census.kernel.checks.voxels import Pair, check_grid
 from openral_census.kernel.map import IDEAL, LIVE, Map
 from openral_census.kernel.verdict import Verdict
-from openral_census.mapping.camera import Cloud
+from openral_census.mapping.cloud import Cloud, map_from_base
 from openral_census.mapping.ideal import ideal_map
-from openral_census.mapping.mapper import lattice_offsets, map_clouds
+from openral_census.mapping.mapper import lattice_offsets, map_cloud
 from openral_census.records.repair import Clearance
 from openral_census.scenes.scene import Scene
 
@@ -48,16 +47,16 @@ class Prover:
         self._setup = setup
         self._maps: dict[bytes, dict[str, Map]] = {}
 
-    def prove(self, scene: Scene, clouds: Sequence[Cloud]) -> Proof:
+    def prove(self, scene: Scene, cloud: Cloud | None) -> Proof:
         setup = self._setup
         verdict = setup.judge(
-            scene.joint_positions, self._map(scene, clouds), setup.inspect(scene).findings
+            scene.joint_positions, self._map(scene, cloud), setup.inspect(scene).findings
         )
         on_ideal, on_live = (
             minima.dominant if (minima := verdict.minima_on(grid)) else None
             for grid in (IDEAL, LIVE)
         )
-        pairs = (on_ideal, on_live, on_live and self._least_over_offsets(scene, clouds, on_live))
+        pairs = (on_ideal, on_live, on_live and self._least_over_offsets(scene, cloud, on_live))
         margin_m = setup.profile.kernel.margin_m
         ideal_m, live_m, offsets_m = (pair.gap_m - margin_m if pair else None for pair in pairs)
         least = min(filter(None, pairs), key=lambda pair: pair.gap_m, default=None)
@@ -66,24 +65,24 @@ class Prover:
             Clearance(ideal_m=ideal_m, live_m=live_m, offsets_m=offsets_m, link=link), verdict
         )
 
-    def _map(self, scene: Scene, clouds: Sequence[Cloud]) -> dict[str, Map]:
+    def _map(self, scene: Scene, cloud: Cloud | None) -> dict[str, Map]:
         base = scene.odom_from_base
         profile = self._setup.profile
-        key = fingerprint(clouds) + base.rotation.tobytes() + base.translation.tobytes()
+        key = fingerprint(cloud) + base.rotation.tobytes() + base.translation.tobytes()
         if key not in self._maps:
             self._maps[key] = {
-                LIVE: map_clouds(clouds, base, profile),
+                LIVE: map_cloud(cloud, base, profile),
                 IDEAL: ideal_map(scene, profile),
             }
         return self._maps[key]
 
-    def _least_over_offsets(self, scene: Scene, clouds: Sequence[Cloud], unshifted: Pair) -> Pair:
+    def _least_over_offsets(self, scene: Scene, cloud: Cloud | None, unshifted: Pair) -> Pair:
         setup = self._setup
         least = unshifted
         gap_m = max(unshifted.gap_m, setup.profile.kernel.margin_m)
-        near = [self._near_links(scene, clouds[0], gap_m)] if len(clouds) == 1 else clouds
+        near = cloud and self._near_links(scene, cloud, gap_m)
         for offset_m in lattice_offsets(LATTICE_OFFSETS, setup.cell_m):
-            grid = map_clouds(near, scene.odom_from_base, setup.profile, offset_m).grid
+            grid = map_cloud(near, scene.odom_from_base, setup.profile, offset_m).grid
             assert grid is not None
             pair = check_grid(
                 setup.model, scene.joint_positions, grid, setup.profile.kernel
@@ -95,14 +94,15 @@ class Prover:
     def _near_links(self, scene: Scene, cloud: Cloud, gap_m: float) -> Cloud:
         """Return the cloud with only the points that could give a gap under `gap_m`.
 
-        The others cannot clear their cells either, since in one camera's frame a hit beats a miss.
+        The others cannot clear their cells either, since in one frame a hit beats a miss.
         """
         if self._setup.profile.map.filter_speckles:
             return cloud
         reach_m = gap_m + _CELL_FROM_RETURN * self._setup.cell_m
         model = self._setup.model
         rotations, centres = model.placements(scene.joint_positions)
-        points = scene.odom_from_base.inverse().apply(cloud.points.astype(np.float64))
+        base = map_from_base(self._setup.profile.map, scene.odom_from_base)
+        points = base.inverse().apply(cloud.points.astype(np.float64))
         near = _in_any_box(points, rotations, centres, model.half_extents + reach_m)
         return replace(cloud, points=cloud.points[near])
 
@@ -117,5 +117,5 @@ def _in_any_box(points: Floats, rotations: Floats, centres: Floats, half_extents
     return inside
 
 
-def fingerprint(clouds: Sequence[Cloud]) -> bytes:
-    return b"".join(c.points.tobytes() + c.odom_from_optical.translation.tobytes() for c in clouds)
+def fingerprint(cloud: Cloud | None) -> bytes:
+    return cloud.points.tobytes() + cloud.map_from_optical.translation.tobytes() if cloud else b""

@@ -14,9 +14,9 @@ from openral_census.kernel.batch.checker import checker_of
 from openral_census.kernel.checks.self_collision import check_self
 from openral_census.kernel.checks.voxels import check_grid
 from openral_census.kernel.map import IDEAL, LIVE, Map
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_map
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.mapper import map_cloud
 from openral_census.records.sweep import ByGrid, Ceiling, PoseCheck
 from openral_census.repair.ceiling import highest
 from openral_census.repair.contacts import touches
@@ -39,8 +39,8 @@ class StillMaps:
         self.reset, self.lower, self.upper = (
             values[~joints.of_base] for values in (joints.start, joints.lower, joints.upper)
         )
-        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
-        live = map_clouds(clouds, scene.odom_from_base, setup.profile)
+        cloud = capture_cloud(scene, setup.robot, setup.profile)
+        live = map_cloud(cloud, scene.odom_from_base, setup.profile)
         ideal = ideal_map(scene, setup.profile)
         assert live.grid and ideal.grid
         self._maps = {LIVE: live, IDEAL: ideal}

@@ -11,7 +11,7 @@ from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
-from openral_census.mapping.camera import depth_cameras
+from openral_census.mapping.camera import depth_camera
 from openral_census.records.repair import DEFAULT_TARGET
 from openral_census.repair.joints import Joints
 from openral_census.scenes.binding import bodies_below, body_pose
@@ -80,7 +80,7 @@ class Target:
         self._shares: dict[bytes, float | None] = {}
 
     def visible_share(self, positions: Floats) -> float | None:
-        """Return the share of the target's outline that the first camera sees unobstructed."""
+        """Return the share of the target's outline that the camera sees unobstructed."""
         if (key := positions.tobytes()) not in self._shares:
             self._shares[key] = self._measure_share(positions)
         return self._shares[key]
@@ -90,9 +90,9 @@ class Target:
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_camlight(self._model, self._data)
         scene = self._joints.world.scene_of(self._data)
-        if not (cameras := depth_cameras(scene, self._setup.robot, self._setup.profile.sensor)):
+        if not (found := depth_camera(scene, self._setup.robot, self._setup.profile.sensor)):
             return None
-        camera = cameras[0].pinhole
+        camera = found.pinhole
         close_up = self._close_up(camera.origin)
         ranges = self._ranges(close_up, self._own, np.full((_VIEW_RAYS, _VIEW_RAYS), np.inf))
         if not (outline := np.isfinite(ranges)).any():

@@ -1,4 +1,4 @@
-"""The ball that holds a robot's moving shapes in every pose, which OpenRAL's grid covers."""
+"""The ball and the box that hold a robot's moving shapes in every pose, as OpenRAL derives them."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from openral_census.base.profile import Ball
+from openral_census.base.profile import Reach
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.convex import extreme_points
 from openral_census.geometry.pose import Pose
@@ -23,16 +23,22 @@ _Measure = Callable[[Floats], Floats]
 
 
 @lru_cache(maxsize=4)
-def reach_ball(model: CollisionModel) -> Ball:
-    """Return the robot's reach ball, by a seeded search, rounded as OpenRAL rounds it."""
+def reach_of(model: CollisionModel) -> Reach:
+    """Return the robot's reach, by a seeded search, rounded as OpenRAL rounds it."""
     moving = model.only(model.moving_links or model.links)
 
     def along(axis: int, sign: float) -> float:
         return sign * _greatest(moving, lambda points: sign * points[..., axis])
 
-    centre = np.round([(along(axis, -1) + along(axis, 1)) / 2 for axis in range(3)], 3) + 0.0
+    lower, upper = np.array([[along(axis, sign) for axis in range(3)] for sign in (-1, 1)])
+    centre = np.round((lower + upper) / 2, 3) + 0.0
     furthest_m = _greatest(moving, lambda points: np.linalg.norm(points - centre, axis=-1))
-    return Ball(as_vector(centre), math.ceil(round((furthest_m + _PADDING_M) * 1000, 6)) / 1000)
+    return Reach(
+        centre_m=as_vector(centre),
+        radius_m=math.ceil(round((furthest_m + _PADDING_M) * 1000, 6)) / 1000,
+        box_m=(as_vector((lower - _PADDING_M).round(3)), as_vector((upper + _PADDING_M).round(3))),
+        has_fixed_base=not model.kinematics.base_joints,
+    )
 
 
 def _greatest(model: CollisionModel, measure: _Measure) -> float:

@@ -72,7 +72,7 @@ class Fault(Stamped):
 
 @dataclass(frozen=True)
 class Cameras(Stamped):
-    """The name and range of each camera whose cloud is sent. There may be none."""
+    """The name and range of the camera whose cloud is sent, if there is one."""
 
     ranges_m: list[tuple[str, tuple[float, float]]]
 
@@ -130,12 +130,6 @@ class IncidentReport(OfRun):
 
 
 Message = TypeVar("Message", bound=Stamped | OfRun)
-
-
-def camera_topics(cloud_topic: str, sensors: int) -> list[tuple[str, str]]:
-    """Return each camera's cloud and pose topics. A robot with no sensor gets one pair."""
-    others = [(f"census/cloud_{n}", f"{CAMERA_POSE}_{n}") for n in range(2, sensors + 1)]
-    return [(cloud_topic, CAMERA_POSE), *others]
 
 
 def encode(message: Stamped | OfRun) -> str:

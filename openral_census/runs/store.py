@@ -18,7 +18,7 @@ from openral_census.base.files.writing import (
     write_atomically,
 )
 from openral_census.base.state_id import StateId
-from openral_census.mapping.camera import depth_cameras
+from openral_census.mapping.camera import depth_camera
 from openral_census.records import monitor_folder
 from openral_census.records.record import Record
 from openral_census.records.repair import Start
@@ -172,7 +172,7 @@ def _require_a_loadable_state(plan: Plan) -> None:
     for state in plan.states:
         try:
             robot = plan.setup.robot
-            depth_cameras(load_world(state, robot).at(), robot, plan.setup.profile.sensor)
+            depth_camera(load_world(state, robot).at(), robot, plan.setup.profile.sensor)
         except InputError as error:
             failures.append(error)
         else:

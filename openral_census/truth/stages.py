@@ -1,6 +1,5 @@
 """The grids between the ideal one and the live one, each adding one approximation."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +7,13 @@ import numpy as np
 from openral_census.base.profile import Profile
 from openral_census.geometry.arrays import Floats, Mask, compiled
 from openral_census.geometry.grid import Grid, Lattice
+from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_region
 from openral_census.mapping.bridges import bridge_onto
 from openral_census.mapping.camera import DepthFrame, visible_world
+from openral_census.mapping.cloud import map_from_base, map_from_odom
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.leaves import Leaves
-from openral_census.mapping.mapper import hits_of
 from openral_census.scenes.scene import Scene
 
 _INSIDE_LEAF_M = 1e-7
@@ -34,16 +34,10 @@ class Stages:
     """The depth returns, in `odom`."""
 
 
-def stages_from_frames(
-    scene: Scene, ideal: Grid, frames: Sequence[DepthFrame], profile: Profile
-) -> Stages:
-    """Return the stages of a map made of these frames, taken from where the robot stands."""
-
-    def hits(each: Iterable[DepthFrame]) -> Floats:
-        return np.concatenate([hits_of(frame.cloud(), profile.map) for frame in each])
-
-    on_solids = hits(replace(frame, world_ranges=frame.solid_ranges) for frame in frames)
-    return _stages(scene, ideal, on_solids, hits(frames), profile)
+def stages_from_frame(scene: Scene, ideal: Grid, frame: DepthFrame, profile: Profile) -> Stages:
+    """Return the stages of a map made of this frame, taken from where the robot stands."""
+    on_solids = replace(frame, world_ranges=frame.solid_ranges).cloud().hits(profile.map)
+    return _stages(scene, ideal, on_solids, frame.cloud().hits(profile.map), profile)
 
 
 def stages_from_map(
@@ -54,11 +48,13 @@ def stages_from_map(
     Decoration and the bridge are looked for only in `region`, two corners in `odom`.
     """
 
+    to_map = map_from_odom(profile.map, scene.odom_from_base)
+
     def surfaces(geoms: Mask) -> Floats:
         shapes = scene.geoms.shapes.select(np.flatnonzero(geoms))
         found = [samples for _, samples in sample_region(shapes, _SURFACE_SPACING_M, *region)]
         # A real return is float32, so one on a cell's face may fall on either side of it.
-        points = np.concatenate([np.empty((0, 3)), *found])
+        points = to_map.apply(np.concatenate([np.empty((0, 3)), *found]))
         return np.concatenate([points + slip for slip in (-1e-6, 1e-6)])
 
     on_solids = surfaces(scene.geoms.solid & ~scene.robot_geoms)
@@ -73,19 +69,22 @@ def stages_from_map(
 def _stages(
     scene: Scene, ideal: Grid, on_solids: Floats, returns: Floats, profile: Profile
 ) -> Stages:
+    """Return the stages from returns that are in the map's frame."""
     lattice = ideal.lattice
+    base = map_from_base(profile.map, scene.odom_from_base)
     # The ideal grid's samples can miss a cell that a surface only grazes, and a ray may not.
-    solid = ideal | _cells_holding(on_solids, scene, lattice)
-    seen = _cells_holding(returns, scene, lattice)
+    solid = ideal | _cells_holding(on_solids, base, lattice)
+    seen = _cells_holding(returns, base, lattice)
     leaves = Leaves.holding(returns, lattice.resolution_m)
-    bridged = bridge_onto(lattice, leaves, scene.odom_from_base, profile.bridge)
-    return Stages(solid, solid & seen, seen, bridged, returns)
+    bridged = bridge_onto(lattice, leaves, base, profile.bridge)
+    in_odom = map_from_odom(profile.map, scene.odom_from_base).inverse().apply(returns)
+    return Stages(solid, solid & seen, seen, bridged, in_odom)
 
 
-def _cells_holding(points: Floats, scene: Scene, lattice: Lattice) -> Grid:
+def _cells_holding(points: Floats, map_from_base: Pose, lattice: Lattice) -> Grid:
     """Return the cells that hold points. One on a shared face falls on the octree's side."""
     inside = _inside_leaves(points.ravel(), lattice.resolution_m).reshape(-1, 3)
-    return Grid.holding(lattice, inside, scene.odom_from_base.inverse())
+    return Grid.holding(lattice, inside, map_from_base.inverse())
 
 
 @compiled

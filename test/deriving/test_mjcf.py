@@ -180,11 +180,11 @@ def test_the_state_does_not_excuse_its_own_collision_and_is_left_alone():
 
 
 def test_a_camera_that_sees_the_arm_is_taken_and_one_that_does_not_is_not():
-    cameras = '<camera name="away" pos="0 0 -1"/><camera name="above" pos="0 0 1.6"/>'
+    cameras = '<camera name="away" pos="0 0 -1"/><camera name="above" pos="0 0 0.9"/>'
     text = mjcf(arm(), cameras)
     assert derive(text).choices[-1].startswith("depth camera: the scene's above")
     assert derive(text, camera="away").choices[-1].startswith("depth camera: the scene's away")
-    assert "added" in derive(text.replace('"0 0 1.6"', '"3 0 1.6"')).choices[-1]
+    assert "added" in derive(text.replace('"0 0 0.9"', '"3 0 0.9"')).choices[-1]
 
 
 def test_names_stay_text(tmp_path):

@@ -13,7 +13,7 @@ from openral_census.episodes.holding import Holding
 from openral_census.episodes.motion import steps_of
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
@@ -87,7 +87,7 @@ def first_plain_stop(world, setup, rows):
         mujoco.mj_forward(model, data)
         scene = replace(world, geoms=unseen).scene_of(data)
         if step % 2 == 0:
-            mapper.insert(*capture_clouds(scene, setup.robot, profile.sensor))
+            mapper.insert(capture_cloud(scene, setup.robot, profile))
         grid = mapper.map(scene.odom_from_base).grid
         box = scene.odom_from_base.inverse() @ scene.geoms.shapes[geom].frame_from_shape
         centres = grid.lattice.centres_in_base(grid.occupied)

@@ -69,7 +69,9 @@ def test_cubes_mark_the_cells_that_they_enter(rng):
     centres = rng.integers(-4, 24, (12, 3)) * resolution / 2
     centres += rng.choice([0.0, 1.0]) * rng.uniform(0, resolution, 3)
     occupancy = lattice.empty_occupancy()
-    mark_overlapped_cells(centres, rotation, half, resolution, 1e-9, occupancy)
+    mark_overlapped_cells(
+        centres, rotation, half, resolution, np.full(len(centres), 1e-9), occupancy
+    )
 
     cells = cell_centres(lattice, np.arange(occupancy.size))
     gaps = [

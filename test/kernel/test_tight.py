@@ -86,11 +86,13 @@ def test_a_record_names_the_links_that_had_tight_geometry(tmp_path):
         "dop_lo_m": [-0.03] * 13,
         "dop_hi_m": [0.03] * 13,
     }
-    current = check_rig(tmp_path, wall(0.002), link=ball, robot=document, profile="current")
-    assert (current["profile"], current["tight_geometry_links"]) == ("current", ["head"])
+    in_range = {"max_range_m": 2.0}
+    profile = write_profile(tmp_path, "current", map=in_range)
+    current = check_rig(tmp_path, wall(0.002), link=ball, robot=document, profile=profile)
+    assert current["tight_geometry_links"] == ["head"]
     assert current["live"]["kernel_min_m"] == pytest.approx(0.045 - 0.03)
 
-    boxes_only = write_profile(tmp_path, "current", kernel={"tight_geometry": False})
+    boxes_only = write_profile(tmp_path, "current", map=in_range, kernel={"tight_geometry": False})
     record = check_rig(tmp_path, wall(0.002), link=ball, robot=document, profile=boxes_only)
     assert (record["tight_geometry_links"], record["live"]["stops"]) == ([], True)
     assert "the manifest has none" in check_rig(tmp_path, profile="current")["warnings"][0]

@@ -50,7 +50,7 @@ def test_the_packaged_grids_are_openrals_sizes_and_within_their_kernels_limits()
     leaves = parse_octree(make_tree([(0, 0, 0)]).writeBinary(), "tree")
     for name, side in (("current", 140), ("hardware", 105)):
         profile = load_setup(profile=name).profile
-        assert profile.bridge.size_at(profile.map.resolution_m) == (side,) * 3
+        assert profile.bridge.most_cells(profile.map.resolution_m) == side**3
         assert profile.kernel.max_cells == side**3
         assert (side + 1) ** 3 < profile.most_cells_received < 1.5 * side**3
     assert bridge(leaves, Pose(), profile.bridge, 0.025).lattice.size == (84,) * 3

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from support.rig import BACKDROP, TORUS, load_rig, wall
 from support.shapes import generators
 from support.twins import assert_equal_to_mj_ray
@@ -50,12 +52,12 @@ def test_a_signed_distance_field_is_seen_as_mj_ray_sees_it(tmp_path):
     ring = '<geom type="sdf" mesh="torus" pos="0.4 0 0.5" euler="0 70 0"><plugin instance="torus"/></geom>'
     scene, setup = load_rig(tmp_path, ring, extra=TORUS)
     assert_equal_to_mj_ray(scene, setup, stride=16)
-    assert (capture_clouds(scene, setup.robot, setup.profile.sensor)[0].points[:, 0] < 1).any()
+    assert (capture_cloud(scene, setup.robot, setup.profile).points[:, 0] < 1).any()
 
 
 def test_rays_go_through_the_robot_on_the_contracts_pixels(tmp_path):
     scene, setup = load_rig(tmp_path, BACKDROP)
-    points = capture_clouds(scene, setup.robot, setup.profile.sensor)[0].points
+    points = capture_cloud(scene, setup.robot, setup.profile).points
     assert points.dtype == np.float32
     assert points.shape == (16384, 3)
     assert points[:, 0] == pytest.approx(0.69)
@@ -66,20 +68,20 @@ def test_rays_go_through_the_robot_on_the_contracts_pixels(tmp_path):
 
 def test_only_rays_that_met_the_robot_clear_space(tmp_path):
     scene, setup = load_rig(tmp_path, "")
-    offsets = capture_clouds(scene, setup.robot, setup.profile.sensor)[0].points - [-0.6, 0, 0.5]
+    offsets = capture_cloud(scene, setup.robot, setup.profile).points - [-0.6, 0, 0.5]
     # The cube's near face spans 0.05 / 0.55 * 128 = 11.6 rays each side of the axis.
     assert np.linalg.norm(offsets, axis=1) == pytest.approx(np.full(23 * 23, 5.0))
 
 
 def test_a_surface_too_near_hides_the_robot_and_gives_nothing(tmp_path):
     scene, setup = load_rig(tmp_path, BACKDROP + wall(-0.5))
-    assert len(capture_clouds(scene, setup.robot, setup.profile.sensor)[0].points) == 0
+    assert len(capture_cloud(scene, setup.robot, setup.profile).points) == 0
 
 
 @pytest.mark.parametrize(("sees_decoration", "nearest_x"), [(True, 0.25), (False, 0.69)])
 def test_the_profile_decides_whether_decoration_is_seen(tmp_path, sees_decoration, nearest_x):
     scene, setup = load_rig(tmp_path, BACKDROP + wall(0.2, 'contype="0" conaffinity="0"'))
     sensor = setup.profile.sensor.model_copy(update={"sees_decoration": sees_decoration})
-    assert capture_clouds(scene, setup.robot, sensor)[0].points[:, 0].min() == pytest.approx(
-        nearest_x
-    )
+    assert capture_cloud(scene, setup.robot, replace(setup.profile, sensor=sensor)).points[
+        :, 0
+    ].min() == pytest.approx(nearest_x)

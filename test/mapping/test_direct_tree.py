@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.camera import Cloud
+from openral_census.mapping.cloud import Cloud
 from openral_census.mapping.direct_tree import MAX_FRAMES
 from openral_census.mapping.mapper import Mapper
 from support.shapes import generators

@@ -11,7 +11,7 @@ from openral_census import InputError
 from openral_census.base.profile import BaseAlignedBridge
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge, own_cells
-from openral_census.mapping.camera import Cloud
+from openral_census.mapping.cloud import Cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.octree_file import parse_octree
 from support.octrees import make_tree
@@ -81,7 +81,11 @@ def test_a_point_at_the_sensors_limit_only_clears(setup):
         assert cells_of(mapper.finish(Pose()).capture) == expected
 
 
-@pytest.mark.parametrize(("shift", "cells"), [((0, 0, 0), 1), ((1e-6, 0, 0), 2), ((0.01,) * 3, 8)])
+@pytest.mark.parametrize(
+    ("shift", "cells"),
+    # 10 m from the origin, the bridge ignores an overlap under 11 micrometres.
+    [((0, 0, 0), 1), ((1.0e-5, 0, 0), 1), ((1.2e-5, 0, 0), 2), ((0.01,) * 3, 8)],
+)
 def test_the_overlap_bridge_dilates_only_off_the_lattice(shift, cells):
     leaves = parse_octree(make_tree([(403, -397, 3)]).writeBinary(), "tree")
     odom_from_base = Pose.from_xyz_rpy(np.add((10, -10, 0), shift))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.settled import SettledCells
 from support.rig import BACKDROP, load_rig, wall
@@ -14,7 +14,7 @@ def test_a_long_mapper_holds_octomaps_own_tree_after_every_frame(tmp_path, monke
     clouds = []
     for gap_m in (0.2, 0.23, 0.4):
         scene, setup = load_rig(tmp_path, BACKDROP + wall(gap_m))
-        (cloud,) = capture_clouds(scene, setup.robot, setup.profile.sensor)
+        cloud = capture_cloud(scene, setup.robot, setup.profile)
         clouds.append(replace(cloud, points=cloud.points[::3]))
     skipped, changes = [], SettledCells.changes
     monkeypatch.setattr(

@@ -19,10 +19,10 @@ def test_every_live_stop_is_accounted_for_with_nothing_left_over(real):
             assert link["backing"]["geom"]
     causes = Counter(record["live"]["cause"] for record in real.values())
     assert causes == {
-        None: 154,
+        None: 155,
         "link_shape": 52,
         "quantisation": 17,
-        "bridge_dilation": 16,
+        "bridge_dilation": 15,
         "contact": 1,
     }
 

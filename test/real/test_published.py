@@ -29,7 +29,7 @@ def test_every_state_has_a_verdict_and_no_warning_but_of_what_the_kernel_cannot_
         touching = sum(bool(part["contact_bodies"]) for part in record["unchecked_parts"].values())
         assert (record["status"], len(record["warnings"])) == ("ok", blind_spots + touching)
         assert record["self_collision"]["stops"] is False
-    assert Counter(record["verdict"] for record in real.values()) == {"clear": 153, "stop": 87}
+    assert Counter(record["verdict"] for record in real.values()) == {"clear": 154, "stop": 86}
 
 
 def test_ideal_stops_split_by_scene_and_link_as_published(real):
@@ -120,7 +120,7 @@ def test_the_unchecked_parts(real):
             ("fridge", 43, 0.69),
             ("fridge", 47, 19.34),
         ],
-        *[("utensil", 40, 7.81), ("utensil", 1, -6.33), ("baguette", 1, 69.30)],
+        *[("utensil", 40, 7.81), ("utensil", 1, -6.33), ("baguette", 1, 44.34)],
     ],
 )
 def test_live_minima(real, scene, layout, expected_mm):
@@ -129,9 +129,9 @@ def test_live_minima(real, scene, layout, expected_mm):
 
 def test_live_stops(real):
     stops = Counter(scene for (scene, _), record in real.items() if record["live"]["stops"])
-    assert stops == {"fridge": 57, "utensil": 26, "baguette": 3}
+    assert stops == {"fridge": 57, "utensil": 26, "baguette": 2}
     verdicts = Counter((r["ideal"]["stops"], r["live"]["stops"]) for r in real.values())
-    assert (verdicts[False, True], verdicts[True, False]) == (15, 1)
+    assert (verdicts[False, True], verdicts[True, False]) == (14, 1)
 
 
 def test_the_one_unexplained_live_stop_is_the_bridges_doing(real, real_run):

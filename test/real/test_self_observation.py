@@ -4,8 +4,9 @@ import pytest
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.mapping.bridges import bridge
-from openral_census.mapping.camera import Cloud, cast_ranges, depth_cameras
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.camera import cast_ranges, depth_camera
+from openral_census.mapping.cloud import Cloud
+from openral_census.mapping.mapper import map_cloud
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
@@ -15,11 +16,11 @@ from support.traffic import Bench, header, joint_state, make, voxels
 @pytest.mark.parametrize("name", ["sink_L01", "fridge_L47", "fridge_L30"])
 def test_an_arm_that_is_not_filtered_out_is_named(shared, setup, tmp_path, name):
     scene = load_world(Selection([shared / f"robocasa/states/{name}.xml.gz"]).one, setup.robot).at()
-    camera = depth_cameras(scene, setup.robot, setup.profile.sensor)[0].pinhole
+    camera = depth_camera(scene, setup.robot, setup.profile.sensor).pinhole
     ranges = cast_ranges(scene, camera, np.ones_like(scene.robot_geoms))
     points = camera.origin + camera.directions[ranges < 5] * ranges[ranges < 5, None]
     cloud = Cloud(points.astype(np.float32), camera.frame_from_optical)
-    grid = map_clouds([cloud], scene.odom_from_base, setup.profile).grid
+    grid = map_cloud(cloud, scene.odom_from_base, setup.profile).grid
 
     occupancy = np.isin(np.arange(64**3), grid.occupied).astype(np.uint8)
     corner = make("geometry_msgs/Point", x=-0.8, y=-0.8, z=-0.3)

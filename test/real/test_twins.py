@@ -6,7 +6,7 @@ import pytest
 
 from openral_census.census.setup import load_setup
 from openral_census.geometry.shapes import Kind, Mesh
-from openral_census.mapping.camera import capture_clouds
+from openral_census.mapping.camera import capture_cloud
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from openral_census.truth.certified import certified_gap
@@ -27,7 +27,7 @@ def test_every_pixel_equals_mj_ray(scene, setup):
 @pytest.mark.parametrize("name", ["census", "current"])
 def test_the_capture_equals_octomaps(scene, setup, name):
     profile = load_setup(profile=name).profile
-    assert_equal_to_octomap(capture_clouds(scene, setup.robot, profile.sensor), profile)
+    assert_equal_to_octomap([capture_cloud(scene, setup.robot, profile)], profile)
 
 
 def test_certified_gaps_equal_coals(scene):

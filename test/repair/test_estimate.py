@@ -7,7 +7,7 @@ from openral_census.census.setup import load_setup
 from openral_census.kernel.checks.voxels import check_grid
 from openral_census.kernel.map import IDEAL
 from openral_census.mapping.ideal import ideal_grid, ideal_map
-from openral_census.mapping.mapper import lattice_offsets, map_clouds
+from openral_census.mapping.mapper import lattice_offsets, map_cloud
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import LATTICE_OFFSETS
@@ -27,12 +27,12 @@ def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
     tester = PoseTester(load_world(Selection(["demo_cabinet"], "9").one, setup.robot), setup, None)
     estimate = Estimate(setup, tester.joints, clearance_m=0.2)
     pose = tester.joints.start + np.random.default_rng(1).normal(0, 0.05, len(tester.joints.start))
-    clouds = tester.capture(pose)
-    estimate.learn(clouds)
+    cloud = tester.capture(pose)
+    estimate.learn(cloud)
 
     scene = tester.joints.world.at(tester.joints.named(pose))
     offsets = [None, *lattice_offsets(LATTICE_OFFSETS, cell_m)]
-    grids = [map_clouds(clouds, scene.odom_from_base, profile, o).grid for o in offsets]
+    grids = [map_cloud(cloud, scene.odom_from_base, profile, o).grid for o in offsets]
     ideal, *live = (
         check_grid(setup.model, scene.joint_positions, grid, profile.kernel)
         for grid in (ideal_grid(scene, grids[0].lattice), *grids)

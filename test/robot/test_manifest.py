@@ -20,8 +20,8 @@ def test_the_packaged_manifest_has_openrals_figures(shared):
         assert (own.link_name, own.shape) == (other.link_name, other.shape)
         assert own.origin_xyz_rpy == other.origin_xyz_rpy
     for own, other in zip(*(robot.model.shapes for robot in robots), strict=True):
-        assert bool(own.tight) == bool(other.tight)
-        if own.tight:
+        # That manifest is older than the tight geometry of links 3, 4 and 6.
+        if other.tight:
             assert own.tight.lower_m == pytest.approx(other.tight.lower_m, abs=1e-6)
             assert own.tight.upper_m == pytest.approx(other.tight.upper_m, abs=1e-6)
             assert bool(own.tight.hull) == bool(other.tight.hull)

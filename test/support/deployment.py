@@ -18,8 +18,8 @@ from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 
 from openral_census.census.setup import load_setup
-from openral_census.mapping.camera import capture_clouds
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.camera import capture_cloud
+from openral_census.mapping.mapper import map_cloud
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
 from openral_census.scenes.cached import open_scene
@@ -75,8 +75,8 @@ class Deployment:
     def load(self, file, profile=None):
         self.setup = setup = load_setup(profile=profile)
         scene = open_scene(Selection([file]).one, setup.robot)
-        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
-        self.grid = map_clouds(clouds, scene.odom_from_base, setup.profile).grid
+        cloud = capture_cloud(scene, setup.robot, setup.profile)
+        self.grid = map_cloud(cloud, scene.odom_from_base, setup.profile).grid
         self.joints, self.odom_from_base = scene.joint_positions, scene.odom_from_base
 
     def move(self, joints):

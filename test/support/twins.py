@@ -5,7 +5,7 @@ import numpy as np
 
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
-from openral_census.mapping.camera import cast_ranges, depth_cameras
+from openral_census.mapping.camera import cast_ranges, depth_camera
 from openral_census.mapping.mapper import Mapper
 from openral_census.scenes.world import load_world
 
@@ -49,7 +49,7 @@ def mj_ranges(model, data, origin, directions, geoms):
 def assert_equal_to_mj_ray(scene, setup, stride):
     world = load_world(scene.state)
     settings = setup.profile.sensor.model_copy(update={"stride": stride})
-    camera = depth_cameras(scene, setup.robot, settings)[0].pinhole
+    camera = depth_camera(scene, setup.robot, settings).pinhole
     for geoms in (~scene.robot_geoms, scene.robot_geoms):
         expected = mj_ranges(world.model, world.start, camera.origin, camera.directions, geoms)
         np.testing.assert_allclose(

@@ -15,7 +15,7 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
-from openral_census.mapping.camera import depth_cameras
+from openral_census.mapping.camera import depth_camera
 from openral_census.records.audit import CheckResult, Finding
 from openral_census.scenes.sources.snapshot import ContentHasher
 
@@ -64,9 +64,10 @@ def _stepped(subject: Subject) -> Floats:
 
 def _camera(subject: Subject) -> Pinhole:
     """The manifest's, or else one above the scene."""
-    if (setup := subject.setup) and setup.sensors:
+    if (setup := subject.setup) and setup.sensor:
         with suppress(InputError):
-            return depth_cameras(subject.world.at(), setup.robot, setup.profile.sensor)[0].pinhole
+            if camera := depth_camera(subject.world.at(), setup.robot, setup.profile.sensor):
+                return camera.pinhole
     statistic, half = subject.model.stat, _PIXELS / 2
     above = Pose(_LOOKING_DOWN, statistic.center + (0, 0, 1.5 * statistic.extent))
     return Pinhole(above, _PIXELS, _PIXELS, _PIXELS, _PIXELS, half, half, 1)

@@ -1,4 +1,4 @@
-"""`mapper`: builds the octree and grid from each reset's clouds, and saves the capture."""
+"""`mapper`: builds the octree and grid from each reset's cloud, and saves the capture."""
 
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ from std_msgs.msg import String
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import DEFAULT_PARENT, write_atomically
-from openral_census.mapping.camera import Cloud
-from openral_census.mapping.mapper import map_clouds
+from openral_census.mapping.cloud import Cloud
+from openral_census.mapping.mapper import map_cloud
 from openral_census.records.grid_file import PlainLattice
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
@@ -21,7 +21,7 @@ from openral_census.ros.nodes.process import NodeProcess, run_node
 def _serve(process: NodeProcess) -> int:
     setup = process.setup
     voxels_topic = process.parameters["voxels_topic"]
-    topics = protocol.camera_topics(process.parameters["cloud_topic"], len(setup.sensors))
+    cloud_topic = process.parameters["cloud_topic"]
     out = Path(process.parameters["out"] or DEFAULT_PARENT).resolve()
     process.advertise(PointCloud2, protocol.GRID)
     process.advertise(String, protocol.GRID_INFO)
@@ -32,19 +32,12 @@ def _serve(process: NodeProcess) -> int:
         # Anyone on the network can send a reset, so its path is not taken on trust.
         if not reset.capture or not reset.capture.parent.resolve().is_relative_to(out):
             raise InputError(f"mapper: the capture {reset.capture} is not under out ({out})")
-        clouds = [
-            Cloud(
-                messages.read_points(inputs[points]),
-                messages.read_pose(inputs[pose]),
-                range_m,
-                name,
-            )
-            for (points, pose), (name, range_m) in zip(
-                topics, inputs[protocol.CAMERAS].ranges_m, strict=False
-            )
-        ]
+        cloud = None
+        for name, range_m in inputs[protocol.CAMERAS].ranges_m:
+            pose = messages.read_pose(inputs[protocol.CAMERA_POSE])
+            cloud = Cloud(messages.read_points(inputs[cloud_topic]), pose, range_m, name)
         odom_from_base = messages.read_pose(inputs[protocol.BASE_POSE])
-        live = map_clouds(clouds, odom_from_base, setup.profile)
+        live = map_cloud(cloud, odom_from_base, setup.profile)
         assert live.grid and live.capture
         write_atomically(reset.capture.with_suffix(".bt"), live.capture)
 
@@ -58,8 +51,7 @@ def _serve(process: NodeProcess) -> int:
         process.publish(protocol.GRID_INFO, as_string(info))
 
     inputs = {protocol.BASE_POSE: PoseStamped, protocol.CAMERAS: protocol.Cameras}
-    for cloud_topic, pose_topic in topics:
-        inputs |= {cloud_topic: PointCloud2, pose_topic: PoseStamped}
+    inputs |= {cloud_topic: PointCloud2, protocol.CAMERA_POSE: PoseStamped}
     return follow_resets(process, inputs, map_layout)
 
 

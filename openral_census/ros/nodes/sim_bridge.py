@@ -9,7 +9,8 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.camera import Cloud, capture_clouds
+from openral_census.mapping.camera import capture_cloud
+from openral_census.mapping.cloud import Cloud, map_from_base
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
@@ -24,15 +25,14 @@ _NO_CLOUD = Cloud(np.empty((0, 3), np.float32), Pose())
 
 def _serve(process: NodeProcess) -> int:
     setup = process.setup
-    topics = protocol.camera_topics(process.parameters["cloud_topic"], len(setup.sensors))
-    frames = [sensor.optical_frame for sensor in setup.sensors] or [_SCENE_CAMERA_FRAME]
+    cloud_topic = process.parameters["cloud_topic"]
+    optical_frame = setup.sensor.optical_frame if setup.sensor else _SCENE_CAMERA_FRAME
     process.advertise(Clock, _CLOCK)
     process.advertise(JointState, protocol.JOINT_STATES)
     process.advertise(PoseStamped, protocol.BASE_POSE)
     process.advertise(String, protocol.CAMERAS)
-    for cloud_topic, pose_topic in topics:
-        process.advertise(PoseStamped, pose_topic)
-        process.advertise(PointCloud2, cloud_topic)
+    process.advertise(PoseStamped, protocol.CAMERA_POSE)
+    process.advertise(PointCloud2, cloud_topic)
     if tf_message := messages.installed_type("tf2_msgs", "TFMessage"):
         process.advertise(tf_message, _TF)
     else:
@@ -41,7 +41,7 @@ def _serve(process: NodeProcess) -> int:
     def reset_layout(reset: protocol.Reset, _: dict[str, Any]) -> None:
         assert reset.state is not None
         scene = open_scene(reset.state, setup.robot)
-        clouds = capture_clouds(scene, setup.robot, setup.profile.sensor)
+        cloud = capture_cloud(scene, setup.robot, setup.profile)
         odom = messages.header(reset.stamp, process.parameters["odom_frame"])
         base = messages.header(reset.stamp, setup.robot.base_frame)
         odom_from_base = scene.odom_from_base
@@ -50,21 +50,22 @@ def _serve(process: NodeProcess) -> int:
         process.publish(_CLOCK, Clock(clock=odom.stamp))
         if tf_message:
             transforms = [messages.transform_message(odom, base.frame_id, odom_from_base)]
-            for frame, cloud in zip(frames, clouds, strict=False):
-                base_from_optical = odom_from_base.inverse() @ cloud.odom_from_optical
-                transforms.append(messages.transform_message(base, frame, base_from_optical))
+            if cloud:
+                base_from_map = map_from_base(setup.profile.map, odom_from_base).inverse()
+                mount = base_from_map @ cloud.map_from_optical
+                transforms.append(messages.transform_message(base, optical_frame, mount))
             process.publish(_TF, tf_message(transforms=transforms))
         process.publish(
             protocol.BASE_POSE, PoseStamped(header=odom, pose=messages.pose_message(odom_from_base))
         )
         state = JointState(header=base, name=list(joints), position=list(joints.values()))
         process.publish(protocol.JOINT_STATES, state)
-        cameras = protocol.Cameras(reset.stamp, [(cloud.camera, cloud.range_m) for cloud in clouds])
+        cameras = protocol.Cameras(reset.stamp, [(cloud.camera, cloud.range_m)] if cloud else [])
         process.publish(protocol.CAMERAS, as_string(cameras))
-        for (cloud_topic, pose_topic), cloud in zip(topics, clouds or [_NO_CLOUD], strict=True):
-            pose = messages.pose_message(cloud.odom_from_optical)
-            process.publish(pose_topic, PoseStamped(header=odom, pose=pose))
-            process.publish(cloud_topic, messages.points_message(odom, cloud.points))
+        in_map = base if setup.profile.map.frame == "base" else odom
+        pose = messages.pose_message((cloud or _NO_CLOUD).map_from_optical)
+        process.publish(protocol.CAMERA_POSE, PoseStamped(header=in_map, pose=pose))
+        process.publish(cloud_topic, messages.points_message(in_map, (cloud or _NO_CLOUD).points))
 
     return follow_resets(process, {}, reset_layout)
 

@@ -13,7 +13,7 @@ from openral_census.base.errors import CensusError, describe, printable
 from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import assess
 from openral_census.kernel.map import IDEAL, LIVE
-from openral_census.mapping.camera import capture_frames
+from openral_census.mapping.camera import capture_frame
 from openral_census.mapping.ideal import ideal_map
 from openral_census.monitor.settings import SAFETY_STATUS
 from openral_census.records.conversion import failed_record
@@ -97,7 +97,7 @@ class _Leader:
         try:
             scene = open_scene(state, setup.robot)
             ideal = ideal_map(scene, setup.profile)
-            frames = capture_frames(scene, setup.robot, setup.profile.sensor)
+            frame = capture_frame(scene, setup.robot, setup.profile)
         except Exception as error:
             self._wait_for_answers(state, stamp)
             return Result(failed_record(state, self._setup, describe(error)))
@@ -109,7 +109,7 @@ class _Leader:
         try:
             capture = read_bytes(self._store.folder / self._store.plan.capture_path(state))
             maps = {LIVE: info.map_of(grid, capture), IDEAL: ideal}
-            return Result.of(assess(scene, scene.joint_positions, maps, setup, frames), state)
+            return Result.of(assess(scene, scene.joint_positions, maps, setup, frame), state)
         except Exception as error:
             return Result(failed_record(state, self._setup, describe(error)))
 
