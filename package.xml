@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>openral_census</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Finds the start states that OpenRAL's safety kernel refuses, and why.</description>
   <maintainer email="maintainers@openral-census.invalid">The openral_census maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -29,6 +29,7 @@
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-platformdirs</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

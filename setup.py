@@ -23,7 +23,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        (f"share/{NAME}/config", glob("config/*")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/config/kernels", glob("config/kernels/*")),
         (f"share/{NAME}/launch", glob("launch/*.py")),
     ],
     # No ROS here: wheels of it would shadow the libraries of a real installation.
@@ -34,6 +35,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "octomap-python>=1.10",
+        "platformdirs>=4",
         "plotly>=5.18",
         "pydantic>=2.7",
         "pyyaml>=6",

@@ -15,13 +15,13 @@ import numpy as np
 from kernel_loop import KernelLoop
 from timing import timed
 
-from openral_census.base.profile import KernelSettings
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.kernel.batch.checker import checker_of
+from openral_census.kernel.engine.batch import checker_of
 from openral_census.kernel.map import Map
+from openral_census.kernel.rules import Rules
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import map_cloud
@@ -43,7 +43,7 @@ def as_capsule(each: LinkShape) -> LinkShape:
     return LinkShape(each.link, Shape(Kind.CAPSULE, size, each.link_from_shape @ turn))
 
 
-def models(setup: Setup) -> Iterator[tuple[str, bool, CollisionModel, KernelSettings]]:
+def models(setup: Setup) -> Iterator[tuple[str, bool, CollisionModel, Rules]]:
     capsules = replace(setup.model, shapes=tuple(map(as_capsule, setup.model.shapes)))
     for name, checks_itself in product(("boxes", "tight", "capsules"), (True, False)):
         model = capsules if name == "capsules" else setup.model
@@ -55,7 +55,7 @@ def models(setup: Setup) -> Iterator[tuple[str, bool, CollisionModel, KernelSett
 def maps_of(scene: Scene, setup: Setup) -> dict[str, Map]:
     cloud = capture_cloud(scene, setup.robot, setup.profile)
     live = map_cloud(cloud, scene.odom_from_base, setup.profile)
-    return {"live": live, "ideal": ideal_map(scene, setup.profile)}
+    return {"live": live, "ideal": ideal_map(scene, setup.lattice_in(scene))}
 
 
 def poses_of(scene: Scene, model: CollisionModel, count: int) -> dict[str, Floats]:
@@ -65,7 +65,7 @@ def poses_of(scene: Scene, model: CollisionModel, count: int) -> dict[str, Float
     return {"near reset": near.clip(lower, upper), "anywhere": random.uniform(lower, upper, size)}
 
 
-def compare(model: CollisionModel, given: Map, kernel: KernelSettings, rows: Floats) -> list[float]:
+def compare(model: CollisionModel, given: Map, kernel: Rules, rows: Floats) -> list[float]:
     """Seconds a pose: in a batch, alone, and by the kernel's loop. Then the share that stops."""
     ours = checker_of(model, model.joints, given, kernel, threads=1)
     loop = KernelLoop(model, given.grid, kernel)

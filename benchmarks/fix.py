@@ -15,7 +15,7 @@ from statistics import median
 
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import Setup, load_setup
-from openral_census.kernel.checks.voxels import check_grid
+from openral_census.kernel.minima import check_grid
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.mapper import lattice_offsets, map_cloud

@@ -9,14 +9,14 @@ import math
 import numba
 import numpy as np
 
-from openral_census.base.profile import KernelSettings
 from openral_census.geometry.arrays import Floats, Mask, column, cross, dot, length, row, subtract
 from openral_census.geometry.convex import SIMPLEX_SHAPE, cores_apart
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.segments import segment_ends, segment_to_box, segment_to_segment
 from openral_census.geometry.shapes import Kind
 from openral_census.geometry.slabs import fill_polytope_axes, slab_gap
-from openral_census.kernel.checks.self_collision import checked_pairs
+from openral_census.kernel.rules import Rules
+from openral_census.kernel.self_gaps import checked_pairs
 from openral_census.kernel.shapes.window import visited_cells
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import DOP_AXES
@@ -28,7 +28,7 @@ MAX_VERTICES = 320
 class KernelLoop:
     """For a robot of boxes or of capsules, with rows that give `model.joints`."""
 
-    def __init__(self, model: CollisionModel, grid: Grid, settings: KernelSettings) -> None:
+    def __init__(self, model: CollisionModel, grid: Grid, settings: Rules) -> None:
         self._model, self._lattice, self._settings = model, grid.lattice, settings
         (self._kind,) = model.kinds
         self._occupancy = grid.lattice.empty_occupancy()

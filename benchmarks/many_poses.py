@@ -24,7 +24,7 @@ from openral_census.fitting.source import scene_source
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.chain import Chain
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.batch.checker import Checker, checker_of
+from openral_census.kernel.engine.batch import Checker, checker_of
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world

@@ -18,9 +18,9 @@ from timing import timed
 
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.batch.checker import checker_of
-from openral_census.kernel.checks.voxels import Minima, check_grid
+from openral_census.kernel.engine.batch import checker_of
 from openral_census.kernel.map import Map
+from openral_census.kernel.minima import Minima, check_grid
 from openral_census.mapping.camera import cast_ranges, depth_camera
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.runs.extras import Extras

@@ -7,7 +7,7 @@ parameters:
     several. Empty: all built-in kitchens for a census, none for the monitor.
   layouts: "Only these layouts, as in 1-10,30,47. Empty: all."
   seeds: "Only these seeds; a scene YAML is built once with each. Empty: all, or the YAML's."
-  keyframe: "The start state, by name or number, or all. Empty: reset."
+  keyframe: "The start state, by name or number, or all. Empty: reset, home or the first."
   states: "Many states of the model: .npy rows of qpos, or an .npz. Row n is layout n + 1."
   assets: >-
     Folders with the meshes that a model names by other paths; a launch argument has commas between
@@ -16,6 +16,9 @@ parameters:
   camera: "The scene's camera, for a manifest with no depth sensor. Empty: the first fixed one."
   robot: "An OpenRAL robot manifest or, for a census, auto to derive one. Empty: panda_mobile."
   profile: A profile's name or file.
+  set: >-
+    Overrides of the profile's keys, as in map.resolution_m=0.01; a launch argument has commas between
+    several.
   out: "The run's folder. Empty: one in census-runs/."
   overwrite: Replace the run in the folder instead of resuming it.
   timeout_s: The longest wait for a layout or a gate's verdict, in wall seconds.
@@ -32,7 +35,7 @@ parameters:
     of clear starts.
   use_sim_time: Make the monitor insist on /clock; it follows one in any case.
   run_id: Nodes answer only resets that carry their own run_id.
-  cloud_topic: Where the first depth sensor's cloud is published.
+  cloud_topic: Where the depth sensor's cloud is published.
   voxels_topic: Where OccupancyVoxels is published, if openral_msgs is installed.
 launch_only:
   robot_yaml: OpenRAL's name for robot. An including launch file's value is used if there is no other.

@@ -5,7 +5,8 @@
   ros__parameters:
     mode: "census"
     robot: ""
-    profile: "census"
+    profile: "current"
+    set: [""]
     camera: ""
     out: ""
     run_id: ""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from openral_census.api import check_map, check_scene, check_simulation, read_run, run_census
     from openral_census.mirror import Mirror
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CensusError",
     "InputError",

@@ -34,6 +34,7 @@ def check_scene(
     robot: str | Path | None = None,
     root: str | None = None,
     profile: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Measure one start state, as `openral-census check SCENE` does.
 
@@ -45,7 +46,8 @@ def check_scene(
     selection = Selection(
         [scene], _text(layout), keyframe=_text(keyframe), states_file=states, assets=_listed(assets)
     )
-    state, setup = selection.one, load_setup(robot, profile, camera, root=root, selection=selection)
+    state = selection.one
+    setup = load_setup(robot, profile, camera, root=root, selection=selection, overrides=overrides)
     return record_of(assess_state(state, setup, joints, base), state).as_dict()
 
 
@@ -55,6 +57,7 @@ def check_simulation(
     *,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
     camera: str | None = None,
     root: str | None = None,
 ) -> dict[str, Any]:
@@ -68,7 +71,7 @@ def check_simulation(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    assessment = assess_simulation(model, data, robot, profile, camera, root)
+    assessment = assess_simulation(model, data, robot, profile, camera, root, overrides)
     return record_of(assessment, SIMULATION.scene).as_dict()
 
 
@@ -79,6 +82,7 @@ def check_map(
     base: Sequence[float] | None = None,
     robot: str | Path | None = None,
     profile: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Mirror the kernel on a map file's own cells, as `openral-census check --map` does.
 
@@ -88,13 +92,15 @@ def check_map(
         base: x, y, z [m] and yaw [rad] of the base frame in the map's frame.
         robot: A manifest file.
         profile: A profile's name or file.
+        overrides: Values for its keys, as in `{"kernel.margin_m": 0.02}`.
 
     Raises:
         InputError: A file or an argument cannot be used.
     """
     file = Path(octree)
     return record_of(
-        assess_map_file(file, joints, base, load_setup(robot, profile)), file.name
+        assess_map_file(file, joints, base, load_setup(robot, profile, overrides=overrides)),
+        file.name,
     ).as_dict()
 
 
@@ -111,6 +117,7 @@ def run_census(
     robot: str | Path | None = None,
     root: str | None = None,
     profile: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     timeout_s: float | None = None,
@@ -141,6 +148,7 @@ def run_census(
         ),
         robot=robot,
         profile=profile,
+        overrides=overrides,
         camera=camera,
         root=root,
         extras=extras,

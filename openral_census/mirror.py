@@ -1,6 +1,6 @@
 """The kernel's verdict for many poses on one map."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import load_setup
-from openral_census.kernel.batch.checker import checker_of
+from openral_census.kernel.engine.batch import checker_of
 from openral_census.records.map_file import read_map_file
 
 
@@ -23,6 +23,7 @@ class Mirror:
         profile: A profile's name or file.
         device: "cpu" or "cuda".
         threads: How many of the processor's cores to use; by default all.
+        overrides: Values for the profile's keys, as in `{"kernel.margin_m": 0.02}`.
 
     Attributes:
         joint_names: The columns of `q`, in the order that `--joints` takes.
@@ -43,18 +44,20 @@ class Mirror:
         device: str = "cpu",
         *,
         threads: int | None = None,
+        overrides: Mapping[str, Any] | None = None,
     ) -> None:
         if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
             raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
-        found = read_map_file(Path(map_file), base, load_setup(robot, profile))
-        model, kernel = found.setup.model, found.setup.profile.kernel
-        columns = found.setup.robot.posed_joints
+        setup = load_setup(robot, profile, overrides=overrides)
+        situation = read_map_file(Path(map_file), base, setup).situation
+        model, kernel = setup.model, setup.profile.kernel
+        columns = setup.robot.posed_joints
         self.joint_names = tuple(joint.name for joint in columns)
         self.link_names = model.links
-        self.margin_m = kernel.margin_m
-        self.problem = found.map.doubt
+        self.margin_m = kernel.margin_m + situation.extra_margin_m
+        self.problem = situation.live.doubt
         self._is_on_a_gpu = device == "cuda"
-        self._checker = checker_of(model, columns, found.map, kernel, device, threads)
+        self._checker = checker_of(model, columns, situation, kernel, device, threads)
 
     def stops(self, q: Any) -> Any:
         """For `q[n, joints]` [rad or m], n booleans: true unless the pose is clear.

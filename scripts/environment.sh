@@ -52,9 +52,6 @@ if [ ! -x "$venv/bin/pip" ]; then
   "$python" -m venv "$venv" >&2 || exit 2
 fi
 install library || exit 2
-# numba misses a change to a compiled function that one in another file calls.
-sources=$(grep -rlE --include='*.py' '^@.*(compiled|inner|inlined)' "$root/openral_census" | sort | tr '\n' '\0' | xargs -0 cat)
-once compiled "$sources" find "$root/openral_census" -name '*.nb[ci]' -delete || exit 2
 # Where PYTHONDONTWRITEBYTECODE is set, every process would otherwise parse the package anew.
 "$venv/bin/python" -m compileall -q "$root/openral_census" >&2
 once package "$root $(cat "$root/setup.py")" \

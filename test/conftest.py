@@ -10,9 +10,9 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from openral_census.base.workers import collect_garbage_rarely, reuse_freed_memory
-from openral_census.census.setup import load_setup
 from openral_census.runs import local
 from support.arm import write_arm_scenes
+from support.august import load_setup
 from support.commands import HALF, census, read_records
 from support.data import ROOT, shared_folder
 from support.forks import FORK_SERVER

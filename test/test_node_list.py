@@ -98,7 +98,7 @@ def test_an_argument_beats_the_params_file_which_beats_a_default():
 @pytest.mark.parametrize("mode", ["census", "monitor"])
 def test_the_packaged_defaults_serve_as_a_params_file(mode):
     graph = launched(mode=mode, params_file=str(config_folder() / "nodes.yaml"))
-    assert (graph.mode, graph.parameters["profile"]) == (mode, "census")
+    assert (graph.mode, graph.parameters["profile"]) == (mode, "current")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.census.setup import load_setup
+from support.august import load_setup
 from support.rig import write_profile
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _MAX_CHOICES_SHOWN = 20
+_MISSPELT_FROM = 0.8
 
 
 class CensusError(Exception):
@@ -22,19 +23,9 @@ class CensusWarning(UserWarning):
 
 
 def near_miss(word: str, valid: Iterable[str]) -> str | None:
-    """Return the first valid word within two edits of `word`, or None."""
-    return next((other for other in valid if 0 < _edits_between(word, other) <= 2), None)
-
-
-def _edits_between(first: str, second: str) -> int:
-    """Return the Levenshtein distance between two words."""
-    above = list(range(len(second) + 1))
-    for count, letter in enumerate(first, 1):
-        row = [count]
-        for at, other in enumerate(second):
-            row.append(min(above[at + 1] + 1, row[at] + 1, above[at] + (letter != other)))
-        above = row
-    return above[-1]
+    """Return the valid word that `word` is most likely a misspelling of, or None."""
+    alike = [other for other in valid if other != word and abs(len(other) - len(word)) <= 2]
+    return next(iter(get_close_matches(word, alike, n=1, cutoff=_MISSPELT_FROM)), None)
 
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:

@@ -1,7 +1,8 @@
 """All that is found out about one state. Every command and node gets there through `assess`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,24 +11,27 @@ from openral_census.census.carried import survey_payloads, with_payloads
 from openral_census.census.explain import Explanation, explain_live_stop
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.joints import limit_warnings
-from openral_census.kernel.checks.self_collision import SelfCheck
-from openral_census.kernel.map import IDEAL, LIVE, Map
-from openral_census.kernel.verdict import Verdict
-from openral_census.mapping.camera import DepthFrame, capture_frame
+from openral_census.kernel.joints import limit_warnings
+from openral_census.kernel.judge import judge
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.self_observation import self_observed_links
+from openral_census.kernel.situation import Situation
+from openral_census.kernel.stop import KernelStop
+from openral_census.kernel.verdict import Answer, Verdict
+from openral_census.mapping.camera import capture_frame
+from openral_census.mapping.cloud import Sight
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import map_cloud
-from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
 from openral_census.truth.classes import Classification, budget_m, classify_link
-from openral_census.truth.contacts import SUNK_M, touches_between
 from openral_census.truth.gaps import Gaps, measure_gaps
+from openral_census.truth.overlaps import overlaps_between
 from openral_census.truth.survey import Survey, survey_scene
 
 
 @dataclass(frozen=True)
-class SelfStop:
-    """The two links of a self stop, measured against each other."""
+class PairTruth:
+    """The two that a stop names, measured on their true meshes. One may be the whole world."""
 
     gaps: Gaps
     budget_m: float
@@ -42,111 +46,150 @@ class Assessment:
     warnings: tuple[str, ...]
     scene: Scene | None = None
     cameras: tuple[str, ...] = ()
+    self_observed_links: tuple[str, ...] = ()
+    """If a cell trips, the links whose own image is in the map."""
     survey: Survey | None = None
     """The true geometry, or None without a scene that the robot fits. The fields below need it."""
     budgets_m: dict[str, float] = field(default_factory=dict)
-    self_stop: SelfStop | None = None
     explanations: dict[str, Explanation] = field(default_factory=dict)
     """The explanation for each link that stops on the live map."""
     blind_spots: dict[str, bool] = field(default_factory=dict)
 
+    @cached_property
+    def self_stop(self) -> PairTruth | None:
+        check = self.verdict.answer.self_check
+        return self.measure_pair(*check.pair) if check and check.stops and check.pair else None
+
+    @cached_property
+    def said_pair(self) -> PairTruth | None:
+        """The pair that a real kernel named, whether or not the mirror trips on it."""
+        said = self.verdict.said
+        if not (said and said.parties and said.check and said.check.map in (None, LIVE)):
+            return None
+        link, other = said.parties
+        return self.measure_pair(link, other if said.is_self_collision else None)
+
+    def measure_pair(self, link: str, other: str | None) -> PairTruth | None:
+        """Measure a link against another or else the world, as the two parties to a stop."""
+        scene, survey = self.scene, self.survey
+        if not (scene and survey and {link, other or link} <= survey.links.keys()):
+            return None
+        gaps, budget = survey.links[link].gaps, self.budgets_m[link]
+        if other:
+            own, others = scene.geoms_of(link), np.array(scene.geoms_of(other), np.int64)
+            gaps = measure_gaps(scene, own, overlaps_between(scene, own, others), others)
+            slop_m = sum(survey.links[each].slop.corner_m for each in (link, other))
+            budget = slop_m + self.verdict.margin_m(link, other)
+        return PairTruth(gaps, budget, classify_link(gaps, True, budget))
+
     def classification(self, link: str, grid: str) -> Classification | None:
-        minima = self.verdict.minima_on(grid)
+        verdict, said = self.verdict, self.verdict.said
+        minima = verdict.minima_on(grid)
         if minima is None or self.survey is None or link not in self.survey.links:
             return None
         stops = minima.trips(minima.links[link])
         gaps = self.survey.links[link].gaps
-        if link in minima.payloads and not stops and (gaps.contact_depth_m or 0.0) <= SUNK_M:
-            return None  # A carried object touches what it is taken from and put on.
-        return classify_link(gaps, stops, self.budgets_m[link])
+        is_named = said is not None and link in (said.parties or ())
+        touches = [each for each in verdict.touches or () if each.part == link]
+        is_handling = bool(touches) and all(each.meant == "handling" for each in touches)
+        if not (stops or is_named) and (link in minima.payloads or is_handling):
+            # A carried object, like a hand at work, is meant to touch some things and pass others.
+            return Classification.REAL_CONTACT if any(not t.meant for t in touches) else None
+        found = classify_link(gaps, stops, self.budgets_m[link])
+        if not (said and is_named and found is Classification.GENUINELY_CLEAR):
+            return found
+        # The kernel did stop this link, on a map or at a pose that may not be the one measured.
+        if grid != LIVE or said.is_self_collision or (pair := self.said_pair) is None:
+            return None
+        is_sure = said.pose_is_known or pair.classification is not Classification.UNEXPLAINED
+        return pair.classification if is_sure else None
 
 
 def assess(
-    scene: Scene | None,
-    positions: JointPositions,
-    maps: Mapping[str, Map],
+    situation: Situation,
     setup: Setup,
-    frame: DepthFrame | None = None,
+    scene: Scene | None = None,
+    said: KernelStop | None = None,
+    *,
+    sight: Sight | None = None,
+    answer: Answer | None = None,
 ) -> Assessment:
-    """Judge the robot on these maps and, given its scene, classify and explain what stops it.
+    """Judge a situation and, given its scene, classify and explain what stops or touches it.
 
-    `frame` is what the live map was made of, if it is the census's own.
+    Args:
+        said: What a real kernel said of it.
+        sight: What the live map was made of, if it is the census's own.
+        answer: The mirror's answer, if another node has given it.
     """
-    scene, unplaced = with_payloads(scene, setup.model) if scene else (None, [])
-    inspection = setup.inspect(scene) if scene else None
-    verdict = setup.judge(positions, maps, inspection.findings if inspection else None)
-    warnings = [*setup.warnings, *limit_warnings(setup.model, positions), *unplaced]
+    warnings = [*setup.warnings, *limit_warnings(setup.model, situation.joints)]
+    inspection, truth = None, None
+    if scene:
+        scene, unplaced = with_payloads(scene, setup.model.attach(situation.payloads))
+        inspection = setup.inspect(scene)
+        live = situation.live.grid
+        ideal = ideal_map(scene, live.lattice if live else setup.lattice_in(scene))
+        truth = replace(inspection.truth, ideal=ideal)
+        warnings += [*unplaced, *scene.warnings, *inspection.fit.warnings]
+    verdict = judge(setup.model, situation, setup.profile.kernel, truth, said, answer)
     assessment = Assessment(
         setup=setup,
         verdict=verdict,
         odom_from_base=scene.odom_from_base if scene else None,
         warnings=(),
         scene=scene,
-        cameras=(frame.camera.name,) if frame else (),
+        cameras=(sight.cloud.camera,) if sight else (),
+        # A census's own camera never returns the robot.
+        self_observed_links=() if sight else _self_observed(verdict),
     )
-    if scene and inspection:
-        warnings += [*scene.warnings, *inspection.fit.warnings]
-        if not inspection.findings.misfit:
-            survey = survey_scene(
-                scene, setup.unladen.robot, inspection, tight=setup.profile.kernel.tight_geometry
-            )
-            carried = dict(survey_payloads(scene, setup.model, verdict))
-            survey = replace(survey, links=survey.links | carried)
-            assessment = _explained(assessment, scene, survey, frame)
-            warnings += survey.warnings
+    if scene and inspection and inspection.contacts and not verdict.answer.unusable:
+        tight = setup.profile.kernel.tight_geometry
+        survey = survey_scene(scene, setup.robot, inspection, tight=tight)
+        carried = dict(survey_payloads(scene, inspection.contacts, verdict))
+        survey = replace(survey, links=survey.links | carried)
+        assessment = _explained(assessment, scene, survey, sight)
+        warnings += survey.warnings
     return replace(
         assessment, warnings=tuple(dict.fromkeys([*warnings, *_map_warnings(assessment)]))
     )
 
 
 def assess_scene(scene: Scene, setup: Setup) -> Assessment:
-    """Capture the scene's live map, and assess the robot on it and on the ideal grid."""
+    """Capture the scene's live map, and assess the robot on it."""
     frame = capture_frame(scene, setup.robot, setup.profile)
-    live = map_cloud(frame.cloud() if frame else None, scene.odom_from_base, setup.profile)
-    maps = {LIVE: live, IDEAL: ideal_map(scene, setup.profile)}
-    return assess(scene, scene.joint_positions, maps, setup, frame)
+    sight = frame.sight() if frame else None
+    live = map_cloud(sight.cloud if sight else None, scene.odom_from_base, setup.profile)
+    return assess(Situation(scene.joint_positions, {LIVE: live}), setup, scene, sight=sight)
+
+
+def _self_observed(verdict: Verdict) -> tuple[str, ...]:
+    minima, grid = verdict.answer.minima, verdict.situation.live.grid
+    if not (minima and minima.stops and grid):
+        return ()
+    return self_observed_links(verdict.model.unladen, verdict.situation.joints, grid, verdict.rules)
 
 
 def _explained(
-    assessment: Assessment, scene: Scene, survey: Survey, frame: DepthFrame | None
+    assessment: Assessment, scene: Scene, survey: Survey, sight: Sight | None
 ) -> Assessment:
     verdict, setup = assessment.verdict, assessment.setup
     live = verdict.grid_on(LIVE)
-    margin_m = setup.profile.kernel.margin_m
     cell_m = live.lattice.resolution_m if live else setup.cell_m
-    load = setup.model.load
-    margins_m = dict.fromkeys(load.payloads, load.margin_m) if load else {}
     budgets_m = {
-        link: budget_m(truth.slop.corner_m, cell_m, margins_m.get(link, margin_m))
+        link: budget_m(truth.slop.corner_m, cell_m, verdict.margin_m(link))
         for link, truth in survey.links.items()
     }
     return replace(
         assessment,
         survey=survey,
         budgets_m=budgets_m,
-        self_stop=_measure_self_stop(scene, survey, verdict.self_check),
-        explanations=explain_live_stop(scene, survey, verdict, setup, frame),
+        explanations=explain_live_stop(scene, survey, verdict, setup, sight),
         blind_spots=find_blind_spots(survey, verdict, budgets_m),
     )
 
 
-def _measure_self_stop(scene: Scene, survey: Survey, check: SelfCheck | None) -> SelfStop | None:
-    if not (check and check.stops and check.pair and set(check.pair) <= survey.links.keys()):
-        return None
-    return measure_links(scene, survey, check.pair, check.margin_m)
-
-
-def measure_links(scene: Scene, survey: Survey, pair: tuple[str, str], margin_m: float) -> SelfStop:
-    first, second = map(scene.geoms_of, pair)
-    others = np.array(second, np.int64)
-    gaps = measure_gaps(scene, first, touches_between(scene, first, others), others)
-    budget = sum(survey.links[link].slop.corner_m for link in pair) + margin_m
-    return SelfStop(gaps, budget, classify_link(gaps, True, budget))
-
-
 def _map_warnings(assessment: Assessment) -> Iterator[str]:
     verdict = assessment.verdict
-    for check in verdict.maps.values():
+    for check in filter(None, (verdict.answer, verdict.on_ideal)):
         yield from (
             f"{link}: its shape leaves the grid, where the kernel sees nothing"
             for link in check.leaving

@@ -9,13 +9,14 @@ from openral_census.geometry.arrays import Ints
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.checks.payloads import Placed, placed_payloads
 from openral_census.kernel.map import LIVE
+from openral_census.kernel.payload_gaps import Placed, placed_payloads
 from openral_census.kernel.verdict import Verdict
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.scene import Scene
-from openral_census.truth.contacts import SUNK_M, touches_with_world
+from openral_census.truth.contacts import Contacts
 from openral_census.truth.gaps import measure_gaps
+from openral_census.truth.overlaps import SUNK_M
 from openral_census.truth.slop import measure_slop
 from openral_census.truth.survey import LinkTruth
 
@@ -43,23 +44,26 @@ def with_payloads(scene: Scene, model: CollisionModel) -> tuple[Scene, list[str]
 
 
 def survey_payloads(
-    scene: Scene, model: CollisionModel, verdict: Verdict
+    scene: Scene, contacts: Contacts, verdict: Verdict
 ) -> Iterator[tuple[str, LinkTruth]]:
     """Yield each carried object, measured by its own meshes as a link is."""
     for name, body in scene.carried.items():
         geoms = scene.geoms_of(name)
-        against = obstacles_of(name, scene, model, verdict)
+        against = obstacles_of(name, scene, verdict)
         object_from_odom = scene.odom_from_body(body).inverse()
         own = [shape.moved(object_from_odom) for shape in scene.shapes_of(geoms)]
-        gaps = measure_gaps(scene, geoms, touches_with_world(scene, geoms, against), against)
-        slop = measure_slop(model.shapes_on(name), own)
-        yield name, LinkTruth(scene.body_name(body), gaps, slop, 0.0, ())
+        overlaps = contacts.with_world[name]
+        found = tuple(each for each in overlaps.found if not each.meant or each.geom in against)
+        gaps = measure_gaps(scene, geoms, replace(overlaps, found=found), against)
+        slop = measure_slop(verdict.model.shapes_on(name), own)
+        on_robot = contacts.with_robot[name].counted
+        yield name, LinkTruth(scene.body_name(body), gaps, slop, 0.0, on_robot)
 
 
-def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdict) -> Ints:
+def obstacles_of(link: str, scene: Scene, verdict: Verdict) -> Ints:
     """Return the solid world's geoms, without an object's support unless that may stop it."""
     world = scene.solid_world_geoms
-    placed = _if_not_stopped_by_support(link, model, verdict)
+    placed = _if_not_stopped_by_support(link, verdict)
     if not (placed and (support := placed.payload.support)):
         return world
     pose = scene.odom_from_base @ placed.base_from_object
@@ -74,21 +78,23 @@ def obstacles_of(link: str, scene: Scene, model: CollisionModel, verdict: Verdic
     return np.delete(world, low)
 
 
-def obstacle_cells(link: str, grid: Grid, model: CollisionModel, verdict: Verdict) -> Grid:
+def obstacle_cells(link: str, grid: Grid, verdict: Verdict) -> Grid:
     """Return the grid without the cells of the support that `obstacles_of` leaves out."""
-    if (placed := _if_not_stopped_by_support(link, model, verdict)) is None:
+    if (placed := _if_not_stopped_by_support(link, verdict)) is None:
         return grid
-    is_above = replace(placed, grid=grid).above_support(grid.occupied)
+    is_above = replace(placed, lattice=grid.lattice).above_support(grid.occupied)
     return Grid(grid.lattice, grid.occupied[is_above])
 
 
-def _if_not_stopped_by_support(link: str, model: CollisionModel, verdict: Verdict) -> Placed | None:
+def _if_not_stopped_by_support(link: str, verdict: Verdict) -> Placed | None:
     """Return the placed object if it rests on a support that does not stop it, else None."""
     minima = verdict.minima_on(LIVE)
     grid = verdict.grid_on(LIVE)
-    payload = model.payloads.get(link)
+    payload = verdict.model.payloads.get(link)
     if not (payload and payload.support and minima and grid and (pair := minima.links[link])):
         return None
-    placed = placed_payloads(model, verdict.joint_positions, grid)[link]
+    placed = placed_payloads(verdict.model, verdict.situation.joints, grid.lattice, verdict.rules)[
+        link
+    ]
     is_above = placed.above_support(np.array([pair.cell.index]))[0]
     return placed if is_above or not minima.trips(pair) else None

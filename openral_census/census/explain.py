@@ -11,14 +11,15 @@ from openral_census.census.carried import obstacle_cells, obstacles_of
 from openral_census.census.setup import Setup
 from openral_census.geometry.convex import tight_bounds
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.checks.voxels import Pair, check_grid
 from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.minima import Pair, check_grid
 from openral_census.kernel.self_observation import self_observed_links
 from openral_census.kernel.verdict import Verdict
-from openral_census.mapping.camera import DepthFrame, visible_world
+from openral_census.mapping.camera import visible_world
+from openral_census.mapping.cloud import Sight
 from openral_census.scenes.scene import Scene
 from openral_census.truth.backing import Backing, geom_inside, geom_seen_at
-from openral_census.truth.stages import Stages, stages_from_frame, stages_from_map
+from openral_census.truth.stages import Stages, stages_from_map, stages_from_sight
 from openral_census.truth.survey import Survey
 from openral_census.truth.waterfall import Cause, Waterfall, deciding_step, shape_gap_m
 
@@ -38,9 +39,9 @@ def explain_live_stop(
     survey: Survey,
     verdict: Verdict,
     setup: Setup,
-    frame: DepthFrame | None,
+    sight: Sight | None,
 ) -> dict[str, Explanation]:
-    """Explain each link that stops on the live map. Without `frame`, its history is unknown."""
+    """Explain each link that stops on the live map. Without `sight`, its history is unknown."""
     minima, live, ideal = verdict.minima_on(LIVE), verdict.grid_on(LIVE), verdict.grid_on(IDEAL)
     if minima is None or live is None:
         return {}
@@ -51,24 +52,24 @@ def explain_live_stop(
     }
     if not stopping:
         return {}
-    model = setup.model
+    model = verdict.model
     kernel = setup.profile.kernel
-    positions = verdict.joint_positions
+    positions = verdict.situation.joints
     placed = [
         (s, pose) for s, pose in model.placed(positions, scene.odom_from_base) if s.link in stopping
     ]
-    if frame and ideal:
-        stages = stages_from_frame(scene, ideal, frame, setup.profile)
+    if sight and ideal:
+        stages = stages_from_sight(scene, ideal, sight, setup.profile)
     else:
         bounds = np.concatenate([tight_bounds(each.at(pose)) for each, pose in placed])
-        reach_m = kernel.margin_m + _BRIDGE_REACH_CELLS * live.lattice.resolution_m
+        reach_m = minima.margin_m + _BRIDGE_REACH_CELLS * live.lattice.resolution_m
         region = (bounds.min(axis=0) - reach_m, bounds.max(axis=0) + reach_m)
         stages = stages_from_map(scene, live, region, setup.profile)
     grids = (stages.solid, stages.seen_solid, stages.seen, stages.bridged)
 
     @cache
     def pairs_on(grid: Grid) -> Mapping[str, Pair | None]:
-        return check_grid(model, positions, grid, kernel).links
+        return check_grid(model, positions, grid, kernel, verdict.situation.extra_margin_m).links
 
     explanations = {}
     for link, pair in stopping.items():
@@ -79,8 +80,8 @@ def explain_live_stop(
             for s, p in placed
             if s.link == link
         ]
-        against = scene.geoms.shapes.select(obstacles_of(link, scene, model, verdict))
-        on_grids = [pairs_on(obstacle_cells(link, grid, model, verdict)) for grid in grids]
+        against = scene.geoms.shapes.select(obstacles_of(link, scene, verdict))
+        on_grids = [pairs_on(obstacle_cells(link, grid, verdict)) for grid in grids]
         totals_m = [
             math.inf if mesh_m is None else mesh_m,
             min(shape_gap_m(shape, against) for shape in shapes),
@@ -90,11 +91,11 @@ def explain_live_stop(
         cause = deciding_step(totals_m, minima.threshold_m(link))
         cell = pair.cell.index
         backing = _world_backing(scene, stages, cell, setup)
-        if cause is Cause.PHANTOM and verdict.maps[LIVE].map.is_gathered:
+        if cause is Cause.PHANTOM and verdict.situation.live.is_gathered:
             cause = Cause.STALE_MAP
         elif cause is Cause.PHANTOM:
             backing = geom_inside(scene, np.flatnonzero(scene.robot_geoms), live.lattice, cell)
-            if backing or link in self_observed_links(model.unladen, positions, live):
+            if backing or link in self_observed_links(model.unladen, positions, live, kernel):
                 cause = Cause.SELF_OBSERVATION
         waterfall = Waterfall.through(totals_m) if math.isfinite(totals_m[0]) else None
         explanations[link] = Explanation(

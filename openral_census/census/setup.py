@@ -1,22 +1,25 @@
 """The robot and the profile that a census is taken with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.base.profile import DEFAULT_PROFILE, Profile, load_profile
+from openral_census.geometry.grid import Lattice
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.checks.voxels import tight_links
-from openral_census.kernel.map import Map
-from openral_census.kernel.verdict import Findings, Verdict, judge
+from openral_census.kernel.checks import CHECKS
+from openral_census.kernel.judge import judge
+from openral_census.kernel.minima import tight_links
+from openral_census.kernel.situation import Situation
+from openral_census.kernel.verdict import Answer, Truth, Verdict
+from openral_census.mapping.bridges import kernel_lattice
 from openral_census.mapping.camera import sensor_in_use
+from openral_census.mapping.ideal import ideal_map_near
+from openral_census.profile import DEFAULT_PROFILE, Profile, load_profile
 from openral_census.robot.collision_model import CollisionModel
-from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.model import Robot
-from openral_census.robot.payload import Payload
 from openral_census.robot.reach import reach_of
 from openral_census.robot.sensors import Sensor
 from openral_census.robot.sources.manifest import load_robot
@@ -42,13 +45,15 @@ class Setup:
     profile: Profile
     choices: tuple[str, ...] = ()
     """What was chosen, for a robot that has just been derived."""
-    _unladen: "Setup | None" = None
 
     @cached_property
     def model(self) -> CollisionModel:
         """The robot's model, with the allowed pairs and the self margin that a deployment adds."""
         model = self.robot.model
         kernel = self.profile.kernel
+        if unknown := [name for name in kernel.checks if name not in CHECKS]:
+            problem = unknown_name("check", unknown[0], CHECKS)
+            raise InputError(f"{self.profile.source}: kernel.checks: {problem}")
         if kernel.self_margin_m is not None:
             model = replace(model, self_margin_m=max(model.self_margin_m, kernel.self_margin_m))
         if extra := kernel.extra_allowed_pairs:
@@ -58,7 +63,7 @@ class Setup:
                 raise InputError(f"{self.profile.source}: kernel.extra_allowed_pairs: {problem}")
             model = replace(
                 model,
-                allowed_pairs=frozenset(map(frozenset, extra)).union(model.allowed_pairs or ()),
+                allowed_pairs=frozenset(map(frozenset, extra)) | model.allowed_pairs,
             )
         return model
 
@@ -72,47 +77,43 @@ class Setup:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        model = self.model.unladen
+        model = self.model
         kernel = self.profile.kernel
         has_boxes = Kind.BOX in model.kinds
         if kernel.tight_geometry and has_boxes and not tight_links(model, kernel):
             return (*self.robot.warnings, _NO_TIGHT_GEOMETRY)
         return self.robot.warnings
 
-    def carrying(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "Setup":
-        if not payloads:
-            return self.unladen
-        robot = replace(self.robot, model=self.model.attach(payloads, margin_m))
-        return Setup(robot, self.profile, _unladen=self.unladen)
-
-    @property
-    def unladen(self) -> "Setup":
-        return self._unladen or self
-
-    def widened(self, extra_margin_m: float) -> "Setup":
-        """Return the setup with every margin widened, as for a step that the kernel predicts."""
-        if not extra_margin_m:
-            return self
-        if load := self.model.load:
-            payloads = list(load.payloads.values())
-            return self.unladen.widened(extra_margin_m).carrying(
-                payloads, load.margin_m + extra_margin_m
-            )
-        margins = {
-            "margin_m": self.profile.kernel.margin_m + extra_margin_m,
-            "self_margin_m": self.model.self_margin_m + extra_margin_m,
-        }
-        kernel = self.profile.kernel.model_copy(update=margins)
-        return Setup(self.robot, replace(self.profile, kernel=kernel))
-
-    def judge(
-        self, positions: JointPositions, maps: Mapping[str, Map], findings: Findings | None = None
-    ) -> Verdict:
-        return judge(self.model, positions, maps, self.profile.kernel, findings)
+    def judge(self, situation: Situation, truth: Truth | None = None) -> Verdict:
+        return judge(self.model, situation, self.profile.kernel, truth)
 
     def inspect(self, scene: Scene) -> Inspection:
-        is_derived = self.robot.is_derived_from_a_scene
-        return inspect_scene(scene, self.model.unladen, self.cell_m, must_contain=is_derived)
+        return inspect_scene(scene, self.robot, self.cell_m)
+
+    def lattice_in(self, scene: Scene) -> Lattice:
+        return kernel_lattice(self.profile, scene.odom_from_base)
+
+    def judge_in(
+        self,
+        scene: Scene,
+        situation: Situation,
+        truth: Truth | None = None,
+        answer: Answer | None = None,
+    ) -> Verdict:
+        """Return the verdict that `assess` would, without the figures and the time that it takes.
+
+        The ideal grid is made only if it can change the verdict, and only near the robot.
+        """
+        truth = truth or self.inspect(scene).truth
+        verdict = judge(self.model, situation, self.profile.kernel, truth, answer=answer)
+        if verdict.outcome in ("stop", "contact") or verdict.answer.unusable:
+            return verdict
+        model = verdict.model
+        shapes = [each.at(at) for each, at in model.placed(situation.joints, scene.odom_from_base)]
+        within_m = max(map(verdict.margin_m, model.links))
+        lattice = situation.live.grid.lattice if situation.live.grid else self.lattice_in(scene)
+        truth = replace(truth, ideal=ideal_map_near(scene, lattice, shapes, within_m))
+        return judge(self.model, situation, self.profile.kernel, truth, answer=verdict.answer)
 
 
 def is_auto(robot: str | Path | None) -> bool:
@@ -126,6 +127,7 @@ def load_setup(
     *,
     root: str | None = None,
     selection: Selection | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Setup:
     """Load a robot and a profile. `camera` names a scene camera, for a robot with no sensor.
 
@@ -137,21 +139,20 @@ def load_setup(
                 "--robot auto derives a robot from a scene that is to be checked; here give the "
                 "kernel's own manifest, or one that `init` has written"
             )
-        return derived_setup(_derive_from_any(selection.states, root, camera), profile)
+        derived = _derive_from_any(selection.states, root, camera)
+        return replace(
+            load_setup(derived.file, profile, overrides=overrides), choices=derived.choices
+        )
     if root:
         raise InputError("--root is for --robot auto")
     loaded = load_robot(robot)
-    settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_of, loaded.model))
+    settings = load_profile(profile or DEFAULT_PROFILE, partial(reach_of, loaded.model), overrides)
     if camera:
         settings = replace(settings, sensor=settings.sensor.model_copy(update={"camera": camera}))
     setup = Setup(loaded, settings)
     # A profile that does not suit the robot is refused now, and not once for every state.
     _ = setup.model, setup.sensor
     return setup
-
-
-def derived_setup(derived: "Derived", profile: str | Path | None) -> Setup:
-    return replace(load_setup(derived.file, profile), choices=derived.choices)
 
 
 def _derive_from_any(states: list[State], root: str | None, camera: str | None) -> "Derived":

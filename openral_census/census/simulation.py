@@ -1,7 +1,10 @@
 """The state that a running simulation is in."""
 
-from functools import lru_cache
+import pickle
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import mujoco
 
@@ -10,6 +13,7 @@ from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup, is_auto, load_setup
 from openral_census.deriving.manifest import derive_manifest
+from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.loading import blaming, collecting_warnings, place_everything
 from openral_census.scenes.state import State
 from openral_census.scenes.world import world_of
@@ -24,6 +28,7 @@ def assess_simulation(
     profile: str | Path | None,
     camera: str | None,
     root: str | None,
+    overrides: Mapping[str, Any] | None,
 ) -> Assessment:
     """Assess a simulation from its joints and mocap bodies. It need not have been stepped."""
     with collecting_warnings() as warnings, blaming(SIMULATION):
@@ -33,8 +38,13 @@ def assess_simulation(
             robot = derive_manifest(model, start, root=root, camera=camera).file
             camera = root = None
     files = (Path(name) for name in (robot, profile) if name)
-    contents = tuple(read_bytes(file) for file in files if file.is_file())
-    setup = _recent_setup(robot, profile, camera, root, contents)
+    contents = [read_bytes(file) for file in files if file.is_file()]
+    recent = partial(
+        _recent_setup, robot, profile, camera, root, pickle.dumps(dict(overrides or {}))
+    )
+    setup = recent(*contents)
+    if setup.robot.reads_other_files:
+        setup = recent(*contents, load_robot(robot).sha256.encode())
     return assess_scene(
         world_of(SIMULATION, model, start, warnings).with_robot(setup.robot).at(), setup
     )
@@ -60,7 +70,8 @@ def _recent_setup(
     profile: str | Path | None,
     camera: str | None,
     root: str | None,
-    contents: tuple[bytes, ...],
+    pickled_overrides: bytes,
+    *contents: bytes,
 ) -> Setup:
     """Load a setup, cached by the files' `contents` too, so that an edit between calls counts."""
-    return load_setup(robot, profile, camera, root=root)
+    return load_setup(robot, profile, camera, root=root, overrides=pickle.loads(pickled_overrides))

@@ -9,13 +9,14 @@ import numpy as np
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.base.outcome import Outcome
-from openral_census.base.profile import TrialSettings
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.voxels import Pair
 from openral_census.kernel.map import LIVE
+from openral_census.kernel.minima import Minima
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.camera import DepthFrame, capture_frame
 from openral_census.mapping.mapper import Mapper, lattice_offsets
+from openral_census.profile import TrialSettings
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import Loader, load_world
 
@@ -33,13 +34,14 @@ class TrialPlan:
 
 @dataclass(frozen=True, kw_only=True)
 class Trials:
-    """The live minimum over repeated captures. Its figures leave out the `unknown` trials."""
+    """The live minimum over repeated captures. Its figures leave out those with no usable map."""
 
     count: int
     stops: int
     unknown: int
     contacts: int = 0
-    """Trials that the kernel passes, with a link in contact."""
+    """Trials that the kernel passes, with the robot in contact."""
+    marginal: int = 0
     least_m: float | None = None
     median_m: float | None = None
     greatest_m: float | None = None
@@ -69,16 +71,22 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan, load: Loader = load_
     """Repeat the capture with variations. All states get the same draws, to be comparable."""
     verdicts = list(_trial_verdicts(scene, setup, plan, load))
     outcomes = Counter(outcome for outcome, _ in verdicts)
-    stops, judged = outcomes["stop"], plan.count - outcomes["unknown"]
+    stops = outcomes["stop"]
+    judged = sum(outcome == "stop" or minima is not None for outcome, minima in verdicts)
     trials = Trials(
-        count=plan.count, stops=stops, unknown=outcomes["unknown"], contacts=outcomes["contact"]
+        count=plan.count,
+        stops=stops,
+        unknown=outcomes["unknown"],
+        contacts=outcomes["contact"],
+        marginal=outcomes["marginal"],
     )
     if not judged:
         return trials
     trials = replace(
         trials, stop_share=stops / judged, stop_share_interval=_confidence_interval(stops, judged)
     )
-    pairs = sorted(filter(None, (dominant for _, dominant in verdicts)), key=lambda p: p.gap_m)
+    pairs = [minima.dominant for _, minima in verdicts if minima and minima.dominant]
+    pairs.sort(key=lambda pair: pair.gap_m)
     if not pairs:
         return trials
     return replace(
@@ -101,15 +109,15 @@ def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
 
 def _trial_verdicts(
     scene: Scene, setup: Setup, plan: TrialPlan, load: Loader
-) -> Iterator[tuple[Outcome, Pair | None]]:
-    """Yield each trial's outcome on its live map, and its dominant pair there."""
+) -> Iterator[tuple[Outcome, Minima | None]]:
+    """Yield each trial's outcome, and its minima on the live map."""
     profile = setup.profile
     spread = setup.profile.trials
     odom_from_base = scene.odom_from_base
     arm = [joint.name for joint in setup.model.kinematics.arm_joints]
     joints = {name: scene.joint_positions[name] for name in arm if name in scene.joint_positions}
     world = load(scene.state, setup.robot) if "pose" in plan.vary else None
-    findings = setup.inspect(scene).findings
+    truth = setup.inspect(scene).truth
     frame_count = max(profile.map.frames, spread.frames if "frames" in plan.vary else 1)
     offsets = lattice_offsets(plan.count, setup.cell_m, plan.seed)
     for trial, offset in enumerate(offsets * ("lattice" in plan.vary)):
@@ -119,18 +127,16 @@ def _trial_verdicts(
             positions = {name: joints[name] + e for name, e in zip(joints, errors, strict=True)}
             parked = odom_from_base @ _parking_error(spread, random)
             scene = world.at(positions, parked if world.can_move_base else None)
-            findings = setup.inspect(scene).findings
+            truth = setup.inspect(scene).truth
         mapper = Mapper(profile, offset)
         seen = capture_frame(scene, setup.robot, profile)
         for frame in [seen] * frame_count if seen else ():
             mapper.insert(
                 (_noisy(frame, spread, random) if "depth" in plan.vary else frame).cloud()
             )
-        verdict = setup.judge(
-            scene.joint_positions, {LIVE: mapper.finish(scene.odom_from_base)}, findings
-        )
-        minima = verdict.minima_on(LIVE)
-        yield verdict.outcome, minima.dominant if minima else None
+        situation = Situation(scene.joint_positions, {LIVE: mapper.finish(scene.odom_from_base)})
+        verdict = setup.judge_in(scene, situation, truth)
+        yield verdict.outcome, None if verdict.outcome == "unknown" else verdict.minima_on(LIVE)
 
 
 def _parking_error(spread: TrialSettings, random: np.random.Generator) -> Pose:

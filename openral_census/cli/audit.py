@@ -68,7 +68,8 @@ def audit(
     seeds: options.Seeds = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
     as_json: options.Json = False,
 ) -> None:
@@ -80,6 +81,7 @@ def audit(
     from openral_census.audit.summary import as_document
     from openral_census.census.setup import load_setup
     from openral_census.cli.audit_output import complain_of_errors, show_many, show_one
+    from openral_census.profile import parse_overrides
     from openral_census.repair.saving import check_changed_destination
     from openral_census.scenes.sources.catalogue import Selection
 
@@ -109,7 +111,14 @@ def audit(
         check_changed_destination(selection.states, write, overwrite=overwrite)
     elif overwrite:
         raise InputError("--overwrite needs --write")
-    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    setup = load_setup(
+        robot,
+        profile,
+        camera,
+        root=root,
+        selection=selection,
+        overrides=parse_overrides(overrides or ()),
+    )
     complain_of_each(setup.choices)
     audits = _audit_all(selection.states, setup, settings, jobs)
     spread = spreads(audits, settings.limits.reach)

@@ -55,13 +55,15 @@ def check(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check one state, link by link. Exit 0 if it is clear, 1 for a stop or a contact, else 2."""
+    """Check one state, link by link. Exit 0 if it is clear, 2 if unknown, else 1."""
     import_lean_libraries()
     from openral_census.census.posing import assess_state
     from openral_census.census.setup import load_setup
+    from openral_census.profile import parse_overrides
     from openral_census.records.conversion import record_of
     from openral_census.scenes.sources.catalogue import Selection
 
@@ -75,7 +77,14 @@ def check(
         else None
     )
     state = selection.one if selection else None
-    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    setup = load_setup(
+        robot,
+        profile,
+        camera,
+        root=root,
+        selection=selection,
+        overrides=parse_overrides(overrides or ()),
+    )
     complain_of_each(setup.choices)
     sphere_model = _read_spheres(spheres, setup) if spheres else None
     positions = _parse_joints(joints)
@@ -148,8 +157,9 @@ def _show(record: "Record") -> None:
 
     kind = " (a built-in demonstration scene)" if record.demonstration else ""
     seen_by = f", camera {' and '.join(record.cameras)}" if record.cameras else ""
+    changed = "".join(f", {key}={json.dumps(value)}" for key, value in record.overrides.items())
     model = ", the model of assets.mjcf" if record.collision_model == "mjcf" else ""
-    say(f"{record.label}{kind}, profile {record.profile}{seen_by}{model}")
+    say(f"{record.label}{kind}, profile {record.profile}{changed}{seen_by}{model}")
     for line in state.verdict_lines(record):
         say(line)
     for table in (

@@ -91,11 +91,13 @@ def episode(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Run the kernel over time. Exit 0 if all is clear, 1 for a stop or a contact, else 2."""
+    from openral_census.profile import parse_overrides
     from openral_census.runs.census import Request
     from openral_census.runs.extras import Extras
     from openral_census.scenes.sources.catalogue import Selection
@@ -117,6 +119,7 @@ def episode(
         ),
         robot=robot,
         profile=profile,
+        overrides=parse_overrides(overrides or ()),
         camera=camera,
         root=root,
         extras=Extras(episode=asked, alternatives=alternatives),

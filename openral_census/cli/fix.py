@@ -60,13 +60,15 @@ def fix(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the least change of base or arm that the kernel accepts. Exit 1 if there is none."""
     from openral_census.base.files.writing import write_atomically
     from openral_census.base.files.yaml_edit import as_block, check_yaml_destination, edited_copy
     from openral_census.census.setup import load_setup
+    from openral_census.profile import parse_overrides
     from openral_census.repair.fix import fix_state
     from openral_census.repair.saving import check_destination, save_states
     from openral_census.repair.scene_yaml import open_scene_yaml
@@ -81,7 +83,14 @@ def fix(
         check_yaml_destination(write, overwrite=overwrite)
     elif write:
         check_destination(chosen, write, overwrite=overwrite)
-    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    setup = load_setup(
+        robot,
+        profile,
+        camera,
+        root=root,
+        selection=selection,
+        overrides=parse_overrides(overrides or ()),
+    )
     complain_of_each(setup.choices)
     state = chosen[0]
     posed = open_scene_yaml(scene_yaml, state, setup.robot) if scene_yaml else None

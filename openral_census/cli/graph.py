@@ -23,7 +23,8 @@ def graph(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     timeout: Annotated[
         float | None,
@@ -39,7 +40,7 @@ def graph(
     ] = False,
     once: Annotated[
         bool,
-        typer.Option("--once", help="With --monitor: exit 0 clear, 1 stop or contact, 2 unknown."),
+        typer.Option("--once", help="With --monitor: exit 0 clear, 2 unknown, else 1."),
     ] = False,
     map_topic: options.MapTopic = None,
     camera_info_topic: options.CameraInfoTopic = None,
@@ -78,6 +79,7 @@ def graph(
         "root": root,
         "robot": robot,
         "profile": profile,
+        "set": overrides,
         "out": out,
         "overwrite": overwrite,
         "timeout_s": timeout,
@@ -111,11 +113,11 @@ def _show_gate(folder: Path, as_json: bool) -> int:
         complain(f"unknown: {status['reason']}")
         return options.NO_VERDICT
     if not as_json:
-        figures = []
-        if (itself := status["self_collision"]) and itself["stops"]:
-            figures.append(
-                f"{' against '.join(itself['pair'])} {millimetres(itself['gap_m'], signed=True)} mm"
-            )
+        figures = [
+            f"{trip['link']} against {trip['other']} {millimetres(trip['gap_m'], signed=True)} mm"
+            for trip in status["trips"][:1]
+            if trip["map"] != "live"
+        ]
         if status["min_m"]:
             link = min(status["min_m"], key=status["min_m"].get)
             minimum = millimetres(status["min_m"][link], signed=True)

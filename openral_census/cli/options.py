@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 DONE, STOP, NO_VERDICT = 0, 1, 2
-EXIT_CODES = {"clear": DONE, "stop": STOP, "contact": STOP, "unknown": NO_VERDICT}
+EXIT_CODES = {"clear": DONE, "stop": STOP, "contact": STOP, "marginal": STOP, "unknown": NO_VERDICT}
 
 Scenes = Annotated[
     list[str] | None,
@@ -31,7 +31,9 @@ Seeds = Annotated[
 ]
 Keyframe = Annotated[
     str | None,
-    typer.Option(metavar="NAME|NUMBER|all", help="The start state. Default: reset."),
+    typer.Option(
+        metavar="NAME|NUMBER|all", help="The start state. Default: reset, home or the first."
+    ),
 ]
 States = Annotated[
     Path | None,
@@ -84,7 +86,18 @@ Root = Annotated[
     str | None, typer.Option(metavar="BODY", help="The robot's base, for --robot auto.")
 ]
 ProfileName = Annotated[
-    str, typer.Option("--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings.")
+    str | None,
+    typer.Option(
+        "--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings. Default: current."
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override a profile's key, as in map.resolution_m=0.01. May repeat.",
+    ),
 ]
 MapTopic = Annotated[
     str | None,
@@ -122,7 +135,10 @@ AuditSettings = Annotated[
 ]
 FailOn = Annotated[
     list[str] | None,
-    typer.Option(metavar="WHAT", help="Exit 1 if a state has one: stop, contact or unexplained."),
+    typer.Option(
+        metavar="WHAT",
+        help="Exit 1 if a state has one: stop (which covers marginal), contact or unexplained.",
+    ),
 ]
 Junit = Annotated[
     Path | None,

@@ -45,7 +45,8 @@ def replay(
     states: options.States = None,
     assets: options.Assets = None,
     robot: options.RobotFile = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -53,11 +54,12 @@ def replay(
     from openral_census.census.setup import load_setup
     from openral_census.monitor.log import default_folder
     from openral_census.monitor.settings import MonitorSettings
+    from openral_census.profile import parse_overrides
     from openral_census.rounds.folders import is_bag
     from openral_census.rounds.replay import replay_logs
     from openral_census.scenes.sources.catalogue import Selection
 
-    setup = load_setup(robot, profile)
+    setup = load_setup(robot, profile, overrides=parse_overrides(overrides or ()))
     folder = out or default_folder("replay")
     named = list(filter(None, scene or ()))
     scenes = Selection(named, layouts, keyframe=keyframe, states_file=states, assets=assets or ())
@@ -113,8 +115,8 @@ def _replay_bag(
 ) -> None:
     from openral_census.base.tables import millimetres
     from openral_census.monitor.bags import replay_bag
-    from openral_census.monitor.stops import reference_state
     from openral_census.records.monitor_folder import read_summary
+    from openral_census.stops.placing import reference_state
 
     # As with any option that takes one value, the last counts.
     state = reference_state(replace(scenes, scenes=scenes.scenes[-1:]), setup)

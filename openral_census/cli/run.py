@@ -33,7 +33,8 @@ def run(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     trials: Annotated[
         int | None,
@@ -69,6 +70,7 @@ def run(
         context.call_on_close(first_worker.close)
     import_lean_libraries()
     from openral_census.census.trials import plan_trials
+    from openral_census.profile import parse_overrides
     from openral_census.runs.census import Request
     from openral_census.runs.extras import plan_extras
     from openral_census.scenes.sources.catalogue import Selection
@@ -89,6 +91,7 @@ def run(
         ),
         robot=robot,
         profile=profile,
+        overrides=parse_overrides(overrides or ()),
         camera=camera,
         root=root,
         extras=extras,

@@ -39,13 +39,15 @@ def sweep(
     camera: options.Camera = None,
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
-    profile: options.ProfileName = "census",
+    profile: options.ProfileName = None,
+    overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
     """Move each joint across its range, and say whether any arm pose clears the state."""
     from openral_census.base.files.json_file import adapter_for
     from openral_census.base.files.writing import write_atomically
     from openral_census.census.setup import load_setup
+    from openral_census.profile import parse_overrides
     from openral_census.repair.sweep import sweep_state
     from openral_census.report.repair import heading
     from openral_census.report.sweep_plot import sweep_page
@@ -60,7 +62,14 @@ def sweep(
     )
     poses = _poses(pose or [])
     state = selection.one
-    setup = load_setup(robot, profile, camera, root=root, selection=selection)
+    setup = load_setup(
+        robot,
+        profile,
+        camera,
+        root=root,
+        selection=selection,
+        overrides=parse_overrides(overrides or ()),
+    )
     complain_of_each(setup.choices)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)
 

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from openral_census.deriving.grippers import movers_of
-from openral_census.kernel.checks.self_collision import pair_gaps
+from openral_census.kernel.self_gaps import self_gaps
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.reach import physical_range
@@ -48,11 +48,8 @@ def allowed_pairs(model: CollisionModel, hands: Mapping[str, str]) -> dict[Pair,
 
 def overlapping(model: CollisionModel, positions: JointPositions) -> set[frozenset[str]]:
     """Return the pairs of links on which the kernel's self check trips."""
-    shapes, gaps_m = pair_gaps(model, positions)
-    return {
-        frozenset(model.shapes[number].link for number in pair)
-        for pair in shapes[gaps_m <= 0].tolist()
-    }
+    gaps = self_gaps(model, positions)
+    return {frozenset(gaps.links_of(pair)) for pair in np.flatnonzero(gaps.gaps_m <= 0).tolist()}
 
 
 def checking_only(model: CollisionModel, pairs: Iterable[Pair]) -> CollisionModel:

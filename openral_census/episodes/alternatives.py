@@ -11,7 +11,7 @@ from openral_census.deriving.shapes import fit_shapes
 from openral_census.episodes.checking import Checked, check_steps
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import gravity
-from openral_census.kernel.map import LIVE
+from openral_census.profile import DEFAULT_PROFILE
 from openral_census.records.course import Alternative
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.scene import Scene
@@ -19,7 +19,6 @@ from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
 HULLS = "hulls"
-_DEFAULT_PROFILE_TO_TRY = "current"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +37,20 @@ def plan_candidates(
     If neither list is given, try the `current` profile and fitted hulls.
     """
     if not (profiles or robots):
-        is_in_use = setup.profile.name == _DEFAULT_PROFILE_TO_TRY
-        profiles = [] if is_in_use else [_DEFAULT_PROFILE_TO_TRY]
+        is_in_use = setup.profile.name == DEFAULT_PROFILE
+        profiles = [] if is_in_use else [DEFAULT_PROFILE]
         robots = [HULLS]
     found = []
     for profile, robot in list(product([None, *profiles], [None, *robots]))[1:]:
         with_hulls = robot == HULLS and not Path(HULLS).is_file()
         file = setup.robot.source if with_hulls or robot is None else robot
-        other = load_setup(file, profile or setup.profile.source, setup.profile.sensor.camera)
+        # Another profile is tried as it is, on the run's own sensor.
+        overrides = {
+            k: v for k, v in setup.profile.overrides.items() if not profile or k == "sensor.name"
+        }
+        other = load_setup(
+            file, profile or setup.profile.source, setup.profile.sensor.camera, overrides=overrides
+        )
         shapes = "fitted hulls" if with_hulls else f"the shapes of {robot}" if robot else None
         name = " with ".join(filter(None, [f"profile {profile or other.profile.name}", shapes]))
         found.append(Candidate(name, other, with_hulls))
@@ -70,11 +75,8 @@ def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -
         )
     assert gravest is not None
     verdict = gravest.verdict
-    link = None
-    if verdict.stops_itself and verdict.self_check and verdict.self_check.pair:
-        link = verdict.self_check.pair[0]
-    elif (minima := verdict.minima_on(LIVE)) and minima.stops and minima.kernel_pair:
-        link = minima.kernel_pair.link
+    trips = (*verdict.trips, *verdict.marginal_trips)
+    link = trips[0].link if trips else None
     step = None if verdict.outcome == "clear" else gravest.number
     return Alternative(
         name=candidate.name, verdict=verdict.outcome, step=step, link=link, reason=verdict.reason

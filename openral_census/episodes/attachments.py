@@ -13,9 +13,8 @@ from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import extreme_points, tight_bounds
 from openral_census.geometry.pose import PlainPose, Pose
 from openral_census.geometry.shapes import Shape
+from openral_census.kernel.caps import is_accepted
 from openral_census.robot.payload import (
-    MAX_PATCH_RADIUS_M,
-    MAX_SUPPORT_PENETRATION_M,
     Payload,
     PlaceRegion,
     Primitive,
@@ -28,8 +27,6 @@ from openral_census.scenes.world import World
 from openral_census.truth.certified import certified_gap
 
 _RESTS_WITHIN_M = 0.001
-# Overlapping shapes have no normal, so the object is lifted by this much before it is measured.
-_LIFT_M = 2 * MAX_SUPPORT_PENETRATION_M
 # A surface that is steeper than 45 degrees supports nothing.
 _MIN_UPWARD = 0.7
 
@@ -40,12 +37,12 @@ class Attachments:
     def __init__(self, world: World, setup: Setup, place: str | None) -> None:
         self._setup = setup
         self._place = place
-        self._target = look_up("--place body", place, body_ids(world.model)) if place else None
+        self.target = look_up("--place body", place, body_ids(world.model)) if place else None
         self._primitives: dict[int, tuple[Primitive, ...]] = {}
         self._supports: dict[int, Support | None] = {}
         self._on_target: set[int] = set()
         self._target_shapes: dict[int, Primitive] = {}
-        if self._target is not None:
+        if self.target is not None:
             self._region(world.at())
 
     def declare(
@@ -57,7 +54,7 @@ class Attachments:
         if not held:
             return scene, []
         base_from_links = self._setup.model.kinematics.base_from_links(scene.joint_positions)
-        region = None if self._target is None else self._region(scene)
+        region = None if self.target is None else self._region(scene)
         payloads = {
             body: Payload(
                 object_id=scene.body_name(body),
@@ -99,8 +96,8 @@ class Attachments:
         if body not in self._supports:
             others = set(scene.solid_world_geoms.tolist()) - set(scene.solid_geoms_under(body))
             self._supports[body] = self._resting_on(scene, body, sorted(others), step)
-        if self._target is not None:
-            found = self._resting_on(scene, body, scene.solid_geoms_under(self._target), step)
+        if self.target is not None:
+            found = self._resting_on(scene, body, scene.solid_geoms_under(self.target), step)
             if found and body not in self._on_target:
                 self._supports[body] = found
             (self._on_target.add if found else self._on_target.discard)(body)
@@ -109,13 +106,16 @@ class Attachments:
     def _resting_on(
         self, scene: Scene, body: int, geoms: Sequence[int], step: int
     ) -> Support | None:
+        rules = self._setup.profile.kernel
+        # Overlapping shapes have no normal, so the object is lifted before it is measured.
+        lift_m = 2 * rules.max_support_penetration_m
         own = scene.solid_geoms_under(body)
         lower, upper = scene.geom_bounds
         reach = (lower[geoms] <= upper[own].max(axis=0) + _RESTS_WITHIN_M) & (
             upper[geoms] >= lower[own].min(axis=0) - _RESTS_WITHIN_M
         )
         lifted = [
-            shape.moved(Pose(translation=np.array([0, 0, _LIFT_M])))
+            shape.moved(Pose(translation=np.array([0, 0, lift_m])))
             for shape in scene.shapes_of(own)
         ]
         for geom in np.array(geoms, np.int64)[reach.all(axis=1)].tolist():
@@ -124,10 +124,10 @@ class Attachments:
                 continue
             apart = found.nearest.separation
             object_from_odom = scene.odom_from_body(body).inverse()
-            sunk_m = -apart.normal[2] * _LIFT_M - found.gap_m
+            sunk_m = -apart.normal[2] * lift_m - found.gap_m
             if (
                 -apart.normal[2] < _MIN_UPWARD
-                or not -_RESTS_WITHIN_M <= sunk_m <= MAX_SUPPORT_PENETRATION_M
+                or not -_RESTS_WITHIN_M <= sunk_m <= rules.max_support_penetration_m
             ):
                 continue
             normal = object_from_odom.rotation @ -apart.normal
@@ -139,7 +139,7 @@ class Attachments:
                 np.linalg.norm(np.cross(points - point, normal), axis=1).max() + pad_m
                 for points, pad_m in outline
             )
-            if radius_m <= MAX_PATCH_RADIUS_M:
+            if radius_m <= rules.max_patch_radius_m:
                 name = scene.body_name_of(geom)
                 return Support(
                     name,
@@ -153,10 +153,10 @@ class Attachments:
 
     def _region(self, scene: Scene) -> PlaceRegion:
         """Return the place region: the box round the target's solid geoms, on the target's axes."""
-        assert self._place is not None and self._target is not None
-        if not (geoms := scene.solid_geoms_under(self._target)):
+        assert self._place is not None and self.target is not None
+        if not (geoms := scene.solid_geoms_under(self.target)):
             raise InputError(f"--place {self._place}: has nothing solid")
-        odom_from_target = scene.odom_from_body(self._target)
+        odom_from_target = scene.odom_from_body(self.target)
         base_from_odom = scene.odom_from_base.inverse()
         shapes = scene.shapes_of(geoms)
         bounds = np.concatenate(
@@ -171,7 +171,7 @@ class Attachments:
             self._place,
             Primitive("box", as_vector(np.ptp(bounds, axis=0) / 2), PlainPose.of(centre)),
         )
-        if not region.is_accepted:
+        if not is_accepted(region, self._setup.profile.kernel):
             raise InputError(
                 f"--place {self._place}: is over 3 m or 8 cubic metres, which the kernel refuses"
             )

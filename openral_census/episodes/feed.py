@@ -14,7 +14,7 @@ from openral_census.scenes.scene import Scene
 _TIME_ROUNDING = 1e-6
 
 
-class MapFeed:
+class CameraFeed:
     """Updates the live map at the sensor's rate, casting no new frame for an unchanged view."""
 
     def __init__(self, setup: Setup, rate_hz: float) -> None:

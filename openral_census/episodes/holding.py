@@ -17,6 +17,7 @@ from openral_census.scenes.loading import look_up
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.world import World
 from openral_census.truth.certified import certified_gap
+from openral_census.truth.parts import hands_of
 
 _PRESSED_WITHIN_M = 0.001
 _KEPT_WITHIN_M = 0.005
@@ -99,12 +100,9 @@ class Holding:
 
 def _hands_of(world: World, model: CollisionModel) -> list[Hand]:
     tree = model.kinematics
-    joints = world.binding.link_joints
-    of_arms = [n for n in joints if (drive := tree.links[n].drive) and drive.joint.role == "arm"]
-    above = {link.name for name in of_arms for link in tree.lineage(name)[:-1]}
     hands = []
-    for name in (name for name in of_arms if name not in above):
-        body = int(world.model.jnt_bodyid[joints[name]])
+    for name, joint in hands_of(tree, world.binding).items():
+        body = int(world.model.jnt_bodyid[joint])
         below = tuple(link for link in model.links if tree.links[name] in tree.lineage(link))
         geoms = bodies_below(world.model, [body])[world.geoms.bodies] & world.geoms.solid
         hands.append(Hand(name, below, body, geoms))

@@ -4,8 +4,10 @@ import math
 from array import array
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import get_args
 
 from openral_census.base.errors import CensusError, InputError, describe
+from openral_census.base.outcome import Outcome
 from openral_census.census.assessment import Assessment, assess
 from openral_census.census.setup import Setup
 from openral_census.episodes.checking import Checked, check_steps
@@ -18,8 +20,7 @@ from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 
-_GRAVEST_FIRST = ("stop", "contact", "unknown", "clear")
-_ADVISORIES_TO_LATCH = 4
+_GRAVEST_FIRST = get_args(Outcome)
 
 
 def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[Assessment, Course]:
@@ -51,8 +52,9 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
         for carry in options.carry or ()
         if carry.first >= len(log.times_s)
     ]
-    live = replace(step.verdict.maps[LIVE].map, capture=capture_of(step.octree, setup.profile.map))
-    assessment = assess(step.scene, step.scene.joint_positions, {LIVE: live}, step.setup)
+    situation = step.verdict.situation
+    live = replace(situation.live, capture=capture_of(step.octree, setup.profile.map))
+    assessment = assess(situation.on(live), setup, step.scene)
     course = Course(
         source=source_of(state, options),
         steps=len(log.times_s),
@@ -87,7 +89,7 @@ class _CourseLog:
         self.verdicts: list[Span] = []
         self.carried: list[Span] = []
         self.latching_step: int | None = None
-        self.depth_frames = self._advisories = 0
+        self.depth_frames = 0
 
     def add(self, checked: Checked) -> None:
         verdict = checked.verdict
@@ -99,12 +101,10 @@ class _CourseLog:
         self.clearance_m.append(math.nan if clearance_m is None else clearance_m)
         self.depth_frames = checked.depth_frames
         _extend(self.verdicts, [verdict.outcome], checked.number)
-        _extend(self.carried, (each.object_id for each in verdict.payloads), checked.number)
-
-        is_advisory = bool(minima and minima.is_advisory and not verdict.stops_itself)
-        self._advisories = self._advisories + 1 if is_advisory else 0
-        latches = verdict.outcome == "stop" and self._advisories in (0, _ADVISORIES_TO_LATCH)
-        if latches and self.latching_step is None:
+        _extend(
+            self.carried, (each.object_id for each in verdict.situation.payloads), checked.number
+        )
+        if checked.latches and self.latching_step is None:
             self.latching_step = checked.number
 
 

@@ -11,7 +11,6 @@ from openral_census.geometry.convex import separate
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
-from openral_census.geometry.slabs import cells_within, polytope_slabs
 from openral_census.robot.model import Robot
 
 
@@ -32,8 +31,10 @@ def _trips(solid: Solid, base_from_link: Pose, grid: Grid, margin_m: float) -> b
     half_m = lattice.resolution_m / 2
     grid_from_link = lattice.grid_from_base @ base_from_link
     lower, upper = solid.whole.bounds
-    bounds = polytope_slabs(grid_from_link, np.eye(3), lower, upper, lattice.resolution_m)
-    centres = (lattice.coordinates(cells_within(bounds, grid, margin_m)) + 0.5) * 2 * half_m
+    centres = (lattice.coordinates(grid.occupied) + 0.5) * 2 * half_m
+    in_link = grid_from_link.inverse().apply(centres)
+    reach_m = margin_m + half_m * math.sqrt(3)
+    centres = centres[((in_link >= lower - reach_m) & (in_link <= upper + reach_m)).all(axis=1)]
     if not len(centres):
         return False
     # A cell's inscribed and circumscribed balls decide most cells.

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.yaml_file import first_problem
-from openral_census.base.profile import Profile, ProfileSettings
 from openral_census.base.state_id import StateId
 from openral_census.census.setup import Setup
+from openral_census.profile import Profile, ProfileSettings
 from openral_census.records.record import Record
 from openral_census.records.run_folder import DERIVED_ROBOT, INPUTS, Run, StateInput, load_run
 from openral_census.robot.sources.manifest import load_robot

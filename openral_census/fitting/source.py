@@ -8,7 +8,7 @@ from openral_census.base.errors import InputError
 from openral_census.fitting.covering import VOXELS_PER_BULGE
 from openral_census.fitting.frames import is_same_frame, require_same_links
 from openral_census.fitting.solid import Solid
-from openral_census.kernel.checks.joints import why_unusable
+from openral_census.kernel.joints import why_unusable
 from openral_census.robot.model import Robot
 from openral_census.robot.sources.urdf import Urdf, read_urdf
 from openral_census.scenes.state import State

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from openral_census.census.assessment import Assessment
 from openral_census.fitting.model import Model
-from openral_census.kernel.checks.voxels import check_grid
 from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.minima import check_grid
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def check_with_spheres(model: Model, assessment: Assessment) -> Verdicts:
         verdicts[name] = None
         if verdict.minima_on(name) and (grid := verdict.grid_on(name)):
             minima = check_grid(
-                model.spheres, verdict.joint_positions, grid, assessment.setup.profile.kernel
+                model.spheres, verdict.situation.joints, grid, assessment.setup.profile.kernel
             )
             gaps = {link: pair.gap_m if pair else None for link, pair in minima.links.items()}
             verdicts[name] = SphereVerdict(minima.stops, gaps)

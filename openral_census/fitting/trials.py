@@ -15,10 +15,10 @@ from openral_census.fitting.model import Model
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.voxels import Minima, check_grid, tight_links
+from openral_census.kernel.minima import Minima, check_grid, tight_links
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.cloud import map_from_base
-from openral_census.mapping.ideal import ideal_map
+from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.mapper import captured_leaves
 from openral_census.records.record import GridVerdict, Record
 from openral_census.scenes.cached import open_scene
@@ -46,15 +46,15 @@ def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> d
     robot = setup.robot
     kernel = setup.profile.kernel
     plain, staged = (kernel.model_copy(update={"tight_geometry": on}) for on in (False, True))
-    mirrors = {AS_RUN: partial(check_grid, setup.model, settings=kernel)}
+    mirrors = {AS_RUN: partial(check_grid, setup.model, rules=kernel)}
     if model.shapes.shapes:
         mirrors[name_of_shapes(model.shapes.shapes)] = partial(
-            check_grid, model.shapes, settings=plain
+            check_grid, model.shapes, rules=plain
         )
     if tight_links(model.shapes, staged):
-        mirrors["hull"] = partial(check_grid, model.shapes, settings=staged)
+        mirrors["hull"] = partial(check_grid, model.shapes, rules=staged)
     if model.spheres.shapes:
-        mirrors["spheres"] = partial(check_grid, model.spheres, settings=plain)
+        mirrors["spheres"] = partial(check_grid, model.spheres, rules=plain)
     checkers: dict[str, Checker] = {
         shape: partial(_tripping, mirror) for shape, mirror in mirrors.items()
     }
@@ -74,8 +74,8 @@ def ideal_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker
     """Return the trial on the ideal grid, or None without the scene that the grid is built from."""
     if (state := run.state_of(record)) is None:
         return None
-    grid = ideal_map(open_scene(state, run.setup.robot), run.setup.profile).grid
-    assert grid is not None
+    scene = open_scene(state, run.setup.robot)
+    grid = ideal_grid(scene, run.setup.lattice_in(scene))
     return _trial(record, record.ideal, grid, state.origin, run.setup, checkers)
 
 

@@ -5,7 +5,6 @@ Compiled loops hold vectors as tuples, which stay in registers; small arrays wou
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,12 +12,13 @@ import numba.extending
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.geometry.code_cache import CodeCache
+from openral_census.geometry.code_cache import caching_in, code_folder
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Vector = tuple[float, float, float]
+Coordinates = tuple[int, int, int]
 
 Number = TypeVar("Number", int, float)
 _Triple = tuple[Number, Number, Number]
@@ -30,11 +30,10 @@ def compiled(function: Function, **options: object) -> Function:
 
     No fastmath: a cell's verdict can depend on the last bit.
     """
-    dispatcher = numba.njit(error_model="numpy", **options)(function)
-    # It fails if neither the install nor the user's cache folder is writable.
-    with suppress(RuntimeError):
-        dispatcher._cache = CodeCache(function)
-    return cast(Function, dispatcher)
+    if (folder := code_folder()) is None:
+        return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    with caching_in(folder):
+        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
 
 
 def compiled_uncounted(function: Function, **options: object) -> Function:
@@ -70,6 +69,18 @@ def for_these_types(function: Function, arguments: tuple[object, ...]) -> Functi
     if not numba.extending.is_jitted(function):
         return function
     return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
+def of_fixed_types(function: Function) -> Function:
+    """Skip the dispatch of a compiled function whose arguments always have the same types."""
+    entry: Callable[..., Any] | None = None
+
+    def call(*arguments: object) -> Any:
+        nonlocal entry
+        entry = entry or for_these_types(function, arguments)
+        return entry(*arguments)
+
+    return cast(Function, call)
 
 
 @compiled_uncounted

@@ -1,33 +1,51 @@
-"""Occupied cells in a tree of boxes, for a grid that is asked about many times.
+"""Occupied cells in a tree of boxes, so that a search can skip many at once.
 
-The tree is slower to build than `blocks`, which suits a grid checked once, but quicker to search.
+This module nests cells by neighbourhood, which takes microseconds and suits a grid that is checked
+once. `balanced_tree` builds the same nodes more slowly, for a grid that is checked many times.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.geometry.arrays import Ints, Vector, compiled, inlined
-from openral_census.geometry.grid import Grid
+from openral_census.geometry.arrays import (
+    Coordinates,
+    Ints,
+    Vector,
+    compiled,
+    highest,
+    inlined,
+    lowest,
+)
 
 # A row for each box, parents first: twice its middle and twice its spread, in cells; the row
-# after its descendants; and its cell's index, or -1 if it has two children.
+# after its descendants; and its cell's index, or -1 if it has children.
 Nodes = NDArray[np.int64]
 AFTER, CELL = 6, 7
+# A block is 4 cells a side, and a group 4 blocks a side.
+_BITS = 2
+_SIDE_MASK = (1 << _BITS) - 1
+_MOST_CHILDREN = 1 << 3 * _BITS
+_NOTHING_LOW, _NOTHING_HIGH = (1 << 30, 1 << 30, 1 << 30), (-1, -1, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class CellTree:
     nodes: Nodes
-    depth: int
+    most_waiting: int
+    """How many nodes a depth-first search may have to remember at once."""
 
-    @staticmethod
-    def of(grid: Grid) -> "CellTree":
-        cells = np.column_stack([grid.lattice.coordinates(grid.occupied), grid.occupied])
-        nodes = np.empty((max(2 * len(cells) - 1, 0), 8), np.int64)
-        return CellTree(nodes, _grow(cells, max(grid.lattice.size), nodes) if len(cells) else 0)
+
+def nested_tree(indices: Ints, size: Coordinates) -> CellTree:
+    """Return the tree of groups, blocks and cells, for cells given as ascending indices."""
+    if not len(indices):
+        return CellTree(np.empty((0, 8), np.int64), 1)
+    cells, block_ids = _locate(indices, size[0], size[1])
+    # Use the narrowest integer type, so that numpy can radix-sort the ids of a kernel's grid.
+    narrow = block_ids.astype(np.min_scalar_type(block_ids.max()))
+    nodes, groups = _nest(cells, block_ids, np.argsort(narrow, kind="stable"))
+    return CellTree(nodes, groups + 2 * _MOST_CHILDREN)
 
 
 @inlined
@@ -40,85 +58,66 @@ def node_box(nodes: Nodes, node: int, cell_m: float) -> tuple[Vector, Vector]:
     )
 
 
+@inlined
+def set_node(
+    nodes: Nodes, node: int, low: Coordinates, high: Coordinates, after: int, cell: int
+) -> None:
+    for axis in range(3):
+        nodes[node, axis] = low[axis] + high[axis] + 1
+        nodes[node, 3 + axis] = high[axis] - low[axis]
+    nodes[node, AFTER], nodes[node, CELL] = after, cell
+
+
 @compiled
-def _grow(cells: Ints, widest: int, nodes: Nodes) -> int:
-    """Fill `nodes`, reordering `cells`, and return the depth."""
-    layers, areas = np.empty((widest, 7), np.int64), np.empty(widest)
-    whole, part = np.empty(7, np.int64), np.empty(7, np.int64)
-    pending = [(0, len(cells), 1)]
-    deepest = 0
-    for node in range(len(nodes)):
-        start, end, depth = pending.pop()
-        _clear(whole)
-        for cell in range(start, end):
-            _take_cell(whole, cells, cell)
-        for axis in range(3):
-            nodes[node, axis] = whole[axis] + whole[3 + axis] + 1
-            nodes[node, 3 + axis] = whole[3 + axis] - whole[axis]
-        nodes[node, AFTER], nodes[node, CELL] = node + 2 * (end - start) - 1, cells[start, 3]
-        deepest = max(deepest, depth)
-        if end - start > 1:
-            nodes[node, CELL] = -1
-            axis, last = _best_cut(cells[start:end], whole, part, layers, areas)
-            middle = start
-            for cell in range(start, end):
-                if cells[cell, axis] <= last:
-                    for at in range(4):
-                        cells[cell, at], cells[middle, at] = cells[middle, at], cells[cell, at]
-                    middle += 1
-            pending.append((middle, end, depth + 1))
-            pending.append((start, middle, depth + 1))
-    return deepest
+def _locate(indices: Ints, size_x: int, size_y: int) -> tuple[Ints, Ints]:
+    """Return each cell's x, y, z and index, and its block's id, whose high bits are its group."""
+    cells = np.empty((len(indices), 4), np.int64)
+    block_ids = np.empty_like(indices)
+    groups_x, groups_y = (size_x >> 2 * _BITS) + 1, (size_y >> 2 * _BITS) + 1
+    row_start, y, z = 0, 0, 0
+    for cell, index in enumerate(indices):
+        if index - row_start >= size_x:
+            row_start = index // size_x * size_x
+            z, y = divmod(index // size_x, size_y)
+        x = index - row_start
+        cells[cell, 0], cells[cell, 1], cells[cell, 2], cells[cell, 3] = x, y, z, index
+        block = (x >> 2 * _BITS) + groups_x * ((y >> 2 * _BITS) + groups_y * (z >> 2 * _BITS))
+        for coordinate in (z, y, x):
+            block = block << _BITS | (coordinate >> _BITS & _SIDE_MASK)
+        block_ids[cell] = block
+    return cells, block_ids
 
 
-@inlined
-def _best_cut(
-    cells: Ints, whole: Ints, part: Ints, layers: Ints, costs: NDArray[np.float64]
-) -> tuple[int, int]:
-    """Return the axis and the last layer before the cut of least surface-area cost.
+@compiled
+def _nest(cells: Ints, block_ids: Ints, order: Ints) -> tuple[Nodes, int]:
+    """Return the nodes, and the number of groups. `order` sorts the cells by block."""
+    count = len(order)
+    blocks = groups = 1
+    for at in range(1, count):
+        own, before = block_ids[order[at]], block_ids[order[at - 1]]
+        blocks += own != before
+        groups += own >> 3 * _BITS != before >> 3 * _BITS
+    nodes = np.empty((1 + groups + blocks + count, 8), np.int64)
 
-    This separates a wall from a floor early, where halving would leave boxes round the empty room.
-    """
-    best, least = (0, 0), math.inf
-    for axis in range(3):
-        low = whole[axis]
-        count = whole[3 + axis] - whole[axis] + 1
-        for layer in range(count):
-            _clear(layers[layer])
-        for cell in range(len(cells)):
-            _take_cell(layers[cells[cell, axis] - low], cells, cell)
-        _clear(part)
-        for layer in range(count - 1):
-            costs[layer] = _take_box(part, layers[layer])
-        _clear(part)
-        for layer in range(count - 1, 0, -1):
-            cost = costs[layer - 1] + _take_box(part, layers[layer])
-            if cost < least:
-                best, least = (axis, low + layer - 1), cost
-    return best
-
-
-@inlined
-def _clear(box: Ints) -> None:
-    """Reset a box, which is its lowest x, y and z, its highest, and its count of cells."""
-    for axis in range(3):
-        box[axis], box[3 + axis] = 1 << 30, -1
-    box[6] = 0
-
-
-@inlined
-def _take_cell(box: Ints, cells: Ints, cell: int) -> None:
-    for axis in range(3):
-        box[axis] = min(box[axis], cells[cell, axis])
-        box[3 + axis] = max(box[3 + axis], cells[cell, axis])
-    box[6] += 1
-
-
-@inlined
-def _take_box(box: Ints, other: Ints) -> float:
-    """Grow `box` to hold `other`, and return its cost: half its area times its cell count."""
-    for axis in range(3):
-        box[axis], box[3 + axis] = min(box[axis], other[axis]), max(box[3 + axis], other[3 + axis])
-    box[6] += other[6]
-    x, y, z = box[3] - box[0] + 1.0, box[4] - box[1] + 1.0, box[5] - box[2] + 1.0
-    return float((x * y + y * z + z * x) * box[6])
+    at, free = 0, 1
+    low, high = _NOTHING_LOW, _NOTHING_HIGH
+    while at < count:
+        group, group_id = free, block_ids[order[at]] >> 3 * _BITS
+        group_low, group_high = _NOTHING_LOW, _NOTHING_HIGH
+        free += 1
+        while at < count and block_ids[order[at]] >> 3 * _BITS == group_id:
+            block, block_id = free, block_ids[order[at]]
+            block_low, block_high = _NOTHING_LOW, _NOTHING_HIGH
+            free += 1
+            while at < count and block_ids[order[at]] == block_id:
+                cell = cells[order[at]]
+                place = (cell[0], cell[1], cell[2])
+                set_node(nodes, free, place, place, free + 1, cell[3])
+                block_low, block_high = lowest(block_low, place), highest(block_high, place)
+                at, free = at + 1, free + 1
+            set_node(nodes, block, block_low, block_high, free, -1)
+            group_low, group_high = lowest(group_low, block_low), highest(group_high, block_high)
+        set_node(nodes, group, group_low, group_high, free, -1)
+        low, high = lowest(low, group_low), highest(high, group_high)
+    set_node(nodes, 0, low, high, free, -1)
+    return nodes, groups

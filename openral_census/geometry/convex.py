@@ -67,22 +67,6 @@ def separate(first: Shape, second: Shape) -> Separation:
     return Separation(lower_m, upper_m, found[0], found[1], found[2])
 
 
-def gaps_to_cubes(hull: Shape, centres: Floats, half_m: float) -> Floats:
-    """Return a lower bound on the gap from a mesh's hull to each axis-aligned cube."""
-    return _gaps_to_cubes(_core(hull), np.ascontiguousarray(centres), half_m)
-
-
-@compiled
-def _gaps_to_cubes(hull: Core, centres: Floats, half_m: float) -> Floats:
-    gaps, simplex = np.empty(len(centres)), np.empty(SIMPLEX_SHAPE)
-    half = np.full(3, half_m)
-    upright = np.eye(3)
-    for at in range(len(centres)):
-        cube = (Kind.BOX.value, half, upright, centres[at], hull[4], hull[5])
-        gaps[at] = cores_apart(hull, cube, math.nan, simplex)
-    return gaps
-
-
 def furthest_point(shape: Shape, direction: Floats) -> Floats:
     """Return the shape's support point: its furthest point along a unit direction."""
     on_core: Floats = np.array(_support(_core(shape), as_vector(direction)))

@@ -16,7 +16,7 @@ from openral_census.geometry.arrays import (
     rotate,
     row,
 )
-from openral_census.geometry.blocks import CellBlocks, nest_cells
+from openral_census.geometry.cell_tree import CellTree, nested_tree
 from openral_census.geometry.pose import Pose
 
 
@@ -98,8 +98,8 @@ class Grid:
         return cells.compress(np.maximum(*np.abs(cells[:, :2] - cell[:2]).T) <= reach, axis=0)
 
     @cached_property
-    def blocks(self) -> CellBlocks:
-        return nest_cells(self.occupied, self.lattice.size)
+    def tree(self) -> CellTree:
+        return nested_tree(self.occupied, self.lattice.size)
 
 
 @compiled

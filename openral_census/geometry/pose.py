@@ -1,6 +1,7 @@
 """Rigid transforms. A pose named `a_from_b` takes points in frame b to frame a."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +41,11 @@ class Pose:
     def quaternion_wxyz(self) -> tuple[float, float, float, float]:
         w, x, y, z = mat2quat(self.rotation).tolist()
         return w, x, y, z
+
+    @cached_property
+    def rows(self) -> Floats:
+        """Three rows of rotation and then the translation, for compiled code."""
+        return np.concatenate([self.rotation, self.translation[None]])
 
     def __matmul__(self, other: "Pose") -> "Pose":
         return Pose(self.rotation @ other.rotation, self.apply(other.translation))

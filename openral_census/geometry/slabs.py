@@ -2,21 +2,23 @@
 
 The gap on the best axis is a lower bound on the distance when the two are apart, and minus the
 overlap on that axis otherwise. Shapes are given in the grid's frame.
+
+A convex shape is held as the slabs that contain it, each widened by a cell's reach along its axis.
+A row of `axes` is a unit axis, the slab's half-width, and its middle as measured from the shape's
+centre. The grid's three axes come first and the shape's own three next.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from openral_census.geometry.arrays import (
     Floats,
-    Ints,
     Mask,
     Vector,
     absolute,
     add,
-    as_vector,
+    column,
     compiled,
     compiled_uncounted,
     cross,
@@ -29,76 +31,9 @@ from openral_census.geometry.arrays import (
     subtract,
     vector,
 )
-from openral_census.geometry.blocks import (
-    EVERY_CELL,
-    CellBlocks,
-    Coordinates,
-    Window,
-    cell_at,
-    corners_at,
-    meets_window,
-)
-from openral_census.geometry.grid import Grid
-from openral_census.geometry.pose import Pose
 
 _SHORTEST_AXIS = 1e-9
-# Culling bounds are rounded differently from the gaps that they bound.
-_BOUND_ROUNDING_M = 1e-9
 _NO_SPREAD = (0.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Slabs:
-    """A convex shape as the slabs that hold it, each widened by a cell's reach along its axis."""
-
-    centre: Floats
-    axes: Floats
-    """Rows of a unit axis, the slab's half-width, and its middle as measured from `centre`.
-
-    The grid's three axes come first and the shape's own three next.
-    """
-
-
-def box_slabs(grid_from_box: Pose, half_extents: Floats, resolution_m: float) -> Slabs:
-    """Return a box's slabs on its 15 separating axes."""
-    axes = box_axes(grid_from_box.rotation, half_extents, resolution_m / 2)
-    return Slabs(grid_from_box.translation, axes)
-
-
-def polytope_slabs(
-    grid_from_shape: Pose, normals: Floats, lower: Floats, upper: Floats, resolution_m: float
-) -> Slabs:
-    """Return a polytope's slabs, and those of its bounding box on the grid's axes.
-
-    The first three `normals` must be x, y and z.
-    """
-    axes = polytope_axes(grid_from_shape.rotation, normals, lower, upper, resolution_m / 2)
-    return Slabs(grid_from_shape.translation, axes)
-
-
-def least_cell_gap(
-    slabs: Slabs, grid: Grid, window: Window | None = None, above_m: float = -math.inf
-) -> tuple[float, int] | None:
-    """Return the least gap [m] over `above_m` and its cell, or None. The lowest index wins ties."""
-    gap, index = search_blocks(*_arguments(slabs, grid, window), above_m)
-    return (gap, index) if index >= 0 else None
-
-
-def cells_within(slabs: Slabs, grid: Grid, gap_m: float, window: Window | None = None) -> Ints:
-    """Return the ascending indices of the occupied cells whose gap is at most `gap_m`."""
-    return np.sort(_collect(*_arguments(slabs, grid, window), gap_m))
-
-
-def gaps_to_cells(slabs: Slabs, grid: Grid, indices: Ints) -> Floats:
-    coordinates = grid.lattice.coordinates(indices)
-    return _gaps(slabs.axes, as_vector(slabs.centre), grid.lattice.resolution_m, coordinates)
-
-
-def _arguments(
-    slabs: Slabs, grid: Grid, window: Window | None
-) -> tuple[Floats, Vector, float, CellBlocks, Window]:
-    centre = as_vector(slabs.centre)
-    return slabs.axes, centre, grid.lattice.resolution_m, grid.blocks, window or EVERY_CELL
 
 
 @compiled
@@ -138,7 +73,7 @@ def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floa
 
 @compiled_uncounted
 def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, axes: Floats) -> int:
-    """Fill `axes` as `Slabs.axes` and return their count. Parallel edges give no axis."""
+    """Fill in a box's 15 `axes` and return their count. Parallel edges give no axis."""
     count = 0
     for candidate in range(15):
         i, j = candidate % 3, candidate // 3 - 2
@@ -158,15 +93,6 @@ def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, ax
     return count
 
 
-@compiled
-def polytope_axes(
-    rotation: Floats, normals: Floats, lower: Floats, upper: Floats, cell_half_m: float
-) -> Floats:
-    axes = np.empty((3 + len(normals), 5))
-    fill_polytope_axes(rotation, normals, lower, upper, cell_half_m, axes)
-    return axes
-
-
 @compiled_uncounted
 def fill_polytope_axes(
     rotation: Floats,
@@ -176,6 +102,7 @@ def fill_polytope_axes(
     cell_half_m: float,
     axes: Floats,
 ) -> None:
+    """Fill in a polytope's slabs. The first three `normals` must be x, y and z."""
     halves = scale(subtract(vector(upper), vector(lower)), 0.5)
     middles = scale(add(vector(upper), vector(lower)), 0.5)
     for index in range(len(axes)):
@@ -207,104 +134,33 @@ def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> f
 
 
 @compiled_uncounted
-def _gap_within(
-    axes: Floats,
-    centre: Vector,
-    cell_m: float,
-    low: Coordinates,
-    high: Coordinates,
+def box_to_box(
+    first: Floats,
+    first_half: Vector,
+    second: Floats,
+    second_half: Vector,
+    offset: Vector,
     enough_m: float,
 ) -> float:
-    """Return a lower bound on the gaps of the cells from `low` to `high`."""
-    spread = scale(subtract(high, low), cell_m / 2)
-    offset = subtract(scale(add(add(low, high), (1.0, 1.0, 1.0)), cell_m / 2), centre)
-    return slab_gap(axes, offset, spread, enough_m + _BOUND_ROUNDING_M) - _BOUND_ROUNDING_M
+    """Return the gap between two boxes, given their rotations and their centres' offset.
 
-
-@compiled_uncounted
-def _cell_gap(
-    axes: Floats, centre: Vector, cell_m: float, cell: Coordinates, enough_m: float
-) -> float:
-    offset = subtract(scale(add(cell, (0.5, 0.5, 0.5)), cell_m), centre)
-    return slab_gap(axes, offset, _NO_SPREAD, enough_m)
-
-
-@compiled_uncounted
-def _most_promising(
-    axes: Floats, centre: Vector, cell_m: float, rows: Ints, start: int, end: int, window: Window
-) -> int:
-    best, least = start, math.inf
-    for index in range(start, end):
-        low, high = corners_at(rows, index)
-        if meets_window(low, high, window):
-            bound = _gap_within(axes, centre, cell_m, low, high, least)
-            if bound < least:
-                best, least = index, bound
-    return best
-
-
-@compiled_uncounted
-def search_blocks(
-    axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, above_m: float
-) -> tuple[float, int]:
-    """Return the least gap over `above_m` in the window and its cell's index, or -1 if none."""
-    cells, blocks, groups = nest
-    best_gap, best_index = math.inf, -1
-    # Starting at the likeliest block makes the best gap small at once, which culls the rest.
-    first_group = _most_promising(axes, centre, cell_m, groups, 0, len(groups), window)
-    for turn in range(len(groups)):
-        group = first_group if turn == 0 else turn - (turn <= first_group)
-        low, high = corners_at(groups, group)
-        if not meets_window(low, high, window):
-            continue
-        if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
-            continue
-        start, end = groups[group, 6], groups[group, 7]
-        first = start
-        if turn == 0:
-            first = _most_promising(axes, centre, cell_m, blocks, start, end, window)
-        for step in range(start, end):
-            block = first if step == start else step - (step <= first)
-            low, high = corners_at(blocks, block)
-            if not meets_window(low, high, window):
-                continue
-            if _gap_within(axes, centre, cell_m, low, high, best_gap) >= best_gap:
-                continue
-            for member in range(blocks[block, 6], blocks[block, 7]):
-                cell = cell_at(cells, member)
-                index = cells[member, 3]
-                gap = _cell_gap(axes, centre, cell_m, cell, best_gap)
-                wins = gap < best_gap or (gap == best_gap and index < best_index)
-                if wins and gap > above_m and meets_window(cell, cell, window):
-                    best_gap, best_index = gap, index
-    return best_gap, best_index
+    The search over axes stops once the gap is over `enough_m`.
+    """
+    gap = -math.inf
+    for candidate in range(15):
+        if candidate < 6:
+            axis = column(first if candidate < 3 else second, candidate % 3)
+        else:
+            axis = cross(column(first, candidate // 3 - 2), column(second, candidate % 3))
+        if length(axis) >= _SHORTEST_AXIS:
+            axis = scale(axis, 1.0 / length(axis))
+            reach = _reach(first, first_half, axis) + _reach(second, second_half, axis)
+            gap = max(gap, abs(dot(offset, axis)) - reach)
+            if gap > enough_m:
+                break
+    return gap
 
 
 @compiled
-def _collect(
-    axes: Floats, centre: Vector, cell_m: float, nest: CellBlocks, window: Window, gap_m: float
-) -> Ints:
-    cells, blocks, groups = nest
-    found = np.empty(len(cells), np.int64)
-    count = 0
-    for group in range(len(groups)):
-        low, high = corners_at(groups, group)
-        if _gap_within(axes, centre, cell_m, low, high, gap_m) > gap_m:
-            continue
-        for member in range(blocks[groups[group, 6], 6], blocks[groups[group, 7] - 1, 7]):
-            cell = cell_at(cells, member)
-            if (
-                meets_window(cell, cell, window)
-                and _cell_gap(axes, centre, cell_m, cell, gap_m) <= gap_m
-            ):
-                found[count] = cells[member, 3]
-                count += 1
-    return found[:count]
-
-
-@compiled
-def _gaps(axes: Floats, centre: Vector, cell_m: float, coordinates: Ints) -> Floats:
-    gaps = np.empty(len(coordinates))
-    for cell in range(len(coordinates)):
-        gaps[cell] = _cell_gap(axes, centre, cell_m, cell_at(coordinates, cell), math.inf)
-    return gaps
+def _reach(rotation: Floats, half: Vector, axis: Vector) -> float:
+    return dot(absolute(rotate_back(rotation, axis)), half)

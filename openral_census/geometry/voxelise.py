@@ -3,6 +3,7 @@
 import numpy as np
 
 from openral_census.geometry.arrays import (
+    Coordinates,
     Floats,
     Ints,
     Mask,
@@ -18,7 +19,6 @@ from openral_census.geometry.arrays import (
     row,
     subtract,
 )
-from openral_census.geometry.blocks import Coordinates
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.patches import (
     Corners,

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.geometry.arrays import Floats
+from openral_census.kernel.rules import Rules
 from openral_census.robot.kinematics import JointPositions, Kinematics, Link
 
 MEASURED = -1
-MARGIN_GROWTH_M = 0.01
-_DAMPING = 0.05
 # OpenRAL's control modes. For any other, the kernel checks no configuration.
 _POSITION_MODES = (0, 3)
-_CARTESIAN_DELTA = 5
-_MODES_THAT_CHECK_THE_MEASURED = (1, 4, _CARTESIAN_DELTA, 6, 7)
+CARTESIAN_DELTA = 5
+_MODES_THAT_CHECK_THE_MEASURED = (1, 4, CARTESIAN_DELTA, 6, 7)
+
+
+def checks_the_measured(mode: int | None) -> bool:
+    """Return whether the kernel checks the measured pose first, for an action of this mode."""
+    return mode in _MODES_THAT_CHECK_THE_MEASURED
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,7 +35,7 @@ class Action:
 
     @property
     def checks_the_measured(self) -> bool:
-        return self.mode in _MODES_THAT_CHECK_THE_MEASURED
+        return checks_the_measured(self.mode)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,11 @@ class Configuration:
 
 
 def configurations(
-    kinematics: Kinematics, action: Action, measured: JointPositions, passed: Sequence[Action] = ()
+    kinematics: Kinematics,
+    rules: Rules,
+    action: Action,
+    measured: JointPositions,
+    passed: Sequence[Action] = (),
 ) -> Iterator[Configuration]:
     """Yield the configurations that the kernel checks for an action, in its order.
 
@@ -51,8 +59,8 @@ def configurations(
     """
     if action.checks_the_measured:
         yield Configuration(MEASURED, dict(measured))
-    if action.mode == _CARTESIAN_DELTA:
-        yield from _predicted(kinematics, action, dict(measured))
+    if action.mode == CARTESIAN_DELTA:
+        yield from _predicted(kinematics, rules, action, dict(measured))
     commanded = _targets(kinematics, action)
     for step, targets in enumerate(commanded):
         yield Configuration(step, {**measured, **targets})
@@ -80,7 +88,7 @@ def _targets(kinematics: Kinematics, action: Action) -> list[dict[str, float]]:
 
 
 def _predicted(
-    kinematics: Kinematics, action: Action, positions: dict[str, float]
+    kinematics: Kinematics, rules: Rules, action: Action, positions: dict[str, float]
 ) -> Iterator[Configuration]:
     """Yield each step of a Cartesian action by damped least squares, ignoring joint limits."""
     twists = action.rows[:, :6]
@@ -99,10 +107,10 @@ def _predicted(
                 lever = poses[chain[-1].name].translation - poses[link.name].translation
                 column = (axis, np.zeros(3)) if link.drive.slides else (np.cross(axis, lever), axis)
                 jacobian[:, joints.index(link.drive.joint)] += np.concatenate(column)
-        damped = jacobian @ jacobian.T + _DAMPING**2 * np.eye(6)
+        damped = jacobian @ jacobian.T + rules.damping**2 * np.eye(6)
         moves = zip(joints, jacobian.T @ np.linalg.solve(damped, twist), strict=True)
         positions = positions | {j.name: positions.get(j.name, 0.0) + float(by) for j, by in moves}
-        yield Configuration(step, positions, MARGIN_GROWTH_M * step)
+        yield Configuration(step, positions, rules.predicted_margin_m(step))
 
 
 def _chain_to_the_tip(kinematics: Kinematics) -> list[Link]:

@@ -1,10 +1,11 @@
 """A grid as the kernel gets it, with how it was made and how far it can be trusted."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from openral_census.geometry.grid import Grid, Lattice
 
-LIVE, IDEAL = "live", "ideal"
+LIVE, IDEAL, BORDERLINE = "live", "ideal", "borderline"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,8 @@ class Map:
     """Whether the map accumulates our own frames over time, so each cell was once a surface."""
     robot_lattice: Lattice | None = field(default=None, kw_only=True)
     """The kernel's own grid, if these cells are on another lattice."""
+    borderline: Callable[[], Grid] | None = field(default=None, kw_only=True)
+    """Finds the cells that a return would fill if it were rounded to the other side of a face."""
     capture: bytes | None = field(default=None, kw_only=True)
     """The octree, as a `.bt` file's content."""
     cloud_points: int | None = field(default=None, kw_only=True)

@@ -6,13 +6,11 @@ shape and ends there.
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints
 from openral_census.geometry.grid import Grid
-from openral_census.geometry.pose import Pose
-from openral_census.kernel.shapes import SHAPE_KINDS
+from openral_census.kernel.engine.posed import Posed
+from openral_census.kernel.rules import Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
-from openral_census.robot.shapes import LinkShape
 
 _MIN_CELLS = 10
 # In cells: how far a map's own dilation reaches from a shape, and how far past that to look.
@@ -22,22 +20,21 @@ _MIN_LENGTH_SHARE = 0.5
 
 
 def self_observed_links(
-    model: CollisionModel, positions: JointPositions, grid: Grid
+    model: CollisionModel, positions: JointPositions, grid: Grid, rules: Rules
 ) -> tuple[str, ...]:
     lattice = grid.lattice
     cell_m = grid.lattice.resolution_m
     placed = model.placed(positions, lattice.grid_from_base)
-
-    def cells(each: LinkShape, pose: Pose, within_cells: float) -> Ints:
-        return SHAPE_KINDS[each.shape.kind].cells_near(each.at(pose), grid, within_cells * cell_m)
-
-    at_the_arm = np.concatenate([cells(each, pose, _DILATION) for each, pose in placed])
+    posed = Posed(model, positions, rules.model_copy(update={"tight_geometry": False}), grid)
+    at_the_arm = np.concatenate(
+        [posed.cells_within(shape, _DILATION * cell_m) for shape in range(len(placed))]
+    )
     links = []
-    for each, pose in placed:
-        inside = cells(each, pose, 0.0)
+    for shape, (each, pose) in enumerate(placed):
+        inside = posed.cells_within(shape, 0.0)
         if len(inside) < _MIN_CELLS:
             continue
-        around = np.setdiff1d(cells(each, pose, _SURROUNDINGS), at_the_arm)
+        around = np.setdiff1d(posed.cells_within(shape, _SURROUNDINGS * cell_m), at_the_arm)
         longest = each.half_extents_m.argmax()
         along = pose.inverse().apply((lattice.coordinates(inside) + 0.5) * cell_m)[:, longest]
         runs_along = np.ptp(along) >= _MIN_LENGTH_SHARE * 2 * each.half_extents_m[longest]

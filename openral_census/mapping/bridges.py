@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.base.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge, Profile
 from openral_census.geometry.arrays import Ints, Vector, as_vector, compiled, scale, subtract
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.slabs import mark_overlapped_cells
 from openral_census.mapping import cloud
 from openral_census.mapping.leaves import Leaves
+from openral_census.profile import MAX_GRID_CELLS, BridgeSettings, LatticeBridge, Profile
 
 # A bridge ignores an overlap under this share of (1 m + the leaf's largest coordinate).
 _MIN_OVERLAP = 1e-6

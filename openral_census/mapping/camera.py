@@ -1,11 +1,10 @@
 """OpenRAL's simulated depth camera: one ray for each sampled pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.base.profile import Profile, SensorSettings
 from openral_census.geometry.arrays import (
     Floats,
     Mask,
@@ -17,8 +16,9 @@ from openral_census.geometry.convex import distances_to
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.checks.joints import why_unusable
-from openral_census.mapping.cloud import Cloud, Singles, map_from_odom, moved_as_pcl
+from openral_census.kernel.joints import why_unusable
+from openral_census.mapping.cloud import Cloud, Sight, Singles, map_from_odom, moved_as_pcl
+from openral_census.profile import Profile, SensorSettings
 from openral_census.robot.model import Robot
 from openral_census.robot.sensors import DEFAULT_RANGE_M, Lens, Sensor
 from openral_census.scenes.scene import Scene, SceneCamera
@@ -52,6 +52,9 @@ class DepthFrame:
         camera = self.camera
         pose = self.map_from_odom @ camera.pinhole.frame_from_optical
         return Cloud(moved_as_pcl(self.optical_points(), pose), pose, camera.range_m, camera.name)
+
+    def sight(self) -> Sight:
+        return Sight(self.cloud(), replace(self, world_ranges=self.solid_ranges).cloud())
 
 
 @compiled

@@ -1,22 +1,24 @@
 """The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 import octomap
 
 from openral_census.base.errors import InputError
-from openral_census.base.profile import MapSettings, Profile
 from openral_census.geometry.arrays import Floats
+from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
-from openral_census.mapping.bridges import bridge
-from openral_census.mapping.cloud import Cloud, map_from_base
+from openral_census.mapping.bridges import bridge, bridge_onto
+from openral_census.mapping.cloud import Cloud, across_faces, map_from_base
 from openral_census.mapping.direct_tree import MAX_FRAMES, LogOdds, direct_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.mapping.settled import SettledCells
 from openral_census.mapping.tracing import rays_of
+from openral_census.profile import MapSettings, Profile
 
 _HALF_EXTENT_CELLS = 1 << 15
 
@@ -141,7 +143,23 @@ class Mapper:
         points = len(self._newest.points) if self._newest else 0
         count = len(leaves.spans)
         problem = None if len(grid.occupied) else self._why_empty(points, count)
-        return Map(grid, problem, capture=capture, cloud_points=points, occupied_leaves=count)
+        borderline = None
+        if self._newest:
+            borderline = cache(
+                partial(self._borderline, self._newest, leaves, grid, octree_from_base)
+            )
+        return Map(
+            grid,
+            problem,
+            borderline=borderline,
+            capture=capture,
+            cloud_points=points,
+            occupied_leaves=count,
+        )
+
+    def _borderline(self, cloud: Cloud, leaves: Leaves, grid: Grid, octree_from_base: Pose) -> Grid:
+        beside = across_faces(cloud.hits(self._profile.map) - self._origin_m, leaves)
+        return bridge_onto(grid.lattice, beside, octree_from_base, self._profile.bridge)
 
     def _why_empty(self, points: int, leaves: int) -> str:
         settings = self._profile.map

@@ -9,9 +9,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.base.profile import MapSettings
 from openral_census.geometry.arrays import Floats, Ints, Mask, compiled
 from openral_census.mapping.tracing import frame_updates
+from openral_census.profile import MapSettings
 
 # With more changed cells per ray than this, OctoMap's own tracing is quicker.
 _MAX_CELLS_A_RAY = 2

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from openral_census.kernel.stop import KernelFailure
 from openral_census.monitor.history import SETTLE_S
 from openral_census.monitor.reporter import HeardStop, Seen
-from openral_census.records.stop_record import KernelFailure
 
 
 class Alarms:
@@ -19,15 +19,15 @@ class Alarms:
             is_expected = any(stop.is_bare for stop in self._waiting)
             latched = True if is_expected else False if status_is_visible else None
         self.drop_bare(failure)
-        self._waiting.append(HeardStop(seen, failure, latched))
+        self._waiting.append(HeardStop(seen=seen, failure=failure, latches=latched))
 
     def add_latch(self, seen: Seen, cause: KernelFailure | None = None) -> None:
         """Record a latch shown by an E-stop, or by a status message, which gives a `cause`."""
-        self._waiting = [stop for stop in self._waiting if not stop.is_from_the_status]
+        self._waiting = [stop for stop in self._waiting if stop.is_heard]
         if doubtful := self._doubtful():
-            doubtful[-1].latched = True
+            doubtful[-1].latches = True
         else:
-            self._waiting.append(HeardStop(seen, cause, True, cause is not None))
+            self._waiting.append(HeardStop(seen=seen, failure=cause, is_heard=cause is None))
 
     def drop_bare(self, failure: KernelFailure) -> None:
         """Drop an E-stop or status that arrived before this failure, since it is the same stop."""
@@ -37,7 +37,7 @@ class Alarms:
     def note_answer(self) -> None:
         """Note that the kernel passed or refused an action, so no doubtful failure latched it."""
         for stop in self._doubtful():
-            stop.latched = bool(stop.latched)
+            stop.latches = bool(stop.latches)
 
     def settled(self, now_s: float) -> Iterator[HeardStop]:
         while self._waiting and now_s - self._waiting[0].seen.status.time_s >= SETTLE_S:

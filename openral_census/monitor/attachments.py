@@ -1,27 +1,17 @@
 """What the robot carries, according to the latest attachment message."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from openral_census.base.errors import InputError
-from openral_census.census.setup import Setup
-from openral_census.geometry.grid import Grid
-from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.joints import why_unusable
-from openral_census.kernel.exemptions import Exemptions
+from openral_census.kernel.tracker import Tracker
 from openral_census.monitor.clock import Heard, KernelClock
 from openral_census.monitor.decoders.attachment import decode_attachments
 from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.history import History
-from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.payload import Payload, PlaceRegion
 
-# Moving the base by this much, in metres or radians, ends a place declaration.
-_MAX_BASE_MOTION = 0.02
 # A map and joints that arrive later than this after an attachment are not those the kernel had.
 _SAME_MOMENT_S = 1.0
 
@@ -29,10 +19,10 @@ _SAME_MOMENT_S = 1.0
 class AttachmentFeed:
     """Tracks attachments. The topic is latched, so its last message holds through any reset."""
 
-    def __init__(self, setup: Setup, clock: KernelClock) -> None:
-        self._setup = setup
+    def __init__(self, tracker: Tracker, base_frame: str, clock: KernelClock) -> None:
+        self._tracker = tracker
+        self._base_frame = base_frame
         self._clock = clock
-        self._exemptions = Exemptions()
         self.problem: str | None = None
         """Why the kernel's payloads are not known, or None if they are."""
         self.history = History[tuple[Payload, ...]](clock, math.inf)
@@ -40,8 +30,6 @@ class AttachmentFeed:
         self._sent: tuple[float, Heard] | None = None
         """The last message's stamp and arrival, if it could be used."""
         self._current: tuple[Payload, ...] = ()
-        self._declared_from: dict[int, Pose | None] = {}
-        """The base's pose at each place declaration, by its stamp; None once the base has moved."""
         self._attached_s: dict[str, float] = {}
         """When each object was seen to be attached; minus infinity if it was already held."""
         self._is_followed: dict[str, bool] = {}
@@ -51,8 +39,8 @@ class AttachmentFeed:
         attached_s = now_s if self._sent else -math.inf
         stamp_s = seconds(message.header.stamp)
         try:
-            self._declared = decode_attachments(message, self._setup.robot.base_frame)
-            self._setup.model.attach(self._declared)
+            self._declared = decode_attachments(message, self._base_frame)
+            self._tracker.declare(self._declared)
             self._sent = (stamp_s, self._clock.hear(stamp_s, now_s))
             self.problem = None
         except InputError as error:
@@ -65,17 +53,16 @@ class AttachmentFeed:
 
     def declared(self, now_s: float) -> tuple[Payload, ...]:
         """Return the declared payloads, without any place declaration that has timed out."""
-        return _without_places(self._declared, lambda place: self._has_timed_out(place, now_s))
+        return tuple(
+            replace(each, place=None)
+            if each.place and self._has_timed_out(each.place, now_s)
+            else each
+            for each in self._declared
+        )
 
-    def current(
-        self, joints: JointPositions, grid: Grid | None, odom_from_base: Pose | None, now_s: float
-    ) -> tuple[Payload, ...]:
-        """Return the payloads with the exemptions that hold at these joints, on this grid."""
-        ended = self._ended_by_motion(odom_from_base)
-        model = self._setup.model
-        payloads = _without_places(self.declared(now_s), lambda place: place.stamp_ns in ended)
-        if not payloads or (grid and not why_unusable(model.attach(payloads), joints)):
-            payloads = self._exemptions.update(model, payloads, joints, grid)
+    def follow(self, payloads: tuple[Payload, ...], now_s: float) -> None:
+        """Note the payloads of the tracker's newest situation."""
+        if self._tracker.has_followed:
             for name, attached_s in self._attached_s.items():
                 self._is_followed.setdefault(name, now_s - attached_s <= _SAME_MOMENT_S)
         else:
@@ -83,11 +70,10 @@ class AttachmentFeed:
         if payloads != self._current:
             self._current = payloads
             self.history.add(Heard(now_s), payloads)
-        return payloads
 
     @property
     def doubt(self) -> str | None:
-        """Why the last result of `current` may differ from what the kernel checks, or None."""
+        """Why the payloads last followed may differ from what the kernel checks, or None."""
         guessed = (
             f"{each.name} was not followed since its attachment, so its exemptions may have ended"
             for each in self._current
@@ -101,27 +87,3 @@ class AttachmentFeed:
         declared_s = place.stamp_ns / 1e9
         by_arrival_s = sent_s - declared_s + self._clock.age_s(heard, now_s)
         return 0 < place.timeout_s < (self._clock.lag_s(declared_s, now_s) or by_arrival_s)
-
-    def _ended_by_motion(self, base: Pose | None) -> set[int]:
-        stamps = {each.place.stamp_ns for each in self._declared if each.place}
-        if base:
-            firsts = {stamp: self._declared_from.get(stamp, base) for stamp in stamps}
-            self._declared_from = {
-                s: at if at and _is_near(at, base) else None for s, at in firsts.items()
-            }
-        return {stamp for stamp, at in self._declared_from.items() if at is None}
-
-
-def _without_places(
-    payloads: tuple[Payload, ...], has_ended: Callable[[PlaceRegion], bool]
-) -> tuple[Payload, ...]:
-    return tuple(
-        replace(each, place=None) if each.place and has_ended(each.place) else each
-        for each in payloads
-    )
-
-
-def _is_near(first: Pose, second: Pose) -> bool:
-    motion = first.inverse() @ second
-    turn_rad = 2 * math.acos(min(1.0, abs(motion.quaternion_wxyz[0])))
-    return max(float(np.linalg.norm(motion.translation)), turn_rad) < _MAX_BASE_MOTION

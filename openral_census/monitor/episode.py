@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from openral_census.kernel.checks.voxels import Minima
+from openral_census.kernel.minima import Minima
+from openral_census.kernel.stop import KernelFailure
 from openral_census.kernel.verdict import Verdict
-from openral_census.monitor.events import Incident
-from openral_census.records.stop_record import KernelFailure
+from openral_census.stops.events import Incident
 
-# The kernel refuses a reset for this long after a stop.
-COOLDOWN_S = 0.5
 # More than a simulated robot sags or settles [rad or m].
 _MOVED = 0.05
 _MAX_REASONS = 20
@@ -24,6 +22,8 @@ def has_moved(before: Mapping[str, float], after: Mapping[str, float]) -> bool:
 @dataclass
 class Episode:
     number: int
+    cooldown_s: float
+    """The kernel refuses a reset for this long after a stop."""
     is_first: bool = False
     """Whether this is the first episode that this monitor has seen."""
     is_resumed: bool = False
@@ -96,7 +96,7 @@ class Episode:
 
     def note_estop(self, now_s: float) -> bool:
         """Record an E-stop, and return whether it is a new stop and not part of the last one."""
-        follows = self.alarmed_at_s is not None and now_s - self.alarmed_at_s <= COOLDOWN_S
+        follows = self.alarmed_at_s is not None and now_s - self.alarmed_at_s <= self.cooldown_s
         self.note_latch(now_s)
         return not follows
 
@@ -106,7 +106,7 @@ class Episode:
             return False
         # Stamps tell the time between two stops even if a backlog brings them together.
         stamped_s = stamp_s - self._latching_stamp_s if self._latching_stamp_s else 0.0
-        return max(now_s - self.latched_at_s, stamped_s) > COOLDOWN_S
+        return max(now_s - self.latched_at_s, stamped_s) > self.cooldown_s
 
     def before_first_action(self, actions_are_visible: bool) -> bool:
         """Return whether no action has passed yet. If actions are hidden, motion counts as one."""

@@ -11,12 +11,13 @@ from pydantic import TypeAdapter
 from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import write_atomically
+from openral_census.kernel.situation import Situation
 from openral_census.monitor.episode import has_moved
-from openral_census.monitor.events import Incident, Start
-from openral_census.records.grid_file import SavedCheck, write_grid_file
+from openral_census.records.grid_file import write_grid_file
 from openral_census.records.monitor_folder import GRIDS, PENDING, STARTS, numbers_in, read_stops
 from openral_census.records.record import FORMAT
 from openral_census.records.stop_record import StopRecord
+from openral_census.stops.events import Incident, Start
 
 Event = TypeVar("Event", Incident, Start)
 
@@ -81,14 +82,14 @@ class Journal:
         self._entries = _count_after(numbers_in(folder / PENDING, ".json"))
         self._grids = _count_after(numbers_in(folder / GRIDS, ".json.gz"))
 
-    def add(self, event: Event, check: SavedCheck | None = None) -> Event:
+    def add(self, event: Event, situation: Situation | None = None) -> Event:
         """Save an event and return it. Its grid is written before the entry that refers to it."""
         entry = next(self._entries)
-        if check:
+        if situation:
             capture = f"{STARTS}/{event.status.episode}_{entry}.json.gz"
             if isinstance(event, Incident):
                 capture = f"{GRIDS}/{next(self._grids)}.json.gz"
-            write_grid_file(self.folder / capture, check)
+            write_grid_file(self.folder / capture, situation)
             event = replace(event, capture=capture)
         write_atomically(self.folder / PENDING / f"{entry}.json", _EVENT.dump_json(event))
         return event

@@ -18,15 +18,15 @@ from openral_census.base.files.writing import (
     write_atomically,
 )
 from openral_census.census.setup import Setup
-from openral_census.monitor.events import Incident, Status
 from openral_census.monitor.journal import read_pending
-from openral_census.monitor.stops import record_incident, record_start
 from openral_census.records import monitor_folder as files
 from openral_census.records.json_lines import mend_last_line
 from openral_census.records.record import Record
 from openral_census.records.run_folder import REPORTS, Inputs, parse_inputs
 from openral_census.records.stop_record import StopRecord
 from openral_census.scenes.state import State
+from openral_census.stops.events import Incident, Status
+from openral_census.stops.recording import record_incident, record_start
 
 # Each of the two clearance files may take this much of the folder's limit.
 _CLEARANCE_SHARE = 1 / 32
@@ -117,7 +117,7 @@ class MonitorLog:
 
 
 def _content(status: Status) -> object:
-    figures = (status.min_m, status.least_m, status.self_collision)
+    figures = (status.min_m, status.least_m, status.self_collision, status.trips)
     return status.episode, status.verdict, status.reason, status.latched, figures
 
 
@@ -179,12 +179,22 @@ def _remove_records(folder: Path) -> None:
         file.unlink(missing_ok=True)
 
 
+def _holds(now: object, earlier: object) -> bool:
+    """Return whether settings are as they were, apart from keys that a later release added."""
+    if isinstance(now, dict) and isinstance(earlier, dict):
+        return all(_holds(now.get(key), value) for key, value in earlier.items())
+    return now == earlier
+
+
 def _require_same(inputs: Inputs, folder: Path) -> None:
     if (file := folder / files.INPUTS).exists():
-        earlier = parse_inputs(file).conditions
-        differing = [
-            name for name in ("robot", "profile") if earlier[name] != inputs.conditions[name]
-        ]
+        earlier = parse_inputs(file)
+        is_same = {
+            "robot": earlier.robot_sha256 == inputs.robot_sha256,
+            "profile": earlier.profile == inputs.profile
+            and _holds(inputs.profile_settings, earlier.profile_settings),
+        }
+        differing = [name for name, holds in is_same.items() if not holds]
     else:
         differing = [
             name

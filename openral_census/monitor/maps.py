@@ -107,34 +107,35 @@ class MapFeed:
         return self._clock.age_s(heard, now_s) <= self._deadline_s
 
     def _use(self, frame: _Frame) -> None:
-        grid = self._to_grid(frame.kind, frame.message)
+        found = self._to_map(frame.kind, frame.message)
+        grid = found.grid
+        assert grid is not None
         stamp_s = seconds(frame.message.header.stamp)
         if not len(grid.occupied):
             raise InputError("the grid is empty: it has no occupied cell")
         source_s = source_stamp_s(frame.message) if frame.kind == VOXELS else stamp_s
         lag_s = None if source_s is None else max(0.0, frame.lag_s + stamp_s - source_s)
-        self.newest = Arrival(Map(grid), frame.heard, lag_s)
+        self.newest = Arrival(found, frame.heard, lag_s)
         self._problem = None
         # A copy, so that the history does not keep each grid's search index.
         self.history.add(frame.heard, replace(grid))
         self.frames_used += 1
 
-    def _to_grid(self, kind: str, message: Any) -> Grid:
+    def _to_map(self, kind: str, message: Any) -> Map:
         profile = self._setup.profile
         base_frame = self._setup.robot.base_frame
         if kind == VOXELS:
-            return decode_voxels(message, base_frame, profile.most_cells_received)
+            return Map(decode_voxels(message, base_frame, profile.most_cells_received))
         if kind == OCTOMAP:
             map_from_base = pose_for(message, self._transforms, frame_of(message), base_frame)
             leaves = published_leaves(
                 decode_octomap(message, profile.map.occupied_above), profile.map
             )
-            return bridge(leaves, map_from_base, profile.bridge, profile.map.resolution_m)
+            return Map(bridge(leaves, map_from_base, profile.bridge, profile.map.resolution_m))
 
         cloud, map_from_base = self.clouds.read(kind, message)
         if self._mapper is None or self._mapper.nodes > _MAX_OCTREE_NODES:
             self._mapper = Mapper(profile)
         self._mapper.insert(cloud)
-        grid = self._mapper.map(map_from_base).grid
-        assert grid is not None
-        return grid
+        found = self._mapper.map(map_from_base)
+        return Map(found.grid, borderline=found.borderline)

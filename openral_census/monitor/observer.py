@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
+from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import LIVE, Map
-from openral_census.kernel.verdict import Findings, Verdict
+from openral_census.kernel.tracker import Tracker
+from openral_census.kernel.verdict import Verdict
 from openral_census.monitor import settings as topics
 from openral_census.monitor.attachments import AttachmentFeed
 from openral_census.monitor.clock import KernelClock
@@ -41,7 +43,8 @@ class Observer:
         """Messages stamped in the past, with their senders, in case a reset explains them."""
         self.resets = ResetWatch(clock)
         self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
-        self.attachments = AttachmentFeed(setup, clock)
+        self.tracker = Tracker(setup.model, setup.profile.kernel)
+        self.attachments = AttachmentFeed(self.tracker, setup.robot.base_frame, clock)
         self.silences: dict[str, str] = {}
         """For each topic, the transport's explanation of why nothing may be arriving."""
         self.forget()
@@ -81,19 +84,26 @@ class Observer:
         """Return the current verdict. If it is `unknown`, its reason names each missing input."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
         joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
-        attachments = self.attachments
-        declared = self.attachments.declared(now_s)
-        inputs = (frame, no_map, joints, no_joints, declared, attachments.problem)
+        attachments, tracker = self.attachments, self.tracker
+        declared = attachments.declared(now_s)
+        inputs = (frame, no_map, joints, no_joints, declared, attachments.problem, tracker.latch)
         if self._last is None or self._last[0] != inputs:
-            live = frame.map if frame else Map(None, no_map)
-            base = self.odom_from_base() if declared else None
-            setup = self._setup.carrying(attachments.current(joints or {}, live.grid, base, now_s))
-            unchecked = attachments.doubt and f"{topics.ATTACHMENTS}: {attachments.doubt}"
-            verdict = setup.judge(joints or {}, {LIVE: live}, Findings(unproved=unchecked))
-            if verdict.outcome == "unknown" and no_joints:
-                verdict = replace(verdict, reason="; ".join(filter(None, (no_map, no_joints))))
-            self._last = inputs, verdict
+            tracker.maps[LIVE] = frame.map if frame else Map(None, no_map)
+            tracker.declare(declared)
+            situation = tracker.situation(joints or {}, self.odom_from_base() if declared else None)
+            attachments.follow(situation.payloads, now_s)
+            doubts = [
+                no_joints and no_map,
+                no_joints,
+                attachments.doubt and f"{topics.ATTACHMENTS}: {attachments.doubt}",
+            ]
+            situation = replace(situation, doubts=tuple(filter(None, doubts)))
+            self._last = inputs, self._setup.judge(situation)
         return self._last[1]
+
+    def grids_around(self, time_s: float) -> dict[str, list[Grid]]:
+        """Return the grids that the kernel may have held at a time, by the name of their map."""
+        return {LIVE: self.maps.history.around(time_s)}
 
     def odom_from_base(self) -> Pose | None:
         try:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from openral_census.monitor.agreement import Comparison
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.situation import Situation
 from openral_census.monitor.episode import Episode
-from openral_census.monitor.events import Status
 from openral_census.monitor.history import SETTLE_S
-from openral_census.monitor.reporter import Reporter, Seen
+from openral_census.monitor.reporter import HeardStop, Reporter, Seen
+from openral_census.stops.agreement import Comparison
+from openral_census.stops.events import Status
 
 _MAY_BE_LATE = "the robot acted as soon as the monitor began, so this may not be where it started"
 _KERNEL_PASSES = "the kernel passed an action at this start state, though the mirror stops it"
@@ -40,20 +42,22 @@ class StartKeeper:
         if warns or (episode.start is None and is_undisturbed):
             self.reporter.start(episode, self.look())
 
-    def at_a_refusal(self, episode: Episode, seen: Seen, comparison: Comparison) -> None:
+    def at_a_refusal(self, episode: Episode, stop: HeardStop, comparison: Comparison) -> None:
         """Save the start state when the kernel refuses the first action for a collision."""
         episode.start_is_final = True
-        seen = replace(seen, verdict=comparison.measured or seen.verdict)
+        seen = replace(stop.seen, verdict=comparison.measured or stop.seen.verdict)
         refused = comparison.blame == "measured_pose"
         trips = seen.verdict.outcome == "stop"
-        if comparison.blame is None and seen.verdict.outcome == "clear":
+        if comparison.blame is None and not (trips or seen.verdict.reason):
             self._save_unknown(episode, seen, _NO_BLAME)
             return
         said = {
             _MAY_BE_LATE: episode.is_joining(seen.status.time_s),
             _MIRROR_PASSES: refused and not trips,
         }
-        self.reporter.start(episode, seen, refused=refused, warnings=_those_true(said))
+        self.reporter.start(
+            episode, seen, refusal=stop if refused else None, warnings=_those_true(said)
+        )
 
     def finish(self, episode: Episode) -> None:
         """Save an `unknown` start for an episode that had inputs but never a verdict."""
@@ -84,7 +88,7 @@ class StartKeeper:
 
     def _save_unknown(self, episode: Episode, seen: Seen, fallback: str) -> None:
         reason = seen.status.reason or fallback
-        nothing = replace(seen.verdict, outcome="unknown", reason=reason, self_check=None, maps={})
+        nothing = self.reporter.setup.judge(Situation({}, {LIVE: Map(None)}, doubts=(reason,)))
         status = replace(seen.status, verdict="unknown", reason=reason)
         self.reporter.start(episode, Seen(status, nothing, None))
 

@@ -6,22 +6,22 @@ from typing import Any
 
 from openral_census.census.setup import Setup
 from openral_census.kernel.map import LIVE
+from openral_census.kernel.stop import KernelFailure
 from openral_census.monitor import settings as topics
 from openral_census.monitor.actions import ActionLog, Unread, read_action
-from openral_census.monitor.agreement import Held, compare_with_kernel
 from openral_census.monitor.alarms import Alarms
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.decoders.failure import SUPPRESSED_SUMMARY, decode_failure, decode_latch
 from openral_census.monitor.decoders.fields import seconds
-from openral_census.monitor.episode import COOLDOWN_S, Episode
-from openral_census.monitor.events import Incident, Start, Status
+from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
 from openral_census.monitor.observer import Observer
 from openral_census.monitor.reporter import HeardStop, Reporter, Seen
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.starts import StartKeeper
 from openral_census.records.record import BasePose
-from openral_census.records.stop_record import KernelFailure
+from openral_census.stops.agreement import Held, compare_with_kernel
+from openral_census.stops.events import Incident, Start, Status
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,15 @@ class Monitor:
         announce: Callable[[Incident | Start], object],
     ) -> None:
         self._reporter = Reporter(setup, journal, announce)
+        self._cooldown_s = setup.profile.kernel.cooldown_s
         self._actions = ActionLog(clock)
         self.observer = Observer(setup, settings, clock, self._on_reset)
         self.actions_are_visible = False
         self._grippers = {j.name for j in setup.model.kinematics.joints if j.role == "gripper"}
         is_resumed = journal.last_episode > 0
-        self._episode = Episode(journal.last_episode + 1, is_first=True, is_resumed=is_resumed)
+        self._episode = Episode(
+            journal.last_episode + 1, self._cooldown_s, is_first=True, is_resumed=is_resumed
+        )
         self._starts = StartKeeper(self._reporter, self._seen)
         self._alarms = Alarms()
         # A latch found at startup counts as a missed stop only if a monitor was watching before.
@@ -88,7 +91,7 @@ class Monitor:
 
     def start_episode(self, now_s: float, *, forget: bool = True) -> None:
         self.finish()
-        self._episode = Episode(self._episode.number + 1)
+        self._episode = Episode(self._episode.number + 1, self._cooldown_s)
         if forget:
             self.observer.forget()
         else:
@@ -99,7 +102,7 @@ class Monitor:
     def save(self, now_s: float) -> Incident | None:
         """Record the present grid and joints, if there are any."""
         self.tick(now_s)
-        if self._reporter.check_of(self.verdict) is None:
+        if self._reporter.to_save(self.verdict) is None:
             return None
         return self._reporter.request(self._episode, self._seen())
 
@@ -128,7 +131,7 @@ class Monitor:
         if episode.warning:
             self._reporter.reset_after_warning(episode)
         if episode.has_inputs:
-            self._episode = Episode(episode.number, has_inputs=True)
+            self._episode = Episode(episode.number, self._cooldown_s, has_inputs=True)
         self._episode.awaits_its_scene = False
         self.observer.forget()
 
@@ -147,7 +150,7 @@ class Monitor:
             self._alarms.drop_bare(failure)
 
     def _on_estop(self, now_s: float) -> None:
-        was_latched = self._latch is not None and now_s - self._latch.since_s > COOLDOWN_S
+        was_latched = self._latch is not None and now_s - self._latch.since_s > self._cooldown_s
         if not was_latched and self._episode.note_estop(now_s):
             self._assess(now_s)
             self._alarms.add_latch(self._seen())
@@ -205,7 +208,7 @@ class Monitor:
         for stop in self._alarms.settled(now_s):
             time_s = stop.seen.status.time_s
             observer = self.observer
-            inputs = observer.maps.history.around(time_s), observer.joints.history.around(time_s)
+            inputs = observer.grids_around(time_s), observer.joints.history.around(time_s)
             if self._is_news(stop, recent_positions=inputs[1]):
                 carried = observer.attachments.history.around(time_s)
                 self._report(stop, Held(*inputs, *self._actions.around(time_s), carried))
@@ -213,32 +216,32 @@ class Monitor:
     def _is_news(self, stop: HeardStop, recent_positions: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:
             return True
-        if stop.is_from_the_status:
+        if not stop.is_heard:
             earlier = self._earlier_latch
             return not (earlier and earlier.may_be(failure.kind, recent_positions))
         if not failure.may_latch:
             return True
         is_new = self._episode.note_reason("advisory" if stop.is_advisory else failure.reason)
-        return is_new or bool(stop.latched)
+        return is_new or bool(stop.latches)
 
     def _report(self, stop: HeardStop, held: Held) -> None:
         episode = self._episode
         status = stop.seen.status
-        failure = stop.failure
         comparison = None
-        if stop.latched:
+        if stop.latches:
             episode.note_latch(status.time_s)
             # A latched kernel passes no action, so one heard of since the stop was sent before it.
             status = replace(
                 status, before_first_action=status.before_first_action and not episode.actions
             )
             stop.seen = replace(stop.seen, status=status)
-        if failure and failure.kind == "collision" and not stop.is_bare:
-            comparison = compare_with_kernel(failure.evidence, held, self._reporter.setup)
-        is_first = status.before_first_action and not stop.is_advisory
-        self._reporter.stop(episode, stop, comparison, is_first=is_first)
+        if stop.is_collision and not stop.is_bare:
+            comparison = compare_with_kernel(stop, held, self._reporter.setup)
+        stop.before_first_action = status.before_first_action
+        self._reporter.stop(episode, stop, comparison)
+        is_first = stop.before_first_action and not stop.is_advisory
         if is_first and comparison and not episode.start_is_final:
-            self._starts.at_a_refusal(episode, stop.seen, comparison)
+            self._starts.at_a_refusal(episode, stop, comparison)
 
     def _seen(self) -> Seen:
         base = self.observer.odom_from_base()
@@ -247,22 +250,18 @@ class Monitor:
     def _assess(self, now_s: float) -> None:
         episode = self._episode
         maps = self.observer.maps
+        self.observer.tracker.latch = self._latch.cause.kind if self._latch else None
         self.verdict = verdict = self.observer.judge(now_s)
         if minima := verdict.minima_on(LIVE):
             episode.note_minima(minima)
         links = minima.links if minima else {}
-        outcome = verdict.outcome
-        reason = verdict.reason
-        if self._latch and outcome != "stop":
-            latched = f"the kernel is latched ({self._latch.cause.kind}), and passes no action"
-            outcome = "unknown"
-            reason = "; ".join(filter(None, (latched, reason)))
         self.status = Status(
             time_s=now_s,
             episode=episode.number,
-            verdict=outcome,
-            reason=reason,
-            self_collision=verdict.self_check,
+            verdict=verdict.outcome,
+            reason=verdict.reason,
+            trips=verdict.trips,
+            self_collision=verdict.answer.self_check,
             latched=self._latch is not None,
             before_first_action=episode.before_first_action(self.actions_are_visible),
             min_m={link: pair.gap_m for link, pair in links.items() if pair},

@@ -1,15 +1,15 @@
 """Conversion of an assessment to its record."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 from openral_census.base.state_id import StateId
 from openral_census.census.assessment import Assessment
+from openral_census.census.explain import Explanation
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.checks.voxels import tight_links
 from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.minima import tight_links
 from openral_census.kernel.verdict import Verdict
 from openral_census.records.record import (
     BasePose,
@@ -25,59 +25,75 @@ from openral_census.truth.classes import Classification, gravest
 from openral_census.truth.waterfall import Cause
 
 
-def record_of(assessment: Assessment, name: State | str) -> Record:
+def record_of(
+    assessment: Assessment,
+    name: State | str,
+    *,
+    episode: int | None = None,
+    capture: str | None = None,
+    view: str | None = None,
+) -> Record:
     """Return the assessment's record. `name` is its state, or a name for a map with no scene."""
     verdict = assessment.verdict
     survey = assessment.survey
     base = assessment.odom_from_base
-    live = verdict.maps[LIVE].map
-    has_figures = survey or any(check.minima for check in verdict.maps.values())
-    links = {
-        link: _link_record(assessment, link) for link in assessment.setup.model.links if has_figures
-    }
-    return replace(
-        blank_record(name, assessment.setup),
+    now = verdict.situation
+    has_figures = survey or verdict.answer.minima
+    return Record(
+        **_heading(name, assessment.setup, now.extra_margin_m, episode),
         verdict=verdict.outcome,
         status="unknown" if verdict.reason else "ok",
         reason=verdict.reason,
         warnings=assessment.warnings,
         cameras=assessment.cameras,
+        trips=verdict.trips,
+        marginal_trips=verdict.marginal_trips,
+        contacts=verdict.touches,
         self_collision=_self_collision(assessment),
         ideal=_grid_verdict(assessment, IDEAL),
-        live=_with_cause(_grid_verdict(assessment, LIVE), assessment),
-        links=links,
+        live=_grid_verdict(assessment, LIVE),
+        links={link: _link_record(assessment, link) for link in verdict.model.links if has_figures},
         unchecked_parts=survey.unchecked_parts if survey else {},
-        payloads={each.name: _payload_record(each, verdict) for each in verdict.payloads},
-        cloud_points=live.cloud_points,
-        occupied_leaves=live.occupied_leaves,
-        ideal_share_in_live=_ideal_share_in_live(verdict.grid_on(IDEAL), live.grid),
-        joint_positions={n: q for n, q in verdict.joint_positions.items() if math.isfinite(q)},
+        payloads={each.name: _payload_record(each, verdict) for each in now.payloads},
+        cloud_points=now.live.cloud_points,
+        occupied_leaves=now.live.occupied_leaves,
+        ideal_share_in_live=_ideal_share_in_live(verdict.grid_on(IDEAL), now.live.grid),
+        joint_positions={n: q for n, q in now.joints.items() if math.isfinite(q)} or None,
         odom_from_base=BasePose.of(base) if base else None,
+        capture=capture,
+        view=view,
     )
 
 
 def failed_record(state: State, setup: Setup, message: str) -> Record:
-    named = message if state.origin in message else f"{state.origin}: {message}"
-    return replace(blank_record(state, setup), message=named)
-
-
-def blank_record(name: State | str, setup: Setup) -> Record:
-    """Return a record with nothing measured. Its status is `error` until the caller replaces it."""
-    state = name if isinstance(name, State) else None
+    """Return the record of a state that could not be assessed."""
     return Record(
-        **vars(state.key if state else StateId(str(name), None)),
+        **_heading(state, setup),
         verdict="unknown",
         status="error",
-        population=state.population if state else None,
-        demonstration=state is not None and state.file is None,
-        demo=state.demo if state else None,
-        robot=setup.robot.name,
-        collision_model=setup.robot.model_source,
-        profile=setup.profile.name,
-        margin_m=setup.profile.kernel.margin_m,
-        tight_geometry_links=tight_links(setup.model.unladen, setup.profile.kernel),
+        message=message if state.origin in message else f"{state.origin}: {message}",
         warnings=setup.warnings,
+        trips=(),
     )
+
+
+def _heading(
+    name: State | str, setup: Setup, extra_margin_m: float = 0.0, episode: int | None = None
+) -> dict[str, Any]:
+    """Return the keys that say which state this is, and what it is measured with."""
+    state = name if isinstance(name, State) else None
+    return vars(state.key if state else StateId(str(name), None)) | {
+        "episode": episode,
+        "population": state.population if state else None,
+        "demonstration": state is not None and state.file is None,
+        "demo": state.demo if state else None,
+        "robot": setup.robot.name,
+        "collision_model": setup.robot.model_source,
+        "profile": setup.profile.name,
+        "overrides": dict(setup.profile.overrides),
+        "margin_m": setup.profile.kernel.margin_m + extra_margin_m,
+        "tight_geometry_links": tight_links(setup.model, setup.profile.kernel),
+    }
 
 
 def _payload_record(payload: Payload, verdict: Verdict) -> PayloadRecord:
@@ -92,55 +108,59 @@ def _payload_record(payload: Payload, verdict: Verdict) -> PayloadRecord:
 
 
 def _self_collision(assessment: Assessment) -> SelfCollision | None:
-    if (check := assessment.verdict.self_check) is None:
+    if (check := assessment.verdict.answer.self_check) is None:
         return None
-    plain = SelfCollision(**vars(check))
     if (stop := assessment.self_stop) is None:
-        return plain
-    return replace(
-        plain, classification=stop.classification, budget_m=stop.budget_m, meshes=stop.gaps
+        return SelfCollision(**vars(check))
+    return SelfCollision(
+        **vars(check), classification=stop.classification, budget_m=stop.budget_m, meshes=stop.gaps
     )
 
 
 def _grid_verdict(assessment: Assessment, grid: str) -> GridVerdict | None:
     """Return the kernel's verdict on the named grid, or None if the grid gives none.
 
-    A self-collision stops the robot on every map, even on one that gives no minima.
+    A check that does not read the grid stops the robot even if the grid gives no minima.
     """
-    verdict = assessment.verdict
-    survey = assessment.survey
-    minima = verdict.minima_on(grid)
-    if grid not in verdict.maps or not (minima or verdict.stops_itself):
+    answer = assessment.verdict.answer_on(grid)
+    if answer is None or not (answer.minima or answer.trips):
         return None
-    classes = [assessment.classification(link, grid) for link in assessment.setup.model.links]
+    minima = answer.minima
+    dominant = minima.dominant if minima else None
+    cells = assessment.verdict.grid_on(grid)
+    why = assessment.explanations.get(dominant.link) if dominant and grid == LIVE else None
+    return GridVerdict(
+        stops=bool(answer.trips),
+        dominant_link=dominant.link if dominant else None,
+        kernel_min_m=dominant.gap_m if dominant else None,
+        classification=_gravest_class(assessment, grid, stops=bool(answer.trips)),
+        kernel_pair=minima.kernel_pair if minima else None,
+        cell_count=len(cells.occupied) if cells else 0,
+        cause=_live_cause(assessment, why) if grid == LIVE else None,
+        waterfall_m=why.waterfall if why else None,
+        backing=why.backing if why else None,
+    )
+
+
+def _gravest_class(assessment: Assessment, grid: str, *, stops: bool) -> Classification | None:
+    verdict, survey = assessment.verdict, assessment.survey
+    classes = [assessment.classification(link, grid) for link in verdict.model.links]
     if survey and any(truth.self_touches for truth in survey.links.values()):
         classes.append(Classification.REAL_CONTACT)
     if assessment.self_stop:
         classes.append(assessment.self_stop.classification)
-    found = list(filter(None, classes))
-    # A stop by a link that has no geometry in the scene must not be classed genuinely clear.
-    stops = verdict.stops_itself or verdict.maps[grid].stops
-    worst = gravest(found) if found else None
-    dominant = minima.dominant if minima else None
-    cells = verdict.grid_on(grid)
-    return GridVerdict(
-        stops=stops,
-        dominant_link=dominant.link if dominant else None,
-        kernel_min_m=dominant.gap_m if dominant else None,
-        classification=None if stops and worst is Classification.GENUINELY_CLEAR else worst,
-        kernel_pair=minima.kernel_pair if minima else None,
-        cell_count=len(cells.occupied) if cells else 0,
-    )
+    worst = gravest(found) if (found := list(filter(None, classes))) else None
+    # What stops may have no class, as a link that the scene lacks has none.
+    is_not_clear = stops or verdict.is_refused
+    return None if is_not_clear and worst is Classification.GENUINELY_CLEAR else worst
 
 
-def _with_cause(live: GridVerdict | None, assessment: Assessment) -> GridVerdict | None:
-    """Add the dominant link's cause to the verdict, or `CONTACT` if any stopping link touches."""
-    found = assessment.explanations
-    if live is None or (dominant := found.get(live.dominant_link or "")) is None:
-        return live
-    touches = any(each.cause is Cause.CONTACT for each in found.values())
-    cause = Cause.CONTACT if touches else dominant.cause
-    return replace(live, cause=cause, waterfall_m=dominant.waterfall, backing=dominant.backing)
+def _live_cause(assessment: Assessment, dominant: Explanation | None) -> Cause | None:
+    """Return the dominant link's cause, or `CONTACT` if any stopping link touches."""
+    found = assessment.explanations.values()
+    if dominant:
+        return Cause.CONTACT if any(why.cause is Cause.CONTACT for why in found) else dominant.cause
+    return Cause.SELF_OBSERVATION if assessment.self_observed_links and not found else None
 
 
 def _link_record(assessment: Assessment, link: str) -> LinkRecord:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +17,18 @@ from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.tessellate import tessellate
-from openral_census.kernel.checks.self_collision import model_for, pair_gaps
+from openral_census.kernel.engine.posed import gap_between
 from openral_census.kernel.map import IDEAL, LIVE
+from openral_census.kernel.trip import Trip
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import map_from_base
-from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.records.view import Cubes, Layer, Part, Placement, Role, Triangles, View
 from openral_census.scenes.scene import Scene
+from openral_census.truth.certified import as_collided, separate_as_collided
 from openral_census.truth.gaps import Gaps
+from openral_census.truth.survey import Survey
 
 _SURROUNDINGS_M = 0.15
 _CELLS_AROUND = 4
@@ -39,25 +42,32 @@ class _Stop:
     gaps: Gaps | None
     cell: tuple[Lattice, int] | None = None
 
+    @property
+    def other(self) -> str | None:
+        return self.links[1] if self.links[1:] else None
+
 
 def draw_stop(assessment: Assessment) -> View | None:
-    """Return a view of the stop that the kernel would report, or None if there is no stop.
+    """Return a view of what decides the verdict, or None if nothing trips or touches.
 
-    A self-collision comes first, then the live map, then the ideal grid. Without a scene the view
-    has only the kernel's shapes and cells.
+    Without a scene the view has only the kernel's shapes and cells.
     """
     verdict = assessment.verdict
     setup = assessment.setup
     scene = assessment.scene if assessment.survey else None
-    if verdict.outcome != "stop":
+    trip = next(iter((*verdict.answer.trips, *verdict.marginal_trips)), None)
+    stop = _collision(scene, assessment.survey) if verdict.outcome == "contact" else None
+    if not (stop or trip):
         return None
-    placed = setup.model.placed(verdict.joint_positions)
+    placed = verdict.model.placed(verdict.situation.joints)
     shapes = [each.at(pose) for each, pose in placed]
-    stop = _self_stop(assessment) if verdict.stops_itself else _cell_stop(assessment, shapes)
+    if stop is None:
+        assert trip is not None
+        stop = (_cell_stop if trip.cell else _self_stop)(assessment, trip, shapes)
     bounds = np.concatenate([*map(tight_bounds, shapes), [stop.focus]])
     region = (bounds.min(axis=0) - _SURROUNDINGS_M, bounds.max(axis=0) + _SURROUNDINGS_M)
 
-    drawn = [*_geoms(scene, stop.links, stop.focus, region)] if scene else []
+    drawn = [*_geoms(scene, assessment.survey, stop, region)] if scene else []
     for each, pose in placed:
         drawn.append(
             (each.link, "stopping_box" if each.link in stop.links else "box", each.at(pose))
@@ -65,7 +75,7 @@ def draw_stop(assessment: Assessment) -> View | None:
         if (
             each.link in stop.links
             and each.tight
-            and (setup.profile.kernel.tight_geometry or verdict.stops_itself)
+            and (setup.profile.kernel.tight_geometry or stop.other)
         ):
             drawn.append((each.link, "tight", each.tightest_at(pose)))
     meshes = {}
@@ -89,59 +99,78 @@ def draw_stop(assessment: Assessment) -> View | None:
         None if ends is None else (_point(ends[0]), _point(ends[1])),
         _point(stop.focus),
         (_point(region[0]), _point(region[1])),
-        stop.links[1] if verdict.stops_itself else None,
+        stop.other,
     )
 
 
-def _self_stop(assessment: Assessment) -> _Stop:
-    check = assessment.verdict.self_check
-    positions = assessment.verdict.joint_positions
-    assert check and check.pair
-    model = model_for(assessment.setup.model, check.pair)
-    shapes = [each.at(pose) for each, pose in model.placed(positions)]
-    pairs, gaps_m = pair_gaps(model, positions)
-    first, second = pairs[gaps_m.argmin()]
+def _collision(scene: Scene | None, survey: Survey | None) -> _Stop | None:
+    """Return the deepest collision with a geom, since a soft body cannot be drawn."""
+    if not (scene and survey):
+        return None
+    parts = survey.contacts.parts
+    found = [
+        (each.depth_m or 0.0, name, each.geom)
+        for name, overlaps in survey.contacts.every
+        for each in overlaps.counted
+        if each.geom is not None
+    ]
+    if not found:
+        return None
+    _, name, geom = max(found)
+    other = scene.geoms.shapes[geom]
+    meetings = (
+        separate_as_collided(as_collided(own), other) for own in scene.shapes_of(parts[name].geoms)
+    )
+    inside = min(meetings, key=lambda meeting: meeting.upper_m).on_first
+    owners = [owner for owner, part in parts.items() if geom in part.geoms]
+    return _Stop((name, *owners[:1]), scene.odom_from_base.inverse().apply(inside), None)
+
+
+def _self_stop(assessment: Assessment, trip: Trip, shapes: Sequence[Shape]) -> _Stop:
+    verdict = assessment.verdict
+    pairs = product(*map(verdict.model.shape_numbers, (trip.link, trip.other)))
+    first, second = min(pairs, key=lambda pair: gap_between(shapes[pair[0]], shapes[pair[1]]))
     meeting = separate(shapes[first], shapes[second])
     gaps = assessment.self_stop.gaps if assessment.self_stop else None
-    return _Stop(check.pair, (meeting.on_first + meeting.on_second) / 2, gaps)
+    return _Stop((trip.link, trip.other), (meeting.on_first + meeting.on_second) / 2, gaps)
 
 
-def _cell_stop(assessment: Assessment, shapes: Sequence[Shape]) -> _Stop:
-    check = next(check for check in assessment.verdict.maps.values() if check.stops)
-    assert check.minima and check.minima.kernel_pair and check.map.grid
-    pair = check.minima.kernel_pair
-    lattice = check.map.grid.lattice
-    centre = np.array(pair.cell.centre_m)
+def _cell_stop(assessment: Assessment, trip: Trip, shapes: Sequence[Shape]) -> _Stop:
+    verdict = assessment.verdict
+    # Borderline cells are on the live map's lattice.
+    grid = verdict.grid_on(trip.map or LIVE) or verdict.grid_on(LIVE)
+    assert trip.cell and grid
+    lattice = grid.lattice
+    centre = np.array(trip.cell.centre_m)
     cell = Shape(
         Kind.BOX,
         np.full(3, lattice.resolution_m / 2),
         Pose(lattice.base_from_grid.rotation, centre),
     )
-    own = (
-        shape
-        for each, shape in zip(assessment.setup.model.shapes, shapes, strict=True)
-        if each.link == pair.link
-    )
+    own = (shapes[number] for number in verdict.model.shape_numbers(trip.link))
     meeting = min(
         (separate(cell, shape) for shape in own), key=lambda found: found.upper_m
     ).on_first
-    truth = assessment.survey.links.get(pair.link) if assessment.survey else None
+    truth = assessment.survey.links.get(trip.link) if assessment.survey else None
     # Just inside the cell, so that a section through it cuts the cell and the shape alike.
     focus = meeting + (centre - meeting) * 0.01
-    return _Stop((pair.link,), focus, truth.gaps if truth else None, (lattice, pair.cell.index))
+    return _Stop((trip.link,), focus, truth.gaps if truth else None, (lattice, trip.cell.index))
 
 
 def _geoms(
-    scene: Scene, links: Sequence[str], focus: Floats, region: tuple[Floats, Floats]
+    scene: Scene, survey: Survey | None, stop: _Stop, region: tuple[Floats, Floats]
 ) -> Iterator[tuple[str, Role, Shape]]:
     geoms = scene.geoms
     robot = scene.robot_geoms
     shapes = geoms.shapes.moved(scene.odom_from_base.inverse())
     near = shapes.reaching(*region)
-    near = near[np.argsort(shapes.gap_bounds_to_ball(focus, 0.0)[near], kind="stable")]
+    near = near[np.argsort(shapes.gap_bounds_to_ball(stop.focus, 0.0)[near], kind="stable")]
     roles: tuple[Role, ...] = ("stopping_link", "other_party")
+    parts = survey.contacts.parts if survey else {}
     stopping = {
-        g: role for link, role in zip(links, roles, strict=False) for g in scene.geoms_of(link)
+        geom: role
+        for link, role in zip(stop.links, roles, strict=False)
+        for geom in (parts[link].geoms if link in parts else ())
     }
     for geom in near[robot[near]].tolist():
         if geoms.solid[geom] or geom in stopping:
@@ -172,9 +201,9 @@ def _cubes(verdict: Verdict, scene: Scene | None, stop: _Stop, setup: Setup) -> 
 
     if live:
         cubes["live"] = near_focus(live.lattice, live)
-    if ideal := ideal or (ideal_grid(scene, lattice) if scene else None):
+    if ideal and scene:
         cubes["ideal"] = near_focus(ideal.lattice, ideal)
-    if scene and (capture := verdict.maps[LIVE].map.capture):
+    if scene and (capture := verdict.situation.live.capture):
         base = map_from_base(setup.profile.map, scene.odom_from_base)
         octree = Lattice(base.inverse(), lattice.resolution_m, lattice.size)
         cubes["octree"] = near_focus(octree, parse_octree(capture, "the live map"))
@@ -194,9 +223,9 @@ def _placement(pose: Pose) -> Placement:
     return placement
 
 
-def save_view(assessment: Assessment | None, folder: Path, name: str) -> str | None:
-    """Write the view of a stop to `name` in the folder. Return `name`, or None if no stop."""
-    if assessment is None or (view := draw_stop(assessment)) is None:
+def save_view(assessment: Assessment, folder: Path, name: str) -> str | None:
+    """Write the view to `name` in the folder. Return `name`, or None if there is none."""
+    if (view := draw_stop(assessment)) is None:
         return None
     write_atomically(folder / name, view.as_file())
     return name

@@ -11,7 +11,9 @@ from openral_census.census.posing import GivenJoints, base_pose_of
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
+from openral_census.kernel.caps import refuse_over_caps
 from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.bridges import kernel_lattice, own_cells
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
@@ -22,12 +24,10 @@ from openral_census.records.monitor_folder import is_monitors, only_start_grid
 @dataclass(frozen=True, eq=False)
 class MapFile:
     file: Path
-    map: Map
-    setup: Setup
-    """The setup, with a saved grid's payloads and extra margin applied."""
+    situation: Situation
+    """With no joints for an octree. A saved grid has its own, and what the robot carried."""
     map_from_base: Pose | None = None
-    joints: dict[str, float] | None = None
-    """A saved grid's joint positions. Its cells are in the base frame, so it has no base pose."""
+    """None for a saved grid, whose cells are in the base frame."""
 
 
 def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> MapFile:
@@ -38,15 +38,13 @@ def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> Map
     if not is_grid_file(content):
         leaves = parse_octree(content, str(file), setup.profile.map.occupied_above)
         map_from_base = map_from_base or Pose()
-        return MapFile(
-            file, _own_cells_map(leaves, map_from_base, setup, str(file)), setup, map_from_base
-        )
+        live = _own_cells_map(leaves, map_from_base, setup, str(file))
+        return MapFile(file, Situation({}, {LIVE: live}), map_from_base)
     if map_from_base is not None:
         raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
-    grid, saved, extra_margin_m, payloads = parse_grid_file(content, str(file))
-    problem = None if len(grid.occupied) else f"{file}: the map has no occupied cell"
-    setup = setup.carrying(payloads).widened(extra_margin_m)
-    return MapFile(file, Map(grid, problem), setup, joints=dict(saved))
+    situation = parse_grid_file(content, str(file))
+    refuse_over_caps(situation.payloads, setup.profile.kernel)
+    return MapFile(file, situation)
 
 
 def assess_map_file(
@@ -54,17 +52,17 @@ def assess_map_file(
 ) -> Assessment:
     """Assess a map file with the kernel's checks alone, since there is no scene to measure."""
     found = read_map_file(file, base, setup)
-    positions = found.joints or {}
+    positions = dict(found.situation.joints)
     arm = [joint.name for joint in setup.model.joints if joint.role == "arm"]
     if joints is not None:
-        positions = positions | setup.robot.name_positions(joints)
-    elif found.joints is None:
+        positions |= setup.robot.name_positions(joints)
+    elif found.map_from_base:
         raise InputError(f"{found.file}: an octree holds no joints; give --joints Q1,...,Qn")
     elif missing := [name for name in arm if name not in positions]:
         raise InputError(
             f"{found.file}: no position for joint {missing[0]}; was it saved for another robot?"
         )
-    assessment = assess(None, positions, {LIVE: found.map}, found.setup)
+    assessment = assess(replace(found.situation, joints=positions), setup)
     return replace(assessment, odom_from_base=found.map_from_base)
 
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from openral_census.base.outcome import Outcome
+from openral_census.base.outcome import Outcome, outcome_of
 from openral_census.kernel.map import IDEAL, LIVE
-from openral_census.kernel.verdict import outcome_of
 
-# Those records do not give their cell size. This is the default profile's.
+# Those records do not give their cell size. This is the `census` profile's.
 _CELL_M = 0.025
 
 
@@ -30,5 +29,6 @@ def _verdict_of(record: dict[str, Any]) -> Outcome:
         touches=any(
             link.get("contact_bodies") or link.get("certified_gap_m") == 0 for link in links
         ),
-        is_supported=record.get("status") == "ok" and not (has_flexes or misfits),
+        is_marginal=False,
+        is_in_doubt=record.get("status") != "ok" or has_flexes or misfits,
     )

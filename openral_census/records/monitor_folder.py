@@ -45,10 +45,15 @@ class Summary:
         clear_s, tripped_s, unknown_s = (
             self.seconds.get(o, 0.0) for o in ("clear", "stop", "unknown")
         )
+        others = "".join(
+            f" It was {outcome} for {self.seconds[outcome]:.1f} s."
+            for outcome in ("marginal", "contact")
+            if self.seconds.get(outcome)
+        )
         return (
             f"Of {sum(self.seconds.values()):.1f} s watched, the mirror was clear for "
             f"{clear_s:.1f} s, tripped for {tripped_s:.1f} s, and had no verdict for "
-            f"{unknown_s:.1f} s. It ended {self.last_verdict}"
+            f"{unknown_s:.1f} s.{others} It ended {self.last_verdict}"
             + (f": {self.last_reason}." if self.last_reason else ".")
         )
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from openral_census.base.files.json_file import adapter_for
-from openral_census.base.outcome import Outcome
+from openral_census.base.outcome import Outcome, outcome_of
 from openral_census.base.state_id import StateId
 from openral_census.census.trials import Trials
 from openral_census.geometry.arrays import Vector
 from openral_census.geometry.pose import PlainPose
-from openral_census.kernel.checks.payloads import PayloadCells
-from openral_census.kernel.checks.voxels import Cell, Pair
+from openral_census.kernel.minima import Pair
+from openral_census.kernel.payload_gaps import PayloadCells
+from openral_census.kernel.trip import Cell, Touch, Trip
 from openral_census.robot.model import ModelSource
 from openral_census.truth.backing import Backing
 from openral_census.truth.classes import Classification
@@ -93,12 +94,17 @@ class Record(StateId):
     robot: str
     collision_model: ModelSource = "manifest"
     profile: str
+    overrides: dict[str, Any] = field(default_factory=dict)
     margin_m: float
     tight_geometry_links: tuple[str, ...] = ()
     cameras: tuple[str, ...] = ()
     message: str | None = None
     reason: str | None = None
     warnings: tuple[str, ...] = ()
+    trips: tuple[Trip, ...] | None = None
+    """None only in a record from before 0.4."""
+    marginal_trips: tuple[Trip, ...] = ()
+    contacts: tuple[Touch, ...] | None = None
     self_collision: SelfCollision | None = None
     ideal: GridVerdict | None = None
     live: GridVerdict | None = None
@@ -115,14 +121,48 @@ class Record(StateId):
     view: str | None = None
 
     @property
+    def outcome(self) -> Outcome:
+        """The verdict by today's rules, which an earlier release's record may not state."""
+        if self.trips is not None:
+            return self.verdict
+        on_ideal_alone = bool(
+            self.ideal and self.ideal.stops and not (self.live and self.live.stops)
+        )
+        return outcome_of(
+            stops=self.verdict == "stop" and not (on_ideal_alone and self.episode is None),
+            touches=self.verdict == "contact" or bool(self.collisions),
+            is_marginal=on_ideal_alone,
+            is_in_doubt=self.verdict == "unknown",
+        )
+
+    @property
     def stops(self) -> bool:
-        return self.verdict == "stop"
+        return self.outcome == "stop"
 
     @property
     def stops_unmirrored(self) -> bool:
-        """Whether a deployment's kernel refused what the mirror does not, such as a payload."""
-        on_a_grid = any(grid and grid.stops for grid in (self.ideal, self.live))
-        return self.stops and not (on_a_grid or self.self_stop)
+        """Whether a deployment's kernel refused what the mirror does not."""
+        return self.stops and not (self.live and self.live.stops)
+
+    @property
+    def collisions(self) -> list[Touch]:
+        """The touches that are not meant. An earlier release's record has them part by part."""
+        if self.trips is not None:
+            return [touch for touch in self.contacts or () if not touch.meant]
+        # A carried object touched what it was taken from, and then had no class unless it stopped.
+        links = {
+            n: k for n, k in self.links.items() if n not in self.payloads or k.live_classification
+        }
+        in_world = [
+            Touch(name, gaps.contact_bodies[0], gaps.contact_depth_m)
+            for name, gaps in {**links, **self.unchecked_parts}.items()
+            if gaps.contact_bodies
+        ]
+        return in_world + [
+            Touch(name, link.self_contact_bodies[0], link.self_contact_depth_m)
+            for name, link in links.items()
+            if link.self_contact_bodies
+        ]
 
     @property
     def lacks_an_answer(self) -> bool:
@@ -141,15 +181,8 @@ class Record(StateId):
     @property
     def touching_links(self) -> list[str]:
         """The checked links that touch the world or another part of the robot."""
-        return [
-            name
-            for name, link in self.links.items()
-            if (link.contact_bodies or link.self_contact_bodies) and self._contacts_count(name)
-        ]
-
-    def _contacts_count(self, link: str) -> bool:
-        """Whether the link's contacts count. A payload may touch things, unless it stops."""
-        return link not in self.payloads or self.links[link].live_classification is not None
+        touching = {name for touch in self.collisions for name in (touch.part, touch.other)}
+        return [name for name in self.links if name in touching]
 
     def stops_on_cells(self, grid: GridVerdict | None) -> bool:
         """Whether a cell of this grid trips a link, whatever the self check says."""
@@ -158,11 +191,7 @@ class Record(StateId):
     @property
     def link_to_show(self) -> str | None:
         """The link to show: one that touches, or else the one that stops or comes nearest."""
-        touching = (
-            name
-            for name, link in self.links.items()
-            if link.contact_bodies and self._contacts_count(name)
-        )
+        touching = (name for name in self.touching_links if self.links[name].contact_bodies)
         verdicts = sorted(
             filter(None, (self.live, self.ideal)), key=self.stops_on_cells, reverse=True
         )
@@ -176,21 +205,17 @@ class Record(StateId):
         gaps_m = {
             name: -1.0 if link.contact_bodies else link.certified_lower_m
             for name, link in self.links.items()
-            if link.certified_lower_m is not None and self._contacts_count(name)
+            if link.certified_lower_m is not None
+            if name not in self.payloads or link.live_classification
             if link.contact_bodies or link.certified_body not in (link.stands_on or ())
         }
         return min(gaps_m, key=gaps_m.__getitem__, default=None)
 
     @property
-    def passes_in_contact(self) -> bool:
-        """Whether a link touches but the live map lets it through. The ideal grid may not."""
-        misses = bool(self.touching_links and self.live and not self.live.stops)
-        return self.verdict == "contact" or (misses and not self.stops_unmirrored)
-
-    @property
     def touching_parts(self) -> list[str]:
-        """The parts that the kernel does not check and that touch the world."""
-        return [name for name, gaps in self.unchecked_parts.items() if gaps.contact_bodies]
+        """The parts with no shape that touch the world or another part of the robot."""
+        touching = {name for touch in self.collisions for name in (touch.part, touch.other)}
+        return [name for name in self.unchecked_parts if name in touching]
 
     @property
     def files(self) -> list[str]:

@@ -51,7 +51,7 @@ class View:
     cubes: dict[Layer, Cubes]
     witnesses: tuple[Vector, Vector] | None
     focus: Vector
-    """Where the tripping cell meets the link's shape, or two links' shapes meet."""
+    """Where the tripping cell meets the link's shape, or two shapes or bodies meet."""
     region: tuple[Vector, Vector]
     other: str | None = None
     """The link that `link` meets, in a self-collision."""

@@ -4,10 +4,11 @@ from dataclasses import replace
 from itertools import product
 
 from openral_census.geometry.arrays import Floats
-from openral_census.kernel.checks.self_collision import check_self, pair_gaps
+from openral_census.kernel.self_gaps import self_gaps
 from openral_census.repair.joints import Joints
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.model import Robot
 from openral_census.truth.contacts import find_contacts
 
 # A wheel that rolls on along the floor keeps its depth only to rounding.
@@ -28,16 +29,14 @@ class ContactRule:
     It allows no new or deeper contact, and none that makes the start a `contact`.
     """
 
-    def __init__(self, joints: Joints, model: CollisionModel) -> None:
+    def __init__(self, joints: Joints, robot: Robot) -> None:
         self._joints = joints
         joints.place(joints.start)
-        contacts = find_contacts(joints.world.at(), model)
-        link_geoms = joints.world.binding.link_geoms
+        contacts = find_contacts(joints.world.at(), robot)
         forbidden = [
-            {geom, touch.geom}
-            for by_link in (contacts.with_world, contacts.with_robot)
-            for link, found in by_link.items()
-            for touch, geom in product(found.touches, link_geoms[link])
+            {geom, overlap.geom}
+            for name, overlaps in contacts.every
+            for overlap, geom in product(overlaps.counted, contacts.parts[name].geoms)
         ]
         self._allowed = {
             pair: m for pair, m in joints.depths().items() if set(pair) not in forbidden
@@ -50,20 +49,9 @@ class ContactRule:
 
 
 def checked_against_itself(model: CollisionModel, at_start: JointPositions) -> CollisionModel:
-    """Return the model with a little more self margin, but not enough to stop a passing start.
-
-    If the manifest lists no allowed pairs, allow only joined links and those that meet at the
-    start.
-    """
-    if model.allowed_pairs is None:
-        pairs, gaps_m = pair_gaps(replace(model, allowed_pairs=frozenset()), at_start)
-        meeting = [
-            [model.shapes[n].link for n in pair] for pair in pairs[gaps_m <= model.self_margin_m]
-        ]
-        joined = [[link.name, str(link.parent)] for link in model.kinematics.links.values()]
-        model = replace(model, allowed_pairs=frozenset(map(frozenset, [*meeting, *joined])))
-    check = check_self(model, at_start)
+    """Return the model with a little more self margin, but not enough to stop a passing start."""
+    check = self_gaps(model, at_start).least
     room_m = _SELF_ROOM_M
-    if check and check.gap_m is not None and not check.stops:
+    if check.gap_m is not None and not check.stops:
         room_m = min(room_m, (check.gap_m - check.margin_m) / 2)
     return replace(model, self_margin_m=model.self_margin_m + room_m)

@@ -9,19 +9,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from openral_census.base.profile import LatticeBridge, Profile
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, as_vector, for_these_types
-from openral_census.geometry.cell_tree import CellTree
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.geometry.sheets import sheets_in_region, sheets_of_points
-from openral_census.kernel.batch.cpu import make_room
-from openral_census.kernel.batch.tables import NO_CELLS, Plan, tables_of
-from openral_census.kernel.map import Map
+from openral_census.kernel.engine.lowering import NO_CELLS, tables_of
+from openral_census.kernel.rules import SELF
 from openral_census.mapping.bridges import kernel_lattice
 from openral_census.mapping.cloud import Cloud, map_from_odom
 from openral_census.mapping.ideal import sample_spacing_m
+from openral_census.profile import LatticeBridge, Profile
 from openral_census.repair.contacts import ContactRule, checked_against_itself
 from openral_census.repair.forecast import EVERY_LINK, ROUNDING_M, Bridge, Outlook, first_clear
 from openral_census.repair.joints import MAX_TRAVEL_M, Joints
@@ -37,7 +35,7 @@ class Estimate:
         self.needed_m = setup.profile.kernel.margin_m + clearance_m + ROUNDING_M
         self.seeks_every_overlap = False
         """Whether to look for the overlaps that MuJoCo filters out too, which is slow."""
-        self._contacts = ContactRule(joints, setup.model)
+        self._contacts = ContactRule(joints, setup.robot)
         self._outlook = _outlook_of(setup, joints)
         example = (self._outlook, joints.start[None], 0, 0.0, 0.0)
         self._first_clear = for_these_types(first_clear, example)
@@ -84,18 +82,21 @@ class Estimate:
         if not self.seeks_every_overlap:
             return True
         scene = self._joints.world.at(self._joints.named(positions))
-        return not find_contacts(scene, self._setup.model).touches
+        return all(touch.meant for touch in find_contacts(scene, self._setup.robot).touches)
 
 
 def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
     model, cell_m = checked_against_itself(setup.model, joints.at_start), setup.cell_m
     by_name = {joint.name: joint for joint in model.kinematics.joints}
     columns = tuple(dict.fromkeys([*(by_name[name] for name in joints.names), *model.joints]))
-    no_cells = CellTree.of(NO_CELLS)
-    tables = tables_of(model, columns, setup.profile.kernel, Map(None), no_cells, True)
-
     odom_from_base = joints.base_at(joints.start)
     lattice = kernel_lattice(setup.profile, odom_from_base)
+    rules = setup.profile.kernel
+    tables, plan = tables_of(model, columns, rules, lattice, NO_CELLS.tree)
+    tables = tables._replace(
+        pairs=tables.pairs if SELF in rules.checks else tables.pairs[:0],
+        grid_from_base=np.empty((4, 3)),
+    )
     centres = lattice.grid_from_base.apply(model.placements(joints.at_start)[1])
     corners = (odom_from_base @ lattice.base_from_grid).apply((CORNER_SIGNS > 0) * lattice.extent_m)
     travel_m = np.array([1, 1, 0]) * MAX_TRAVEL_M * joints.of_base.any() + 2 * cell_m
@@ -106,7 +107,7 @@ def _outlook_of(setup: Setup, joints: Joints) -> Outlook:
     samples = sheets_in_region(joints.world.at().solid_world, sample_spacing_m(cell_m), region)
     return Outlook(
         tables=tables,
-        room=make_room(*Plan.of(tables, no_cells)),
+        scratch=plan.scratch(),
         base_chain=joints.base_chain.arrays,
         of_base=joints.of_base,
         start=joints.start,

@@ -1,4 +1,4 @@
-"""The compiled half of `Estimate`: the batch checker's placing and self check, against points."""
+"""The compiled half of `Estimate`: the engine's placing, slabs and self check, against points."""
 
 import math
 from typing import NamedTuple
@@ -22,12 +22,13 @@ from openral_census.geometry.arrays import (
     subtract,
 )
 from openral_census.geometry.chain import ChainArrays, forward
-from openral_census.geometry.slabs import fill_box_axes, fill_polytope_axes
-from openral_census.kernel.batch.itself import meets_itself
-from openral_census.kernel.batch.placing import place, prepare
-from openral_census.kernel.batch.tables import SLABS, Room, Tables
-from openral_census.kernel.shapes.capsule import CAPSULE_SLABS, fill_capsule_axes
+from openral_census.geometry.slabs import fill_box_axes
+from openral_census.kernel.engine.cells import fill_slabs
+from openral_census.kernel.engine.pairs import meets_itself
+from openral_census.kernel.engine.placing import place
+from openral_census.kernel.engine.tables import SLABS, Scratch, Tables, prepare
 from openral_census.mapping.bridges import lattice_corner
+from openral_census.repair.capsule_slabs import CAPSULE_SLABS, fill_capsule_axes
 from openral_census.repair.point_tree import PointTree
 from openral_census.repair.points import SPANS_SHAPE, Question, least_point_gap
 
@@ -52,10 +53,10 @@ class Bridge(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """All that a forecast reads, with the robot's `tables` in the base frame."""
+    """All that a forecast reads. It writes each row's pose of the base into `tables`."""
 
     tables: Tables
-    room: Room
+    scratch: Scratch
     base_chain: ChainArrays
     of_base: Mask
     start: Floats
@@ -74,7 +75,6 @@ class _Workings(NamedTuple):
 
     grid_from_odom: Floats
     grid_from_base: Floats
-    grid_from_shape: Floats
     axes: Floats
     ideal_footprint: Floats
     live_footprint: Floats
@@ -90,9 +90,11 @@ def first_clear(
     For `EVERY_LINK`, the robot must also stay in the grid and pass the self check. If no row
     does, return their number.
     """
-    poses, footprints = np.empty((3, 4, 3)), np.empty((2, SLABS, 5))
+    grid_from_odom, footprints = np.empty((4, 3)), np.empty((2, SLABS, 5))
     axes, spans = np.empty((max(SLABS, CAPSULE_SLABS), 5)), np.empty(SPANS_SHAPE)
-    own = _Workings(poses[0], poses[1], poses[2], axes, footprints[0], footprints[1], spans)
+    own = _Workings(
+        grid_from_odom, outlook.tables.grid_from_base, axes, footprints[0], footprints[1], spans
+    )
     for index in range(len(rows)):
         rotations, translations = forward(outlook.base_chain, rows[index])
         _place_grid(outlook.bridge, rotations[-1], row(translations, -1), own)
@@ -106,14 +108,14 @@ def first_clear(
 def _least_gap(
     outlook: Outlook, own: _Workings, positions: Floats, link: int, floor_m: float, cap_m: float
 ) -> float:
-    tables, room, order, bridge = outlook.tables, outlook.room, outlook.order, outlook.bridge
+    tables, scratch, order, bridge = outlook.tables, outlook.scratch, outlook.order, outlook.bridge
     slack_m = ROUNDING_M
     for joint in range(len(positions)):
         outlook.readings[joint] = positions[joint]
         if outlook.of_base[joint] and positions[joint] != outlook.start[joint]:
             slack_m = _PARKING_SLACK_M
-    prepare(tables, room)
-    if not place(tables, room, outlook.readings):
+    prepare(tables, scratch)
+    if not place(tables, scratch, outlook.readings):
         return -math.inf
     ideal, live = _footprints(bridge, slack_m, own)
     # A grid on the octree's own lattice shifts with it.
@@ -124,8 +126,8 @@ def _least_gap(
             shape = order[turn]
             if link != EVERY_LINK and link != tables.shapes[shape]["link"]:
                 continue
-            axes = own.axes[: _fill_axes(tables, room, shape, bridge.cell_m / 2, own)]
-            centre = row(own.grid_from_shape, 3)
+            axes = own.axes[: _fill_axes(tables, scratch, shape, own.axes)]
+            centre = row(scratch.centres, shape)
             is_outside = min(centre) < 0 or max(subtract(centre, bridge.extent_m)) > 0
             if link == EVERY_LINK and is_outside and outlook.stays_in_grid[shape]:
                 return -math.inf
@@ -138,7 +140,7 @@ def _least_gap(
                 return -math.inf
         if floor_m == cap_m:
             break
-    return -math.inf if link == EVERY_LINK and meets_itself(tables, room) else least_m
+    return -math.inf if link == EVERY_LINK and meets_itself(tables, scratch) else least_m
 
 
 @inner
@@ -175,17 +177,9 @@ def _footprints(bridge: Bridge, slack_m: float, own: _Workings) -> tuple[Floats,
 
 
 @inlined
-def _fill_axes(tables: Tables, room: Room, shape: int, cell_half_m: float, own: _Workings) -> int:
-    """Place a shape in the grid's frame, fill in its slabs, and return their count."""
-    pose, grid_from_base = own.grid_from_shape, own.grid_from_base
-    for axis in range(3):
-        put(pose, axis, rotate_back(room.rotations[shape], row(grid_from_base, axis)))
-    put(pose, 3, add(rotate(grid_from_base, row(room.centres, shape)), row(grid_from_base, 3)))
-    size = row(tables.sizes[shape], 0)
+def _fill_axes(tables: Tables, scratch: Scratch, shape: int, axes: Floats) -> int:
+    """Fill in a placed shape's slabs, and return their count."""
     if tables.shapes[shape]["is_capsule"]:
-        return fill_capsule_axes(pose, size, cell_half_m, own.axes)
-    if tables.shapes[shape]["is_tight"]:
-        lower, upper = tables.dops[shape, 0], tables.dops[shape, 1]
-        fill_polytope_axes(pose, tables.dop_axes, lower, upper, cell_half_m, own.axes[:SLABS])
-        return SLABS
-    return fill_box_axes(pose, size, cell_half_m, own.axes)
+        size = row(tables.sizes[shape], 0)
+        return fill_capsule_axes(scratch.rotations[shape], size, tables.cell_m / 2, axes)
+    return fill_slabs(tables, scratch, shape, tables.shapes[shape]["is_tight"] > 0, axes)

@@ -8,8 +8,9 @@ import numpy as np
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats, Mask, compiled, row, subtract
 from openral_census.geometry.shapes import gap_to_point
-from openral_census.kernel.checks.voxels import Pair, check_grid
 from openral_census.kernel.map import IDEAL, LIVE, Map
+from openral_census.kernel.minima import Pair, check_grid
+from openral_census.kernel.situation import Situation
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import Cloud, map_from_base
 from openral_census.mapping.ideal import ideal_map
@@ -31,8 +32,7 @@ class Proof:
     @property
     def unknown(self) -> str | None:
         """Why the state cannot be called clear whatever its gaps are, or None."""
-        problems = (check.problem for check in self.verdict.maps.values())
-        return self.verdict.reason or next(filter(None, problems), None)
+        return self.verdict.reason or self.verdict.answer.problem
 
     def holds(self, clearance_m: float) -> bool:
         least_m = self.clearance.least_m
@@ -49,9 +49,9 @@ class Prover:
 
     def prove(self, scene: Scene, cloud: Cloud | None) -> Proof:
         setup = self._setup
-        verdict = setup.judge(
-            scene.joint_positions, self._map(scene, cloud), setup.inspect(scene).findings
-        )
+        maps = self._map(scene, cloud)
+        truth = replace(setup.inspect(scene).truth, ideal=maps[IDEAL])
+        verdict = setup.judge(Situation(scene.joint_positions, {LIVE: maps[LIVE]}), truth)
         on_ideal, on_live = (
             minima.dominant if (minima := verdict.minima_on(grid)) else None
             for grid in (IDEAL, LIVE)
@@ -72,7 +72,7 @@ class Prover:
         if key not in self._maps:
             self._maps[key] = {
                 LIVE: map_cloud(cloud, base, profile),
-                IDEAL: ideal_map(scene, profile),
+                IDEAL: ideal_map(scene, self._setup.lattice_in(scene)),
             }
         return self._maps[key]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -10,10 +11,12 @@ from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.batch.checker import checker_of
-from openral_census.kernel.checks.self_collision import check_self
-from openral_census.kernel.checks.voxels import check_grid
+from openral_census.kernel.engine.batch import checker_of
 from openral_census.kernel.map import IDEAL, LIVE, Map
+from openral_census.kernel.minima import check_grid
+from openral_census.kernel.rules import SELF
+from openral_census.kernel.self_gaps import self_gaps
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import map_cloud
@@ -41,21 +44,21 @@ class StillMaps:
         )
         cloud = capture_cloud(scene, setup.robot, setup.profile)
         live = map_cloud(cloud, scene.odom_from_base, setup.profile)
-        ideal = ideal_map(scene, setup.profile)
+        ideal = ideal_map(scene, setup.lattice_in(scene))
         assert live.grid and ideal.grid
         self._maps = {LIVE: live, IDEAL: ideal}
         self._grids = ByGrid(ideal.grid, live.grid)
-        findings = setup.inspect(scene).findings
-        if findings.misfit:
-            raise InputError(f"{world.state.origin}: {findings.misfit}")
-        at_reset = setup.judge(scene.joint_positions, self._maps, findings)
-        self.unknown = at_reset.reason or at_reset.maps[LIVE].problem
+        truth = replace(setup.inspect(scene).truth, ideal=ideal)
+        if truth.misfit:
+            raise InputError(f"{world.state.origin}: {truth.misfit}")
+        at_reset = setup.judge(Situation(scene.joint_positions, {LIVE: live}), truth)
+        self.unknown = at_reset.reason or at_reset.answer.problem
         # The checkers only give gaps. Only `judge` may call a configuration clear.
         self._checkers = [
             checker_of(
                 setup.model,
                 setup.model.joints,
-                Map(grid, is_complete=True),
+                Situation({}, {LIVE: Map(grid, is_complete=True)}),
                 setup.profile.kernel,
                 believes_any_joints=True,
             )
@@ -81,8 +84,9 @@ class StillMaps:
         positions = self._with_base(arm)
         (ideal_m, ideal_link) = self._least(minima.ideal)
         (live_m, live_link) = self._least(minima.live)
-        self_check = check_self(self.setup.model, self.joints.readings(positions))
-        stops_itself = self_check is not None and self_check.stops
+        checks_itself = SELF in self.setup.profile.kernel.checks
+        readings = self.joints.readings(positions)
+        stops_itself = checks_itself and self_gaps(self.setup.model, readings).least.stops
         self.joints.place(positions)
         is_robot = self.joints.world.binding.robot_bodies
         meets_itself = any(is_robot[other] for _, other in touches(self.joints))
@@ -119,9 +123,11 @@ class StillMaps:
     def _clear(self, positions: Floats) -> ByGrid[bool]:
         """Return whether each grid is clear. First place the robot and find its contacts."""
         scene = self.joints.world.scene_of(self.joints.data)
-        findings = self.setup.inspect(scene).findings
+        truth = self.setup.inspect(scene).truth
         ideal, live = (
-            self.setup.judge(self.joints.readings(positions), {name: self._maps[name]}, findings)
+            self.setup.judge(
+                Situation(self.joints.readings(positions), {LIVE: self._maps[name]}), truth
+            )
             for name in (IDEAL, LIVE)
         )
         return ByGrid(ideal.outcome == "clear", live.outcome == "clear")

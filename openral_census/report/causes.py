@@ -7,8 +7,16 @@ from statistics import median
 
 from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.kernel.map import LIVE
 from openral_census.records.record import LinkRecord, Record
-from openral_census.report.wording import SELF_COLLISION, self_text, verdict_text
+from openral_census.report.wording import (
+    SELF_COLLISION,
+    marginal_text,
+    self_text,
+    touch_text,
+    trip_text,
+    verdict_text,
+)
 from openral_census.truth.gaps import Gaps
 from openral_census.truth.waterfall import Cause, Waterfall
 
@@ -82,7 +90,11 @@ def waterfall_table(record: Record) -> Table:
 
 def cause_label(record: Record) -> str | None:
     """Return the live stop's cause, marking self-collisions and meshes within the margin."""
-    return SELF_COLLISION if record.self_stop else _cells_cause(record)
+    if record.self_stop:
+        return SELF_COLLISION
+    return _cells_cause(record) or next(
+        (t.check for t in record.trips or () if t.map not in (None, LIVE)), None
+    )
 
 
 def _cells_cause(record: Record) -> str | None:
@@ -125,7 +137,7 @@ def cause_table(records: Sequence[Record]) -> Table:
 def _mesh_gap_m(record: Record) -> float | None:
     if record.self_stop:
         return record.self_stop.meshes.certified_gap_m if record.self_stop.meshes else None
-    waterfall = record.links[record.link_to_show or ""].waterfall_m
+    waterfall = record.links.get(record.link_to_show or "", LinkRecord()).waterfall_m
     return waterfall.mesh_gap if waterfall else None
 
 
@@ -152,15 +164,37 @@ def blind_spots(records: Sequence[Record]) -> Table:
 
 def story(record: Record) -> list[str]:
     """Return paragraphs that explain a state's verdict to a reader who has seen nothing else."""
-    return [*_self_story(record), *_map_story(record), *cause_story(record), *_caveats(record)]
+    return [
+        *_opening(record),
+        *_self_story(record),
+        *_map_story(record),
+        *cause_story(record),
+        *_caveats(record),
+    ]
+
+
+def _opening(record: Record) -> list[str]:
+    """Return what decides the verdict, where that is not a link's figure on the live map."""
+    if record.stops_unmirrored:
+        return ["The deployment's kernel refused this state, though the mirror does not."]
+    if record.outcome == "contact":
+        touches = "; ".join(map(touch_text, record.collisions))
+        return [f"{_judge(record)} passes this state, but it is not clear: {touches}."]
+    if record.outcome == "marginal":
+        return [f"{_judge(record)} passes this capture, but {marginal_text(record)}."]
+    return [
+        f"{_judge(record)} stops this state on the {trip.map} map: {trip_text(trip)}."
+        for trip in record.trips or ()
+        if trip.map not in (None, LIVE)
+    ]
 
 
 def _caveats(record: Record) -> list[str]:
     """Return what the kernel's minimum hides: unchecked contacts, or a missing verdict."""
     said = [
-        f"{name} touches {', '.join(record.unchecked_parts[name].contact_bodies or ())}. "
-        "It has no shape, so the kernel never sees that."
-        for name in record.touching_parts
+        f"{touch_text(touch)}. It has no shape, so the kernel never sees that."
+        for touch in record.collisions
+        if touch.part in record.unchecked_parts and record.stops
     ]
     if record.verdict == "unknown" and record.live and record.live.dominant_link:
         said.append(f"It is not known to be clear: {record.why_no_answer}.")
@@ -168,15 +202,6 @@ def _caveats(record: Record) -> list[str]:
 
 
 def _self_story(record: Record) -> list[str]:
-    if record.stops_unmirrored:
-        return ["The deployment's kernel refused this state, though the mirror does not."]
-    if record.passes_in_contact:
-        touches = (
-            f"{name} touches {', '.join(link.contact_bodies or link.self_contact_bodies or ())}"
-            for name, link in record.links.items()
-            if name in record.touching_links
-        )
-        return [f"{_judge(record)} passes this state, but it is not clear: {'; '.join(touches)}."]
     if (stop := record.self_stop) is None or stop.pair is None:
         return []
     opening = (

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
+from openral_census.kernel.trip import Touch
 from openral_census.records.record import LinkRecord, Record
 from openral_census.report.wording import verdict_text
 from openral_census.truth.classes import UNRESOLVED_GAP_M
@@ -42,12 +43,23 @@ def _touches(bodies: Sequence[str], depth_m: float | None) -> str:
 def self_contacts(records: Sequence[Record]) -> Table:
     names = layout_names(records)
     rows = [
-        (record.scene, names[record.key], name, self_contact_text(link), record.verdict)
+        (
+            record.scene,
+            names[record.key],
+            touch.part,
+            _touches([touch.other], touch.depth_m),
+            record.outcome,
+        )
         for record in records
-        for name, link in record.links.items()
-        if link.self_contact_bodies
+        for touch in record.collisions
+        if _is_within_the_robot(record, touch)
     ]
-    return Table(("scene", "layout", "link", "finding", "verdict"), rows)
+    return Table(("scene", "layout", "part", "finding", "verdict"), rows)
+
+
+def _is_within_the_robot(record: Record, touch: Touch) -> bool:
+    parts = {**record.links, **record.unchecked_parts}
+    return touch.part in parts and touch.other not in (parts[touch.part].contact_bodies or ())
 
 
 def close_links(records: Sequence[Record]) -> Table:

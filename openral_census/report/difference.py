@@ -63,15 +63,15 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
         new_stop = after is not None and _is_new_stop(before, after)
         if changed:
             old_side, new_side = (
-                Side(r.verdict, r.ideal, r.live) if r else None for r in (before, after)
+                Side(r.outcome, r.ideal, r.live) if r else None for r in (before, after)
             )
-            touches_now = after is not None and after.verdict == "contact"
+            touches_now = after is not None and after.outcome == "contact"
             changes.append(
                 StateChange(
                     **vars(key),
                     changed=changed,
                     new_stop=new_stop,
-                    new_contact=touches_now and not (before and before.touching_links),
+                    new_contact=touches_now and not (before and before.collisions),
                     lost_verdict=lost,
                     scene_changed=key in edited,
                     before=old_side,
@@ -85,7 +85,10 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
 
 def _is_new_stop(before: Record | None, after: Record) -> bool:
     on_a_grid = (stops_on(after, g) and not (before and stops_on(before, g)) for g in GRIDS)
-    return any(on_a_grid) or (after.stops and not (before and before.stops))
+    is_newly_marginal = after.outcome == "marginal" and not (
+        before and before.outcome in ("stop", "marginal")
+    )
+    return any(on_a_grid) or is_newly_marginal or (after.stops and not (before and before.stops))
 
 
 def _is_known(record: Record) -> bool:
@@ -93,7 +96,7 @@ def _is_known(record: Record) -> bool:
 
 
 def _changes(before: Record | None, after: Record | None, tolerance_m: float) -> Iterator[str]:
-    if (before and before.verdict) != (after and after.verdict):
+    if (before and before.outcome) != (after and after.outcome):
         yield "verdict"
     if (before and before.self_stop and before.self_stop.pair) != (
         after and after.self_stop and after.self_stop.pair
@@ -171,4 +174,10 @@ def _text(outcome: Side | None, grid: str) -> str:
         return UNMIRRORED
     verdict = outcome.ideal if grid == "ideal" else outcome.live
     details = (verdict.classification, verdict.cause) if verdict else ()
-    return ", ".join([verdict_text(verdict), *filter(None, details)])
+    is_of_the_robot = grid == "live" and outcome.verdict in ("contact", "marginal")
+    return ", ".join(
+        [
+            verdict_text(verdict, outcome.verdict if is_of_the_robot else None),
+            *filter(None, details),
+        ]
+    )

@@ -12,7 +12,7 @@ from openral_census.report.blocks import Block
 
 def headline(run: Run) -> str:
     records = run.records
-    verdicts = Counter(record.verdict for record in run.records)
+    verdicts = Counter(record.outcome for record in run.records)
     kind = "demonstration" if all(record.demo for record in records) else "episode"
     sentences = [f"The kernel stops {verdicts['stop']} of {counted(len(records), kind)}"]
     sentences[0] += f" ({verdicts['stop'] / len(records):.0%})." if records else "."
@@ -23,7 +23,11 @@ def headline(run: Run) -> str:
             f"First stops: {', '.join(f'{n} on {link}' for link, n in by_link.items())}."
         )
     if verdicts["contact"]:
-        sentences.append(f"In {verdicts['contact']} more, a link touches something that it misses.")
+        sentences.append(
+            f"In {verdicts['contact']} more, the robot touches something that it misses."
+        )
+    if verdicts["marginal"]:
+        sentences.append(f"In {verdicts['marginal']} more, it would stop on a map as good.")
     if verdicts["unknown"]:
         sentences.append(f"No verdict for {verdicts['unknown']}, which may stop too.")
     if missing := len(run.inputs.states) - len(records):
@@ -48,7 +52,7 @@ def alternatives(records: Sequence[RunRecord]) -> dict[str, dict[str, int]]:
     found: dict[str, dict[str, int]] = {}
     for each in (each for r in records if r.course for each in r.course.alternatives):
         counts = found.setdefault(
-            each.name, dict.fromkeys(("clear", "stop", "contact", "unknown"), 0)
+            each.name, dict.fromkeys(("clear", "stop", "contact", "marginal", "unknown"), 0)
         )
         counts[each.verdict] += 1
     return found
@@ -74,17 +78,17 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
     if tried := alternatives(records):
         yield "The stopped episodes again, each from its start and with a map of its own:"
         rows = [(name, *counts.values()) for name, counts in tried.items()]
-        yield Table(("under", "let through", "still stop", "contact", "unknown"), rows)
+        yield Table(("under", "let through", "still stop", "contact", "marginal", "unknown"), rows)
 
 
 def _row(record: RunRecord, course: Course) -> tuple[object, ...]:
-    link = stopping_link(record)
+    link = stopping_link(record) or next((touch.part for touch in record.collisions), None)
     own = record.links.get(link or "")
     found = record.self_stop.classification if record.self_stop else own and own.live_classification
     is_advisory = record.stops and course.latching_step != course.step
     return (
         record.label,
-        record.verdict + " (advisory)" * is_advisory,
+        record.outcome + " (advisory)" * is_advisory,
         course.steps,
         course.step,
         f"{course.time_s:.2f}",

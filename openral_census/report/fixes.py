@@ -1,5 +1,6 @@
 """What `run --fix` found."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
@@ -20,9 +21,10 @@ def summary(records: Sequence[RunRecord]) -> str | None:
         return None
     fixed = sum(repair.status == "fixed" for repair in repairs)
     wanted = f"{repairs[0].clearance_m * 1000:g} mm"
-    stops = counted(sum(record.stops for record in records), "stop")
-    if contacts := sum(record.verdict == "contact" for record in records):
-        stops += f" and {counted(contacts, 'contact')}"
+    outcomes = Counter(record.outcome for record in records)
+    stops = counted(outcomes["stop"], "stop")
+    if others := outcomes["contact"] + outcomes["marginal"]:
+        stops = f"{outcomes['stop'] + others} states that stop, touch or are marginal"
     return f"A fix with {wanted} of clearance was proved for {fixed} of {stops}."
 
 

@@ -15,12 +15,17 @@ def _has_class(record: Record, name: Classification) -> bool:
     return any(name in (link.ideal_classification, link.live_classification) for link in links)
 
 
+def _would_stop(record: Record) -> bool:
+    """Return whether the state is marginal, or would be but for a contact."""
+    return bool(record.marginal_trips or (record.ideal and record.ideal.stops))
+
+
 _CONDITIONS: dict[str, Callable[[Record], bool]] = {
-    "stop": lambda record: record.stops,
+    "stop": lambda record: record.stops or _would_stop(record),
     "contact": lambda record: (
-        record.verdict == "contact"
-        or bool(record.touching_links)
-        or _has_class(record, Classification.REAL_CONTACT)
+        record.outcome == "contact"
+        or bool(record.collisions)
+        or (record.stops and _has_class(record, Classification.REAL_CONTACT))
     ),
     "unexplained": lambda record: _has_class(record, Classification.UNEXPLAINED),
 }

@@ -36,13 +36,13 @@ def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
 
 
 def _unless_clear(record: Record) -> list[str]:
-    return [] if record.verdict == "clear" else [record.verdict]
+    return [] if record.outcome == "clear" else [record.outcome]
 
 
 def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]) -> None:
     if record is None:
         SubElement(case, "error", type="unfinished", message="not measured")
-    elif record.verdict == "unknown":
+    elif record.outcome == "unknown":
         why = printable(record.why_no_answer)
         SubElement(case, "error", type=record.status, message=why)
     elif met := conditions_met(record, conditions) if conditions else _unless_clear(record):

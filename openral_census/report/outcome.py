@@ -35,6 +35,7 @@ class Counts:
     errors: int
     self_stops: int
     contacts: int
+    marginal: int
     clear: int
 
 
@@ -63,8 +64,9 @@ def count_outcomes(records: Sequence[Record]) -> Counts:
         unknown=sum(record.lacks_an_answer and record.status != "error" for record in records),
         errors=sum(record.status == "error" for record in records),
         self_stops=sum(record.self_stop is not None for record in records),
-        contacts=sum(record.verdict == "contact" for record in records),
-        clear=sum(record.verdict == "clear" for record in records),
+        contacts=sum(record.outcome == "contact" for record in records),
+        marginal=sum(record.outcome == "marginal" for record in records),
+        clear=sum(record.outcome == "clear" for record in records),
     )
 
 
@@ -96,8 +98,12 @@ def headline(run: Run) -> str:
         )
     if counts.self_stops:
         sentences.append(f"In {counted(counts.self_stops, 'state')} it stops the robot on itself.")
-    if missed := sum(record.passes_in_contact for record in run.records):
-        sentences.append(f"It passes {counted(missed, 'state')} in which a link is in contact.")
+    if counts.contacts:
+        missed = counted(counts.contacts, "state")
+        sentences.append(f"It passes {missed} in which the robot is in contact.")
+    if counts.marginal:
+        marginal = counted(counts.marginal, "marginal state")
+        sentences.append(f"It passes {marginal}, which it would refuse on a map as good.")
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
     if missing := len(run.inputs.states) - counts.states:

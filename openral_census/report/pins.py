@@ -9,7 +9,7 @@ from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.census.trials import Trials
 from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
-from openral_census.report.wording import self_text
+from openral_census.report.wording import marginal_text, self_text
 
 LAYOUT_KEY = "scene.backend_options.layout_ids"
 PINS_SHOWN = 3
@@ -122,26 +122,27 @@ def _refusal(record: Record, clearance_m: float) -> str | None:
         or worst_m is None
     ):
         return "no verdict"
-    if record.live.stops:
+    if record.stops:
         return "stops"
     if record.trials.stops:
         return "stops in some trials"
-    if record.verdict == "contact":
-        return f"in contact: {', '.join(record.touching_links)}"
+    if record.outcome == "contact":
+        return f"in contact: {', '.join(dict.fromkeys(touch.part for touch in record.collisions))}"
     if record.trials.contacts:
         return "in contact in some trials"
     if record.trials.unknown:
         return "a trial has no verdict"
     if worst_m - record.margin_m < clearance_m:
         return "too little clearance"
-    if record.verdict != "clear":
+    if record.ideal and record.ideal.stops:
         return "stops on the ideal grid, so will as the map fills in"
+    if record.outcome != "clear":
+        return f"{record.outcome}: {marginal_text(record)}"
     ideal_m = record.ideal.kernel_min_m if record.ideal else None
     if ideal_m is not None and ideal_m - record.margin_m < clearance_m:
         return "too little clearance on the ideal grid, which the map nears as it fills in"
-    parts = {**record.links, **record.unchecked_parts}
-    if touching := [name for name, gaps in parts.items() if gaps.contact_bodies]:
-        return f"in contact: {', '.join(touching)}"
+    if record.trials.marginal:
+        return "marginal in some trials"
     if record.population == "unpinned":
         return "RoboCasa chose it, and a pin draws another state; measure it with --layouts"
     return None

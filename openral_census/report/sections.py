@@ -153,7 +153,7 @@ def _contacts(records: Sequence[Record]) -> Iterator[Block]:
     yield "Samples cannot tell a gap of 1 mm or less from a touch, so the certified gap settles it."
     yield contacts.close_links(records)
     yield from _unless_empty(
-        contacts.self_contacts(records), "Links that are in another part of the robot:"
+        contacts.self_contacts(records), "Parts that are in another part of the robot:"
     )
 
 

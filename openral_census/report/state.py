@@ -5,17 +5,38 @@ from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.report.causes import cause_story
 from openral_census.report.contacts import is_close, self_contact_text, settle
 from openral_census.report.pins import share_text
-from openral_census.report.wording import certified_text, self_text
+from openral_census.report.wording import (
+    certified_text,
+    marginal_text,
+    self_text,
+    touch_text,
+    trip_text,
+)
 
 
 def verdict_lines(record: Record) -> list[str]:
     lines = [f"verdict: {record.verdict}"]
+    if record.verdict == "clear" and record.contacts is None:
+        lines[0] += " (the kernel's answer alone: with no scene, no contact is looked for)"
+    lines += [f"trips the {trip.check} check: {trip_text(trip)}" for trip in record.trips or ()]
+    if record.verdict == "marginal":
+        lines.append(f"the kernel passes this capture, but {marginal_text(record)}")
+    lines += [f"collision: {touch_text(touch)}" for touch in record.collisions]
     if record.self_collision:
         lines.append(f"against itself: {_self_sentence(record.self_collision)}")
     lines.append(f"live map: {_grid_sentence(record, record.live)}")
     if record.ideal:
         lines.append(f"ideal grid: {_grid_sentence(record, record.ideal)}")
-    return lines + cause_story(record) + contact_lines(record)
+    return lines + cause_story(record) + _near_lines(record)
+
+
+def _near_lines(record: Record) -> list[str]:
+    """Return a line for each part that stands on something, or is too near for samples to tell."""
+    parts = {**record.links, **record.unchecked_parts}
+    near = {
+        name: gaps for name, gaps in parts.items() if is_close(gaps) and not gaps.contact_bodies
+    }
+    return [f"{name}: {settle(gaps)}" for name, gaps in near.items()]
 
 
 def contact_lines(record: Record) -> list[str]:
@@ -37,7 +58,8 @@ def trial_lines(record: Record) -> list[str]:
         f"Of {counted(trials.count, 'trial')}, {share_text(trials)} stop. Their minimum runs from "
         f"{least} to {greatest} mm, median {middle}."
         + (f" {trials.unknown} gave no verdict." if trials.unknown else "")
-        + (f" In {trials.contacts} a link is in contact." if trials.contacts else "")
+        + (f" In {trials.contacts} the robot is in contact." if trials.contacts else "")
+        + (f" {trials.marginal} are marginal." if trials.marginal else "")
     ]
 
 
@@ -55,10 +77,8 @@ def _grid_sentence(record: Record, verdict: GridVerdict | None) -> str:
     if verdict is None or (verdict.stops and verdict.dominant_link is None and record.self_stop):
         return "UNKNOWN" if verdict is None else "no figure"
     stops = record.stops_on_cells(verdict)
-    if stops:
-        sentence = "STOP"
-    else:
-        sentence = "no cell trips" if record.self_stop or record.touching_links else "clear"
+    passes = "clear" if record.outcome == "clear" else "no cell trips"
+    sentence = "STOP" if stops else passes
     if verdict.dominant_link is None:
         sentence += ", no occupied cell in the grid"
     else:
@@ -66,7 +86,7 @@ def _grid_sentence(record: Record, verdict: GridVerdict | None) -> str:
         sentence += f", least minimum {minimum} mm on {verdict.dominant_link}"
     if stops and verdict.kernel_pair:
         sentence += f" at voxel_{verdict.kernel_pair.cell.index}"
-    shows_class = verdict.classification and (stops or not record.self_stop)
+    shows_class = verdict.classification and (stops or record.outcome == "clear")
     return sentence + (f" ({verdict.classification})" if shows_class else "")
 
 

@@ -1,12 +1,18 @@
 """How gaps and verdicts are worded."""
 
 from openral_census.base.tables import millimetres
+from openral_census.kernel.map import BORDERLINE, IDEAL
+from openral_census.kernel.trip import Touch, Trip
 from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
 
 SELF_COLLISION = "self_collision"
 UNMIRRORED = "stop, by the kernel alone"
+_MAPS_AS_GOOD = {
+    IDEAL: "the ideal grid",
+    BORDERLINE: "this capture if returns on a cell's face were rounded to its other side",
+}
 
 
 def certified_text(gaps: Gaps) -> str:
@@ -39,14 +45,39 @@ def self_text(check: SelfCollision) -> str:
     return f"{' against '.join(check.pair)}, {millimetres(check.gap_m, signed=True)} mm{margin}"
 
 
-def verdict_text(verdict: GridVerdict | None) -> str:
+def trip_text(trip: Trip) -> str:
+    threshold = f" at a threshold of {millimetres(trip.threshold_m, signed=True)} mm"
+    return (
+        f"{trip.link} against {trip.other}, {millimetres(trip.gap_m, signed=True)} mm"
+        + threshold * bool(trip.threshold_m)
+        + ", without latching" * (not trip.latches)
+    )
+
+
+def touch_text(touch: Touch) -> str:
+    depth = "" if touch.depth_m is None else f", {millimetres(touch.depth_m)} mm deep"
+    return f"{touch.part} touches {touch.other}{depth}"
+
+
+def marginal_text(record: Record) -> str:
+    """Say on what map the kernel would refuse a state that it passes."""
+    if not record.marginal_trips:
+        return "it would refuse the ideal grid"
+    trip = record.marginal_trips[0]
+    return f"it would refuse {_MAPS_AS_GOOD[trip.map or IDEAL]}: {trip_text(trip)}"
+
+
+def verdict_text(verdict: GridVerdict | None, word: str | None = None) -> str:
     if verdict is None:
         return "unknown"
-    word = grid_word(verdict)
+    word = word or grid_word(verdict)
     if verdict.dominant_link is None:
         return word if verdict.stops else f"{word}, no occupied cell"
     return f"{word}, {verdict.dominant_link} {millimetres(verdict.kernel_min_m, signed=True)}"
 
 
 def live_text(record: Record) -> str:
-    return UNMIRRORED if record.stops_unmirrored else verdict_text(record.live)
+    if record.stops_unmirrored:
+        return UNMIRRORED
+    word = record.outcome if record.outcome in ("contact", "marginal") else None
+    return verdict_text(record.live, word)

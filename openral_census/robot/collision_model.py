@@ -3,8 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
-from operator import attrgetter
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.kinematics import Joint, JointPositions, Kinematics, Link
-from openral_census.robot.payload import Payload, refuse_too_many
+from openral_census.robot.payload import Payload
 from openral_census.robot.shapes import DOP_AXES, LinkShape
 
 
@@ -23,8 +21,8 @@ class CollisionModel:
     kinematics: Kinematics
     shapes: tuple[LinkShape, ...]
     """The shapes, sorted as the kernel does: capsules before boxes, each kind in link order."""
-    allowed_pairs: frozenset[frozenset[str]] | None = None
-    """Links that may meet. None for a robot that is not checked against itself."""
+    allowed_pairs: frozenset[frozenset[str]] = frozenset()
+    """Links that may meet. The kernel checks every other pair, neighbours too."""
     self_margin_m: float = 0.0
     load: "Load | None" = None
 
@@ -75,26 +73,43 @@ class CollisionModel:
         return np.array([self.links.index(each.link) for each in self.shapes], np.int64)
 
     @cached_property
-    def kinds(self) -> dict[Kind, slice]:
-        """The slice of `shapes` that each kind occupies."""
-        found = {}
-        start = 0
-        for kind, run in groupby(self.shapes, attrgetter("shape.kind")):
-            found[kind] = slice(start, start := start + len(list(run)))
-        return found
+    def kinds(self) -> frozenset[Kind]:
+        return frozenset(each.shape.kind for each in self.shapes)
+
+    def shape_numbers(self, link: str) -> list[int]:
+        return [number for number, each in enumerate(self.shapes) if each.link == link]
 
     def shapes_on(self, link: str) -> list[LinkShape]:
         return [each for each in self.shapes if each.link == link]
 
     def allows(self, first: str, second: str) -> bool:
-        return first == second or frozenset((first, second)) in (self.allowed_pairs or ())
+        return first == second or frozenset((first, second)) in self.allowed_pairs
 
-    def attach(self, payloads: Sequence[Payload], margin_m: float = 0.0) -> "CollisionModel":
+    @cached_property
+    def checked_pairs(self) -> Ints:
+        """The (n, 2) indices of the shapes that may not meet, in the kernel's order.
+
+        Each shape is paired with those of earlier kinds, and then with the later ones of its own.
+        For a model with payloads, these are the pairs of a carried object and a link.
+        """
+        by_link = np.array([[self._is_checked(a, b) for b in self.links] for a in self.links])
+        kinds = np.array([each.shape.kind for each in self.shapes])
+        is_later = np.triu(np.ones((len(kinds), len(kinds)), np.bool_), 1)
+        in_order = (kinds < kinds[:, None]) | ((kinds == kinds[:, None]) & is_later)
+        is_checked = by_link[np.ix_(self.shape_links, self.shape_links)]
+        return np.ascontiguousarray(np.argwhere(in_order & is_checked), np.int64)
+
+    def _is_checked(self, *links: str) -> bool:
+        if not self.payloads:
+            return not self.allows(*links)
+        carried = [self.payloads[link] for link in links if link in self.payloads]
+        return len(carried) == 1 and {carried[0].link, *carried[0].touch_links}.isdisjoint(links)
+
+    def attach(self, payloads: Sequence[Payload]) -> "CollisionModel":
         """Return the model carrying only these payloads, each a link fixed to its holder."""
         bare = self.unladen
         if not payloads:
             return bare
-        refuse_too_many(payloads)
         links = dict(bare.kinematics.links)
         for each in payloads:
             if each.link not in bare.kinematics.links:
@@ -107,7 +122,7 @@ class CollisionModel:
             bare,
             kinematics=Kinematics(bare.kinematics.joints, links),
             shapes=(*bare.shapes, *(shape for each in payloads for shape in each.shapes)),
-            load=Load(bare, {each.name: each for each in payloads}, margin_m),
+            load=Load(bare, {each.name: each for each in payloads}),
         )
 
     @property
@@ -155,4 +170,3 @@ class Load:
 
     robot: CollisionModel
     payloads: dict[str, Payload]
-    margin_m: float

@@ -47,6 +47,8 @@ class Robot:
     sha256: str = ""
     """A hash of the values in use, so that a comment or a line ending does not change it."""
     warnings: tuple[str, ...] = ()
+    reads_other_files: bool = False
+    """Whether the manifest takes shapes from other manifests or from an MJCF."""
     is_default: bool = False
     """Whether this is the default robot, used because the user named none."""
 

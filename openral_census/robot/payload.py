@@ -1,6 +1,5 @@
 """A carried object as the kernel is told of it. These are plain values, to compare and to store."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal
@@ -8,16 +7,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import PlainPose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.shapes import DOP_AXES, LinkShape, TightGeometry
 
 PREFIX = "attached:"
-_MAX_OBJECTS, _MAX_PRIMITIVES, _MAX_TOUCH_LINKS = 8, 16, 32
-MAX_PATCH_RADIUS_M, MAX_SUPPORT_PENETRATION_M = 0.5, 0.01
-_MAX_REGION_HALF_EXTENT_M, _MAX_REGION_VOLUME_M3 = 1.5, 8.0
 
 _Length = Annotated[float, Field(ge=0, le=1000)]
 _DopBounds = Annotated[tuple[float, ...], Field(min_length=len(DOP_AXES), max_length=len(DOP_AXES))]
@@ -85,13 +80,6 @@ class PlaceRegion:
     timeout_s: float = 0.0
     """How long the region lasts after `stamp_ns`. Zero means no timeout."""
 
-    @property
-    def is_accepted(self) -> bool:
-        """Whether the region is small enough for the kernel, which allows one receptacle."""
-        half_m = self.box.size_m
-        is_small = all(0 < each <= _MAX_REGION_HALF_EXTENT_M for each in half_m)
-        return is_small and 8 * float(np.prod(half_m)) <= _MAX_REGION_VOLUME_M3
-
 
 @dataclass(frozen=True, kw_only=True)
 class Payload:
@@ -114,13 +102,3 @@ class Payload:
     @property
     def shapes(self) -> list[LinkShape]:
         return [LinkShape(self.name, each.shape, each.tight) for each in self.primitives]
-
-
-def refuse_too_many(payloads: Sequence[Payload]) -> None:
-    for count, most, what in (
-        (len(payloads), _MAX_OBJECTS, "carried objects"),
-        (sum(len(each.primitives) for each in payloads), _MAX_PRIMITIVES, "carried primitives"),
-        (sum(len(each.touch_links) for each in payloads), _MAX_TOUCH_LINKS, "touch links"),
-    ):
-        if count > most:
-            raise InputError(f"{count} {what} are over the kernel's {most}")

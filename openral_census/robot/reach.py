@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from openral_census.base.profile import Reach
-from openral_census.geometry.arrays import Floats, as_vector
+from openral_census.geometry.arrays import Floats, Vector, as_vector
 from openral_census.geometry.convex import extreme_points
 from openral_census.geometry.pose import Pose
 from openral_census.robot.collision_model import CollisionModel
@@ -20,6 +20,17 @@ _SHRINK = 0.75
 
 # Maps points, indexed [sample, point, 3], to a length for each.
 _Measure = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where a robot's moving shapes can be, in the base frame, with OpenRAL's padding."""
+
+    centre_m: Vector
+    radius_m: float
+    box_m: tuple[Vector, Vector]
+    """The lower and upper corners."""
+    has_fixed_base: bool
 
 
 @lru_cache(maxsize=4)

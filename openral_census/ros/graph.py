@@ -24,12 +24,14 @@ INTERRUPTED = 130
 GATE_STOP = 4
 GATE_UNKNOWN = 5
 GATE_CONTACT = 6
+GATE_MARGINAL = 7
 # Exit codes that mean that the graph did its job, and that the outcome is in the folder.
 OUTCOMES = {
     COMPLETE: None,
     COMPLETE_WITH_FAILURES: "some states have no verdict",
     GATE_STOP: "the kernel would refuse this state",
-    GATE_CONTACT: "a link is in contact in this state",
+    GATE_CONTACT: "the robot is in contact in this state",
+    GATE_MARGINAL: "the kernel passes this state, but would refuse it on a map as good",
     GATE_UNKNOWN: "there was no verdict in time",
 }
 

@@ -17,6 +17,8 @@ from openral_census.ros.params_file import read_params_file, write_params_file
 from openral_census.ros.planning import plan_graph
 
 _NAMESPACE = re.compile(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+")
+# A value may be a list, with commas of its own.
+_BETWEEN_ASSIGNMENTS = re.compile(r",(?=\s*[\w.]+\s*=)")
 
 
 def graph_from_launch_arguments(
@@ -41,6 +43,8 @@ def graph_from_launch_arguments(
     settings |= given
     settings["robot"] = settings.get("robot") or _expanded(parents_robot)
     settings |= {name: _paths(settings.get(name) or []) for name in ("scene", "assets")}
+    if isinstance(assignments := settings.get("set"), str):
+        settings["set"] = _BETWEEN_ASSIGNMENTS.split(assignments)
     return plan_graph(settings, discovery_range)
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup, is_auto, load_setup
 from openral_census.monitor.log import default_folder
-from openral_census.monitor.stops import reference_state
+from openral_census.profile import parse_overrides
 from openral_census.ros.graph import MONITOR, NODE_NAMES, Graph
 from openral_census.ros.parameters import CHOICES, MONITOR_ONLY, Value, coerce, defaults_of
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import finished_records
 from openral_census.scenes.sources.catalogue import Selection
+from openral_census.stops.placing import reference_state
 
 _DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
@@ -75,6 +76,7 @@ def _check_inputs(values: Mapping[str, Any]) -> tuple[Path, Setup]:
         *(values[name] for name in ("robot", "profile", "camera")),
         root=values["root"] or None,
         selection=None if is_monitor else selection,
+        overrides=parse_overrides(filter(None, values["set"])),
     )
     if is_monitor:
         reference_state(selection, setup)

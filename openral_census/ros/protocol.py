@@ -6,20 +6,24 @@ Values with no standard message type travel as JSON in a `std_msgs/String`.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
+
+import numpy as np
 
 from openral_census.base.files.json_file import adapter_for
 from openral_census.base.outcome import Outcome
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.checks.self_collision import SelfCheck
-from openral_census.kernel.checks.voxels import Minima
 from openral_census.kernel.map import Map
-from openral_census.monitor.events import Incident, Status
+from openral_census.kernel.minima import Minima
+from openral_census.kernel.self_gaps import SelfCheck
+from openral_census.kernel.trip import Trip
+from openral_census.kernel.verdict import Answer, Verdict
 from openral_census.records.grid_file import PlainLattice
 from openral_census.records.record import BasePose
 from openral_census.scenes.state import State
+from openral_census.stops.events import Incident, Status
 
 # Relative, so that all that we publish follows the nodes' namespace.
 RESET = "census/reset"
@@ -27,6 +31,7 @@ FAULT = "census/fault"
 BASE_POSE = "census/base_pose"
 CAMERA_POSE = "census/camera_pose"
 CAMERAS = "census/cameras"
+SOLID_CLOUD = "census/solid_cloud"
 GRID = "census/grid"
 GRID_INFO = "census/grid_info"
 MINIMA = "census/minima"
@@ -90,9 +95,11 @@ class GridInfo(Stamped):
 
     lattice: PlainLattice
     evidence: Evidence
+    borderline: list[int] = field(default_factory=list)
 
     def map_of(self, grid: Grid, capture: bytes | None = None) -> Map:
-        return Map(grid, capture=capture, **vars(self.evidence))
+        borderline = Grid(grid.lattice, np.array(self.borderline, np.int64))
+        return Map(grid, borderline=lambda: borderline, capture=capture, **vars(self.evidence))
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,37 @@ class MinimaReport(Stamped):
     verdict: Outcome = "unknown"
     """The verdict on the live map alone, with no scene."""
     self_collision: SelfCheck | None = None
+    trips: tuple[Trip, ...] = ()
+    marginal_trips: tuple[Trip, ...] = ()
+    leaving: tuple[str, ...] = ()
+    """The links with a part outside the grid."""
+
+    @staticmethod
+    def of(stamp: Stamp, verdict: Verdict) -> "MinimaReport":
+        answer, grid = verdict.answer, verdict.situation.live.grid
+        cells = len(grid.occupied) if grid else 0
+        no_minima = Minima(dict.fromkeys(verdict.model.links), None, verdict.rules.margin_m, cells)
+        return MinimaReport(
+            stamp,
+            answer.problem,
+            answer.minima or no_minima,
+            verdict.outcome,
+            answer.self_check,
+            answer.trips,
+            answer.borderline_trips,
+            answer.leaving,
+        )
+
+    @property
+    def answer(self) -> Answer:
+        return Answer(
+            trips=self.trips,
+            borderline_trips=self.marginal_trips,
+            self_check=self.self_collision,
+            minima=None if self.unknown else self.minima,
+            problem=self.unknown,
+            leaving=self.leaving,
+        )
 
 
 @dataclass(frozen=True)
@@ -122,6 +160,7 @@ class StatusReport(OfRun):
     status: Status
     joint_positions: dict[str, float] | None = None
     odom_from_base: BasePose | None = None
+    marginal_trips: tuple[Trip, ...] = ()
 
 
 @dataclass(frozen=True)

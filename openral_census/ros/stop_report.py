@@ -1,59 +1,65 @@
-"""The initial-configuration stop, under the keys that OpenRAL logs it with."""
+"""The message on `/census/stop`: a stop's record, and the keys that OpenRAL logs a stop with."""
 
+import json
+from dataclasses import fields
 from typing import Any
 
 from openral_census.base.tables import millimetres
+from openral_census.kernel.actions import MEASURED
 from openral_census.records.record import Record
+from openral_census.records.stop_record import StopRecord
 from openral_census.truth.classes import cell_half_diagonal_m
 
 
-def initial_configuration_stop(
-    record: Record, *, stop_seq: int, sim_time_s: float, resolution_m: float
-) -> dict[str, Any]:
-    """Return the stop of a record whose live map stops: OpenRAL's keys, then the census's."""
-    assert record.live is not None
-    plain = record.as_dict()
-    if (itself := record.self_stop) and itself.pair:
-        kind = "self"
-        link, other = itself.pair
-        gap_m = itself.gap_m
-    else:
-        pair = record.live.kernel_pair
-        assert pair is not None
-        kind = "world"
-        link = pair.link
-        other = f"voxel_{pair.cell.index}"
-        gap_m = pair.gap_m
-    stop: dict[str, Any] = {
-        "violation": "initial_configuration",
-        "stop_seq": stop_seq,
-        "candidate_chunks_seen": 0,
-        "detail": (
-            f"{record.label} is refused before any action: {link} against "
-            f"{other}, minimum {millimetres(gap_m, signed=True)} mm "
-            f"({record.live.classification})"
+def census_stop(record: Record, stop_seq: int, time_s: float) -> StopRecord:
+    """Return a census's stop as the monitor would record its own warning of that start state."""
+    assert record.trips
+    trip = record.trips[0]
+    found = record.live.classification if record.live else None
+    return StopRecord(
+        **{each.name: getattr(record, each.name) for each in fields(Record)},
+        violation="initial_configuration",
+        source="mirror",
+        stop_seq=stop_seq,
+        time_s=time_s,
+        detail=(
+            f"{record.label} is refused before any action: {trip.link} against "
+            f"{trip.other}, minimum {millimetres(trip.gap_m, signed=True)} mm ({found})"
         ),
-        "sim_time_s": sim_time_s,
+        before_first_action=True,
+        warned=True,
+        candidate_chunks_seen=0,
+        kernel=None,
+        agrees=None,
+        frames_used=len(record.cameras),
+        map_age_s=None,
+    )
+
+
+def stop_message(stop: StopRecord, resolution_m: float) -> str:
+    openrals = {
+        "sim_time_s": stop.time_s,
+        "nearest_robot_world_pair": _nearest_pair(stop),
+        "adjudication_budget": _adjudication_budget(stop, resolution_m),
+        "evidence": stop.kernel.evidence if stop.kernel else _evidence(stop),
+        "classification": stop.live.classification if stop.live else None,
+        "budgets_m": {name: link.budget_m for name, link in stop.links.items()},
     }
-    if nearest := _nearest_pair(record):
-        stop["nearest_robot_world_pair"] = nearest
-    return stop | {
-        "adjudication_budget": _adjudication_budget(record, resolution_m),
-        "evidence": {
-            "kind": "collision",
-            "collision_kind": kind,
-            "link_a": link,
-            "link_b_or_object": other,
-            "horizon_step": -1,
-            "min_distance_m": gap_m,
-        },
-        "classification": plain["live"]["classification"],
-        "budgets_m": {name: link.budget_m for name, link in record.links.items()},
-        **{key: plain[key] for key in ("scene", "layout", "style", "seed", "demonstration")},
-        **{
-            key: plain[key]
-            for key in ("keyframe", "profile", "verdict", "self_collision", "live", "links")
-        },
+    return json.dumps(stop.as_dict() | openrals, allow_nan=False)
+
+
+def _evidence(record: Record) -> dict[str, Any] | None:
+    """Return the evidence that the kernel would publish, or None if nothing trips."""
+    if not record.trips:
+        return None
+    trip = record.trips[0]
+    return {
+        "kind": "collision",
+        "collision_kind": "world" if trip.cell else "self",
+        "link_a": trip.link,
+        "link_b_or_object": trip.other,
+        "horizon_step": MEASURED,
+        "min_distance_m": trip.gap_m,
     }
 
 
@@ -72,8 +78,13 @@ def _nearest_pair(record: Record) -> dict[str, Any] | None:
     }
 
 
-def _adjudication_budget(record: Record, resolution_m: float) -> dict[str, Any]:
-    greatest_m = max(link.corner_slop_m or 0.0 for link in record.links.values())
+def _adjudication_budget(record: Record, resolution_m: float) -> dict[str, Any] | None:
+    """Return OpenRAL's budget, or None without a scene to measure the slop in."""
+    if not (
+        slops_m := [k.corner_slop_m for k in record.links.values() if k.corner_slop_m is not None]
+    ):
+        return None
+    greatest_m = max(slops_m)
     slops = {
         name: {"face_slop_m": link.face_slop_m, "corner_slop_m": link.corner_slop_m}
         for name, link in record.links.items()

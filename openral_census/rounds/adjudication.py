@@ -1,46 +1,18 @@
 """Classifies a logged stop from the log's certified distances, or else from a scene."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from openral_census.kernel.actions import MEASURED
-from openral_census.records.logged import Adjudication, LoggedGap
+from openral_census.records.logged import UNADJUDICATED, Adjudication, LoggedGap
 from openral_census.robot.payload import PREFIX
 from openral_census.rounds.ground_truth import Budget
 from openral_census.rounds.launch import LoggedStop
+from openral_census.stops.adjudication import OTHER_POSE, Margin, needs_the_checked_pose
 from openral_census.truth.classes import Classification, cell_half_diagonal_m, classify_link
 from openral_census.truth.gaps import Gaps
 
 # The log rounds its pose to a micrometre, and the robot settles a little while it is probed.
 SAME_GAP_M = 0.001
-_OTHER_POSE = "the gap is known only where the robot stood, and not at the step that was refused"
-
-
-@dataclass(frozen=True)
-class Margin:
-    """The profile's margin and the kernel's gap, which is larger only if that margin is wrong."""
-
-    assumed_m: float
-    figure_m: float | None
-
-    @property
-    def excess_m(self) -> float:
-        return max((self.figure_m or 0.0) - self.assumed_m, 0.0)
-
-    @property
-    def missing(self) -> tuple[str, ...]:
-        why = "the kernel's figure is over the profile's margin; name its own with --profile"
-        return (why,) if self.excess_m else ()
-
-
-@dataclass(frozen=True)
-class InScene:
-    """The kernel's pair, measured in a scene."""
-
-    gaps: Gaps
-    budget_m: float
-    margin: Margin
-    is_the_checked_pose: bool
-    is_of_two_links: bool
 
 
 def from_log(
@@ -68,8 +40,8 @@ def from_log(
     # Part of a budget is enough to explain a stop, but not to call one unexplained.
     if found is Classification.UNEXPLAINED and lacking:
         return Adjudication(missing=lacking)
-    if stop.step != MEASURED and _needs_the_checked_pose(found, stop.is_self_collision):
-        return Adjudication(missing=(_OTHER_POSE,))
+    if stop.step != MEASURED and needs_the_checked_pose(found, stop.is_self_collision):
+        return Adjudication(missing=(OTHER_POSE,))
     if found is Classification.UNEXPLAINED and (support := stop.exempt_support):
         why = f"the object rests on {support}, and the log cannot tell which parts of it are exempt"
         return Adjudication(missing=(why,))
@@ -82,26 +54,35 @@ def from_log(
     )
 
 
-def with_scene(by_log: Adjudication, scene: InScene, logged: LoggedGap | None) -> Adjudication:
+def with_scene(
+    by_log: Adjudication, in_scene: Adjudication, logged: LoggedGap | None
+) -> Adjudication:
     """Return the log's classification if it has one, or else the scene's.
 
     Certified distances from the run outrank a scene, whose door positions are assumed.
     """
     if by_log.basis:
         return by_log
-    gaps = scene.gaps
-    budget_m = scene.budget_m + scene.margin.excess_m
-    found = classify_link(gaps, True, budget_m)
-    measured = Adjudication(gap_m=gaps.certified_gap_m, body=gaps.certified_body, budget_m=budget_m)
-    missing = scene.margin.missing if found is Classification.UNEXPLAINED else ()
-    if not scene.is_the_checked_pose and _needs_the_checked_pose(found, scene.is_of_two_links):
-        missing = (_OTHER_POSE,)
-    if missing:
-        return replace(measured, missing=tuple(dict.fromkeys((*by_log.missing, *missing))))
-    if logged and _contradicts(logged, gaps, found, budget_m):
+    if in_scene.missing:
+        return replace(in_scene, missing=tuple(dict.fromkeys((*by_log.missing, *in_scene.missing))))
+    if logged and _contradicts(logged, in_scene):
         why = "the scene's gap and the log's give different classes, so it may be another scene"
-        return replace(measured, missing=(*by_log.missing, why))
-    return replace(measured, classification=found, basis="scene")
+        missing = (*by_log.missing, why)
+        return replace(in_scene, classification=UNADJUDICATED, basis=None, missing=missing)
+    return in_scene
+
+
+def stood_beyond_its_budget(
+    stop: LoggedStop, gap: LoggedGap | None, resolution_m: float | None, margin: Margin
+) -> bool:
+    """Return whether the log certifies that nothing could trip the named pair where it stood."""
+    if not (stop.parties and gap) or gap.doubts:
+        return False
+    least_m = gap.at_least_m if gap.gap_m is None else gap.gap_m
+    terms = _budget_terms(stop, stop.parties, resolution_m).values()
+    if least_m is None or None in terms:
+        return False
+    return least_m > margin.assumed_m + margin.excess_m + sum(filter(None, terms))
 
 
 def differ(logged: LoggedGap, scene_m: float | None) -> bool:
@@ -113,21 +94,12 @@ def differ(logged: LoggedGap, scene_m: float | None) -> bool:
     return logged.at_least_m is not None and scene_m < logged.at_least_m - SAME_GAP_M
 
 
-def _needs_the_checked_pose(found: Classification, is_of_two_links: bool) -> bool:
-    """Return whether this class can be trusted only if measured at the refused step.
-
-    The kernel tests two links by their hulls, so at that step they may really touch.
-    """
-    may_meet = is_of_two_links and found is not Classification.REAL_CONTACT
-    return may_meet or found is Classification.UNEXPLAINED
-
-
-def _contradicts(logged: LoggedGap, gaps: Gaps, found: Classification, budget_m: float) -> bool:
+def _contradicts(logged: LoggedGap, in_scene: Adjudication) -> bool:
     least_m = logged.at_least_m if logged.gap_m is None else logged.gap_m
     # The HAL's old instrument gave exactly zero for pairs up to 108 mm apart.
-    if not least_m or not differ(logged, gaps.certified_gap_m):
+    if not least_m or not differ(logged, in_scene.gap_m):
         return False
-    return _class_at(least_m, budget_m) is not found
+    return _class_at(least_m, in_scene.budget_m or 0.0) is not in_scene.classification
 
 
 def _class_at(gap_m: float, budget_m: float) -> Classification:

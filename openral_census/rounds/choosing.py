@@ -7,11 +7,11 @@ from pathlib import Path
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
-from openral_census.monitor.stops import world_of_state
 from openral_census.rounds.launch import Launch
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.index import INDEX_NAME, tasks_in
 from openral_census.scenes.state import State
+from openral_census.stops.placing import world_of_state
 
 _BODIES_SHOWN = 3
 # Each state takes seconds to compile.

@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from openral_census.base.files.yaml_file import first_problem
-from openral_census.records.stop_record import KernelFailure
+from openral_census.kernel.stop import ABORT, KernelFailure
 from openral_census.robot.payload import PREFIX
 from openral_census.rounds.fields import collision_evidence, json_object, key_values, object_under
 from openral_census.rounds.ground_truth import CellBacking, GroundTruth
 from openral_census.rounds.joining import SAME_STOP_S, join_reports
-from openral_census.rounds.launch import ABORT, HalReport, Launch, LoggedStop
+from openral_census.rounds.launch import HalReport, Launch, LoggedStop
 from openral_census.rounds.lines import (
     MAX_ENTRY_CHARS,
     QUOTED_CHARS,
@@ -98,7 +98,7 @@ class _Reader:
         launch.stops = join_reports(launch.stops, self._reports, launch.file)
         launch.is_openrals |= self.has_run
         for stop in launch.stops:
-            stop.start_state = _is_start_state(stop)
+            stop.before_first_action = _is_start_state(stop)
         return launch
 
     def _is_early_bond_loss(self, entry: Entry) -> bool:
@@ -137,7 +137,6 @@ class _Reader:
         recent = self.launch.stops[-_RECENT:]
         if stop.stamp_s and any((s.stamp_s, s.failure) == (stop.stamp_s, failure) for s in recent):
             return  # The same line, written to two streams.
-        stop.is_external = failure is None
         self.launch.stops.append(stop)
         self._drops.clear()
 

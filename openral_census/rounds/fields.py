@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from openral_census.kernel.stop import figure_of
+
 # A bracket ends a value, since it marks where another node's line has run into this one.
 _PAIR = re.compile(r" +(\w+)=([^\s\[]*)")
 # Every kernel writes another key after each of these, so at a line's end they have been cut.
@@ -78,11 +80,6 @@ def json_object(text: str) -> dict[str, Any] | None:
 def object_under(key: str, text: str) -> dict[str, Any] | None:
     """Return the JSON object under a key, which may be complete though the text round it is not."""
     return json_object(text.partition(f'"{key}":')[2])
-
-
-def figure_of(evidence: Evidence) -> float | None:
-    figure = evidence.get("min_distance_m")
-    return float(figure) if isinstance(figure, int | float) and abs(figure) < 1e9 else None
 
 
 def are_one_stop(first: Evidence, second: Evidence) -> bool:

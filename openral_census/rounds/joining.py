@@ -28,7 +28,7 @@ def join_reports(stops: list[LoggedStop], reports: list[HalReport], file: Path) 
         if possible:
             stop = min(possible, key=lambda stop: _distance(stop, report))
         else:
-            stop = LoggedStop(file=file, line=report.line, stamp_s=report.stamp_s)
+            stop = LoggedStop(file=file, line=report.line, stamp_s=report.stamp_s, is_heard=False)
             alone.append(stop)
         stop.hal = report
         if report.evidence:

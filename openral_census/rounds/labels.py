@@ -17,7 +17,7 @@ def label_of(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
         return OpenralLabel(outcome=outcome, recorded_outcome=launch.recorded_outcome)
     label = _judged(stop, launch, robot)
     outcome = f"estop-collision-{str(label.verdict).removesuffix('-contact')}"
-    if stop.start_state:
+    if stop.before_first_action:
         outcome = "estop-initial-configuration"
     outcome = _overriding_outcome(launch) or outcome
     return replace(label, outcome=outcome, recorded_outcome=launch.recorded_outcome)
@@ -29,7 +29,7 @@ def outcome_of(launch: Launch, robot: Robot) -> str | None:
         return label_of(first, launch, robot).outcome
     if overriding := _overriding_outcome(launch):
         return overriding
-    if any(stop.start_state for stop in launch.stops):
+    if any(stop.before_first_action for stop in launch.stops):
         return "estop-initial-configuration"
     if launch.succeeded is None or any(stop.latches and not stop.failure for stop in launch.stops):
         return None

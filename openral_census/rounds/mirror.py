@@ -7,17 +7,16 @@ import numpy as np
 from openral_census.base.errors import InputError, describe
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
-from openral_census.kernel.actions import MARGIN_GROWTH_M, MEASURED, Action
+from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.map import LIVE
-from openral_census.monitor.agreement import Comparison, Held, compare_with_kernel
-from openral_census.records.stop_record import CheckedStep
+from openral_census.kernel.tracker import Tracker
 from openral_census.rounds.carried import LEFT_OUT, payloads_of
 from openral_census.rounds.launch import LoggedStop
 from openral_census.rounds.snapshots import Snapshot, read_snapshot
+from openral_census.stops.agreement import Comparison, Held, compare_with_kernel
 
 # In rad/s or m/s. Slower than this, no shape moves by the mirror's tolerance before the HAL logs.
 _STILL = 1e-4
-_CARTESIAN_DELTA = 5
 NO_GRID = "the log holds no grid; that takes a round's snapshots"
 
 
@@ -39,7 +38,7 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
     snapshots, warnings = _snapshots(stop, setup)
     truth = stop.truth
     held = Held(
-        grids=list(snapshots),
+        grids={LIVE: list(snapshots)},
         poses=[truth.joint_positions] if truth and truth.joint_positions else [],
         candidates=truth.actions_of_mode(stop.mode) if truth and stop.mode is not None else [],
         passed=[],
@@ -48,7 +47,7 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
     verdict = comparison.checked or comparison.measured
     grid = (verdict and verdict.grid_on(LIVE)) or next(iter(snapshots), None)
     mirrored = Mirrored(
-        comparison=_with_logged_step(comparison, stop),
+        comparison=comparison,
         snapshot=snapshots[grid] if grid else None,
         grid=grid,
         warnings=tuple(warnings),
@@ -62,23 +61,24 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
 def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Setup) -> Comparison:
     if stop.is_of_a_held_object and snapshot:
         return _compare_carrying(stop, held, snapshot, setup)
-    comparison = compare_with_kernel(stop.evidence, held, setup)
-    if comparison.agrees is None and not (held.grids or stop.is_self_collision):
+    comparison = compare_with_kernel(stop, held, setup)
+    if comparison.agrees is None and not (held.grids[LIVE] or stop.is_self_collision):
         return replace(comparison, text=NO_GRID)
     return comparison
 
 
 def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: Setup) -> Comparison:
     """Compare a held object's stop. The snapshot's shapes are trusted only if the gaps agree."""
-    without = compare_with_kernel(stop.evidence, held, setup)
+    without = compare_with_kernel(stop, held, setup)
     try:
         payloads = payloads_of(
             snapshot.attached_objects, snapshot.place_declaration, setup.robot.base_frame
         )
+        tracker = Tracker(setup.model, setup.profile.kernel)
+        tracker.declare(payloads)
+        payloads = tracker.declared
         unsupported = tuple(replace(each, support=None) for each in payloads)
-        found = compare_with_kernel(
-            stop.evidence, replace(held, carried=[payloads, unsupported]), setup
-        )
+        found = compare_with_kernel(stop, replace(held, carried=[payloads, unsupported]), setup)
     except (InputError, KeyError, TypeError, ValueError, AttributeError) as error:
         return replace(
             without, text=f"the snapshot's carried objects cannot be read: {describe(error)}"
@@ -106,22 +106,6 @@ def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], li
             warnings.append(f"{file}: has no base pose in tf_json, so its grid cannot be oriented")
         grids |= dict.fromkeys(readings, snapshot)
     return grids, warnings
-
-
-def _with_logged_step(comparison: Comparison, stop: LoggedStop) -> Comparison:
-    """Add the control mode from the kernel's log line, which the trigger's evidence lacks."""
-    if stop.step is None:
-        return replace(comparison, blame=None, step=None)
-    if stop.mode is None:
-        return comparison
-    extra_m = MARGIN_GROWTH_M * max(stop.step, 0) if stop.mode == _CARTESIAN_DELTA else 0.0
-    if comparison.agrees and comparison.step:
-        extra_m = comparison.step.extra_margin_m or 0.0
-    step = CheckedStep(horizon_step=stop.step, control_mode=stop.mode, extra_margin_m=extra_m)
-    passed_the_measured = Action(mode=stop.mode, rows=np.empty((0, 0))).checks_the_measured
-    if stop.step != MEASURED and passed_the_measured:
-        return replace(comparison, step=step, blame="command")
-    return replace(comparison, step=step)
 
 
 def _doubt_of_inputs(stop: LoggedStop, mirrored: Mirrored, setup: Setup) -> str | None:

@@ -72,14 +72,14 @@ def _stop_for(
             return stop
     if not own.latches and any(stop.is_collision and not stop.latches for stop in launch.stops):
         return None
-    own.start_state = False if own.is_of_a_held_object else None
+    own.before_first_action = False if own.is_of_a_held_object else None
     launch.stops.append(own)
     launch.is_openrals = True
     return own
 
 
 def _is_unexplained(stop: LoggedStop) -> bool:
-    return stop.failure is None and not stop.is_external
+    return not stop.is_heard
 
 
 def _number(value: object) -> float | None:

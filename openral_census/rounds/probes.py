@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from openral_census.records.logged import LoggedGap
 from openral_census.robot.model import Robot
-from openral_census.robot.payload import MAX_SUPPORT_PENETRATION_M, PREFIX
+from openral_census.robot.payload import PREFIX
 from openral_census.rounds.ground_truth import Coverage, GroundTruth, ProbedPair
 from openral_census.rounds.launch import LoggedStop
+from openral_census.truth.overlaps import SUNK_M
 
 # The HAL lists no more, so a list of this length may have left out pairs within its range.
 _MAX_LISTED = 32
@@ -153,7 +154,7 @@ def probe_of_stop(stop: LoggedStop, robot: Robot) -> Probe | None:
     target = found[1] if (found := _PLACE_TARGET.match(second)) else None
 
     def is_exempt(pair: ProbedPair) -> bool:
-        rests = (pair.distance_m or 0.0) >= -MAX_SUPPORT_PENETRATION_M
+        rests = (pair.distance_m or 0.0) >= -SUNK_M
         return rests and target is None and pair.body_b == stop.exempt_support
 
     counted = [pair for pair in probe.pairs if not is_exempt(pair)]

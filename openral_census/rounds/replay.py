@@ -8,7 +8,6 @@ from openral_census.base.files.writing import write_atomically
 from openral_census.census.setup import Setup
 from openral_census.monitor.log import open_log, require_empty
 from openral_census.records import monitor_folder as files
-from openral_census.records.grid_file import write_grid_file
 from openral_census.records.logged import LoggedRun
 from openral_census.records.record import Record
 from openral_census.records.stop_record import StopRecord
@@ -19,6 +18,7 @@ from openral_census.rounds.launch import Launch, LoggedStop
 from openral_census.rounds.stops import StopCase
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
+from openral_census.stops.violation import refuses_the_start
 
 
 def replay_logs(
@@ -34,13 +34,8 @@ def replay_logs(
         log.summary.last_reason = "a log holds only stops"
         for stop_seq, (launch, stop, episode) in enumerate(_in_episodes(launches), 1):
             case = StopCase(stop, launch, states.get(launch.name), setup)
-            capture = None
-            if check := case.check:
-                capture = f"{files.GRIDS}/{stop_seq}.json.gz"
-                write_grid_file(folder / capture, check)
-            log.add_stop(record := case.record(stop_seq, episode, capture, folder))
-            # A first command that is refused leaves its start state unjudged.
-            if stop.start_state and stop.is_collision and record.blame != "command":
+            log.add_stop(record := case.record(stop_seq, episode, folder))
+            if refuses_the_start(stop, record.blame):
                 start = _census_part(record).as_json().encode()
                 write_atomically(files.start_file(folder, episode), start)
 
@@ -53,7 +48,7 @@ def _in_episodes(launches: list[Launch]) -> Iterator[tuple[Launch, LoggedStop, i
         was_latched = False
         for stop in launch.stops:
             episode += was_latched
-            was_latched = stop.latches
+            was_latched = bool(stop.latches)
             yield launch, stop, episode
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from openral_census.base.tables import millimetres
-from openral_census.monitor.wording import AGREEMENT, blame_of, opening_of
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
 from openral_census.records.stop_record import StopRecord
 from openral_census.rounds.launch import LoggedStop
+from openral_census.stops.wording import AGREEMENT, blame_of, opening_of
 
 
 def detail_of(record: StopRecord, stop: LoggedStop) -> str:
@@ -34,9 +34,9 @@ def difference_text(link: str, gap: ComparedGap) -> str:
 
 def _opening(record: StopRecord, stop: LoggedStop) -> str:
     if record.violation == "unheard":
-        when = " on the start state" if stop.start_state else ""
+        when = " on the start state" if stop.before_first_action else ""
         return f"the HAL reported an E-stop{when}, and the log has lost its cause"
-    if record.violation == "self_collision" and stop.start_state:
+    if record.violation == "self_collision" and stop.before_first_action:
         return "the kernel stopped on a self-collision, before any action"
     return opening_of(record, None)
 

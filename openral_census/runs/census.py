@@ -1,11 +1,12 @@
 """Runs a census from its request to its folder, on local or cluster workers."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from openral_census.base.errors import InputError
 from openral_census.base.workers import Lost, Workers
@@ -26,6 +27,7 @@ class Request:
     selection: Selection
     robot: str | Path | None
     profile: str | Path | None
+    overrides: Mapping[str, Any] | None
     camera: str | None
     root: str | None
     extras: Extras
@@ -44,7 +46,12 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
     with _open_workers(request) as workers:
         selection = replace(request.selection, builders=workers if request.scheduler else None)
         setup = load_setup(
-            request.robot, request.profile, request.camera, root=request.root, selection=selection
+            request.robot,
+            request.profile,
+            request.camera,
+            root=request.root,
+            selection=selection,
+            overrides=request.overrides,
         )
         plan = make_plan(selection, setup, request.extras)
         if isinstance(workers, LocalWorkers):

@@ -13,7 +13,6 @@ from openral_census.census.trials import run_trials
 from openral_census.episodes.alternatives import Candidate, try_candidate
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import run_episode
-from openral_census.kernel.map import LIVE
 from openral_census.records.conversion import failed_record, record_of
 from openral_census.records.drawing import draw_stop
 from openral_census.records.record import Record
@@ -33,7 +32,7 @@ class Result:
     @staticmethod
     def of(assessment: Assessment, state: State) -> "Result":
         view = draw_stop(assessment)
-        capture = assessment.verdict.maps[LIVE].map.capture
+        capture = assessment.verdict.situation.live.capture
         return Result(record_of(assessment, state), capture, view.as_file() if view else None)
 
 
@@ -62,7 +61,7 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
         with _noting_errors(errors, "trials"):
             trials = run_trials(scene, setup, extras.trials, load)
             record = replace(record, trials=trials)
-    if extras.fix and record.verdict in ("stop", "contact"):
+    if extras.fix and record.verdict in ("stop", "contact", "marginal"):
         # Imported here, so that a plain run's workers need not import scipy.
         from openral_census.repair.fix import fix_state
 

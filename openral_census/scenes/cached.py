@@ -7,6 +7,7 @@ robot's meshes, so the arrays that a census reads are kept instead, and each mes
 import hashlib
 import json
 import platform
+from dataclasses import fields
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -24,12 +25,12 @@ from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.recent import hasher, keep_meshes
-from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
+from openral_census.scenes.scene import Bodies, Linkage, Scene, SceneCamera, SceneJoint
 from openral_census.scenes.state import State
 from openral_census.scenes.world import Loader, load_world
 
 # Raise this when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 4
+_LAYOUT = 5
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
 _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
@@ -106,6 +107,7 @@ def _store(cache: Cache, key: str, scene: Scene) -> None:
         **{name: getattr(shapes, name) for name in _ARRAYS_OF_SHAPES},
         **{name: getattr(geoms, name) for name in ("bodies", "solid", "opaque")},
         **{f"body_{name}": getattr(bodies, name) for name in _ARRAYS_OF_BODIES},
+        **{f"linkage_{name}": array for name, array in vars(scene.linkage).items()},
         "contact_geoms": scene.contact_geoms,
         "contact_gaps_m": scene.contact_gaps_m,
         "robot_bodies": binding.robot_bodies,
@@ -159,6 +161,7 @@ def _fetch(cache: Cache, state: State, robot: Robot, sha256: str) -> Scene | Non
         state=state,
         binding=Binding(arrays["robot_bodies"], **facts["binding"], body_from_base=body_from_base),
         bodies=Bodies(facts["body_names"], *(arrays[f"body_{name}"] for name in _ARRAYS_OF_BODIES)),
+        linkage=Linkage(*(arrays[f"linkage_{each.name}"] for each in fields(Linkage))),
         geoms=Geoms(shapes, arrays["bodies"], arrays["solid"], arrays["opaque"]),
         geom_names=facts["geom_names"],
         cameras={
@@ -175,13 +178,13 @@ def _fetch(cache: Cache, state: State, robot: Robot, sha256: str) -> Scene | Non
 
 def _pack(facts: dict[str, Any], arrays: _Arrays) -> bytes:
     """Return a line of JSON, then the arrays as one record. An `.npz` takes 2 ms longer to read."""
-    fields = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
-    record = np.array(tuple(arrays.values()), fields)
-    return json.dumps([facts, fields]).encode() + b"\n" + record.tobytes()
+    columns = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    record = np.array(tuple(arrays.values()), columns)
+    return json.dumps([facts, columns]).encode() + b"\n" + record.tobytes()
 
 
 def _unpack(content: bytes) -> tuple[dict[str, Any], _Arrays]:
     end = content.index(b"\n")
-    facts, fields = json.loads(content[:end])
-    record = np.frombuffer(content, list(map(tuple, fields)), 1, end + 1)[0]
-    return facts, {name: record[name].copy() for name, _, _ in fields}
+    facts, columns = json.loads(content[:end])
+    record = np.frombuffer(content, list(map(tuple, columns)), 1, end + 1)[0]
+    return facts, {name: record[name].copy() for name, _, _ in columns}

@@ -10,7 +10,7 @@ from openral_census.base.errors import InputError, unknown_name
 from openral_census.scenes.sources.rows import OF_THE_DATA, Row, apply_row
 from openral_census.scenes.state import State
 
-RESET_KEYFRAME = "reset"
+RESET_KEYFRAME, _HOME_KEYFRAME = "reset", "home"
 
 
 def names_of(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int) -> dict[str, int]:
@@ -34,7 +34,7 @@ def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
 def reset_data(
     model: mujoco.MjModel, keyframe: str | None, row: Row, warnings: list[str]
 ) -> mujoco.MjData:
-    """Return data at `keyframe`, else `reset`, else the default pose, with `row` applied."""
+    """Return data at `keyframe`, else `reset`, `home` or the first, with `row` applied."""
     data = mujoco.MjData(model)
     keyframes = keyframes_of(model)
     if keyframe is not None:
@@ -43,12 +43,17 @@ def reset_data(
         mujoco.mj_resetDataKeyframe(model, data, chosen)
     elif RESET_KEYFRAME in keyframes:
         mujoco.mj_resetDataKeyframe(model, data, keyframes[RESET_KEYFRAME])
-    elif keyframes and not row:
-        others = ", ".join(list(keyframes)[1:])
+    elif model.nkey and not row:
+        names = {number: name for name, number in keyframes.items()}
+        chosen = keyframes.get(_HOME_KEYFRAME, 0)
+        mujoco.mj_resetDataKeyframe(model, data, chosen)
+        others = [
+            str(names.get(number, number)) for number in range(model.nkey) if number != chosen
+        ]
         warnings.append(
-            f"no keyframe is named {RESET_KEYFRAME!r}: measured at the default pose; "
-            f"--keyframe {next(iter(keyframes))} picks that one"
-            + f", or try {others}"
+            f"no keyframe is named {RESET_KEYFRAME!r}, so the start state is keyframe "
+            f"{names.get(chosen, chosen)}"
+            + f"; --keyframe picks another: {', '.join(others)}"
             * bool(others)
         )
     pose_as(row, model, data)

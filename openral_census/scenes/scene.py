@@ -34,6 +34,22 @@ class Bodies:
 
 
 @dataclass(frozen=True, eq=False)
+class Linkage:
+    """How a scene's bodies are joined. Its first five arrays are indexed by MuJoCo's joint id."""
+
+    bodies: Ints
+    kinds: Ints
+    anchors: Floats
+    axes: Floats
+    travels: Floats
+    """How far each joint can move down and up from where it is; infinite if it has no limits."""
+    excluded: Ints
+    """The pairs of bodies that an `<exclude>` names."""
+    tied: Ints
+    """The pairs of bodies that an equality connects or welds."""
+
+
+@dataclass(frozen=True, eq=False)
 class SceneCamera:
     odom_from_optical: Pose
     fovy_deg: float
@@ -60,6 +76,7 @@ class Scene:
     state: State
     binding: Binding
     bodies: Bodies
+    linkage: Linkage
     geoms: Geoms
     geom_names: list[str]
     cameras: dict[str, SceneCamera]
@@ -74,6 +91,10 @@ class Scene:
     flexes: tuple[Flex, ...] = ()
     carried: dict[str, int] = field(default_factory=dict)
     """The top body of each carried object, by the kernel's name. They count as the robot's."""
+    is_handling: bool = False
+    """Whether the robot is at work, so that its hands are meant to touch what can move."""
+    place_target: int | None = None
+    """The body on which a carried object is meant to be put."""
     cast_on_fields: Callable[[Pinhole, Mask], Floats] | None = None
     """Casts rays on the chosen signed distance fields, which only MuJoCo can evaluate."""
 
@@ -140,6 +161,17 @@ class Scene:
     def geom_bounds(self) -> tuple[Floats, Floats]:
         """The corners of a box round each geom, in `odom`."""
         return self.geoms.shapes.own_bounds
+
+    def geoms_near(self, geom: int) -> Mask:
+        """Return a mask of the geoms whose bounds meet this one's."""
+        if geom not in self._near:
+            lower, upper = self.geom_bounds
+            self._near[geom] = self.geoms.shapes.gap_bounds_to_box(lower[geom], upper[geom]) == 0
+        return self._near[geom]
+
+    @cached_property
+    def _near(self) -> dict[int, Mask]:
+        return {}
 
     def solid_geoms_of(self, bodies: Sequence[int]) -> Ints:
         is_chosen = np.zeros(len(self.bodies.names), np.bool_)

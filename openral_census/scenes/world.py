@@ -26,6 +26,7 @@ from openral_census.scenes.binding import (
 )
 from openral_census.scenes.couplings import followers
 from openral_census.scenes.geoms import Geoms, read_flexes
+from openral_census.scenes.linkage import FREE, SLIDE, linkage_of
 from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
 from openral_census.scenes.recent import compiled_model, geoms_of
 from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
@@ -35,7 +36,6 @@ from openral_census.scenes.state import State
 
 # MuJoCo's cameras look down -z with y up.
 _CAMERA_FROM_OPTICAL = Pose(np.diag([1.0, -1.0, -1.0]))
-_SLIDE, _FREE = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_FREE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +109,7 @@ class World:
             state=self.state,
             binding=binding,
             bodies=Bodies(self.body_names, *self._tree, rotations, positions),
+            linkage=linkage_of(model, data),
             geoms=self.geoms if data is self.start else self.geoms.as_in(data),
             geom_names=self.geom_names,
             cameras=self.cameras_in(data),
@@ -265,7 +266,7 @@ def _placement_of(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> tupl
     if (mocap := model.body_mocapid[body]) >= 0:
         return data.mocap_pos[mocap], data.mocap_quat[mocap]
     joint = model.body_jntadr[body]
-    if joint >= 0 and int(model.jnt_type[joint]) == _FREE:
+    if joint >= 0 and int(model.jnt_type[joint]) == FREE:
         qpos = data.qpos[model.jnt_qposadr[joint] :]
         return qpos[:3], qpos[3:7]
     return model.body_pos[body], model.body_quat[body]
@@ -275,7 +276,7 @@ def _scene_joint(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> Scen
     lower, upper = model.jnt_range[joint].tolist()
     return SceneJoint(
         mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_JOINT, joint) or f"joint #{joint}",
-        int(model.jnt_type[joint]) == _SLIDE,
+        int(model.jnt_type[joint]) == SLIDE,
         as_vector(data.xanchor[joint]),
         as_vector(data.xaxis[joint]),
         float(data.qpos[model.jnt_qposadr[joint]]),

@@ -10,7 +10,7 @@ from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.checks.joints import beyond_limits
+from openral_census.kernel.joints import beyond_limits
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Drive
 from openral_census.robot.shapes import LinkShape

@@ -10,7 +10,7 @@ from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.shapes import Shape, Shapes
 from openral_census.scenes.scene import Scene
 from openral_census.truth.certified import certified_gap
-from openral_census.truth.contacts import SUNK_M, Touches, top_of
+from openral_census.truth.overlaps import SUNK_M, Overlaps, top_of
 from openral_census.truth.pairs import gap_bounds
 from openral_census.truth.sampled import sampled_gap
 
@@ -41,7 +41,7 @@ class Gaps:
 
 
 def measure_gaps(
-    scene: Scene, part_geoms: Sequence[int], touches: Touches, against: Ints | None = None
+    scene: Scene, part_geoms: Sequence[int], overlaps: Overlaps, against: Ints | None = None
 ) -> Gaps:
     """Measure these geoms against others; by default the solid world."""
     part = scene.shapes_of(part_geoms)
@@ -49,10 +49,12 @@ def measure_gaps(
     world = scene.solid_world if against is None else scene.geoms.shapes.select(against)
     bounds = gap_bounds(part, world)
     sampled, certified = sampled_gap(part, world, bounds), certified_gap(part, world, bounds)
+    touching = [each for each in overlaps.found if each.meant != "standing"]
+    standing = (each for each in overlaps.found if each.meant == "standing")
     in_contact = Gaps(
-        contact_bodies=tuple(dict.fromkeys(touch.body for touch in touches.touches)),
-        contact_depth_m=touches.touches[0].depth_m if touches.touches else None,
-        stands_on=tuple(dict.fromkeys(map(scene.body_name_of, touches.supports))),
+        contact_bodies=tuple(dict.fromkeys(each.body for each in touching)),
+        contact_depth_m=touching[0].depth_m if touching else None,
+        stands_on=tuple(dict.fromkeys(each.body for each in standing)),
     )
     if sampled is None or certified is None:
         return in_contact

@@ -1,19 +1,19 @@
 """The grids between the ideal one and the live one, each adding one approximation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.base.profile import Profile
 from openral_census.geometry.arrays import Floats, Mask, compiled
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_region
 from openral_census.mapping.bridges import bridge_onto
-from openral_census.mapping.camera import DepthFrame, visible_world
-from openral_census.mapping.cloud import map_from_base, map_from_odom
+from openral_census.mapping.camera import visible_world
+from openral_census.mapping.cloud import Sight, map_from_base, map_from_odom
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.leaves import Leaves
+from openral_census.profile import Profile
 from openral_census.scenes.scene import Scene
 
 _INSIDE_LEAF_M = 1e-7
@@ -34,10 +34,10 @@ class Stages:
     """The depth returns, in `odom`."""
 
 
-def stages_from_frame(scene: Scene, ideal: Grid, frame: DepthFrame, profile: Profile) -> Stages:
-    """Return the stages of a map made of this frame, taken from where the robot stands."""
-    on_solids = replace(frame, world_ranges=frame.solid_ranges).cloud().hits(profile.map)
-    return _stages(scene, ideal, on_solids, frame.cloud().hits(profile.map), profile)
+def stages_from_sight(scene: Scene, ideal: Grid, sight: Sight, profile: Profile) -> Stages:
+    """Return the stages of a map made of this sight, taken from where the robot stands."""
+    on_solids, returns = (cloud.hits(profile.map) for cloud in (sight.on_solids, sight.cloud))
+    return _stages(scene, ideal, on_solids, returns, profile)
 
 
 def stages_from_map(

@@ -12,15 +12,12 @@ from openral_census.geometry.shapes import Shape
 from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
-from openral_census.truth.contacts import (
-    Touch,
-    allowed_touches,
-    spared_side_parts,
-    touches_with_world,
-)
+from openral_census.truth.contacts import Contacts, spared_side_parts
 from openral_census.truth.fit import Fit
 from openral_census.truth.gaps import Gaps, measure_gaps, world_above_floor
 from openral_census.truth.inspection import Inspection
+from openral_census.truth.overlaps import Overlap
+from openral_census.truth.parts import unchecked_parts
 from openral_census.truth.slop import Slop, measure_slop, tight_poke_m
 
 # Well above the error from writing a quarter turn as 1.5708.
@@ -38,7 +35,7 @@ class LinkTruth:
     slop: Slop
     kinematics_error_m: float
     """How far the kernel's shapes are from where the scene's body puts them."""
-    self_touches: tuple[Touch, ...]
+    self_touches: tuple[Overlap, ...]
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,7 @@ class Survey:
     links: dict[str, LinkTruth]
     """The results for the links that the scene has geometry for."""
     unchecked_parts: dict[str, Gaps]
+    contacts: Contacts
     warnings: tuple[str, ...]
 
 
@@ -53,6 +51,7 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
     """Measure a robot that fits its scene. With `tight`, check links against their DOPs too."""
     assert inspection.contacts is not None
     links = {}
+    tight_pokes_m = {}
     warnings = list[str]()
     for link, (odom_from_link, error_m) in _link_frames(scene, robot, inspection.fit).items():
         shapes = robot.model.shapes_on(link)
@@ -64,36 +63,32 @@ def survey_scene(scene: Scene, robot: Robot, inspection: Inspection, *, tight: b
             measure_gaps(scene, geoms, inspection.contacts.with_world[link]),
             measure_slop(shapes, in_link),
             error_m,
-            inspection.contacts.with_robot[link].touches,
+            inspection.contacts.with_robot[link].counted,
         )
-        warnings += _misfits(link, truth, shapes, in_link, tight)
+        warnings += _misfits(link, truth, shapes)
+        if tight and any(each.tight for each in shapes):
+            tight_pokes_m[link] = tight_poke_m(shapes, in_link)
         if link in robot.model.moving_links and not robot.simulation.body_prefixes:
             warnings += (
                 f"{link}: overlaps {touch.body}, which counts as a neighbouring part of the robot; "
                 "if it is furniture, move it out of the robot's body tree"
-                for touch in spared_side_parts(scene, link).touches[:1]
+                for touch in spared_side_parts(scene, link).found[:1]
             )
-    # Nobody has reviewed a derived robot's pairs.
-    if robot.model_source == "derived":
-        warnings += (
-            f"{link}: overlaps {other} by {(touch.depth_m or 0.0) * 1000:.1f} mm, "
-            "which is no contact only because the derived manifest allows the pair"
-            for link, other, touch in allowed_touches(scene, robot.model)
+    if poking := [link for link, m in tight_pokes_m.items() if m > _KINEMATICS_TOLERANCE_M]:
+        most_mm = max(tight_pokes_m.values()) * 1000
+        warnings.append(
+            f"{', '.join(poking)}: the mesh pokes up to {most_mm:.1f} mm out of the tight geometry"
         )
     parts = {}
-    for name, (geoms, stands_on_floor) in _unchecked_parts(scene, robot).items():
-        if not geoms:
+    for name, part in unchecked_parts(scene, robot).items():
+        if not part.geoms:
             parts[name] = Gaps()
             warnings.append(f"{name}: the scene has no solid geom on this part's bodies")
             continue
-        against = world_above_floor(scene, geoms) if stands_on_floor else None
-        parts[name] = measure_gaps(scene, geoms, touches_with_world(scene, geoms, against), against)
-        if touched := parts[name].contact_bodies:
-            warnings.append(
-                f"{name}: touches {', '.join(touched)}, but has no shape, "
-                "so the kernel never sees it"
-            )
-    return Survey(links, parts, tuple(warnings))
+        against = world_above_floor(scene, part.geoms) if part.stands_on_floor else None
+        overlaps = inspection.contacts.with_world[name]
+        parts[name] = measure_gaps(scene, part.geoms, overlaps, against)
+    return Survey(links, parts, inspection.contacts, tuple(warnings))
 
 
 def _link_frames(scene: Scene, robot: Robot, fit: Fit) -> dict[str, tuple[Pose, float]]:
@@ -137,44 +132,14 @@ def _bounds_apart_m(
     return float(np.linalg.norm(bounds(placed) - bounds(geoms)))
 
 
-def _misfits(
-    link: str, truth: LinkTruth, shapes: Sequence[LinkShape], geoms: Sequence[Shape], tight: bool
-) -> list[str]:
+def _misfits(link: str, truth: LinkTruth, shapes: Sequence[LinkShape]) -> list[str]:
     misfits = []
     if (poke_m := truth.slop.poke_m) > _POKE_TOLERANCE_M:
         what = "shapes" if len(shapes) > 1 else shapes[0].shape.kind.name.lower()
         misfits.append(f"{link}: its mesh pokes {poke_m * 1000:.3f} mm out of its {what}")
-    elif tight and any(each.tight for each in shapes):
-        poke_m = tight_poke_m(shapes, geoms)
-        if poke_m > _KINEMATICS_TOLERANCE_M:
-            misfits.append(
-                f"{link}: its mesh pokes {poke_m * 1000:.3f} mm out of its tight geometry"
-            )
     if truth.kinematics_error_m > _KINEMATICS_TOLERANCE_M:
         misfits.append(
             f"{link}: the manifest's kinematics disagree with the scene's "
             f"by {truth.kinematics_error_m * 1000:.1f} mm"
         )
     return misfits
-
-
-def _unchecked_parts(scene: Scene, robot: Robot) -> dict[str, tuple[list[int], bool]]:
-    """Return the geoms of each named unchecked part, then of each other solid robot body.
-
-    Each comes with whether it stands on the floor.
-    """
-    parts = {}
-    own_geoms = scene.robot_geoms & ~scene.carried_geoms
-    left = set(scene.geoms.bodies[own_geoms & scene.geoms.solid].tolist())
-    left -= {
-        int(scene.geoms.bodies[geom]) for own in scene.binding.link_geoms.values() for geom in own
-    }
-    for name, part in robot.simulation.unchecked_parts.items():
-        bodies = [body for body, called in enumerate(scene.bodies.names) if called in part.bodies]
-        parts[name] = (bodies, part.stands_on_floor)
-        left -= set(bodies)
-    parts |= {scene.body_name(body): ([body], False) for body in sorted(left)}
-    return {
-        name: (scene.solid_geoms_of(bodies).tolist(), stands)
-        for name, (bodies, stands) in parts.items()
-    }

@@ -4,9 +4,9 @@ import pytest
 
 from openral_census.audit.runner import audit_state
 from openral_census.audit.settings import AuditSettings
-from openral_census.census.setup import load_setup
 from openral_census.scenes.sources.catalogue import Selection
 from support import rig
+from support.august import load_setup
 from support.planted import FLOOR, arm, found, kinds, loose, scene
 
 BRIEF = {"settle": {"duration_s": 2}}

@@ -153,8 +153,8 @@ def test_the_buried_case(shared):
 
 def test_the_unnamed_keyframe_case(shared):
     file = shared / "cases/scenes/unnamed_key.xml"
-    assert "--keyframe 0 picks" in start_of(file).notes[0]
-    assert found(start_of(file, keyframe="0"), "falls").value == pytest.approx(1.96, abs=0.001)
+    assert "the start state is keyframe 0" in start_of(file).notes[0]
+    assert found(start_of(file), "falls").value == pytest.approx(1.96, abs=0.001)
 
 
 def test_real_starts(shared):

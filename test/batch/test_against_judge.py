@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from openral_census.base.profile import KernelSettings
-from openral_census.geometry.cell_tree import AFTER, CELL, CellTree
+from openral_census.geometry.balanced_tree import balanced_tree
+from openral_census.geometry.cell_tree import AFTER, CELL
 from openral_census.geometry.extremes import direction_bin, sort_by_direction
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.segments import segment_to_box, segment_to_box_directly
-from openral_census.kernel.batch.checker import checker_of
-from openral_census.kernel.checks.voxels import tripping_cells
-from openral_census.kernel.map import Map
-from openral_census.kernel.verdict import judge
+from openral_census.kernel.engine.batch import checker_of
+from openral_census.kernel.judge import judge
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.minima import tripping_cells
+from openral_census.kernel.rules import Rules
+from openral_census.kernel.situation import Situation
 from openral_census.robot.sources.manifest import load_robot
 from support.arm import arm_manifest
 from support.rig import write_yaml
@@ -40,20 +42,21 @@ def clutter(model, rows, count, half_m=2.0):
     slab = random.uniform((-1, -1, 0), (1, 1, 0.01), (3000, 3)) + [0, 0, centres[:, 2].max()]
     grid = Grid.holding(lattice, np.concatenate([loose, slab]))
     first = dict(zip(names, rows[0], strict=True))
-    near = tripping_cells(model, first, grid, KernelSettings(margin_m=0.03)).values()
+    near = tripping_cells(model, first, grid, Rules(margin_m=0.03)).values()
     return Map(Grid(lattice, np.setdiff1d(grid.occupied, np.concatenate(list(near)))))
 
 
 def assert_as_judged(model, rows, given, settings):
     """Returns each pose's verdict."""
-    checker = checker_of(model, model.joints, given, settings)
+    checker = checker_of(model, model.joints, Situation({}, {LIVE: given}), settings)
     names = [joint.name for joint in model.joints]
     verdicts = [
-        judge(model, dict(zip(names, row, strict=True)), {"": given}, settings) for row in rows
+        judge(model, Situation(dict(zip(names, row, strict=True)), {LIVE: given}), settings)
+        for row in rows
     ]
     assert checker.stops(rows).tolist() == [each.outcome != "clear" for each in verdicts]
     for minima, verdict in zip(checker.minima(rows), verdicts, strict=True):
-        if (expected := verdict.minima_on("")) is None:
+        if (expected := verdict.minima_on(LIVE)) is None:
             assert np.isnan(minima).any()
             continue
         assert expected.stops or np.isfinite(minima).all()
@@ -74,20 +77,22 @@ def test_openrals_robots(shared, name, margin_m):
     model = load_robot(shared / f"openral/fleet/{name}.yaml").model
     rows, settings = (
         random_poses(model, 40, 0.6),
-        KernelSettings(margin_m=margin_m, tight_geometry=True),
+        Rules(margin_m=margin_m, tight_geometry=True),
     )
     given = clutter(model, rows, 12)
     outcomes = assert_as_judged(model, rows, given, settings)
-    outcomes += assert_as_judged(replace(model, allowed_pairs=None), rows, given, settings)
+    outcomes += assert_as_judged(
+        model, rows, given, settings.model_copy(update={"checks": ("world",)})
+    )
     assert {"clear", "stop"} <= set(outcomes)
 
 
 def test_the_budget_of_hull_tests_runs_out_as_the_kernels_does(setup):
-    model, stops = replace(setup.model, allowed_pairs=None), []
+    model, stops = setup.model, []
     rows = random_poses(model, 300)
     given = clutter(model, rows, 80)
     for calls in (0, 1, 32):
-        settings = KernelSettings(margin_m=0.005, tight_geometry=True, hull_calls=calls)
+        settings = Rules(margin_m=0.005, tight_geometry=True, hull_calls=calls, checks=["world"])
         stops.append(assert_as_judged(model, rows, given, settings).count("stop"))
     assert stops[0] > stops[1] > stops[2]
 
@@ -99,7 +104,7 @@ def test_every_pair_of_kinds_against_itself(tmp_path, setup, self_margin_m):
     for model in (*models, setup.model):
         model, rows = replace(model, self_margin_m=self_margin_m), random_poses(model, 150)
         given = Map(Grid(clutter(model, rows[:1], 1).grid.lattice, np.array([0])))
-        outcomes = assert_as_judged(model, rows, given, KernelSettings(margin_m=0))
+        outcomes = assert_as_judged(model, rows, given, Rules(margin_m=0))
         assert {"clear", "stop"} == set(outcomes)
 
 
@@ -114,7 +119,7 @@ def test_a_link_that_leaves_the_grid_is_never_clear(setup):
 
 @pytest.mark.parametrize("tight", [False, True])
 def test_the_kernels_recorded_answers(shared, tight):
-    model = replace(load_robot(shared / "openral/robot.yaml").model, allowed_pairs=None)
+    model = load_robot(shared / "openral/robot.yaml").model
     for case in json.loads((shared / "openral/vectors/panda_mobile_boxes.json").read_text())[
         "cases"
     ]:
@@ -123,18 +128,21 @@ def test_the_kernels_recorded_answers(shared, tight):
         lattice = Lattice(pose, grid["resolution"], tuple(grid["size"]))
         given = Map(Grid(lattice, np.array(sorted(grid["occupied"]), np.int64)))
         for margin, theirs in case["today"]["tight" if tight else "boxes"]["voxel"].items():
-            settings = KernelSettings(margin_m=float(margin), tight_geometry=tight)
-            minima = checker_of(model, model.joints, given, settings).minima(row)
+            settings = Rules(margin_m=float(margin), tight_geometry=tight)
+            minima = checker_of(model, model.joints, Situation({}, {LIVE: given}), settings).minima(
+                row
+            )
             assert (minima <= settings.margin_m).any() == theirs["hit"]
             assert not theirs["hit"] or np.nanmin(minima) == pytest.approx(
                 theirs["distance_m"], abs=1e-8
             )
 
 
-def test_each_box_of_the_tree_is_the_least_round_its_cells():
-    lattice = Lattice(Pose(), 1.0, (9, 7, 5))
-    grid = Grid.from_occupancy(lattice, np.random.default_rng(0).random((5, 7, 9)) < 0.3)
-    nodes = CellTree.of(grid).nodes
+@pytest.mark.parametrize("tree_of", [balanced_tree, lambda grid: grid.tree])
+def test_each_box_of_the_tree_is_the_least_round_its_cells(tree_of):
+    lattice = Lattice(Pose(), 1.0, (19, 7, 5))
+    grid = Grid.from_occupancy(lattice, np.random.default_rng(0).random((5, 7, 19)) < 0.3)
+    nodes = tree_of(grid).nodes
     assert sorted(nodes[nodes[:, CELL] >= 0, CELL]) == grid.occupied.tolist()
     for number, node in enumerate(nodes):
         cells = nodes[number : node[AFTER], CELL]

@@ -25,7 +25,7 @@ except InputError as error:
 COMPILING = """
 from unittest import mock
 from numba import cuda, typeof
-from openral_census.kernel.batch import cuda as ours
+from openral_census.kernel.engine import cuda as ours
 
 on_cpu = Mirror(sys.argv[1])._checker
 card = mock.Mock(compute_capability=(8, 0))

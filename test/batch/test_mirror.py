@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from openral_census import InputError, Mirror, check_map
+from openral_census import InputError
 from openral_census.monitor.settings import ESTOP
+from support.august import Mirror, check_map
 from support.manual import example
 from support.octrees import write_tree
 from support.traffic import Bench, attachments, collision, joint_state, voxels

@@ -5,9 +5,10 @@ import re
 import mujoco
 import pytest
 
-from openral_census import InputError, check_map, check_scene
+from openral_census import InputError
 from openral_census.census.posing import assess_state
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import check_map, check_scene
 from support.rig import BACKDROP, check_rig, manifest, wall, write_rig, write_yaml
 
 
@@ -53,8 +54,8 @@ def test_a_joint_beyond_its_limits_gives_no_verdict(check):
 
 
 def test_a_keyframe_is_chosen_by_name_or_number(check):
-    assert "--keyframe home" in check("key_home")["warnings"][0]
-    for keyframe in ("home", 0):
+    assert "the start state is keyframe home" in check("key_home")["warnings"][0]
+    for keyframe in (None, "home", 0):
         assert check("key_home", keyframe=keyframe)["verdict"] == "stop"
     with pytest.raises(InputError, match="did you mean 'home'"):
         check("key_home", keyframe="hoem")
@@ -97,8 +98,8 @@ def test_a_capture_says_nothing_without_the_place_of_the_base(shared, setup, tmp
     verdict = assess_state(
         Selection([shared / "robocasa/states/fridge_L01.xml.gz"]).one, setup
     ).verdict
-    (tmp_path / "1.bt").write_bytes(verdict.maps["live"].map.capture)
-    unplaced = check_map(tmp_path / "1.bt", verdict.joint_positions)
+    (tmp_path / "1.bt").write_bytes(verdict.situation.live.capture)
+    unplaced = check_map(tmp_path / "1.bt", verdict.situation.joints)
     assert (unplaced["verdict"], unplaced["live"]) == ("unknown", None)
     assert "--base" in unplaced["reason"]
 
@@ -149,7 +150,7 @@ def test_what_is_declared_under_the_base_is_not_passed_in_silence(tmp_path):
             ),
         )
 
-    assert "head: overlaps wall" in check(wall(-0.02))["warnings"][0]
-    assert check(wall(0.02))["warnings"] == []
+    assert check(wall(-0.02))["verdict"] == "contact"
+    assert check(wall(0.02))["contacts"] == []
     cloth = '<flexcomp name="cloth" count="3 3 1" spacing=".1 .1 .1" pos="0 0 .5" dim="2"><edge equality="true"/></flexcomp>'
     assert check(cloth)["verdict"] == "contact"

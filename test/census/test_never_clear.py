@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openral_census import check_scene
 from support.arm import ROD, TABLE, arm_manifest, arm_mjcf
+from support.august import check_scene
 from support.planted import box_mesh
 from support.rig import TORUS, write_profile, write_yaml
 from support.shapes import generators
@@ -172,7 +172,8 @@ def test_a_link_in_another_link(
             arm_mjcf({"elbow": -2.3, "wrist": wrist}, rods=rods, extra=extra),
         )
 
-    assert at(-2.1 - further) in ("stop", "contact")
+    # As in MuJoCo, an exclusion holds for the two bodies that it names, and none below them.
+    assert (at(-2.1 - further) == "clear") == (excluded and carrier == "{}")
     assert at(-1.0) == "clear"
 
 

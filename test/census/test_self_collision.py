@@ -1,7 +1,8 @@
 import pytest
 
-from openral_census import InputError, check_scene
+from openral_census import InputError
 from support.arm import AJAR, CLOSED, SHAPES, arm_manifest, check_arm
+from support.august import check_scene
 from support.rig import write_profile
 
 FOLDED = [0, -0.5599, 0, -2.97, 0, 0, 0.785]
@@ -59,22 +60,24 @@ def test_a_deployment_may_raise_the_margin_and_allow_more_pairs(tmp_path):
     assert (
         verdict(AJAR, self_margin_m=-0.02) == verdict({"elbow": -1.5}, self_margin_m=0.3) == "stop"
     )
-    assert verdict(CLOSED, extra_allowed_pairs=[["hand", "upper"]]) == "clear"
+    assert verdict(CLOSED, extra_allowed_pairs=[["hand", "upper"]]) == "contact"
     with pytest.raises(InputError, match="unknown link 'hnad'"):
         verdict(CLOSED, extra_allowed_pairs=[["hnad", "upper"]])
 
 
-def test_no_pairs_means_no_check_and_an_empty_list_means_every_pair(tmp_path):
+def test_no_allowed_pairs_means_that_every_pair_is_checked(tmp_path):
     robot = arm_manifest() | {"allowed_collision_pairs": []}
-    assert check_arm(tmp_path, {"elbow": -1.5}, robot=robot)["self_collision"]["pair"] == [
-        "upper",
-        "fore",
-    ]
-    del robot["allowed_collision_pairs"]
-    record = check_arm(tmp_path, AJAR, robot=robot)
+    unlisted = {key: value for key, value in robot.items() if key != "allowed_collision_pairs"}
+    for each in (robot, unlisted):
+        record = check_arm(tmp_path, {"elbow": -1.5}, robot=each)
+        assert (record["verdict"], record["self_collision"]["pair"]) == ("stop", ["upper", "fore"])
+
+
+def test_a_kernel_with_no_self_check_misses_a_collision(tmp_path):
+    profile = write_profile(tmp_path, kernel={"checks": ["world"]})
+    record = check_arm(tmp_path, AJAR, profile=profile)
     assert (record["verdict"], record["self_collision"]) == ("clear", None)
-    assert "not checked against itself" in record["warnings"][0]
-    assert check_arm(tmp_path, CLOSED, robot=robot)["verdict"] == "contact"
+    assert check_arm(tmp_path, CLOSED, profile=profile)["verdict"] == "contact"
 
 
 def test_it_needs_no_map(tmp_path):

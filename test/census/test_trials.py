@@ -1,11 +1,11 @@
 import pytest
 
-from openral_census import InputError, run_census
-from openral_census.census.setup import load_setup
+from openral_census import InputError
 from openral_census.census.trials import plan_trials, run_trials
 from openral_census.mapping.mapper import lattice_offsets
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
+from support.august import load_setup, run_census
 from support.commands import read_records
 from support.rig import wall, write_profile, write_rig
 from support.rig_runs import run_rigs
@@ -52,8 +52,8 @@ def test_frames_go_through_octomaps_update_and_an_empty_map_is_never_clear(tmp_p
     strict = {"count": 2, "map": {"occupied_above": 0.8}}
     assert trials_of(tmp_path, wall(0.01), "frames", **strict).stops == 2
     blind = trials_of(tmp_path, wall(0.01), "lattice", **strict)
-    assert (blind.unknown, blind.stop_share, blind.least_m) == (2, None, None)
-    assert trials_of(tmp_path, wall(0.01), "depth", count=2, trials={"dropout": 1}).unknown == 2
+    assert (blind.marginal, blind.stop_share, blind.least_m) == (2, None, None)
+    assert trials_of(tmp_path, wall(0.2), "depth", count=2, trials={"dropout": 1}).unknown == 2
 
 
 def test_a_seed_repeats_and_another_differs(tmp_path):

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from openral_census import check_map
+from support.august import check_map
 from support.commands import as_check_gives, census, read_records
 from support.octrees import write_tree
 from support.rig import BACKDROP, manifest, wall, write_rig, write_yaml

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from openral_census import check_scene, run_census
 from openral_census.records.run_folder import load_run
 from openral_census.report.gate import conditions_met
 from openral_census.report.junit import junit_xml
+from support.august import check_scene, run_census
 from support.commands import census, read_records, start_census
 from support.rig import BACKDROP, wall, write_rig
 

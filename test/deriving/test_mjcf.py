@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 import yaml
 
-from openral_census import InputError, check_scene
+from openral_census import InputError
 from openral_census.deriving.manifest import derive_manifest
 from openral_census.robot.sources.manifest import load_robot
+from support.august import check_scene
 from support.derived import arm, derive, mjcf, uncovered_geoms
 
 DOOR = """<body name="cupboard" pos="1 0 0.5"><geom type="box" size="0.1 0.1 0.1"/>
@@ -139,9 +140,7 @@ SLIDES = '<joint name="x" type="slide" axis="1 0 0"/><joint name="y" type="slide
     ],
     ids=["driven", "wheeled", "floating", "mocap"],
 )
-def test_a_base_that_moves_is_never_in_a_wall_without_a_word(
-    tmp_path, attributes, parts, has_shape
-):
+def test_a_base_that_moves_is_never_clear_in_a_wall(tmp_path, attributes, parts, has_shape):
     deck = '<geom type="box" size="0.3 0.1 0.05"/>'
     cart = f'<body name="cart" pos="0 0 0.2" {attributes}>{parts}{deck}{arm(pos="0 0 0.1")}</body>'
     text = mjcf(cart, '<geom type="box" size="0.05 1 0.3" pos="1 0 0"/>')
@@ -150,18 +149,17 @@ def test_a_base_that_moves_is_never_in_a_wall_without_a_word(
     assert check_scene(scene, robot=manifest)["verdict"] == "clear"
     scene.write_text(text.replace('"cart" pos="0 ', '"cart" pos="0.7 '))
     record = check_scene(scene, robot=manifest)
-    told = any(line.startswith("cart: touches world") for line in record["warnings"])
-    assert (record["verdict"] == "stop", told) == (has_shape, not has_shape)
+    assert record["verdict"] == ("stop" if has_shape else "contact")
+    assert [(touch["part"], touch["other"]) for touch in record["contacts"]] == [("cart", "world")]
 
 
-def test_a_pair_that_always_overlaps_is_allowed_but_its_touch_is_told(tmp_path):
+def test_a_pair_that_always_overlaps_is_allowed_and_is_no_collision(tmp_path):
     # The third link is a ball round its joint, which is so near the first that they always meet.
     text = mjcf(arm(tip='<geom size="0.19"/>'))
     scene, manifest = written(tmp_path, text)
     assert "- [arm1, arm3]  # their shapes overlap in 200 of 200 random" in manifest.read_text()
     assert "- [arm1, arm2]  # neighbours" in manifest.read_text()
-    told = "arm1: overlaps arm3 by 10.0 mm"
-    assert any(told in line for line in check_scene(scene, robot=manifest)["warnings"])
+    assert check_scene(scene, robot=manifest)["contacts"] == []
 
 
 def test_fingers_may_close_on_each_other():

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 import yourdfpy
 
-from openral_census import InputError, check_map
+from openral_census import InputError
 from openral_census.deriving.manifest import derive_from_urdf
 from openral_census.robot.sources.manifest import load_robot
+from support.august import check_map
 from support.data import require
 from support.derived import contains
 from support.octrees import write_tree

@@ -97,11 +97,9 @@ def test_what_cannot_be_done_is_refused(refusal, tmp_path, flags, said):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_cube_deep_in_what_the_map_lacks_is_a_contact_and_one_that_grazes_it_is_not(
-    follow, tmp_path
-):
+def test_a_cube_in_what_the_map_lacks_is_a_contact_however_shallow(follow, tmp_path):
     unseen = SHELF.replace('type="box"', 'type="box" rgba="1 1 1 0"')
-    assert follow(*write_gantry(tmp_path, towards_the_shelf(0.295), unseen))["verdict"] == "clear"
+    assert follow(*write_gantry(tmp_path, towards_the_shelf(0.295), unseen))["verdict"] == "contact"
     episode = follow(*write_gantry(tmp_path, towards_the_shelf(0.305), unseen))
     assert episode["verdicts"][-1] == {"name": "contact", "first": 6, "last": 6}
     (record,) = read_run(tmp_path / "out")

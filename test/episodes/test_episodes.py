@@ -5,11 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from openral_census import check_map, check_scene, read_run
-from openral_census.census.setup import load_setup
+from openral_census import read_run
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import run_episode
 from openral_census.scenes.state import State
+from support.august import check_map, check_scene, load_setup
 from support.cluster import cluster
 from support.commands import census
 from support.rig import BACKDROP, manifest, wall, write_profile, write_rig, write_yaml
@@ -38,7 +38,7 @@ def test_the_first_step_is_what_check_gives(follow, rig):
     )
     assert (episode["source"], episode["steps"], episode["first_stop"]["step"]) == ("physics", 3, 0)
     ours = episode["first_stop"]["record"]
-    assert (ours["live"]["kernel_pair"], ours["ideal"]) == (record["live"]["kernel_pair"], None)
+    assert (ours["trips"], ours["ideal"]) == (record["trips"], record["ideal"])
     assert ours["live"]["cause"] == record["live"]["cause"]
 
 
@@ -74,7 +74,7 @@ def test_frames_come_at_the_sensors_rate_and_none_for_a_view_that_is_known(follo
 
 
 def test_a_link_in_a_wall_that_the_camera_has_not_seen_is_a_contact(follow, rig):
-    episode = follow(*rig([[0, 0], [0, -0.21]]))
+    episode = follow(*rig([[0, 0], [0, -0.22]]))
     assert (episode["verdict"], episode["first_stop"]) == ("contact", None)
 
 

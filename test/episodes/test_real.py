@@ -8,7 +8,6 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census.census.setup import load_setup
 from openral_census.episodes.holding import Holding
 from openral_census.episodes.motion import steps_of
 from openral_census.episodes.options import EpisodeOptions
@@ -17,6 +16,7 @@ from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
+from support.august import load_setup
 from support.rig import write_profile
 from support.twins import box_gaps
 

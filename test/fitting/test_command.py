@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from openral_census import check_scene, run_census
+from support.august import check_scene, run_census
 from support.rig import BACKDROP, manifest, wall, write_rig, write_yaml
 
 

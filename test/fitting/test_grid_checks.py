@@ -9,13 +9,13 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openral_census.base.profile import KernelSettings
 from openral_census.fitting.exact import tripping_meshes
 from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
-from openral_census.kernel.checks.voxels import check_grid
+from openral_census.kernel.minima import check_grid
+from openral_census.kernel.rules import Rules
 from openral_census.robot.shapes import LinkShape
 
 LINK = "panda_link3"
@@ -26,9 +26,7 @@ def check_spheres(model, centres_m, radii_m, joints, grid, margin_m):
         LinkShape.capsule(LINK, r, 0.0, Pose(translation=at))
         for at, r in zip(centres_m, radii_m, strict=True)
     )
-    return check_grid(
-        replace(model, shapes=tuple(spheres)), joints, grid, KernelSettings(margin_m=margin_m)
-    )
+    return check_grid(replace(model, shapes=tuple(spheres)), joints, grid, Rules(margin_m=margin_m))
 
 
 def random_case(random, robot, cells, side=24):

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 
-from openral_census import run_census
 from openral_census.census.assessment import assess_scene
 from openral_census.fitting.finished_run import open_finished_run
 from openral_census.fitting.model import fit_model
@@ -15,6 +14,7 @@ from openral_census.fitting.what_if import what_if
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
+from support.august import run_census
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 
 SHAPES = ["as_run", "box", "hull", "spheres", "mesh"]
@@ -58,7 +58,7 @@ def test_exact_shapes_clear_as_many_as_published(grids):
 
 
 def test_no_shape_beats_the_mesh_or_misses_a_contact(grids):
-    assert (grids["live"].states, grids["live"].shapes["as_run"].stops) == (240, 86)
+    assert (grids["live"].states, grids["live"].shapes["as_run"].stops) == (240, 85)
     for grid in grids.values():
         assert (grid.contacts, list(grid.shapes)) == (1, SHAPES)
         assert [shape.contacts_missed for shape in grid.shapes.values()] == [()] * 5

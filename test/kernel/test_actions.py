@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from openral_census.census.setup import load_setup
 from openral_census.kernel.actions import Action, configurations
+from support.august import load_setup
 
 ARM = [f"panda_joint{number}" for number in range(1, 8)]
 MEASURED = dict(zip(ARM, (0, -1.03, 0, -2.3, 0, 1.5, 0.7), strict=True))
@@ -13,7 +13,9 @@ MEASURED = dict(zip(ARM, (0, -1.03, 0, -2.3, 0, 1.5, 0.7), strict=True))
 
 def checked(setup, mode, *rows, passed=(), **fields):
     action = Action(mode=mode, rows=np.array(rows, float), **fields)
-    return list(configurations(setup.model.kinematics, action, MEASURED, passed))
+    return list(
+        configurations(setup.model.kinematics, setup.profile.kernel, action, MEASURED, passed)
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openral_census.base.profile import KernelSettings
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.kernel.minima import check_grid, tripping_cells
+from openral_census.kernel.rules import Rules
 from openral_census.robot.shapes import LinkShape
 from support.shapes import coal_gap, generators, random_grid, random_pose
 from support.twins import cell_centres
@@ -24,7 +24,7 @@ def test_the_search_finds_the_least_gap_and_every_tripping_cell(setup, rng, marg
     capsule = LinkShape.capsule(
         "base_link", radius := rng.uniform(0.01, 0.1), half_length, random_pose(rng)
     )
-    model, settings = replace(setup.model, shapes=(capsule,)), KernelSettings(margin_m=margin)
+    model, settings = replace(setup.model, shapes=(capsule,)), Rules(margin_m=margin)
     # A hair of a capsule, since the kernel measures from the segment, and gives 0 inside a cell.
     hair = Shape(
         Kind.CAPSULE,

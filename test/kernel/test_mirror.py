@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openral_census.base.profile import KernelSettings
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.kernel.minima import check_grid, tripping_cells
+from openral_census.kernel.rules import Rules
 from openral_census.robot.sources.manifest import load_robot
 from support.rig import manifest, write_yaml
 from support.shapes import generators, random_grid, random_pose
@@ -37,7 +37,7 @@ def kernel_twin(model, joints, grid, margin):
 def test_the_mirror_agrees_with_a_plain_kernel_on_oriented_grids(setup, rng, margin):
     model, grid = setup.model, random_grid(rng, random_pose(rng, 0.4))
     joints = {joint.name: rng.uniform(*joint.limits) for joint in model.joints}
-    settings = KernelSettings(margin_m=margin)
+    settings = Rules(margin_m=margin)
     minima = check_grid(model, joints, grid, settings)
     gaps, kernel_least = kernel_twin(model, joints, grid, margin)
 
@@ -68,7 +68,7 @@ def check_row(model, cells, margin=0.0):
     """A row of 0.125 m cells along +x from the boxes' centre."""
     lattice = Lattice(Pose.from_xyz_rpy((0, 0, 0.5)), 0.125, (16, 1, 1))
     grid = Grid(lattice, np.array(cells, np.int64))
-    return check_grid(model, {"swivel": 0.0}, grid, KernelSettings(margin_m=margin))
+    return check_grid(model, {"swivel": 0.0}, grid, Rules(margin_m=margin))
 
 
 def test_touching_trips_and_the_first_link_wins_a_tie(twin_links):

@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from openral_census.census.setup import load_setup
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import PlainPose, Pose
-from openral_census.kernel.checks.self_collision import check_self
-from openral_census.kernel.checks.voxels import check_grid
-from openral_census.kernel.exemptions import Exemptions
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.minima import check_grid
+from openral_census.kernel.self_gaps import self_gaps
+from openral_census.kernel.tracker import Tracker
 from openral_census.robot.payload import Payload, PlaceRegion, Primitive, Support
 from openral_census.robot.shapes import DOP_AXES
 from support.arm import arm_manifest
+from support.august import load_setup
 from support.rig import write_yaml
 from support.twins import box_gaps
 
@@ -40,7 +41,13 @@ def cup(at=CUP, rotation=None, **changes):
 
 def cells_of(setup, payload, cells):
     grid = Grid(LATTICE, np.unique(cells))
-    return check_grid(setup.carrying([payload]).model, STRAIGHT, grid, setup.profile.kernel)
+    return check_grid(setup.model.attach([payload]), STRAIGHT, grid, setup.profile.kernel)
+
+
+def tracked(tracker, payload, grid):
+    tracker.maps[LIVE] = Map(grid)
+    tracker.declare([payload])
+    return tracker.situation(STRAIGHT).payloads[0]
 
 
 def cell_at(*offset):
@@ -103,30 +110,30 @@ def test_its_margin_is_zero_whatever_the_robots_and_grows_with_a_predicted_step(
     setup = load_setup(write_yaml(tmp_path / "arm.yaml", arm_manifest()), "hardware")
     grid = Grid(LATTICE, cell_at(0, 0.06, 0))
     for extra_m, stops in ((0.0, False), (0.011, True)):
-        laden = setup.carrying([cup()]).widened(extra_m)
-        assert check_grid(laden.model, STRAIGHT, grid, laden.profile.kernel).stops == stops
+        laden = setup.model.attach([cup()])
+        assert check_grid(laden, STRAIGHT, grid, setup.profile.kernel, extra_m).stops == stops
 
 
 def test_it_meets_every_link_but_those_that_may_touch_it(arm):
     on_the_forearm = cup(np.array([0.5, 0.06, 0.5]))
-    found = check_self(arm.carrying([on_the_forearm]).model, STRAIGHT)
+    found = self_gaps(arm.model.attach([on_the_forearm]), STRAIGHT).least
     assert (found.stops, found.pair, found.gap_m) == (True, (NAME, "fore"), pytest.approx(-0.01))
     for spared in (replace(on_the_forearm, touch_links=("fore",)), cup(np.array([0.8, 0, 0.5]))):
-        assert not check_self(arm.carrying([spared]).model, STRAIGHT).stops
+        assert not self_gaps(arm.model.attach([spared]), STRAIGHT).least.stops
 
 
 def test_residue_is_what_was_deep_inside_at_first_and_never_comes_back(arm):
     deep, shallow = cell_at(0.01, 0.01, 0.01), cell_at(0.03, 0, 0)
-    both, memory = Grid(LATTICE, np.union1d(deep, shallow)), Exemptions()
+    both, memory = Grid(LATTICE, np.union1d(deep, shallow)), Tracker(arm.model, arm.profile.kernel)
     grids = (both, both, Grid(LATTICE, shallow), both)
-    residues = [memory.update(arm.model, [cup()], STRAIGHT, grid)[0].residue for grid in grids]
+    residues = [tracked(memory, cup(), grid).residue for grid in grids]
     assert residues == [tuple(deep), tuple(deep), (), ()]
 
 
 def test_only_a_new_stamp_revives_a_support(arm):
     under, none = Grid(LATTICE, cell_at(0, 0, -0.04)), Grid(LATTICE, cell_at(0.14, 0, 0))
-    memory, alive = Exemptions(), []
+    memory, alive = Tracker(arm.model, arm.profile.kernel), []
     for stamp, grid in ((1, under), (1, none), (1, under), (2, under)):
         payload = cup(support=Support("table", (0, 0, -0.05), (0, 0, 1), 0.05, 0.0, stamp))
-        alive.append(bool(memory.update(arm.model, [payload], STRAIGHT, grid)[0].support))
+        alive.append(bool(tracked(memory, payload, grid).support))
     assert alive == [True, False, False, True]

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openral_census.base.profile import KernelSettings
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.kernel.minima import check_grid, tripping_cells
+from openral_census.kernel.rules import Rules
 from openral_census.robot.shapes import DOP_AXES
 from openral_census.robot.sources.manifest import load_robot
 from support.rig import check_rig, manifest, wall, write_profile
@@ -60,11 +60,11 @@ def test_the_mirror_equals_the_staged_twin_and_only_removes_stops(model, rng, ma
     ]
     x, y, z = (lattice.grid_from_base.apply(np.concatenate(near_boxes)) // 0.015).astype(int).T
     grid = Grid(lattice, np.unique(x + 200 * (y + 200 * z)))
-    tight = KernelSettings(margin_m=margin, tight_geometry=True, hull_calls=calls)
+    tight = Rules(margin_m=margin, tight_geometry=True, hull_calls=calls)
 
     minima = check_grid(model, joints, grid, tight)
     trips = tripping_cells(model, joints, grid, tight)
-    by_boxes = tripping_cells(model, joints, grid, KernelSettings(margin_m=margin))
+    by_boxes = tripping_cells(model, joints, grid, Rules(margin_m=margin))
     for link, gaps in staged_twin(model, joints, grid, margin, calls).items():
         assert minima.links[link].gap_m == pytest.approx(gaps.min(), abs=1e-6)
         assert list(trips[link]) == list(grid.occupied[gaps <= margin])

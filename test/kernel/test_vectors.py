@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from openral_census.base.profile import KernelSettings
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.self_collision import check_self
-from openral_census.kernel.checks.voxels import check_grid
+from openral_census.kernel.minima import check_grid
+from openral_census.kernel.rules import Rules
+from openral_census.kernel.self_gaps import self_gaps
 from openral_census.robot.sources.manifest import load_robot
 
 JULY = ["h1", "panda_mobile", "so100_follower", "so101_follower", "ur5e"]
@@ -27,7 +27,7 @@ def assert_answers(model, case, expected, *, clear_is_a_bound=False):
     lattice = Lattice(pose, given["resolution"], tuple(given["size"]))
     grid = Grid(lattice, np.array(sorted(given["occupied"]), np.int64))
     for margin, theirs in expected["voxel"].items():
-        settings = KernelSettings(margin_m=float(margin), tight_geometry=True)
+        settings = Rules(margin_m=float(margin), tight_geometry=True)
         ours = check_grid(model, case["joints"], grid, settings)
         pair = ours.kernel_pair
         assert (ours.stops, pair is None) == (theirs["hit"], theirs["distance_m"] is None)
@@ -38,7 +38,7 @@ def assert_answers(model, case, expected, *, clear_is_a_bound=False):
         elif pair:
             assert pair.gap_m == pytest.approx(theirs["distance_m"], abs=1e-8)
 
-    ours, theirs = check_self(model, case["joints"]), expected["self"]
+    ours, theirs = self_gaps(model, case["joints"]).least, expected["self"]
     assert (ours.stops, ours.gap_m) == (
         theirs["hit"],
         pytest.approx(theirs["distance_m"], abs=1e-8),
@@ -74,4 +74,4 @@ def test_how_often_the_pandas_wrist_meets_itself(shared, manifest, has_hulls, co
     names = [joint.name for joint in model.joints]
     wrists = product(*(np.linspace(*joint.limits, 121) for joint in model.joints[-2:]))
     poses = (dict(zip(names, [0, 0, 0, -1, 0, *wrist], strict=True)) for wrist in wrists)
-    assert sum(check_self(model, pose).stops for pose in poses) == count
+    assert sum(self_gaps(model, pose).least.stops for pose in poses) == count

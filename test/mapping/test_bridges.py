@@ -1,11 +1,11 @@
 import numpy as np
 from hypothesis import given
 
-from openral_census.base.profile import BaseAlignedBridge, LatticeBridge
-from openral_census.census.setup import load_setup
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.octree_file import parse_octree
+from openral_census.profile import BaseAlignedBridge, LatticeBridge
+from support.august import load_setup
 from support.octrees import make_tree
 from support.rig import check_rig, wall, write_profile
 from support.shapes import generators, random_pose

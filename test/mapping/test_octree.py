@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openral_census import InputError
-from openral_census.base.profile import BaseAlignedBridge
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge, own_cells
 from openral_census.mapping.cloud import Cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.mapping.octree_file import parse_octree
+from openral_census.profile import BaseAlignedBridge
 from support.octrees import make_tree
 from support.shapes import generators
 

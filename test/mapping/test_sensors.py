@@ -5,10 +5,10 @@ from unittest import mock
 
 import pytest
 
-from openral_census import InputError, check_scene
-from openral_census.census.setup import load_setup
+from openral_census import InputError
 from openral_census.mapping import camera
 from support.arm import ROD, TABLE, write_arm
+from support.august import check_scene, load_setup
 from support.rig import BACKDROP, check_rig, manifest, wall, write_profile, write_rig
 
 BEHIND = '<body name="back" pos="-0.065 0 0.5"><geom type="box" size="0.01 0.21 0.21"/></body>'

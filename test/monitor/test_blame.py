@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from openral_census import check_map
 from openral_census.geometry.pose import Pose
 from openral_census.monitor.settings import CANDIDATE_ACTION, ESTOP, SAFE_ACTION
+from support.august import check_map
 from support.traffic import Bench, action, collision, joint_state, voxels
 from support.twins import box_gaps
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from openral_census import InputError, check_map
+from openral_census import InputError
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.settings import CANDIDATE_ACTION, ESTOP, SAFE_ACTION, TF
 from openral_census.scenes.state import State
+from support.august import check_map
 from support.rig import mjcf, wall
 from support.traffic import (
     Bench,
@@ -107,7 +108,7 @@ def test_the_kernels_grid_is_found_though_topics_are_not_ordered(bench, traffic)
 @pytest.mark.parametrize(
     ("traffic", "violation"),
     [
-        ([collision(collision_kind="self"), ESTOP], "self_collision"),
+        ([failure(kind="collision", collision_kind="self"), ESTOP], "self_collision"),
         ([failure(5, detail="field=voxel_unavailable")] * 3, "stale_input"),
         ([failure(3, detail="voxel_stale"), failure(254)], "stale_input"),
         ([failure(5, state="nan_in_action"), ESTOP], "other_failure"),

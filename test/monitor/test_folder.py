@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from openral_census import InputError, check_map, read_run
-from openral_census.census.setup import load_setup
+from openral_census import InputError, read_run
 from openral_census.monitor.log import open_log
 from openral_census.monitor.settings import ESTOP, SAFE_ACTION
 from openral_census.records.monitor_folder import read_lines, read_stops
 from openral_census.scenes.state import State
+from support.august import check_map, load_setup
 from support.commands import census
 from support.rig import manifest, mjcf, wall, write_yaml
 from support.traffic import Bench, collision, joint_state, safety_status, voxels

@@ -103,7 +103,7 @@ def test_joints_are_merged_by_name_and_aged_separately(tmp_path, setup):
     )
     assert "panda_joint4 is NaN" in reason(bench, joint_state(panda_joint4=math.nan))
     bench.send(joint_state(panda_joint4=-1.0))
-    assert bench.monitor.verdict.joint_positions == pose | {"panda_joint4": -1.0}
+    assert bench.monitor.verdict.situation.joints == pose | {"panda_joint4": -1.0}
     bench.wait(1.1)
     assert "panda_joint4 is stale" in reason(bench, grid, joint_state(**pose))
 

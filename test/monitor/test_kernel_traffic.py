@@ -2,7 +2,8 @@
 
 import pytest
 
-from openral_census import check_map, read_run
+from openral_census import read_run
+from support.august import check_map
 from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.traffic import replayed
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from openral_census import check_map
-from openral_census.census.setup import load_setup
 from openral_census.monitor.settings import ATTACHMENTS, ESTOP, FAILURES, JOINT_STATES, WORLD_VOXELS
 from openral_census.scenes.state import State
+from support.august import check_map, load_setup
 from support.rig import wall, write_rig
 from support.traffic import (
     Bench,

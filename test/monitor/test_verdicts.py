@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from openral_census.census.setup import load_setup
 from openral_census.monitor.settings import SAFE_ACTION
 from support.arm import AJAR, arm_manifest
+from support.august import load_setup
 from support.rig import write_yaml
 from support.traffic import Bench, collision, header, joint_state, make, voxels
 
@@ -56,7 +56,8 @@ def test_joints_in_degrees_and_a_link_outside_the_grid_give_no_verdict(bench):
 
 
 def test_a_grippers_reading_that_is_missing_nan_or_stale_gives_no_verdict(shared, tmp_path):
-    bench = Bench(tmp_path, setup=load_setup(shared / "cases/manifests/mimic.yaml"))
+    robot, overrides = shared / "cases/manifests/mimic.yaml", {"kernel.checks": ["world"]}
+    bench = Bench(tmp_path, setup=load_setup(robot, overrides=overrides))
     assert bench.send(joint_state(j1=0), room()).verdict == "unknown"
     assert bench.send(joint_state(g=0.01)).verdict == "clear"
     assert bench.send(joint_state(g=np.nan)).verdict == "unknown"

@@ -39,7 +39,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("command", [["check"], ["run", "--overwrite", "--out", "run"]])
-def test_a_repeated_command_and_its_worker_import_no_renderer_or_solver(tmp_path, command):
+def test_a_repeated_command_and_its_worker_import_no_renderer_or_mesh_library(tmp_path, command):
     words = [sys.executable, "-X", "importtime", "-m", "openral_census", *command]
     words += ["demo_sink", "--layouts", "1"]
     environment = {name: value for name, value in os.environ.items() if name != "MUJOCO_GL"}
@@ -47,7 +47,7 @@ def test_a_repeated_command_and_its_worker_import_no_renderer_or_solver(tmp_path
         done = subprocess.run(words, capture_output=True, text=True, cwd=tmp_path, env=environment)
     imported = Counter(line.rpartition("|")[2].strip() for line in done.stderr.splitlines())
     assert imported["mujoco._structs"] == (1 if command == ["check"] else 2)
-    assert not imported.keys() & {"glfw", "scipy.spatial", "scipy.linalg._basic", "asyncio"}
+    assert not imported.keys() & {"glfw", "scipy.spatial", "asyncio"}
 
 
 def test_lean_libraries_leave_the_environment_as_it_was(monkeypatch):

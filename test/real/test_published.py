@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from openral_census import check_map, check_scene
+from support.august import check_map, check_scene
 from support.commands import as_check_gives
 from support.data import require
 
@@ -26,10 +26,11 @@ def test_every_state_has_a_verdict_and_no_warning_but_of_what_the_kernel_cannot_
     assert len(real) == 240
     for record in real.values():
         blind_spots = sum(link["blind_spot"] for link in record["links"].values())
-        touching = sum(bool(part["contact_bodies"]) for part in record["unchecked_parts"].values())
-        assert (record["status"], len(record["warnings"])) == ("ok", blind_spots + touching)
+        assert (record["status"], len(record["warnings"])) == ("ok", blind_spots)
         assert record["self_collision"]["stops"] is False
-    assert Counter(record["verdict"] for record in real.values()) == {"clear": 154, "stop": 86}
+    verdicts = {key: record["verdict"] for key, record in real.items()}
+    assert (verdicts.pop(("fridge", 43)), verdicts.pop(("baguette", 27))) == ("contact", "marginal")
+    assert Counter(verdicts.values()) == {"clear": 153, "stop": 85}
 
 
 def test_ideal_stops_split_by_scene_and_link_as_published(real):

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 import yaml
 
-from openral_census.base.profile import LatticeBridge
-from openral_census.census.setup import load_setup
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.camera import capture_frame
 from openral_census.mapping.cloud import Cloud, moved_as_pcl
 from openral_census.mapping.mapper import map_cloud
 from openral_census.mapping.octree_file import parse_octree
+from openral_census.profile import LatticeBridge
 from openral_census.scenes.cached import open_scene
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 from support.rig import write_profile
 
 KERNEL_MINIMA_MM = {

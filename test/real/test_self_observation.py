@@ -48,4 +48,7 @@ def test_none_of_the_real_stops_is_taken_for_it(real, real_run, setup):
             setup.profile.bridge,
             0.025,
         )
-        assert self_observed_links(setup.model, record["joint_positions"], grid) == ()
+        assert (
+            self_observed_links(setup.model, record["joint_positions"], grid, setup.profile.kernel)
+            == ()
+        )

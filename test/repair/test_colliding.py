@@ -4,12 +4,12 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census.census.setup import load_setup
 from openral_census.repair.joints import movable_joints
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from support.arm import write_arm
+from support.august import load_setup
 
 THINGS = """
 <geom type="plane" size=".01 .01 .01" pos="5 5 0.1"/>

@@ -8,9 +8,9 @@ import mujoco
 import pytest
 import yaml
 
-from openral_census import check_scene
 from openral_census.cli.main import main
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from support.august import check_scene, with_profile
 from support.commands import census
 from support.rig import wall, write_profile, write_rig
 
@@ -20,7 +20,7 @@ def command(monkeypatch, capsys, tmp_path):
     """In this process, which spares each case the imports."""
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["openral-census", *map(str, arguments)])
+        monkeypatch.setattr(sys, "argv", ["openral-census", *with_profile(arguments)])
         with pytest.raises(SystemExit) as exit_:
             main()
         return exit_.value.code, *capsys.readouterr()

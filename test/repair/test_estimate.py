@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from openral_census.census.setup import load_setup
-from openral_census.kernel.checks.voxels import check_grid
-from openral_census.kernel.map import IDEAL
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.minima import check_grid
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.ideal import ideal_grid, ideal_map
 from openral_census.mapping.mapper import lattice_offsets, map_cloud
 from openral_census.repair.estimate import Estimate
@@ -15,6 +15,7 @@ from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
 from support.arm import arm_manifest, write_arm
+from support.august import load_setup
 from support.rig import write_profile
 
 
@@ -55,9 +56,12 @@ def test_a_batch_passes_no_pose_that_the_kernel_stops(tmp_path, kind):
     passed = [found.row for found in estimate.passing(rows, 0.0)]
     assert passed == [row for row, positions in enumerate(rows) if estimate.accepts(positions)]
 
-    maps = {IDEAL: ideal_map(tester.start, setup.profile)}
-    verdicts = [setup.judge(joints.readings(positions), maps) for positions in rows]
+    maps = {LIVE: ideal_map(tester.start, setup.lattice_in(tester.start))}
+    verdicts = [setup.judge(Situation(joints.readings(positions), maps)) for positions in rows]
     clear = {row for row, verdict in enumerate(verdicts) if verdict.outcome != "stop"}
     assert set(passed) <= clear
     assert 0.8 * len(clear) < len(passed)
-    assert {each.stops_itself for each in verdicts if each.outcome == "stop"} == {True, False}
+    assert {each.stops_without_a_map for each in verdicts if each.outcome == "stop"} == {
+        True,
+        False,
+    }

@@ -9,7 +9,6 @@ from pydantic import TypeAdapter
 from robot.test_another_arm import write_arm
 
 from openral_census.census.posing import assess_state
-from openral_census.census.setup import load_setup
 from openral_census.records.conversion import record_of
 from openral_census.records.repair import FixOptions, Repair
 from openral_census.repair import answers
@@ -18,6 +17,7 @@ from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_states
 from openral_census.repair.search import Found
 from openral_census.scenes.state import State
+from support.august import load_setup
 from support.cart import block, write_cart
 from support.rig import manifest, wall, write_profile, write_rig
 
@@ -99,7 +99,7 @@ def test_the_base_does_not_back_into_what_the_kernel_cannot_see(tmp_path):
 
 
 def test_wheels_sunk_in_the_floor_do_not_excuse_a_kerb_of_the_same_body(tmp_path):
-    floor = '<geom type="plane" size="2 2 0.1" pos="0 0 0.04"/>'
+    floor = '<geom type="plane" size="2 2 0.1" pos="0 0 0.005"/>'
     kerb = '<geom type="box" pos="-0.28 0 0.1" size="0.05 1 0.05"/>'
     after = fix(write_cart(tmp_path, WALL + floor + kerb), move="base")[0].accepted
     x, _, _, yaw = after.base_xyz_yaw
@@ -118,10 +118,9 @@ def test_the_arm_keeps_its_limits_and_does_not_hit_the_robot(tmp_path):
     assert turn(limits=(-0.5, 1), on_cart=mast) is None
 
 
-def test_an_arm_only_fix_says_that_the_base_already_touches(tmp_path):
+def test_no_arm_only_fix_clears_a_base_that_touches(tmp_path):
     _, by_move = fix(write_cart(tmp_path, WALL + block("kerb", (0.099, 0.2), z=(0, 0.1))))
-    assert by_move["arm"].fixed
-    assert by_move["arm"].after.contacts == (("stand", "kerb"),)
+    assert not by_move["arm"].fixed
     assert "the base already touches" in by_move["arm"].notes[0]
     assert (by_move["base"].notes, by_move["base"].after.contacts) == ((), ())
 

@@ -1,6 +1,7 @@
 """The search of sheets in a tree, against every sample and every cell that it may occupy."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -11,7 +12,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_region
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.sheets import sheets_in_region, sheets_of_points
-from openral_census.geometry.slabs import box_slabs
+from openral_census.geometry.slabs import box_axes
 from openral_census.repair.point_tree import PointTree
 from openral_census.repair.points import SPANS_SHAPE, Question, least_point_gap
 from support.shapes import generators, random_pose, random_shape, together
@@ -26,6 +27,12 @@ def search(question, tree):
 
 def gaps(axes, offsets):
     return (np.abs(offsets @ axes[:, :3].T - axes[:, 4]) - axes[:, 3]).max(axis=-1)
+
+
+def box(pose, half_extents):
+    return SimpleNamespace(
+        axes=box_axes(pose.rotation, half_extents, CELL_M / 2), centre=pose.translation
+    )
 
 
 def plain_gap(link, points, footprint):
@@ -54,8 +61,8 @@ def test_the_least_gap_is_that_of_the_samples_in_the_region(rng):
     # One tree answers them all, growing and remembering as it goes.
     for _ in range(3):
         grid_from_points = random_pose(rng, 0.05)
-        link = box_slabs(random_pose(rng, 0.4), rng.uniform(0.01, 0.1, 3), CELL_M)
-        footprint = box_slabs(grid_from_points, np.full(3, 0.001), CELL_M).axes
+        link = box(random_pose(rng, 0.4), rng.uniform(0.01, 0.1, 3))
+        footprint = box(grid_from_points, np.full(3, 0.001)).axes
         least_m = plain_gap(link, grid_from_points.apply(points), footprint)
         for floor_m in (least_m + 1e-6, least_m - 1e-6, -np.inf):
             gap_m = search(question_of(link, grid_from_points, footprint, CELL_M, floor_m), tree)
@@ -66,8 +73,8 @@ def test_the_least_gap_is_that_of_the_samples_in_the_region(rng):
 def test_points_in_one_place_count_as_one(count):
     region = ((-1.0,) * 3, (1.0,) * 3)
     tree = PointTree.of(sheets_of_points(np.full((count, 3), [0.2, 0, 0])), region)
-    link = box_slabs(Pose(), np.full(3, 0.1), CELL_M)
-    footprint = box_slabs(Pose(), np.zeros(3), CELL_M).axes
+    link = box(Pose(), np.full(3, 0.1))
+    footprint = box(Pose(), np.zeros(3)).axes
     # Off any lattice, the point's cell may reach a whole side towards the link.
     expected_m = 0.2 - 0.1 - CELL_M if count else CAP_M
     gap_m = search(question_of(link, Pose(), footprint, 0.0, -np.inf), tree)

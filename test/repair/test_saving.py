@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from openral_census.base.errors import InputError
-from openral_census.census.setup import load_setup
 from openral_census.records.repair import Clearance, Start
 from openral_census.repair.saving import check_destination, save_states
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
+from support.august import load_setup
 from support.rig import manifest, mjcf, write_yaml
 
 TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"

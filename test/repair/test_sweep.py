@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from openral_census.census.setup import load_setup
 from openral_census.repair.sweep import sweep_state
 from openral_census.report.sweep import findings
 from openral_census.report.sweep_plot import sweep_page
 from openral_census.scenes.state import State
+from support.august import load_setup
 from support.rig import manifest, wall, write_rig
 
 CORNER_FIRST = f'<keyframe><key name="reset" qpos="{math.pi / 4}"/></keyframe>'

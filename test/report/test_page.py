@@ -24,8 +24,8 @@ from support.traffic import Bench, collision, joint_state, voxels
 def test_a_newcomer_can_see_why_fridge_21_stops(real_run, open_report):
     assert (real_run / "report.html").stat().st_size < 15e6
     page = open_report(real_run, webgl=True)
-    assert "stops 86 of 240" in page.inner_text("h1")
-    assert page.locator(".tile .mark:nth-child(2):not(.clear)").count() == 86
+    assert "stops 85 of 240" in page.inner_text("h1")
+    assert page.locator(".tile .mark:nth-child(2):not(.clear)").count() == 87
     assert sum(traces(page, "minima").values()) == 240 + 2
 
     choose(page, "robocasa_fridge_drawer layout 21")
@@ -211,7 +211,7 @@ def test_a_contact_that_only_the_ideal_grid_stops_is_counted_and_told_from_a_sto
 ):
     unseen = wall(-0.005, 'rgba="1 1 1 0"')
     page = open_report(run_rigs(tmp_path, BACKDROP + unseen, wall(-0.005)), "#layout=1")
-    assert "It passes 1 state in which a link is in contact" in page.inner_text("h1")
+    assert "It passes 1 state in which the robot is in contact" in page.inner_text("h1")
     assert "not clear: head touches wall" in page.inner_text("#story")
     assert [
         tile.get_attribute("title").split(", ")[-1] for tile in page.locator(".tile").all()

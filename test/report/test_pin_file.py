@@ -7,7 +7,6 @@ import pytest
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.yaml_edit import edited_copy
-from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
 from openral_census.records.run_folder import load_lean_run
 from openral_census.report.pin_file import write_pin
@@ -17,6 +16,7 @@ from openral_census.runs.job import work_on
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 from support.commands import census
 from support.rig import manifest, mjcf, wall, write_yaml
 

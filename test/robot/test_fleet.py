@@ -3,8 +3,8 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.census.setup import load_setup
 from support.arm import arm_manifest
+from support.august import load_setup
 from support.rig import write_profile, write_yaml
 
 SHAPE_COUNTS = {
@@ -23,7 +23,7 @@ SHAPE_COUNTS = {
 def test_what_the_kernel_accepts_loads_under_every_profile(shared, name, count):
     for profile in ("census", "hardware"):
         model = load_setup(shared / f"openral/fleet/{name}.yaml", profile).model
-        assert (len(model.shapes), model.allowed_pairs is None) == (count, False)
+        assert (len(model.shapes), bool(model.allowed_pairs)) == (count, True)
 
 
 @pytest.mark.parametrize(

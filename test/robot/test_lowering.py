@@ -7,9 +7,11 @@ import pytest
 import yaml
 
 from openral_census import InputError
-from openral_census.census.setup import load_setup
+from openral_census.kernel.map import Map
+from openral_census.kernel.situation import Situation
 from openral_census.robot.sources.manifest import load_robot
 from support.arm import AJAR, ROD, arm_manifest, arm_mjcf, check_arm
+from support.august import load_setup
 from support.planted import box_mesh
 from support.rig import manifest, write_yaml
 
@@ -58,7 +60,9 @@ def test_a_base_frame_that_is_no_link_means_the_root(tmp_path):
 
 @pytest.mark.parametrize("reading", [{}, {"g": np.nan}])
 def test_a_shape_behind_a_gripper_needs_its_reading(shared, reading):
-    verdict = load_setup(shared / "cases/manifests/mimic.yaml").judge({"j1": 0.0} | reading, {})
+    verdict = load_setup(shared / "cases/manifests/mimic.yaml").judge(
+        Situation({"j1": 0.0} | reading, {"live": Map(None)})
+    )
     assert verdict.outcome == "unknown"
     assert re.search(r"\bg\b", verdict.reason)
 

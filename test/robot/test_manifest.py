@@ -3,9 +3,11 @@ import pytest
 
 from openral_census import InputError
 from openral_census.base.files.yaml_file import read_yaml
-from openral_census.census.setup import load_setup
+from openral_census.kernel.map import Map
+from openral_census.kernel.situation import Situation
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.robot.sources.schema import Manifest
+from support.august import load_setup
 from support.rig import manifest, write_yaml
 
 
@@ -52,7 +54,9 @@ def test_a_slide_moves_along_its_axis_after_its_origin(tmp_path):
 
 @pytest.mark.parametrize(("positions", "cause"), [({}, "no position"), ({"swivel": np.nan}, "nan")])
 def test_a_joint_is_never_taken_as_zero(tmp_path, positions, cause):
-    verdict = load_setup(write_yaml(tmp_path / "r.yaml", manifest())).judge(positions, {})
+    verdict = load_setup(write_yaml(tmp_path / "r.yaml", manifest())).judge(
+        Situation(positions, {"live": Map(None)})
+    )
     assert verdict.outcome == "unknown"
     assert cause in verdict.reason
 

@@ -11,10 +11,10 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from openral_census import run_census
-from openral_census.census.setup import load_setup
 from openral_census.kernel.map import Map
+from openral_census.kernel.situation import Situation
 from support.arm import AJAR, arm_manifest, write_arm
+from support.august import load_setup, run_census
 from support.commands import census, children_of, is_running, read_records, stored_count, wait_for
 from support.data import require
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
@@ -202,7 +202,7 @@ def test_the_graph_will_not_feed_a_real_kernel(peer, started, tmp_path):
     assert "use another ROS_DOMAIN_ID" in errors
 
 
-def test_the_graph_gives_runs_verdicts_for_every_shape_and_two_sensors(
+def test_the_graph_gives_runs_verdicts_for_every_shape_and_a_chosen_sensor(
     arm_run, common_folder, tmp_path
 ):
     scenes, robot = common_folder / "arm_scenes", arm_manifest(("box", "spheres", "capsule"))
@@ -215,13 +215,16 @@ def test_the_graph_gives_runs_verdicts_for_every_shape_and_two_sensors(
         for n, placement in enumerate(placements)
     ]
     file = write_yaml(tmp_path / "arm.yaml", robot)
-    assert census("graph", scenes, "--robot", file, "--out", tmp_path / "graph").returncode == 0
+    options = ("--robot", file, "--set", "sensor.name=eye_1", "--out", tmp_path / "graph")
+    assert census("graph", scenes, *options).returncode == 0
     records = read_records(tmp_path / "graph")
-    assert records == run_census(scenes, tmp_path / "run", robot=file, jobs=1)
+    assert records == run_census(
+        scenes, tmp_path / "run", robot=file, jobs=1, overrides={"sensor.name": "eye_1"}
+    )
     assert [record["verdict"] for record in records] == [
         r["verdict"] for r in read_records(arm_run)
     ]
-    assert records[0]["cameras"] == ["eye_0", "eye_1"]
+    assert records[0]["cameras"] == ["eye_1"]
 
 
 def test_markers_show_every_kind_of_shape_and_the_pair_that_meets(tmp_path):
@@ -233,7 +236,7 @@ def test_markers_show_every_kind_of_shape_and_the_pair_that_meets(tmp_path):
         write_yaml(tmp_path / "arm.yaml", arm_manifest(("box", "spheres", "capsule")))
     )
     shown = displays.markers(
-        messages.header((0, 0), "mount"), setup, setup.judge(AJAR, {"live": Map(None)})
+        messages.header((0, 0), "mount"), setup.judge(Situation(AJAR, {"live": Map(None)}))
     )
     shapes = [marker for marker in shown.markers if marker.ns == "link_boxes"]
     assert Counter(marker.type for marker in shapes) == {

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import yaml
 
-from openral_census import check_map, check_scene, read_run
+from openral_census import read_run
 from openral_census.records.monitor_folder import read_lines
+from support.august import check_map, check_scene
 from support.commands import census
 from support.data import require
 from support.forks import fork_module

@@ -38,7 +38,7 @@ def test_the_hals_evidence_makes_up_for_a_cut_kernel_line(read):
     cut = collision().partition("min_distance_m=-0.0")
     whole = hal_says("ground_truth_evidence", collision_evidence=evidence())
     (stop,) = read(cut[0], cut[1], "\n", truth(), whole)[0].stops
-    assert (stop.figure_m, stop.start_state) == (-0.001, None)
+    assert (stop.figure_m, stop.before_first_action) == (-0.001, None)
 
 
 def test_each_snapshot_goes_to_its_own_stop_though_lines_are_late_or_lost(read):
@@ -52,7 +52,7 @@ def test_each_snapshot_goes_to_its_own_stop_though_lines_are_late_or_lost(read):
         truth(pair(0.04), at=900, stop_seq=4, collision_evidence=evidence(b="voxel_1")),
     )
     found = [
-        (s.parties[1], s.truth and s.truth.outside_pairs[0].distance_m, s.start_state)
+        (s.parties[1], s.truth and s.truth.outside_pairs[0].distance_m, s.before_first_action)
         for s in launch.stops
     ]
     assert found == [
@@ -68,7 +68,7 @@ def test_an_appended_log_keeps_its_launches_apart(read):
         *(BANNER, collision(), truth(), START, task_result()),
         *(BANNER, collision(at=105), truth(at=105.5), task_result(succeeded=True)),
     )
-    assert [(each.succeeded, each.stops[0].start_state) for each in (first, second)] == [
+    assert [(each.succeeded, each.stops[0].before_first_action) for each in (first, second)] == [
         (False, True),
         (True, None),
     ]

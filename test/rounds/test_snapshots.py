@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from openral_census import check_map
+from support.august import check_map
 from support.logs import collision, evidence, pair, truth, write_snapshot
 from support.rig import mjcf, wall
 

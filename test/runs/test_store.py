@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from openral_census import InputError, read_run, run_census
+from openral_census import InputError, read_run
 from openral_census.records.run_folder import folder_name, load_run
 from openral_census.report.html.packing import Packer
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import run_census
 from support.commands import (
     census,
     contents,

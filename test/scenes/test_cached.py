@@ -4,14 +4,14 @@ from unittest import mock
 
 import pytest
 
-from openral_census import InputError, check_scene
+from openral_census import InputError
 from openral_census.base.files.cache import Cache
-from openral_census.census.setup import load_setup
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
 from openral_census.scenes import cached
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+from support.august import check_scene, load_setup
 from support.rig import BACKDROP, TORUS, manifest, wall, write_rig, write_yaml
 
 WEDGE = "v {0} -.2 .3\nv {0} .2 .3\nv {0} 0 .7\nv .3 0 .5\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\n"

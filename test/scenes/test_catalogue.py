@@ -1,8 +1,8 @@
 import pytest
 
 from openral_census import InputError
-from openral_census.census.setup import load_setup
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 
 INDEX = "scene,task,layout,style,seed,file\nsink,Pick,3,29,1,states/a.xml\nsink,Pick,12,,1,states/b.xml\n"
 

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 import yaml
 
-from openral_census import check_scene
 from openral_census.base.files.packaged import config_folder
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import load_model
+from support.august import check_scene
 from support.cluster import cluster
 from support.commands import census, read_records
 from support.data import require

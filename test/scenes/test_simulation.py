@@ -6,9 +6,10 @@ import pickle
 import mujoco
 import pytest
 
-from openral_census import InputError, check_scene, check_simulation
+from openral_census import InputError
 from openral_census.census import simulation
 from support.arm import AJAR, arm_manifest, arm_mjcf, write_arm
+from support.august import check_scene, check_simulation
 from support.rig import write_yaml
 
 

@@ -4,10 +4,11 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census import InputError, check_scene
+from openral_census import InputError
 from openral_census.scenes.export.portable import Simulation, export_simulation
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+from support.august import check_scene
 from support.rig import BACKDROP, check_rig, manifest, mjcf, wall, write_yaml
 
 WEDGE = "v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0 0 0.1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -91,7 +92,7 @@ def test_the_reset_keyframe_is_the_state(tmp_path):
     keys = '<keyframe><key name="home" qpos="0.1"/><key name="reset" qpos="0.7"/></keyframe>'
     assert check_rig(tmp_path, extra=keys)["joint_positions"] == {"swivel": 0.7}
     record = check_rig(tmp_path, extra=keys.replace("reset", "other"))
-    assert record["joint_positions"] == {"swivel": 0.0}
+    assert record["joint_positions"] == {"swivel": 0.1}
     assert "no keyframe is named 'reset'" in record["warnings"][0]
 
 

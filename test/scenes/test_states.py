@@ -7,11 +7,12 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census import InputError, check_scene, run_census
+from openral_census import InputError
 from openral_census.scenes import recent
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.world import load_world
 from support.arm import AJAR, JOINTS, ROD, TABLE, arm_manifest, arm_mjcf, write_arm
+from support.august import check_scene, run_census
 from support.cluster import cluster
 from support.commands import census, read_records
 from support.rig import write_yaml

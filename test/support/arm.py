@@ -6,7 +6,7 @@ about y. The kernel's shapes are 10 mm larger all round.
 
 import math
 
-from openral_census import check_scene
+from support.august import check_scene
 from support.rig import write_yaml
 
 LINKS, JOINTS = ("upper", "fore", "hand"), ("shoulder", "elbow", "wrist")

@@ -3,8 +3,8 @@
 The chassis spans x from -0.2 to 0.1, below z = 0.2. The cube's box reaches x = 0.251.
 """
 
-from openral_census.census.setup import load_setup
 from openral_census.scenes.state import State
+from support.august import load_setup
 from support.rig import manifest, write_yaml
 
 BASE = {"cart_x": "prismatic", "cart_y": "prismatic", "cart_yaw": "revolute"}

@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from support.august import with_profile
 from support.forks import fork_census
 
 COMMAND = [sys.executable, "-m", "openral_census"]
@@ -16,7 +17,7 @@ HALF = ("run", "demo_fridge", "demo_sink")
 def census(*arguments, timeout=300, cwd=None, **options):
     """Forked, which saves two seconds, unless a `subprocess` option other than `env` is given."""
     if set(options) - {"env"}:
-        command = [*COMMAND, *map(str, arguments)]
+        command = [*COMMAND, *with_profile(arguments)]
         return subprocess.run(
             command, capture_output=True, text=True, timeout=timeout, cwd=cwd, **options
         )
@@ -31,7 +32,7 @@ def census(*arguments, timeout=300, cwd=None, **options):
 def start_census(*arguments, **options):
     """As a user starts it."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], text=True, **pipes, **options)
+    return subprocess.Popen([*COMMAND, *with_profile(arguments)], text=True, **pipes, **options)
 
 
 def read_records(folder):

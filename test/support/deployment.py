@@ -17,13 +17,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty
 from tf2_msgs.msg import TFMessage
 
-from openral_census.census.setup import load_setup
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import map_cloud
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
 from openral_census.scenes.cached import open_scene
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 from support.peer import LATCHED, Peer
 from support.traffic import STORE
 from support.twins import box_gaps, cell_centres

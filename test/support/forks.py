@@ -13,6 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+from support.august import with_profile
+
 FORK_SERVER = multiprocessing.get_context("forkserver")
 # A module that is not installed is passed over.
 FORK_SERVER.set_forkserver_preload(["support.forks", "distributed", "support.preloaded"])
@@ -59,7 +61,7 @@ class Forked:
 
 
 def fork_census(*arguments, **options):
-    return fork_module("openral_census", *arguments, **options)
+    return fork_module("openral_census", *with_profile(arguments), **options)
 
 
 def fork_module(module, *arguments, cwd=None, env=None, preexec_fn=None):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from openral_census.cli.main import main
+from support.august import with_profile
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def command(monkeypatch, capsys):
     """The command line in this process, which saves importing the mesh libraries each time."""
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["openral-census", *map(str, arguments)])
+        monkeypatch.setattr(sys, "argv", ["openral-census", *with_profile(arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
         out, err = capsys.readouterr()

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
-from openral_census.census.setup import load_setup
 from openral_census.records.monitor_folder import STOPS, read_lines
 from openral_census.rounds.replay import replay_logs
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 
 CERTIFIED = {
     "distmax_m": 0.1,

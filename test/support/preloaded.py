@@ -5,7 +5,6 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from openral_census import check_scene
 from openral_census.audit.settings import CHECKS
 from openral_census.base.workers import reuse_freed_memory
 from openral_census.cli import main  # noqa: F401
@@ -13,6 +12,7 @@ from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
 from openral_census.ros import supervisor  # noqa: F401
 from openral_census.scenes.sources.kitchens.kitchen import KITCHENS, kitchen_mjcf, kitchen_states
+from support.august import check_scene
 from support.rig import BACKDROP, wall
 from support.rig_runs import run_rigs
 

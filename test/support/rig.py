@@ -6,11 +6,10 @@ all round. The camera looks along +x from (-0.6, 0, 0.5).
 
 import yaml
 
-from openral_census import check_scene
 from openral_census.base.files.packaged import config_folder
-from openral_census.census.setup import load_setup
 from openral_census.scenes.state import State
 from openral_census.scenes.world import load_world
+from support.august import check_scene, load_setup
 
 BACKDROP = '<geom name="backdrop" type="box" pos="0.71 0 0.5" size="0.02 2 2"/>'
 CUBE = '<geom name="cube" type="box" size="0.05 0.05 0.05"/>'

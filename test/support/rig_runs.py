@@ -2,7 +2,6 @@
 
 import csv
 
-from openral_census.census.setup import load_setup
 from openral_census.census.trials import plan_trials
 from openral_census.report.document import write_report
 from openral_census.runs.extras import Extras
@@ -10,6 +9,7 @@ from openral_census.runs.job import work_on
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import open_store
 from openral_census.scenes.sources.catalogue import Selection
+from support.august import load_setup
 from support.rig import manifest, mjcf, write_yaml
 
 

@@ -8,7 +8,6 @@ from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from openral_census import read_run
-from openral_census.census.setup import load_setup
 from openral_census.monitor import settings as topics
 from openral_census.monitor.bags import replay_bag
 from openral_census.monitor.clock import KernelClock
@@ -17,6 +16,7 @@ from openral_census.monitor.log import open_log
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
 from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines
+from support.august import load_setup
 from support.data import ROOT
 from support.rig import manifest, write_yaml
 

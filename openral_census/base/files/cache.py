@@ -6,6 +6,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from openral_census.base.errors import InputError
 
 _DEFAULT_MEGABYTES = 1000
@@ -84,8 +86,8 @@ def user_cache() -> Cache | None:
     megabytes = os.environ.get("CENSUS_CACHE_MB") or str(_DEFAULT_MEGABYTES)
     if not megabytes.isdecimal():
         raise InputError(f"CENSUS_CACHE_MB={megabytes}: expected a whole number; 0 turns it off")
-    parent = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    if not int(megabytes) or not os.path.isabs(parent):
+    folder = user_cache_path("openral_census")
+    if not int(megabytes) or not folder.is_absolute():
         return None
-    place = (Path(parent) / "openral_census", int(megabytes) * 10**6)
+    place = (folder, int(megabytes) * 10**6)
     return _caches.setdefault(place, Cache(*place))

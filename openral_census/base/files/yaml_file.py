@@ -66,26 +66,35 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_document(path: Path) -> object:
+    return parse_document(read_bytes(path), str(path))
+
+
+def parse_document(content: bytes, source: str) -> object:
     try:
-        return yaml.load(read_bytes(path), _UniqueKeyLoader)
+        return yaml.load(content, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}: broken YAML{line}: {error.problem}") from error
+        raise InputError(f"{source}: broken YAML{line}: {error.problem}") from error
     except yaml.reader.ReaderError as error:
-        raise InputError(f"{path}: byte {error.position} is not text; save it as UTF-8") from error
+        raise InputError(
+            f"{source}: byte {error.position} is not text; save it as UTF-8"
+        ) from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: broken YAML: {error}") from error
+        raise InputError(f"{source}: broken YAML: {error}") from error
 
 
 def read_yaml(path: Path, model: type[Model], context: object = None) -> Model:
     """Read `path` as a `model`, or raise an InputError that names the field."""
-    document = read_document(path)
+    return validated(read_document(path), model, str(path), context)
+
+
+def validated(document: object, model: type[Model], source: str, context: object = None) -> Model:
     if not isinstance(document, dict):
-        raise InputError(f"{path}: expected a mapping with keys {', '.join(model.model_fields)}")
+        raise InputError(f"{source}: expected a mapping with keys {', '.join(model.model_fields)}")
     try:
         return model.model_validate(document, context=context)
     except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}") from error
+        raise InputError(f"{source}: {first_problem(error)}") from error
 
 
 def first_problem(error: ValidationError) -> str:

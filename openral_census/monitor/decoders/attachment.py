@@ -10,7 +10,6 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import PlainPose
 from openral_census.monitor.decoders.fields import is_rigid, pose_of
-from openral_census.robot import payload as caps
 from openral_census.robot.payload import Payload, PlaceRegion, Primitive, Support
 from openral_census.robot.shapes import DOP_AXES
 
@@ -80,11 +79,9 @@ def _support(given: Any) -> Support:
     radius_m = given.patch_radius_m
     depth_m = given.max_penetration_m
     length = math.hypot(*normal)
-    is_bounded = (
-        0 < radius_m <= caps.MAX_PATCH_RADIUS_M and 0 <= depth_m <= caps.MAX_SUPPORT_PENETRATION_M
-    )
+    is_bounded = 0 < radius_m < math.inf and 0 <= depth_m < math.inf
     if not (is_bounded and 0 < length < math.inf and math.isfinite(sum(point))):
-        raise InputError(f"the support {given.support_id} is malformed, or over the kernel's caps")
+        raise InputError(f"the support {given.support_id} is malformed")
     unit = as_vector(np.array(normal) / length)
     return Support(
         str(given.support_id), point, unit, float(radius_m), float(depth_m), int(given.stamp_ns)
@@ -106,12 +103,11 @@ def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
         region = declared.region
         box = Primitive("box", _vector(region.half_extents), _pose(region.pose))
         geometry = tuple(map(_primitive, getattr(region, "geometry", ())))
-        place = PlaceRegion(
+        return PlaceRegion(
             str(declared.target_id),
             box,
             geometry,
             int(declared.stamp_ns),
             float(declared.timeout_s),
         )
-        return place if place.is_accepted else None
     return None

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from openral_census.records.stop_record import KernelFailure
+from openral_census.kernel.stop import ABORT, KernelFailure
 
 _KINDS = (
     *("timeout", "force", "workspace", "perception", "critic", "controller"),
@@ -12,7 +12,6 @@ _KINDS = (
     *("object_query", "grasp_outcome"),
 )
 _EXTERNAL_ESTOP = 106
-_ABORT = 3
 SUPPRESSED_SUMMARY = 254
 
 
@@ -37,7 +36,7 @@ def decode_latch(status: Any) -> KernelFailure | None:
         "external_estop" if status.drop_reason == _EXTERNAL_ESTOP else _name_of(status.drop_reason)
     )
     detail = getattr(status, "detail", "")
-    return KernelFailure(kind, _ABORT, {"detail": detail} if detail else {})
+    return KernelFailure(kind, ABORT, {"detail": detail} if detail else {})
 
 
 def _name_of(kind: int) -> str:

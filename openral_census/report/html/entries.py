@@ -114,15 +114,18 @@ def _mark(verdict: GridVerdict | None) -> str:
 
 
 def _live_word(record: Record, of_the_map: str) -> str:
-    """Return the live map's word, overridden by an unknown verdict or an unmirrored stop."""
+    """Return the live map's word, or the verdict where that map alone does not decide it."""
     if record.stops_unmirrored:
         return "stop"
-    return "unknown" if (of_the_map, record.verdict) == ("clear", "unknown") else of_the_map
+    return record.outcome if of_the_map == "clear" or record.outcome == "contact" else of_the_map
 
 
 def _ideal_word(record: Record, of_the_grid: str) -> str:
-    """Withhold `clear` where both grids pass, and yet a contact cannot be ruled out."""
-    return _live_word(record, of_the_grid) if record.live and record.ideal else of_the_grid
+    """Withhold `clear` where the grid passes, and yet the robot touches or may touch something."""
+    is_withheld = (
+        record.live and of_the_grid == "clear" and record.outcome in ("unknown", "contact")
+    )
+    return record.outcome if is_withheld else of_the_grid
 
 
 def _tags(record: Record) -> list[str]:
@@ -131,9 +134,10 @@ def _tags(record: Record) -> list[str]:
         "live-only": stops_only_on(record, "live"),
         "ideal-only": stops_only_on(record, "ideal"),
         "self": record.self_stop is not None,
-        "contact": bool(record.touching_links or record.touching_parts),
-        "clear": record.verdict == "clear",
-        "unknown": record.verdict == "unknown",
+        "contact": bool(record.collisions),
+        "marginal": record.outcome == "marginal",
+        "clear": record.outcome == "clear",
+        "unknown": record.outcome == "unknown",
     }
     return [tag for tag, holds in applies.items() if holds]
 
@@ -142,7 +146,7 @@ def _row(record: Record, layout: str, has_ideal: bool) -> list[object]:
     live = record.live
     nearest = record.nearest_link
     verdict_cell = ", ".join(
-        [record.verdict, *(f"{part} touches" for part in record.touching_parts)]
+        [record.outcome, *(f"{part} touches" for part in record.touching_parts)]
     )
     row: list[object] = [record.scene, layout, verdict_cell]
     ideal_word = _ideal_word(record, grid_word(record.ideal)) if has_ideal else NOT_MEASURED

@@ -32,7 +32,7 @@ class Packer:
         self._views: list[dict[str, Any] | None] = []
 
     def add(self, record: Record) -> None:
-        self._views.append(self._view_of(record) if record.stops else None)
+        self._views.append(self._view_of(record) if record.stops or record.view else None)
         self._waiting.append(panel_of(record))
         if len(self._waiting) == _PANELS_A_PACK:
             self._panels.append(_packed(self._waiting))

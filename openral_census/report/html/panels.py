@@ -55,7 +55,12 @@ def point_of(record: Record) -> list[object] | None:
 
 
 def _which_step(record: Record, course: Course) -> str:
-    what = {"stop": "first stop", "contact": "first contact", "clear": "nearest step"}
+    what = {
+        "stop": "first stop",
+        "contact": "first contact",
+        "marginal": "first marginal step",
+        "clear": "nearest step",
+    }
     return (
         f"This is the episode's {what.get(record.verdict, 'first step without a verdict')}: step "
         f"{course.step} of {course.steps}, at {course.time_s:.2f} s."

@@ -34,8 +34,8 @@ from openral_census.robot.sources.schema import (
 DEFAULT_ROBOT = "panda_mobile"
 _ROUNDING = 1e-9
 _NO_ALLOWED_PAIRS = (
-    "the manifest has no allowed_collision_pairs, so the robot is not checked against itself; "
-    "list the links that may meet, as OpenRAL's kernel needs them"
+    "the manifest has no allowed_collision_pairs, so the kernel checks every pair of links, "
+    "neighbours too; list the links that may meet"
 )
 _DERIVED_ROBOT = (
     "the robot was derived from its model and is no deployed kernel's model, "
@@ -74,7 +74,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
     model = CollisionModel(
         kinematics,
         tuple(_shape_on(kinematics, entry) for entry in manifest.collision_geometry or ()),
-        None if pairs is None else frozenset(map(frozenset, pairs)),
+        frozenset(map(frozenset, pairs or ())),
         manifest.safety.self_collision_margin_m if manifest.safety else 0.0,
     )
     for link in manifest.simulation.link_bodies if manifest.simulation else ():
@@ -84,7 +84,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
     replacement = _replacement(manifest, model, path, warnings)
     if not (model := replacement or model).shapes:
         raise InputError("collision_geometry: has no shapes, so the kernel checks nothing")
-    if model.allowed_pairs is None and len(model.links) > 1:
+    if pairs is None and not replacement and len(model.links) > 1:
         warnings.append(_NO_ALLOWED_PAIRS)
     if not replacement and not _is_identity(
         (root := next(iter(kinematics.links.values()))).parent_from_link
@@ -108,6 +108,9 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
         simulation=simulation,
         sha256=hashlib.sha256(figures.encode()).hexdigest(),
         warnings=tuple(warnings),
+        reads_other_files=bool(
+            manifest.collision_geometry_imports or (manifest.assets and manifest.assets.mjcf)
+        ),
     )
 
 
@@ -259,7 +262,7 @@ def _figures(model: CollisionModel) -> object:
         for link in model.kinematics.links.values()
     ]
     shapes = [(s.link, s.shape.size.tolist(), numbers(s.link_from_shape)) for s in model.shapes]
-    return links, shapes, sorted(map(sorted, model.allowed_pairs or ()))
+    return links, shapes, sorted(map(sorted, model.allowed_pairs))
 
 
 def _simulation_names(manifest: Manifest) -> SimulationNames:

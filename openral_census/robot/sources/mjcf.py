@@ -77,7 +77,7 @@ def lower_mjcf(model: mujoco.MjModel, columns: Columns, margin_m: float) -> Coll
     ]
     joints = tuple(joint for _, joint in columns if joint)
     kinematics = Kinematics(joints, {link.name: link for link in links})
-    bare = CollisionModel(kinematics, tuple(filter(None, shapes)), None, max(margin_m, 0.0))
+    bare = CollisionModel(kinematics, tuple(filter(None, shapes)), frozenset(), max(margin_m, 0.0))
     pairs = [(link.name, str(link.parent)) for link in links[1:]]
     pairs += [
         (names[code >> 16], names[code & 0xFFFF]) for code in model.exclude_signature.tolist()

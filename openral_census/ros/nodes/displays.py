@@ -11,12 +11,11 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import extreme_points
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.kernel.checks.joints import why_unusable
-from openral_census.kernel.checks.voxels import Pair, tripping_cells
 from openral_census.kernel.map import LIVE
-from openral_census.kernel.verdict import MapCheck, Verdict
-from openral_census.monitor.events import Status
+from openral_census.kernel.minima import Pair, tripping_cells
+from openral_census.kernel.verdict import Verdict
 from openral_census.ros.nodes import messages
+from openral_census.stops.events import Status
 
 # Okabe and Ito's vermilion, yellow and blue, which colour-blind readers can tell apart.
 _COLOURS = {
@@ -29,24 +28,23 @@ _UNMEASURED = (0.6, 0.6, 0.6)
 
 def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray:
     """Return a status for the verdict and one for each link. One with no minimum is stale."""
-    live = verdict.maps[LIVE]
-    setup = setup.carrying(verdict.payloads)
-    links = live.minima.links if live.minima else dict.fromkeys(setup.model.links)
+    minima = verdict.answer.minima
+    links = minima.links if minima else dict.fromkeys(verdict.model.links)
     statuses: list[DiagnosticStatus] = []
-    for name, pair in [("verdict", live.minima.dominant if live.minima else None), *links.items()]:
+    for name, pair in [("verdict", minima.dominant if minima else None), *links.items()]:
         status = DiagnosticStatus(name=f"kernel_mirror: {name}", hardware_id=setup.robot.name)
-        itself = verdict.self_check if verdict.stops_itself else None
-        if itself and itself.pair and (not statuses or name in itself.pair):
+        own = (trip for trip in verdict.trips if not statuses or name in (trip.link, trip.other))
+        if trip := next(own, None):
             status.level = DiagnosticStatus.ERROR
-            status.message = (
-                f"stop: {' against '.join(itself.pair)} {millimetres(itself.gap_m, signed=True)} mm"
-            )
+            named = trip.link if trip.map == LIVE else f"{trip.link} against {trip.other}"
+            status.message = f"stop: {named} {millimetres(trip.gap_m, signed=True)} mm"
         elif pair is None:
             status.level = DiagnosticStatus.STALE
-            status.message = f"unknown: {verdict.reason or live.problem}"
+            status.message = f"unknown: {verdict.reason or verdict.answer.problem}"
         else:
-            status.level = _level(pair, live)
-            word = "stop" if status.level == DiagnosticStatus.ERROR else "clear"
+            is_marginal = any(not statuses or name == each.link for each in verdict.marginal_trips)
+            status.level = DiagnosticStatus.WARN if is_marginal else _level(pair, verdict)
+            word = "marginal" if is_marginal else "clear"
             status.message = f"{word}: {pair.link} {millimetres(pair.gap_m, signed=True)} mm"
         if pair:
             values = {"link": pair.link, "min_m": pair.gap_m, "cell": pair.cell.index}
@@ -68,24 +66,22 @@ def monitor_diagnostics(
         overall.message += "; the kernel will refuse this start state"
     for key in ("episode", "frames_used", "map_age_s", "invalid_points"):
         overall.values.append(KeyValue(key=key, value=str(getattr(status, key))))
-    for name, link in zip(setup.carrying(verdict.payloads).model.links, links, strict=True):
+    for name, link in zip(verdict.model.links, links, strict=True):
         if name in status.least_m:
             link.values.append(KeyValue(key="least_m", value=str(status.least_m[name])))
     return array
 
 
-def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
+def markers(base: Header, verdict: Verdict) -> MarkerArray:
     """Return markers for each link's shapes, coloured by clearance, and for the tripping cells."""
     shown = [Marker(header=base, action=Marker.DELETEALL)]
-    setup = setup.carrying(verdict.payloads)
-    live = verdict.maps[LIVE]
-    joints = verdict.joint_positions
-    if why_unusable(setup.model, joints) or not (live.map.grid or verdict.stops_itself):
+    now, minima = verdict.situation, verdict.answer.minima
+    if verdict.answer.unusable or not (now.live.grid or verdict.trips):
         return MarkerArray(markers=shown)
-    meeting = (verdict.self_check.pair or ()) if verdict.self_check and verdict.stops_itself else ()
-    for each, pose in setup.model.placed(joints):
-        pair = live.minima.links[each.link] if live.minima else None
-        colour = _COLOURS[_level(pair, live)] if pair else _UNMEASURED
+    meeting = {name for trip in verdict.trips for name in (trip.link, trip.other)}
+    for each, pose in verdict.model.placed(now.joints):
+        pair = minima.links[each.link] if minima else None
+        colour = _COLOURS[_level(pair, verdict)] if pair else _UNMEASURED
         colour = _COLOURS[DiagnosticStatus.ERROR] if each.link in meeting else colour
         for kind, at, scale in _pieces(each.at(pose)):
             piece = _marker(base, "link_boxes", at, (*colour, 0.6))
@@ -93,9 +89,9 @@ def markers(base: Header, setup: Setup, verdict: Verdict) -> MarkerArray:
             piece.type = kind
             piece.scale = messages.vector(scale)
             shown.append(piece)
-    if live.stops and (grid := live.map.grid):
+    if minima and minima.stops and (grid := now.live.grid):
         lattice = grid.lattice
-        by_link = tripping_cells(setup.model, joints, grid, setup.profile.kernel)
+        by_link = tripping_cells(verdict.model, now.joints, grid, verdict.rules)
         indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))
@@ -118,14 +114,12 @@ def _pieces(shape: Shape) -> list[tuple[int, Pose, Floats]]:
     )
 
 
-def _level(pair: Pair, live: MapCheck) -> bytes:
-    """Return a pair's level, warning within a cell of the margin, which a grid shift can use up."""
-    assert live.minima and live.map.grid
-    level: bytes = DiagnosticStatus.OK
-    if live.minima.trips(pair):
-        level = DiagnosticStatus.ERROR
-    elif pair.gap_m <= live.minima.margin_m + live.map.grid.lattice.resolution_m:
-        level = DiagnosticStatus.WARN
+def _level(pair: Pair, verdict: Verdict) -> bytes:
+    """Return a passing pair's level, warning within a cell, which a grid's shift can use up."""
+    grid = verdict.situation.live.grid
+    assert grid is not None
+    is_near = pair.gap_m <= verdict.margin_m(pair.link) + grid.lattice.resolution_m
+    level: bytes = DiagnosticStatus.WARN if is_near else DiagnosticStatus.OK
     return level
 
 

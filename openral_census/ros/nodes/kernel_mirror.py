@@ -7,8 +7,8 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
-from openral_census.kernel.checks.voxels import Minima
 from openral_census.kernel.map import LIVE
+from openral_census.kernel.situation import Situation
 from openral_census.ros import protocol
 from openral_census.ros.graph import MONITOR
 from openral_census.ros.nodes import displays, messages
@@ -30,21 +30,11 @@ def _serve(process: NodeProcess) -> int:
         state = inputs[protocol.JOINT_STATES]
         grid = messages.read_grid(inputs[protocol.GRID], info.lattice.restore())
         joints = dict(zip(state.name, state.position, strict=True))
-        verdict = setup.judge(joints, {LIVE: info.map_of(grid)})
-        no_minima = Minima(
-            dict.fromkeys(setup.model.links),
-            None,
-            setup.profile.kernel.margin_m,
-            len(grid.occupied),
-        )
-        live = verdict.maps[LIVE]
-
+        verdict = setup.judge(Situation(joints, {LIVE: info.map_of(grid)}))
         base = messages.header(reset.stamp, setup.robot.base_frame)
         process.publish(protocol.DIAGNOSTICS, displays.diagnostics(base, setup, verdict))
-        process.publish(protocol.MARKERS, displays.markers(base, setup, verdict))
-        report = protocol.MinimaReport(
-            reset.stamp, live.problem, live.minima or no_minima, verdict.outcome, verdict.self_check
-        )
+        process.publish(protocol.MARKERS, displays.markers(base, verdict))
+        report = protocol.MinimaReport.of(reset.stamp, verdict)
         process.publish(protocol.MINIMA, as_string(report))
 
     inputs = {

@@ -9,7 +9,6 @@ from std_msgs.msg import String
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import DEFAULT_PARENT, write_atomically
-from openral_census.mapping.cloud import Cloud
 from openral_census.mapping.mapper import map_cloud
 from openral_census.records.grid_file import PlainLattice
 from openral_census.ros import protocol
@@ -32,10 +31,9 @@ def _serve(process: NodeProcess) -> int:
         # Anyone on the network can send a reset, so its path is not taken on trust.
         if not reset.capture or not reset.capture.parent.resolve().is_relative_to(out):
             raise InputError(f"mapper: the capture {reset.capture} is not under out ({out})")
-        cloud = None
-        for name, range_m in inputs[protocol.CAMERAS].ranges_m:
-            pose = messages.read_pose(inputs[protocol.CAMERA_POSE])
-            cloud = Cloud(messages.read_points(inputs[cloud_topic]), pose, range_m, name)
+        cloud = messages.read_cloud(
+            inputs[cloud_topic], inputs[protocol.CAMERA_POSE], inputs[protocol.CAMERAS]
+        )
         odom_from_base = messages.read_pose(inputs[protocol.BASE_POSE])
         live = map_cloud(cloud, odom_from_base, setup.profile)
         assert live.grid and live.capture
@@ -47,7 +45,10 @@ def _serve(process: NodeProcess) -> int:
             process.publish(voxels_topic, messages.voxels_message(voxels, base, live.grid))
         process.publish(protocol.GRID, messages.grid_message(base, live.grid))
         evidence = protocol.Evidence(live.cloud_points, live.occupied_leaves, live.problem)
-        info = protocol.GridInfo(reset.stamp, PlainLattice.of(live.grid.lattice), evidence)
+        borderline = live.borderline().occupied.tolist() if live.borderline else []
+        info = protocol.GridInfo(
+            reset.stamp, PlainLattice.of(live.grid.lattice), evidence, borderline
+        )
         process.publish(protocol.GRID_INFO, as_string(info))
 
     inputs = {protocol.BASE_POSE: PoseStamped, protocol.CAMERAS: protocol.Cameras}

@@ -16,7 +16,8 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
-from openral_census.ros.protocol import Stamp
+from openral_census.mapping.cloud import Cloud
+from openral_census.ros.protocol import Cameras, Stamp
 
 # Every field of the clouds that our nodes exchange is four bytes wide.
 _POINT_FIELDS = {"x": PointField.FLOAT32, "y": PointField.FLOAT32, "z": PointField.FLOAT32}
@@ -72,6 +73,13 @@ def points_message(stamped: Header, points: NDArray[np.float32]) -> PointCloud2:
 
 def read_points(message: PointCloud2) -> NDArray[np.float32]:
     return np.frombuffer(message.data, "<f4").reshape(-1, len(_POINT_FIELDS))
+
+
+def read_cloud(points: PointCloud2, pose: PoseStamped, cameras: Cameras) -> Cloud | None:
+    """Return the cloud that `sim_bridge` sent in these three messages, or None with no camera."""
+    for name, range_m in cameras.ranges_m:
+        return Cloud(read_points(points), read_pose(pose), range_m, name)
+    return None
 
 
 def grid_message(stamped: Header, grid: Grid) -> PointCloud2:

@@ -17,14 +17,13 @@ from openral_census.base.workers import reuse_freed_memory
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.checks.coverage import check_coverage
-from openral_census.kernel.checks.self_collision import check_self
-from openral_census.kernel.checks.voxels import check_grid, tripping_cells
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.minima import tripping_cells
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.episode import JOINING_S
-from openral_census.monitor.events import Incident, Start, Status
 from openral_census.monitor.journal import Journal
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
@@ -35,6 +34,7 @@ from openral_census.ros.nodes import displays, messages
 from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.listening import Listener
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
+from openral_census.stops.events import Incident, Start, Status
 
 _IDLE_S = 0.125
 _REFRESH_S = 0.25
@@ -130,7 +130,8 @@ class _Watcher:
         base_pose = self.monitor.observer.odom_from_base()
         report = replace(
             report,
-            joint_positions=verdict.joint_positions,
+            joint_positions=dict(verdict.situation.joints),
+            marginal_trips=verdict.marginal_trips,
             odom_from_base=BasePose.of(base_pose) if base_pose else None,
         )
         self._process.publish(protocol.STATUS, as_string(report))
@@ -142,7 +143,7 @@ class _Watcher:
             return
         # A zero stamp lets RViz use the newest transform, whichever clock it is on.
         unstamped = messages.header((0, 0), base.frame_id)
-        self._process.publish(protocol.MARKERS, displays.markers(unstamped, self._setup, verdict))
+        self._process.publish(protocol.MARKERS, displays.markers(unstamped, verdict))
 
     def _announce(self, event: Incident | Start) -> None:
         if isinstance(event, Incident):
@@ -190,10 +191,9 @@ def watch_deployment(process: NodeProcess) -> int:
 def _warm_up(setup: Setup) -> None:
     """Compile before listening, or the first messages would go stale in the queue."""
     profile = setup.profile
-    joints = {joint.name: 0.0 for joint in setup.model.joints}
+    joints = {joint.name: sum(joint.limits or (0.0, 0.0)) / 2 for joint in setup.model.joints}
+    joints = {name: at if math.isfinite(at) else 0.0 for name, at in joints.items()}
     lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, Pose())
     grid = Grid(lattice, np.arange(0, math.prod(lattice.size), 101))
-    for check in (check_grid, tripping_cells):
-        check(setup.model, joints, grid, profile.kernel)
-    check_self(setup.model, joints)
-    check_coverage(setup.model, joints, replace(lattice, size=(1, 1, 1)))
+    tripping_cells(setup.model, joints, grid, profile.kernel)
+    setup.judge(Situation(joints, {LIVE: Map(grid)}))

@@ -21,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from openral_census.base.errors import CensusError, describe
 from openral_census.base.workers import collect_garbage_rarely
 from openral_census.census.setup import load_setup
+from openral_census.profile import parse_overrides
 from openral_census.ros.graph import GAVE_UP, INTERRUPTED
 from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
 
@@ -68,7 +69,10 @@ class NodeProcess:
             if not self.node.has_parameter(key):  # rclpy declares use_sim_time itself.
                 self.node.declare_parameter(key, default, descriptor)
             self.parameters[key] = coerce(key, self.node.get_parameter(key).value, default)
-        self.setup = load_setup(*(self.parameters[key] for key in ("robot", "profile", "camera")))
+        self.setup = load_setup(
+            *(self.parameters[key] for key in ("robot", "profile", "camera")),
+            overrides=parse_overrides(filter(None, self.parameters["set"])),
+        )
 
     def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
         # Every reader is compatible with a latched writer, so there are no events to wait on.

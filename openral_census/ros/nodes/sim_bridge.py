@@ -9,7 +9,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 
 from openral_census.geometry.pose import Pose
-from openral_census.mapping.camera import capture_cloud
+from openral_census.mapping.camera import capture_frame
 from openral_census.mapping.cloud import Cloud, map_from_base
 from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
@@ -33,6 +33,7 @@ def _serve(process: NodeProcess) -> int:
     process.advertise(String, protocol.CAMERAS)
     process.advertise(PoseStamped, protocol.CAMERA_POSE)
     process.advertise(PointCloud2, cloud_topic)
+    process.advertise(PointCloud2, protocol.SOLID_CLOUD)
     if tf_message := messages.installed_type("tf2_msgs", "TFMessage"):
         process.advertise(tf_message, _TF)
     else:
@@ -41,7 +42,9 @@ def _serve(process: NodeProcess) -> int:
     def reset_layout(reset: protocol.Reset, _: dict[str, Any]) -> None:
         assert reset.state is not None
         scene = open_scene(reset.state, setup.robot)
-        cloud = capture_cloud(scene, setup.robot, setup.profile)
+        frame = capture_frame(scene, setup.robot, setup.profile)
+        sight = frame.sight() if frame else None
+        cloud = sight.cloud if sight else None
         odom = messages.header(reset.stamp, process.parameters["odom_frame"])
         base = messages.header(reset.stamp, setup.robot.base_frame)
         odom_from_base = scene.odom_from_base
@@ -66,6 +69,8 @@ def _serve(process: NodeProcess) -> int:
         pose = messages.pose_message((cloud or _NO_CLOUD).map_from_optical)
         process.publish(protocol.CAMERA_POSE, PoseStamped(header=in_map, pose=pose))
         process.publish(cloud_topic, messages.points_message(in_map, (cloud or _NO_CLOUD).points))
+        on_solids = sight.on_solids if sight else _NO_CLOUD
+        process.publish(protocol.SOLID_CLOUD, messages.points_message(in_map, on_solids.points))
 
     return follow_resets(process, {}, reset_layout)
 

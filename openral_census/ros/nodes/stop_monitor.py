@@ -8,16 +8,19 @@ from pathlib import Path
 from std_msgs.msg import String
 
 from openral_census.base.errors import CensusError, printable
-from openral_census.kernel.verdict import outcome_of
-from openral_census.monitor.events import Status
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.situation import Situation
+from openral_census.kernel.verdict import Answer
 from openral_census.monitor.log import MonitorLog, open_log
-from openral_census.monitor.stops import posed_scene, reference_state
 from openral_census.ros import protocol
-from openral_census.ros.graph import COMPLETE, GATE_CONTACT, GATE_STOP, GATE_UNKNOWN
+from openral_census.ros.graph import COMPLETE, GATE_CONTACT, GATE_MARGINAL, GATE_STOP, GATE_UNKNOWN
 from openral_census.ros.nodes.inbox import as_string, watch_json
 from openral_census.ros.nodes.process import Interrupted, NodeProcess
 from openral_census.ros.planning import selection_of
+from openral_census.ros.stop_report import stop_message
 from openral_census.scenes.state import State
+from openral_census.stops.events import Status
+from openral_census.stops.placing import posed_scene, reference_state
 
 _STOPS_LATCHED = 256
 # The mirror gets the same signal, and then sends the stops that it was still settling.
@@ -27,6 +30,7 @@ _GATE_CODES = {
     "clear": COMPLETE,
     "stop": GATE_STOP,
     "contact": GATE_CONTACT,
+    "marginal": GATE_MARGINAL,
     "unknown": GATE_UNKNOWN,
 }
 
@@ -66,7 +70,7 @@ class _Recorder:
                 break
             report = self._next_report()
         status = report.status
-        if status.verdict == "clear" and self._state:
+        if status.verdict in ("clear", "marginal") and self._state:
             status = self._in_the_scene(self._state, report)
         self._log.add_status(status)
         return _GATE_CODES[status.verdict]
@@ -86,11 +90,11 @@ class _Recorder:
     def _in_the_scene(self, state: State, report: protocol.StatusReport) -> Status:
         """Check a passed state in the scene. It is clear only if it fits and touches nothing."""
         setup = self._process.setup
-        scene = posed_scene(state, report.joint_positions or {}, report.odom_from_base, setup)
-        findings = setup.inspect(scene).findings
-        reason = findings.misfit or findings.unproved
-        outcome = outcome_of(stops=False, touches=findings.touches, is_supported=reason is None)
-        return replace(report.status, verdict=outcome, reason=reason)
+        joints = report.joint_positions or {}
+        scene = posed_scene(state, joints, report.odom_from_base, setup)
+        passed = Answer(borderline_trips=report.marginal_trips)
+        verdict = setup.judge_in(scene, Situation(joints, {LIVE: Map(None)}), answer=passed)
+        return replace(report.status, verdict=verdict.outcome, reason=verdict.reason)
 
     def _next_report(self) -> protocol.StatusReport:
         def arrived() -> bool:
@@ -113,7 +117,9 @@ class _Recorder:
 
     def _record_pending(self) -> None:
         for record in self._log.record_pending():
-            self._process.publish(protocol.STOP, String(data=record.as_json()))
+            self._process.publish(
+                protocol.STOP, String(data=stop_message(record, self._process.setup.cell_m))
+            )
             self._process.log.warning(printable(f"{record.violation}: {record.detail}"))
 
 

@@ -1,20 +1,20 @@
 """`stop_record`: leads the graph through the layouts, classifies each, and keeps the store."""
 
-import json
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from geometry_msgs.msg import PoseStamped
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 
 from openral_census.base.errors import CensusError, describe, printable
 from openral_census.base.files.reading import read_bytes
-from openral_census.census.assessment import assess
-from openral_census.kernel.map import IDEAL, LIVE
-from openral_census.mapping.camera import capture_frame
-from openral_census.mapping.ideal import ideal_map
+from openral_census.census.assessment import Assessment, assess
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.situation import Situation
+from openral_census.mapping.cloud import Sight
 from openral_census.monitor.settings import SAFETY_STATUS
 from openral_census.records.conversion import failed_record
 from openral_census.records.record import Record
@@ -30,21 +30,30 @@ from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
 from openral_census.ros.nodes.stop_monitor import record_deployment
 from openral_census.ros.planning import selection_of
 from openral_census.ros.protocol import Reset, Stamp
-from openral_census.ros.stop_report import initial_configuration_stop
+from openral_census.ros.stop_report import census_stop, stop_message
 from openral_census.runs.job import Result
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
 from openral_census.scenes.cached import open_scene
+from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 
 _RECORDS_LATCHED = 256
-# A layout's messages in the order that they are made, with the node that publishes each.
-_STAGES = {
-    protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
-    protocol.GRID: (PointCloud2, "mapper"),
-    protocol.GRID_INFO: (protocol.GridInfo, "mapper"),
-    protocol.MINIMA: (protocol.MinimaReport, "kernel_mirror"),
-}
+
+
+def _stages(cloud_topic: str) -> dict[str, tuple[Any, str]]:
+    """Return a layout's topics in the order that they are sent, with their types and senders."""
+    return {
+        protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
+        protocol.JOINT_STATES: (JointState, "sim_bridge"),
+        protocol.CAMERAS: (protocol.Cameras, "sim_bridge"),
+        protocol.CAMERA_POSE: (PoseStamped, "sim_bridge"),
+        cloud_topic: (PointCloud2, "sim_bridge"),
+        protocol.SOLID_CLOUD: (PointCloud2, "sim_bridge"),
+        protocol.GRID: (PointCloud2, "mapper"),
+        protocol.GRID_INFO: (protocol.GridInfo, "mapper"),
+        protocol.MINIMA: (protocol.MinimaReport, "kernel_mirror"),
+    }
 
 
 class _Leader:
@@ -54,8 +63,10 @@ class _Leader:
         self._setup = process.setup
         self._inbox = Inbox(process)
         self._resets = self._stops = 0
+        self._cloud_topic = process.parameters["cloud_topic"]
+        self._stages = _stages(self._cloud_topic)
         self._inbox.watch(protocol.Fault, protocol.FAULT)
-        for topic, (kind, _) in _STAGES.items():
+        for topic, (kind, _) in self._stages.items():
             self._inbox.watch(kind, topic)
         process.advertise(String, protocol.RESET)
         process.advertise(String, protocol.RECORD, _RECORDS_LATCHED)
@@ -92,51 +103,61 @@ class _Leader:
         return stamp
 
     def _measure(self, state: State, stamp: Stamp) -> Result:
-        """Return the state's result, making the ideal grid while the other nodes map and check."""
-        setup = self._setup
+        """Return the state's result, loading its scene while the other nodes work."""
         try:
-            scene = open_scene(state, setup.robot)
-            ideal = ideal_map(scene, setup.profile)
-            frame = capture_frame(scene, setup.robot, setup.profile)
+            scene = open_scene(state, self._setup.robot)
         except Exception as error:
             self._wait_for_answers(state, stamp)
             return Result(failed_record(state, self._setup, describe(error)))
         self._wait_for_answers(state, stamp)
         if fault := self._inbox.get(protocol.FAULT, stamp):
             return Result(failed_record(state, self._setup, fault.message))
-        info = self._inbox.get(protocol.GRID_INFO, stamp)
-        grid = messages.read_grid(self._inbox.get(protocol.GRID, stamp), info.lattice.restore())
         try:
-            capture = read_bytes(self._store.folder / self._store.plan.capture_path(state))
-            maps = {LIVE: info.map_of(grid, capture), IDEAL: ideal}
-            return Result.of(assess(scene, scene.joint_positions, maps, setup, frame), state)
+            return Result.of(self._classify(scene, stamp), state)
         except Exception as error:
             return Result(failed_record(state, self._setup, describe(error)))
+
+    def _classify(self, scene: Scene, stamp: Stamp) -> Assessment:
+        """Assess the joints, cloud, grid and minima that the other nodes sent."""
+        sent = {topic: self._inbox.get(topic, stamp) for topic in self._stages}
+        info, joints = sent[protocol.GRID_INFO], sent[protocol.JOINT_STATES]
+        grid = messages.read_grid(sent[protocol.GRID], info.lattice.restore())
+        capture = read_bytes(self._store.folder / self._store.plan.capture_path(scene.state))
+        positions = dict(zip(joints.name, joints.position, strict=True))
+        cloud, on_solids = (
+            messages.read_cloud(sent[topic], sent[protocol.CAMERA_POSE], sent[protocol.CAMERAS])
+            for topic in (self._cloud_topic, protocol.SOLID_CLOUD)
+        )
+        return assess(
+            Situation(positions, {LIVE: info.map_of(grid, capture)}),
+            self._setup,
+            scene,
+            sight=Sight(cloud, on_solids) if cloud and on_solids else None,
+            answer=sent[protocol.MINIMA].answer,
+        )
 
     def _wait_for_answers(self, state: State, stamp: Stamp) -> None:
         def missing() -> list[str]:
             if self._inbox.get(protocol.FAULT, stamp):
                 return []
-            return [topic for topic in _STAGES if self._inbox.get(topic, stamp) is None]
+            return [topic for topic in self._stages if self._inbox.get(topic, stamp) is None]
 
         timeout_s = self._process.parameters["timeout_s"]
         if not self._process.spin_until(lambda: not missing(), timeout_s):
             topic = missing()[0]
+            sender = self._stages[topic][1]
             full_name = self._process.node.resolve_topic_name(topic)
             raise CensusError(
-                f"{state.label}: waited {timeout_s:g} s for {full_name} from {_STAGES[topic][1]}"
+                f"{state.label}: waited {timeout_s:g} s for {full_name} from {sender}"
             )
 
     def _announce(self, record: Record, stamp: Stamp) -> None:
-        if record.live and record.live.stops:
+        if record.stops:
             self._stops += 1
-            stop = initial_configuration_stop(
-                record,
-                stop_seq=self._stops,
-                sim_time_s=stamp[0] + stamp[1] / 1e9,
-                resolution_m=self._setup.profile.map.resolution_m,
+            stop = census_stop(record, self._stops, time_s=stamp[0] + stamp[1] / 1e9)
+            self._process.publish(
+                protocol.STOP, String(data=stop_message(stop, self._setup.cell_m))
             )
-            self._process.publish(protocol.STOP, String(data=json.dumps(stop, allow_nan=False)))
         self._process.publish(protocol.RECORD, String(data=record.as_json()))
 
 

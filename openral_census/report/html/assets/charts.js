@@ -13,7 +13,7 @@ const CAUSE_MARKERS = {
   stale_map: ["#882255", "bowtie"],
   phantom: ["#767676", "hourglass"],
 };
-const BAND_COLOURS = { stop: "#d55e00", contact: "#000000", unknown: "#767676" };
+const BAND_COLOURS = { stop: "#d55e00", contact: "#000000", marginal: "#8a6100", unknown: "#767676" };
 const NARROW = matchMedia("(max-width: 640px)");
 const MARGIN_LINE = { type: "line", line: { color: "#000", width: 1, dash: "dash" } };
 

@@ -1,1 +1,0 @@
-"""`judge` for many poses on one map. Its loops make no array, so they run on a GPU too."""

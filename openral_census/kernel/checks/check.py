@@ -1,0 +1,62 @@
+"""What a check is, and the figures that checks share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from openral_census.geometry.arrays import Ints
+from openral_census.kernel.minima import Minima, check_grid, tripping_cells
+from openral_census.kernel.rules import Rules
+from openral_census.kernel.self_gaps import SelfGaps, self_gaps
+from openral_census.kernel.situation import Situation
+from openral_census.kernel.trip import Trip
+from openral_census.robot.collision_model import CollisionModel
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One situation put to one kernel. Each figure is measured once, when a check first asks."""
+
+    model: CollisionModel
+    """The robot's model, with the situation's payloads attached."""
+    rules: Rules
+    situation: Situation
+
+    @cached_property
+    def link_gaps(self) -> SelfGaps:
+        return self._gaps_within(self.model.unladen)
+
+    @cached_property
+    def payload_gaps(self) -> SelfGaps | None:
+        return self._gaps_within(self.model) if self.model.payloads else None
+
+    @cached_property
+    def minima(self) -> Minima | None:
+        """The least gaps on the live map, or None if it has no grid."""
+        now = self.situation
+        if (grid := now.live.grid) is None:
+            return None
+        return check_grid(self.model, now.joints, grid, self.rules, now.extra_margin_m)
+
+    @cached_property
+    def tripping_cells(self) -> dict[str, Ints]:
+        now = self.situation
+        if (grid := now.live.grid) is None:
+            return {}
+        return tripping_cells(self.model, now.joints, grid, self.rules, now.extra_margin_m)
+
+    def _gaps_within(self, model: CollisionModel) -> SelfGaps:
+        return self_gaps(model, self.situation.joints, self.rules, self.situation.extra_margin_m)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    name: str
+    map: str | None
+    """The map that it reads, if any."""
+    measure: Callable[[Case], list[Trip]]
+    """Gives every pair that trips, the kernel's own choice first. If none does, the nearest."""
+    trips_on: Callable[[Case, str, str], bool]
+    """Whether the two that the kernel names trip, though the mirror may name others that tie."""
+    names: Callable[[str, str, bool], bool]
+    """Whether a stop is this check's, from the two that it names and whether it is of kind self."""

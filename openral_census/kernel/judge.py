@@ -1,0 +1,93 @@
+"""The kernel's checks in its order, and the one way to a verdict."""
+
+from dataclasses import replace
+
+from openral_census.kernel.checks import CHECKS
+from openral_census.kernel.checks.check import Case
+from openral_census.kernel.checks.itself import PAYLOAD_SELF
+from openral_census.kernel.coverage import check_coverage
+from openral_census.kernel.joints import why_unusable
+from openral_census.kernel.map import BORDERLINE, Map
+from openral_census.kernel.rules import SELF, Rules
+from openral_census.kernel.self_gaps import SelfCheck
+from openral_census.kernel.situation import Situation
+from openral_census.kernel.stop import KernelStop
+from openral_census.kernel.trip import Trip
+from openral_census.kernel.verdict import Answer, Truth, Verdict
+from openral_census.robot.collision_model import CollisionModel
+
+
+def judge(
+    model: CollisionModel,
+    situation: Situation,
+    rules: Rules,
+    truth: Truth | None = None,
+    said: KernelStop | None = None,
+    answer: Answer | None = None,
+) -> Verdict:
+    """Put the situation to the kernel, unless another process has and sent its `answer`."""
+    model = model.attach(situation.payloads)
+    on_ideal = None
+    if unusable := why_unusable(model, situation.joints) or (truth and truth.misfit):
+        answer = Answer(unusable=unusable, problem=unusable)
+    else:
+        answer = answer or _answer(Case(model, rules, situation))
+        if truth and truth.ideal:
+            on_ideal = _answer(Case(model, rules, situation.on(truth.ideal)))
+    return Verdict(
+        model=model,
+        rules=rules,
+        situation=situation,
+        answer=answer,
+        on_ideal=on_ideal,
+        truth=truth,
+        said=said,
+    )
+
+
+def trips_of(case: Case) -> tuple[Trip, ...]:
+    measured = (CHECKS[name].measure(case) for name in case.rules.checks)
+    return tuple(trip for pairs in measured for trip in pairs if trip.trips)
+
+
+def _answer(case: Case) -> Answer:
+    trips = trips_of(case)
+    live = case.situation.live
+    problem = live.doubt
+    leaving: tuple[str, ...] = ()
+    if live.grid:
+        lattice = live.robot_lattice or live.grid.lattice
+        coverage = check_coverage(case.model, case.situation.joints, lattice, case.rules)
+        leaving = coverage.leaving
+        if coverage.outside:
+            problem = f"the grid does not reach {', '.join(coverage.outside)}"
+    if case.minima and case.minima.stops:
+        problem = None
+    return Answer(
+        trips=trips,
+        borderline_trips=() if trips else _borderline_trips(case),
+        self_check=_self_check(case),
+        minima=None if problem else case.minima,
+        problem=problem,
+        leaving=leaving,
+    )
+
+
+def _borderline_trips(case: Case) -> tuple[Trip, ...]:
+    live = case.situation.live
+    if not (live.grid and live.borderline):
+        return ()
+    both = live.grid | live.borderline()
+    if len(both.occupied) == len(live.grid.occupied):
+        return ()
+    widened = Case(case.model, case.rules, case.situation.on(Map(both)))
+    return tuple(replace(trip, map=BORDERLINE) for trip in trips_of(widened))
+
+
+def _self_check(case: Case) -> SelfCheck | None:
+    """Return the links' least gap or, if they pass, a carried object's stop against a link."""
+    own = case.link_gaps.least if SELF in case.rules.checks else None
+    if PAYLOAD_SELF in case.rules.checks and not (own and own.stops) and case.payload_gaps:
+        carried = case.payload_gaps.least
+        return carried if carried.stops else own
+    return own

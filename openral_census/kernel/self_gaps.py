@@ -1,0 +1,64 @@
+"""The robot's shapes against each other. It needs no map, and uses hulls under every profile."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.geometry.arrays import Floats
+from openral_census.kernel.engine.posed import Posed
+from openral_census.kernel.rules import Rules
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.kinematics import JointPositions
+
+
+@dataclass(frozen=True)
+class SelfCheck:
+    """The self-collision result: the pair with the least gap, or None if all pairs are allowed."""
+
+    stops: bool
+    pair: tuple[str, str] | None
+    gap_m: float | None
+    """The kernel's figure. Between boxes it is a bound on the distance, or on the depth."""
+    margin_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class SelfGaps:
+    """The kernel's gap for each of a model's `checked_pairs`."""
+
+    model: CollisionModel
+    gaps_m: Floats
+    margin_m: float
+
+    def links_of(self, pair: int) -> tuple[str, str]:
+        """Return a pair's links in the kernel's order, but with a carried object first."""
+        links = (self.model.shapes[number].link for number in self.model.checked_pairs[pair])
+        first, second = sorted(links, key=lambda link: link not in self.model.payloads)
+        return first, second
+
+    @property
+    def tripping(self) -> list[int]:
+        """The pairs at or under the margin, in the order that the kernel checks them."""
+        return list(np.flatnonzero(self.gaps_m <= self.margin_m).tolist())
+
+    @property
+    def least(self) -> SelfCheck:
+        if not len(self.gaps_m):
+            return SelfCheck(False, None, None, self.margin_m)
+        pair = int(self.gaps_m.argmin())
+        gap_m = float(self.gaps_m[pair])
+        return SelfCheck(gap_m <= self.margin_m, self.links_of(pair), gap_m, self.margin_m)
+
+
+def self_gaps(
+    model: CollisionModel,
+    positions: JointPositions,
+    rules: Rules | None = None,
+    extra_margin_m: float = 0.0,
+) -> SelfGaps:
+    """Measure the links against each other or, for a model with payloads, against those."""
+    posed = Posed(model, positions, rules or _PLAIN_RULES, extra_margin_m=extra_margin_m)
+    return SelfGaps(model, posed.pair_gaps(), posed.self_margin_m)
+
+
+_PLAIN_RULES = Rules.model_validate({"margin_m": 0.0})

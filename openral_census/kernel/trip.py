@@ -1,0 +1,48 @@
+"""What the kernel refuses, and what the robot really touches. Records hold both as they are."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from openral_census.geometry.arrays import Vector
+
+Meant = Literal["standing", "handling"]
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    index: int
+    centre_m: Vector
+    """The cell's centre, in the base frame."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Trip:
+    """One pair of a check, with the kernel's figure. It trips at its threshold or under."""
+
+    check: str
+    link: str
+    other: str
+    """A link or a cell, by the name that the kernel gives it."""
+    gap_m: float
+    threshold_m: float
+    latches: bool = True
+    map: str | None = None
+    """The map that `cell` is in."""
+    cell: Cell | None = None
+    source: Literal["mirror", "kernel"] = "mirror"
+    """Only a real kernel's stop that the mirror does not repeat is the kernel's."""
+
+    @property
+    def trips(self) -> bool:
+        return self.gap_m <= self.threshold_m
+
+
+@dataclass(frozen=True, slots=True)
+class Touch:
+    """A part of the robot, or what it carries, overlapping a body or another part."""
+
+    part: str
+    other: str
+    depth_m: float | None
+    meant: Meant | None = None
+    """Why the touch is no collision, if it is none."""

@@ -1,0 +1,36 @@
+"""Reads a model's joints, excludes and equalities into a scene's `Linkage`."""
+
+import mujoco
+import numpy as np
+
+from openral_census.geometry.arrays import Ints
+from openral_census.scenes.scene import Linkage
+
+FREE, BALL, SLIDE, HINGE = (
+    int(getattr(mujoco.mjtJoint, f"mjJNT_{kind}")) for kind in ("FREE", "BALL", "SLIDE", "HINGE")
+)
+_JOINS_BODIES = (int(mujoco.mjtEq.mjEQ_CONNECT), int(mujoco.mjtEq.mjEQ_WELD))
+
+
+def linkage_of(model: mujoco.MjModel, data: mujoco.MjData) -> Linkage:
+    limits = np.where(model.jnt_limited[:, None], model.jnt_range, [-np.inf, np.inf])
+    signatures = model.exclude_signature.astype(np.int64)
+    return Linkage(
+        bodies=model.jnt_bodyid.astype(np.int64),
+        kinds=model.jnt_type.astype(np.int64),
+        anchors=data.xanchor.copy(),
+        axes=data.xaxis.copy(),
+        travels=limits - data.qpos[model.jnt_qposadr, None],
+        excluded=np.column_stack([signatures >> 16, signatures & 0xFFFF]),
+        tied=_tied_bodies(model, data),
+    )
+
+
+def _tied_bodies(model: mujoco.MjModel, data: mujoco.MjData) -> Ints:
+    pairs = []
+    for equality in np.flatnonzero(data.eq_active).tolist():
+        if int(model.eq_type[equality]) in _JOINS_BODIES:
+            ends = [model.eq_obj1id[equality], model.eq_obj2id[equality]]
+            of_sites = int(model.eq_objtype[equality]) == int(mujoco.mjtObj.mjOBJ_SITE)
+            pairs.append(model.site_bodyid[ends] if of_sites else ends)
+    return np.array(pairs, np.int64).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""A real kernel's stop, from any source: agreement, blame, violation, class and record."""

@@ -1,0 +1,114 @@
+"""The touches that are meant: a robot stands on something, and handles things."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from openral_census.geometry.convex import tight_bounds
+from openral_census.geometry.pose import Pose
+from openral_census.kernel.trip import Meant
+from openral_census.robot.model import Robot
+from openral_census.scenes.linkage import FREE, HINGE
+from openral_census.scenes.scene import Scene
+from openral_census.truth.anatomy import Anatomy
+from openral_census.truth.certified import as_collided, separate_as_collided
+from openral_census.truth.overlaps import SUNK_M, Overlap, top_of
+from openral_census.truth.parts import Part
+
+_LIFT_BEYOND_M = 0.001
+# A wheel turns without limit, and may be steered or sprung too.
+_MOST_JOINTS_OF_A_WHEEL = 2
+
+
+class Intent:
+    def __init__(
+        self, scene: Scene, robot: Robot, anatomy: Anatomy, parts: Mapping[str, Part]
+    ) -> None:
+        self._scene, self._robot, self._anatomy, self._parts = scene, robot, anatomy, parts
+
+    def of(self, name: str, overlap: Overlap) -> Meant | None:
+        """Return why a part's overlap with the world is meant, or None if it is a collision."""
+        scene, part = self._scene, self._parts[name]
+        if overlap.geom is None:
+            return None
+        other = int(scene.geoms.bodies[overlap.geom])
+        if not scene.bodies.welds[scene.geoms.bodies[[*part.geoms, overlap.geom]]].any():
+            return "standing" if overlap.is_shallow or self._is_over(part, overlap.geom) else None
+        if not overlap.is_shallow:
+            return None
+        if name in scene.carried:
+            targets = () if scene.place_target is None else [scene.place_target]
+            is_put = scene.bodies.under(targets)[other]
+            return "handling" if is_put or self._rests_on(part, overlap) else None
+        if self._is_a_wheel_or_foot(part) and self._rests_on(part, overlap):
+            return "standing"
+        is_moved_by_hand = scene.is_handling and scene.bodies.welds[other] and self.is_hand(part)
+        return "handling" if is_moved_by_hand else None
+
+    def is_hand(self, part: Part) -> bool:
+        return bool((self._anatomy.hands[self._scene.geoms.bodies[part.geoms]] >= 0).all())
+
+    def _is_over(self, part: Part, geom: int) -> bool:
+        """Return whether a fixed part's middle is above a geom, as if let into its mount."""
+        return top_of(self._scene.geoms.shapes[geom]) < sum(self._heights_m(part)) / 2
+
+    def _rests_on(self, part: Part, overlap: Overlap) -> bool:
+        """Return whether the surface is under the part, and no steeper than 45 degrees."""
+        assert overlap.geom is not None and overlap.depth_m is not None
+        lift = Pose(translation=(0.0, 0.0, overlap.depth_m * math.sqrt(2) + _LIFT_BEYOND_M))
+        surface = self._scene.geoms.shapes[overlap.geom]
+        lifted = (as_collided(shape).moved(lift) for shape in self._scene.shapes_of(part.geoms))
+        return all(separate_as_collided(shape, surface).lower_m > 0 for shape in lifted)
+
+    def _is_a_wheel_or_foot(self, part: Part) -> bool:
+        scene = self._scene
+        if part.stands_on_floor:
+            return True
+        if not scene.bodies.welds[scene.binding.base_body]:
+            return False
+        if self._heights_m(part)[0] > self._ground_m + SUNK_M:
+            return False
+        if self._is_a_wheel(part) or not self._joints_from_base(part):
+            return True
+        # Only a robot that floats, and has no wheels, stands on its limbs.
+        floats = FREE in scene.linkage.kinds[self._anatomy.joints_below(scene.binding.base_body, 0)]
+        rolls = any(map(self._is_a_wheel, self._own_parts))
+        return floats and not (rolls or self._is_a_gripper(part))
+
+    def _is_a_wheel(self, part: Part) -> bool:
+        linkage = self._scene.linkage
+        joints = self._joints_from_base(part)
+        if not 0 < len(joints) <= _MOST_JOINTS_OF_A_WHEEL:
+            return False
+        spins = linkage.kinds[joints[-1]] == HINGE and np.isinf(linkage.travels[joints[-1]]).all()
+        return bool(spins) and self._heights_m(part)[0] <= self._ground_m + SUNK_M
+
+    def _is_a_gripper(self, part: Part) -> bool:
+        scene, hands = self._scene, self._anatomy.hands
+        links = self._robot.kinematics.links
+        fingers = [
+            scene.linkage.bodies[joint]
+            for link, joint in scene.binding.link_joints.items()
+            if (drive := links[link].drive) and drive.joint.role == "gripper"
+        ]
+        return self.is_hand(part) and hands[scene.geoms.bodies[part.geoms[0]]] in hands[fingers]
+
+    def _joints_from_base(self, part: Part) -> list[int]:
+        scene = self._scene
+        body = int(scene.geoms.bodies[part.geoms[0]])
+        return self._anatomy.joints_below(body, scene.binding.base_body)
+
+    @property
+    def _own_parts(self) -> list[Part]:
+        return [part for name, part in self._parts.items() if name not in self._scene.carried]
+
+    @cached_property
+    def _ground_m(self) -> float:
+        """The height of the robot's lowest point."""
+        return min(self._heights_m(part)[0] for part in self._own_parts)
+
+    def _heights_m(self, part: Part) -> tuple[float, float]:
+        heights_m = np.array([tight_bounds(s) for s in self._scene.shapes_of(part.geoms)])[:, :, 2]
+        return float(heights_m.min()), float(heights_m.max())

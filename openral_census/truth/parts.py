@@ -1,0 +1,56 @@
+"""The whole robot as named parts: its links, the parts with no shape, and what it carries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openral_census.robot.kinematics import Kinematics
+from openral_census.robot.model import Robot
+from openral_census.scenes.binding import Binding
+from openral_census.scenes.scene import Scene
+
+
+@dataclass(frozen=True)
+class Part:
+    geoms: list[int]
+    stands_on_floor: bool = False
+
+
+def parts_of(scene: Scene, robot: Robot) -> dict[str, Part]:
+    """Return every part that has a geom. No solid geom of the robot is left out."""
+    checked = [*scene.binding.link_geoms, *scene.carried]
+    parts = {name: Part(scene.geoms_of(name)) for name in checked}
+    return parts | {
+        name: part for name, part in unchecked_parts(scene, robot).items() if part.geoms
+    }
+
+
+def unchecked_parts(scene: Scene, robot: Robot) -> dict[str, Part]:
+    """Return each unchecked part that the manifest names, then each other solid robot body."""
+    links = scene.binding.link_geoms
+    is_left = scene.robot_geoms & ~scene.carried_geoms & scene.geoms.solid
+    is_left[[geom for own in links.values() for geom in own]] = False
+    left = set(scene.geoms.bodies[is_left].tolist())
+    ids = {name: body for body, name in enumerate(scene.bodies.names)}
+    parts = {}
+    for name, part in robot.simulation.unchecked_parts.items():
+        bodies = [ids[called] for called in part.bodies if called in ids]
+        parts[name] = Part(scene.solid_geoms_of(bodies).tolist(), part.stands_on_floor)
+        left -= set(bodies)
+    for body in sorted(left):
+        parts[scene.body_name(body)] = Part(
+            np.flatnonzero(is_left & (scene.geoms.bodies == body)).tolist()
+        )
+    # A part that shared a link's name would hide that link's contacts.
+    return {f"{name} (no shape)" if name in links else name: part for name, part in parts.items()}
+
+
+def hands_of(kinematics: Kinematics, binding: Binding) -> dict[str, int]:
+    """Return the link of each arm's last joint, with that joint's id. A hand is all below it."""
+    links = kinematics.links
+    joints = binding.link_joints
+    of_arms = [
+        name for name in joints if (drive := links[name].drive) and drive.joint.role == "arm"
+    ]
+    above = {link.name for name in of_arms for link in kinematics.lineage(name)[:-1]}
+    return {name: joints[name] for name in of_arms if name not in above}
