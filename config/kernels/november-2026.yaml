@@ -2,10 +2,16 @@
 
 # For each configuration, the first check that trips ends it.
 checks: [self, world, payload_world, payload_self]
+has_boxes: true
+# What stands for an occupied cell: its cube, or the ball round that.
+cell_shape: cube
+# The pair that a stop names: the deepest, or the first that trips. Its figure is always the least.
+names: deepest
 # The hull tests of one check. Cells beyond them are left to the DOP and the box.
 hull_calls: 32
 # A Cartesian action is predicted by damped least squares, with margins that grow at each step.
 margin_growth_m: 0.01
+first_step_growths: 0
 damping: 0.05
 # A reset is refused for this long after a stop.
 cooldown_s: 0.5

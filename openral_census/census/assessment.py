@@ -174,8 +174,9 @@ def _explained(
     verdict, setup = assessment.verdict, assessment.setup
     live = verdict.grid_on(LIVE)
     cell_m = live.lattice.resolution_m if live else setup.cell_m
+    beyond_cell_m = sum(verdict.rules.cell_as_taken(cell_m)) - cell_m / 2
     budgets_m = {
-        link: budget_m(truth.slop.corner_m, cell_m, verdict.margin_m(link))
+        link: budget_m(truth.slop.corner_m, cell_m, verdict.margin_m(link) + beyond_cell_m)
         for link, truth in survey.links.items()
     }
     return replace(

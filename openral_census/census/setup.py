@@ -54,6 +54,11 @@ class Setup:
         if unknown := [name for name in kernel.checks if name not in CHECKS]:
             problem = unknown_name("check", unknown[0], CHECKS)
             raise InputError(f"{self.profile.source}: kernel.checks: {problem}")
+        if Kind.BOX in model.kinds and not kernel.has_boxes:
+            raise InputError(
+                f"{self.robot.name} has boxes, and the kernel of {kernel.version} has only "
+                "capsules; give the manifest of that version"
+            )
         if kernel.self_margin_m is not None:
             model = replace(model, self_margin_m=max(model.self_margin_m, kernel.self_margin_m))
         if extra := kernel.extra_allowed_pairs:

@@ -1,10 +1,11 @@
 """Shapes against occupied cells: what the kernel computes, and the true minima that it does not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints
+from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.engine.posed import Posed
 from openral_census.kernel.payload_gaps import PayloadCells, check_payloads
@@ -97,16 +98,48 @@ def tripping_cells(
     extra_margin_m: float = 0.0,
 ) -> dict[str, Ints]:
     """Return the indices of the cells that trip each link."""
-    robot = model.unladen
-    posed = Posed(robot, positions, rules, grid, extra_margin_m)
-    found = dict.fromkeys(robot.links, np.empty(0, np.int64))
-    hull_calls = rules.hull_calls
-    for number, each in enumerate(robot.shapes):
-        cells, _, gaps_m, hull_calls = posed.cell_gaps(number, posed.margin_m, hull_calls)
-        found[each.link] = np.union1d(found[each.link], cells[gaps_m <= posed.margin_m])
+    found = dict.fromkeys(model.unladen.links, np.empty(0, np.int64))
+    for link, cells, _ in _trips_by_shape(model, positions, grid, rules, extra_margin_m):
+        found[link] = np.union1d(found[link], cells)
     for name, own in check_payloads(model, positions, grid, rules, extra_margin_m).items():
         found[name] = np.array(own.tripping, np.int64)
     return found
+
+
+def first_tripping_pair(
+    model: CollisionModel,
+    positions: JointPositions,
+    grid: Grid,
+    rules: Rules,
+    extra_margin_m: float = 0.0,
+) -> Pair | None:
+    """Return the first of the robot's shapes that trips, with its first cell that does."""
+    return next(
+        (
+            Pair(link, Cell(int(cells[0]), grid.lattice.centre_in_base(cells[0])), float(gaps_m[0]))
+            for link, cells, gaps_m in _trips_by_shape(
+                model, positions, grid, rules, extra_margin_m
+            )
+            if len(cells)
+        ),
+        None,
+    )
+
+
+def _trips_by_shape(
+    model: CollisionModel,
+    positions: JointPositions,
+    grid: Grid,
+    rules: Rules,
+    extra_margin_m: float,
+) -> Iterator[tuple[str, Ints, Floats]]:
+    """Yield the link of each of the robot's shapes, the cells that trip it, and their gaps."""
+    posed = Posed(model.unladen, positions, rules, grid, extra_margin_m)
+    hull_calls = rules.hull_calls
+    for number, each in enumerate(model.unladen.shapes):
+        cells, _, gaps_m, hull_calls = posed.cell_gaps(number, posed.margin_m, hull_calls)
+        trips = gaps_m <= posed.margin_m
+        yield each.link, cells[trips], gaps_m[trips]
 
 
 def tight_links(model: CollisionModel, rules: Rules) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Carried objects against occupied cells, with the support, residue and place rules."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.engine.posed import Posed, gap_between
-from openral_census.kernel.rules import Rules
+from openral_census.kernel.rules import PAYLOAD_WORLD, Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.payload import Payload
@@ -92,6 +92,8 @@ def check_payloads(
     """Check each carried object. They share one budget of hull tests, apart from the robot's."""
     if not model.payloads:
         return {}
+    if PAYLOAD_WORLD not in rules.checks:
+        grid = replace(grid, occupied=grid.occupied[:0])
     check = _Check(model, Posed(model, positions, rules, grid, extra_margin_m), grid.lattice, rules)
     placed = placed_payloads(model, positions, grid.lattice, rules)
     return {name: check.of(each) for name, each in placed.items()}

@@ -3,8 +3,9 @@
 What a kernel's version fixes is in `config/kernels/`. What a deployment sets has defaults here.
 """
 
+import math
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -19,7 +20,7 @@ from openral_census.base.files.yaml_file import (
     read_document,
 )
 
-SELF, WORLD = "self", "world"
+SELF, WORLD, PAYLOAD_WORLD = "self", "world", "payload_world"
 NEWEST_VERSION = "november-2026"
 
 
@@ -40,8 +41,12 @@ class Rules(OwnSection):
     joint_deadline_s: Positive = 1.0
 
     checks: tuple[str, ...]
+    has_boxes: bool
+    cell_shape: Literal["cube", "ball"]
+    names: Literal["deepest", "first"]
     hull_calls: Annotated[int, Field(ge=0)]
     margin_growth_m: NonNegative
+    first_step_growths: Annotated[int, Field(ge=0)]
     damping: Positive
     cooldown_s: Positive
 
@@ -73,9 +78,19 @@ class Rules(OwnSection):
             raise ValueError(f"checks must include {WORLD}, without which nothing can be clear")
         return self
 
+    @model_validator(mode="after")
+    def _keep_balls_from_boxes(self) -> Self:
+        if self.cell_shape == "ball" and self.has_boxes:
+            raise ValueError("no kernel takes a cell as a ball and has boxes too")
+        return self
+
+    def cell_as_taken(self, cell_m: float) -> tuple[float, float]:
+        """Return a cell as half a cube's side, and a radius by which that cube is padded."""
+        return (0.0, cell_m * math.sqrt(3) / 2) if self.cell_shape == "ball" else (cell_m / 2, 0.0)
+
     def predicted_margin_m(self, step: int) -> float:
         """Return what is added to every margin at a predicted step, the first of which is 0."""
-        return self.margin_growth_m * step
+        return self.margin_growth_m * (step + self.first_step_growths)
 
 
 @cache

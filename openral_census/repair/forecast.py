@@ -180,6 +180,6 @@ def _footprints(bridge: Bridge, slack_m: float, own: _Workings) -> tuple[Floats,
 def _fill_axes(tables: Tables, scratch: Scratch, shape: int, axes: Floats) -> int:
     """Fill in a placed shape's slabs, and return their count."""
     if tables.shapes[shape]["is_capsule"]:
-        size = row(tables.sizes[shape], 0)
-        return fill_capsule_axes(scratch.rotations[shape], size, tables.cell_m / 2, axes)
+        size = add(row(tables.sizes[shape], 0), (tables.cell_radius_m, 0.0, 0.0))
+        return fill_capsule_axes(scratch.rotations[shape], size, tables.cell_half_m, axes)
     return fill_slabs(tables, scratch, shape, tables.shapes[shape]["is_tight"] > 0, axes)

@@ -218,15 +218,16 @@ class _Comparer:
         pairs = check.measure(case)
         joiner = " at " if check.map else " against "
         ours = f"{pairs[0].link}{joiner}{pairs[0].other}" if pairs else "no pair"
-        ours_m = pairs[0].gap_m if pairs else None
+        latching = [pair for pair in pairs if pair.latches] or pairs
+        ours_m = min((pair.gap_m for pair in latching), default=None)
         text = (
             f"the kernel has {joiner.join(stop.parties)}, "
             f"{millimetres(stop.figure_m, signed=True)} mm; "
             f"the mirror has {ours}, {millimetres(ours_m, signed=True)} mm"
         )
-        ties = (pair for pair in pairs if abs(pair.gap_m - stop.figure_m) <= AGREE_WITHIN_M)
+        ties = [pair for pair in pairs if abs(pair.gap_m - stop.figure_m) <= AGREE_WITHIN_M]
         is_near = ours_m is not None and abs(ours_m - stop.figure_m) <= AGREE_WITHIN_M
-        is_theirs = any(stop.parties[0] in (pair.link, pair.other) for pair in ties)
+        is_theirs = any(stop.parties[0] in (pair.link, pair.other) for pair in pairs[:1] + ties)
         if not (is_near and is_theirs and check.trips_on(case, *stop.parties)):
             return Comparison(False, f"{text} under profile {self._setup.profile.name}")
         if (first := trips_of(case)[0]).check != check.name:

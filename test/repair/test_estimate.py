@@ -5,6 +5,7 @@ import pytest
 
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.minima import check_grid
+from openral_census.kernel.rules import NEWEST_VERSION
 from openral_census.kernel.situation import Situation
 from openral_census.mapping.ideal import ideal_grid, ideal_map
 from openral_census.mapping.mapper import lattice_offsets, map_cloud
@@ -45,10 +46,13 @@ def test_the_forecast_is_cautious_and_close_and_the_proof_exact(tmp_path, rule):
         assert real_m - cell_m < estimate.link_gap_m(link, pose) <= real_m + 1e-9
 
 
-@pytest.mark.parametrize("kind", ["box", "capsule", "spheres"])
-def test_a_batch_passes_no_pose_that_the_kernel_stops(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "version"),
+    [*((kind, NEWEST_VERSION) for kind in ("box", "capsule", "spheres")), ("capsule", "july-2026")],
+)
+def test_a_batch_passes_no_pose_that_the_kernel_stops(tmp_path, kind, version):
     file, robot = write_arm(tmp_path, robot=arm_manifest((kind,) * 3))
-    setup = load_setup(robot)
+    setup = load_setup(robot, overrides={"kernel.version": version})
     tester = PoseTester(load_world(State("arm", 1, file=file), setup.robot), setup, None)
     joints = tester.joints
     estimate = Estimate(setup, joints, clearance_m=0.0)

@@ -27,7 +27,12 @@ def _trips(gaps: SelfGaps | None, *links: str) -> bool:
 
 
 def _link_pairs(case: Case) -> list[Trip]:
-    return _deepest_pairs(SELF, case.link_gaps)
+    gaps = case.link_gaps
+    pairs = _deepest_pairs(SELF, gaps)
+    if case.rules.names == "first" and gaps.tripping:
+        first = set(gaps.links_of(gaps.tripping[0]))
+        pairs.sort(key=lambda pair: {pair.link, pair.other} != first)
+    return pairs
 
 
 LINKS = Check(

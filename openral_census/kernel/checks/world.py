@@ -4,11 +4,11 @@ import re
 
 from openral_census.kernel.checks.check import Case, Check
 from openral_census.kernel.map import LIVE
-from openral_census.kernel.rules import WORLD
+from openral_census.kernel.minima import first_tripping_pair
+from openral_census.kernel.rules import PAYLOAD_WORLD, WORLD
 from openral_census.kernel.trip import Trip
 from openral_census.robot.payload import PREFIX
 
-PAYLOAD_WORLD = "payload_world"
 _CELL = re.compile(r"(?:voxel_|place:.*#)(\d{1,18})")
 
 
@@ -18,6 +18,9 @@ def _links(case: Case) -> list[Trip]:
     own = (pair for link, pair in minima.links.items() if pair and link not in minima.payloads)
     # The kernel's own pair is the least of the cells that it visits, which hold all that trip.
     pairs = sorted(own, key=lambda pair: (pair != minima.kernel_pair, pair.gap_m))
+    if case.rules.names == "first" and (grid := (now := case.situation).live.grid):
+        first = first_tripping_pair(case.model, now.joints, grid, case.rules, now.extra_margin_m)
+        pairs = list(dict.fromkeys([first, *pairs])) if first else pairs
     visited = [p for p in [minima.kernel_pair] if p and p.link not in minima.payloads]
     return [
         Trip(

@@ -86,6 +86,7 @@ def node_gap(tables: Tables, scratch: Scratch, shape: int, node: int) -> float:
     if not tables.shapes[shape]["is_capsule"]:
         return wide_gap(scratch.wide_axes, subtract(middle, centre), spread)
     radius_m, half_length_m, _ = row(tables.sizes[shape], 0)
+    radius_m += tables.cell_radius_m
     start, end = segment_ends(scratch.rotations[shape], subtract(centre, middle), half_length_m)
     return segment_to_box_directly(start, end, add(spread, vector(scratch.cell_half))) - radius_m
 
@@ -97,6 +98,7 @@ def first_gap(tables: Tables, scratch: Scratch, shape: int, node: int, gap_m: fl
         return gap_m
     middle, _ = node_box(tables.nodes, node, tables.cell_m)
     radius_m, half_length_m, _ = row(tables.sizes[shape], 0)
+    radius_m += tables.cell_radius_m
     start, end = segment_ends(scratch.rotations[shape], row(scratch.centres, shape), half_length_m)
     half = vector(scratch.cell_half)
     return segment_to_box(subtract(start, middle), subtract(end, middle), half) - radius_m

@@ -38,12 +38,15 @@ def tables_of(
     margins_m = (rules.margin_m, model.self_margin_m)
     margin_m, self_margin_m = (rules.payload_margin_m,) * 2 if model.payloads else margins_m
     hull_calls = min(rules.hull_calls, len(tree.nodes) * len(model.shapes))
+    cell_half_m, cell_radius_m = rules.cell_as_taken(float(lattice.resolution_m))
     tables = Tables(
         *own,
         nodes=tree.nodes,
         grid_from_base=lattice.grid_from_base.rows,
         coverage=_NO_COVERAGE,
         cell_m=float(lattice.resolution_m),
+        cell_half_m=cell_half_m,
+        cell_radius_m=cell_radius_m,
         is_evidence=True,
         margin_m=margin_m + extra_margin_m,
         self_margin_m=float(self_margin_m + extra_margin_m),

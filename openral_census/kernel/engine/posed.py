@@ -156,7 +156,7 @@ def _window(
 ) -> Window:
     """Return the cells that the kernel tests: those within the margin and band of the bounds."""
     half, radius_m = core_of(tables, shape)
-    beyond_m = tables.margin_m + band_m + radius_m + tables.cell_m / 2
+    beyond_m = tables.margin_m + band_m + radius_m + tables.cell_half_m + tables.cell_radius_m
     rotation, centre = scratch.rotations[shape], scratch.centres[shape]
     x = _span(centre[0], beyond_m + dot(absolute(row(rotation, 0)), half), tables.cell_m, size[0])
     y = _span(centre[1], beyond_m + dot(absolute(row(rotation, 1)), half), tables.cell_m, size[1])

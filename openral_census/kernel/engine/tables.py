@@ -51,6 +51,9 @@ class Tables(NamedTuple):
     coverage: Floats
     """The box that the kernel's grid fills: its rotation's rows, centre and half extents."""
     cell_m: float
+    cell_half_m: float
+    cell_radius_m: float
+    """The kernel takes a cell as a cube of this half side, padded by this radius."""
     is_evidence: bool
     """Whether the map can show that a pose is clear."""
 
@@ -100,7 +103,7 @@ def prepare(tables: Tables, scratch: Scratch) -> None:
     """Fill in the frames that no joint moves: the base's, and a cell's."""
     base, cell = len(tables.shapes), len(tables.frames)
     for i in range(3):
-        scratch.cell_half[i] = tables.cell_m / 2
+        scratch.cell_half[i] = tables.cell_half_m
         scratch.centres[base, i] = tables.grid_from_base[3, i]
         for j in range(3):
             scratch.rotations[base, i, j] = tables.grid_from_base[i, j]

@@ -47,7 +47,8 @@ def _meets(tables: Tables, scratch: Scratch, shape: int) -> int:
     x, y, z = column(rotation, 0), column(rotation, 1), column(rotation, 2)
     wide_x, wide_y, wide_z = absolute(x), absolute(y), absolute(z)
     cell = vector(scratch.cell_half)
-    margins = (margin_m, margin_m, margin_m)
+    beyond_m = margin_m + tables.cell_radius_m
+    margins = (beyond_m, beyond_m, beyond_m)
     own = add(add(half, margins), (dot(wide_x, cell), dot(wide_y, cell), dot(wide_z, cell)))
     bounds = (
         dot(absolute(row(rotation, 0)), half),
