@@ -1,7 +1,7 @@
 # OpenRAL's safety kernel at 483e9f56. A profile's `kernel` section can override any of these.
 
 # For each configuration, the first check that trips ends it.
-checks: [self, world, payload_world, payload_self]
+checks: [self, world, payload_world, payload_self, peers, payload_peers]
 has_boxes: true
 # What stands for an occupied cell: its cube, or the ball round that.
 cell_shape: cube

@@ -38,6 +38,7 @@ class Rules(OwnSection):
     max_cells: Count = 85**3
     grid_deadline_s: Positive = 1.0
     source_deadline_s: Positive = 1.5
+    peer_deadline_s: Positive = 0.3
     joint_deadline_s: Positive = 1.0
 
     checks: tuple[str, ...]

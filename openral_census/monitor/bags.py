@@ -119,6 +119,7 @@ def _choose_topics(settings: MonitorSettings, kinds: dict[str, str], bag: Path) 
     if settings.joint_topic and settings.joint_topic not in joints:
         raise InputError(f"{bag}: {unknown_name('joint topic', settings.joint_topic, joints)}")
     maps = {topic: kind for topic, kind in kinds.items() if kind in topics.MAP_TYPES}
+    maps.pop(topics.PEER_VOXELS, None)
     if not (map_topic := settings.map_topic):
         if not maps:
             raise InputError(f"{bag}: no topic has a map; valid: {', '.join(topics.MAP_TYPES)}")

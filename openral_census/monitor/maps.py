@@ -44,12 +44,21 @@ class MapFeed:
     """Keeps the last few grids, and the reason when none of them is current."""
 
     def __init__(
-        self, setup: Setup, odom_frame: str, transforms: TransformTree, clock: KernelClock
+        self,
+        setup: Setup,
+        odom_frame: str,
+        transforms: TransformTree,
+        clock: KernelClock,
+        *,
+        is_of_peers: bool = False,
     ) -> None:
+        rules = setup.profile.kernel
         self._setup = setup
         self._transforms = transforms
         self._clock = clock
-        self._deadline_s = setup.profile.kernel.grid_deadline_s
+        self._is_of_peers = is_of_peers
+        self._deadline_s = rules.peer_deadline_s if is_of_peers else rules.grid_deadline_s
+        self._source_deadline_s = rules.peer_deadline_s if is_of_peers else rules.source_deadline_s
         self.clouds = CloudReader(setup, odom_frame, transforms)
         self.clear()
 
@@ -97,7 +106,7 @@ class MapFeed:
         if not self._is_fresh(newest.heard, now_s):
             stale = f"the map is stale: the last came over {self._deadline_s:g} s ago"
             raise InputError(self._waiting_for or stale)
-        deadline_s = self._setup.profile.kernel.source_deadline_s
+        deadline_s = self._source_deadline_s
         lag_s = newest.source_lag_s
         if lag_s is not None and lag_s + self._clock.age_s(newest.heard, now_s) > deadline_s:
             raise InputError(f"the map is stale: source_stamp is over {deadline_s:g} s old")
@@ -111,10 +120,16 @@ class MapFeed:
         grid = found.grid
         assert grid is not None
         stamp_s = seconds(frame.message.header.stamp)
-        if not len(grid.occupied):
+        # No peer may be near, but there is always a world.
+        if not (len(grid.occupied) or self._is_of_peers):
             raise InputError("the grid is empty: it has no occupied cell")
         source_s = source_stamp_s(frame.message) if frame.kind == VOXELS else stamp_s
-        lag_s = None if source_s is None else max(0.0, frame.lag_s + stamp_s - source_s)
+        lag_s = source_s and frame.lag_s + stamp_s - source_s
+        if source_s and not stamp_s:
+            lag_s = self._clock.lag_s(source_s, frame.heard.at_s)
+        if self._is_of_peers and lag_s and lag_s < -self._source_deadline_s:
+            raise InputError(f"source_stamp is over {self._source_deadline_s:g} s in the future")
+        lag_s = lag_s and max(0.0, lag_s)
         self.newest = Arrival(found, frame.heard, lag_s)
         self._problem = None
         # A copy, so that the history does not keep each grid's search index.

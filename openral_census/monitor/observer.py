@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
+from openral_census.kernel.checks.peers import PEERS
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.tracker import Tracker
 from openral_census.kernel.verdict import Verdict
@@ -43,6 +45,11 @@ class Observer:
         """Messages stamped in the past, with their senders, in case a reset explains them."""
         self.resets = ResetWatch(clock)
         self.maps = MapFeed(setup, settings.odom_frame, self._transforms, clock)
+        self._new_peers = partial(
+            MapFeed, setup, settings.odom_frame, self._transforms, clock, is_of_peers=True
+        )
+        self._peers: MapFeed | None = None
+        """The peers' grids, once one has come. From then on the kernel is taken to need them."""
         self.tracker = Tracker(setup.model, setup.profile.kernel)
         self.attachments = AttachmentFeed(self.tracker, setup.robot.base_frame, clock)
         self.silences: dict[str, str] = {}
@@ -51,6 +58,8 @@ class Observer:
 
     def forget(self) -> None:
         self.maps.clear()
+        if self._peers:
+            self._peers.clear()
         self._transforms.forget_motion()
         self._forget_joints()
         self._last: tuple[object, Verdict] | None = None
@@ -84,17 +93,23 @@ class Observer:
         """Return the current verdict. If it is `unknown`, its reason names each missing input."""
         frame, no_map = self._current(self._settings.map_topic, self.maps.current, now_s)
         joints, no_joints = self._current(self._joint_topic, self.joints.positions, now_s)
+        peers, no_peers = None, None
+        if self._peers:
+            peers, no_peers = self._current(topics.PEER_VOXELS, self._peers.current, now_s)
         attachments, tracker = self.attachments, self.tracker
         declared = attachments.declared(now_s)
-        inputs = (frame, no_map, joints, no_joints, declared, attachments.problem, tracker.latch)
+        heard = (frame, no_map, peers, no_peers, joints, no_joints)
+        inputs = (*heard, declared, attachments.problem, tracker.latch)
         if self._last is None or self._last[0] != inputs:
-            tracker.maps[LIVE] = frame.map if frame else Map(None, no_map)
+            tracker.maps = {LIVE: frame.map if frame else Map(None, no_map)}
+            tracker.maps |= {PEERS: peers.map} if peers else {}
             tracker.declare(declared)
             situation = tracker.situation(joints or {}, self.odom_from_base() if declared else None)
             attachments.follow(situation.payloads, now_s)
             doubts = [
                 no_joints and no_map,
                 no_joints,
+                no_peers,
                 attachments.doubt and f"{topics.ATTACHMENTS}: {attachments.doubt}",
             ]
             situation = replace(situation, doubts=tuple(filter(None, doubts)))
@@ -103,7 +118,8 @@ class Observer:
 
     def grids_around(self, time_s: float) -> dict[str, list[Grid]]:
         """Return the grids that the kernel may have held at a time, by the name of their map."""
-        return {LIVE: self.maps.history.around(time_s)}
+        feeds = {LIVE: self.maps, PEERS: self._peers}
+        return {name: feed.history.around(time_s) for name, feed in feeds.items() if feed}
 
     def odom_from_base(self) -> Pose | None:
         try:
@@ -142,6 +158,10 @@ class Observer:
             self.attachments.receive(message, now_s)
         elif kind == topics.JOINT_STATE:
             self.joints.update(message, now_s)
+        elif topic == topics.PEER_VOXELS:
+            if PEERS in self._setup.profile.kernel.checks:
+                self._peers = self._peers or self._new_peers()
+                self._peers.receive(kind, message, now_s)
         elif kind in topics.MAP_TYPES:
             self.maps.receive(kind, message, now_s)
         elif kind == topics.CAMERA_INFO:

@@ -14,6 +14,7 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 MAP_TYPES = (VOXELS, OCTOMAP, CLOUD, DEPTH)
 
 WORLD_VOXELS = "/openral/world_voxels"
+PEER_VOXELS = "/openral/peer_voxels"
 JOINT_STATES = "/joint_states"
 FAILURES = "/openral/failure/safety"
 ESTOP = "/openral/estop"
@@ -35,6 +36,7 @@ FIXED_TOPICS = {
     ESTOP: "std_msgs/msg/Empty",
     SAFETY_STATUS: "openral_msgs/msg/SafetyStatus",
     ATTACHMENTS: "openral_msgs/msg/AttachmentState",
+    PEER_VOXELS: VOXELS,
     TF: "tf2_msgs/msg/TFMessage",
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     CLOCK: "rosgraph_msgs/msg/Clock",

@@ -1,7 +1,9 @@
 """The kernel's checks. `Rules.checks` says which of them a kernel makes, and in what order."""
 
-from openral_census.kernel.checks import itself, world
+from openral_census.kernel.checks import itself, peers, world
 
 CHECKS = {
-    check.name: check for check in (itself.LINKS, itself.PAYLOADS, world.LINKS, world.PAYLOADS)
+    check.name: check
+    for module in (itself, world, peers)
+    for check in (module.LINKS, module.PAYLOADS)
 }
