@@ -20,8 +20,9 @@ from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.engine.batch import checker_of
-from openral_census.kernel.map import Map
-from openral_census.kernel.rules import Rules
+from openral_census.kernel.map import LIVE, Map
+from openral_census.kernel.rules import SELF, WORLD, Rules
+from openral_census.kernel.situation import Situation
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_map
 from openral_census.mapping.mapper import map_cloud
@@ -29,7 +30,7 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 POSES, LOOPED, SINGLES = 50_000, 2_000, 200
 NEAR_RAD = 0.1
@@ -47,8 +48,9 @@ def models(setup: Setup) -> Iterator[tuple[str, bool, CollisionModel, Rules]]:
     capsules = replace(setup.model, shapes=tuple(map(as_capsule, setup.model.shapes)))
     for name, checks_itself in product(("boxes", "tight", "capsules"), (True, False)):
         model = capsules if name == "capsules" else setup.model
-        model = model if checks_itself else replace(model, allowed_pairs=None)
-        kernel = setup.profile.kernel.model_copy(update={"tight_geometry": name == "tight"})
+        checks = (SELF, WORLD) if checks_itself else (WORLD,)
+        changes = {"tight_geometry": name == "tight", "checks": checks}
+        kernel = setup.profile.kernel.model_copy(update=changes)
         yield name, checks_itself, model, kernel
 
 
@@ -67,7 +69,7 @@ def poses_of(scene: Scene, model: CollisionModel, count: int) -> dict[str, Float
 
 def compare(model: CollisionModel, given: Map, kernel: Rules, rows: Floats) -> list[float]:
     """Seconds a pose: in a batch, alone, and by the kernel's loop. Then the share that stops."""
-    ours = checker_of(model, model.joints, given, kernel, threads=1)
+    ours = checker_of(model, model.joints, Situation({}, {LIVE: given}), kernel, threads=1)
     loop = KernelLoop(model, given.grid, kernel)
     ours.stops(rows[:1]), loop.stops(rows[:1])
     batch_s, stops = timed(lambda: ours.stops(rows))
@@ -79,7 +81,7 @@ def compare(model: CollisionModel, given: Map, kernel: Rules, rows: Floats) -> l
     return [batch_s / len(rows), single_s / SINGLES, loop_s / LOOPED, stops.mean()]
 
 
-def main(scenes: str, layouts: str, manifest: str, profile: str | None = None) -> None:
+def main(scenes: str, layouts: str, manifest: str, profile: str = "census") -> None:
     setup, found = load_setup(manifest, profile), defaultdict(list)
     states = Selection([scenes], layouts).states
     for state in states:

@@ -25,7 +25,7 @@ from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_states
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 UNSEEN_OFFSETS = 4
 
@@ -84,7 +84,7 @@ def summary(answers: list[Answer]) -> str:
 
 
 if __name__ == "__main__":
-    setup = load_setup(None, *sys.argv[3:4])
+    setup = load_setup(None, *sys.argv[3:4] or ["census"])
     states = Selection(sys.argv[1:2], *sys.argv[2:3]).states
     stops = [state for state in states if least_clearance_m(state, setup, 0) <= 0]
     print(f"{len(stops)} of {len(states)} states stop on either grid")

@@ -9,15 +9,23 @@ import math
 import numba
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Mask, column, cross, dot, length, row, subtract
+from openral_census.geometry.arrays import (
+    Floats,
+    Mask,
+    absolute,
+    column,
+    cross,
+    dot,
+    length,
+    row,
+    subtract,
+)
 from openral_census.geometry.convex import SIMPLEX_SHAPE, cores_apart
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.segments import segment_ends, segment_to_box, segment_to_segment
 from openral_census.geometry.shapes import Kind
 from openral_census.geometry.slabs import fill_polytope_axes, slab_gap
-from openral_census.kernel.rules import Rules
-from openral_census.kernel.self_gaps import checked_pairs
-from openral_census.kernel.shapes.window import visited_cells
+from openral_census.kernel.rules import SELF, Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.shapes import DOP_AXES
 
@@ -33,7 +41,7 @@ class KernelLoop:
         (self._kind,) = model.kinds
         self._occupancy = grid.lattice.empty_occupancy()
         self._occupancy.flat[grid.occupied] = True
-        self._pairs = checked_pairs(model)[: 0 if model.allowed_pairs is None else None]
+        self._pairs = model.checked_pairs[: None if SELF in settings.checks else 0]
         count = len(model.shapes)
         self._dops, self._is_tight = np.zeros((count, 2, len(DOP_AXES))), np.zeros(count, np.bool_)
         self._dops[model.dops[0]] = model.dops[1]
@@ -116,9 +124,11 @@ def _least_cell(rotations, centres, shapes, itself, grid, settings, room):
         rotation, centre, size = rotations[shape], row(centres, shape), row(sizes, shape)
         start, end = segment_ends(rotation, centre, size[1])
         core, beyond_m = ((0.0, 0.0, size[1]), size[0]) if are_capsules else (size, 0.0)
-        low, high = visited_cells(
-            rotation, centre, core, beyond_m + margin_m, cell_m, occupancy.shape[::-1]
-        )
+        beyond_m += margin_m + cell_m / 2
+        xs = _span(rotation, centre, core, beyond_m, 0, cell_m, occupancy.shape[2])
+        ys = _span(rotation, centre, core, beyond_m, 1, cell_m, occupancy.shape[1])
+        zs = _span(rotation, centre, core, beyond_m, 2, cell_m, occupancy.shape[0])
+        low, high = (xs[0], ys[0], zs[0]), (xs[1], ys[1], zs[1])
         if is_tight[shape]:
             fill_polytope_axes(rotation, DOP_AXES, dops[shape, 0], dops[shape, 1], cell_m / 2, axes)
         for z in range(low[2], high[2] + 1):
@@ -151,6 +161,14 @@ def _least_cell(rotations, centres, shapes, itself, grid, settings, room):
                         gap = max(gap, _between_boxes(rotation, size, upright, half, offset))
                     least = min(least, gap)
     return least
+
+
+@numba.njit(error_model="numpy", _nrt=False, forceinline=True)
+def _span(rotation, centre, half, beyond_m, axis, cell_m, cells):
+    """The first and last cell of a shape's window, along one axis."""
+    reach_m = beyond_m + dot(absolute(row(rotation, axis)), half)
+    first, last = (centre[axis] - reach_m) / cell_m, (centre[axis] + reach_m) / cell_m
+    return int(min(max(first, 0.0), cells - 1.0)), int(min(max(last, 0.0), cells - 1.0))
 
 
 @numba.njit(error_model="numpy", _nrt=False, forceinline=True)

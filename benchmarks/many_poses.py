@@ -7,7 +7,6 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable
-from dataclasses import replace
 
 import coal
 import numba
@@ -19,15 +18,18 @@ from timing import timed
 from openral_census.base.cores import available_cores
 from openral_census.base.errors import InputError
 from openral_census.census.setup import load_setup
-from openral_census.fitting.model import fit_model
-from openral_census.fitting.source import scene_source
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.chain import Chain
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.engine.batch import Checker, checker_of
+from openral_census.kernel.map import LIVE
+from openral_census.kernel.rules import WORLD
+from openral_census.kernel.situation import Situation
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.shapes.fitting.model import fit_model
+from openral_census.shapes.fitting.source import scene_source
+from openral_census.sim.world import load_world
 
 POSES, MILLION = 50_000, 1_000_000
 BULGE_M = 0.01
@@ -121,24 +123,27 @@ def on_a_gpu(checker: Checker, rows: Floats, expected: Mask) -> None:
 
 
 def main(scenes: str, layout: str) -> None:
-    setup, state = load_setup(), Selection([scenes], layout).one
+    setup, state = load_setup(None, "census"), Selection([scenes], layout).one
     scene, model, kernel = load_world(state, setup.robot).at(), setup.model, setup.profile.kernel
     given, rows = maps_of(scene, setup)["ideal"], poses_of(scene, model, MILLION)["anywhere"]
+    held = Situation({}, {LIVE: given})
 
     on_all_cores(
-        *(checker_of(model, model.joints, given, kernel, threads=n) for n in (1, None)), rows
+        *(checker_of(model, model.joints, held, kernel, threads=n) for n in (1, None)), rows
     )
     tracemalloc.start()
-    stops = checker_of(model, model.joints, given, kernel).stops(rows)
+    stops = checker_of(model, model.joints, held, kernel).stops(rows)
     beyond_mb = (tracemalloc.get_traced_memory()[1] - stops.nbytes) / 1e6
     tracemalloc.stop()
     print(f"{beyond_mb:.0f} MB beyond the poses and their answers, with the tree")
     try:
-        on_a_gpu(checker_of(model, model.joints, given, kernel, "cuda"), rows, stops)
+        on_a_gpu(checker_of(model, model.joints, held, kernel, "cuda"), rows, stops)
     except InputError as error:
         print(error)
 
-    ours = checker_of(replace(model, allowed_pairs=None), model.joints, given, kernel, threads=1)
+    ours = checker_of(
+        model, model.joints, held, kernel.model_copy(update={"checks": (WORLD,)}), threads=1
+    )
     rows = rows[: 2 * POSES]
     rows = rows[~np.isnan(ours.minima(rows)).any(axis=1)][:POSES]
     spheres = fit_model(scene_source(state, setup.robot, BULGE_M)).spheres

@@ -25,7 +25,7 @@ from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.mapper import map_cloud
 from openral_census.ros.nodes import messages
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 TESTS = Path(__file__).resolve().parents[1] / "test"
 sys.path.insert(0, str(TESTS))

@@ -17,23 +17,16 @@ from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
-from openral_census.mapping.bridges import bridge_lattice
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from openral_census.mapping.camera import depth_camera
-from openral_census.scenes.world import World, load_world
+from openral_census.sim.world import World, load_world
 from support.twins import box_gaps, cell_centres, mj_ranges
 
 SPACING_M = 0.005
 GAPS_WITHIN_M = 0.4
-
-
-def lattice_of(scene: Scene, setup: Setup) -> Lattice:
-    return bridge_lattice(
-        setup.profile.bridge, setup.profile.map.resolution_m, scene.odom_from_base
-    )
 
 
 def ranges(world: World, scene: Scene, setup: Setup) -> Floats:
@@ -98,11 +91,14 @@ def minima(setup: Setup, joints: dict[str, float], lattice: Lattice, cells: Ints
 
 def leaves(world: World, scene: Scene, setup: Setup) -> list[tuple[Floats, float]]:
     """The centre and side of each occupied leaf."""
-    (sensor,) = depth_camera(scene, setup.robot, setup.profile.sensor)
+    sensor = depth_camera(scene, setup.robot, setup.profile.sensor)
     camera = sensor.pinhole
     along, cell_m = ranges(world, scene, setup), setup.profile.map.resolution_m
     valid = (along >= sensor.range_m[0]) & (along <= sensor.range_m[1])
-    points = (camera.origin + camera.directions[valid] * along[valid, None]).astype(np.float32)
+    pose = camera.frame_from_optical
+    optical = (camera.optical_directions[valid] * along[valid, None]).astype(np.float32)
+    x, y, z = (optical[:, [n]] * pose.rotation[:, n].astype(np.float32) for n in range(3))
+    points = x + (y + (z + pose.translation.astype(np.float32)))
     tree = octomap.OcTree(cell_m)
     tree.insertPointCloud(points.astype(float), camera.origin, setup.profile.map.max_range_m)
     return [
@@ -117,13 +113,16 @@ def bridged_cells(scene: Scene, lattice: Lattice, cubes: list[tuple[Floats, floa
     cell_m = lattice.resolution_m
     occupancy = lattice.empty_occupancy()
     for side in {side for _, side in cubes}:
-        centres = grid_from_odom.apply(np.array([at for at, own in cubes if own == side]))
+        in_odom = np.array([at for at, own in cubes if own == side])
+        centres, ignored_m = grid_from_odom.apply(in_odom), 1e-6 * (1 + np.abs(in_odom).max(axis=1))
         reach = math.ceil(side * math.sqrt(3) / 2 / cell_m)
         for step in product(range(-reach, reach + 1), repeat=3):
             cells = np.floor(centres / cell_m).astype(int) + step
             offsets = (cells + 0.5) * cell_m - centres
             gaps = box_gaps(grid_from_odom.rotation, 0.0, np.full(3, side / 2), offsets, cell_m / 2)
-            x, y, z = cells[(gaps < -1e-9) & ((cells >= 0) & (cells < lattice.size)).all(axis=1)].T
+            x, y, z = cells[
+                (gaps < -ignored_m) & ((cells >= 0) & (cells < lattice.size)).all(axis=1)
+            ].T
             occupancy[z, y, x] = True
     return np.flatnonzero(occupancy)
 
@@ -158,7 +157,7 @@ def whole_state(state: State, setup: Setup) -> dict[str, list[float]]:
     """Each link's figures, under their record keys."""
     world = load_world(state, setup.robot)
     scene = world.at()
-    lattice, joints = lattice_of(scene, setup), scene.joint_positions
+    lattice, joints = setup.lattice_in(scene), scene.joint_positions
     live = bridged_cells(scene, lattice, leaves(world, scene, setup))
     return {
         "ideal_min_m": minima(setup, joints, lattice, ideal_cells(scene, lattice)),

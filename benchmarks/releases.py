@@ -20,7 +20,17 @@ def run(checkout: Path, scratch: Path, extra: str, is_seen: bool) -> tuple[float
     """CPU seconds of the command and its worker, and the number of records that have the extra."""
     out = Path(tempfile.mkdtemp(dir=scratch))
     command = [sys.executable, "-m", "openral_census", "run", str(Path(sys.argv[2]).resolve())]
-    command += ["--layouts", sys.argv[3], "--jobs", "1", "--out", str(out), *EXTRAS[extra]]
+    command += [
+        "--layouts",
+        sys.argv[3],
+        "--profile",
+        "census",
+        "--jobs",
+        "1",
+        "--out",
+        str(out),
+        *EXTRAS[extra],
+    ]
     cache = scratch / "cache" if is_seen else tempfile.mkdtemp(dir=scratch)
     environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)

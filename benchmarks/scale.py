@@ -24,6 +24,7 @@ import psutil
 from openral_census.scenes.sources.catalogue import Selection
 
 ROUNDS = 7
+CENSUS = ("--profile", "census")
 
 
 def run(
@@ -54,7 +55,7 @@ def peak_mb(pid: int) -> float:
 def run_on(cores: list[int], scene: object, out: Path) -> tuple[float, float, float]:
     os.sched_setaffinity(0, cores)  # Of this thread, and so of the command that it starts.
     shutil.rmtree(out, ignore_errors=True)
-    return run("run", scene, "--out", out)
+    return run("run", scene, *CENSUS, "--out", out)
 
 
 def side_by_side(cores: list[int], scene: str, scratch: Path) -> float:
@@ -83,10 +84,10 @@ def main(scene: str, scratch: Path) -> None:
         rows = [(s.scene, s.layout, seed, s.file) for seed in range(10) for s in states]
         csv.writer(file).writerows([("scene", "layout", "seed", "file"), *rows])
     os.environ["XDG_CACHE_HOME"] = str(scratch / "cache")
-    run("check", states[0].file)
+    run("check", states[0].file, *CENSUS)
     libraries = ("-c", "import mujoco, numba, pydantic.types, rich.table, typer, yaml")
     starts = [
-        (run("--help")[0], run("check", states[0].file)[0], run(python=libraries)[0])
+        (run("--help")[0], run("check", states[0].file, *CENSUS)[0], run(python=libraries)[0])
         for _ in range(3 * ROUNDS)
     ]
     help_s, check_s, libraries_s = map(median, zip(*starts, strict=True))

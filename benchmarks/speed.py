@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from statistics import median
 
+from openral_census.kernel.situation import Situation
+
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import coal
@@ -19,7 +21,7 @@ from timing import timed
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
 from openral_census.kernel.engine.batch import checker_of
-from openral_census.kernel.map import Map
+from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.minima import Minima, check_grid
 from openral_census.mapping.camera import cast_ranges, depth_camera
 from openral_census.mapping.ideal import ideal_grid
@@ -28,7 +30,7 @@ from openral_census.runs.job import work_on
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import World, load_world
+from openral_census.sim.world import World, load_world
 
 # What is timed, against what, the ratio aimed at, and both times [s].
 Row = tuple[str, str, int, float, float]
@@ -62,7 +64,12 @@ def in_a_batch(scene: Scene, setup: Setup, grid: Grid) -> Row:
     reset = [scene.joint_positions[name] for name in names]
     rows = np.random.default_rng(0).normal(reset, 0.05, (2000, len(names)))
     checker = checker_of(
-        model, model.joints, Map(grid), setup.profile.kernel, threads=1, believes_any_joints=True
+        model,
+        model.joints,
+        Situation({}, {LIVE: Map(grid)}),
+        setup.profile.kernel,
+        threads=1,
+        believes_any_joints=True,
     )
     poses = [dict(zip(names, row, strict=True)) for row in rows[:3]]
     ours_s, ours = timed(lambda: checker.minima(rows))
@@ -136,7 +143,7 @@ def whole_state(state: State, setup: Setup) -> Iterator[Row]:
 def compare(state: State, setup: Setup) -> list[Row]:
     world = load_world(state, setup.robot)
     scene = world.at()
-    grid = ideal_grid(scene, plain.lattice_of(scene, setup))
+    grid = ideal_grid(scene, setup.lattice_in(scene))
     steps = [step(scene, setup, grid) for step in (on_known_grid, in_a_batch, on_new_grid)]
     return [*steps, depth_frame(world, setup), ideal(scene, grid), *whole_state(state, setup)]
 
@@ -144,7 +151,7 @@ def compare(state: State, setup: Setup) -> list[Row]:
 def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    setup, states = load_setup(), Selection(sys.argv[1:2], *sys.argv[2:3]).states
+    setup, states = load_setup(None, "census"), Selection(sys.argv[1:2], *sys.argv[2:3]).states
     with tempfile.TemporaryDirectory() as cache:
         # Compile everything, and read the robot's meshes, before anything is timed.
         os.environ |= {"XDG_CACHE_HOME": cache, "CENSUS_CACHE_MB": "0"}

@@ -28,11 +28,11 @@ def cpu_ms(state: State, setup: Setup) -> float:
 
 
 def main(models: str, states_file: str, kitchens: str) -> None:
-    panda, cached = load_setup(), Selection([kitchens]).states
+    panda, cached = load_setup(None, "census"), Selection([kitchens]).states
     for state in cached:
         cpu_ms(state, panda)
     rows = Selection([models], states_file=states_file)
-    derived, kitchen, first, further = load_setup("auto", selection=rows), [], [], []
+    derived, kitchen, first, further = load_setup("auto", "census", selection=rows), [], [], []
     by_model = [list(states) for _, states in groupby(rows.states, lambda state: state.file)]
     # In turns, since a machine's speed drifts.
     for turn, states in enumerate(by_model):

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import command, dofs_above, targets_for
-from openral_census.audit.result import NotApplicableError
-from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.subject import FREE_JOINT, Subject
 from openral_census.audit.turns import part_way
-from openral_census.audit.welds import MocapWeld
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import body_pose
+from openral_census.sim.actuation import command, dofs_above, targets_for
+from openral_census.sim.stepping import Simulation, held_at_start
+from openral_census.sim.welds import MocapWeld
 
 _SLIDE, _HINGE = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
 
@@ -47,7 +47,7 @@ def is_slide(model: mujoco.MjModel, joints: Ints | int) -> Mask:
 
 def at_qpos0(subject: Subject) -> Simulation:
     """The objects, a floating base and the pinned joints are where the start state has them."""
-    simulation, model = held_at_start(subject), subject.model
+    simulation, model = held_at_start(subject.world), subject.model
     joint_of = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
     pinned = subject.actuation.pinned_dofs[model.jnt_dofadr]
     rewound = subject.robot_bodies[model.jnt_bodyid] & (model.jnt_type != FREE_JOINT) & ~pinned

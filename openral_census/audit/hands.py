@@ -1,6 +1,5 @@
 """Which parts of the robot are a hand and its jaws, told from how its links branch."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,12 +9,11 @@ import numpy as np
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
+from openral_census.robot.fingers import Branch, are_fingers
 from openral_census.scenes.binding import bodies_below
 
-_MAX_FINGER_LENGTH_M = 0.25
 _MIRROR_TOLERANCE_M = 0.001
 _HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
-_JAW_WORDS = re.compile("finger|jaw|claw|gripper", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,6 @@ class Hand:
 
 
 def find_hands(subject: Subject) -> list[Hand]:
-    """A hand is a moving link with several short branches, or with one that is named a jaw."""
     model, branches = subject.model, defaultdict(list)
     for body in np.flatnonzero(subject.robot_bodies & (model.body_dofnum > 0)).tolist():
         joint = model.body_jntadr[body]
@@ -50,17 +47,20 @@ def find_hands(subject: Subject) -> list[Hand]:
     hands, taken = [], np.zeros(model.nbody, np.bool_)
     for carrier, tops in sorted(branches.items()):
         fingers = {top: geoms for top in tops if len(geoms := _solids(subject, [top]))}
-        if taken[carrier] or not fingers:
-            continue
-        if any(_length_m(subject, *finger) > _MAX_FINGER_LENGTH_M for finger in fingers.items()):
+        described = [
+            Branch(
+                subject.body_name(top),
+                subject.joint_name(model.body_jntadr[top]),
+                _length_m(subject, top, geoms),
+                top in branches,
+            )
+            for top, geoms in fingers.items()
+        ]
+        if taken[carrier] or not are_fingers(described):
             continue
         fixed_jaw = np.empty(0, np.int64)
-        if len(fingers) == 1:
-            (top,) = fingers
-            names = f"{subject.body_name(top)} {subject.joint_name(model.body_jntadr[top])}"
-            fixed_jaw = _fixed_jaw(subject, top)
-            if top in branches or not _JAW_WORDS.search(names) or not len(fixed_jaw):
-                continue
+        if len(fingers) == 1 and not len(fixed_jaw := _fixed_jaw(subject, *fingers)):
+            continue
         below = bodies_below(model, tops)
         taken |= below
         dofs = np.flatnonzero(below[model.dof_bodyid])

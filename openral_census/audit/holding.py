@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from openral_census.audit.actuation import targets_for
 from openral_census.audit.drive import at_qpos0, drive, is_slide
 from openral_census.audit.settings import ReachLimits
-from openral_census.audit.simulation import held_at_start
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints
+from openral_census.sim.actuation import targets_for
+from openral_census.sim.stepping import held_at_start
 
 _MAX_TRIES = 8
 
@@ -39,7 +39,7 @@ class Holding:
     @cached_property
     def held_if_placed(self) -> Floats:
         """Where the robot ends if it is put in the start pose, with no drive."""
-        simulation = held_at_start(self.subject)
+        simulation = held_at_start(self.subject.world)
         simulation.run(self.limits.hold_s)
         return np.asarray(simulation.data.qpos[self.addresses])
 

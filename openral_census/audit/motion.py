@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from openral_census.audit.settings import SettleLimits
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Ints, add, compiled, cross, length, row, subtract
 from openral_census.records.audit import Finding
+from openral_census.sim.stepping import Simulation
 
 
 def speeds_and_spins(simulation: Simulation, bodies: Ints) -> tuple[Floats, Floats]:

@@ -5,12 +5,11 @@ import copy
 import mujoco
 import numpy as np
 
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
+from openral_census.sim.rig import Depths, Rig
 
-Depths = dict[tuple[int, int], float]
 """[m], by pair of geoms."""
 
 
@@ -29,15 +28,16 @@ def hidden_overlaps(subject: Subject, collided: Depths) -> Depths:
     of_robot = subject.robot_with_base[geoms.bodies]
     moving = np.isin(roots, subject.objects) | (of_robot & (model.body_weldid[geoms.bodies] != 0))
 
-    unfiltered, data = copy.copy(model), copy.copy(subject.start)
+    unfiltered = copy.copy(model)
     unfiltered.geom_contype[:], unfiltered.geom_conaffinity[:] = geoms.solid & moving, geoms.solid
     unfiltered.body_contype[:] = unfiltered.body_conaffinity[:] = 1
     unfiltered.exclude_signature[:] = 0
     unfiltered.opt.disableflags = int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
-    mujoco.mj_collision(unfiltered, data)
+    rig = Rig.copy_of(unfiltered, subject.start)
+    rig.collide()
     return {
         (first, second): depth_m
-        for (first, second), depth_m in Simulation(unfiltered, data).penetrations().items()
+        for (first, second), depth_m in rig.penetrations().items()
         if (first, second) not in collided
         and not (of_robot[first] and of_robot[second])
         and not roots[first] == roots[second] in subject.objects

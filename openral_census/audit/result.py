@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from openral_census.records.audit import CheckResult, Finding, Row, plain_value
+from openral_census.sim.stepping import DivergedError
 
 
-class NotApplicableError(Exception):
-    """The scene has nothing for this check to measure; the message says why."""
+def blow_up(error: DivergedError) -> Finding:
+    advice = "shorten the timestep, use the implicitfast integrator, or soften what is stiff"
+    return Finding("not_finite", str(error), error.time_s, None, "s", (error.joint,), advice)
 
 
 def judged(

@@ -4,10 +4,9 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
-from openral_census.audit.result import NotApplicableError
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.subject import Subject, load_subject
-from openral_census.base.errors import describe
+from openral_census.base.errors import NotApplicableError, describe
 from openral_census.census.setup import Setup
 from openral_census.records.audit import CheckResult
 from openral_census.scenes.loading import collecting_warnings

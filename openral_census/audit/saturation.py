@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from openral_census.audit.drive import is_slide
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.records.audit import Finding
+from openral_census.sim.stepping import Simulation
 
 _AT_LIMIT = 0.999
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import allowed, targets_for
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
+from openral_census.sim.actuation import allowed, targets_for
 
 _ON_A_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))
 _SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))

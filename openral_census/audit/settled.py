@@ -8,7 +8,6 @@ import numpy as np
 from openral_census.audit.checks import start
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.settling import settle
-from openral_census.audit.simulation import held_at_start, undo_creep
 from openral_census.audit.subject import load_subject
 from openral_census.base.errors import CensusError
 from openral_census.census.setup import Setup
@@ -16,6 +15,7 @@ from openral_census.records.audit import Finding
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.sources.rows import Row
 from openral_census.scenes.state import State
+from openral_census.sim.stepping import held_at_start, undo_creep
 
 _SAVED = ("qpos", "qvel", "ctrl", "act", "mocap_pos", "mocap_quat")
 
@@ -34,12 +34,12 @@ def settled_state(state: State, setup: Setup | None, settings: AuditSettings) ->
         subject = load_subject(state, setup, settings)
         if not subject.model.nv:
             raise CensusError("nothing in the scene can move")
-        simulation = held_at_start(subject)
+        simulation = held_at_start(subject.world)
         if findings := settle(subject, simulation, settings.limits.settle).findings:
             raise CensusError(f"{findings[0].message}: {findings[0].figure}")
         data = simulation.data
         data.qvel[:] = 0.0
-        undo_creep(subject, data)
+        undo_creep(subject.world, data)
         mujoco.mj_fwdPosition(subject.model, data)
         world = replace(subject.world, start=data, geoms=subject.geoms.as_in(data))
         faults = start.check(replace(subject, world=world), settings).findings

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.audit.motion import Travel, speeds_and_spins
-from openral_census.audit.overlaps import Depths, deepest_by_body
+from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.settings import SettleLimits
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.records.audit import Finding
+from openral_census.sim.rig import Depths
+from openral_census.sim.stepping import Simulation
 
 _CALM_IT = "save the state once it is at rest; if it never is, damp it or see --vary"
 _PART_THEM = "move them apart in the start state, or stiffen their solref and solimp"

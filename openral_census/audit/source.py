@@ -2,7 +2,7 @@
 
 import mujoco
 
-from openral_census.audit.result import NotApplicableError
+from openral_census.base.errors import NotApplicableError
 from openral_census.scenes.sources.snapshot import STAND_IN, is_compiled, mjcf_of
 from openral_census.scenes.state import State
 

@@ -8,7 +8,6 @@ from functools import cached_property
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import Actuation, read_actuation
 from openral_census.audit.settings import AuditSettings
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
@@ -16,7 +15,8 @@ from openral_census.geometry.arrays import Ints, Mask
 from openral_census.geometry.shapes import Kind
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.state import State
-from openral_census.scenes.world import World, load_world
+from openral_census.sim.actuation import Actuation
+from openral_census.sim.world import World, load_world
 
 FREE_JOINT = int(mujoco.mjtJoint.mjJNT_FREE)
 
@@ -46,9 +46,9 @@ class Subject:
     def geoms(self) -> Geoms:
         return self.world.geoms
 
-    @cached_property
+    @property
     def actuation(self) -> Actuation:
-        return read_actuation(self.model, self.start, list(self.world.binding.joints.values()))
+        return self.world.actuation
 
     @cached_property
     def robot_bodies(self) -> Mask:

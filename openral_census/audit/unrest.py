@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import dofs_above
 from openral_census.audit.settings import StartLimits
-from openral_census.audit.simulation import Simulation, held_at_start, make_rigid, release
 from openral_census.audit.subject import FREE_JOINT, Subject
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.records.audit import Finding
+from openral_census.sim.actuation import dofs_above
+from openral_census.sim.stepping import Simulation, held_at_start, make_rigid, release
 
 PIN_IT = "start from the settled state, which --write saves"
 _TRANSLATING = (FREE_JOINT, int(mujoco.mjtJoint.mjJNT_SLIDE))
@@ -19,7 +19,7 @@ _TRANSLATING = (FREE_JOINT, int(mujoco.mjtJoint.mjJNT_SLIDE))
 def displacements(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
     """Of objects, doors and drawers. Whether the robot holds its pose is for `reach`."""
     bodies = np.flatnonzero(~subject.robot_bodies & (subject.model.body_dofnum > 0))
-    return _watch(subject, held_at_start(subject), bodies, limits)
+    return _watch(subject, held_at_start(subject.world), bodies, limits)
 
 
 def robot_falls(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
@@ -32,8 +32,8 @@ def robot_falls(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
     loose = np.array([d for d in own.tolist() if not held[dofs_above(model, d)].any()], np.int64)
     translating = loose[np.isin(model.jnt_type[model.dof_jntid[loose]], _TRANSLATING)]
     if len(translating):
-        simulation = held_at_start(subject)
-        release(subject, simulation, loose)
+        simulation = held_at_start(subject.world)
+        release(subject.world, simulation, loose)
         make_rigid(simulation, np.setdiff1d(own, loose))
         moves = _watch(subject, simulation, np.unique(model.dof_bodyid[translating]), limits)
         # To topple or roll is no fault in a robot that its controller balances.

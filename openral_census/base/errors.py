@@ -22,6 +22,10 @@ class CensusWarning(UserWarning):
     """A problem with the arguments that the user should know of, though the work goes on."""
 
 
+class NotApplicableError(CensusError):
+    """The scene has nothing for this check to measure; the message says why."""
+
+
 def near_miss(word: str, valid: Iterable[str]) -> str | None:
     """Return the valid word that `word` is most likely a misspelling of, or None."""
     alike = [other for other in valid if other != word and abs(len(other) - len(word)) <= 2]

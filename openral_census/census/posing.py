@@ -7,9 +7,9 @@ from openral_census.base.errors import InputError
 from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
-from openral_census.scenes.cached import open_scene
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.cached import open_scene
+from openral_census.sim.world import load_world
 
 # A yaw beyond a whole turn is taken to be in degrees.
 _MAX_YAW_RAD = math.tau + 0.1

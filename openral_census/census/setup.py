@@ -26,11 +26,11 @@ from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from openral_census.truth.inspection import Inspection, inspect_scene
 
 if TYPE_CHECKING:
-    from openral_census.deriving.manifest import Derived
+    from openral_census.shapes.deriving.manifest import Derived
 
 _AUTO = "auto"
 _NO_TIGHT_GEOMETRY = (
@@ -162,7 +162,7 @@ def load_setup(
 
 def _derive_from_any(states: list[State], root: str | None, camera: str | None) -> "Derived":
     """Derive the robot from the first state that loads, so one bad state cannot fail a run."""
-    from openral_census.deriving.manifest import derive_from_state
+    from openral_census.shapes.deriving.manifest import derive_from_state
 
     def loads(state: State) -> bool:
         try:

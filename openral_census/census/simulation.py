@@ -12,11 +12,12 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup, is_auto, load_setup
-from openral_census.deriving.manifest import derive_manifest
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.loading import blaming, collecting_warnings, place_everything
 from openral_census.scenes.state import State
-from openral_census.scenes.world import world_of
+from openral_census.shapes.deriving.manifest import derive_manifest
+from openral_census.sim.rig import Rig
+from openral_census.sim.world import world_of
 
 SIMULATION = State("simulation", 1)
 
@@ -59,9 +60,7 @@ def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
     sizes = ((each.names, each.nq, each.nmocap) for each in (model, data.model))
     if len(set(sizes)) > 1:
         raise InputError("the data is of another model; a hard reset makes both anew")
-    own = mujoco.MjData(model)
-    own.qpos, own.mocap_pos, own.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat
-    return own
+    return Rig.at_rest_as(model, data).data
 
 
 @lru_cache(maxsize=4)

@@ -18,7 +18,7 @@ from openral_census.mapping.camera import DepthFrame, capture_frame
 from openral_census.mapping.mapper import Mapper, lattice_offsets
 from openral_census.profile import TrialSettings
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import Loader, load_world
+from openral_census.sim.world import Loader, load_world
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
 MAX_TRIALS = 100_000

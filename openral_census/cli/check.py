@@ -14,9 +14,9 @@ from openral_census.cli.terminal import complain, complain_of_each, say, show_ta
 
 if TYPE_CHECKING:
     from openral_census.census.setup import Setup
-    from openral_census.fitting.model import Model
-    from openral_census.fitting.sphere_check import Verdicts
+    from openral_census.comparisons.sphere_check import Verdicts
     from openral_census.records.record import Record
+    from openral_census.shapes.fitting.model import Model
 
 _LEGEND = (
     "A positive minimum is a lower bound and a sampled gap an upper bound; "
@@ -100,7 +100,7 @@ def check(
         record = record_of(assessment, octree.name)
     verdicts = None
     if sphere_model:
-        from openral_census.fitting.sphere_check import check_with_spheres
+        from openral_census.comparisons.sphere_check import check_with_spheres
 
         verdicts = check_with_spheres(sphere_model, assessment)
 
@@ -122,7 +122,7 @@ def _read_spheres(file: Path, setup: "Setup") -> "Model":
     from openral_census.robot.sources.extra import require_extra
 
     require_extra("--spheres")
-    from openral_census.fitting.model import read_spheres
+    from openral_census.shapes.fitting.model import read_spheres
 
     return read_spheres(file, setup.robot, setup.model.links)
 
@@ -175,7 +175,7 @@ def _show(record: "Record") -> None:
 
 
 def _show_spheres(verdicts: "Verdicts") -> None:
-    from openral_census.fitting.tables import sphere_sentence, sphere_table
+    from openral_census.comparisons.tables import sphere_sentence, sphere_table
 
     say("")
     say(sphere_sentence(verdicts))

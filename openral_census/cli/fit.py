@@ -13,12 +13,12 @@ from openral_census.cli.packages import Packages, parse_packages
 from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
 
 if TYPE_CHECKING:
-    from openral_census.fitting.fidelity import Fidelity
-    from openral_census.fitting.finished_run import FinishedRun
-    from openral_census.fitting.source import Source
-    from openral_census.fitting.what_if import GridOutcome
+    from openral_census.comparisons.finished_run import FinishedRun
+    from openral_census.comparisons.what_if import GridOutcome
     from openral_census.scenes.sources.catalogue import Selection
     from openral_census.scenes.state import State
+    from openral_census.shapes.fitting.fidelity import Fidelity
+    from openral_census.shapes.fitting.source import Source
 
 _FIDELITY_LEGEND = (
     "Bulges are sampled, so the greatest is a lower bound. Containment is proved to 0.001 mm."
@@ -82,12 +82,12 @@ def fit(
     from openral_census.robot.sources.extra import require_extra
 
     require_extra("fit")
-    from openral_census.fitting import what_if as again
-    from openral_census.fitting.fidelity import judge_model
-    from openral_census.fitting.finished_run import open_finished_run
-    from openral_census.fitting.model import fit_model, read_model
-    from openral_census.fitting.output import require_writable, write_model
+    from openral_census.comparisons import what_if as again
+    from openral_census.comparisons.finished_run import open_finished_run
     from openral_census.scenes.sources.catalogue import Selection
+    from openral_census.shapes.fitting.fidelity import judge_model
+    from openral_census.shapes.fitting.model import fit_model, read_model
+    from openral_census.shapes.fitting.output import require_writable, write_model
 
     if judge and write:
         raise InputError("--judge fits nothing, so there is nothing to --write")
@@ -142,7 +142,7 @@ def _find_origin(selection: "Selection") -> "State | Path | None":
 def _find_manifest(
     robot: str | None, root: str | None, origin: "State | Path | None", packages: dict[str, Path]
 ) -> Path | None:
-    from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
+    from openral_census.shapes.deriving.manifest import derive_from_state, derive_from_urdf
 
     if robot != "auto":
         if root is not None:
@@ -165,8 +165,8 @@ def _load_source(
     packages: dict[str, Path],
     bulge_m: float,
 ) -> "Source":
-    from openral_census.fitting.source import scene_source, urdf_source
     from openral_census.robot.sources.manifest import load_robot
+    from openral_census.shapes.fitting.source import scene_source, urdf_source
 
     robot = run.setup.robot if run else load_robot(robot_file)
     if isinstance(origin, Path):
@@ -200,7 +200,7 @@ def _show(
     written: list[Path],
 ) -> None:
     from openral_census.base.tables import counted
-    from openral_census.fitting import tables
+    from openral_census.comparisons import tables
 
     table = tables.fidelity_table(links)
     show_table(table.columns, table.rows)

@@ -46,9 +46,9 @@ def init(
     ] = None,
 ) -> None:
     """Derive an OpenRAL manifest from a robot's model, and say what was chosen."""
-    from openral_census.deriving.manifest import derive_from_state, derive_from_urdf
     from openral_census.robot.sources.urdf_names import is_urdf
     from openral_census.scenes.sources.catalogue import Selection
+    from openral_census.shapes.deriving.manifest import derive_from_state, derive_from_urdf
 
     if write:
         if write.suffix.lower() not in (".yaml", ".yml") or write.is_dir():

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from openral_census.base.errors import CensusError, describe
 from openral_census.census.setup import Setup, load_setup
-from openral_census.deriving.shapes import fit_shapes
 from openral_census.episodes.checking import Checked, check_steps
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import gravity
@@ -16,7 +15,8 @@ from openral_census.records.course import Alternative
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.shapes.deriving.shapes import fit_shapes
+from openral_census.sim.world import load_world
 
 HULLS = "hulls"
 

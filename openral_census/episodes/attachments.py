@@ -7,8 +7,6 @@ import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
-from openral_census.deriving.shapes import fit_shapes
-from openral_census.episodes.holding import Hand
 from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import extreme_points, tight_bounds
 from openral_census.geometry.pose import PlainPose, Pose
@@ -23,7 +21,9 @@ from openral_census.robot.payload import (
 from openral_census.scenes.binding import body_ids
 from openral_census.scenes.loading import look_up
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import World
+from openral_census.shapes.deriving.shapes import fit_shapes
+from openral_census.sim.hands import Hand
+from openral_census.sim.world import World
 from openral_census.truth.certified import certified_gap
 
 _RESTS_WITHIN_M = 0.001

@@ -14,7 +14,7 @@ from openral_census.kernel.tracker import Tracker
 from openral_census.kernel.verdict import Verdict
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
-from openral_census.scenes.world import World, load_world
+from openral_census.sim.world import World, load_world
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +34,17 @@ def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) 
     """Raise once, before any episode, if the first state lacks a `--carry` or `--place` body."""
     if options.carry or options.place:
         world = load_world(states[0], setup.robot)
-        Holding(world, setup.model, options.carry)
+        Holding(world, options.carry)
         Attachments(world, setup, options.place)
 
 
 def check_steps(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Checked]:
     """Yield the verdict at each step. Steps after a stop are checked as if the robot went on."""
-    holding = Holding(world, setup.model, options.carry)
+    holding = Holding(world, options.carry)
     attachments = Attachments(world, setup, options.place)
     tracker = Tracker(setup.model, setup.profile.kernel)
     feed = CameraFeed(setup, options.sensor_rate_hz)
-    for step in steps_of(world, setup, options):
+    for step in steps_of(world, options):
         scene, declared = attachments.declare(step.scene, holding.at(step), step.number)
         scene = replace(scene, is_handling=options.carry != (), place_target=attachments.target)
         tracker.maps[LIVE] = feed.map_at(scene, step.time_s)

@@ -1,7 +1,6 @@
 """Which objects the robot holds at each step."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import combinations
 
 import mujoco
@@ -10,14 +9,13 @@ import numpy as np
 from openral_census.base.errors import InputError
 from openral_census.episodes.motion import Step
 from openral_census.episodes.options import Carry
-from openral_census.geometry.arrays import Floats, Mask
-from openral_census.robot.collision_model import CollisionModel
+from openral_census.geometry.arrays import Floats
 from openral_census.scenes.binding import bodies_below, body_ids
 from openral_census.scenes.loading import look_up
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import World
+from openral_census.sim.hands import Hand, hands_of
+from openral_census.sim.world import World
 from openral_census.truth.certified import certified_gap
-from openral_census.truth.parts import hands_of
 
 _PRESSED_WITHIN_M = 0.001
 _KEPT_WITHIN_M = 0.005
@@ -25,24 +23,12 @@ _KEPT_WITHIN_M = 0.005
 _OPPOSED_COSINE = -0.5
 
 
-@dataclass(frozen=True, eq=False)
-class Hand:
-    """The link of an arm's last joint, and every link below it."""
-
-    link: str
-    touch_links: tuple[str, ...]
-    body: int
-    geoms: Mask
-
-
 class Holding:
     """Tracks which objects the robot holds. Call `at` for each step, in order."""
 
-    def __init__(
-        self, world: World, model: CollisionModel, given: tuple[Carry, ...] | None
-    ) -> None:
+    def __init__(self, world: World, given: tuple[Carry, ...] | None) -> None:
         mj = world.model
-        self._hands = _hands_of(world, model)
+        self._hands = hands_of(world)
         self._given = None if given is None else [(_object(world, c.body), c) for c in given]
         if given and not self._hands:
             raise InputError("--carry: the robot has no arm joint, so no hand")
@@ -96,17 +82,6 @@ class Holding:
     def _nearest(self, scene: Scene, body: int) -> Hand:
         at = scene.bodies.positions
         return min(self._hands, key=lambda hand: float(np.linalg.norm(at[hand.body] - at[body])))
-
-
-def _hands_of(world: World, model: CollisionModel) -> list[Hand]:
-    tree = model.kinematics
-    hands = []
-    for name, joint in hands_of(tree, world.binding).items():
-        body = int(world.model.jnt_bodyid[joint])
-        below = tuple(link for link in model.links if tree.links[name] in tree.lineage(link))
-        geoms = bodies_below(world.model, [body])[world.geoms.bodies] & world.geoms.solid
-        hands.append(Hand(name, below, body, geoms))
-    return hands
 
 
 def _object(world: World, name: str) -> int:

@@ -9,10 +9,7 @@ from itertools import pairwise
 
 import mujoco
 
-from openral_census.audit.simulation import held_at_start, holding_notes
-from openral_census.audit.subject import Subject
 from openral_census.base.errors import InputError
-from openral_census.census.setup import Setup
 from openral_census.episodes.options import DEFAULT_DURATION_S, DEFAULT_RATE_HZ, EpisodeOptions
 from openral_census.records.course import Source
 from openral_census.scenes.loading import place_everything, pose_as
@@ -29,7 +26,8 @@ from openral_census.scenes.sources.rows import (
     warnings_of,
 )
 from openral_census.scenes.state import State
-from openral_census.scenes.world import World
+from openral_census.sim.stepping import held_at_start, holding_notes
+from openral_census.sim.world import World
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +65,9 @@ def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
     return digest.hexdigest()
 
 
-def steps_of(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Step]:
+def steps_of(world: World, options: EpisodeOptions) -> Iterator[Step]:
     if source_of(world.state, options) == "physics":
-        return _simulated(world, setup, options)
+        return _simulated(world, options)
     warnings = (*world.warnings, *warnings_of(options.trajectory))
     return _recorded(replace(world, warnings=warnings), options)
 
@@ -109,11 +107,10 @@ def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
     return float(first[0]) if all(0 < b - a < 1e9 for a, b in pairwise(times_s)) else None
 
 
-def _simulated(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[Step]:
+def _simulated(world: World, options: EpisodeOptions) -> Iterator[Step]:
     """Yield steps of physics with the robot held at its start, as it is until a policy acts."""
-    subject = Subject(world, setup, ())
     rate_hz = options.rate_hz or DEFAULT_RATE_HZ
-    simulation = held_at_start(subject)
+    simulation = held_at_start(world)
     model = simulation.model
     data = simulation.data
     half_step_s = simulation.model.opt.timestep / 2
@@ -121,7 +118,7 @@ def _simulated(world: World, setup: Setup, options: EpisodeOptions) -> Iterator[
         raise InputError(
             f"--rate {rate_hz:g} is over the model's {1 / model.opt.timestep:g} steps a second"
         )
-    world = replace(world, warnings=(*world.warnings, *holding_notes(subject)))
+    world = replace(world, warnings=(*world.warnings, *holding_notes(world)))
     for number in range(int((options.duration_s or DEFAULT_DURATION_S) * rate_hz + 1e-9) + 1):
         if (ahead_s := number / rate_hz - data.time) > half_step_s:
             simulation.run(ahead_s)

@@ -18,7 +18,7 @@ from openral_census.mapping.mapper import capture_of
 from openral_census.records.course import Course, Span
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 _GRAVEST_FIRST = get_args(Outcome)
 

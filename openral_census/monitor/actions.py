@@ -6,8 +6,8 @@ from typing import Any
 from openral_census.base.errors import InputError
 from openral_census.kernel.actions import Action
 from openral_census.monitor.clock import Heard, KernelClock
-from openral_census.monitor.decoders.action import decode_action
 from openral_census.monitor.history import History
+from openral_census.openral.messages.action import decode_action
 
 Unread = Callable[[], Any]
 

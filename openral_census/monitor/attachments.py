@@ -7,9 +7,9 @@ from typing import Any
 from openral_census.base.errors import InputError
 from openral_census.kernel.tracker import Tracker
 from openral_census.monitor.clock import Heard, KernelClock
-from openral_census.monitor.decoders.attachment import decode_attachments
-from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.history import History
+from openral_census.openral.messages.attachment import decode_attachments
+from openral_census.openral.messages.fields import seconds
 from openral_census.robot.payload import Payload, PlaceRegion
 
 # A map and joints that arrive later than this after an attachment are not those the kernel had.

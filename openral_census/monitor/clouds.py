@@ -12,11 +12,11 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.mapping.cloud import Cloud, moved_as_pcl
-from openral_census.monitor.decoders.cloud import decode_cloud
-from openral_census.monitor.decoders.depth import decode_depth
-from openral_census.monitor.decoders.fields import frame_of, seconds
 from openral_census.monitor.settings import CLOUD
 from openral_census.monitor.transforms import TransformTree
+from openral_census.openral.messages.cloud import decode_cloud
+from openral_census.openral.messages.depth import decode_depth
+from openral_census.openral.messages.fields import frame_of, seconds
 from openral_census.robot.sensors import Sensor
 
 # No depth camera sees so far, so such values are in another unit.

@@ -6,8 +6,8 @@ from typing import Any
 
 from openral_census.base.errors import InputError
 from openral_census.monitor.clock import Heard, KernelClock
-from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.history import History
+from openral_census.openral.messages.fields import seconds
 from openral_census.robot.collision_model import CollisionModel
 
 _OTHER_NAMES_SHOWN = 3

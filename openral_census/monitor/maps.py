@@ -11,12 +11,12 @@ from openral_census.mapping.bridges import bridge
 from openral_census.mapping.mapper import Mapper, published_leaves
 from openral_census.monitor.clock import Heard, KernelClock
 from openral_census.monitor.clouds import CloudReader, TooEarlyError, pose_for
-from openral_census.monitor.decoders.fields import frame_of, seconds
-from openral_census.monitor.decoders.octomap import decode_octomap
-from openral_census.monitor.decoders.voxels import decode_voxels, source_stamp_s
 from openral_census.monitor.history import History
 from openral_census.monitor.settings import OCTOMAP, VOXELS
 from openral_census.monitor.transforms import TransformTree
+from openral_census.openral.messages.fields import frame_of, seconds
+from openral_census.openral.messages.octomap import decode_octomap
+from openral_census.openral.messages.voxels import decode_voxels, source_stamp_s
 
 _MAX_WAITING = 16
 # About 100 MB. Without a limit, the octree of a roaming base would grow all day.

@@ -16,12 +16,12 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.monitor import settings as topics
 from openral_census.monitor.attachments import AttachmentFeed
 from openral_census.monitor.clock import KernelClock
-from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.joints import JointTable
 from openral_census.monitor.maps import MapFeed
 from openral_census.monitor.resets import ResetWatch
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.transforms import TransformTree
+from openral_census.openral.messages.fields import seconds
 
 _Input = TypeVar("_Input")
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.pose import Pose
-from openral_census.monitor.decoders.fields import frame_of, is_rigid, pose_of, seconds
+from openral_census.openral.messages.fields import frame_of, is_rigid, pose_of, seconds
 
 _KEPT_S = 10.0
 _UNIT_TOLERANCE = 0.01

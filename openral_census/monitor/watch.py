@@ -11,14 +11,14 @@ from openral_census.monitor import settings as topics
 from openral_census.monitor.actions import ActionLog, Unread, read_action
 from openral_census.monitor.alarms import Alarms
 from openral_census.monitor.clock import KernelClock
-from openral_census.monitor.decoders.failure import SUPPRESSED_SUMMARY, decode_failure, decode_latch
-from openral_census.monitor.decoders.fields import seconds
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
 from openral_census.monitor.observer import Observer
 from openral_census.monitor.reporter import HeardStop, Reporter, Seen
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.starts import StartKeeper
+from openral_census.openral.messages.failure import SUPPRESSED_SUMMARY, decode_failure, decode_latch
+from openral_census.openral.messages.fields import seconds
 from openral_census.records.record import BasePose
 from openral_census.stops.agreement import Held, compare_with_kernel
 from openral_census.stops.events import Incident, Start, Status

@@ -10,7 +10,7 @@ from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.snippet import stored_fingerprint
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
-from openral_census.scenes.world import Loader, load_world
+from openral_census.sim.world import Loader, load_world
 
 
 def fix_state(state: State, setup: Setup, options: FixOptions, load: Loader = load_world) -> Repair:

@@ -1,6 +1,5 @@
 """The joints that a repair may move, as one vector."""
 
-import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +13,13 @@ from openral_census.geometry.arrays import Floats, Ints, Mask, as_vector
 from openral_census.geometry.chain import Chain, Frame
 from openral_census.geometry.pose import Pose
 from openral_census.records.joint_name import JointName
-from openral_census.repair.colliding import Depths, RobotCollider
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import bodies_below, body_pose
-from openral_census.scenes.world import World
+from openral_census.sim.colliding import RobotCollider
+from openral_census.sim.rig import Depths, Rig
+from openral_census.sim.world import World
 
 # How far from its start a base, or a slide with no limits, may go.
 MAX_TRAVEL_M = 0.5
@@ -34,8 +34,8 @@ class Joints:
     """
 
     world: World
-    data: mujoco.MjData
-    """A private copy of the simulation's data, which `place` moves."""
+    rig: Rig
+    """What `place` moves."""
     names: tuple[str, ...]
     ids: Ints
     of_base: Mask
@@ -77,13 +77,13 @@ class Joints:
         return tuple(j.name for j in model.kinematics.joints_above(link) if j.name in self.names)
 
     def place(self, positions: Floats) -> None:
-        """Move the bodies and geoms in `data`. Its cameras and contacts are left as they were."""
-        self.world.set_joints(self.data, self.named(positions))
-        mujoco.mj_kinematics(self.world.model, self.data)
+        """Move the rig's bodies and geoms. Its cameras and contacts are left as they were."""
+        self.world.set_joints(self.rig.data, self.named(positions))
+        self.rig.place()
 
     def depths(self) -> Depths:
         """Return MuJoCo's contacts of the robot after the last call of `place`."""
-        return self._collider.depths(self.data)
+        return self._collider.depths(self.rig)
 
     @cached_property
     def _collider(self) -> RobotCollider:
@@ -92,8 +92,7 @@ class Joints:
     @property
     def odom_from_base(self) -> Pose:
         """The base's pose after the last call of `place`."""
-        binding = self.world.binding
-        return body_pose(self.data, binding.base_body) @ binding.body_from_base
+        return self.world.base_in(self.rig)
 
     def base_at(self, positions: Floats) -> Pose:
         """Return `odom_from_base` at these positions, without placing every body of the scene."""
@@ -140,7 +139,7 @@ def movable_joints(world: World, robot: Robot) -> Joints:
     lower, upper = np.reshape(ranges, (-1, 2)).T
     return Joints(
         world,
-        copy.copy(world.start),
+        world.rig(),
         tuple(joint.name for joint in joints),
         ids,
         np.array([joint.role == "base" for joint in joints], np.bool_),

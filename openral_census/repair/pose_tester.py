@@ -13,9 +13,9 @@ from openral_census.records.repair import Displacement, Start
 from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
 from openral_census.repair.proof import Proof, Prover
-from openral_census.repair.task import Hand, Target, find_target
+from openral_census.repair.task import Target, find_target, hand_of
 from openral_census.scenes.scene import Scene
-from openral_census.scenes.world import World
+from openral_census.sim.world import World
 
 # A fix keeps the view if the target's visible share is at least this fraction of the start's.
 _VIEW_KEPT = 0.9
@@ -28,8 +28,8 @@ class PoseTester:
         self.start = world.at()
         self.joints = joints = movable_joints(world, setup.robot)
         self._prover = Prover(setup)
-        self._hand = Hand(joints)
-        self._hand_before = self._hand.odom_from_hand
+        self._hand = hand_of(world)
+        self._hand_before = self._hand.tips_in(self.joints.rig)
         body = find_target(world, target)
         self.target_name = None if body is None else self.start.body_name(body)
         self._target = None if body is None else Target(setup, joints, self._hand, body)
@@ -90,7 +90,9 @@ class PoseTester:
         base_m, base_rad = _distance_and_angle(
             self.start.odom_from_base, self.joints.odom_from_base
         )
-        hand_m, hand_rad = _distance_and_angle(self._hand_before, self._hand.odom_from_hand)
+        hand_m, hand_rad = _distance_and_angle(
+            self._hand_before, self._hand.tips_in(self.joints.rig)
+        )
         before, after = map(self._in_the_scenes_names, (self.joints.start, positions))
         return Displacement(
             change_m=self.joints.change_m(positions),

@@ -25,11 +25,15 @@ from openral_census.repair.rows import (
 )
 from openral_census.scenes.export.comparison import first_difference
 from openral_census.scenes.export.live_edits import spell
-from openral_census.scenes.loading import RESET_KEYFRAME, collecting_warnings, keyframes_of
+from openral_census.scenes.loading import (
+    RESET_KEYFRAME,
+    collecting_warnings,
+    start_keyframe,
+)
 from openral_census.scenes.sources.rows import Row, read_rows
-from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of
+from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of, start_row
 from openral_census.scenes.state import State
-from openral_census.scenes.world import World, load_world
+from openral_census.sim.world import World, load_world
 
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
 _KEY_ATTRIBUTES = {"mocap_pos": "mpos", "mocap_quat": "mquat"}
@@ -144,10 +148,8 @@ def _binary(model: mujoco.MjModel) -> bytes:
 
 def _keyframe_of(world: World) -> int | None:
     """The number of the keyframe that the state came from; None for the default pose."""
-    keyframes, name = keyframes_of(world.model), world.state.keyframe
-    if name is None:
-        return keyframes.get(RESET_KEYFRAME)
-    return keyframes[name] if name in keyframes else int(name)
+    state = world.state
+    return start_keyframe(world.model, state.keyframe, has_a_row=bool(start_row(state)))
 
 
 def _with_keyframes_set(posed: list[_Posed]) -> mujoco.MjModel:

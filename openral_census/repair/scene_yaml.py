@@ -17,7 +17,7 @@ from openral_census.repair.joints import Joints, movable_joints
 from openral_census.robot.model import Robot
 from openral_census.scenes.sources.robocasa.scene_file import NO_POSE
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 _JOINTS_KEY = "scene.backend_options.initial_joint_positions"
 # The tolerance for matching a state, in rad or m. People write these files with few digits.
@@ -96,9 +96,9 @@ class SceneYaml:
             positions = np.where(joints.of_base, joints.start, positions)
         joints.place(joints.start)
         addresses = joints.world.model.jnt_qposadr[self.listed]
-        before = joints.data.qpos[addresses]
+        before = joints.rig.data.qpos[addresses]
         joints.place(positions)
-        after = joints.data.qpos[addresses]
+        after = joints.rig.data.qpos[addresses]
         if (after != before).any():
             gains, offsets = options.calibration()
             values = (gains * after + offsets).round(_DIGITS)

@@ -4,7 +4,7 @@ import inspect
 
 from openral_census.records.repair import Repair
 from openral_census.repair import guard
-from openral_census.scenes.world import World
+from openral_census.sim.world import World
 
 # Far above rounding, and under the change from moving one geom by a few millimetres.
 _FINGERPRINT_TOLERANCE = 1e-3

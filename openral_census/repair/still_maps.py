@@ -24,7 +24,7 @@ from openral_census.records.sweep import ByGrid, Ceiling, PoseCheck
 from openral_census.repair.ceiling import highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
-from openral_census.scenes.world import World
+from openral_census.sim.world import World
 
 # The least gap by link; None if the grid is empty, or the link is wholly outside it and trips on no
 # cell.
@@ -122,7 +122,7 @@ class StillMaps:
 
     def _clear(self, positions: Floats) -> ByGrid[bool]:
         """Return whether each grid is clear. First place the robot and find its contacts."""
-        scene = self.joints.world.scene_of(self.joints.data)
+        scene = self.joints.world.scene_of(self.joints.rig.data)
         truth = self.setup.inspect(scene).truth
         ideal, live = (
             self.setup.judge(

@@ -20,7 +20,7 @@ from openral_census.repair.poses import named_poses
 from openral_census.repair.still_maps import StillMaps
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 _POSITIONS = 91
 _MAX_SAMPLES = 1_000_000

@@ -14,36 +14,22 @@ from openral_census.geometry.shapes import Kind
 from openral_census.mapping.camera import depth_camera
 from openral_census.records.repair import DEFAULT_TARGET
 from openral_census.repair.joints import Joints
-from openral_census.scenes.binding import bodies_below, body_pose
+from openral_census.scenes.binding import bodies_below
 from openral_census.scenes.loading import names_of
-from openral_census.scenes.world import World
+from openral_census.sim.hands import Hand, hand_at, hands_of
+from openral_census.sim.rig import Seed
+from openral_census.sim.world import World
 
 _VIEW_RAYS = 48
 _REACHED_M = 0.01
-_IK_STARTS, _IK_STEPS, _IK_STRIDE_M, _IK_DAMPING_M = 6, 40, 0.15, 0.03
+_IK_STARTS = 6
 
 
-class Hand:
-    """The middle of the outermost solid bodies on the arm: between a gripper's fingertips."""
-
-    def __init__(self, joints: Joints) -> None:
-        world, self._data = joints.world, joints.data
-        model = world.model
-        geoms = world.geoms
-        arm = joints.ids[~joints.of_base]
-        self.body = int(model.jnt_bodyid[arm[-1]]) if len(arm) else world.binding.base_body
-        under = np.flatnonzero(bodies_below(model, [self.body]))
-        solid = np.intersect1d(under, geoms.bodies[geoms.solid]).tolist()
-        tips = [body for body in solid if bodies_below(model, [body])[solid].sum() == 1]
-        centres = geoms.shapes.positions[geoms.solid & np.isin(geoms.bodies, tips)]
-        odom_from_body = body_pose(world.start, self.body)
-        point = centres.mean(axis=0) if tips else odom_from_body.translation
-        self._body_from_hand = Pose(translation=odom_from_body.inverse().apply(point))
-
-    @property
-    def odom_from_hand(self) -> Pose:
-        """The hand's pose after the last call of `Joints.place`."""
-        return body_pose(self._data, self.body) @ self._body_from_hand
+def hand_of(world: World) -> Hand:
+    """Return the last arm's hand. A robot with no arm is all hand."""
+    assert world.robot is not None
+    hands = hands_of(world)
+    return hands[-1] if hands else hand_at(world, world.robot.base_frame, world.binding.base_body)
 
 
 def find_target(world: World, name: str | None) -> int | None:
@@ -62,7 +48,7 @@ class Target:
     def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
         self._setup, self._joints, self._hand = setup, joints, hand
         self._model = joints.world.model
-        self._data = joints.data
+        self._data = joints.rig.data
         scene = joints.world.at()
         geoms = scene.geoms
         own = bodies_below(self._model, [body])[geoms.bodies]
@@ -87,8 +73,7 @@ class Target:
 
     def _measure_share(self, positions: Floats) -> float | None:
         self._joints.place(positions)
-        mujoco.mj_comPos(self._model, self._data)
-        mujoco.mj_camlight(self._model, self._data)
+        self._joints.rig.place_the_rest()
         scene = self._joints.world.scene_of(self._data)
         if not (found := depth_camera(scene, self._setup.robot, self._setup.profile.sensor)):
             return None
@@ -117,23 +102,14 @@ class Target:
         return self._reached[key]
 
     def _reaches_from(self, positions: Floats) -> bool:
-        """Return whether damped least squares reaches the target from here, within the limits."""
-        joints, model, data = self._joints, self._model, self._data
+        joints, model, hand = self._joints, self._model, self._hand
         arm = ~joints.of_base
-        jacobian = np.empty((3, model.nv))
-        for _ in range(_IK_STEPS):
-            positions = np.where(arm, np.clip(positions, joints.lower, joints.upper), positions)
-            joints.place(positions)
-            hand = self._hand.odom_from_hand.translation
-            if (miss_m := float(np.linalg.norm(self._centre - hand))) <= _REACHED_M:
-                return True
-            mujoco.mj_comPos(model, data)
-            mujoco.mj_jac(model, data, jacobian, None, hand, self._hand.body)
-            rates = jacobian[:, model.jnt_dofadr[joints.ids]] * arm
-            stride = (self._centre - hand) * min(1.0, _IK_STRIDE_M / miss_m)
-            damped = rates @ rates.T + _IK_DAMPING_M**2 * np.eye(3)
-            positions = positions + rates.T @ np.linalg.solve(damped, stride)
-        return False
+        joints.place(positions)
+        ranges = np.column_stack([joints.lower, joints.upper])[arm]
+        seed = Seed(self._data.qpos.copy(), model.jnt_dofadr[joints.ids[arm]], ranges)
+        goal = Pose(translation=self._centre)
+        tips = joints.rig.reach(seed, hand.body, hand.body_from_tips, goal)
+        return bool(np.linalg.norm(tips.translation - self._centre) <= _REACHED_M)
 
     def _close_up(self, origin: Floats) -> Pinhole:
         """Return a camera that the target fills, as the real one may give it only a few pixels."""

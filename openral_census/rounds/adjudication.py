@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from openral_census.kernel.actions import MEASURED
+from openral_census.openral.logs.ground_truth import Budget
+from openral_census.openral.logs.launch import LoggedStop
 from openral_census.records.logged import UNADJUDICATED, Adjudication, LoggedGap
 from openral_census.robot.payload import PREFIX
-from openral_census.rounds.ground_truth import Budget
-from openral_census.rounds.launch import LoggedStop
 from openral_census.stops.adjudication import OTHER_POSE, Margin, needs_the_checked_pose
 from openral_census.truth.classes import Classification, cell_half_diagonal_m, classify_link
 from openral_census.truth.gaps import Gaps

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
-from openral_census.monitor.decoders.attachment import decode_attachments
+from openral_census.openral.messages.attachment import decode_attachments
 from openral_census.robot.payload import Payload
 
 LEFT_OUT = "a snapshot lacks an object's hulls, its residue and its target's geometry"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.census.setup import Setup
-from openral_census.rounds.launch import Launch
+from openral_census.openral.logs.launch import Launch
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.index import INDEX_NAME, tasks_in
 from openral_census.scenes.state import State

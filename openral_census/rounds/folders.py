@@ -10,10 +10,10 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.monitor.recovery import storage_files
-from openral_census.rounds.deploy_log import read_deploy_log
-from openral_census.rounds.launch import Launch
-from openral_census.rounds.lines import json_lines, start_of
-from openral_census.rounds.monitor_file import add_monitor_file
+from openral_census.openral.logs.deploy_log import read_deploy_log
+from openral_census.openral.logs.launch import Launch
+from openral_census.openral.logs.lines import json_lines, start_of
+from openral_census.openral.logs.monitor_file import add_monitor_file
 
 # The whole log is preferred to its excerpt.
 _DEPLOY_LOGS = ("deploy.log", "deploy_excerpt.log")

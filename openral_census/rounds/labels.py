@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from openral_census.openral.logs.ground_truth import Budget, GroundTruth
+from openral_census.openral.logs.launch import Launch, LoggedStop
 from openral_census.records.logged import UNADJUDICATED, OpenralLabel, OpenralVerdict
 from openral_census.robot.model import Robot
-from openral_census.rounds.ground_truth import Budget, GroundTruth
-from openral_census.rounds.launch import Launch, LoggedStop
 from openral_census.rounds.probes import probe_between
 from openral_census.truth.classes import cell_half_diagonal_m
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from openral_census.census.setup import Setup
+from openral_census.openral.logs.ground_truth import GroundTruth
+from openral_census.openral.logs.launch import LoggedStop
 from openral_census.records.logged import ComparedGap, LoggedGap
 from openral_census.robot.model import Robot
 from openral_census.robot.payload import PREFIX
 from openral_census.rounds.adjudication import differ
-from openral_census.rounds.ground_truth import GroundTruth
-from openral_census.rounds.launch import LoggedStop
 from openral_census.rounds.probes import probe_of_link
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State

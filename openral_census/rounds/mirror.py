@@ -10,8 +10,8 @@ from openral_census.geometry.grid import Grid
 from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.tracker import Tracker
+from openral_census.openral.logs.launch import LoggedStop
 from openral_census.rounds.carried import LEFT_OUT, payloads_of
-from openral_census.rounds.launch import LoggedStop
 from openral_census.rounds.snapshots import Snapshot, read_snapshot
 from openral_census.stops.agreement import Comparison, Held, compare_with_kernel
 

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
+from openral_census.openral.logs.ground_truth import Coverage, GroundTruth, ProbedPair
+from openral_census.openral.logs.launch import LoggedStop
 from openral_census.records.logged import LoggedGap
 from openral_census.robot.model import Robot
 from openral_census.robot.payload import PREFIX
-from openral_census.rounds.ground_truth import Coverage, GroundTruth, ProbedPair
-from openral_census.rounds.launch import LoggedStop
 from openral_census.truth.overlaps import SUNK_M
 
 # The HAL lists no more, so a list of this length may have left out pairs within its range.

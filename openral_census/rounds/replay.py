@@ -7,6 +7,7 @@ from pathlib import Path
 from openral_census.base.files.writing import write_atomically
 from openral_census.census.setup import Setup
 from openral_census.monitor.log import open_log, require_empty
+from openral_census.openral.logs.launch import Launch, LoggedStop
 from openral_census.records import monitor_folder as files
 from openral_census.records.logged import LoggedRun
 from openral_census.records.record import Record
@@ -14,7 +15,6 @@ from openral_census.records.stop_record import StopRecord
 from openral_census.rounds.choosing import choose_scenes
 from openral_census.rounds.folders import read_launches
 from openral_census.rounds.labels import outcome_of
-from openral_census.rounds.launch import Launch, LoggedStop
 from openral_census.rounds.stops import StopCase
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State

@@ -15,7 +15,7 @@ from openral_census.base.errors import InputError, describe
 from openral_census.census.setup import Setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.monitor.decoders.voxels import decode_voxels
+from openral_census.openral.messages.voxels import decode_voxels
 from openral_census.profile import MAX_GRID_CELLS, LatticeBridge
 
 _SAME_PLACE_M = 1e-6

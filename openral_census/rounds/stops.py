@@ -11,6 +11,7 @@ from openral_census.census.setup import Setup
 from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.situation import Situation
+from openral_census.openral.logs.launch import Launch, LoggedStop
 from openral_census.records.grid_file import can_be_saved, write_grid_file
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts, LoggedGap
 from openral_census.records.monitor_folder import GRIDS
@@ -18,7 +19,6 @@ from openral_census.records.record import BasePose
 from openral_census.records.stop_record import StopRecord
 from openral_census.rounds.adjudication import from_log, stood_beyond_its_budget, with_scene
 from openral_census.rounds.labels import label_of
-from openral_census.rounds.launch import Launch, LoggedStop
 from openral_census.rounds.measuring import carried_bodies, compare_links, robot_as_named_in
 from openral_census.rounds.mirror import NO_GRID, Mirrored, mirror_stop
 from openral_census.rounds.probes import probe_of_link, probe_of_stop

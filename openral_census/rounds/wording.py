@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from openral_census.base.tables import millimetres
+from openral_census.openral.logs.launch import LoggedStop
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts
 from openral_census.records.stop_record import StopRecord
-from openral_census.rounds.launch import LoggedStop
 from openral_census.stops.wording import AGREEMENT, blame_of, opening_of
 
 

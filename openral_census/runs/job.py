@@ -18,9 +18,9 @@ from openral_census.records.drawing import draw_stop
 from openral_census.records.record import Record
 from openral_census.records.run_record import RunRecord
 from openral_census.runs.extras import Extras
-from openral_census.scenes.cached import open_scene, require_unchanged
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.cached import open_scene, require_unchanged
+from openral_census.sim.world import load_world
 
 
 @dataclass(frozen=True)

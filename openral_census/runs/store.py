@@ -42,7 +42,7 @@ from openral_census.repair.rows import save_rows
 from openral_census.runs.job import Result
 from openral_census.runs.plan import Plan
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 
 class Store:

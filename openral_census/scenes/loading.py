@@ -31,31 +31,29 @@ def keyframes_of(model: mujoco.MjModel) -> dict[str, int]:
     return {name or "#" * (str(n) in names) + str(n): n for n, name in enumerate(names)}
 
 
+def start_keyframe(model: mujoco.MjModel, given: str | None, *, has_a_row: bool) -> int | None:
+    """Return the keyframe given, else `reset`, else `home` or the first unless a row poses it."""
+    keyframes = keyframes_of(model)
+    if given is not None:
+        numbered = {str(index): index for index in range(model.nkey)} | keyframes
+        return look_up("keyframe", given, numbered if given in numbered else keyframes)
+    fallback = keyframes.get(_HOME_KEYFRAME, 0) if model.nkey and not has_a_row else None
+    return keyframes.get(RESET_KEYFRAME, fallback)
+
+
 def reset_data(
     model: mujoco.MjModel, keyframe: str | None, row: Row, warnings: list[str]
 ) -> mujoco.MjData:
-    """Return data at `keyframe`, else `reset`, `home` or the first, with `row` applied."""
+    """Return data at the start keyframe, with `row` applied."""
     data = mujoco.MjData(model)
-    keyframes = keyframes_of(model)
-    if keyframe is not None:
-        numbered = {str(index): index for index in range(model.nkey)} | keyframes
-        chosen = look_up("keyframe", keyframe, numbered if keyframe in numbered else keyframes)
+    if (chosen := start_keyframe(model, keyframe, has_a_row=bool(row))) is not None:
         mujoco.mj_resetDataKeyframe(model, data, chosen)
-    elif RESET_KEYFRAME in keyframes:
-        mujoco.mj_resetDataKeyframe(model, data, keyframes[RESET_KEYFRAME])
-    elif model.nkey and not row:
-        names = {number: name for name, number in keyframes.items()}
-        chosen = keyframes.get(_HOME_KEYFRAME, 0)
-        mujoco.mj_resetDataKeyframe(model, data, chosen)
-        others = [
-            str(names.get(number, number)) for number in range(model.nkey) if number != chosen
-        ]
-        warnings.append(
-            f"no keyframe is named {RESET_KEYFRAME!r}, so the start state is keyframe "
-            f"{names.get(chosen, chosen)}"
-            + f"; --keyframe picks another: {', '.join(others)}"
-            * bool(others)
-        )
+        others = {number: name for name, number in keyframes_of(model).items()}
+        if (name := others.pop(chosen)) != RESET_KEYFRAME and keyframe is None:
+            warnings.append(
+                f"no keyframe is named {RESET_KEYFRAME!r}, so the start state is keyframe {name}"
+                + f"; --keyframe picks another: {', '.join(others.values())}" * bool(others)
+            )
     pose_as(row, model, data)
     return data
 

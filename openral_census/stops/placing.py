@@ -14,7 +14,7 @@ from openral_census.robot.kinematics import JointPositions
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 _MOVABLE_THINGS = (
     "doors, drawers and other movable things are assumed to be where they were at reset"

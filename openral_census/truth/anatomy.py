@@ -15,9 +15,9 @@ from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
 from openral_census.scenes.linkage import HINGE, SLIDE
 from openral_census.scenes.scene import Scene
+from openral_census.sim.hands import wrists_of
 from openral_census.truth.certified import as_collided
 from openral_census.truth.overlaps import Overlap
-from openral_census.truth.parts import hands_of
 
 # Fingers that close on each other give by this much.
 _WITHIN_A_HAND_M = 0.002
@@ -39,7 +39,7 @@ class Anatomy:
         """For each body, the number of the hand that it is a part of, or -1."""
         scene = self._scene
         numbers = np.full(len(self._welds), -1)
-        for number, joint in enumerate(hands_of(self._robot.kinematics, scene.binding).values()):
+        for number, joint in enumerate(wrists_of(self._robot.kinematics, scene.binding).values()):
             numbers[scene.bodies.under([int(scene.linkage.bodies[joint])])] = number
         return numbers
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.robot.kinematics import Kinematics
 from openral_census.robot.model import Robot
-from openral_census.scenes.binding import Binding
 from openral_census.scenes.scene import Scene
 
 
@@ -43,14 +41,3 @@ def unchecked_parts(scene: Scene, robot: Robot) -> dict[str, Part]:
         )
     # A part that shared a link's name would hide that link's contacts.
     return {f"{name} (no shape)" if name in links else name: part for name, part in parts.items()}
-
-
-def hands_of(kinematics: Kinematics, binding: Binding) -> dict[str, int]:
-    """Return the link of each arm's last joint, with that joint's id. A hand is all below it."""
-    links = kinematics.links
-    joints = binding.link_joints
-    of_arms = [
-        name for name in joints if (drive := links[name].drive) and drive.joint.role == "arm"
-    ]
-    above = {link.name for name in of_arms for link in kinematics.lineage(name)[:-1]}
-    return {name: joints[name] for name in of_arms if name not in above}

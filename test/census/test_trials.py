@@ -4,7 +4,7 @@ from openral_census import InputError
 from openral_census.census.trials import plan_trials, run_trials
 from openral_census.mapping.mapper import lattice_offsets
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import load_setup, run_census
 from support.commands import read_records
 from support.rig import wall, write_profile, write_rig

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from openral_census import InputError
-from openral_census.deriving.manifest import derive_manifest
 from openral_census.robot.sources.manifest import load_robot
+from openral_census.shapes.deriving.manifest import derive_manifest
 from support.august import check_scene
 from support.derived import arm, derive, mjcf, uncovered_geoms
 
@@ -159,7 +159,7 @@ def test_a_pair_that_always_overlaps_is_allowed_and_is_no_collision(tmp_path):
     scene, manifest = written(tmp_path, text)
     assert "- [arm1, arm3]  # their shapes overlap in 200 of 200 random" in manifest.read_text()
     assert "- [arm1, arm2]  # neighbours" in manifest.read_text()
-    assert check_scene(scene, robot=manifest)["contacts"] == []
+    assert check_scene(scene, robot=manifest)["verdict"] == "clear"
 
 
 def test_fingers_may_close_on_each_other():

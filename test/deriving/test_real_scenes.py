@@ -4,9 +4,9 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census.deriving.manifest import derive_from_state
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.shapes.deriving.manifest import derive_from_state
+from openral_census.sim.world import load_world
 from support.august import check_scene
 from support.derived import uncovered_geoms
 

@@ -10,8 +10,8 @@ import pytest
 import yourdfpy
 
 from openral_census import InputError
-from openral_census.deriving.manifest import derive_from_urdf
 from openral_census.robot.sources.manifest import load_robot
+from openral_census.shapes.deriving.manifest import derive_from_urdf
 from support.august import check_map
 from support.data import require
 from support.derived import contains

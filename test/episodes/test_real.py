@@ -15,7 +15,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import Mapper
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import load_setup
 from support.rig import write_profile
 from support.twins import box_gaps
@@ -30,8 +30,8 @@ def test_the_cube_of_each_lift_is_held_from_before_it_rises_to_the_end(lifts):
     setup = load_setup("auto", selection=lifts)
     for state in lifts.states:
         world = load_world(state, setup.robot)
-        holding, cube = Holding(world, setup.model, None), world.model.body("cube_main").id
-        steps = steps_of(world, setup, EpisodeOptions())
+        holding, cube = Holding(world, None), world.model.body("cube_main").id
+        steps = steps_of(world, EpisodeOptions())
         held, heights = np.array([(cube in holding.at(s), s.data.xpos[cube, 2]) for s in steps]).T
         first = int(held.argmax())
         assert first > 300

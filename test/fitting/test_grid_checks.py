@@ -9,14 +9,14 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openral_census.fitting.exact import tripping_meshes
-from openral_census.fitting.solid import Solid
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.kernel.minima import check_grid
 from openral_census.kernel.rules import Rules
 from openral_census.robot.shapes import LinkShape
+from openral_census.shapes.fitting.exact import tripping_meshes
+from openral_census.shapes.fitting.solid import Solid
 
 LINK = "panda_link3"
 

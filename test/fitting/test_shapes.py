@@ -11,15 +11,15 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from openral_census.fitting.covering import fit_spheres
-from openral_census.fitting.covers import Cover, spread_over
-from openral_census.fitting.polytopes import fit_polytopes
-from openral_census.fitting.solid import Solid
 from openral_census.geometry.convex import furthest_point
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS, Kind, Mesh, Shape
 from openral_census.geometry.surface import Surface
 from openral_census.robot.shapes import DOP_AXES, LinkShape
+from openral_census.shapes.fitting.covering import fit_spheres
+from openral_census.shapes.fitting.covers import Cover, spread_over
+from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.polytopes import fit_polytopes
 
 ASKEW = Pose.from_xyz_rpy([0.3, -0.2, 0.1], [0.4, -0.7, 1.1])
 RING = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(400) * np.pi / 200]) * 0.1

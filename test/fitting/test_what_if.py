@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from openral_census.census.assessment import assess_scene
-from openral_census.fitting.finished_run import open_finished_run
-from openral_census.fitting.model import fit_model
-from openral_census.fitting.source import scene_source
-from openral_census.fitting.trials import ideal_trial, live_trial, shape_checkers
-from openral_census.fitting.what_if import what_if
+from openral_census.comparisons.finished_run import open_finished_run
+from openral_census.comparisons.trials import ideal_trial, live_trial, shape_checkers
+from openral_census.comparisons.what_if import what_if
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.shapes.fitting.model import fit_model
+from openral_census.shapes.fitting.source import scene_source
+from openral_census.sim.world import load_world
 from support.august import run_census
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
 

@@ -4,7 +4,7 @@ import pytest
 
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import check_scene
 
 SO101 = ("so101", "newer/so101_follower")

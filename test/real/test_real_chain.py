@@ -11,8 +11,8 @@ from openral_census.mapping.cloud import Cloud, moved_as_pcl
 from openral_census.mapping.mapper import map_cloud
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.profile import LatticeBridge
-from openral_census.scenes.cached import open_scene
 from openral_census.scenes.sources.catalogue import Selection
+from openral_census.sim.cached import open_scene
 from support.august import load_setup
 from support.rig import write_profile
 

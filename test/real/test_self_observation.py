@@ -9,7 +9,7 @@ from openral_census.mapping.cloud import Cloud
 from openral_census.mapping.mapper import map_cloud
 from openral_census.mapping.octree_file import parse_octree
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.traffic import Bench, header, joint_state, make, voxels
 
 

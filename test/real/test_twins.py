@@ -7,7 +7,7 @@ import pytest
 from openral_census.geometry.shapes import Kind, Mesh
 from openral_census.mapping.camera import capture_cloud
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from openral_census.truth.certified import certified_gap
 from support.august import load_setup
 from support.shapes import coal_gap

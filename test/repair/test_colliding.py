@@ -7,7 +7,7 @@ import pytest
 from openral_census.repair.joints import movable_joints
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.arm import write_arm
 from support.august import load_setup
 
@@ -20,8 +20,8 @@ THINGS = """
 
 def depths_in_the_whole_scene(joints):
     world, found = joints.world, {}
-    mujoco.mj_collision(world.model, joints.data)
-    for contact in joints.data.contact:
+    mujoco.mj_collision(world.model, joints.rig.data)
+    for contact in joints.rig.data.contact:
         if contact.dist <= 0 and world.binding.robot_bodies[world.geoms.bodies[contact.geom]].any():
             pair = frozenset(contact.geom.tolist())
             found[pair] = max(found.get(pair, 0.0), -contact.dist)

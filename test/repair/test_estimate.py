@@ -14,7 +14,7 @@ from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import LATTICE_OFFSETS
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.arm import arm_manifest, write_arm
 from support.august import load_setup
 from support.rig import write_profile

@@ -11,7 +11,7 @@ from openral_census.base.errors import InputError
 from openral_census.records.repair import Clearance, Start
 from openral_census.repair.saving import check_destination, save_states
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import load_setup
 from support.rig import manifest, mjcf, write_yaml
 

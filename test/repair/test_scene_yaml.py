@@ -9,7 +9,7 @@ import pytest
 from openral_census.base.errors import InputError
 from openral_census.repair.scene_yaml import open_scene_yaml
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import load_setup
 from support.cart import write_cart
 from support.rig import write_rig, write_yaml

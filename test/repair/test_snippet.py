@@ -15,7 +15,7 @@ from openral_census.repair.snippet import snippet, stored_fingerprint
 from openral_census.report.html.old_fixes import with_fingerprint
 from openral_census.report.html.panels import panel_of
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.rig import mjcf, wall
 
 RELEASED = Path(__file__).parents[1] / "runs" / "format_1_full"

@@ -7,7 +7,7 @@ import tracemalloc
 
 import pytest
 
-from openral_census.rounds.deploy_log import read_deploy_log
+from openral_census.openral.logs.deploy_log import read_deploy_log
 from support.logs import collision, evidence, hal_says, kernel_says, pair, task_result, truth
 
 BANNER = "  argv: ros2 launch openral_rskill_ros sim_e2e.launch.py\n"

@@ -8,9 +8,9 @@ from openral_census import InputError
 from openral_census.base.files.cache import Cache
 from openral_census.runs.extras import Extras
 from openral_census.runs.job import work_on
-from openral_census.scenes import cached
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
+from openral_census.sim import cached
 from support.august import check_scene, load_setup
 from support.rig import BACKDROP, TORUS, manifest, wall, write_rig, write_yaml
 

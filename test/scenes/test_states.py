@@ -10,7 +10,7 @@ import pytest
 from openral_census import InputError
 from openral_census.scenes import recent
 from openral_census.scenes.sources.catalogue import Selection
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.arm import AJAR, JOINTS, ROD, TABLE, arm_manifest, arm_mjcf, write_arm
 from support.august import check_scene, run_census
 from support.cluster import cluster

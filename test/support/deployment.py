@@ -21,8 +21,8 @@ from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import map_cloud
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes import messages
-from openral_census.scenes.cached import open_scene
 from openral_census.scenes.sources.catalogue import Selection
+from openral_census.sim.cached import open_scene
 from support.august import load_setup
 from support.peer import LATCHED, Peer
 from support.traffic import STORE

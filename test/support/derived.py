@@ -4,11 +4,11 @@ import mujoco
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from openral_census.deriving.manifest import derive_manifest
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.robot.shapes import DOP_AXES
 from openral_census.robot.sources.manifest import load_robot
+from openral_census.shapes.deriving.manifest import derive_manifest
 
 FLOOR = '<geom name="floor" type="plane" size="2 2 0.1"/>'
 # Mesh vertices are float32.

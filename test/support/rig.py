@@ -8,7 +8,7 @@ import yaml
 
 from openral_census.base.files.packaged import config_folder
 from openral_census.scenes.state import State
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 from support.august import check_scene, load_setup
 
 BACKDROP = '<geom name="backdrop" type="box" pos="0.71 0 0.5" size="0.02 2 2"/>'

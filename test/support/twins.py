@@ -7,7 +7,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
 from openral_census.mapping.camera import cast_ranges, depth_camera
 from openral_census.mapping.mapper import Mapper
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 
 def box_gaps(rotation, centre, half, cell_centres, cell_half):

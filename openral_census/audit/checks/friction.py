@@ -17,10 +17,10 @@ from openral_census.audit.priority import (
     overrides,
     rule_of,
 )
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, FrictionLimits
 from openral_census.audit.subject import Subject
-from openral_census.base.errors import InputError
+from openral_census.base.errors import InputError, NotApplicableError
 from openral_census.geometry.arrays import Ints
 from openral_census.records.audit import CheckResult, Finding
 

@@ -16,12 +16,13 @@ from openral_census.audit.grasping.targets import Target, find_targets
 from openral_census.audit.grasping.travel import blockage, travel_notes
 from openral_census.audit.grasping.trial import try_pinch
 from openral_census.audit.hands import Hand, find_hands, has_arm
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings
-from openral_census.audit.simulation import DivergedError, Simulation, held_at_start
 from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.records.audit import CheckResult, Finding, amount
 from openral_census.scenes.loading import look_up
+from openral_census.sim.stepping import DivergedError, Simulation, held_at_start
 
 _USUAL_TARGETS = ("target", "obj_main")
 _REST_S = 1.0
@@ -51,7 +52,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             return replace(result, passed=None, reason=_JAWS_UNKNOWN)
         return result
     except DivergedError as error:
-        return judged([error.finding], {})
+        return judged([blow_up(error)], {})
 
 
 def _candidates(targets: dict[str, Target], named: str | None) -> list[Target]:
@@ -101,7 +102,7 @@ def _with_jaws(
 ) -> CheckResult:
     if seized := [_seized(subject, *each) for each in strokes.items() if _is_seized(each[1])]:
         return judged(seized, {}, notes)
-    simulation = held_at_start(subject)
+    simulation = held_at_start(subject.world)
     targets = _highest_first(targets, simulation)
     hands = [Jaws(subject, simulation, hand, stroke) for hand, stroke in strokes.items()]
     too_far: list[Finding] = []

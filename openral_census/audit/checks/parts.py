@@ -7,9 +7,10 @@ import numpy as np
 
 from openral_census.audit.degeneracy import degeneracies
 from openral_census.audit.mass import MassCount, count_masses
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, PartsLimits
 from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.shapes import Kind
 from openral_census.records.audit import CheckResult, Finding, amount

@@ -10,12 +10,13 @@ from openral_census.audit.grasping.picking import Pick, Picker
 from openral_census.audit.grasping.targets import find_targets
 from openral_census.audit.grasping.trial import UNTANGLE
 from openral_census.audit.grouping import as_one
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings, Limits
-from openral_census.audit.simulation import DivergedError
 from openral_census.audit.subject import Subject
 from openral_census.audit.totals import pick_totals
+from openral_census.base.errors import NotApplicableError
 from openral_census.records.audit import CheckResult, Finding
+from openral_census.sim.stepping import DivergedError
 
 _REST_S = 1.0
 _STIFFEN = "stiffen their solref and solimp, or thicken thin parts"
@@ -37,7 +38,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         while len(picks) < settings.picks and picker.pick():
             pass
     except DivergedError as error:
-        blow_ups.append(error.finding)
+        blow_ups.append(blow_up(error))
     if not picks and not blow_ups:
         raise NotApplicableError("no object fits between the pads")
     groups = defaultdict(list)

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from openral_census.audit.actuation import allowed, dofs_moving, targets_for
 from openral_census.audit.drive import at_qpos0, drive, servo_joints, unit_of
 from openral_census.audit.holding import Holding
 from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.result import judged
 from openral_census.audit.saturation import saturations
 from openral_census.audit.settings import AuditSettings, ReachLimits
-from openral_census.audit.simulation import Simulation, holding_notes
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import turn_between
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.records.audit import CheckResult, Finding, amount
 from openral_census.scenes.binding import body_pose
+from openral_census.sim.actuation import allowed, dofs_moving, targets_for
+from openral_census.sim.stepping import Simulation, holding_notes
 
 _FREE_IT = "free the joint if it is jammed; otherwise widen its {}"
 _WAIT = "drive for longer before the policy takes over, or set qpos at reset"
@@ -72,7 +72,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     welded = subject.model.dof_jntid[subject.actuation.welded_dofs] if astray else joints[:0]
     findings += [*astray, *_jams(subject, simulation, np.union1d(joints[off], welded))]
     figures = {"holds_if_placed": None if welds else holds_if_placed}
-    notes = [*holding_notes(subject), *_unchecked(subject)]
+    notes = [*holding_notes(subject.world), *_unchecked(subject)]
     tables = {"joints": rows} | ({"welds": welds} if welds else {})
     return judged(dict.fromkeys(findings), figures, notes, **tables)
 

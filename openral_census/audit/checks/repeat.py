@@ -7,17 +7,17 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.earlier import EarlierRun, current_versions
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings
-from openral_census.audit.simulation import DivergedError, held_at_start
 from openral_census.audit.subject import Subject, load_subject
-from openral_census.base.errors import InputError
+from openral_census.base.errors import InputError, NotApplicableError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole, cast_rays
 from openral_census.mapping.camera import depth_camera
 from openral_census.records.audit import CheckResult, Finding
 from openral_census.scenes.sources.snapshot import ContentHasher
+from openral_census.sim.stepping import DivergedError, held_at_start
 
 _STEPPED_S = 0.25
 _PIXELS = 128
@@ -56,7 +56,7 @@ def _state(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
 
 
 def _stepped(subject: Subject) -> Floats:
-    simulation = held_at_start(subject)
+    simulation = held_at_start(subject.world)
     with suppress(DivergedError):  # `settle` reports that; here it need only happen twice alike.
         simulation.run(_STEPPED_S)
     return _state(simulation.model, simulation.data)

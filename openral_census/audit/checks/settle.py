@@ -5,21 +5,21 @@ from typing import Any
 
 import mujoco
 
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings, SettleLimits
 from openral_census.audit.settling import Settling, settle
-from openral_census.audit.simulation import (
+from openral_census.audit.subject import Subject
+from openral_census.base.errors import InputError, NotApplicableError
+from openral_census.census.assessment import assess_scene
+from openral_census.records.audit import CheckResult, Finding, amount
+from openral_census.records.conversion import record_of
+from openral_census.sim.stepping import (
     DivergedError,
     Simulation,
     held_at_start,
     holding_notes,
     undo_creep,
 )
-from openral_census.audit.subject import Subject
-from openral_census.base.errors import InputError
-from openral_census.census.assessment import assess_scene
-from openral_census.records.audit import CheckResult, Finding, amount
-from openral_census.records.conversion import record_of
 
 _INTEGRATORS = {
     "Euler": mujoco.mjtIntegrator.mjINT_EULER,
@@ -41,9 +41,9 @@ _FIGURES = (
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     if not subject.model.nv:
         raise NotApplicableError("nothing in the scene can move")
-    limits, simulation = settings.limits.settle, held_at_start(subject)
+    limits, simulation = settings.limits.settle, held_at_start(subject.world)
     settled = _settle_or_diverge(subject, simulation, limits)
-    findings, notes, tables = list(settled.findings), holding_notes(subject), {}
+    findings, notes, tables = list(settled.findings), holding_notes(subject.world), {}
     figures: dict[str, Any] = {**settled.figures, "verdict_changes": None}
     if settled.figures:
         try:
@@ -68,7 +68,7 @@ def _settle_or_diverge(subject: Subject, simulation: Simulation, limits: SettleL
     try:
         return settle(subject, simulation, limits)
     except DivergedError as error:
-        return Settling([error.finding], {})
+        return Settling([blow_up(error)], {})
 
 
 def _compare_verdicts(
@@ -76,7 +76,7 @@ def _compare_verdicts(
 ) -> tuple[list[dict[str, Any]], list[Finding]]:
     if subject.setup is None:
         raise NotApplicableError("no manifest describes the robot")
-    undo_creep(subject, simulation.data)
+    undo_creep(subject.world, simulation.data)
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
     scenes = (subject.world.at(), subject.world.scene_of(simulation.data))
     records = [record_of(assess_scene(scene, subject.setup), subject.state) for scene in scenes]
@@ -108,22 +108,22 @@ def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation
     """One setting at a time."""
     options = subject.model.opt
     for factor in (0.5, 2.0):
-        varied = held_at_start(subject)
+        varied = held_at_start(subject.world)
         varied.model.opt.timestep *= factor
         yield "timestep", varied.model.opt.timestep, varied
     for time_s in _SOLREF_TIMES_S:
-        varied = held_at_start(subject)
+        varied = held_at_start(subject.world)
         model = varied.model
         model.geom_solref[:] = model.pair_solref[:] = model.opt.o_solref[:] = (time_s, 1.0)
         yield "solref", time_s, varied
     for name, integrator in _INTEGRATORS.items():
         if int(integrator) != int(options.integrator):
-            varied = held_at_start(subject)
+            varied = held_at_start(subject.world)
             varied.model.opt.integrator = integrator
             yield "integrator", name, varied
     for iterations in _NOSLIP_ITERATIONS:
         if iterations != options.noslip_iterations:
-            varied = held_at_start(subject)
+            varied = held_at_start(subject.world)
             varied.model.opt.noslip_iterations = iterations
             yield "noslip", iterations, varied
 

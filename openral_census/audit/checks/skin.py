@@ -9,10 +9,11 @@ import numpy as np
 
 from openral_census.audit.handles import find_handles
 from openral_census.audit.hands import find_hands
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, SkinLimits
 from openral_census.audit.skins import Probes, Skins
 from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Mask
 from openral_census.geometry.shapes import Kind
 from openral_census.records.audit import CheckResult, Finding, amount

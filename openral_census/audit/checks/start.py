@@ -10,12 +10,13 @@ import numpy as np
 from openral_census.audit.drive import unit_of
 from openral_census.audit.grouping import as_one
 from openral_census.audit.overlaps import base_overlaps, deepest_by_body, hidden_overlaps
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings, StartLimits
-from openral_census.audit.simulation import DivergedError, Simulation, holding_notes
 from openral_census.audit.subject import FREE_JOINT, Subject
 from openral_census.audit.unrest import PIN_IT, displacements, robot_falls
+from openral_census.base.errors import NotApplicableError
 from openral_census.records.audit import CheckResult, Finding
+from openral_census.sim.stepping import DivergedError, Simulation, holding_notes
 
 _BALL = int(mujoco.mjtJoint.mjJNT_BALL)
 _PART_THEM = "move them apart in the start state"
@@ -32,12 +33,12 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     try:
         moves = [*displacements(subject, limits), *robot_falls(subject, limits)]
     except DivergedError as error:
-        return judged([*findings, error.finding], figures)
+        return judged([*findings, blow_up(error)], figures)
     figures["fall_m"] = _greatest(moves, "falls")
     # That a body is pushed out of what it began in is no second fault.
     pushed = {name for each in _over_limit(overlaps) for name in each.at_fault}
     findings += [f for f in _over_limit(moves) if f.kind == "falls" or f.at_fault[0] not in pushed]
-    return judged(findings, figures, holding_notes(subject), joints=_robot_joints(subject))
+    return judged(findings, figures, holding_notes(subject.world), joints=_robot_joints(subject))
 
 
 def _over_limit(measured: Iterable[Finding]) -> list[Finding]:

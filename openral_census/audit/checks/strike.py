@@ -3,12 +3,13 @@
 import numpy as np
 
 from openral_census.audit.drive import at_qpos0, drive, servo_joints
-from openral_census.audit.result import NotApplicableError, judged
+from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings
-from openral_census.audit.simulation import Simulation, held_at_start, holding_notes
 from openral_census.audit.subject import FREE_JOINT, Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Mask
 from openral_census.records.audit import CheckResult, Finding
+from openral_census.sim.stepping import Simulation, held_at_start, holding_notes
 
 _ADVICE = "set qpos at reset instead of driving there, or place the object after the drive"
 
@@ -30,7 +31,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         _note_touches(subject, driven, movable, reach.drive_s + time_s, touches)
 
     # An object that drops or rolls by itself does so here too, so that is not blamed on the robot.
-    placed = held_at_start(subject)
+    placed = held_at_start(subject.world)
     if touches:
         placed.run(reach.drive_s + reach.hold_s)
     findings, rows, limit_m = [], [], settings.limits.strike.moved_m
@@ -43,7 +44,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             message = f"{names[0]} strikes {name} after {time_s:.2f} s and moves it"
             findings.append(Finding("struck", message, moved_m, limit_m, "m", names, _ADVICE))
     figures = {"moved_m": max((row["moved_m"] for row in rows), default=0.0)}
-    return judged(findings, figures, holding_notes(subject), touched=rows)
+    return judged(findings, figures, holding_notes(subject.world), touched=rows)
 
 
 def _note_touches(

@@ -1,15 +1,14 @@
 """Whether a pose that is tried for the robot puts it inside something."""
 
-import copy
-
 import mujoco
 import numpy as np
 
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import bodies_below, body_pose
+from openral_census.sim.rig import Rig
+from openral_census.sim.stepping import Simulation
 
 _TOLERANCE_M = 0.0005
 
@@ -18,7 +17,7 @@ class Clearance:
     """What touches in the simulation as it stands, such as a base on its floor, does not count."""
 
     def __init__(self, subject: Subject, simulation: Simulation, hand: int) -> None:
-        self._trial = Simulation(simulation.model, copy.copy(simulation.data))
+        self._trial = Rig.copy_of(simulation.model, simulation.data)
         self._resting, self._hand = simulation.penetrations(), hand
         self._hand_bodies = bodies_below(subject.model, [hand])
         self._of_hand = self._hand_bodies[subject.geoms.bodies]
@@ -42,14 +41,12 @@ class Clearance:
         return self._are_apart(moving, obstacles)
 
     def _pose(self, qpos: Floats) -> mujoco.MjData:
-        model, data = self._trial.model, self._trial.data
-        data.qpos[:] = qpos
-        for step in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_flex):
-            step(model, data)
-        return data
+        self._trial.place(qpos)
+        self._trial.place_the_rest()
+        return self._trial.data
 
     def _are_apart(self, moving: Mask, obstacles: Mask) -> bool:
-        mujoco.mj_collision(self._trial.model, self._trial.data)
+        self._trial.collide()
         for pair, depth_m in self._trial.penetrations().items():
             geoms = list(pair)
             meets = (

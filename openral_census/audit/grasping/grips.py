@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openral_census.audit.grasping.targets import UP, Target
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.hulls import Hull, hull_of, hull_of_points
 from openral_census.geometry.shapes import Kind
+from openral_census.sim.stepping import Simulation
 
 _HEADINGS, _MAX_FACES, _MAX_AXES, _MAX_PARTS = 180, 200, 8, 8
 _STEEPEST_RAD, _NUDGE_RAD, _APART_RAD = math.radians(50), math.radians(5), math.radians(25)

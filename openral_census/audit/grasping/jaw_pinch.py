@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import dofs_moving
 from openral_census.audit.grasping.pinch import Plan
 from openral_census.audit.grasping.stroke import Stroke, work_fingers
 from openral_census.audit.hands import Hand
 from openral_census.audit.saturation import saturations
-from openral_census.audit.simulation import Simulation, make_rigid
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.records.audit import Finding
 from openral_census.scenes.binding import body_pose
+from openral_census.sim.actuation import dofs_moving
+from openral_census.sim.stepping import Simulation, make_rigid
 
 _SQUEEZE_S = 0.1
 

@@ -1,14 +1,11 @@
 """Two jaws' solids in the hand's frame: how they point and close, and the gap at their tips."""
 
-import copy
-
-import mujoco
 import numpy as np
 
 from openral_census.audit.grasping.grips import frame_across
 from openral_census.audit.hands import Hand
-from openral_census.audit.result import NotApplicableError
 from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.hulls import hull_of
 from openral_census.geometry.pose import Pose
@@ -23,7 +20,7 @@ class JawShapes:
     """`rotation` is that of a pinch's frame, with x from the first jaw to the second."""
 
     def __init__(self, subject: Subject, hand: Hand, addresses: Ints) -> None:
-        self._model, self._data = subject.model, copy.copy(subject.start)
+        self._rig = subject.world.rig()
         self._hand, self._addresses = hand, addresses
         self._edges = {}
         for geom in hand.geoms.tolist():
@@ -62,10 +59,9 @@ class JawShapes:
 
     def _sides(self, positions: Floats) -> list[Floats]:
         """Each jaw's [edge, end, xyz]."""
-        data = self._data
-        data.qpos[self._addresses] = positions
-        mujoco.mj_kinematics(self._model, data)
-        hand_from_world = body_pose(data, self._hand.body).inverse()
+        data = self._rig.data
+        self._rig.place(positions, self._addresses)
+        hand_from_world = self._rig.pose_of(self._hand.body).inverse()
 
         def edges_of(geom: int) -> Floats:
             pose = hand_from_world @ Pose(data.geom_xmat[geom].reshape(3, 3), data.geom_xpos[geom])
@@ -80,7 +76,7 @@ class JawShapes:
 
     def _backward(self, subject: Subject, sides: list[Floats]) -> Floats:
         """From the fingertips to the wrist, along an axis of the palm if one is near."""
-        model, body = self._model, self._hand.body
+        model, body = self._rig.model, self._hand.body
         wrist = model.jnt_pos[model.body_jntadr[body] + model.body_jntnum[body] - 1]
         points = [side.reshape(-1, 3) for side in sides]
         tips = [side[_outer_half(-np.linalg.norm(side - wrist, axis=1))] for side in points]
@@ -90,7 +86,7 @@ class JawShapes:
         finger = model.body_weldid[subject.geoms.bodies[self._hand.fingers[0][0]]]
         while model.body_weldid[palm := model.body_parentid[finger]] != body:
             finger = palm
-        axes = body_pose(self._data, palm).rotation.T @ body_pose(self._data, body).rotation
+        axes = body_pose(self._rig.data, palm).rotation.T @ body_pose(self._rig.data, body).rotation
         nearest = max((*axes, *-axes), key=lambda axis: float(axis @ backward))
         return np.asarray(
             nearest if nearest @ backward > _SNAP_COSINE * length else backward / length

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product, tee
 
 import numpy as np
 
-from openral_census.audit.grasping.arm import Arm, Seed
+from openral_census.audit.grasping.arm import Arm
 from openral_census.audit.grasping.clearance import Clearance
 from openral_census.audit.grasping.grips import Grip, Solid, frame_across
 from openral_census.audit.grasping.jaw_pinch import JawPinch
@@ -17,12 +17,13 @@ from openral_census.audit.grasping.stroke import Stroke
 from openral_census.audit.grasping.targets import Target, Way, way_of
 from openral_census.audit.hands import Hand
 from openral_census.audit.settings import GraspLimits
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import rotation_by, turn_between
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.surface import Surface
+from openral_census.sim.rig import Seed
+from openral_census.sim.stepping import Simulation
 
 _LEANS_RAD = np.radians([0, 30, -30, 60, -60, 90, -90])
 # How far the middle of the fingertips is below the near side, if they cannot reach the centre.
@@ -137,7 +138,7 @@ class Jaws:
         wanted_m = way.wanted_m(limits.lift_m)
         count = math.ceil(wanted_m / _STEP_M)
         travels = np.arange(1, count + 1) * wanted_m / count / way.metres_per_unit
-        onward = list(self._onward(target, way, Seed(qpos, seed.dofs), tool, reached, travels))
+        onward = list(self._onward(target, way, replace(seed, qpos=qpos), tool, reached, travels))
         if not onward or (travel := travels[len(onward) - 1]) * way.metres_per_unit < MIN_TRAVEL_M:
             return None
         plan = Plan(target, way, placing.width_m, travel, error_m)
@@ -168,5 +169,5 @@ class Jaws:
                 return
             if target.is_loose and not self._clearance.admits(carrying, target.moving, fixed):
                 return
-            seed = Seed(qpos, seed.dofs)
+            seed = replace(seed, qpos=qpos)
             yield qpos

@@ -10,11 +10,11 @@ from openral_census.audit.grasping.pads import CLOSING_M_S, PAD_HALF_SIZE_M, Pad
 from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, Plan
 from openral_census.audit.grasping.targets import UP, Target, Way, way_of
 from openral_census.audit.settings import GraspLimits
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.records.audit import Finding
+from openral_census.sim.stepping import Simulation
 
 CLEARANCE_M = 0.002
 _STEP_M = 0.005

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.result import NotApplicableError
 from openral_census.audit.settings import GraspLimits
-from openral_census.audit.simulation import Simulation, held_at_start
 from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.sources.rows import OF_THE_MODEL
+from openral_census.sim.stepping import Simulation, held_at_start
 
 PAD_HALF_SIZE_M = (0.004, 0.01, 0.01)
 _PREFIX = "openral_census_"
@@ -94,7 +94,7 @@ def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
     # A states file may have changed these since the scene was compiled.
     for name in OF_THE_MODEL:
         getattr(model, name)[: len(getattr(subject.model, name))] = getattr(subject.model, name)
-    simulation = held_at_start(subject, model)
+    simulation = held_at_start(subject.world, model)
     simulation.data.qpos[_FINGERS] = limits.opening_m / 2
     return Pads(simulation)
 

@@ -12,7 +12,6 @@ from openral_census.audit.grasping.pad_pinch import CLEARANCE_M, pad_poses
 from openral_census.audit.grasping.pads import CLOSING_M_S, Pads
 from openral_census.audit.grasping.targets import UP, Target
 from openral_census.audit.motion import Neighbours
-from openral_census.audit.overlaps import Depths
 from openral_census.audit.settings import Limits
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import eased
@@ -20,6 +19,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.scenes.geoms import read_geoms
+from openral_census.sim.rig import Depths
 
 _SPEED_M_S = 0.2
 _PAUSE_S = 0.2

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from openral_census.audit.grasping.targets import Target, Way
-from openral_census.audit.simulation import Simulation
 from openral_census.geometry.pose import Pose
 from openral_census.records.audit import Finding
+from openral_census.sim.stepping import Simulation
 
 MIN_TRAVEL_M = 0.015
 

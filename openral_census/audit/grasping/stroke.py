@@ -6,21 +6,21 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.actuation import command, targets_for
 from openral_census.audit.grasping.jaw_shapes import JawShapes
 from openral_census.audit.hands import Hand
-from openral_census.audit.result import NotApplicableError
 from openral_census.audit.servos import control_limits
-from openral_census.audit.simulation import (
+from openral_census.audit.subject import Subject
+from openral_census.base.errors import NotApplicableError
+from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.pose import Pose
+from openral_census.sim.actuation import command, targets_for
+from openral_census.sim.stepping import (
     DivergedError,
     Simulation,
     held_at_start,
     make_rigid,
     release,
 )
-from openral_census.audit.subject import Subject
-from openral_census.geometry.arrays import Floats, Ints, Mask
-from openral_census.geometry.pose import Pose
 
 _RAMP_S, _MAX_WAIT_S = 0.4, 3.0
 _SAMPLES = 32
@@ -108,7 +108,7 @@ def work_fingers(
 ) -> Iterator[float]:
     """Ramp to the controls from where the fingers are, and go on until they are still."""
     model, data, actuation = simulation.model, simulation.data, subject.actuation
-    release(subject, simulation, hand.dofs)
+    release(subject.world, simulation, hand.dofs)
     first = np.where(actuators, targets_for(model, actuation.servos, data.qpos), actuation.targets)
     change = np.where(actuators, controls - first, 0.0)
     command(model, data, actuation.servos, first)
@@ -122,7 +122,7 @@ def work_fingers(
 
 
 def _unhindered(subject: Subject, hand: Hand, limited: bool) -> Simulation:
-    simulation = held_at_start(subject)
+    simulation = held_at_start(subject.world)
     model = simulation.model
     model.opt.gravity[:] = 0.0
     model.opt.disableflags |= _NOTHING_IN_THE_WAY

@@ -7,13 +7,13 @@ import numpy as np
 
 from openral_census.audit.drive import is_slide
 from openral_census.audit.handles import find_handles
-from openral_census.audit.simulation import Simulation
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import rotation_by
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.hulls import CONVEX_KINDS
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import bodies_below
+from openral_census.sim.stepping import Simulation
 
 UP = np.array([0.0, 0.0, 1.0])
 # A knob has no lever, so its turn is measured as if it had this one.

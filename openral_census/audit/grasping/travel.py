@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from openral_census.audit.grasping.pinch import Plan
 from openral_census.audit.grasping.trial import FREE_IT, MIN_PROGRESS
 from openral_census.audit.settings import GraspLimits
-from openral_census.audit.simulation import held_at_start
 from openral_census.audit.subject import Subject
 from openral_census.records.audit import Finding, amount
+from openral_census.sim.stepping import held_at_start
 
 _PUSH_S = 3.0
 
@@ -28,7 +28,7 @@ def blockage(subject: Subject, plan: Plan, limits: GraspLimits) -> Iterator[Find
     """A shortened pull may end before a stop, so the joint is also pushed, with no robot there."""
     if plan.target.is_loose or not _is_shortened(plan, limits):
         return
-    simulation, way, name = held_at_start(subject), plan.way, plan.target.name
+    simulation, way, name = held_at_start(subject.world), plan.way, plan.target.name
     model, data = simulation.model, simulation.data
     of_robot = subject.robot_bodies[model.geom_bodyid] & ~plan.target.moving
     model.geom_contype[of_robot] = model.geom_conaffinity[of_robot] = 0

@@ -13,10 +13,10 @@ from openral_census.audit.pour.container import Container
 from openral_census.audit.pour.document import Placed, bin_snapshot
 from openral_census.audit.pour.items import Item
 from openral_census.audit.settings import Limits
-from openral_census.audit.simulation import Simulation
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
+from openral_census.sim.stepping import Simulation
 
 # Long enough to tell rest from the top of a bounce.
 _QUIET_S = 0.1

@@ -7,7 +7,7 @@ from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
 from openral_census.repair.snippet import stored_fingerprint
 from openral_census.scenes.sources.snapshot import ContentHasher
-from openral_census.scenes.world import load_world
+from openral_census.sim.world import load_world
 
 
 def with_fingerprint(run: Run, record: RunRecord) -> RunRecord:

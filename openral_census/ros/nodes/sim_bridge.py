@@ -15,7 +15,7 @@ from openral_census.ros import protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
-from openral_census.scenes.cached import open_scene
+from openral_census.sim.cached import open_scene
 
 _CLOCK = "clock"
 _TF = "tf"

@@ -34,9 +34,9 @@ from openral_census.ros.stop_report import census_stop, stop_message
 from openral_census.runs.job import Result
 from openral_census.runs.plan import make_plan
 from openral_census.runs.store import Store, open_store
-from openral_census.scenes.cached import open_scene
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
+from openral_census.sim.cached import open_scene
 
 _RECORDS_LATCHED = 256
 

@@ -119,7 +119,9 @@ function drawSpace(element, view, solids, wholeArm) {
     surfaces("decoration", solids, 0.22),
   ].filter(({ x }) => x.length);
 
-  const near = [...solids.stopping_box, ...(solids.tripping ?? [])].flatMap(({ points }) => points);
+  // A part that the kernel does not check has no shape.
+  const subject = solids.stopping_box ?? solids.stopping_link ?? [{ points: [view.focus] }];
+  const near = [...subject, ...(solids.tripping ?? [])].flatMap(({ points }) => points);
   const ranges = [0, 1, 2].map((n) => wholeArm
     ? view.region.map((corner) => corner[n])
     : [Math.min(...near.map((p) => p[n])) - CLOSE_UP_MM, Math.max(...near.map((p) => p[n])) + CLOSE_UP_MM]);
@@ -127,7 +129,7 @@ function drawSpace(element, view, solids, wholeArm) {
   const perAxis = (make, suffix = "") => Object.fromEntries([0, 1, 2].map((n) => ["xyz"[n] + suffix, make(n)]));
   // From beside the gap, on the tripping cell's side, so that the link hides neither.
   const [dx, dy] = approach(view);
-  const [x, y] = middleOf(solids.stopping_box[0].points);
+  const [x, y] = middleOf(subject[0].points);
   const side = dx * (view.focus[1] - y) > dy * (view.focus[0] - x) ? 1 : -1;
   const heading = Math.atan2(dy, dx) + side * 1.95;
   return plot(element, traces, {

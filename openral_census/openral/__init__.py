@@ -1,0 +1,1 @@
+"""Parsers of what OpenRAL sends and writes. They judge nothing."""

@@ -1,0 +1,1 @@
+"""The deploy log and the files beside it."""

@@ -1,0 +1,1 @@
+"""Shapes round a robot's meshes: a whole manifest derived from a model, and tighter fits."""

@@ -1,0 +1,49 @@
+"""Which links are a gripper's fingers."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from openral_census.geometry.convex import extreme_points
+from openral_census.robot.collision_model import CollisionModel
+from openral_census.robot.fingers import Branch, are_fingers
+from openral_census.robot.kinematics import Kinematics
+
+
+def movers_of(kinematics: Kinematics, link: str) -> list[str]:
+    """Return the links from the base down to this one that move on their parents."""
+    return [each.name for each in kinematics.lineage(link) if each.is_driven]
+
+
+def find_fingers(model: CollisionModel) -> dict[str, str]:
+    """Return the hand link of each finger link."""
+    kinematics = model.kinematics
+    movers = {link: movers_of(kinematics, link) for link in kinematics.links}
+    branches = defaultdict(list)
+    for link, chain in movers.items():
+        if len(chain) > 1 and chain[-1] == link:
+            branches[chain[-2]].append(link)
+
+    def described(link: str) -> Branch:
+        joint = kinematics.links[link].joint_name
+        return Branch(link, joint, _length_m(model, link), link in branches)
+
+    hands = {link for link, own in branches.items() if are_fingers([*map(described, own)])}
+    return {
+        link: hand
+        for link, chain in movers.items()
+        if (hand := next((above for above in chain[:-1] if above in hands), None))
+    }
+
+
+def _length_m(model: CollisionModel, branch: str) -> float:
+    """Return the distance from a branch's joint to its furthest shape, with all joints at zero."""
+    kinematics = model.kinematics
+    length_m = 0.0
+    poses = kinematics.base_from_links({})
+    for each in model.shapes:
+        if branch in movers_of(kinematics, each.link):
+            points, radius_m = extreme_points(each.shape.moved(poses[each.link]))
+            furthest_m = np.linalg.norm(points - poses[branch].translation, axis=1).max()
+            length_m = max(length_m, float(furthest_m) + radius_m)
+    return length_m

@@ -1,0 +1,1 @@
+"""All that changes MuJoCo's state: a loaded world, posing it, its hands, and stepping it."""
