@@ -80,7 +80,9 @@ def _borderline_trips(case: Case) -> tuple[Trip, ...]:
     both = live.grid | live.borderline()
     if len(both.occupied) == len(live.grid.occupied):
         return ()
-    widened = Case(case.model, case.rules, case.situation.on(Map(both)))
+    # What exempts a carried object has followed the live map, and does not hold on another.
+    unladen = replace(case.situation.on(Map(both)), payloads=())
+    widened = Case(case.model.unladen, case.rules, unladen)
     return tuple(replace(trip, map=BORDERLINE) for trip in trips_of(widened))
 
 

@@ -20,7 +20,7 @@ class Map:
     robot_lattice: Lattice | None = field(default=None, kw_only=True)
     """The kernel's own grid, if these cells are on another lattice."""
     borderline: Callable[[], Grid] | None = field(default=None, kw_only=True)
-    """Finds the cells that a return would fill if it were rounded to the other side of a face."""
+    """Finds the cells that a return or a leaf on a face would fill if it were rounded across it."""
     capture: bytes | None = field(default=None, kw_only=True)
     """The octree, as a `.bt` file's content."""
     cloud_points: int | None = field(default=None, kw_only=True)

@@ -8,6 +8,7 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Ints, Vector, as_vector, compiled, scale, subtract
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.geometry.slabs import mark_overlapped_cells
 from openral_census.mapping import cloud
 from openral_census.mapping.leaves import Leaves
@@ -53,16 +54,21 @@ def bridge(leaves: Leaves, map_from_base: Pose, settings: BridgeSettings, cell_m
 
 
 def bridge_onto(
-    lattice: Lattice, leaves: Leaves, map_from_base: Pose, settings: BridgeSettings
+    lattice: Lattice,
+    leaves: Leaves,
+    map_from_base: Pose,
+    settings: BridgeSettings,
+    slip_m: float = 0.0,
 ) -> Grid:
+    """Return the cells that the leaves fill, or may if the base slips this far along each axis."""
     grid_from_map = (map_from_base @ lattice.base_from_grid).inverse()
     if settings.rule == "centre":
-        return _sample_centres(leaves, grid_from_map, lattice)
+        return _sample_centres(leaves, grid_from_map, lattice, slip_m)
     # On the octree's own lattice a leaf shares volume with its own cells only: no dilation.
-    return _mark_overlaps(leaves, grid_from_map, lattice)
+    return _mark_overlaps(leaves, grid_from_map, lattice, slip_m)
 
 
-def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Grid:
+def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice, slip_m: float) -> Grid:
     in_map = leaves.centres_m
     centres = grid_from_map.apply(in_map)
     ignored_m = _MIN_OVERLAP * (1 + np.abs(in_map).max(axis=1, initial=0.0))
@@ -71,7 +77,7 @@ def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Gri
         mark_overlapped_cells(
             centres[leaves.spans == span],
             grid_from_map.rotation,
-            span * leaves.resolution_m / 2,
+            span * leaves.resolution_m / 2 + slip_m,
             lattice.resolution_m,
             ignored_m[leaves.spans == span],
             occupancy,
@@ -79,12 +85,14 @@ def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Gri
     return Grid.from_occupancy(lattice, occupancy)
 
 
-def _sample_centres(leaves: Leaves, grid_from_map: Pose, lattice: Lattice) -> Grid:
+def _sample_centres(leaves: Leaves, grid_from_map: Pose, lattice: Lattice, slip_m: float) -> Grid:
     """Return the cells whose centre is in a leaf, searching only those that overlap one."""
-    candidates = _mark_overlaps(leaves, grid_from_map, lattice).occupied
+    candidates = _mark_overlaps(leaves, grid_from_map, lattice, slip_m).occupied
     centres = (lattice.coordinates(candidates) + 0.5) * lattice.resolution_m
-    cells = np.floor(grid_from_map.inverse().apply(centres) / leaves.resolution_m)
-    return Grid(lattice, candidates[leaves.hold(cells.astype(np.int64))])
+    in_map = grid_from_map.inverse().apply(centres)
+    slips_m = np.unique(CORNER_SIGNS * slip_m, axis=0)
+    cells = (np.floor((in_map + each) / leaves.resolution_m).astype(np.int64) for each in slips_m)
+    return Grid(lattice, candidates[np.any([*map(leaves.hold, cells)], axis=0)])
 
 
 def own_cells(leaves: Leaves, map_from_base: Pose, source: str) -> Grid:

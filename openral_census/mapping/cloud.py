@@ -15,8 +15,8 @@ from openral_census.robot.sensors import DEFAULT_RANGE_M
 Singles = NDArray[np.float32]
 # More than float32 rounding can move a point, so that one at the sensor's limit stays beyond.
 _LIMIT_SLACK_M = 1e-4
-# A return this near to a cell's face is on one side of it only by rounding.
-_BORDERLINE_M = 2e-6
+# A return or a leaf this near to a cell's face is on one side of it only by rounding.
+BORDERLINE_M = 2e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +76,7 @@ def across_faces(hits: Floats, occupied: Leaves) -> Leaves:
     on_a_face = (
         on_a_face[occupied.hold(cells_of(on_a_face, cell_m))] if len(on_a_face) else on_a_face
     )
-    return Leaves.holding(
-        (on_a_face[:, None] + CORNER_SIGNS * _BORDERLINE_M).reshape(-1, 3), cell_m
-    )
+    return Leaves.holding((on_a_face[:, None] + CORNER_SIGNS * BORDERLINE_M).reshape(-1, 3), cell_m)
 
 
 @compiled
@@ -87,7 +85,7 @@ def _is_on_a_face(points: Floats, cell_m: float) -> Mask:
     for index in range(len(points)):
         for axis in range(3):
             at = points[index, axis]
-            found[index] |= abs(at - np.rint(at / cell_m) * cell_m) <= _BORDERLINE_M
+            found[index] |= abs(at - np.rint(at / cell_m) * cell_m) <= BORDERLINE_M
     return found
 
 

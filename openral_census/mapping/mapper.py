@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge, bridge_onto
-from openral_census.mapping.cloud import Cloud, across_faces, map_from_base
+from openral_census.mapping.cloud import BORDERLINE_M, Cloud, across_faces, map_from_base
 from openral_census.mapping.direct_tree import MAX_FRAMES, LogOdds, direct_tree
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
@@ -159,7 +159,11 @@ class Mapper:
 
     def _borderline(self, cloud: Cloud, leaves: Leaves, grid: Grid, octree_from_base: Pose) -> Grid:
         beside = across_faces(cloud.hits(self._profile.map) - self._origin_m, leaves)
-        return bridge_onto(grid.lattice, beside, octree_from_base, self._profile.bridge)
+        settings = self._profile.bridge
+        across = bridge_onto(grid.lattice, beside, octree_from_base, settings)
+        if settings.rule == "lattice":
+            return across
+        return across | bridge_onto(grid.lattice, leaves, octree_from_base, settings, BORDERLINE_M)
 
     def _why_empty(self, points: int, leaves: int) -> str:
         settings = self._profile.map

@@ -11,7 +11,7 @@ SELF_COLLISION = "self_collision"
 UNMIRRORED = "stop, by the kernel alone"
 _MAPS_AS_GOOD = {
     IDEAL: "the ideal grid",
-    BORDERLINE: "this capture if returns on a cell's face were rounded to its other side",
+    BORDERLINE: "this capture if what lies on a cell's face were rounded to its other side",
 }
 
 

@@ -59,7 +59,7 @@ def _evidence(record: Record) -> dict[str, Any] | None:
         "link_a": trip.link,
         "link_b_or_object": trip.other,
         "horizon_step": MEASURED,
-        "min_distance_m": trip.gap_m,
+        "min_distance_m": min(each.gap_m for each in record.trips if each.check == trip.check),
     }
 
 

@@ -54,7 +54,7 @@ def test_the_map_remembers_a_door_that_has_moved(follow, rig, tmp_path):
     again = check_map(tmp_path / "out" / record["capture"], [0.785], robot=early[2])
     assert again["live"]["kernel_min_m"] == pytest.approx(record["live"]["kernel_min_m"])
     late = rig([*near, *gone * 4, [0.785, 0.1]], robot=big)
-    assert follow(*late, "--rate", 10)["verdict"] == "clear"
+    assert follow(*late, "--rate", 10)["first_stop"] is None
 
 
 def test_physics_lets_a_door_swing_into_the_link(follow, rig):
@@ -100,10 +100,10 @@ def test_it_says_which_profile_or_shape_lets_a_stop_through(follow, rig, tmp_pat
     wide = write_profile(tmp_path / "wide", sensor={"stride": 16}, kernel={"margin_m": 0.04})
     arguments = rig([[0, -0.168]], robot=fat)
     tried = follow(*arguments, "--try-robot", "hulls", "--try-profile", wide)["alternatives"]
-    assert [each["verdict"] for each in tried] == ["clear", "stop", "stop"]
+    assert [each["verdict"] for each in tried] == ["marginal", "stop", "stop"]
     assert tried[0]["name"] == "profile custom with fitted hulls"
     own = write_yaml(tmp_path / "own.yaml", manifest())
-    assert follow(*arguments, "--try-robot", own)["alternatives"][0]["verdict"] == "clear"
+    assert follow(*arguments, "--try-robot", own)["alternatives"][0]["verdict"] == "marginal"
 
 
 def test_episodes_resume_run_on_a_cluster_and_are_never_mixed(rig, tmp_path):

@@ -74,7 +74,8 @@ def test_only_a_proved_state_is_written(command, tmp_path, world, code, status, 
 def test_sweeps_best_pose_is_one_that_check_takes(command, tmp_path):
     turned = '<keyframe><key name="reset" qpos="0.7"/></keyframe>'
     scene, robot = write_rig(tmp_path, wall(0.045), extra=turned)
-    profile = write_profile(tmp_path, kernel={"margin_m": 0.005})
+    bridge = {"origin_m": [-0.81, -0.81, -0.31]}
+    profile = write_profile(tmp_path, kernel={"margin_m": 0.005}, bridge=bridge)
     arguments = (scene, "--robot", robot, "--profile", profile)
     assert command("check", *arguments)[0] == 1
     assert check_joints(command("sweep", *arguments, "--samples", 5)[1], *arguments) == 0
