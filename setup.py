@@ -35,6 +35,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "octomap-python>=1.10",
+        "pillow>=10",
         "platformdirs>=4",
         "plotly>=5.18",
         "pydantic>=2.7",

@@ -14,8 +14,13 @@ parameters:
     several.
   root: "The robot's base body, for robot:=auto. Empty: found by its actuators."
   camera: "The scene's camera, for a manifest with no depth sensor. Empty: the first fixed one."
-  robot: "An OpenRAL robot manifest or, for a census, auto to derive one. Empty: panda_mobile."
-  profile: A profile's name or file.
+  robot: >-
+    An OpenRAL robot manifest or, for a census, auto to derive one. Beside a kernel's parameters it
+    gives only meshes, cameras and other names for joints. Empty: panda_mobile, or the kernel's own.
+  profile: "A profile's name or file. Empty: current for a census, the deployment's for the monitor."
+  kernel_params: >-
+    A `ros2 param dump` of the kernel, and of its bridge and server. Empty: none for a census, and
+    the running kernel's own for the monitor.
   set: >-
     Overrides of the profile's keys, as in map.resolution_m=0.01; a launch argument has commas between
     several.
@@ -23,13 +28,13 @@ parameters:
   overwrite: Replace the run in the folder instead of resuming it.
   timeout_s: The longest wait for a layout or a gate's verdict, in wall seconds.
   keep_alive: Stay up after the last layout, for RViz, until Ctrl-C.
-  odom_frame: The name of the scene's fixed frame.
+  odom_frame: "The scene's fixed frame. Empty: the one that the deployment maps in, or odom."
   once: End the monitor at its first verdict, as a gate.
   map_topic: "The monitor's map: OccupancyVoxels, an Octomap, a PointCloud2 or a depth Image."
   camera_info_topic: "For a depth image. Empty: camera_info beside it."
   joint_topic: >-
-    The monitor's joint states. Empty: the HAL's own ~/joint_states if there is one, else
-    /joint_states.
+    The monitor's joint states. Empty: the topic that the kernel reads, else the HAL's own
+    ~/joint_states, else /joint_states.
   folder_limit_mb: >-
     Beyond this size of its folder, the monitor saves only stops and start records, not the grids
     of clear starts.
@@ -38,7 +43,7 @@ parameters:
   cloud_topic: Where the depth sensor's cloud is published.
   voxels_topic: Where OccupancyVoxels is published, if openral_msgs is installed.
 launch_only:
-  robot_yaml: OpenRAL's name for robot. An including launch file's value is used if there is no other.
+  robot_yaml: OpenRAL's name for robot, which is used if that is empty.
   namespace: The namespace of the nodes, and of all that they publish.
   params_file: A ROS parameter file. It overrides the defaults, and arguments override it.
   discovery_range: >-

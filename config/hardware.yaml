@@ -24,3 +24,4 @@ bridge:
 kernel:
   margin_m: 0.02
   tight_geometry: true
+  payload_deadline_s: 1.0

@@ -4,7 +4,6 @@ apt's `ros2` runs under the system's Python, which lacks our libraries. So nothi
 package: its `plan_launch` executable checks the arguments and says what to start.
 """
 
-import inspect
 import json
 import signal
 import subprocess
@@ -18,7 +17,6 @@ from launch.actions import (
     DeclareLaunchArgument,
     EmitEvent,
     GroupAction,
-    IncludeLaunchDescription,
     OpaqueFunction,
     TimerAction,
 )
@@ -26,7 +24,6 @@ from launch.event_handlers import OnShutdown
 from launch.events import Shutdown, TimerEvent, matches_action
 from launch.events.process import ProcessExited, ShutdownProcess
 from launch.logging import get_logger
-from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
@@ -37,10 +34,8 @@ RESTART_DELAY_S = 1.0
 # A monitor that keeps crashing this soon after it starts will not recover.
 EARLY_CRASH_S = 60.0
 MAX_EARLY_CRASHES = 5
-# Time to classify the last stops, where launch would allow 5 s.
-SIGKILL_TIMEOUT_S = 30
-# A parent's values of these are for its own nodes. Its `robot_yaml` is only a fallback robot.
-NEVER_INHERITED = {"namespace", "params_file", "robot_yaml"}
+# Time to finish compiling and to record the last stops, where launch would allow 5 s.
+SIGKILL_TIMEOUT_S = 120
 
 Arguments = dict[str, str]
 
@@ -60,11 +55,11 @@ def describe(*, monitor: bool) -> LaunchDescription:
     names = [argument.name for argument in arguments]
 
     def start(context: LaunchContext) -> list[Action]:
-        passed, inherited = sort_arguments(context, names)
+        values = context.launch_configurations
+        given = {name: values[name] for name in names if name in values}
         if monitor:
-            passed["mode"] = "monitor"
-            inherited = {}
-        return LaunchedGraph(context, restarts=monitor).start(context, passed, inherited)
+            given["mode"] = "monitor"
+        return LaunchedGraph(context, restarts=monitor).start(context, given)
 
     return LaunchDescription([*arguments, OpaqueFunction(function=start)])
 
@@ -91,31 +86,6 @@ def list_arguments(*, monitor: bool) -> list[ListedArgument]:
     return arguments
 
 
-def sort_arguments(context: LaunchContext, names: list[str]) -> tuple[Arguments, Arguments]:
-    """Return the arguments given to this file, and those that are only set in a parent.
-
-    The context holds both kinds alike. Only the include action knows which it passed, and launch,
-    which visits actions recursively, still has that on the stack. `ros2 launch` uses one too.
-    """
-    values = context.launch_configurations
-    present = {name: values[name] for name in names if name in values}
-    callers = (caller.frame.f_locals.values() for caller in inspect.stack(context=0)[1:])
-    includes = (
-        each for held in callers for each in held if isinstance(each, IncludeLaunchDescription)
-    )
-    include = next(includes, None)
-    if include is None:
-        return present, {}
-    passed = {
-        perform_substitutions(context, normalize_to_list_of_substitutions(name))
-        for name, _ in include.launch_arguments
-    }
-    return (
-        {name: value for name, value in present.items() if name in passed},
-        {name: present[name] for name in present.keys() - passed - NEVER_INHERITED},
-    )
-
-
 class LaunchedGraph:
     """The graph's processes, which end together and never end any other process."""
 
@@ -130,14 +100,12 @@ class LaunchedGraph:
         self._failure: str | None = None
         self._early_crashes = 0
 
-    def start(
-        self, context: LaunchContext, arguments: Arguments, inherited: Arguments
-    ) -> list[Action]:
+    def start(self, context: LaunchContext, arguments: Arguments) -> list[Action]:
         pushed = self._configurations.get("ros_namespace")
         namespace = prefix_namespace(pushed, arguments.pop("namespace", "") or None)
         self._namespace = make_namespace_absolute(namespace)
         try:
-            self._plan = self._plan_with(context, arguments, inherited)
+            self._plan = self._ask_for_plan(context, arguments)
         except Exception as error:  # Given an exception, launch would end the parent too.
             report_failure(context, str(error))
             return []
@@ -145,23 +113,10 @@ class LaunchedGraph:
             get_logger(PACKAGE).info(choice)
         return self._nodes()
 
-    def _plan_with(
-        self, context: LaunchContext, arguments: Arguments, inherited: Arguments
-    ) -> dict:
-        """Plan with the inherited arguments, or without them if the planner refuses them."""
-        if inherited:
-            try:
-                return self._ask_for_plan(context, inherited | arguments)
-            except RuntimeError as refusal:
-                names = ", ".join(sorted(inherited))
-                get_logger(PACKAGE).warning(f"going on without the parent's {names}: {refusal}")
-        return self._ask_for_plan(context, arguments)
-
     def _ask_for_plan(self, context: LaunchContext, arguments: Arguments) -> dict:
         request = {
             "arguments": arguments,
             "namespace": self._namespace or "/",
-            "parents_robot": self._configurations.get("robot_yaml", ""),
             "scratch": self._scratch.name,
         }
         planner = ExecutableInPackage(executable="plan_launch", package=PACKAGE).perform(context)

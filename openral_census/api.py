@@ -6,12 +6,13 @@ from typing import Any
 
 import mujoco
 
+from openral_census.census.given import Given
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
 from openral_census.census.simulation import SIMULATION, assess_simulation
 from openral_census.census.trials import plan_trials
 from openral_census.records.conversion import record_of
-from openral_census.records.map_file import assess_map_file
+from openral_census.records.map_file import assess_map_file, setup_for_map
 from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
 from openral_census.runs.census import Request, open_census
@@ -35,6 +36,7 @@ def check_scene(
     root: str | None = None,
     profile: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    kernel_params: str | Path | None = None,
 ) -> dict[str, Any]:
     """Measure one start state, as `openral-census check SCENE` does.
 
@@ -47,7 +49,15 @@ def check_scene(
         [scene], _text(layout), keyframe=_text(keyframe), states_file=states, assets=_listed(assets)
     )
     state = selection.one
-    setup = load_setup(robot, profile, camera, root=root, selection=selection, overrides=overrides)
+    setup = load_setup(
+        robot,
+        profile,
+        camera,
+        root=root,
+        selection=selection,
+        overrides=overrides,
+        kernel_params=kernel_params,
+    )
     return record_of(assess_state(state, setup, joints, base), state).as_dict()
 
 
@@ -58,6 +68,7 @@ def check_simulation(
     robot: str | Path | None = None,
     profile: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    kernel_params: str | Path | None = None,
     camera: str | None = None,
     root: str | None = None,
 ) -> dict[str, Any]:
@@ -71,7 +82,9 @@ def check_simulation(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    assessment = assess_simulation(model, data, robot, profile, camera, root, overrides)
+    assessment = assess_simulation(
+        model, data, Given(robot, profile, overrides or {}, kernel_params), camera, root
+    )
     return record_of(assessment, SIMULATION.scene).as_dict()
 
 
@@ -83,6 +96,7 @@ def check_map(
     robot: str | Path | None = None,
     profile: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    kernel_params: str | Path | None = None,
 ) -> dict[str, Any]:
     """Mirror the kernel on a map file's own cells, as `openral-census check --map` does.
 
@@ -93,15 +107,14 @@ def check_map(
         robot: A manifest file.
         profile: A profile's name or file.
         overrides: Values for its keys, as in `{"kernel.margin_m": 0.02}`.
+        kernel_params: A dump of a deployment's parameters, which decides the shapes and the rules.
 
     Raises:
         InputError: A file or an argument cannot be used.
     """
     file = Path(octree)
-    return record_of(
-        assess_map_file(file, joints, base, load_setup(robot, profile, overrides=overrides)),
-        file.name,
-    ).as_dict()
+    setup = setup_for_map(file, Given(robot, profile, overrides or {}, kernel_params))
+    return record_of(assess_map_file(file, joints, base, setup), file.name).as_dict()
 
 
 def run_census(
@@ -118,6 +131,7 @@ def run_census(
     root: str | None = None,
     profile: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
+    kernel_params: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     timeout_s: float | None = None,
@@ -149,6 +163,7 @@ def run_census(
         robot=robot,
         profile=profile,
         overrides=overrides,
+        kernel_params=kernel_params,
         camera=camera,
         root=root,
         extras=extras,

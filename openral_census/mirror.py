@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.census.setup import load_setup
+from openral_census.census.given import Given
 from openral_census.kernel.engine.batch import checker_of
-from openral_census.records.map_file import read_map_file
+from openral_census.records.map_file import read_map_file, setup_for_map
 
 
 class Mirror:
@@ -24,6 +24,7 @@ class Mirror:
         device: "cpu" or "cuda".
         threads: How many of the processor's cores to use; by default all.
         overrides: Values for the profile's keys, as in `{"kernel.margin_m": 0.02}`.
+        kernel_params: A dump of a deployment's parameters, which decides the shapes and the rules.
 
     Attributes:
         joint_names: The columns of `q`, in the order that `--joints` takes.
@@ -45,10 +46,11 @@ class Mirror:
         *,
         threads: int | None = None,
         overrides: Mapping[str, Any] | None = None,
+        kernel_params: str | Path | None = None,
     ) -> None:
         if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
             raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
-        setup = load_setup(robot, profile, overrides=overrides)
+        setup = setup_for_map(Path(map_file), Given(robot, profile, overrides or {}, kernel_params))
         situation = read_map_file(Path(map_file), base, setup).situation
         model, kernel = setup.model, setup.profile.kernel
         columns = setup.robot.posed_joints

@@ -120,6 +120,11 @@ class ProfileSettings(OwnSection):
             return document
         if bridge.get("rule") != "lattice":
             return document
+        if bridge.keys() >= {"centre_m", "radius_m"} and settings.keys() >= {
+            "max_range_m",
+            "clip_m",
+        }:
+            return document
         reach = info.context()
         bridge = {"centre_m": reach.centre_m, "radius_m": reach.radius_m} | bridge
         if isinstance(radius_m := bridge["radius_m"], int | float):
@@ -183,23 +188,38 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def load_profile(
-    name_or_file: str | Path, reach: Callable[[], Reach], overrides: Mapping[str, Any] | None = None
+    name_or_file: str | Path,
+    reach: Callable[[], Reach],
+    overrides: Mapping[str, Any] | None = None,
+    amend: Callable[[dict[str, Any]], dict[str, Any]] | None = None,
 ) -> Profile:
-    """Load a packaged profile by name, or any other by path. `reach` gives the robot's."""
+    """Load a packaged profile by name, or any other by path. `reach` gives the robot's.
+
+    `amend` changes the file's document before the overrides do.
+    """
     path = config_folder() / f"{name_or_file}.yaml"
     if Path(name_or_file).name != str(name_or_file) or not _is_profile(path):
         path = Path(name_or_file)
     if not path.is_file():
-        packaged = sorted(file.stem for file in config_folder().glob("*.yaml") if _is_profile(file))
-        problem = unknown_name("profile", str(name_or_file), packaged)
+        problem = unknown_name("profile", str(name_or_file), packaged_cell_sizes())
         raise InputError(f"{problem}, or the path of a profile file")
     document = read_document(path)
+    if amend and isinstance(document, dict):
+        document = amend(document)
     overrides = dict(overrides or {})
     for key, value in overrides.items():
         document = _with_key(document, key, value)
-    source = f"{path}, with --set {', '.join(overrides)}" if overrides else str(path)
+    source = f"{path}, with the kernel's parameters" if amend else str(path)
+    source += f", with --set {', '.join(overrides)}" if overrides else ""
     settings = validated(document, ProfileSettings, source, reach)
     return Profile(path.stem, path, **dict(settings), overrides=overrides)
+
+
+def packaged_cell_sizes() -> dict[str, float]:
+    """Return the cell size [m] of each packaged profile, by its name."""
+    files = filter(_is_profile, sorted(config_folder().glob("*.yaml")))
+    documents: dict[str, Any] = {file.stem: read_document(file) for file in files}
+    return {name: each["map"]["resolution_m"] for name, each in documents.items()}
 
 
 def _with_key(document: object, key: str, value: object) -> object:

@@ -5,7 +5,7 @@ import yaml
 
 from openral_census import InputError
 from openral_census.base.files.packaged import config_folder
-from openral_census.ros import protocol
+from openral_census.ros import names
 from openral_census.ros.graph import NODE_NAMES
 from openral_census.ros.parameters import DESCRIPTIONS, defaults_of
 from openral_census.ros.plan_launch import graph_from_launch_arguments
@@ -147,5 +147,5 @@ def test_a_census_stays_on_this_machine_unless_told(monkeypatch, exported, asked
 def test_rviz_shows_the_topics_that_the_nodes_publish():
     view = yaml.safe_load((config_folder() / "census.rviz").read_text())["Visualization Manager"]
     topics = {display["Topic"]["Value"] for display in view["Displays"] if "Topic" in display}
-    published = (protocol.MARKERS, protocol.GRID, defaults_of("mapper")["cloud_topic"])
+    published = (names.MARKERS, names.GRID, defaults_of("mapper")["cloud_topic"])
     assert topics == set(published)

@@ -69,7 +69,8 @@ def explain_live_stop(
 
     @cache
     def pairs_on(grid: Grid) -> Mapping[str, Pair | None]:
-        return check_grid(model, positions, grid, kernel, verdict.situation.extra_margin_m).links
+        now = verdict.situation
+        return check_grid(model, positions, grid, kernel, now.extra_margin_m, now.exemptions).links
 
     explanations = {}
     for link, pair in stopping.items():

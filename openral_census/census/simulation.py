@@ -1,17 +1,18 @@
 """The state that a running simulation is in."""
 
 import pickle
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import mujoco
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import Assessment, assess_scene
+from openral_census.census.given import Given
 from openral_census.census.setup import Setup, is_auto, load_setup
+from openral_census.parameters import dump
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.loading import blaming, collecting_warnings, place_everything
 from openral_census.scenes.state import State
@@ -25,27 +26,27 @@ SIMULATION = State("simulation", 1)
 def assess_simulation(
     model: mujoco.MjModel,
     data: mujoco.MjData,
-    robot: str | Path | None,
-    profile: str | Path | None,
+    given: Given,
     camera: str | None,
     root: str | None,
-    overrides: Mapping[str, Any] | None,
 ) -> Assessment:
     """Assess a simulation from its joints and mocap bodies. It need not have been stepped."""
     with collecting_warnings() as warnings, blaming(SIMULATION):
         start = _own_copy(model, data)
         place_everything(model, start)
-        if is_auto(robot):
-            robot = derive_manifest(model, start, root=root, camera=camera).file
+        if is_auto(given.robot):
+            given = replace(
+                given, robot=derive_manifest(model, start, root=root, camera=camera).file
+            )
             camera = root = None
-    files = (Path(name) for name in (robot, profile) if name)
+    named = (Path(name) for name in (given.robot, given.profile, given.kernel_params) if name)
+    files = (path / dump.FILE_NAME if path.is_dir() else path for path in named)
     contents = [read_bytes(file) for file in files if file.is_file()]
-    recent = partial(
-        _recent_setup, robot, profile, camera, root, pickle.dumps(dict(overrides or {}))
-    )
+    pickled = pickle.dumps(replace(given, overrides=dict(given.overrides)))
+    recent = partial(_recent_setup, pickled, camera, root)
     setup = recent(*contents)
     if setup.robot.reads_other_files:
-        setup = recent(*contents, load_robot(robot).sha256.encode())
+        setup = recent(*contents, load_robot(given.robot, needs_shapes=False).sha256.encode())
     return assess_scene(
         world_of(SIMULATION, model, start, warnings).with_robot(setup.robot).at(), setup
     )
@@ -65,12 +66,7 @@ def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
 
 @lru_cache(maxsize=4)
 def _recent_setup(
-    robot: str | Path | None,
-    profile: str | Path | None,
-    camera: str | None,
-    root: str | None,
-    pickled_overrides: bytes,
-    *contents: bytes,
+    pickled_given: bytes, camera: str | None, root: str | None, *contents: bytes
 ) -> Setup:
     """Load a setup, cached by the files' `contents` too, so that an edit between calls counts."""
-    return load_setup(robot, profile, camera, root=root, overrides=pickle.loads(pickled_overrides))
+    return load_setup(camera=camera, root=root, **vars(pickle.loads(pickled_given)))

@@ -69,6 +69,7 @@ def audit(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     jobs: Annotated[int, typer.Option(min=1, metavar="N", help="Worker processes.")] = 1,
     as_json: options.Json = False,
@@ -118,6 +119,7 @@ def audit(
         root=root,
         selection=selection,
         overrides=parse_overrides(overrides or ()),
+        kernel_params=kernel_params,
     )
     complain_of_each(setup.choices)
     audits = _audit_all(selection.states, setup, settings, jobs)

@@ -56,15 +56,18 @@ def check(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
     """Check one state, link by link. Exit 0 if it is clear, 2 if unknown, else 1."""
     import_lean_libraries()
+    from openral_census.census.given import Given
     from openral_census.census.posing import assess_state
     from openral_census.census.setup import load_setup
     from openral_census.profile import parse_overrides
     from openral_census.records.conversion import record_of
+    from openral_census.records.map_file import assess_map_file, setup_for_map
     from openral_census.scenes.sources.catalogue import Selection
 
     if bool(octree) == bool(scene) or (
@@ -77,14 +80,11 @@ def check(
         else None
     )
     state = selection.one if selection else None
-    setup = load_setup(
-        robot,
-        profile,
-        camera,
-        root=root,
-        selection=selection,
-        overrides=parse_overrides(overrides or ()),
-    )
+    given = Given(robot, profile, parse_overrides(overrides or ()), kernel_params)
+    if octree and not root:
+        setup = setup_for_map(octree, given)
+    else:
+        setup = load_setup(camera=camera, root=root, selection=selection, **vars(given))
     complain_of_each(setup.choices)
     sphere_model = _read_spheres(spheres, setup) if spheres else None
     positions = _parse_joints(joints)
@@ -93,8 +93,6 @@ def check(
         assessment = assess_state(state, setup, positions, base_pose)
         record = record_of(assessment, state)
     else:
-        from openral_census.records.map_file import assess_map_file
-
         assert octree is not None
         assessment = assess_map_file(octree, positions, base_pose, setup)
         record = record_of(assessment, octree.name)

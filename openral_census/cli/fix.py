@@ -61,6 +61,7 @@ def fix(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
@@ -90,6 +91,7 @@ def fix(
         root=root,
         selection=selection,
         overrides=parse_overrides(overrides or ()),
+        kernel_params=kernel_params,
     )
     complain_of_each(setup.choices)
     state = chosen[0]

@@ -24,6 +24,7 @@ def graph(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     timeout: Annotated[
@@ -79,6 +80,7 @@ def graph(
         "root": root,
         "robot": robot,
         "profile": profile,
+        "kernel_params": kernel_params,
         "set": overrides,
         "out": out,
         "overwrite": overwrite,

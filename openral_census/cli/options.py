@@ -91,6 +91,14 @@ ProfileName = Annotated[
         "--profile", metavar="NAME|FILE", help="Sensor, map and kernel settings. Default: current."
     ),
 ]
+KernelParams = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="A `ros2 param dump` of the kernel, and of its bridge and server, or a monitor's "
+        "folder. It decides the shapes and the rules.",
+    ),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option(

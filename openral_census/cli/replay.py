@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,10 +12,10 @@ import typer
 from openral_census.base.errors import CensusError, InputError
 from openral_census.cli import options
 from openral_census.cli.summary import show_logs
-from openral_census.cli.terminal import complain, say, show_table
+from openral_census.cli.terminal import complain, complain_of_each, say, show_table
 
 if TYPE_CHECKING:
-    from openral_census.census.setup import Setup
+    from openral_census.census.given import Given
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.scenes.sources.catalogue import Selection
 
@@ -46,32 +47,34 @@ def replay(
     assets: options.Assets = None,
     robot: options.RobotFile = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Explain the stops in a recording, or in OpenRAL's logs."""
-    from openral_census.census.setup import load_setup
-    from openral_census.monitor.log import default_folder
+    from openral_census.base.files.writing import dated_folder
+    from openral_census.census.given import Given
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.profile import parse_overrides
     from openral_census.rounds.folders import is_bag
     from openral_census.rounds.replay import replay_logs
     from openral_census.scenes.sources.catalogue import Selection
 
-    setup = load_setup(robot, profile, overrides=parse_overrides(overrides or ()))
-    folder = out or default_folder("replay")
+    given = Given(robot, profile, parse_overrides(overrides or ()), kernel_params)
+    given.check()
+    folder = out or dated_folder("replay")
     named = list(filter(None, scene or ()))
     scenes = Selection(named, layouts, keyframe=keyframe, states_file=states, assets=assets or ())
     if is_bag(source):
         settings = MonitorSettings(
-            map_topic or "", camera_info_topic or "", odom_frame or "odom", joint_topic or ""
+            map_topic or "", camera_info_topic or "", odom_frame or "", joint_topic or ""
         )
-        _replay_bag(source, setup, settings, scenes, folder, overwrite=overwrite, as_json=as_json)
+        _replay_bag(source, given, settings, scenes, folder, overwrite=overwrite, as_json=as_json)
         return
     if map_topic or camera_info_topic or joint_topic or odom_frame:
         raise InputError(f"{source}: is no bag, so it has no topic or frame to choose")
-    replay_logs(source, setup, scenes, folder, overwrite=overwrite)
+    replay_logs(source, given.setup_for(None, 0.015), scenes, folder, overwrite=overwrite)
     _report_logs(source, folder, as_json)
 
 
@@ -105,7 +108,7 @@ def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
 
 def _replay_bag(
     bag: Path,
-    setup: "Setup",
+    given: "Given",
     settings: "MonitorSettings",
     scenes: "Selection",
     folder: Path,
@@ -116,18 +119,19 @@ def _replay_bag(
     from openral_census.base.tables import millimetres
     from openral_census.monitor.bags import replay_bag
     from openral_census.records.monitor_folder import read_summary
-    from openral_census.stops.placing import reference_state
 
     # As with any option that takes one value, the last counts.
-    state = reference_state(replace(scenes, scenes=scenes.scenes[-1:]), setup)
-    result = replay_bag(bag, setup, settings, state, folder, overwrite=overwrite)
+    scenes = replace(scenes, scenes=scenes.scenes[-1:])
+    result = replay_bag(bag, given, settings, scenes, folder, overwrite=overwrite)
+    setup = result.setup
+    complain_of_each(setup.choices)
     for warning in result.warnings:
         complain(f"warning: {warning}")
     if not as_json:
         say(f"{bag}: map from {result.map_topic}, profile {setup.profile.name}")
         rows = [(link, millimetres(gap_m, signed=True)) for link, gap_m in result.least_m.items()]
         show_table(("link", "least minimum (mm)"), rows)
-    show_stops(folder, as_json)
+    show_stops(folder, as_json, setup.warnings)
     if not result.had_a_verdict:
         raise CensusError(f"{bag}: no verdict at any time: {result.last_reason}")
     summary = read_summary(folder)
@@ -136,12 +140,14 @@ def _replay_bag(
         complain(summary.text)
 
 
-def _list_stops(folder: Path, as_json: bool) -> int:
+def _list_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> int:
     """Print the folder's stops, and return how many there are."""
     from openral_census.records.monitor_folder import STOPS, read_lines
 
     stops = read_lines(folder / STOPS)
-    for warning in dict.fromkeys(warning for stop in stops for warning in stop["warnings"]):
+    for warning in dict.fromkeys(
+        [*warnings, *(each for stop in stops for each in stop["warnings"])]
+    ):
         complain(f"warning: {warning}")
     if as_json:
         print(json.dumps(stops))
@@ -156,10 +162,10 @@ def _list_stops(folder: Path, as_json: bool) -> int:
     return len(stops)
 
 
-def show_stops(folder: Path, as_json: bool) -> None:
+def show_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> None:
     from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_summary
 
-    count = _list_stops(folder, as_json)
+    count = _list_stops(folder, as_json, warnings)
     if as_json:
         return
     if not count:

@@ -34,6 +34,7 @@ def run(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     overwrite: options.Overwrite = False,
     trials: Annotated[
@@ -92,6 +93,7 @@ def run(
         robot=robot,
         profile=profile,
         overrides=parse_overrides(overrides or ()),
+        kernel_params=kernel_params,
         camera=camera,
         root=root,
         extras=extras,

@@ -40,6 +40,7 @@ def sweep(
     robot: options.RobotOrAuto = None,
     root: options.Root = None,
     profile: options.ProfileName = None,
+    kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
     as_json: options.Json = False,
 ) -> None:
@@ -69,6 +70,7 @@ def sweep(
         root=root,
         selection=selection,
         overrides=parse_overrides(overrides or ()),
+        kernel_params=kernel_params,
     )
     complain_of_each(setup.choices)
     result = sweep_state(state, setup, samples=samples, seed=seed, poses=poses)

@@ -10,6 +10,8 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.base.state_id import StateId
 from openral_census.census.setup import Setup
+from openral_census.parameters.dump import read_parameters
+from openral_census.parameters.robot import robot_of
 from openral_census.profile import Profile, ProfileSettings
 from openral_census.records.record import Record
 from openral_census.records.run_folder import DERIVED_ROBOT, INPUTS, Run, StateInput, load_run
@@ -58,7 +60,14 @@ def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
     as_recorded = Path(inputs.robot_file)
     if not as_recorded.is_file() and (folder / DERIVED_ROBOT).is_file():
         as_recorded = folder / DERIVED_ROBOT
-    robot = load_robot(robot_file or (as_recorded if as_recorded.is_file() else None))
+    manifest = robot_file or (as_recorded if as_recorded.is_file() else None)
+    if inputs.kernel_params:
+        parameters = read_parameters(folder / inputs.kernel_params)
+        robot = robot_of(parameters, None)
+        if robot.sha256 != inputs.robot_sha256:
+            robot = robot_of(parameters, load_robot(manifest, needs_shapes=False))
+    else:
+        robot = load_robot(manifest)
     if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
         # That release hashed other keys, so each state's minimum is checked against its record.
         tight = {link for record in run.records for link in record.tight_geometry_links}

@@ -1,17 +1,21 @@
 """Which profile or shape would have let a stopped episode through."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from openral_census.base.errors import CensusError, describe
 from openral_census.census.setup import Setup, load_setup
 from openral_census.episodes.checking import Checked, check_steps
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import gravity
-from openral_census.profile import DEFAULT_PROFILE
+from openral_census.profile import DEFAULT_PROFILE, load_profile
 from openral_census.records.course import Alternative
+from openral_census.robot.reach import reach_of
+from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.scene import Scene
 from openral_census.scenes.state import State
@@ -48,13 +52,28 @@ def plan_candidates(
         overrides = {
             k: v for k, v in setup.profile.overrides.items() if not profile or k == "sensor.name"
         }
-        other = load_setup(
-            file, profile or setup.profile.source, setup.profile.sensor.camera, overrides=overrides
-        )
+        if setup.parameters:
+            other = _beside_parameters(setup, profile, None if with_hulls else robot, overrides)
+        else:
+            camera = setup.profile.sensor.camera
+            other = load_setup(file, profile or setup.profile.source, camera, overrides=overrides)
         shapes = "fitted hulls" if with_hulls else f"the shapes of {robot}" if robot else None
         name = " with ".join(filter(None, [f"profile {profile or other.profile.name}", shapes]))
         found.append(Candidate(name, other, with_hulls))
     return tuple(found)
+
+
+def _beside_parameters(
+    setup: Setup, profile: str | None, robot: str | None, overrides: Mapping[str, Any]
+) -> Setup:
+    """Return a deployment's setup with another profile or other shapes in place of its own."""
+    tried = load_robot(robot) if robot else setup.robot
+    settings = setup.profile
+    if profile:
+        settings = load_profile(profile, partial(reach_of, tried.model), overrides)
+        sensor = settings.sensor.model_copy(update={"camera": setup.profile.sensor.camera})
+        settings = replace(settings, sensor=sensor)
+    return Setup(tried, settings)
 
 
 def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -> Alternative:

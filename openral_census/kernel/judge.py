@@ -7,8 +7,8 @@ from openral_census.kernel.checks.check import Case
 from openral_census.kernel.checks.itself import PAYLOAD_SELF
 from openral_census.kernel.coverage import check_coverage
 from openral_census.kernel.joints import why_unusable
-from openral_census.kernel.map import BORDERLINE, Map
-from openral_census.kernel.rules import SELF, Rules
+from openral_census.kernel.map import BORDERLINE, LIVE, Map
+from openral_census.kernel.rules import SELF, WORLD, Rules
 from openral_census.kernel.self_gaps import SelfCheck
 from openral_census.kernel.situation import Situation
 from openral_census.kernel.stop import KernelStop
@@ -50,27 +50,41 @@ def trips_of(case: Case) -> tuple[Trip, ...]:
     return tuple(trip for pairs in measured for trip in pairs if trip.trips)
 
 
+def may_be_excused(trip: Trip, case: Case) -> bool:
+    """Return whether the kernel asks its provider about this pair. That cannot be mirrored."""
+    holders = {name: each.link for name, each in case.model.payloads.items()}
+    links = {holders.get(name, name) for name in (trip.link, trip.other)}
+    return trip.map in (None, LIVE) and not links.isdisjoint(case.rules.provider_links)
+
+
 def _answer(case: Case) -> Answer:
     trips = trips_of(case)
-    live = case.situation.live
-    problem = live.doubt
-    leaving: tuple[str, ...] = ()
-    if live.grid:
-        lattice = live.robot_lattice or live.grid.lattice
-        coverage = check_coverage(case.model, case.situation.joints, lattice, case.rules)
-        leaving = coverage.leaving
-        if coverage.outside:
-            problem = f"the grid does not reach {', '.join(coverage.outside)}"
+    problem, leaving = _fitness_of_the_map(case) if WORLD in case.rules.checks else (None, ())
     if case.minima and case.minima.stops:
         problem = None
+    excusable = tuple(trip for trip in trips if may_be_excused(trip, case))
     return Answer(
-        trips=trips,
+        trips=tuple(trip for trip in trips if trip not in excusable),
+        excusable_trips=excusable,
         borderline_trips=() if trips else _borderline_trips(case),
         self_check=_self_check(case),
         minima=None if problem else case.minima,
         problem=problem,
         leaving=leaving,
     )
+
+
+def _fitness_of_the_map(case: Case) -> tuple[str | None, tuple[str, ...]]:
+    """Return why the live map can show nothing to be clear, and the links that leave it."""
+    live, rules = case.situation.live, case.rules
+    if live.grid is None:
+        return live.doubt, ()
+    lattice = live.robot_lattice or live.grid.lattice
+    coverage = check_coverage(case.model, case.situation.joints, lattice, rules)
+    problem = live.doubt
+    if coverage.outside:
+        problem = f"the grid does not reach {', '.join(coverage.outside)}"
+    return rules.why_it_refuses(lattice.size) or problem, coverage.leaving
 
 
 def _borderline_trips(case: Case) -> tuple[Trip, ...]:

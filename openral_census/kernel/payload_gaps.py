@@ -1,7 +1,8 @@
 """Carried objects against occupied cells, with the support, residue and place rules."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.engine.posed import Posed, gap_between
+from openral_census.kernel.exemptions import Exemption, exempt_cells, of_payload
 from openral_census.kernel.rules import PAYLOAD_WORLD, Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
@@ -88,21 +90,36 @@ def check_payloads(
     grid: Grid,
     rules: Rules,
     extra_margin_m: float = 0.0,
+    exemptions: Sequence[Exemption] = (),
 ) -> dict[str, PayloadCells]:
     """Check each carried object. They share one budget of hull tests, apart from the robot's."""
     if not model.payloads:
         return {}
-    if PAYLOAD_WORLD not in rules.checks:
-        grid = replace(grid, occupied=grid.occupied[:0])
-    check = _Check(model, Posed(model, positions, rules, grid, extra_margin_m), grid.lattice, rules)
-    placed = placed_payloads(model, positions, grid.lattice, rules)
-    return {name: check.of(each) for name, each in placed.items()}
+    found, hull_calls = {}, rules.hull_calls
+    for name, placed in placed_payloads(model, positions, grid.lattice, rules).items():
+        counted = _cells_that_count(placed.payload, grid, rules, exemptions)
+        posed = Posed(model, positions, rules, counted, extra_margin_m)
+        check = _Check(model, posed, grid.lattice, rules, hull_calls)
+        found[name], hull_calls = check.of(placed), check.hull_calls
+    return found
+
+
+def _cells_that_count(
+    payload: Payload, grid: Grid, rules: Rules, exemptions: Sequence[Exemption]
+) -> Grid:
+    if PAYLOAD_WORLD not in rules.checks or payload.release or payload.is_predicted:
+        return Grid(grid.lattice, grid.occupied[:0])
+    if not (own := of_payload(exemptions, payload)):
+        return grid
+    return Grid(grid.lattice, grid.occupied[~exempt_cells(own, grid.lattice, grid.occupied)])
 
 
 class _Check:
-    def __init__(self, model: CollisionModel, posed: Posed, lattice: Lattice, rules: Rules) -> None:
+    def __init__(
+        self, model: CollisionModel, posed: Posed, lattice: Lattice, rules: Rules, hull_calls: int
+    ) -> None:
         self._model, self._posed, self._lattice = model, posed, lattice
-        self._margin_m, self._hull_calls = posed.margin_m, rules.hull_calls
+        self._margin_m, self.hull_calls = posed.margin_m, hull_calls
         cell_m = lattice.resolution_m
         self._allowance_m = min(rules.allowance_cells * cell_m, rules.max_allowance_m)
         self._advisory_m = min(rules.advisory_cells * cell_m, rules.max_advisory_m)
@@ -153,13 +170,11 @@ class _Check:
         The masks say which cells are in the place region, and which are measured to its target.
         """
         posed = self._posed
-        cells, plain_m, gaps_m, self._hull_calls = posed.cell_gaps(shape, reach_m, self._hull_calls)
+        cells, plain_m, gaps_m, self.hull_calls = posed.cell_gaps(shape, reach_m, self.hull_calls)
         in_region: Mask = np.zeros(len(cells), np.bool_)
         by_target = in_region
         if place := placed.payload.place:
-            box = place.box.shape
-            in_box = box.frame_from_shape.inverse().apply(self._lattice.centres_in_base(cells))
-            in_region = np.asarray((np.abs(in_box) <= box.size).all(axis=1))
+            in_region = place.box.holds(self._lattice.centres_in_base(cells))
             own = self._model.shapes[shape].shape.moved(placed.base_from_object)
             target_m = min((gap_between(own, p.shape) for p in place.geometry), default=math.inf)
             is_explained = target_m <= plain_m + self._allowance_m

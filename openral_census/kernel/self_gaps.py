@@ -1,11 +1,13 @@
 """The robot's shapes against each other. It needs no map, and uses hulls under every profile."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from openral_census.geometry.arrays import Floats
 from openral_census.kernel.engine.posed import Posed
+from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.rules import Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
@@ -24,7 +26,7 @@ class SelfCheck:
 
 @dataclass(frozen=True, eq=False)
 class SelfGaps:
-    """The kernel's gap for each of a model's `checked_pairs`."""
+    """The kernel's gap for each of a model's `checked_pairs`; infinite for one that is exempt."""
 
     model: CollisionModel
     gaps_m: Floats
@@ -43,7 +45,7 @@ class SelfGaps:
 
     @property
     def least(self) -> SelfCheck:
-        if not len(self.gaps_m):
+        if np.isinf(self.gaps_m).all():
             return SelfCheck(False, None, None, self.margin_m)
         pair = int(self.gaps_m.argmin())
         gap_m = float(self.gaps_m[pair])
@@ -55,10 +57,18 @@ def self_gaps(
     positions: JointPositions,
     rules: Rules | None = None,
     extra_margin_m: float = 0.0,
+    exemptions: Sequence[Exemption] = (),
 ) -> SelfGaps:
     """Measure the links against each other or, for a model with payloads, against those."""
     posed = Posed(model, positions, rules or _PLAIN_RULES, extra_margin_m=extra_margin_m)
-    return SelfGaps(model, posed.pair_gaps(), posed.self_margin_m)
+    gaps_m = posed.pair_gaps()
+    for workspace in (each for each in exemptions if each.kind == "workspace"):
+        poses = model.kinematics.base_from_links(positions)
+        inside = {name for name in workspace.links if workspace.box.holds(poses[name].translation)}
+        inside |= {name for name, each in model.payloads.items() if each.link in inside}
+        is_inside = np.array([each.link in inside for each in model.shapes])
+        gaps_m[is_inside[model.checked_pairs].all(axis=1)] = np.inf
+    return SelfGaps(model, gaps_m, posed.self_margin_m)
 
 
 _PLAIN_RULES = Rules.model_validate({"margin_m": 0.0})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.map import LIVE, Map
 from openral_census.robot.kinematics import JointPositions
 from openral_census.robot.payload import Payload
@@ -20,6 +21,7 @@ class Situation:
     """Why an input is missing, or may not be the one that the kernel has."""
     latch: str | None = None
     """The kind of stop that has latched the kernel, if it is known to be latched."""
+    exemptions: tuple[Exemption, ...] = ()
 
     @property
     def live(self) -> Map:

@@ -8,6 +8,7 @@ from typing import Any
 from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.checks import CHECKS
 from openral_census.kernel.checks.check import Check
+from openral_census.kernel.checks.world import CELL
 from openral_census.robot.payload import PREFIX
 
 ABORT = 3
@@ -116,6 +117,12 @@ class KernelStop:
         if (parties := self.parties) is None:
             return None
         return next((c for c in CHECKS.values() if c.names(*parties, self.is_self_collision)), None)
+
+    @property
+    def cell(self) -> int | None:
+        """The index of the live map's cell that the kernel names, if it names one."""
+        named = self.parties and not self.is_self_collision and CELL.fullmatch(self.parties[1])
+        return int(named[1]) if named else None
 
     @property
     def figure_m(self) -> float | None:

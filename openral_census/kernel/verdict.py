@@ -24,6 +24,8 @@ class Answer:
     """Why nothing could be checked."""
     trips: tuple[Trip, ...] = ()
     """In the kernel's order, so the first is the one that it would report."""
+    excusable_trips: tuple[Trip, ...] = ()
+    """Those that the kernel's provider may excuse, which are not in `trips`."""
     borderline_trips: tuple[Trip, ...] = ()
     """If nothing trips, what would with the map's borderline cells."""
     self_check: SelfCheck | None = None
@@ -116,6 +118,18 @@ class Verdict:
         found = list(now.doubts)
         if now.latch and not answer.trips:
             found.insert(0, f"the kernel is latched ({now.latch}), and passes no action")
+        found += [
+            f"the kernel also checks {name}, which is not mirrored"
+            for name in self.rules.unmirrored_checks
+        ]
+        excusable = answer.excusable_trips + (
+            self.on_ideal.excusable_trips if self.on_ideal else ()
+        )
+        if excusable and not (self.trips or self.is_refused):
+            found.append(
+                f"{excusable[0].link} trips on {excusable[0].other}, which the kernel's provider "
+                "may excuse; a provider cannot be mirrored"
+            )
         if answer.unusable:
             # With no joints at all, their source knows why better than the check does.
             found += [answer.unusable] if now.joints or not now.doubts else []

@@ -10,6 +10,8 @@ from openral_census.monitor.history import History
 from openral_census.openral.messages.action import decode_action
 
 Unread = Callable[[], Any]
+# The most actions that a policy gives together.
+_A_TICK = 4
 
 
 class ActionLog:
@@ -25,6 +27,10 @@ class ActionLog:
 
     def count_candidates_around(self, time_s: float) -> int:
         return len(self._candidates.around(time_s))
+
+    def are_of_positions(self) -> bool:
+        """Return whether no recent candidate is of a mode that moves the arm in another way."""
+        return not any(each.checks_the_measured for each in _read(self._candidates.latest(_A_TICK)))
 
     def around(self, time_s: float) -> tuple[list[Action], list[Action]]:
         """Return the candidates, likeliest refused first, and the passed ones, oldest first."""

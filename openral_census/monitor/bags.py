@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from openral_census.base.errors import CensusError, InputError, unknown_name
+from openral_census.census.given import Given
 from openral_census.census.setup import Setup
+from openral_census.kernel.rules import WORLD
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.history import SETTLE_S
@@ -14,7 +16,10 @@ from openral_census.monitor.journal import Journal
 from openral_census.monitor.log import MonitorLog, open_log
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
-from openral_census.scenes.state import State
+from openral_census.openral.messages.depth import holds_depth
+from openral_census.parameters.dump import dump_beside
+from openral_census.scenes.sources.catalogue import Selection
+from openral_census.stops.placing import reference_state
 
 if TYPE_CHECKING:
     from openral_census.monitor.recording import Recording
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Replayed:
+    setup: Setup
     map_topic: str
     warnings: list[str]
     least_m: dict[str, float]
@@ -32,9 +38,9 @@ class Replayed:
 
 def replay_bag(
     bag: Path,
-    setup: Setup,
+    given: Given,
     settings: MonitorSettings,
-    state: State | None,
+    scenes: Selection,
     folder: Path,
     *,
     overwrite: bool,
@@ -49,9 +55,11 @@ def replay_bag(
 
     with open_recording(bag) as recording:
         try:
-            settings = _choose_topics(settings, recording.kinds, bag)
+            setup = given.setup_for(dump_beside(bag), _cell_m_of(recording, settings))
+            settings = _choose_topics(settings, recording, setup)
         except InputError as error:
-            raise InputError("; ".join([str(error), *recording.warnings])) from error
+            raise InputError("; ".join([f"{bag}: {error}", *recording.warnings])) from error
+        state = reference_state(scenes, setup)
         with open_log(folder, setup, state, overwrite=overwrite) as log:
             return _Player(recording, setup, settings, log).play()
 
@@ -63,7 +71,7 @@ class _Player:
         self._recording = recording
         self._log = log
         self._now_s = 0.0
-        self._result = Replayed(settings.map_topic, recording.warnings, {})
+        self._result = Replayed(setup, settings.map_topic, recording.warnings, {})
         clock = KernelClock(lambda: recording.start_ns / 1e9 + self._now_s, is_recorded=True)
         self._monitor = Monitor(
             setup, settings, clock, Journal(log.folder), lambda _: log.record_pending()
@@ -86,7 +94,7 @@ class _Player:
                 try:
                     message = read if topic in topics.UNREAD_TOPICS else read()
                 except InputError as error:
-                    if topic != topics.ATTACHMENTS:
+                    if topic not in topics.CARRIED_TOPICS:
                         raise
                     self._monitor.observer.attachments.problem = str(error)
                     continue
@@ -114,26 +122,53 @@ class _Player:
             result.least_m[link] = min(gap_m, result.least_m.get(link, gap_m))
 
 
-def _choose_topics(settings: MonitorSettings, kinds: dict[str, str], bag: Path) -> MonitorSettings:
+def _cell_m_of(recording: "Recording", settings: MonitorSettings) -> float | None:
+    """Return the cell size of the deployment's own grid, or else of its octree."""
+    kinds = recording.kinds
+    for kind in (topics.VOXELS, topics.OCTOMAP):
+        named = [topic for topic in kinds if kinds[topic] == kind and topic != topics.PEER_VOXELS]
+        for topic in (settings.map_topic, topics.WORLD_VOXELS, *named):
+            if topic in named:
+                return float(recording.first_of(topic).resolution)
+    return None
+
+
+def _choose_topics(
+    settings: MonitorSettings, recording: "Recording", setup: Setup
+) -> MonitorSettings:
+    kinds = recording.kinds
     joints = [topic for topic, kind in kinds.items() if kind == topics.JOINT_STATE]
     if settings.joint_topic and settings.joint_topic not in joints:
-        raise InputError(f"{bag}: {unknown_name('joint topic', settings.joint_topic, joints)}")
-    maps = {topic: kind for topic, kind in kinds.items() if kind in topics.MAP_TYPES}
-    maps.pop(topics.PEER_VOXELS, None)
+        raise InputError(unknown_name("joint topic", settings.joint_topic, joints))
+    if not settings.joint_topic and len(joints) == 1:
+        settings = replace(settings, joint_topic=joints[0])
+    filtered = setup.parameters.self_filter.joint_states_topic if setup.parameters else ""
+    if not settings.joint_topic and filtered in joints:
+        settings = replace(settings, joint_topic=filtered)
+    maps = {
+        topic: kind
+        for topic, kind in kinds.items()
+        if kind in topics.MAP_TYPES and topic != topics.PEER_VOXELS
+        if topic == settings.map_topic
+        or kind not in topics.IMAGES
+        or holds_depth(recording.first_of(topic))
+    }
     if not (map_topic := settings.map_topic):
+        if not maps and WORLD not in setup.profile.kernel.checks:
+            return replace(settings, map_topic=topics.WORLD_VOXELS)
         if not maps:
-            raise InputError(f"{bag}: no topic has a map; valid: {', '.join(topics.MAP_TYPES)}")
+            raise InputError(f"no topic has a map; valid: {', '.join(topics.MAP_TYPES)}")
         best = min(maps.values(), key=topics.MAP_TYPES.index)
         equals = [topic for topic, kind in maps.items() if kind == best]
         if len(equals) > 1 and topics.WORLD_VOXELS not in equals:
-            raise InputError(f"{bag}: choose a map with --map-topic; valid: {', '.join(maps)}")
+            raise InputError(f"choose a map with --map-topic; valid: {', '.join(maps)}")
         map_topic = topics.WORLD_VOXELS if topics.WORLD_VOXELS in equals else equals[0]
     elif map_topic not in maps:
-        raise InputError(f"{bag}: {unknown_name('map topic', map_topic, maps)}")
+        raise InputError(unknown_name("map topic", map_topic, maps))
     settings = replace(settings, map_topic=map_topic)
     infos = [topic for topic, kind in kinds.items() if kind == topics.CAMERA_INFO]
-    if maps[map_topic] != topics.DEPTH or settings.info_topic in infos:
+    if maps[map_topic] not in topics.IMAGES or settings.info_topic in infos:
         return settings
     if len(infos) == 1 and not settings.camera_info_topic:
         return replace(settings, camera_info_topic=infos[0])
-    raise InputError(f"{bag}: {unknown_name('CameraInfo topic', settings.info_topic, infos)}")
+    raise InputError(unknown_name("CameraInfo topic", settings.info_topic, infos))

@@ -43,14 +43,18 @@ class CloudReader:
     invalid_points: int = 0
     """The number of invalid points in the last frame."""
 
+    @property
+    def map_frame(self) -> str:
+        is_fixed = self.setup.profile.map.frame == "base"
+        return self.setup.robot.base_frame if is_fixed else self.odom_frame
+
     def read(self, kind: str, message: Any) -> tuple[Cloud, Pose]:
         """Return the message's cloud, and the base's pose in the map's frame at its stamp."""
         settings = self.setup.profile.map
         base_frame = self.setup.robot.base_frame
-        map_frame = base_frame if settings.frame == "base" else self.odom_frame
 
         def map_from(frame: str) -> Pose:
-            return pose_for(message, self.transforms, map_frame, frame)
+            return pose_for(message, self.transforms, self.map_frame, frame)
 
         frame = frame_of(message)
         own = self.setup.sensor

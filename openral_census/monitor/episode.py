@@ -49,6 +49,8 @@ class Episode:
     _latching_stamp_s: float = 0.0
     _reasons: set[str] = field(default_factory=set)
     _first_positions: dict[str, float] = field(default_factory=dict)
+    _positions: dict[str, float] = field(default_factory=dict)
+    _positions_at_the_stop: dict[str, float] = field(default_factory=dict)
 
     @property
     def has_met_the_kernel(self) -> bool:
@@ -58,6 +60,9 @@ class Episode:
         return self.is_first and now_s < JOINING_S
 
     def note_joints(self, positions: dict[str, float]) -> None:
+        self._positions = positions
+        if self.latched_at_s is None:
+            self._positions_at_the_stop = positions
         self._first_positions = positions | self._first_positions
         self.moved |= has_moved(self._first_positions, positions)
 
@@ -100,8 +105,19 @@ class Episode:
         self.note_latch(now_s)
         return not follows
 
-    def was_reset_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:
-        """Return whether an answer now implies a reset, since a latched kernel answers nothing."""
+    def goes_on_after_its_latch(self, actions_are_visible: bool) -> bool:
+        """Note that the latch has cleared, and return whether the robot is still at work.
+
+        It is if it had acted, and stands where it stopped. One that had not is at a start state.
+        """
+        is_unmoved = self._positions and not has_moved(self._positions_at_the_stop, self._positions)
+        if self.before_first_action(actions_are_visible) or not is_unmoved:
+            return False
+        self.latched_at_s = None
+        return True
+
+    def was_unlatched_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:
+        """Return whether an answer now shows a cleared latch, as a latched kernel gives none."""
         if self.latched_at_s is None:
             return False
         # Stamps tell the time between two stops even if a backlog brings them together.

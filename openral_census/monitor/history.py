@@ -1,6 +1,7 @@
 """The last inputs of one kind, to find the one that the kernel held when it stopped."""
 
 from collections import deque
+from itertools import islice
 from typing import Generic, TypeVar
 
 from openral_census.monitor.clock import Heard, KernelClock
@@ -24,6 +25,9 @@ class History(Generic[Input]):
         self._inputs.append((heard, item))
         while len(self._inputs) > 1 and heard.at_s - self._inputs[1][0].at_s > 2 * SETTLE_S:
             self._inputs.popleft()
+
+    def latest(self, count: int) -> list[Input]:
+        return [item for _, item in islice(reversed(self._inputs), count)]
 
     def around(self, time_s: float) -> list[Input]:
         """Return the inputs near a time, likeliest first: the newest, then earlier, then later."""

@@ -21,12 +21,20 @@ class _Reading:
 
 
 class JointTable:
-    """The newest reading of each of the manifest's joints, each aged separately."""
+    """The newest reading of each of the robot's joints, each aged separately."""
 
     def __init__(self, model: CollisionModel, clock: KernelClock, deadline_s: float) -> None:
         self._needed = [joint.name for joint in model.joints]
         self._of_the_arm = {*self._needed, *(joint.name for joint in model.kinematics.arm_joints)}
         self._known = {joint.name for joint in model.kinematics.joints}
+        drives = filter(None, (link.drive for link in model.kinematics.links.values()))
+        self._aliases = {
+            alias: drive.joint.name
+            for drive in drives
+            for alias in drive.sim_names
+            if not drive.mimics and alias not in self._known
+        }
+        """Other names for joints, such as a vendor's, until a joint comes under its own name."""
         self._clock = clock
         self._deadline_s = deadline_s
         self._readings: dict[str, _Reading] = {}
@@ -34,9 +42,16 @@ class JointTable:
         self.history: History[dict[str, float]] = History(clock, deadline_s)
         self.newest: dict[str, float] = {}
         """The last complete joint positions, whatever their stamps, which the kernel ignores."""
+        self.velocities: dict[str, float] = {}
+        """Those of the last message for the arm, if it had any."""
 
     def concerns_arm(self, message: Any) -> bool:
-        return not self._of_the_arm.isdisjoint(message.name)
+        return not self._of_the_arm.isdisjoint(self._aliases.get(n, n) for n in message.name)
+
+    def named(self, message: Any) -> dict[str, float]:
+        """Return a message's positions by the robot's own names for its joints."""
+        names = (self._aliases.get(name, name) for name in message.name)
+        return dict(zip(names, map(float, message.position), strict=False))
 
     def update(self, message: Any, now_s: float) -> None:
         if len(message.position) == 0:
@@ -45,11 +60,16 @@ class JointTable:
         heard = self._clock.hear(stamp_s, now_s)
         mistimed = self._clock.mismatch(stamp_s, now_s)
         matched = len(message.position) == len(message.name)
-        for index, name in enumerate(message.name):
+        if self._aliases and not set(self._aliases.values()).isdisjoint(message.name):
+            self._aliases = {a: n for a, n in self._aliases.items() if n not in message.name}
+        names = [self._aliases.get(name, name) for name in message.name]
+        for index, name in enumerate(names):
             if name in self._known:
                 position = float(message.position[index]) if matched else math.nan
                 self._readings[name] = _Reading(position, heard, mistimed)
-        if not self.concerns_arm(message):
+        if self.concerns_arm(message):
+            self.velocities = dict(zip(names, map(float, message.velocity), strict=False))
+        else:
             self._other_names = list(message.name[:_OTHER_NAMES_SHOWN])
         if (positions := self._usable(now_s)).keys() >= set(self._needed):
             self.newest = positions

@@ -82,14 +82,16 @@ class Journal:
         self._entries = _count_after(numbers_in(folder / PENDING, ".json"))
         self._grids = _count_after(numbers_in(folder / GRIDS, ".json.gz"))
 
-    def add(self, event: Event, situation: Situation | None = None) -> Event:
+    def add(
+        self, event: Event, situation: Situation | None = None, kernel_params: str | None = None
+    ) -> Event:
         """Save an event and return it. Its grid is written before the entry that refers to it."""
         entry = next(self._entries)
         if situation:
             capture = f"{STARTS}/{event.status.episode}_{entry}.json.gz"
             if isinstance(event, Incident):
                 capture = f"{GRIDS}/{next(self._grids)}.json.gz"
-            write_grid_file(self.folder / capture, situation)
+            write_grid_file(self.folder / capture, situation, kernel_params)
             event = replace(event, capture=capture)
         write_atomically(self.folder / PENDING / f"{entry}.json", _EVENT.dump_json(event))
         return event

@@ -1,6 +1,7 @@
 """Writes the records of the monitor's folder, and limits the folder's growth."""
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,16 +10,17 @@ from pathlib import Path
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import (
-    DEFAULT_PARENT,
     PARTIAL_SUFFIX,
     WAY_OUT,
     append_line,
     locked_folder,
-    replacing,
     write_atomically,
 )
+from openral_census.census.given import UNKNOWN, Given
 from openral_census.census.setup import Setup
 from openral_census.monitor.journal import read_pending
+from openral_census.monitor.stop_file import NEW_END, StopFile
+from openral_census.parameters.dump import remove_saved_parameters, save_parameters
 from openral_census.records import monitor_folder as files
 from openral_census.records.json_lines import mend_last_line
 from openral_census.records.record import Record
@@ -31,6 +33,7 @@ from openral_census.stops.recording import record_incident, record_start
 # Each of the two clearance files may take this much of the folder's limit.
 _CLEARANCE_SHARE = 1 / 32
 _SUMMARY_EVERY_S = 10.0
+_MEASURE_EVERY_S = 60.0
 _NUMBERED = (files.GRIDS, files.STARTS, files.PENDING, files.VIEWS)
 
 
@@ -39,13 +42,23 @@ class MonitorLog:
 
     def __init__(self, folder: Path, setup: Setup, state: State | None, limit_mb: float) -> None:
         self.folder = folder
-        self._setup = setup
         self._state = state
         self._limit_bytes = limit_mb * 1e6
-        self._last_seq = max((stop.stop_seq for stop in files.read_stops(folder)), default=0)
+        self._stops = StopFile(folder)
         self._last: Status | None = None
         self._summarised_s = 0.0
+        self._measured: tuple[float, int] = (-math.inf, 0)
+        """When the folder's size was last measured, and that size with the starts added since."""
         self.summary = files.read_summary(folder)
+        self.use(setup)
+
+    def use(self, setup: Setup) -> None:
+        """Make the records from now on with this setup, and save it."""
+        self._setup = setup
+        if setup.parameters:
+            save_parameters(self.folder, setup.parameters)
+        if not (setup.problem and (self.folder / files.INPUTS).exists()):
+            write_atomically(self.folder / files.INPUTS, Inputs.of(setup).as_json())
 
     def record_pending(self) -> list[StopRecord]:
         """Turn the journal's entries into records, and return the records of the stops."""
@@ -83,52 +96,41 @@ class MonitorLog:
         write_atomically(self.folder / files.SUMMARY, json.dumps(asdict(self.summary)).encode())
 
     def add_stop(self, record: StopRecord) -> None:
-        """Append a stop's record, or replace the earlier record with the same `stop_seq`."""
-        file = self.folder / files.STOPS
-        if record.stop_seq > self._last_seq:
-            append_line(file, record.as_json())
-            self._last_seq = record.stop_seq
-            return
-        with file.open("rb") as old, replacing(file) as new:
-            for line in filter(bytes.strip, old):
-                is_replaced = json.loads(line)["stop_seq"] == record.stop_seq
-                new.write(f"{record.as_json()}\n".encode() if is_replaced else line)
+        self._stops.add(record)
 
     def _add_start(self, episode: int, record: Record, entry: Path) -> None:
-        """Write a start's record, then delete grids that no record or journal entry refers to."""
+        """Write a start's record, then delete the grids that it has no more use for."""
         file = files.start_file(self.folder, episode)
-        spare = [record.capture]
+        spare = {record.capture}
         if file.exists():
-            spare.append(files.read_start(file).capture)
-        if record.verdict == "clear" and self._size_bytes() > self._limit_bytes:
+            spare.add(files.read_start(file).capture)
+        if record.verdict == "clear" and self._is_full_with(record):
             record = replace(record, capture=None)
         write_atomically(file, record.as_json().encode())
         entry.unlink()
-        for grid in file.parent.glob(f"{episode}_*.json.gz"):
-            if (name := f"{files.STARTS}/{grid.name}") in spare and name != record.capture:
-                grid.unlink()
+        for name in filter(None, spare - {record.capture}):
+            if (grid := self.folder / name).parent == file.parent:
+                grid.unlink(missing_ok=True)
 
-    def _size_bytes(self) -> int:
-        total = 0
-        for file in self.folder.rglob("*"):
-            with suppress(FileNotFoundError):  # The mirror may be writing at the same time.
-                total += file.stat().st_size
-        return total
+    def _is_full_with(self, start: Record) -> bool:
+        """Return whether the folder is over its limit. It is measured rarely, as that is slow."""
+        if math.isinf(self._limit_bytes):
+            return False
+        measured_s, total = self._measured
+        if time.monotonic() - measured_s > _MEASURE_EVERY_S:
+            measured_s, total = time.monotonic(), 0
+            for file in self.folder.rglob("*"):
+                with suppress(FileNotFoundError):  # The mirror may be writing at the same time.
+                    total += file.stat().st_size
+        elif start.capture:
+            total += (self.folder / start.capture).stat().st_size + len(start.as_json())
+        self._measured = measured_s, total
+        return total > self._limit_bytes
 
 
 def _content(status: Status) -> object:
     figures = (status.min_m, status.least_m, status.self_collision, status.trips)
     return status.episode, status.verdict, status.reason, status.latched, figures
-
-
-def default_folder(command: str) -> Path:
-    stem = DEFAULT_PARENT / f"{command}-{time.strftime('%Y%m%d-%H%M%S')}"
-    folder = stem
-    number = 1
-    while folder.exists():
-        number += 1
-        folder = stem.with_name(f"{stem.name}-{number}")
-    return folder
 
 
 @contextmanager
@@ -141,26 +143,34 @@ def open_log(
     resume: bool = False,
     limit_mb: float = float("inf"),
 ) -> Iterator[MonitorLog]:
-    """Lock the folder and yield its log. `resume` continues one of the same robot and profile."""
-    inputs = Inputs.of(setup)
+    """Lock the folder and yield its log. `resume` continues an earlier monitor's."""
     with locked_folder(folder):
         if overwrite:
             _remove_records(folder)
         elif resume and files.is_monitors(folder) and not (folder / files.LOGS).exists():
-            _require_same(inputs, folder)
+            _require_same(setup, folder)
         else:
             require_empty(folder)
         for place in ("", *_NUMBERED):
             for left_by_a_kill in (folder / place).glob(f".*{PARTIAL_SUFFIX}"):
                 left_by_a_kill.unlink()
-        for name in (files.STOPS, files.CLEARANCE):
-            mend_last_line(folder / name)
-        write_atomically(folder / files.INPUTS, inputs.as_json())
+        mend_last_line(folder / files.CLEARANCE)
         log = MonitorLog(folder, setup, state, limit_mb)
         try:
             yield log
         finally:
             log.write_summary()
+
+
+def setup_of_folder(folder: Path, given: Given) -> Setup | None:
+    """Return the setup that a folder's monitor last had, if it knew its deployment."""
+    if (
+        not (file := folder / files.INPUTS).is_file()
+        or (had := parse_inputs(file)).robot == UNKNOWN
+    ):
+        return None
+    saved = folder / had.kernel_params if had.kernel_params else None
+    return given.setup_for(saved, had.profile_settings["map"]["resolution_m"])
 
 
 def require_empty(folder: Path) -> None:
@@ -172,8 +182,9 @@ def _remove_records(folder: Path) -> None:
     """Remove the files that a monitor wrote, and no others."""
     written = [folder / name for name in (files.STOPS, files.CLEARANCE)]
     if files.is_monitors(folder):
-        others = (files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, *REPORTS)
+        others = (files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, NEW_END, *REPORTS)
         written += [folder / name for name in others]
+        remove_saved_parameters(folder)
         written += [file for place in _NUMBERED for file in (folder / place).glob("[0-9]*.json*")]
     for file in reversed(written):
         file.unlink(missing_ok=True)
@@ -186,9 +197,14 @@ def _holds(now: object, earlier: object) -> bool:
     return now == earlier
 
 
-def _require_same(inputs: Inputs, folder: Path) -> None:
+def _require_same(setup: Setup, folder: Path) -> None:
+    """Refuse a robot or a profile that differs from the folder's. A kernel's own may change."""
+    if setup.parameters or setup.problem:
+        return
+    inputs = Inputs.of(setup)
     if (file := folder / files.INPUTS).exists():
-        earlier = parse_inputs(file)
+        if (earlier := parse_inputs(file)).kernel_params or earlier.robot == UNKNOWN:
+            return
         is_same = {
             "robot": earlier.robot_sha256 == inputs.robot_sha256,
             "profile": earlier.profile == inputs.profile

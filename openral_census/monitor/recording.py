@@ -53,6 +53,10 @@ class Recording:
             for connection, time_ns, raw in merge(*streams, key=lambda entry: entry[1]):
                 yield connection.topic, partial(self._read, connection, raw), time_ns
 
+    def first_of(self, topic: str) -> Any:
+        _, read, _ = next(self.messages([topic]))
+        return read()
+
     def _read(self, connection: Any, raw: bytes) -> Any:
         kind = connection.msgtype
         with _reading(self._bag):

@@ -1,7 +1,7 @@
 """Turns what the monitor knows at a moment into an entry in its journal."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from openral_census.census.setup import Setup
@@ -11,6 +11,7 @@ from openral_census.kernel.stop import KernelStop
 from openral_census.kernel.verdict import Verdict
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
+from openral_census.parameters.dump import saved_name
 from openral_census.records.grid_file import can_be_saved
 from openral_census.records.record import BasePose
 from openral_census.stops.agreement import Comparison
@@ -23,6 +24,7 @@ class Seen:
     status: Status
     verdict: Verdict
     odom_from_base: BasePose | None
+    velocities: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
@@ -54,7 +56,7 @@ class Reporter:
         episode.start = seen.verdict
         failure = refusal.failure if refusal else None
         start = Start(**_moment(seen), refused=bool(refusal), kernel=failure, warnings=warnings)
-        self.announce(self.journal.add(start, self.to_save(seen.verdict)))
+        self.announce(self.journal.add(start, self.to_save(seen.verdict), self._parameters))
 
     def warning(self, episode: Episode, seen: Seen) -> None:
         incident = self._incident(episode, seen, violation="initial_configuration", source="mirror")
@@ -79,10 +81,9 @@ class Reporter:
         incident = self._incident(episode, seen, violation="on_demand", source="request")
         return self._add(incident, seen.verdict)
 
-    def reset_after_warning(self, episode: Episode) -> None:
+    def withdraw_warning(self, episode: Episode, why: str) -> None:
         assert episode.warning is not None
-        text = "the scene was then reset, before any action"
-        self.announce(self.journal.add(replace(episode.warning, comparison=text)))
+        self.announce(self.journal.add(replace(episode.warning, comparison=why)))
 
     def stop(self, episode: Episode, stop: HeardStop, comparison: Comparison | None) -> None:
         seen = stop.seen
@@ -96,6 +97,10 @@ class Reporter:
     def to_save(self, verdict: Verdict) -> Situation | None:
         return verdict.situation if can_be_saved(verdict.situation, self.setup.model) else None
 
+    @property
+    def _parameters(self) -> str | None:
+        return saved_name(self.setup.parameters)
+
     def _incident(
         self, episode: Episode, seen: Seen, stop_seq: int | None = None, **fields: Any
     ) -> Incident:
@@ -108,17 +113,19 @@ class Reporter:
         )
 
     def _add(self, incident: Incident, verdict: Verdict) -> Incident:
-        saved = self.journal.add(incident, self.to_save(verdict))
+        saved = self.journal.add(incident, self.to_save(verdict), self._parameters)
         self.announce(saved)
         return saved
 
 
 def _moment(seen: Seen) -> dict[str, Any]:
     situation = seen.verdict.situation
+    is_judged = seen.verdict.trips or seen.verdict.outcome == "clear"
     return {
         "status": seen.status,
         "odom_from_base": seen.odom_from_base,
-        "joint_positions": dict(situation.joints) if seen.verdict.trips else None,
+        "joint_positions": dict(situation.joints) if is_judged else None,
         "payloads": situation.payloads,
+        "exemptions": situation.exemptions,
         "doubts": situation.doubts,
     }

@@ -8,10 +8,12 @@ VOXELS = "openral_msgs/msg/OccupancyVoxels"
 OCTOMAP = "octomap_msgs/msg/Octomap"
 CLOUD = "sensor_msgs/msg/PointCloud2"
 DEPTH = "sensor_msgs/msg/Image"
+COMPRESSED_DEPTH = "sensor_msgs/msg/CompressedImage"
+IMAGES = (DEPTH, COMPRESSED_DEPTH)
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 JOINT_STATE = "sensor_msgs/msg/JointState"
 # In order of preference: the closest to what the kernel sees comes first.
-MAP_TYPES = (VOXELS, OCTOMAP, CLOUD, DEPTH)
+MAP_TYPES = (VOXELS, OCTOMAP, CLOUD, *IMAGES)
 
 WORLD_VOXELS = "/openral/world_voxels"
 PEER_VOXELS = "/openral/peer_voxels"
@@ -22,6 +24,7 @@ SAFETY_STATUS = "/openral/safety_status"
 CANDIDATE_ACTION = "/openral/candidate_action"
 SAFE_ACTION = "/openral/safe_action"
 ATTACHMENTS = "/openral/attachment_state"
+WORLD_STATE = "/openral/world_state_fast"
 TF = "/tf"
 TF_STATIC = "/tf_static"
 CLOCK = "/clock"
@@ -36,11 +39,13 @@ FIXED_TOPICS = {
     ESTOP: "std_msgs/msg/Empty",
     SAFETY_STATUS: "openral_msgs/msg/SafetyStatus",
     ATTACHMENTS: "openral_msgs/msg/AttachmentState",
+    WORLD_STATE: "openral_msgs/msg/WorldStateStamped",
     PEER_VOXELS: VOXELS,
     TF: "tf2_msgs/msg/TFMessage",
     TF_STATIC: "tf2_msgs/msg/TFMessage",
     CLOCK: "rosgraph_msgs/msg/Clock",
 }
+CARRIED_TOPICS = (WORLD_STATE, ATTACHMENTS)
 # Few of these messages are ever read, so each is passed on as a function that decodes it.
 UNREAD_TOPICS = (SAFE_ACTION, CANDIDATE_ACTION, ESTOP)
 
@@ -49,13 +54,15 @@ UNREAD_TOPICS = (SAFE_ACTION, CANDIDATE_ACTION, ESTOP)
 class MonitorSettings:
     map_topic: str = WORLD_VOXELS
     camera_info_topic: str = ""
-    odom_frame: str = "odom"
+    odom_frame: str = ""
+    """The fixed frame. Empty means the one that the deployment maps in, or else `odom`."""
     joint_topic: str = ""
 
     @property
     def info_topic(self) -> str:
         """The CameraInfo topic: as given, or else beside the image, by ROS's convention."""
-        return self.camera_info_topic or f"{self.map_topic.rpartition('/')[0]}/camera_info"
+        image = re.sub("/compressed(Depth)?$", "", self.map_topic)
+        return self.camera_info_topic or f"{image.rpartition('/')[0]}/camera_info"
 
     def joint_topics(self, published: Collection[str], robot: str) -> list[str]:
         """Return the joint topics to listen to. On a real arm the kernel reads its HAL's own."""

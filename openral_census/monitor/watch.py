@@ -17,7 +17,12 @@ from openral_census.monitor.observer import Observer
 from openral_census.monitor.reporter import HeardStop, Reporter, Seen
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.starts import StartKeeper
-from openral_census.openral.messages.failure import SUPPRESSED_SUMMARY, decode_failure, decode_latch
+from openral_census.openral.messages.failure import (
+    SUPPRESSED_SUMMARY,
+    decode_drop,
+    decode_failure,
+    decode_latch,
+)
 from openral_census.openral.messages.fields import seconds
 from openral_census.records.record import BasePose
 from openral_census.stops.agreement import Held, compare_with_kernel
@@ -47,17 +52,15 @@ class Monitor:
         journal: Journal,
         announce: Callable[[Incident | Start], object],
     ) -> None:
-        self._reporter = Reporter(setup, journal, announce)
-        self._cooldown_s = setup.profile.kernel.cooldown_s
+        self._use(Reporter(setup, journal, announce))
         self._actions = ActionLog(clock)
         self.observer = Observer(setup, settings, clock, self._on_reset)
+        self.observer.is_given_positions = self._actions.are_of_positions
         self.actions_are_visible = False
-        self._grippers = {j.name for j in setup.model.kinematics.joints if j.role == "gripper"}
         is_resumed = journal.last_episode > 0
         self._episode = Episode(
             journal.last_episode + 1, self._cooldown_s, is_first=True, is_resumed=is_resumed
         )
-        self._starts = StartKeeper(self._reporter, self._seen)
         self._alarms = Alarms()
         # A latch found at startup counts as a missed stop only if a monitor was watching before.
         self._expects_no_latch = is_resumed
@@ -79,6 +82,7 @@ class Monitor:
             self._actions.add_candidate(message, now_s)
             self._episode.candidates += 1
         elif topic == topics.SAFETY_STATUS:
+            self.observer.dropping = decode_drop(message)
             self._on_safety_status(decode_latch(message), now_s)
         else:
             self._observe(topic, kind, message, now_s)
@@ -88,6 +92,29 @@ class Monitor:
         self._settle(now_s)
         self._assess(now_s)
         self._starts.watch(self._episode, self.status)
+
+    def configure(self, setup: Setup, settings: MonitorSettings, now_s: float) -> None:
+        """Judge by other settings from now on. Call `flush` first, for stops under the old ones.
+
+        An episode that the kernel has not answered in starts again, under its own number.
+        """
+        episode = self._episode
+        if not episode.has_met_the_kernel:
+            if episode.warning:
+                self._reporter.withdraw_warning(episode, "the kernel's own settings were then read")
+            self._episode = Episode(
+                episode.number, self._cooldown_s, episode.is_first, episode.is_resumed
+            )
+        self._use(replace(self._reporter, setup=setup))
+        self._episode.cooldown_s = self._cooldown_s
+        self.observer.configure(setup, settings)
+        self._assess(now_s)
+
+    def note_another_kernel(self, now_s: float) -> None:
+        """A kernel that has started again is not latched, and has been sent nothing."""
+        self._latch = self.observer.dropping = None
+        if self._episode.has_met_the_kernel:
+            self.start_episode(now_s)
 
     def start_episode(self, now_s: float, *, forget: bool = True) -> None:
         self.finish()
@@ -104,7 +131,7 @@ class Monitor:
         self.tick(now_s)
         if self._reporter.to_save(self.verdict) is None:
             return None
-        return self._reporter.request(self._episode, self._seen())
+        return self._reporter.request(self._episode, self.seen())
 
     def flush(self) -> None:
         """Report the stops that are still waiting for their other messages."""
@@ -115,36 +142,51 @@ class Monitor:
         self.flush()
         self._starts.finish(self._episode)
 
+    def _use(self, reporter: Reporter) -> None:
+        setup = reporter.setup
+        self._reporter = reporter
+        self._starts = StartKeeper(reporter, self.seen)
+        self._cooldown_s = setup.profile.kernel.cooldown_s
+        self._grippers = {j.name for j in setup.model.kinematics.joints if j.role == "gripper"}
+
     def _observe(self, topic: str, kind: str, message: Any, now_s: float) -> None:
         self.observer.receive(topic, kind, message, now_s)
         self._episode.has_inputs |= kind in (topics.JOINT_STATE, *topics.MAP_TYPES)
-        if kind == topics.JOINT_STATE and not self._episode.moved:
+        if kind == topics.JOINT_STATE:
             positions = self.observer.joints.newest
             self._episode.note_joints({n: positions[n] for n in positions.keys() - self._grippers})
 
-    def _on_reset(self, now_s: float) -> None:
+    def _on_reset(self, now_s: float, forget: bool) -> None:
         """Start a new episode, unless this reset has already shown in another way."""
         episode = self._episode
         if episode.has_met_the_kernel or (episode.has_inputs and not episode.awaits_its_scene):
-            self.start_episode(now_s)
+            self.start_episode(now_s, forget=forget)
             return
         if episode.warning:
-            self._reporter.reset_after_warning(episode)
+            self._reporter.withdraw_warning(episode, "the scene was then reset, before any action")
         if episode.has_inputs:
             self._episode = Episode(episode.number, self._cooldown_s, has_inputs=True)
         self._episode.awaits_its_scene = False
-        self.observer.forget()
+        if forget:
+            self.observer.forget()
+
+    def _on_answer(self, now_s: float, stamp_s: float = 0.0) -> None:
+        """The kernel has passed or refused an action, so any earlier latch has been cleared."""
+        self._alarms.note_answer()
+        if self._episode.was_unlatched_if_the_kernel_answers(now_s, stamp_s):
+            self.flush()
+            self._latch = None
+            if not self._episode.goes_on_after_its_latch(self.actions_are_visible):
+                self.start_episode(now_s, forget=False)
 
     def _on_failure(self, failure: KernelFailure, stamp_s: float, now_s: float) -> None:
         self.observer.resets.hear(now_s)
         if failure.is_the_kernels:
-            self._alarms.note_answer()
-            if self._episode.was_reset_if_the_kernel_answers(now_s, stamp_s):
-                self.start_episode(now_s, forget=False)
+            self._on_answer(now_s, stamp_s)
         if self._episode.note_failure(failure, stamp_s, now_s):
             self._assess(now_s)
             self._alarms.add_failure(
-                self._seen(), failure, status_is_visible=self._status_is_visible
+                self.seen(), failure, status_is_visible=self._status_is_visible
             )
         else:
             self._alarms.drop_bare(failure)
@@ -153,17 +195,16 @@ class Monitor:
         was_latched = self._latch is not None and now_s - self._latch.since_s > self._cooldown_s
         if not was_latched and self._episode.note_estop(now_s):
             self._assess(now_s)
-            self._alarms.add_latch(self._seen())
+            self._alarms.add_latch(self.seen())
 
     def _on_passed(self, message: Unread, now_s: float) -> None:
         self.observer.resets.hear(now_s)
         if not self._episode.actions and self._was_passed_before_a_reset(message, now_s):
             return
         self._actions.add_passed(message, now_s)
-        self._alarms.note_answer()
-        if self._episode.was_reset_if_the_kernel_answers(now_s):
-            self.start_episode(now_s, forget=False)
-            self._latch = None
+        self._on_answer(now_s)
+        self.observer.jumps.note_action(now_s)
+        self.observer.dropping = None
         episode = self._episode
         episode.actions += 1
         if episode.actions > 1 or self._note_if_under_way(now_s):
@@ -180,9 +221,11 @@ class Monitor:
         if cause is None:
             # If the reset has already shown in another way, this is the same one.
             if self._latch and self._latch.episode is self._episode:
+                self.flush()
                 self._latch = None
-                self.start_episode(now_s)
-                self._episode.awaits_its_scene = True
+                if not self._episode.goes_on_after_its_latch(self.actions_are_visible):
+                    self.start_episode(now_s)
+                    self._episode.awaits_its_scene = True
             self._latch = None
             self._earlier_latch = None
             self._expects_no_latch = True
@@ -191,7 +234,7 @@ class Monitor:
             self._note_if_under_way(now_s)
             if self._expects_no_latch and self._episode.latched_at_s is None:
                 self._assess(now_s)
-                self._alarms.add_latch(self._seen(), cause)
+                self._alarms.add_latch(self.seen(), cause)
 
     def _was_passed_before_a_reset(self, message: Unread, now_s: float) -> bool:
         action = read_action(message)
@@ -210,8 +253,10 @@ class Monitor:
             observer = self.observer
             inputs = observer.grids_around(time_s), observer.joints.history.around(time_s)
             if self._is_news(stop, recent_positions=inputs[1]):
-                carried = observer.attachments.history.around(time_s)
-                self._report(stop, Held(*inputs, *self._actions.around(time_s), carried))
+                feed = observer.attachments
+                declared = feed.payloads.around(time_s), feed.exemptions.around(time_s)
+                actions = self._actions.around(time_s)
+                self._report(stop, Held(*inputs, *actions, *declared, stop.seen.velocities))
 
     def _is_news(self, stop: HeardStop, recent_positions: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:
@@ -243,9 +288,10 @@ class Monitor:
         if is_first and comparison and not episode.start_is_final:
             self._starts.at_a_refusal(episode, stop, comparison)
 
-    def _seen(self) -> Seen:
+    def seen(self) -> Seen:
         base = self.observer.odom_from_base()
-        return Seen(self.status, self.verdict, BasePose.of(base) if base else None)
+        pose = BasePose.of(base) if base else None
+        return Seen(self.status, self.verdict, pose, self.observer.joints.velocities)
 
     def _assess(self, now_s: float) -> None:
         episode = self._episode

@@ -16,6 +16,7 @@ from openral_census.base.files.writing import write_atomically
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
+from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.situation import Situation
 from openral_census.profile import MAX_GRID_CELLS
@@ -62,6 +63,9 @@ class _GridFile:
     payloads: tuple[Payload, ...] = ()
     borderline: list[int] = field(default_factory=list)
     other_maps: dict[str, _Cells] = field(default_factory=dict)
+    exemptions: tuple[Exemption, ...] = ()
+    kernel_params: str | None = None
+    """The file of the kernel's parameters at the time, relative to the monitor's folder."""
 
 
 _ADAPTER = TypeAdapter(_GridFile)
@@ -76,7 +80,7 @@ def can_be_saved(situation: Situation, model: CollisionModel) -> bool:
     return bool(situation.live.grid) and all(j.name in situation.joints for j in model.joints)
 
 
-def write_grid_file(path: Path, situation: Situation) -> None:
+def write_grid_file(path: Path, situation: Situation, kernel_params: str | None = None) -> None:
     live = situation.live
     cells = {
         name: _Cells(PlainLattice.of(each.grid.lattice), each.grid.occupied.tolist())
@@ -91,6 +95,8 @@ def write_grid_file(path: Path, situation: Situation) -> None:
         payloads=situation.payloads,
         borderline=live.borderline().occupied.tolist() if live.borderline else [],
         other_maps=cells,
+        exemptions=situation.exemptions,
+        kernel_params=kernel_params,
     )
     text = json.dumps(_ADAPTER.dump_python(saved, mode="json"), allow_nan=False)
     write_atomically(path, gzip.compress(text.encode(), compresslevel=1, mtime=0))
@@ -105,7 +111,19 @@ def parse_grid_file(content: bytes, source: str) -> Situation:
         name: Map(_grid(**vars(each), source=source)) for name, each in saved.other_maps.items()
     }
     maps[LIVE] = Map(live, problem, borderline=lambda: borderline)
-    return Situation(saved.joint_positions, maps, saved.payloads, saved.extra_margin_m)
+    return Situation(
+        saved.joint_positions,
+        maps,
+        saved.payloads,
+        saved.extra_margin_m,
+        exemptions=saved.exemptions,
+    )
+
+
+def parse_grid_origin(content: bytes, source: str) -> tuple[float, str | None]:
+    """Return a saved grid's cell size [m], and the file of its deployment's parameters."""
+    saved = parse_json(content, _ADAPTER.validate_python, source, GRID_FORMAT)
+    return saved.lattice.resolution_m, saved.kernel_params
 
 
 def _grid(lattice: PlainLattice, occupied: list[int], source: str) -> Grid:

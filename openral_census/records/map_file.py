@@ -7,8 +7,9 @@ from pathlib import Path
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import Assessment, assess
+from openral_census.census.given import Given
 from openral_census.census.posing import GivenJoints, base_pose_of
-from openral_census.census.setup import Setup
+from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.caps import refuse_over_caps
@@ -17,7 +18,7 @@ from openral_census.kernel.situation import Situation
 from openral_census.mapping.bridges import kernel_lattice, own_cells
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.records.grid_file import is_grid_file, parse_grid_file
+from openral_census.records.grid_file import is_grid_file, parse_grid_file, parse_grid_origin
 from openral_census.records.monitor_folder import is_monitors, only_start_grid
 
 
@@ -28,6 +29,21 @@ class MapFile:
     """With no joints for an octree. A saved grid has its own, and what the robot carried."""
     map_from_base: Pose | None = None
     """None for a saved grid, whose cells are in the base frame."""
+
+
+def setup_for_map(file: Path, given: Given) -> Setup:
+    """Return the setup for a map file. A saved grid is checked as its deployment was."""
+    if is_monitors(file):
+        file = only_start_grid(file)
+    if not is_grid_file(content := read_bytes(file)):
+        return load_setup(**vars(given))
+    cell_m, saved = parse_grid_origin(content, str(file))
+    found = file.absolute().parents[1] / saved if saved else None
+    if found and not (found.is_file() or given.kernel_params or given.profile):
+        raise InputError(
+            f"{file}: was saved with {saved}, which is not at {found}; give --kernel-params"
+        )
+    return given.setup_for(found if found and found.is_file() else None, cell_m)
 
 
 def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> MapFile:
@@ -44,6 +60,9 @@ def read_map_file(file: Path, base: Sequence[float] | None, setup: Setup) -> Map
         raise InputError(f"{file}: a saved grid is fixed to the base, so takes no base pose")
     situation = parse_grid_file(content, str(file))
     refuse_over_caps(situation.payloads, setup.profile.kernel)
+    assert situation.live.grid is not None
+    if problem := setup.contradiction(situation.live.grid.lattice.resolution_m):
+        situation = situation.on(Map(None, f"{file}: {problem}"))
     return MapFile(file, situation)
 
 

@@ -19,6 +19,7 @@ from openral_census.base.state_id import StateId
 from openral_census.base.versions import DECISIVE_VERSIONS, installed_versions
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
+from openral_census.parameters.dump import saved_name
 from openral_census.records import monitor_folder
 from openral_census.records.json_lines import read_json_lines
 from openral_census.records.record import FORMAT
@@ -91,6 +92,8 @@ class Inputs:
     robot_sha256: str
     profile: str
     profile_settings: dict[str, Any]
+    kernel_params: str | None = None
+    """The deployment's parameters, relative to the folder, if the settings follow from them."""
     trials: dict[str, Any] | None = None
     fix: dict[str, Any] | None = None
     audit: dict[str, Any] | None = None
@@ -107,6 +110,7 @@ class Inputs:
             robot_sha256=setup.robot.sha256,
             profile=setup.profile.name,
             profile_settings=setup.profile.as_dict(),
+            kernel_params=saved_name(setup.parameters),
             states=(),
         )
 

@@ -103,7 +103,7 @@ class CollisionModel:
         if not self.payloads:
             return not self.allows(*links)
         carried = [self.payloads[link] for link in links if link in self.payloads]
-        return len(carried) == 1 and {carried[0].link, *carried[0].touch_links}.isdisjoint(links)
+        return len(carried) == 1 and carried[0].spared_links.isdisjoint(links)
 
     def attach(self, payloads: Sequence[Payload]) -> "CollisionModel":
         """Return the model carrying only these payloads, each a link fixed to its holder."""

@@ -13,7 +13,7 @@ from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint, Kinematics
 from openral_census.robot.sensors import Sensor
 
-ModelSource = Literal["manifest", "mjcf", "derived"]
+ModelSource = Literal["manifest", "mjcf", "derived", "kernel"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from openral_census.geometry.arrays import Vector, as_vector
+from openral_census.geometry.arrays import Floats, Mask, Vector, as_vector
 from openral_census.geometry.pose import PlainPose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.shapes import DOP_AXES, LinkShape, TightGeometry
@@ -54,6 +54,11 @@ class Primitive:
         hull = Mesh.hull_of(np.array(self.hull_m, float)) if self.hull_m else None
         return TightGeometry(np.array(self.dop_m[0], float), np.array(self.dop_m[1], float), hull)
 
+    def holds(self, points: Floats) -> Mask:
+        """Return whether each point is in this box."""
+        in_box = self.shape.frame_from_shape.inverse().apply(points)
+        return np.asarray((np.abs(in_box) <= self.size_m).all(axis=-1))
+
 
 @dataclass(frozen=True)
 class Support:
@@ -78,7 +83,18 @@ class PlaceRegion:
     stamp_ns: int = 0
     """When the region was declared."""
     timeout_s: float = 0.0
-    """How long the region lasts after `stamp_ns`. Zero means no timeout."""
+    """How long the declaration lasts after `stamp_ns`."""
+    measured_ns: int | None = None
+    """When the box was measured, if the message says."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """The object has been let go, and stays where it is in the base frame."""
+
+    by_link: str
+    stamp_ns: int = 0
+    spares_the_hand: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,11 +109,24 @@ class Payload:
     place: PlaceRegion | None = None
     residue: tuple[int, ...] = ()
     """The cells that were deep inside the object when it was attached, and still meet it."""
+    epoch: int = 0
+    release: Release | None = None
+    is_in_contact: bool = False
+    """Whether it still meets a cell that it met when it was attached."""
+    is_predicted: bool = False
+    """Whether it is left off the map, at a step that the kernel predicts during that contact."""
 
     @property
     def name(self) -> str:
         """The name that the kernel reports, and that of its link in the collision model."""
         return PREFIX + self.object_id
+
+    @property
+    def spared_links(self) -> set[str]:
+        """The links that it may touch."""
+        if self.release is None:
+            return {self.link, *self.touch_links}
+        return {self.release.by_link, *self.touch_links} if self.release.spares_the_hand else set()
 
     @property
     def shapes(self) -> list[LinkShape]:

@@ -8,6 +8,7 @@ import shlex
 import sys
 from functools import partial
 from importlib import import_module, metadata
+from pathlib import Path
 
 from openral_census.ros.graph import GAVE_UP
 
@@ -16,12 +17,23 @@ _REQUIREMENT = re.compile(r"([\w.-]+)>=([\d.]+)")
 
 
 def _run(module: str) -> None:
+    sys.path.sort(key=_is_of_another_environment)
     try:
         main = import_module(f"openral_census.ros.{module}").main
     except ImportError as error:
         print(_advice(error), file=sys.stderr)
         sys.exit(GAVE_UP)
     main()
+
+
+def _is_of_another_environment(entry: str) -> bool:
+    """Return whether a folder is another venv's libraries, which must not shadow ours.
+
+    OpenRAL's `deploy` puts its own first on PYTHONPATH, for every node that it launches.
+    """
+    environment = Path(entry, "..", "..", "..").resolve()
+    is_libraries = Path(entry).name == "site-packages" and (environment / "pyvenv.cfg").is_file()
+    return is_libraries and environment != Path(sys.prefix).resolve()
 
 
 def _advice(error: ImportError) -> str:

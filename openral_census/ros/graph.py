@@ -9,13 +9,12 @@ from openral_census.base.errors import CensusError
 if TYPE_CHECKING:  # `executables` imports this module where yaml may be missing.
     from openral_census.ros.parameters import Value
 
-MIRROR_NODE = "kernel_mirror"
 LEAD_NODE = "stop_record"
-NODE_NAMES = ("sim_bridge", "mapper", MIRROR_NODE, LEAD_NODE)
 CENSUS = "census"
 MONITOR = "monitor"
-# The last executable's exit code is the outcome. `monitor` runs the mirror and the lead node.
-EXECUTABLES = {CENSUS: NODE_NAMES, MONITOR: ("monitor",)}
+# The nodes of each mode. The last one's exit code is the outcome.
+EXECUTABLES = {CENSUS: ("sim_bridge", "mapper", "kernel_mirror", LEAD_NODE), MONITOR: (MONITOR,)}
+NODE_NAMES = (*EXECUTABLES[CENSUS], MONITOR)
 # A node's exit codes. They avoid 1, which Python uses for a crash.
 COMPLETE = 0
 COMPLETE_WITH_FAILURES = 2

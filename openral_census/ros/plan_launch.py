@@ -21,10 +21,8 @@ _NAMESPACE = re.compile(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+")
 _BETWEEN_ASSIGNMENTS = re.compile(r",(?=\s*[\w.]+\s*=)")
 
 
-def graph_from_launch_arguments(
-    arguments: Mapping[str, str], namespace: str = "/", parents_robot: str = ""
-) -> Graph:
-    """Plan a graph. Arguments override the params file, then the parent's robot and defaults."""
+def graph_from_launch_arguments(arguments: Mapping[str, str], namespace: str = "/") -> Graph:
+    """Plan a graph. Arguments override the params file, which overrides the defaults."""
     if not _NAMESPACE.fullmatch(namespace):
         raise InputError(
             f"namespace: {namespace!r} is not valid; between slashes, use letters, digits and _, "
@@ -33,15 +31,14 @@ def graph_from_launch_arguments(
     given = {name: _expanded(text) for name, text in arguments.items() if text}
     params_file = given.pop("params_file", "")
     discovery_range = given.pop("discovery_range", "")
-    if (robot := given.pop("robot_yaml", "")) and given.setdefault("robot", robot) != robot:
-        raise InputError("robot and robot_yaml are one setting, and they differ; give only one")
+    openrals_robot = given.pop("robot_yaml", "")
     from_file = read_params_file(Path(params_file), namespace) if params_file else {}
     settings = {
         name: _expanded(value) if isinstance(value, str) else value
         for name, value in from_file.items()
     }
     settings |= given
-    settings["robot"] = settings.get("robot") or _expanded(parents_robot)
+    settings["robot"] = settings.get("robot") or openrals_robot
     settings |= {name: _paths(settings.get(name) or []) for name in ("scene", "assets")}
     if isinstance(assignments := settings.get("set"), str):
         settings["set"] = _BETWEEN_ASSIGNMENTS.split(assignments)

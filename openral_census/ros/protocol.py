@@ -23,32 +23,7 @@ from openral_census.kernel.verdict import Answer, Verdict
 from openral_census.records.grid_file import PlainLattice
 from openral_census.records.record import BasePose
 from openral_census.scenes.state import State
-from openral_census.stops.events import Incident, Status
-
-# Relative, so that all that we publish follows the nodes' namespace.
-RESET = "census/reset"
-FAULT = "census/fault"
-BASE_POSE = "census/base_pose"
-CAMERA_POSE = "census/camera_pose"
-CAMERAS = "census/cameras"
-SOLID_CLOUD = "census/solid_cloud"
-GRID = "census/grid"
-GRID_INFO = "census/grid_info"
-MINIMA = "census/minima"
-MARKERS = "census/markers"
-RECORD = "census/record"
-STOP = "census/stop"
-CLEARANCE = "census/clearance"
-STATUS = "census/status"
-INCIDENT = "census/incident"
-FOLDER_READY = "census/folder_ready"
-SAVE = "census/save"
-NEW_EPISODE = "census/new_episode"
-JOINT_STATES = "joint_states"
-DIAGNOSTICS = "diagnostics"
-
-# How long one of the monitor's nodes waits for the other, which may be compiling.
-PEER_PATIENCE_S = 120.0
+from openral_census.stops.events import Status
 
 # Seconds and nanoseconds of simulated time.
 Stamp = tuple[int, int]
@@ -114,6 +89,7 @@ class MinimaReport(Stamped):
     marginal_trips: tuple[Trip, ...] = ()
     leaving: tuple[str, ...] = ()
     """The links with a part outside the grid."""
+    excusable_trips: tuple[Trip, ...] = ()
 
     @staticmethod
     def of(stamp: Stamp, verdict: Verdict) -> "MinimaReport":
@@ -129,12 +105,14 @@ class MinimaReport(Stamped):
             answer.trips,
             answer.borderline_trips,
             answer.leaving,
+            answer.excusable_trips,
         )
 
     @property
     def answer(self) -> Answer:
         return Answer(
             trips=self.trips,
+            excusable_trips=self.excusable_trips,
             borderline_trips=self.marginal_trips,
             self_check=self.self_collision,
             minima=None if self.unknown else self.minima,
@@ -144,34 +122,18 @@ class MinimaReport(Stamped):
 
 
 @dataclass(frozen=True)
-class OfRun:
-    """A message of one run. The monitor has no layout stamps, so its nodes match on `run_id`."""
-
+class StatusReport:
     run_id: str
-
-
-@dataclass(frozen=True)
-class FolderReady(OfRun):
-    pass
-
-
-@dataclass(frozen=True)
-class StatusReport(OfRun):
     status: Status
     joint_positions: dict[str, float] | None = None
     odom_from_base: BasePose | None = None
     marginal_trips: tuple[Trip, ...] = ()
 
 
-@dataclass(frozen=True)
-class IncidentReport(OfRun):
-    incident: Incident
+Message = TypeVar("Message", bound=Stamped)
 
 
-Message = TypeVar("Message", bound=Stamped | OfRun)
-
-
-def encode(message: Stamped | OfRun) -> str:
+def encode(message: Stamped | StatusReport) -> str:
     return json.dumps(adapter_for(type(message)).dump_python(message, mode="json"), allow_nan=False)
 
 

@@ -28,6 +28,7 @@ class Request:
     robot: str | Path | None
     profile: str | Path | None
     overrides: Mapping[str, Any] | None
+    kernel_params: str | Path | None
     camera: str | None
     root: str | None
     extras: Extras
@@ -52,6 +53,7 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
             root=request.root,
             selection=selection,
             overrides=request.overrides,
+            kernel_params=request.kernel_params,
         )
         plan = make_plan(selection, setup, request.extras)
         if isinstance(workers, LocalWorkers):

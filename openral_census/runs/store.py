@@ -19,6 +19,7 @@ from openral_census.base.files.writing import (
 )
 from openral_census.base.state_id import StateId
 from openral_census.mapping.camera import depth_camera
+from openral_census.parameters.dump import remove_saved_parameters, save_parameters
 from openral_census.records import monitor_folder
 from openral_census.records.record import Record
 from openral_census.records.repair import Start
@@ -56,6 +57,8 @@ class Store:
         if (folder / RECORDS).exists():
             self._rewrite_records()
         write_atomically(folder / INPUTS, plan.inputs.as_json())
+        if plan.setup.parameters:
+            save_parameters(folder, plan.setup.parameters)
         if plan.setup.robot.model_source == "derived":
             write_atomically(folder / DERIVED_ROBOT, read_bytes(plan.setup.robot.source))
         for name in REPORTS if self.pending else ():
@@ -162,6 +165,7 @@ def _remove_run(folder: Path, plan: Plan) -> None:
                 file.unlink()
                 with suppress(OSError):
                     file.parent.rmdir()
+    remove_saved_parameters(folder)
     # A monitor's stops stay, but the folder is no longer read as a monitor's.
     for name in (RECORDS, *REPORTS, monitor_folder.INPUTS):
         (folder / name).unlink(missing_ok=True)

@@ -217,7 +217,7 @@ def _bind_base(
     )
     if robot.base_frame in names or first is None or first.drive is None:
         body = look_up("base body", robot.base_frame, names)
-        is_mjcf_link = robot.model_source == "mjcf" and robot.base_frame in links
+        is_mjcf_link = robot.model_source in ("mjcf", "kernel") and robot.base_frame in links
         return body, base_from[robot.base_frame].inverse() if is_mjcf_link else Pose()
 
     # The body above the first joint is the link above it, or else has the fixed mounts folded in.
@@ -233,7 +233,9 @@ def _bind_base(
             float(apart + np.linalg.norm(odom_from_base.rotation @ axis - data.xaxis[joint])), 6
         )
 
-    return body, min(Pose(), base_from[str(first.parent)].inverse(), key=miss)
+    return body, min(
+        Pose(), base_from[first.parent].inverse() if first.parent else Pose(), key=miss
+    )
 
 
 def _robot_bodies(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -20,10 +20,13 @@ from openral_census.kernel.actions import (
     configurations,
 )
 from openral_census.kernel.checks.check import Case
-from openral_census.kernel.judge import trips_of
+from openral_census.kernel.exemptions import Exemption, without_the_workspace
+from openral_census.kernel.hand_motion import HandMotion
+from openral_census.kernel.judge import may_be_excused, trips_of
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.situation import Situation
 from openral_census.kernel.stop import KernelStop
+from openral_census.kernel.trip import Trip
 from openral_census.kernel.verdict import Verdict
 from openral_census.records.stop_record import Blame, CheckedStep, MeasuredPose
 from openral_census.robot.payload import PREFIX, Payload
@@ -31,10 +34,11 @@ from openral_census.robot.payload import PREFIX, Payload
 AGREE_WITHIN_M = 1e-4
 _SAME_ORIGIN_M = 1e-4
 _SAME_POSITION = 1e-6
-_UNMIRRORED_EXEMPTIONS = {
+_EXEMPTIONS_IN_EVIDENCE = {
     "grasp_exemption_active": "grasp",
     "workspace_contact_active": "workspace",
 }
+_TOO_FAST_OR_FAR = ("hand_speed_over_limit_or_unknown", "hand_lead_over_limit_or_unknown")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Held:
     candidates: Sequence[Action]
     passed: Sequence[Action]
     carried: Sequence[tuple[Payload, ...]] = ()
+    exemptions: Sequence[tuple[Exemption, ...]] = ()
+    velocities: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,8 +103,8 @@ def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Compariso
     The evidence does not say which inputs were used, so any held inputs that match count.
     """
     first = None
-    for payloads in held.carried or [()]:
-        found = _Comparer(stop, held, payloads, setup).compare()
+    for payloads, exemptions in product(held.carried or [()], held.exemptions or [()]):
+        found = _Comparer(stop, held, payloads, exemptions, setup).compare()
         if found.agrees:
             return found
         first = first or found
@@ -108,9 +114,15 @@ def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Compariso
 
 class _Comparer:
     def __init__(
-        self, stop: KernelStop, held: Held, payloads: tuple[Payload, ...], setup: Setup
+        self,
+        stop: KernelStop,
+        held: Held,
+        payloads: tuple[Payload, ...],
+        exemptions: tuple[Exemption, ...],
+        setup: Setup,
     ) -> None:
         self._stop, self._held, self._payloads, self._setup = stop, held, payloads, setup
+        self._exemptions = exemptions
         self._rules = setup.profile.kernel
         self._step = MEASURED if stop.step is None else stop.step
         self._map = stop.check.map if stop.check else LIVE
@@ -150,8 +162,7 @@ class _Comparer:
         for measured in (distinct[:1] if given else distinct) or [{}]:
             found = list(self._from_actions(measured)) if self._step != MEASURED else []
             if not found and (given or self._step == MEASURED):
-                for extra_m in self._possible_margins_m():
-                    found.append(_Attempt(measured, Configuration(self._step, measured, extra_m)))
+                found = [_Attempt(measured, each) for each in self._without_the_action(measured)]
             for attempt in found:
                 positions = attempt.configuration.positions | (given or {})
                 if self._has_every_joint(positions):
@@ -159,6 +170,29 @@ class _Comparer:
                     yield replace(
                         attempt, configuration=checked, before=() if given else attempt.before
                     )
+
+    def _without_the_action(self, measured: dict[str, float]) -> Iterator[Configuration]:
+        """Yield the named step as the evidence describes it, at each possible margin."""
+        stop, step = self._stop, self._step
+        was_denied = stop.evidence.get("workspace_denial_reason") in _TOO_FAST_OR_FAR
+        is_gentle = not (step == MEASURED or was_denied or checks_the_measured(stop.mode))
+        for extra_m in self._possible_margins_m():
+            is_predicted = step != MEASURED and (bool(extra_m) or stop.mode == CARTESIAN_DELTA)
+            yield Configuration(
+                step, measured, extra_m, is_predicted, is_gentle and not is_predicted
+            )
+
+    def _hand_at(self, measured: dict[str, float]) -> HandMotion | None:
+        if not (self._rules.workspace and self._exemptions and self._has_every_joint(measured)):
+            return None
+        trips = self._judge(Configuration(MEASURED, measured), None).trips
+        return HandMotion(
+            self._setup.model,
+            self._rules.workspace,
+            measured,
+            self._held.velocities,
+            is_touching=any(trip.map == LIVE for trip in trips),
+        )
 
     def _possible_margins_m(self) -> list[float]:
         """Return the step's extra margin. With no mode, it may have been commanded or predicted."""
@@ -170,10 +204,11 @@ class _Comparer:
 
     def _from_actions(self, measured: dict[str, float]) -> Iterator[_Attempt]:
         kinematics, passed = self._setup.model.kinematics, self._held.passed
+        hand = self._hand_at(measured)
         for action in self._held.candidates:
             if action.checks_the_measured and not self._has_every_joint(measured):
                 continue
-            sequence = list(configurations(kinematics, self._rules, action, measured, passed))
+            sequence = list(configurations(kinematics, self._rules, action, measured, passed, hand))
             for number, configuration in enumerate(sequence):
                 if configuration.step == self._step:
                     yield _Attempt(measured, configuration, action, sequence[:number])
@@ -195,9 +230,13 @@ class _Comparer:
     @property
     def _why_unmirrored(self) -> str | None:
         stop = self._stop
-        for key, kind in _UNMIRRORED_EXEMPTIONS.items():
-            if stop.evidence.get(key) is True and self._map == LIVE:
-                return f"the kernel had its {kind} exemption on, which is not mirrored"
+        if self._setup.problem:
+            return "the kernel's settings are not known"
+        known = {each.kind for each in self._exemptions}
+        for key, kind in _EXEMPTIONS_IN_EVIDENCE.items():
+            is_missing = stop.evidence.get(key) is True and kind not in known
+            if is_missing and self._map == LIVE and not self._rules.provider_links:
+                return f"the kernel had a {kind} exemption that the mirror was not told of"
         if stop.parties is None:
             return "the kernel's evidence does not name its pair"
         name = stop.parties[0]
@@ -214,8 +253,8 @@ class _Comparer:
         stop, check = self._stop, self._stop.check
         assert check and stop.parties and stop.figure_m is not None
         situation = self._situation(attempt.configuration, grid)
-        case = Case(self._setup.model.attach(self._payloads), self._rules, situation)
-        pairs = check.measure(case)
+        case = Case(self._setup.model.attach(situation.payloads), self._rules, situation)
+        pairs = self._less_the_excusable(case, check.measure(case))
         joiner = " at " if check.map else " against "
         ours = f"{pairs[0].link}{joiner}{pairs[0].other}" if pairs else "no pair"
         latching = [pair for pair in pairs if pair.latches] or pairs
@@ -230,19 +269,45 @@ class _Comparer:
         is_theirs = any(stop.parties[0] in (pair.link, pair.other) for pair in pairs[:1] + ties)
         if not (is_near and is_theirs and check.trips_on(case, *stop.parties)):
             return Comparison(False, f"{text} under profile {self._setup.profile.name}")
-        if (first := trips_of(case)[0]).check != check.name:
+        order = self._rules.checks.index
+        first = next((trip for trip in trips_of(case) if not may_be_excused(trip, case)), None)
+        if first and order(first.check) < order(check.name):
             return Comparison(False, f"{text}, but stops first on {first.link} and {first.other}")
         for earlier in attempt.before:
             if self._trips(self._judge(earlier, grid)):
                 return Comparison(False, f"{text}, but stops already at step {earlier.step}")
         return Comparison(True, text)
 
+    def _less_the_excusable(self, case: Case, pairs: list[Trip]) -> list[Trip]:
+        """Return the pairs that no provider may have excused, and the kernel's own."""
+        stop, check = self._stop, self._stop.check
+        assert check and stop.parties
+        firm = [pair for pair in pairs if not may_be_excused(pair, case)]
+        if firm == pairs:
+            return pairs
+        if (cell := stop.cell) is not None and (grid := case.situation.live.grid):
+            alone = Map(Grid(grid.lattice, grid.occupied[grid.occupied == cell]))
+            pairs = check.measure(replace(case, situation=case.situation.on(alone)))
+        named = [pair for pair in pairs if {pair.link, pair.other} == set(stop.parties)]
+        return sorted(dict.fromkeys(named + firm), key=lambda pair: pair.gap_m)
+
     def _situation(self, configuration: Configuration, grid: Grid | None) -> Situation:
         """Return the situation with this grid for the named check, and the likeliest others."""
         maps = {name: Map(grids[0]) for name, grids in self._held.grids.items() if grids}
         maps = {LIVE: Map(None)} | maps | ({self._map or LIVE: Map(grid)} if grid else {})
+        payloads, exemptions = self._payloads, self._exemptions
+        # Without a support, the kernel cannot tell a rightful contact at a predicted step.
+        is_unexplained = any(p.is_in_contact for p in payloads) and not any(
+            p.support for p in payloads
+        )
+        if configuration.is_predicted and is_unexplained:
+            payloads = tuple(replace(each, is_predicted=True) for each in payloads)
         return Situation(
-            configuration.positions, maps, self._payloads, configuration.extra_margin_m
+            configuration.positions,
+            maps,
+            payloads,
+            configuration.extra_margin_m,
+            exemptions=exemptions if configuration.is_gentle else without_the_workspace(exemptions),
         )
 
     def _judge(self, configuration: Configuration, grid: Grid | None) -> Verdict:
@@ -252,6 +317,8 @@ class _Comparer:
         """Return whether a check of the named one's map trips, or None if none could be made."""
         if any(trip.map == self._map for trip in verdict.trips):
             return True
+        if verdict.answer.excusable_trips:
+            return None
         has_map = verdict.answer.minima if self._map == LIVE else verdict.grid_on(self._map or LIVE)
         return None if verdict.answer.unusable or (self._map and not has_map) else False
 
@@ -259,7 +326,11 @@ class _Comparer:
         self, comparison: Comparison, attempt: _Attempt | None, grid: Grid | None
     ) -> Comparison:
         positions = attempt.measured if attempt else next(iter(self._held.poses), {})
-        measured = self._judge(Configuration(MEASURED, positions), grid) if positions else None
+        # An action of positions that stayed where the robot is would be as gentle as can be.
+        mode = attempt.action.mode if attempt and attempt.action else self._stop.mode
+        may_rest = self._step != MEASURED and not checks_the_measured(mode)
+        still = Configuration(MEASURED, positions, is_gentle=may_rest)
+        measured = self._judge(still, grid) if positions else None
         checked = self._judge(attempt.configuration, grid) if attempt else None
         if self._step == MEASURED:
             measured = checked or measured
@@ -267,7 +338,6 @@ class _Comparer:
         # A log's line may be cut before its step.
         if self._stop.step is None and self._stop.figure_m is None:
             return comparison
-        mode = attempt.action.mode if attempt and attempt.action else self._stop.mode
         extra_m = attempt.configuration.extra_margin_m if attempt else None
         if extra_m is None and mode is not None:
             extra_m = self._possible_margins_m()[0]

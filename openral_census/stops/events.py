@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from openral_census.base.outcome import Outcome
 from openral_census.kernel.actions import MEASURED
+from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.self_gaps import SelfCheck
 from openral_census.kernel.stop import ABORT, KernelFailure, KernelStop
 from openral_census.kernel.trip import Trip
@@ -59,6 +60,7 @@ class Moment:
     """The joint positions, if they can be judged without a grid."""
     extra_margin_m: float = 0.0
     payloads: tuple[Payload, ...] = ()
+    exemptions: tuple[Exemption, ...] = ()
     doubts: tuple[str, ...] = ()
 
 

@@ -104,4 +104,11 @@ def _saved_situation(moment: Moment, folder: Path) -> Situation:
         return replace(parse_grid_file(read_bytes(file), str(file)), doubts=moment.doubts)
     joints = moment.joint_positions or {}
     doubts = moment.doubts if joints else tuple(filter(None, [moment.status.reason]))
-    return Situation(joints, {LIVE: Map(None)}, moment.payloads, moment.extra_margin_m, doubts)
+    return Situation(
+        joints,
+        {LIVE: Map(None)},
+        moment.payloads,
+        moment.extra_margin_m,
+        doubts,
+        exemptions=moment.exemptions,
+    )

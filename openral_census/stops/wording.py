@@ -46,6 +46,8 @@ def opening_of(record: StopRecord, comparison: str | None) -> str:
         return "the kernel refused the first command"
     if record.violation == "other_failure" and record.kernel and not record.kernel.is_the_kernels:
         return "a failure was reported by something other than the kernel"
+    if record.kernel and record.kernel.kind == "force" and record.violation == "other_failure":
+        return "the kernel stopped the robot on a limit of force or speed"
     return _OPENINGS[record.violation]
 
 

@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from rosbags.rosbag2 import Reader
 from rosgraph_msgs.msg import Clock
 
-from openral_census.ros.nodes.messages import installed_type
+from openral_census.ros.nodes.raw import installed_type
 from support.peer import Peer
 
 RATE = 1.5

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,16 @@ from openral_census.base.errors import InputError
 DEFAULT_PARENT = Path("census-runs")
 WAY_OUT = "choose another output folder, or ask to overwrite (--overwrite, overwrite:=true)"
 PARTIAL_SUFFIX = ".census-partial"
+
+
+def dated_folder(command: str) -> Path:
+    stem = DEFAULT_PARENT / f"{command}-{time.strftime('%Y%m%d-%H%M%S')}"
+    folder = stem
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = stem.with_name(f"{stem.name}-{number}")
+    return folder
 
 
 def write_atomically(path: Path, content: bytes) -> None:

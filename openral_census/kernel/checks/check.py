@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from openral_census.geometry.arrays import Ints
+from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.minima import Minima, check_grid, tripping_cells
-from openral_census.kernel.rules import Rules
+from openral_census.kernel.rules import WORLD, Rules
 from openral_census.kernel.self_gaps import SelfGaps, self_gaps
 from openral_census.kernel.situation import Situation
 from openral_census.kernel.trip import Trip
@@ -22,6 +23,11 @@ class Case:
     rules: Rules
     situation: Situation
 
+    @property
+    def terms(self) -> tuple[Rules, float, tuple[Exemption, ...]]:
+        """The last arguments of every measurement: the rules, the extra margin, the exemptions."""
+        return self.rules, self.situation.extra_margin_m, self.situation.exemptions
+
     @cached_property
     def link_gaps(self) -> SelfGaps:
         return self._gaps_within(self.model.unladen)
@@ -32,21 +38,21 @@ class Case:
 
     @cached_property
     def minima(self) -> Minima | None:
-        """The least gaps on the live map, or None if it has no grid."""
+        """The least gaps on the live map, or None if it has no grid or is not checked."""
         now = self.situation
-        if (grid := now.live.grid) is None:
+        if (grid := now.live.grid) is None or WORLD not in self.rules.checks:
             return None
-        return check_grid(self.model, now.joints, grid, self.rules, now.extra_margin_m)
+        return check_grid(self.model, now.joints, grid, *self.terms)
 
     @cached_property
     def tripping_cells(self) -> dict[str, Ints]:
         now = self.situation
         if (grid := now.live.grid) is None:
             return {}
-        return tripping_cells(self.model, now.joints, grid, self.rules, now.extra_margin_m)
+        return tripping_cells(self.model, now.joints, grid, *self.terms)
 
     def _gaps_within(self, model: CollisionModel) -> SelfGaps:
-        return self_gaps(model, self.situation.joints, self.rules, self.situation.extra_margin_m)
+        return self_gaps(model, self.situation.joints, *self.terms)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ PAYLOAD_SELF = "payload_self"
 
 def _deepest_pairs(check: str, gaps: SelfGaps | None) -> list[Trip]:
     """Return the deepest gap of each two links that trip, or else the least gap of all."""
-    if gaps is None or not len(gaps.gaps_m):
+    if gaps is None or gaps.least.pair is None:
         return []
     found: dict[frozenset[str], Trip] = {}
     for pair in sorted(gaps.tripping, key=gaps.gaps_m.__getitem__) or [int(gaps.gaps_m.argmin())]:

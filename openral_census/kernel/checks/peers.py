@@ -22,11 +22,12 @@ def _among_peers(case: Case) -> Case | None:
     peers, robot = case.situation.maps.get(PEERS), _moving_part(case.model.unladen)
     if not (peers and robot.shapes):
         return None
-    carried = [replace(p, support=None, place=None, residue=()) for p in case.situation.payloads]
-    checks = (world.LINKS.name, world.PAYLOADS.name)
-    changes = {"checks": checks, "payload_margin_m": case.rules.margin_m}
-    rules = case.rules.model_copy(update=changes)
-    return Case(robot.attach(carried), rules, case.situation.on(peers))
+    carried = [
+        replace(each, support=None, place=None, residue=(), is_predicted=False)
+        for each in case.situation.payloads
+    ]
+    rules = case.rules.model_copy(update={"checks": (world.LINKS.name, world.PAYLOADS.name)})
+    return Case(robot.attach(carried), rules, replace(case.situation.on(peers), exemptions=()))
 
 
 def _on_peers(name: str, check: Check) -> Check:

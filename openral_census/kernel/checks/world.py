@@ -9,7 +9,7 @@ from openral_census.kernel.rules import PAYLOAD_WORLD, WORLD
 from openral_census.kernel.trip import Trip
 from openral_census.robot.payload import PREFIX
 
-_CELL = re.compile(r"(?:voxel_|place:.*#)(\d{1,18})")
+CELL = re.compile(r"(?:voxel_|place:.*#)(\d{1,18})")
 
 
 def _links(case: Case) -> list[Trip]:
@@ -19,7 +19,7 @@ def _links(case: Case) -> list[Trip]:
     # The kernel's own pair is the least of the cells that it visits, which hold all that trip.
     pairs = sorted(own, key=lambda pair: (pair != minima.kernel_pair, pair.gap_m))
     if case.rules.names == "first" and (grid := (now := case.situation).live.grid):
-        first = first_tripping_pair(case.model, now.joints, grid, case.rules, now.extra_margin_m)
+        first = first_tripping_pair(case.model, now.joints, grid, *case.terms)
         pairs = list(dict.fromkeys([first, *pairs])) if first else pairs
     visited = [p for p in [minima.kernel_pair] if p and p.link not in minima.payloads]
     return [
@@ -62,12 +62,12 @@ def _payloads(case: Case) -> list[Trip]:
 
 
 def _trips_on(case: Case, link: str, other: str) -> bool:
-    cell = _CELL.fullmatch(other)
+    cell = CELL.fullmatch(other)
     return cell is not None and int(cell[1]) in case.tripping_cells.get(link, ())
 
 
 def _is_on_a_cell(other: str, is_self: bool) -> bool:
-    return not is_self and _CELL.fullmatch(other) is not None
+    return not is_self and CELL.fullmatch(other) is not None
 
 
 LINKS = Check(

@@ -22,5 +22,6 @@ def decode_action(message: Any) -> Action:
         delta_scale=tuple(map(float, getattr(message, "cartesian_delta_scale", ()))),
         joint_names=tuple(getattr(message, "joint_names", ())),
         tick=int(getattr(message, "tick_index", 0)),
+        group_size=int(getattr(message, "tick_group_size", 0)),
         stamp_s=seconds(message.header.stamp),
     )

@@ -1,16 +1,17 @@
-"""Decodes `openral_msgs/AttachmentState`, including the older form without the later fields."""
+"""Decodes `AttachmentState`, or the `WorldStateStamped` that relays it, in older forms too."""
 
 import math
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Vector, as_vector
 from openral_census.geometry.pose import PlainPose
-from openral_census.openral.messages.fields import is_rigid, pose_of
-from openral_census.robot.payload import Payload, PlaceRegion, Primitive, Support
+from openral_census.kernel.exemptions import Grasp, Region
+from openral_census.openral.messages.fields import is_rigid, pose_of, seconds
+from openral_census.robot.payload import Payload, PlaceRegion, Primitive, Release, Support
 from openral_census.robot.shapes import DOP_AXES
 
 _SPHERE, _CAPSULE, _BOX = 1, 2, 3
@@ -19,15 +20,32 @@ _QUATERNION_TOLERANCE = 1e-2
 _MAX_SIZE_M = 1000.0
 
 
-def decode_attachments(message: Any, base_frame: str) -> tuple[Payload, ...]:
-    return tuple(
-        _payload(each, _place(message, each.object_id, base_frame)) for each in message.objects
-    )
+class Attachments(NamedTuple):
+    payloads: tuple[Payload, ...]
+    grasp: Grasp | None
+    stamp_s: float
+    """When their producer sent them."""
+
+
+def carries_attachments(world_state: Any) -> bool:
+    """Return whether a `WorldStateStamped`, or its type, is of a form that relays attachments."""
+    return hasattr(world_state, "attached_objects")
+
+
+def decode_attachments(message: Any, grid_frame: str) -> Attachments:
+    """Decode either message. The kernel ignores a region that is not in the grid's frame."""
+    if carries_attachments(message):
+        objects, stamp_s = message.attached_objects, message.attachment_stamp_ns / 1e9
+    else:
+        objects, stamp_s = message.objects, seconds(message.header.stamp)
+    payloads = tuple(_payload(o, _place(message, o.object_id, grid_frame)) for o in objects)
+    return Attachments(payloads, _grasp(message, grid_frame), stamp_s)
 
 
 def _payload(held: Any, place: PlaceRegion | None) -> Payload:
     if not len(held.primitives):
         raise InputError(f"{held.object_id} has no primitive")
+    released_by = str(getattr(held, "released_by_link", ""))
     return Payload(
         object_id=str(held.object_id),
         link=str(held.attach_link),
@@ -38,6 +56,8 @@ def _payload(held: Any, place: PlaceRegion | None) -> Payload:
         if getattr(held, "support_contact_valid", False)
         else None,
         place=place,
+        epoch=int(getattr(held, "epoch", 0)),
+        release=Release(released_by, int(getattr(held, "stamp_ns", 0))) if released_by else None,
     )
 
 
@@ -88,7 +108,7 @@ def _support(given: Any) -> Support:
     )
 
 
-def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
+def _place(message: Any, object_id: str, grid_frame: str) -> PlaceRegion | None:
     """Return the object's place region, or None if it has none or the kernel would ignore it."""
     if not getattr(message, "place_declaration_valid", False):
         return None
@@ -96,7 +116,7 @@ def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
     applies = declared.active and declared.object_id in ("", object_id)
     if (
         not (applies and getattr(declared, "region_valid", False))
-        or declared.region.frame_id != base_frame
+        or declared.region.frame_id != grid_frame
     ):
         return None
     with suppress(InputError):
@@ -109,5 +129,31 @@ def _place(message: Any, object_id: str, base_frame: str) -> PlaceRegion | None:
             geometry,
             int(declared.stamp_ns),
             float(declared.timeout_s),
+            int(region.stamp_ns) if hasattr(region, "stamp_ns") else None,
         )
     return None
+
+
+def _grasp(message: Any, grid_frame: str) -> Grasp | None:
+    declared: Any = getattr(message, "grasp_declaration", None)
+    if not (declared and message.grasp_declaration_valid and declared.active):
+        return None
+
+    def region_of(name: str) -> Region | None:
+        region = getattr(declared, name) if getattr(declared, f"{name}_valid", False) else None
+        if region is None or region.frame_id != grid_frame or len(getattr(region, "geometry", ())):
+            return None
+        with suppress(InputError):
+            box = Primitive("box", _vector(region.half_extents), _pose(region.pose))
+            return Region(box, int(getattr(region, "stamp_ns", declared.stamp_ns)))
+        return None
+
+    return Grasp(
+        target=str(declared.target_id),
+        object_id=str(declared.object_id),
+        links=tuple(map(str, declared.contact_links)),
+        stamp_ns=int(declared.stamp_ns),
+        timeout_s=float(declared.timeout_s),
+        region=region_of("region"),
+        workspace=region_of("workspace_region"),
+    )

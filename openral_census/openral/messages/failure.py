@@ -1,7 +1,8 @@
-"""`openral_msgs/FailureTrigger`, and the `SafetyStatus` of a kernel that is latched."""
+"""`openral_msgs/FailureTrigger`, and what a `SafetyStatus` says of a latch or a drop."""
 
 import json
 import math
+import re
 from typing import Any
 
 from openral_census.kernel.stop import ABORT, KernelFailure
@@ -13,6 +14,10 @@ _KINDS = (
 )
 _EXTERNAL_ESTOP = 106
 SUPPRESSED_SUMMARY = 254
+# The kernel prints a gap that it did not measure as C++ does, which is not JSON.
+_BARE_NUMBER = re.compile(r'(?<=":)-?(inf|nan)(?=[,}])')
+# A status's reasons for dropping an action without latching.
+_DROPS = range(100, SUPPRESSED_SUMMARY)
 
 
 def decode_failure(message: Any) -> KernelFailure:
@@ -20,7 +25,8 @@ def decode_failure(message: Any) -> KernelFailure:
         return float(text) if math.isfinite(float(text)) else None
 
     try:
-        evidence = json.loads(message.evidence_json, parse_float=finite, parse_constant=finite)
+        text = _BARE_NUMBER.sub("null", message.evidence_json)
+        evidence = json.loads(text, parse_float=finite, parse_constant=finite)
     except (ValueError, RecursionError):
         evidence = None
     if not isinstance(evidence, dict):
@@ -37,6 +43,13 @@ def decode_latch(status: Any) -> KernelFailure | None:
     )
     detail = getattr(status, "detail", "")
     return KernelFailure(kind, ABORT, {"detail": detail} if detail else {})
+
+
+def decode_drop(status: Any) -> str | None:
+    """Return why a status says that the kernel dropped its last action, if it is not latched."""
+    if status.latched or status.drop_reason not in _DROPS:
+        return None
+    return str(getattr(status, "detail", "")) or f"reason {status.drop_reason}"
 
 
 def _name_of(kind: int) -> str:

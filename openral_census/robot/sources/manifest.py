@@ -45,9 +45,16 @@ _DERIVED_ROBOT = (
 _LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "derived"}
 
 
-def load_robot(file: str | Path | None = None) -> Robot:
+def load_robot(file: str | Path | None = None, *, needs_shapes: bool = True) -> Robot:
     """Read a manifest; the packaged one by default."""
-    return _read_robot(Path(file)) if file else _packaged_robot()
+    robot = _read_robot(Path(file)) if file else _packaged_robot()
+    if needs_shapes and not robot.model.shapes:
+        problem = f"{file}: collision_geometry: has no shapes, so the kernel checks nothing"
+        hints = (
+            each.removeprefix(f"{file}: ") for each in robot.warnings if "did you mean" in each
+        )
+        raise InputError("; ".join([problem, *hints]))
+    return robot
 
 
 @cache
@@ -82,8 +89,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
     is_derived = bool(manifest.simulation and manifest.simulation.derived)
     warnings = [_DERIVED_ROBOT] * is_derived
     replacement = _replacement(manifest, model, path, warnings)
-    if not (model := replacement or model).shapes:
-        raise InputError("collision_geometry: has no shapes, so the kernel checks nothing")
+    model = replacement or model
     if pairs is None and not replacement and len(model.links) > 1:
         warnings.append(_NO_ALLOWED_PAIRS)
     if not replacement and not _is_identity(

@@ -91,7 +91,9 @@ def markers(base: Header, verdict: Verdict) -> MarkerArray:
             shown.append(piece)
     if minima and minima.stops and (grid := now.live.grid):
         lattice = grid.lattice
-        by_link = tripping_cells(verdict.model, now.joints, grid, verdict.rules)
+        by_link = tripping_cells(
+            verdict.model, now.joints, grid, verdict.rules, exemptions=now.exemptions
+        )
         indices = np.unique(np.concatenate(list(by_link.values())))
         centres = (lattice.coordinates(indices) + 0.5) * lattice.resolution_m
         cells = _marker(base, "tripping_cells", lattice.base_from_grid, (1.0, 1.0, 1.0, 1.0))

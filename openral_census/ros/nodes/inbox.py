@@ -1,16 +1,15 @@
 """Messages sorted by layout, so that nothing from one layout is taken for another."""
 
-from collections import deque
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from std_msgs.msg import String
 
 from openral_census.base.errors import CensusError, describe
-from openral_census.ros import protocol
+from openral_census.ros import names, protocol
 from openral_census.ros.graph import COMPLETE
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, latched
-from openral_census.ros.protocol import Fault, Message, OfRun, Reset, Stamp, Stamped
+from openral_census.ros.protocol import Fault, Message, Reset, Stamp, Stamped, StatusReport
 
 # Topics are not ordered among themselves, so a layout's messages can come before its reset.
 _STAMPS_KEPT = 16
@@ -18,8 +17,6 @@ _STAMPS_KEPT = 16
 _FOLLOWER_PATIENCE = 2.0
 # Another graph on the domain may take many layouts while this node is busy with one.
 _QUEUE_DEPTH = 256
-
-RunMessage = TypeVar("RunMessage", bound=OfRun)
 
 
 class Inbox:
@@ -66,13 +63,13 @@ def follow_resets(
     A failure in `answer` is published as that layout's fault, and the node carries on.
     """
     inbox = Inbox(process)
-    for topic, kind in {protocol.RESET: Reset, **inputs}.items():
+    for topic, kind in {names.RESET: Reset, **inputs}.items():
         inbox.watch(kind, topic)
-    process.advertise(String, protocol.FAULT)
+    process.advertise(String, names.FAULT)
     patience_s = process.parameters["timeout_s"] * _FOLLOWER_PATIENCE
 
     def current() -> list[Any]:
-        return [inbox.get(topic, inbox.awaited) for topic in (protocol.RESET, *inputs)]
+        return [inbox.get(topic, inbox.awaited) for topic in (names.RESET, *inputs)]
 
     seen = current()
 
@@ -84,7 +81,7 @@ def follow_resets(
             census_over = seen[0] is not None and seen[0].state is None
             if not process.spin_until(changed, patience_s) and not census_over:
                 busy_with = f"; it was at {seen[0].state.label}" if seen[0] else ""
-                resets = process.node.resolve_topic_name(protocol.RESET)
+                resets = process.node.resolve_topic_name(names.RESET)
                 raise CensusError(
                     f"no reset on {resets} from stop_record in {patience_s:g} s{busy_with}"
                 )
@@ -96,21 +93,9 @@ def follow_resets(
             except OSError:
                 raise  # A full disk is no fault of the layout's, and the next would meet it too.
             except Exception as error:
-                process.publish(protocol.FAULT, as_string(Fault(reset.stamp, describe(error))))
+                process.publish(names.FAULT, as_string(Fault(reset.stamp, describe(error))))
     except Interrupted:
         return COMPLETE
-
-
-def watch_json(process: NodeProcess, kind: type[RunMessage], topic: str) -> deque[RunMessage]:
-    """Return a queue that fills with this run's messages as the node spins."""
-    queue: deque[RunMessage] = deque()
-
-    def keep(message: RunMessage) -> None:
-        if message.run_id == process.parameters["run_id"]:
-            queue.append(message)
-
-    _subscribe_json(process, kind, topic, keep)
-    return queue
 
 
 def _subscribe_json(
@@ -129,5 +114,5 @@ def _subscribe_json(
     process.node.create_subscription(String, topic, on_text, latched(_QUEUE_DEPTH))
 
 
-def as_string(message: Stamped | OfRun) -> String:
+def as_string(message: Stamped | StatusReport) -> String:
     return String(data=protocol.encode(message))

@@ -4,6 +4,7 @@ Waking rclpy costs more than a check, so only the map wakes it. The other topics
 queues, and are then taken together, in order of arrival.
 """
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -17,14 +18,22 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from openral_census.base.errors import InputError
 from openral_census.monitor import settings as topics
 from openral_census.monitor.settings import MonitorSettings
-from openral_census.ros.nodes.messages import installed_type
-from openral_census.ros.nodes.raw import read_message, read_voxels
+from openral_census.ros.nodes.asking import Deployment
+from openral_census.ros.nodes.raw import installed_type, read_message, read_voxels
 
 # An old event must not be taken for a new one, so these topics are never read as latched.
 _EVENTS = (topics.FAILURES, *topics.UNREAD_TOPICS)
 _ALWAYS_LATCHED = (topics.TF_STATIC, topics.SAFETY_STATUS, topics.ATTACHMENTS)
 _DEPTH = 512
-_OPENRALS_DOMAIN = 77
+# Grids may come at once after a pause, and the one that the kernel stopped on must not be lost.
+_GRID_DEPTH = 8
+_SIMULATIONS_DOMAIN = 77
+_ROBOTS_DOMAINS = "10 to 49"
+_MUTE_AFTER_S = 5.0
+_MUTE = (
+    "; nothing has come from it: is it active, and was this machine's Fast DDS shared memory "
+    "deleted after it started?"
+)
 
 
 class _SubscriptionKey(NamedTuple):
@@ -38,6 +47,19 @@ class Received(NamedTuple):
     kind: str
     message: Any
     system_time_s: float
+
+
+class Heard(NamedTuple):
+    """The messages up to a time, and what the graph showed then."""
+
+    messages: list[Received]
+    until_s: float
+    """By the steady clock."""
+    deployment: Deployment
+    silences: dict[str, str]
+    actions_are_visible: bool
+    unread_attachments: str | None
+    """Why attachments that are published cannot be read."""
 
 
 class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
@@ -55,12 +77,14 @@ class Listener:
         self,
         node: Any,
         settings: MonitorSettings,
-        robot: str,
         on_map: Callable[[], None],
     ) -> None:
         self._node = node
         self._settings = settings
-        self._robot = robot
+        self.robot = ""
+        """The robot's name, which tells its HAL from another's."""
+        self.kernels_joint_topic = ""
+        self._mute_since_s: dict[str, float] = {}
         self._on_map = on_map
         self._queued = _NeverExecuted()
         self._taken: list[Received] = []
@@ -85,23 +109,33 @@ class Listener:
     def refresh(self) -> None:
         settings = self._settings
         published = dict(self._node.get_topic_names_and_types())
-        joint_topics = settings.joint_topics(published, self._robot)
+        joint_topics = settings.joint_topics(published, self.robot)
+        if self.kernels_joint_topic and not settings.joint_topic:
+            joint_topics.append(self.kernels_joint_topic)
         wanted = topics.FIXED_TOPICS | dict.fromkeys(joint_topics, topics.JOINT_STATE)
         default = topics.VOXELS if settings.map_topic == topics.WORLD_VOXELS else ""
-        if self._follow(settings.map_topic, topics.MAP_TYPES, default) == topics.DEPTH:
+        if self._follow(settings.map_topic, topics.MAP_TYPES, default) in topics.IMAGES:
             wanted[settings.info_topic] = topics.CAMERA_INFO
         for topic, kind in wanted.items():
             self._follow(topic, (kind,), kind)
         inputs = (settings.map_topic, *joint_topics)
+        for topic in self.heard.intersection(inputs):
+            if (
+                time.monotonic() - self._mute_since_s.setdefault(topic, time.monotonic())
+                > _MUTE_AFTER_S
+            ):
+                self.silences[topic] += _MUTE
         self.is_alone = not any(map(self._node.count_publishers, inputs))
 
     def where_else_to_listen(self) -> str:
         domain = self._node.context.get_domain_id()
-        if domain == _OPENRALS_DOMAIN:
-            return f"nothing is heard on ROS domain {domain}; is the deployment up, and in range?"
+        silent = f"nothing is heard on ROS domain {domain}"
+        robots = f"a real robot has its own, from {_ROBOTS_DOMAINS}"
+        if domain == _SIMULATIONS_DOMAIN:
+            return f"{silent}; is `deploy sim` up, and in range? ({robots})"
         return (
-            f"nothing is heard on ROS domain {domain}; OpenRAL's `deploy sim` uses "
-            f"{_OPENRALS_DOMAIN}, so try ROS_DOMAIN_ID={_OPENRALS_DOMAIN}"
+            f"{silent}; OpenRAL's `deploy sim` uses {_SIMULATIONS_DOMAIN}, so try "
+            f"ROS_DOMAIN_ID={_SIMULATIONS_DOMAIN}, and {robots}"
         )
 
     def _follow(self, topic: str, accepted: tuple[str, ...], default: str) -> str:
@@ -121,6 +155,9 @@ class Listener:
             self.silences[topic] += f"; {kind} is not installed: source the workspace that has it"
             return kind
 
+        if topic == topics.WORLD_STATE and not hasattr(self._types[kind], "attached_objects"):
+            return kind
+
         held = self._subscriptions.setdefault(topic, {})
         if offers or not held:
             wanted = _subscription_keys(topic, kind, offers)
@@ -137,8 +174,8 @@ class Listener:
         kind, reliable, latched = key
         is_map = topic == self._settings.map_topic
         qos = QoSProfile(
-            # Only the newest map is worth the work.
-            depth=1 if is_map else _DEPTH,
+            # Of other maps only the newest is worth the work.
+            depth=(_GRID_DEPTH if kind == topics.VOXELS else 1) if is_map else _DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
@@ -179,6 +216,7 @@ class Listener:
                 self._unreadable[topic] = f"; {error}"
                 return
             self._unreadable.pop(topic, None)
+        self._mute_since_s[topic] = math.inf
         # Not every middleware notes when a message came.
         came_s = info["received_timestamp"] / 1e9 or time.time()
         self._taken.append(Received(topic, kind, message, came_s))

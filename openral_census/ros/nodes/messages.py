@@ -1,7 +1,6 @@
 """Converts the package's values to standard ROS messages, and back."""
 
 import array
-import importlib
 from typing import Any
 
 import numpy as np
@@ -22,14 +21,6 @@ from openral_census.ros.protocol import Cameras, Stamp
 # Every field of the clouds that our nodes exchange is four bytes wide.
 _POINT_FIELDS = {"x": PointField.FLOAT32, "y": PointField.FLOAT32, "z": PointField.FLOAT32}
 _CELL_FIELDS = {**_POINT_FIELDS, "index": PointField.UINT32}
-
-
-def installed_type(package: str, name: str) -> Any:
-    """Return an optional message type, or None if it is not installed."""
-    try:
-        return getattr(importlib.import_module(f"{package}.msg"), name, None)
-    except ImportError:
-        return None
 
 
 def header(stamp: Stamp, frame: str) -> Header:

@@ -7,7 +7,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
@@ -18,12 +19,13 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from openral_census.base.errors import CensusError, describe
+from openral_census.base.errors import CensusError, InputError, describe
 from openral_census.base.workers import collect_garbage_rarely
-from openral_census.census.setup import load_setup
-from openral_census.profile import parse_overrides
-from openral_census.ros.graph import GAVE_UP, INTERRUPTED
+from openral_census.ros.graph import GAVE_UP, INTERRUPTED, MONITOR
 from openral_census.ros.parameters import DESCRIPTIONS, Value, coerce, defaults_of
+
+if TYPE_CHECKING:
+    from openral_census.census.setup import Setup
 
 _SPIN_S = 0.25
 _FLUSH_S = 1.0
@@ -32,7 +34,7 @@ Condition = Callable[[], bool]
 
 
 class Interrupted(Exception):  # noqa: N818
-    """A signal arrived, this node's parent process is gone, or its partner node has ended."""
+    """A signal arrived, or this node's parent process is gone."""
 
 
 def latched(depth: int) -> QoSProfile:
@@ -41,7 +43,7 @@ def latched(depth: int) -> QoSProfile:
 
 
 class NodeProcess:
-    """A node with its own executor. Only one thread may use it."""
+    """A node with its own executor. Other threads may only publish."""
 
     def __init__(
         self, name: str, should_end: Condition, overrides: Mapping[str, Value] | None = None
@@ -69,10 +71,22 @@ class NodeProcess:
             if not self.node.has_parameter(key):  # rclpy declares use_sim_time itself.
                 self.node.declare_parameter(key, default, descriptor)
             self.parameters[key] = coerce(key, self.node.get_parameter(key).value, default)
-        self.setup = load_setup(
+
+    @cached_property
+    def setup(self) -> "Setup":
+        # Imported late, since the monitor listens before the libraries are loaded.
+        from openral_census.census.setup import load_setup
+        from openral_census.profile import parse_overrides
+
+        return load_setup(
             *(self.parameters[key] for key in ("robot", "profile", "camera")),
             overrides=parse_overrides(filter(None, self.parameters["set"])),
+            kernel_params=self.parameters["kernel_params"],
         )
+
+    def destroy(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
 
     def advertise(self, kind: type, topic: str, depth: int = 1) -> None:
         # Every reader is compatible with a latched writer, so there are no events to wait on.
@@ -139,4 +153,12 @@ def run_process(name: str, work: Callable[[Condition], int]) -> NoReturn:
 
 def run_node(name: str, work: Callable[[NodeProcess], int]) -> NoReturn:
     """Run `work` as this process's only node."""
-    run_process(name, lambda should_end: work(NodeProcess(name, should_end)))
+
+    def set_up_and_work(should_end: Condition) -> int:
+        process = NodeProcess(name, should_end)
+        if process.parameters["mode"] == MONITOR:
+            raise InputError(f"{name} is a node of the census; the monitor's executable is monitor")
+        _ = process.setup
+        return work(process)
+
+    run_process(name, set_up_and_work)

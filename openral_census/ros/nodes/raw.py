@@ -1,5 +1,6 @@
 """Reads messages that are taken from ROS as bytes, decoding only as much as needed."""
 
+import importlib
 from types import SimpleNamespace
 from typing import Any
 
@@ -7,9 +8,18 @@ import numpy as np
 from rclpy.serialization import deserialize_message
 
 from openral_census.base.errors import InputError
+from openral_census.openral.messages.occupancy import occupancy_of
 
 _WORDS_SEARCHED = 128
 _WIDEST_ALIGNMENT = 8
+
+
+def installed_type(package: str, name: str) -> Any:
+    """Return an optional message type, or None if it is not installed."""
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), name, None)
+    except ImportError:
+        return None
 
 
 def read_message(raw: bytes, kind: type) -> Any:
@@ -37,5 +47,6 @@ def read_voxels(raw: bytes, kind: Any) -> Any:
             cut = raw[: start - 4] + left.to_bytes(4, "little") + raw[start + count - left :]
             message = read_message(cut, kind)
             fields = {name: getattr(message, name) for name in kind.get_fields_and_field_types()}
-            return SimpleNamespace(**fields | {"occupancy": memoryview(raw)[start : start + count]})
+            occupancy = occupancy_of(memoryview(raw)[start : start + count])
+            return SimpleNamespace(**fields | {"occupancy": occupancy})
     return read_message(raw, kind)

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.camera import capture_frame
 from openral_census.mapping.cloud import Cloud, map_from_base
-from openral_census.ros import protocol
+from openral_census.ros import names, protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
@@ -28,13 +28,13 @@ def _serve(process: NodeProcess) -> int:
     cloud_topic = process.parameters["cloud_topic"]
     optical_frame = setup.sensor.optical_frame if setup.sensor else _SCENE_CAMERA_FRAME
     process.advertise(Clock, _CLOCK)
-    process.advertise(JointState, protocol.JOINT_STATES)
-    process.advertise(PoseStamped, protocol.BASE_POSE)
-    process.advertise(String, protocol.CAMERAS)
-    process.advertise(PoseStamped, protocol.CAMERA_POSE)
+    process.advertise(JointState, names.JOINT_STATES)
+    process.advertise(PoseStamped, names.BASE_POSE)
+    process.advertise(String, names.CAMERAS)
+    process.advertise(PoseStamped, names.CAMERA_POSE)
     process.advertise(PointCloud2, cloud_topic)
-    process.advertise(PointCloud2, protocol.SOLID_CLOUD)
-    if tf_message := messages.installed_type("tf2_msgs", "TFMessage"):
+    process.advertise(PointCloud2, names.SOLID_CLOUD)
+    if tf_message := installed_type("tf2_msgs", "TFMessage"):
         process.advertise(tf_message, _TF)
     else:
         process.log.warning("tf2_msgs is not installed: no transforms; the census does not need it")
@@ -45,7 +45,7 @@ def _serve(process: NodeProcess) -> int:
         frame = capture_frame(scene, setup.robot, setup.profile)
         sight = frame.sight() if frame else None
         cloud = sight.cloud if sight else None
-        odom = messages.header(reset.stamp, process.parameters["odom_frame"])
+        odom = messages.header(reset.stamp, (process.parameters["odom_frame"] or "odom"))
         base = messages.header(reset.stamp, setup.robot.base_frame)
         odom_from_base = scene.odom_from_base
         joints = scene.joint_positions
@@ -59,18 +59,18 @@ def _serve(process: NodeProcess) -> int:
                 transforms.append(messages.transform_message(base, optical_frame, mount))
             process.publish(_TF, tf_message(transforms=transforms))
         process.publish(
-            protocol.BASE_POSE, PoseStamped(header=odom, pose=messages.pose_message(odom_from_base))
+            names.BASE_POSE, PoseStamped(header=odom, pose=messages.pose_message(odom_from_base))
         )
         state = JointState(header=base, name=list(joints), position=list(joints.values()))
-        process.publish(protocol.JOINT_STATES, state)
+        process.publish(names.JOINT_STATES, state)
         cameras = protocol.Cameras(reset.stamp, [(cloud.camera, cloud.range_m)] if cloud else [])
-        process.publish(protocol.CAMERAS, as_string(cameras))
+        process.publish(names.CAMERAS, as_string(cameras))
         in_map = base if setup.profile.map.frame == "base" else odom
         pose = messages.pose_message((cloud or _NO_CLOUD).map_from_optical)
-        process.publish(protocol.CAMERA_POSE, PoseStamped(header=in_map, pose=pose))
+        process.publish(names.CAMERA_POSE, PoseStamped(header=in_map, pose=pose))
         process.publish(cloud_topic, messages.points_message(in_map, (cloud or _NO_CLOUD).points))
         on_solids = sight.on_solids if sight else _NO_CLOUD
-        process.publish(protocol.SOLID_CLOUD, messages.points_message(in_map, on_solids.points))
+        process.publish(names.SOLID_CLOUD, messages.points_message(in_map, on_solids.points))
 
     return follow_resets(process, {}, reset_layout)
 

@@ -22,12 +22,11 @@ from openral_census.report.document import write_report
 from openral_census.report.outcome import headline
 from openral_census.report.problems import why_no_verdict
 from openral_census.report.wording import verdict_text
-from openral_census.ros import protocol
+from openral_census.ros import names, protocol
 from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES, MONITOR
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import Inbox, as_string
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
-from openral_census.ros.nodes.stop_monitor import record_deployment
 from openral_census.ros.planning import selection_of
 from openral_census.ros.protocol import Reset, Stamp
 from openral_census.ros.stop_report import census_stop, stop_message
@@ -44,15 +43,15 @@ _RECORDS_LATCHED = 256
 def _stages(cloud_topic: str) -> dict[str, tuple[Any, str]]:
     """Return a layout's topics in the order that they are sent, with their types and senders."""
     return {
-        protocol.BASE_POSE: (PoseStamped, "sim_bridge"),
-        protocol.JOINT_STATES: (JointState, "sim_bridge"),
-        protocol.CAMERAS: (protocol.Cameras, "sim_bridge"),
-        protocol.CAMERA_POSE: (PoseStamped, "sim_bridge"),
+        names.BASE_POSE: (PoseStamped, "sim_bridge"),
+        names.JOINT_STATES: (JointState, "sim_bridge"),
+        names.CAMERAS: (protocol.Cameras, "sim_bridge"),
+        names.CAMERA_POSE: (PoseStamped, "sim_bridge"),
         cloud_topic: (PointCloud2, "sim_bridge"),
-        protocol.SOLID_CLOUD: (PointCloud2, "sim_bridge"),
-        protocol.GRID: (PointCloud2, "mapper"),
-        protocol.GRID_INFO: (protocol.GridInfo, "mapper"),
-        protocol.MINIMA: (protocol.MinimaReport, "kernel_mirror"),
+        names.SOLID_CLOUD: (PointCloud2, "sim_bridge"),
+        names.GRID: (PointCloud2, "mapper"),
+        names.GRID_INFO: (protocol.GridInfo, "mapper"),
+        names.MINIMA: (protocol.MinimaReport, "kernel_mirror"),
     }
 
 
@@ -65,12 +64,12 @@ class _Leader:
         self._resets = self._stops = 0
         self._cloud_topic = process.parameters["cloud_topic"]
         self._stages = _stages(self._cloud_topic)
-        self._inbox.watch(protocol.Fault, protocol.FAULT)
+        self._inbox.watch(protocol.Fault, names.FAULT)
         for topic, (kind, _) in self._stages.items():
             self._inbox.watch(kind, topic)
-        process.advertise(String, protocol.RESET)
-        process.advertise(String, protocol.RECORD, _RECORDS_LATCHED)
-        process.advertise(String, protocol.STOP, _RECORDS_LATCHED)
+        process.advertise(String, names.RESET)
+        process.advertise(String, names.RECORD, _RECORDS_LATCHED)
+        process.advertise(String, names.STOP, _RECORDS_LATCHED)
 
     def take_census(self) -> None:
         total = len(self._store.plan.states)
@@ -99,7 +98,7 @@ class _Leader:
         plan = self._store.plan
         capture = folder / plan.capture_path(state) if state else None
         reset = Reset(stamp, self._process.parameters["run_id"], state, capture)
-        self._process.publish(protocol.RESET, as_string(reset))
+        self._process.publish(names.RESET, as_string(reset))
         return stamp
 
     def _measure(self, state: State, stamp: Stamp) -> Result:
@@ -110,7 +109,7 @@ class _Leader:
             self._wait_for_answers(state, stamp)
             return Result(failed_record(state, self._setup, describe(error)))
         self._wait_for_answers(state, stamp)
-        if fault := self._inbox.get(protocol.FAULT, stamp):
+        if fault := self._inbox.get(names.FAULT, stamp):
             return Result(failed_record(state, self._setup, fault.message))
         try:
             return Result.of(self._classify(scene, stamp), state)
@@ -120,25 +119,25 @@ class _Leader:
     def _classify(self, scene: Scene, stamp: Stamp) -> Assessment:
         """Assess the joints, cloud, grid and minima that the other nodes sent."""
         sent = {topic: self._inbox.get(topic, stamp) for topic in self._stages}
-        info, joints = sent[protocol.GRID_INFO], sent[protocol.JOINT_STATES]
-        grid = messages.read_grid(sent[protocol.GRID], info.lattice.restore())
+        info, joints = sent[names.GRID_INFO], sent[names.JOINT_STATES]
+        grid = messages.read_grid(sent[names.GRID], info.lattice.restore())
         capture = read_bytes(self._store.folder / self._store.plan.capture_path(scene.state))
         positions = dict(zip(joints.name, joints.position, strict=True))
         cloud, on_solids = (
-            messages.read_cloud(sent[topic], sent[protocol.CAMERA_POSE], sent[protocol.CAMERAS])
-            for topic in (self._cloud_topic, protocol.SOLID_CLOUD)
+            messages.read_cloud(sent[topic], sent[names.CAMERA_POSE], sent[names.CAMERAS])
+            for topic in (self._cloud_topic, names.SOLID_CLOUD)
         )
         return assess(
             Situation(positions, {LIVE: info.map_of(grid, capture)}),
             self._setup,
             scene,
             sight=Sight(cloud, on_solids) if cloud and on_solids else None,
-            answer=sent[protocol.MINIMA].answer,
+            answer=sent[names.MINIMA].answer,
         )
 
     def _wait_for_answers(self, state: State, stamp: Stamp) -> None:
         def missing() -> list[str]:
-            if self._inbox.get(protocol.FAULT, stamp):
+            if self._inbox.get(names.FAULT, stamp):
                 return []
             return [topic for topic in self._stages if self._inbox.get(topic, stamp) is None]
 
@@ -155,10 +154,8 @@ class _Leader:
         if record.stops:
             self._stops += 1
             stop = census_stop(record, self._stops, time_s=stamp[0] + stamp[1] / 1e9)
-            self._process.publish(
-                protocol.STOP, String(data=stop_message(stop, self._setup.cell_m))
-            )
-        self._process.publish(protocol.RECORD, String(data=record.as_json()))
+            self._process.publish(names.STOP, String(data=stop_message(stop, self._setup.cell_m)))
+        self._process.publish(names.RECORD, String(data=record.as_json()))
 
 
 def _lead(process: NodeProcess) -> int:

@@ -4,3 +4,4 @@ AttachedCollisionObject[] objects
 bool place_declaration_valid
 PlaceDeclaration place_declaration
 bool grasp_declaration_valid
+GraspDeclaration grasp_declaration

@@ -1,0 +1,1 @@
+"""A deployment's own parameters, and the robot and settings that follow from them."""

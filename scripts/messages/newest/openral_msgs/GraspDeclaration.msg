@@ -1,0 +1,10 @@
+string target_id
+string object_id
+string[] contact_links
+float64 timeout_s
+int64 stamp_ns
+bool active
+bool region_valid
+PlaceRegion region
+bool workspace_region_valid
+PlaceRegion workspace_region

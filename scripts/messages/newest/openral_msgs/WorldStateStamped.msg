@@ -1,0 +1,9 @@
+# Only the fields that the monitor reads.
+std_msgs/Header header
+AttachedCollisionObject[] attached_objects
+uint64 attachment_revision
+int64 attachment_stamp_ns
+bool place_declaration_valid
+PlaceDeclaration place_declaration
+bool grasp_declaration_valid
+GraspDeclaration grasp_declaration
