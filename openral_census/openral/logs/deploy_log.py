@@ -32,11 +32,14 @@ _EVIDENCE = "sim.estop_ground_truth_evidence"
 _ON_THE_START = "sim.estop_initial_configuration"
 # No other event starts with this, so it identifies a line that was cut in its name.
 _START = "sim.estop_i"
-_BANNER = "argv: ros2 launch"
+_BANNER = "deploy sim → "
+# A round's excerpts keep this line of the banner, and go on from the middle of the run.
+_COMMAND = "argv: ros2 launch"
 _HARNESS_ERRORS = ("Caught exception in launch", "did not advance the FSM", "Usage: openral")
 _LOST_BOND = "Have not received a heartbeat"
 _MARKERS = {"sim.estop_": MAX_ENTRY_CHARS} | dict.fromkeys(
-    ("safety.", "sim.task_success_final", _BANNER, _LOST_BOND, *_HARNESS_ERRORS), SHORT_ENTRY_CHARS
+    ("safety.", "sim.task_success_final", _BANNER, _COMMAND, _LOST_BOND, *_HARNESS_ERRORS),
+    SHORT_ENTRY_CHARS,
 )
 _EVENT = re.compile(r"(?:safety|sim)\.\w+")
 _STOP_SEQ = re.compile(r'"stop_seq":\s*(\d{1,9})\s*[,}]')
@@ -49,8 +52,8 @@ def read_deploy_log(file: Path, name: str) -> list[Launch]:
     """Return the log's launches: usually one, or one for each banner if it was appended to."""
     warnings: list[str] = []
     readers = [_Reader(Launch(name=name, file=file))]
-    for entry in find_entries(file, _MARKERS, warnings):
-        if entry.text.startswith(_BANNER) and readers[-1].has_run:
+    for entry in find_entries(file, _MARKERS, warnings, _BANNER):
+        if readers[-1].is_ended_by(entry):
             readers.append(_Reader(Launch(name=f"{name} #{len(readers) + 1}", file=file)))
         readers[-1].read(entry)
     readers[-1].launch.warnings += warnings
@@ -82,6 +85,12 @@ class _Reader:
     def has_run(self) -> bool:
         return bool(self.launch.stops or self._reports) or self.launch.succeeded is not None
 
+    def is_ended_by(self, entry: Entry) -> bool:
+        """Return whether the entry is the start of another launch."""
+        if entry.text.startswith(_BANNER):
+            return self.has_run or self._saw_the_banner or bool(self.launch.harness_error)
+        return self.has_run and entry.text.startswith(_COMMAND)
+
     def read(self, entry: Entry) -> None:
         launch = self.launch
         if launch.first_stamp_s is None:
@@ -95,6 +104,8 @@ class _Reader:
                 self._hal_line(entry, _ON_THE_START, "")
         elif entry.text.startswith(_BANNER):
             launch.is_openrals = self._saw_the_banner = True
+        elif entry.text.startswith(_COMMAND):
+            launch.is_openrals = True
         elif entry.text.startswith(_HARNESS_ERRORS) or self._is_early_bond_loss(entry):
             launch.harness_error = launch.harness_error or entry.text[:QUOTED_CHARS].strip()
 

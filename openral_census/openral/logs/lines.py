@@ -1,5 +1,6 @@
 """Finds the relevant lines of a log, in bounded memory however long the log or a line is."""
 
+import codecs
 import gzip
 import io
 import re
@@ -47,15 +48,22 @@ def _open_text(file: Path) -> Iterator[TextIO]:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from error
     with raw:
+        # PowerShell saves what it redirects as UTF-16.
+        is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = "utf-16" if is_wide else "utf-8-sig"
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-        yield io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        yield io.TextIOWrapper(stream, encoding=encoding, errors="replace")
 
 
-def find_entries(file: Path, markers: Mapping[str, int], warnings: list[str]) -> Iterator[Entry]:
+def find_entries(
+    file: Path, markers: Mapping[str, int], warnings: list[str], banner: str | None = None
+) -> Iterator[Entry]:
     """Yield an entry for every occurrence of a marker, since two nodes may write on one line.
 
-    `markers` gives the most characters to keep after each, up to `MAX_ENTRY_CHARS`.
+    `markers` gives the most characters to keep after each, up to `MAX_ENTRY_CHARS`. The first
+    stamp after each `banner`, whoever wrote it, is yielded too, as an entry with no text.
     """
+    awaits_a_stamp = False
     text = ""
     start = 0
     line = 1
@@ -66,9 +74,14 @@ def find_entries(file: Path, markers: Mapping[str, int], warnings: list[str]) ->
         if block is not None:
             end = max(text.rfind("\n") + 1, len(text) - MAX_ENTRY_CHARS, start)
         counted_to = start
-        found = (
+        found = [
             (at, markers[each]) for each in markers for at in _occurrences(text, each, start, end)
-        )
+        ]
+        banners = _occurrences(text, banner, start, end) if banner else ()
+        for at in chain([start] * awaits_a_stamp, banners):
+            stamp = _ROS_STAMP.search(text, at, end)
+            found += [(stamp.end(), 0)] if stamp else []
+            awaits_a_stamp = stamp is None
         for at, max_chars in sorted(found):
             line += text.count("\n", counted_to, at)
             counted_to = at
