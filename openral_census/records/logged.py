@@ -96,6 +96,10 @@ class LoggedRun:
     recorded_outcome: str | None
     harness_error: str | None
     warnings: tuple[str, ...]
+    brakes: int = 0
+    """At least so many actions were slowed or held by the workspace brake."""
+    brakes_refused: int = 0
+    """At least so many could not be, and so became stops."""
 
 
 @dataclass(frozen=True, kw_only=True)

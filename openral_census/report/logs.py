@@ -30,13 +30,23 @@ _TERMS = {
 def headline(logs: Logs) -> str:
     where = counted(len(logs.runs), "run")
     if not logs.stops:
-        return f"No stop was logged in {where}. {_NO_STOP}"
+        return f"No stop was logged in {where}. {_NO_STOP}{_braking(logs.runs)}"
     classes = Counter(s.adjudication.classification for s in logs.stops if s.adjudication)
     tally = ", ".join(f"{count} {name}" for name, count in classes.most_common())
     sentences = [f"{counted(len(logs.stops), 'stop')} in {where}{': ' * bool(tally)}{tally}."]
     if quiet := sum(not run.stops for run in logs.runs):
         sentences.append(f"No stop was logged in {counted(quiet, 'run')}. {_NO_STOP}")
-    return " ".join(sentences)
+    return " ".join(sentences) + _braking(logs.runs)
+
+
+def _braking(runs: Sequence[LoggedRun]) -> str:
+    said = ""
+    if applied := sum(run.brakes for run in runs):
+        actions = counted(applied, "action")
+        said += f" The workspace brake slowed or held at least {actions}, which is no stop."
+    if refused := sum(run.brakes_refused for run in runs):
+        said += f" Braking was not enough for at least {counted(refused, 'action')}."
+    return said
 
 
 def sections(run: Run, logs: Logs) -> list[Section]:
@@ -61,10 +71,14 @@ def runs_table(runs: Sequence[LoggedRun]) -> Table:
         (
             *(run.name, run.task or "", run.stops, run.outcome or "not known"),
             *(run.recorded_outcome or "", run.scene or "", run.harness_error or ""),
+            f"at least {run.brakes}" if run.brakes else "",
         )
         for run in runs
     ]
-    columns = ("run", "task", "stops", "OpenRAL's outcome", "as recorded", "scene", "harness error")
+    columns = (
+        *("run", "task", "stops", "OpenRAL's outcome"),
+        *("as recorded", "scene", "harness error", "brakes"),
+    )
     used = [n for n in range(len(columns)) if any(row[n] != "" for row in rows)]
     return Table([columns[n] for n in used], [[row[n] for n in used] for row in rows])
 

@@ -20,6 +20,8 @@ def from_log(
 ) -> Adjudication:
     if stop.parties is None:
         return Adjudication(missing=("the kernel's line is cut before it names its pair",))
+    if stop.force_target is not None:
+        return Adjudication(missing=("a force made this stop, and a class is about a gap",))
     if stop.truth is None:
         why = (stop.hal and stop.hal.why_no_truth) or "the log has no snapshot from the HAL"
         return Adjudication(missing=(why,))

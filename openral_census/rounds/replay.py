@@ -70,4 +70,6 @@ def _listed(launch: Launch, state: State | None, setup: Setup) -> LoggedRun:
         recorded_outcome=launch.recorded_outcome,
         harness_error=launch.harness_error,
         warnings=tuple(warnings),
+        brakes=launch.brakes.applied,
+        brakes_refused=launch.brakes.refused,
     )

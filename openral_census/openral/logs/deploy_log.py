@@ -9,15 +9,20 @@ from pydantic import ValidationError
 
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.kernel.stop import ABORT, KernelFailure
+from openral_census.openral.logs.brakes import BRAKED, REFUSED
 from openral_census.openral.logs.fields import (
+    Evidence,
     collision_evidence,
+    contact_force_evidence,
+    force_limit_evidence,
     json_object,
     key_values,
     object_under,
+    whole_pairs,
 )
 from openral_census.openral.logs.ground_truth import CellBacking, GroundTruth
 from openral_census.openral.logs.joining import SAME_STOP_S, join_reports
-from openral_census.openral.logs.launch import HalReport, Launch, LoggedStop
+from openral_census.openral.logs.launch import PAYLOADS_REFUSED, HalReport, Launch, LoggedStop
 from openral_census.openral.logs.lines import (
     MAX_ENTRY_CHARS,
     QUOTED_CHARS,
@@ -66,11 +71,15 @@ class _Reader:
         self._reports: list[HalReport] = []
         self._drops: dict[str, LoggedStop] = {}
         self._supports: dict[str, str] = {}
+        self._contact_force: Evidence = {}
         self._saw_the_banner = False
         self._handlers: dict[str, Callable[[Entry, str, str], None]] = {
             "safety.collision": self._collision,
             "safety.collision_advisory": self._collision,
             "safety.envelope_violation": self._envelope_violation,
+            "safety.force_limit": self._force_limit,
+            "safety.contact_force_gate": self._force_gate,
+            "safety.attachment_fail_closed": self._payloads_refused,
             "safety.world_unavailable": self._unavailable,
             "safety.external_estop_received": self._external_estop,
             "safety.estop_reset": self._reset,
@@ -78,6 +87,7 @@ class _Reader:
             "safety.support_witness_separated": self._separation,
             "safety.place_region_armed": self._declaration,
             "sim.task_success_final": self._task_result,
+            **dict.fromkeys((BRAKED, REFUSED), launch.brakes.read),
             **dict.fromkeys((_SNAPSHOT, _EVIDENCE, _ON_THE_START), self._hal_line),
         }
 
@@ -125,11 +135,12 @@ class _Reader:
         return self._saw_the_banner and not self.has_run and now_s - began_s <= _EARLY_BOND_LOSS_S
 
     def _collision(self, entry: Entry, event: str, rest: str) -> None:
-        # Other lines mention this event by name, so require its first key or a cut line.
-        is_cut = entry.prefix.endswith("]: ") and "kind=".startswith(rest.strip())
-        if not (is_cut or rest.lstrip().startswith("kind=")):
+        if not _is_the_event(entry, rest, "kind="):
             return
-        failure = KernelFailure("collision", ABORT, collision_evidence(rest))
+        evidence = collision_evidence(rest)
+        if str(evidence.get("link_b_or_object")).startswith("force:"):
+            evidence |= self._contact_force
+        failure = KernelFailure("collision", ABORT, evidence)
         if event == "safety.collision":
             self._latch(entry, failure)
         else:
@@ -138,6 +149,19 @@ class _Reader:
     def _envelope_violation(self, entry: Entry, _: str, rest: str) -> None:
         if kind := (evidence := key_values(rest)).get("kind"):
             self._latch(entry, KernelFailure(kind.strip("'"), ABORT, dict(evidence)))
+
+    def _force_limit(self, entry: Entry, _: str, rest: str) -> None:
+        if _is_the_event(entry, rest, "joint="):
+            self._latch(entry, KernelFailure("force", ABORT, force_limit_evidence(rest)))
+
+    def _force_gate(self, _entry: Entry, _event: str, rest: str) -> None:
+        self._contact_force = contact_force_evidence(rest)
+
+    def _payloads_refused(self, entry: Entry, _: str, rest: str) -> None:
+        if _is_the_event(entry, rest, "reason="):
+            evidence = {"state": PAYLOADS_REFUSED} | whole_pairs(rest)
+            self._supports = {}
+            self._drop(entry, KernelFailure("controller", ABORT, evidence), str(evidence))
 
     def _unavailable(self, entry: Entry, _: str, rest: str) -> None:
         if reason := (evidence := key_values(rest)).get("reason"):
@@ -175,6 +199,7 @@ class _Reader:
         )
 
     def _reset(self, _entry: Entry, _event: str, _rest: str) -> None:
+        self._contact_force = {}
         self._drops.clear()
 
     def _support(self, _entry: Entry, _event: str, rest: str) -> None:
@@ -257,6 +282,12 @@ class _Reader:
         if stop_seq is not None:
             report.stop_seq = stop_seq
         return report
+
+
+def _is_the_event(entry: Entry, rest: str, first_key: str) -> bool:
+    """Return whether the line has the event's first key or is cut. Others only mention its name."""
+    is_cut = entry.prefix.endswith("]: ") and first_key.startswith(rest.strip())
+    return is_cut or rest.lstrip().startswith(first_key)
 
 
 def _is_long_after(entry: Entry, report: HalReport) -> bool:

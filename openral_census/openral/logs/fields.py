@@ -19,6 +19,7 @@ _EVIDENCE_KEYS = {
     "b": "link_b_or_object",
     "step": "horizon_step",
 }
+_FORCE_KEYS = {"joint": "joint_or_ee", "external_torque_nm": "measured_n", "limit_nm": "limit_n"}
 # Relative tolerance: the log line gives six digits, and the trigger gives all of them.
 _SAME_FIGURE = 1e-5
 
@@ -42,7 +43,9 @@ _READERS: dict[str, Callable[[str], object]] = {
     "_mps": _finite,
     "_active": _flag,
     "_bound": _flag,
-    "_denied": _flag,
+    "_denied": int,
+    "_n": _finite,
+    "_nm": _finite,
 }
 
 
@@ -55,16 +58,40 @@ def key_values(text: str) -> dict[str, str]:
     return pairs
 
 
+def whole_pairs(text: str) -> dict[str, str]:
+    """Return the pairs without the last, whose value may have been cut."""
+    return dict(list(key_values(text).items())[:-1])
+
+
 def collision_evidence(text: str) -> Evidence:
     """Return a kernel line's fields, with the names and types that its trigger gives them."""
     pairs = key_values(text)
     if pairs and list(pairs)[-1] in _NEVER_LAST:
         pairs.popitem()
-    evidence: Evidence = {"kind": "collision"}
+    source, _, provider = pairs.get("grasp_exemption_source", "").partition(":")
+    if provider:
+        pairs |= {"grasp_exemption_source": source, "grasp_exemption_provider": provider}
+    return {"kind": "collision"} | _typed(pairs, _EVIDENCE_KEYS)
+
+
+def force_limit_evidence(text: str) -> Evidence:
+    """Return the fields of `safety.force_limit`, named and typed as its trigger has them."""
+    return {"kind": "force"} | _typed(whole_pairs(text), _FORCE_KEYS) | {"unit": "Nm"}
+
+
+def contact_force_evidence(text: str) -> Evidence:
+    """Return the forces of `safety.contact_force_gate`, which its collision's line lacks."""
+    return _typed(
+        {key: value for key, value in whole_pairs(text).items() if key.endswith("_n")}, {}
+    )
+
+
+def _typed(pairs: dict[str, str], names: dict[str, str]) -> Evidence:
+    evidence: Evidence = {}
     for key, value in pairs.items():
         read = next((read for end, read in _READERS.items() if key.endswith(end)), str)
         with suppress(ValueError):
-            evidence[_EVIDENCE_KEYS.get(key, key)] = read(value)
+            evidence[names.get(key, key)] = read(value)
     return evidence
 
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from openral_census.kernel.stop import ABORT, KernelFailure, KernelStop
+from openral_census.openral.logs.brakes import Brakes
 from openral_census.openral.logs.fields import Evidence
 from openral_census.openral.logs.ground_truth import CellBacking, GroundTruth
+
+PAYLOADS_REFUSED = "attachment_fail_closed"
 
 
 @dataclass(kw_only=True)
@@ -46,6 +49,12 @@ class LoggedStop(KernelStop):
         return (self.hal and self.hal.backing) or in_the_snapshot
 
     @property
+    def force_target(self) -> str | None:
+        """What a held object pressed on, if the contact force gate made this stop."""
+        second = self.parties[1] if self.parties else ""
+        return second.removeprefix("force:") if second.startswith("force:") else None
+
+    @property
     def exempt_support(self) -> str | None:
         """The body that supports the colliding object, if that body's cells were exempt."""
         if self.parties is None or self.is_self_collision:
@@ -80,6 +89,7 @@ class Launch:
     succeeded: bool | None = None
     """Whether the task succeeded, or None if the log ends before the HAL's last line."""
     grasped: bool = False
+    brakes: Brakes = field(default_factory=Brakes)
     harness_error: str | None = None
     recorded_outcome: str | None = None
     resolution_m: float | None = None
