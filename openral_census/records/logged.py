@@ -14,10 +14,12 @@ OpenralVerdict = Literal["real-contact", "false-positive", "within-quantization"
 
 @dataclass(frozen=True, kw_only=True)
 class LoggedGap:
-    """The gap that the simulator's probe reported for one part: a value, a lower bound, or none."""
+    """What the simulator reported for one part: a gap, a lower bound, a separation, or none."""
 
     gap_m: float | None = None
     at_least_m: float | None = None
+    separation_m: float | None = None
+    """PhysX's figure for two colliders in its last step. It is no certified distance."""
     body: str | None = None
     doubts: tuple[str, ...] = ()
     """The reasons why the gap is not a certified distance between solid geoms."""
@@ -29,7 +31,15 @@ class LoggedGap:
             return f"{millimetres(self.gap_m)} mm to {self.body}{caveat}"
         if self.at_least_m is not None:
             return f"nothing within {millimetres(self.at_least_m)} mm{caveat}"
+        if self.separation_m is not None:
+            kind = "a near miss" if self.separation_m > 0 else "a penetration"
+            size = millimetres(abs(self.separation_m))
+            return f"{kind} of {self.body} by {size} mm, in PhysX's last step"
         return "no figure"
+
+    @property
+    def has_a_figure(self) -> bool:
+        return (self.gap_m, self.at_least_m, self.separation_m) != (None, None, None)
 
 
 @dataclass(frozen=True, kw_only=True)

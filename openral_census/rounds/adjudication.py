@@ -28,7 +28,8 @@ def from_log(
     if gap is None:
         first, second = stop.parties
         return Adjudication(missing=(f"the log has no distance from {first} to {second}",))
-    least_m = gap.at_least_m if gap.gap_m is None else gap.gap_m
+    figure_m = gap.separation_m if gap.gap_m is None else gap.gap_m
+    least_m = gap.at_least_m if figure_m is None else figure_m
     if gap.doubts or least_m is None:
         return Adjudication(missing=gap.doubts or ("the log's probe gives no range",))
 
@@ -36,8 +37,10 @@ def from_log(
     known_m = margin.assumed_m + margin.excess_m + sum(filter(None, terms.values()))
     lacking = tuple(f"the log lacks {name}" for name, term in terms.items() if term is None)
     lacking += margin.missing
+    if gap.separation_m is not None:
+        lacking += ("PhysX's separation is no certified distance",)
     found = _class_at(least_m, known_m)
-    if gap.gap_m is None and found is not Classification.UNEXPLAINED:
+    if figure_m is None and found is not Classification.UNEXPLAINED:
         return Adjudication(missing=("the log has only a lower bound, and it is within budget",))
     # Part of a budget is enough to explain a stop, but not to call one unexplained.
     if found is Classification.UNEXPLAINED and lacking:

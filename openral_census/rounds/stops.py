@@ -1,6 +1,5 @@
 """A logged stop as an incident, with what only a log can add to its record."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from openral_census.census.setup import Setup
 from openral_census.kernel.actions import MEASURED
 from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.situation import Situation
+from openral_census.openral.logs.isaac import IsaacTruth
 from openral_census.openral.logs.launch import Launch, LoggedStop
 from openral_census.records.grid_file import can_be_saved, write_grid_file
 from openral_census.records.logged import Adjudication, ComparedGap, LogFacts, LoggedGap
@@ -18,6 +18,7 @@ from openral_census.records.monitor_folder import GRIDS
 from openral_census.records.record import BasePose
 from openral_census.records.stop_record import StopRecord
 from openral_census.rounds.adjudication import from_log, stood_beyond_its_budget, with_scene
+from openral_census.rounds.contacts import separation_between, separation_from_world
 from openral_census.rounds.labels import label_of
 from openral_census.rounds.measuring import carried_bodies, compare_links, robot_as_named_in
 from openral_census.rounds.mirror import NO_GRID, Mirrored, mirror_stop
@@ -138,7 +139,10 @@ class StopCase:
 
     @cached_property
     def _logged_gap(self) -> LoggedGap | None:
-        probe = probe_of_stop(self._stop, self._robot)
+        stop = self._stop
+        if isinstance(stop.truth, IsaacTruth) and stop.parties:
+            return separation_between(stop.truth, stop.parties)
+        probe = probe_of_stop(stop, self._robot)
         return probe.gap if probe else None
 
     @property
@@ -158,10 +162,7 @@ class StopCase:
         backing = self._stop.backing
         truth = self._stop.truth
         known_m = (backing and backing.resolution_m) or self._launch.resolution_m
-        budget = truth.adjudication_budget if truth else None
-        if not known_m and budget and budget.voxel_half_diagonal_m:
-            return round(budget.voxel_half_diagonal_m * 2 / math.sqrt(3), 5)
-        return known_m or None
+        return known_m or (truth and truth.resolution_m) or None
 
     def _compared_links(self, placed: Placed) -> dict[str, ComparedGap]:
         scene, truth = placed.assessment.scene, self._stop.truth
@@ -230,10 +231,19 @@ class StopCase:
         if first and not stop.is_of_a_held_object and first not in setup.model.links:
             yield f"{first} is no checked link of {setup.robot.name}; name the robot with --robot"
         yield from (difference_text(link, gap) for link, gap in facts.links.items() if gap.differs)
-        for link in setup.model.links if stop.truth else ():
-            probe = probe_of_link(stop.truth, link, self._robot) if stop.truth else None
-            if probe and probe.contact and (link != first or stop.is_self_collision):
-                yield f"{link}: touches {probe.contact.body_b}, though the kernel does not name it"
+        for link in setup.model.links:
+            if (body := self._touched_by(link)) and (link != first or stop.is_self_collision):
+                yield f"{link}: touches {body}, though the kernel does not name it"
+
+    def _touched_by(self, link: str) -> str | None:
+        truth = self._stop.truth
+        if isinstance(truth, IsaacTruth):
+            found = separation_from_world(truth, link)
+            return (
+                found.body if found.separation_m is not None and found.separation_m <= 0 else None
+            )
+        probe = probe_of_link(truth, link, self._robot) if truth else None
+        return probe.contact.body_b if probe and probe.contact else None
 
 
 def _time_s(stop: LoggedStop, launch: Launch) -> float:

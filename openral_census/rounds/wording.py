@@ -99,7 +99,7 @@ def _disclosures(evidence: Evidence) -> Iterator[str]:
 
 def _class(found: Adjudication, log: LogFacts) -> Iterator[str]:
     if found.basis is None:
-        if log.gap and (log.gap.gap_m is not None or log.gap.at_least_m is not None):
+        if log.gap and log.gap.has_a_figure:
             yield f"the log has {log.gap.text}"
         if found.gap_m is not None:
             yield f"the scene has {millimetres(found.gap_m)} mm to {found.body}"

@@ -62,6 +62,32 @@ def truth(*pairs, swivel=0.0, speed=0.0, **changes):
     return hal_says("ground_truth_snapshot", **content | changes)
 
 
+def contact(separation_m, link="head", other="/World/objects/box/geom"):
+    return {
+        "link": link,
+        "robot_collider": f"/rig/{link}/collisions",
+        "other_prim": other,
+        "other_body": other.rpartition("/")[0],
+        "min_separation_m": separation_m,
+        "impulse_ns": 0.2,
+        "deepest_point_xyz": [0.0, 0.0, 0.5],
+    }
+
+
+def isaac_truth(*contacts, **changes):
+    content = {
+        "backend": "isaacsim",
+        "sim_time_s": 2.5,
+        "attached_object_ids": [],
+        "robot_world_contacts": contacts,
+        "self_contact_points": 0,
+        "nearest_robot_world_pairs": None,
+        "robot_joint_state": {"name": ["swivel"], "position": [0.1], "velocity": [0.0]},
+        "evidence_voxel": {"index": 2, "resolution": 0.025},
+    }
+    return hal_says("ground_truth_snapshot", **content | changes)
+
+
 def evidence(a="head", b="voxel_2", step=-1, figure=-0.001, **more):
     named = {"link_a": a, "link_b_or_object": b, "horizon_step": step, "min_distance_m": figure}
     return {"kind": "collision", "collision_kind": "world", **named, **more}

@@ -20,7 +20,8 @@ from openral_census.openral.logs.fields import (
     object_under,
     whole_pairs,
 )
-from openral_census.openral.logs.ground_truth import CellBacking, GroundTruth
+from openral_census.openral.logs.ground_truth import CellBacking
+from openral_census.openral.logs.isaac import parse_truth
 from openral_census.openral.logs.joining import SAME_STOP_S, join_reports
 from openral_census.openral.logs.launch import PAYLOADS_REFUSED, HalReport, Launch, LoggedStop
 from openral_census.openral.logs.lines import (
@@ -251,7 +252,7 @@ class _Reader:
             return
         try:
             if event == _SNAPSHOT:
-                report.truth = GroundTruth.model_validate(content)
+                report.truth = parse_truth(content)
                 report.why_no_truth = None
             elif backing := content.get("evidence_voxel_backing"):
                 report.backing = CellBacking.model_validate(backing)

@@ -13,13 +13,13 @@ from openral_census.records.record import BasePose
 _Length = Annotated[float, Field(ge=0, lt=1000)]
 
 
-class _Logged(BaseModel):
+class Logged(BaseModel):
     """Base of the logged models. Keys vary by release: most are optional, unknown ones ignored."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class ProbedPair(_Logged):
+class ProbedPair(Logged):
     body_a: str
     body_b: str
     geom_a: str | None = None
@@ -28,7 +28,7 @@ class ProbedPair(_Logged):
     distance_certified: bool = False
 
 
-class Coverage(_Logged):
+class Coverage(Logged):
     distmax_m: _Length | None = None
     probed_pairs: int | None = None
     truncated: bool = True
@@ -41,25 +41,25 @@ class Coverage(_Logged):
         return self.noncollidable_side_geoms_excluded is not None
 
 
-class _Slop(_Logged):
+class _Slop(Logged):
     corner_slop_m: _Length | None = None
     hull_overhang_m: float | None = None
 
 
-class _Slops(_Logged):
+class _Slops(Logged):
     links: dict[str, _Slop] = {}
 
 
-class _PayloadBudget(_Logged):
+class _PayloadBudget(Logged):
     admissible_gap_m: _Length | None = None
     max_payload_corner_slop_m: _Length | None = None
 
 
-class _LinkPairBudget(_Logged):
+class _LinkPairBudget(Logged):
     admissible_gap_box_m: _Length | None = None
 
 
-class Budget(_Logged):
+class Budget(Logged):
     admissible_gap_m: _Length | None = None
     voxel_half_diagonal_m: _Length | None = None
     """Half a cell's diagonal, or zero if the HAL had seen no grid."""
@@ -71,13 +71,13 @@ class Budget(_Logged):
         return (self.collision_model_slop or _Slops()).links.get(link, _Slop())
 
 
-class _JointState(_Logged):
+class _JointState(Logged):
     name: list[str] = []
     position: list[float | None] = []
     velocity: list[float | None] = []
 
 
-class _BaseFrame(_Logged):
+class _BaseFrame(Logged):
     world_xyz: Vector
     world_quat_wxyz: tuple[float, float, float, float]
 
@@ -89,24 +89,24 @@ class _BaseFrame(_Logged):
         return quaternion
 
 
-class _Body(_Logged):
+class _Body(Logged):
     name: str
     world_xyz: tuple[float | None, ...] | None = None
 
 
-class _Chunk(_Logged):
+class _Chunk(Logged):
     control_mode_uint8: int | None = None
     ticks: list[list[float | None]] = []
     cartesian_delta_scale: tuple[float, ...] = ()
     tick_index: int = 0
 
 
-class CellBacking(_Logged):
+class CellBacking(Logged):
     verdict: str | None = None
     resolution_m: _Length | None = None
 
 
-class GroundTruth(_Logged):
+class GroundTruth(Logged):
     sim_time_s: float | None = None
     robot_joint_state: _JointState | None = None
     base_frame_tf: _BaseFrame | None = None
@@ -142,6 +142,14 @@ class GroundTruth(_Logged):
     def base(self) -> BasePose | None:
         frame = self.base_frame_tf
         return BasePose(frame.world_xyz, frame.world_quat_wxyz) if frame else None
+
+    @property
+    def resolution_m(self) -> float | None:
+        """The size of a cell, if the HAL had seen a grid."""
+        half_diagonal_m = (
+            self.adjudication_budget and self.adjudication_budget.voxel_half_diagonal_m
+        )
+        return round(half_diagonal_m * 2 / math.sqrt(3), 5) if half_diagonal_m else None
 
     @property
     def outside_pairs(self) -> list[ProbedPair]:
