@@ -212,6 +212,8 @@ class StopCase:
 
     def _assumptions(self, placed: Placed, incident: Incident) -> Iterator[str]:
         stop, scene = self._stop, placed.assessment.scene
+        if stop.start_caveat:
+            yield stop.start_caveat
         if scene and self._left_out:
             yield f"{self._left_out[0]} is carried, so it is left out of the scene"
         if stop.truth and stop.is_collision and stop.step != MEASURED:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.kernel.stop import ABORT, KernelFailure
+from openral_census.openral.logs.acting import ACTING_MARKERS, Acting
 from openral_census.openral.logs.brakes import BRAKED, REFUSED
 from openral_census.openral.logs.fields import (
     Evidence,
@@ -43,9 +44,9 @@ _BANNER = "deploy sim → "
 _COMMAND = "argv: ros2 launch"
 _HARNESS_ERRORS = ("Caught exception in launch", "did not advance the FSM", "Usage: openral")
 _LOST_BOND = "Have not received a heartbeat"
+_OF_THE_LAUNCH = (_BANNER, _COMMAND, _LOST_BOND, *_HARNESS_ERRORS)
 _MARKERS = {"sim.estop_": MAX_ENTRY_CHARS} | dict.fromkeys(
-    ("safety.", "sim.task_success_final", _BANNER, _COMMAND, _LOST_BOND, *_HARNESS_ERRORS),
-    SHORT_ENTRY_CHARS,
+    ("safety.", "sim.task_success_final", *_OF_THE_LAUNCH, *ACTING_MARKERS), SHORT_ENTRY_CHARS
 )
 _EVENT = re.compile(r"(?:safety|sim)\.\w+")
 _STOP_SEQ = re.compile(r'"stop_seq":\s*(\d{1,9})\s*[,}]')
@@ -73,6 +74,7 @@ class _Reader:
         self._drops: dict[str, LoggedStop] = {}
         self._supports: dict[str, str] = {}
         self._contact_force: Evidence = {}
+        self._acting = Acting()
         self._saw_the_banner = False
         self._handlers: dict[str, Callable[[Entry, str, str], None]] = {
             "safety.collision": self._collision,
@@ -119,13 +121,14 @@ class _Reader:
             launch.is_openrals = True
         elif entry.text.startswith(_HARNESS_ERRORS) or self._is_early_bond_loss(entry):
             launch.harness_error = launch.harness_error or entry.text[:QUOTED_CHARS].strip()
+        else:
+            self._acting.read(entry)
 
     def finish(self) -> Launch:
         launch = self.launch
         launch.stops = join_reports(launch.stops, self._reports, launch.file)
         launch.is_openrals |= self.has_run
-        for stop in launch.stops:
-            stop.before_first_action = _is_start_state(stop)
+        self._acting.finish(launch.stops)
         return launch
 
     def _is_early_bond_loss(self, entry: Entry) -> bool:
@@ -179,6 +182,7 @@ class _Reader:
         if stop.stamp_s and any((s.stamp_s, s.failure) == (stop.stamp_s, failure) for s in recent):
             return  # The same line, written to two streams.
         self.launch.stops.append(stop)
+        self._acting.note_stop(stop)
         self._drops.clear()
 
     def _drop(self, entry: Entry, failure: KernelFailure, reason: str) -> None:
@@ -200,6 +204,7 @@ class _Reader:
         )
 
     def _reset(self, _entry: Entry, _event: str, _rest: str) -> None:
+        self._acting.note_unlatched()
         self._contact_force = {}
         self._drops.clear()
 
@@ -295,15 +300,3 @@ def _is_long_after(entry: Entry, report: HalReport) -> bool:
     return bool(
         entry.stamp_s and report.stamp_s and abs(entry.stamp_s - report.stamp_s) > SAME_STOP_S
     )
-
-
-def _is_start_state(stop: LoggedStop) -> bool | None:
-    """Return whether the stop was on the start state, or None if the log does not show.
-
-    Step -1 proves nothing, and nor does a missing line, since logs are often excerpts.
-    """
-    if stop.hal and stop.hal.on_the_start:
-        return True
-    if stop.is_of_a_held_object or (stop.truth and stop.truth.shows_earlier_actions):
-        return False
-    return None

@@ -34,6 +34,8 @@ class LoggedStop(KernelStop):
     line: int
     stamp_s: float | None = None
     repeats: int = 1
+    start_caveat: str | None = None
+    """What `before_first_action` assumes, or why it is not known."""
     hal: HalReport | None = None
     supports: dict[str, str] = field(default_factory=dict)
     """The body that the kernel took each held object to rest on at the time."""
