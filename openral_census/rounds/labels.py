@@ -17,7 +17,7 @@ def label_of(stop: LoggedStop, launch: Launch, robot: Robot) -> OpenralLabel:
         return OpenralLabel(outcome=outcome, recorded_outcome=launch.recorded_outcome)
     label = _judged(stop, launch, robot)
     outcome = f"estop-collision-{str(label.verdict).removesuffix('-contact')}"
-    if stop.before_first_action:
+    if _is_reported_as_a_start(stop):
         outcome = "estop-initial-configuration"
     outcome = _overriding_outcome(launch) or outcome
     return replace(label, outcome=outcome, recorded_outcome=launch.recorded_outcome)
@@ -29,11 +29,16 @@ def outcome_of(launch: Launch, robot: Robot) -> str | None:
         return label_of(first, launch, robot).outcome
     if overriding := _overriding_outcome(launch):
         return overriding
-    if any(stop.before_first_action for stop in launch.stops):
+    if any(map(_is_reported_as_a_start, launch.stops)):
         return "estop-initial-configuration"
     if launch.succeeded is None or any(stop.latches and not stop.failure for stop in launch.stops):
         return None
     return "deadline-after-grasp" if launch.grasped else "deadline-no-grasp"
+
+
+def _is_reported_as_a_start(stop: LoggedStop) -> bool:
+    """OpenRAL's rules go by the HAL's own line, and infer nothing from its silence."""
+    return stop.hal is not None and stop.hal.on_the_start
 
 
 def _overriding_outcome(launch: Launch) -> str | None:

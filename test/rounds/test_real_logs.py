@@ -80,6 +80,7 @@ def test_a_whole_log_with_no_action_shows_a_start_state(deployed):
     assert stop["violation"] == "initial_configuration"
     assert "panda_link1 at voxel_48741, -38.84 mm" in stop["detail"]
     assert "the base is taken not to have driven" in stop["assumptions"][0]
+    assert stop["openral"]["outcome"] == "estop-collision-unadjudicated"
 
 
 @pytest.mark.parametrize(

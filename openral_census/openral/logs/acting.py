@@ -20,7 +20,7 @@ _NO_TWIST = (
     "the HAL logged no action before this stop; "
     "it logs no twist of the base, so the base is taken not to have driven"
 )
-_TWIST = "the HAL logs no twist of the base, so this one may or may not have been the first action"
+_TWIST = "the HAL logs no twist of the base, so others may have passed since the scene's reset"
 _AFTER_A_RESET = "the HAL logs one action in 50, so others may have come since the scene's reset"
 
 
