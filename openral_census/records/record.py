@@ -17,6 +17,7 @@ from openral_census.robot.model import ModelSource
 from openral_census.truth.backing import Backing
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
+from openral_census.truth.overlaps import SUNK_M
 from openral_census.truth.waterfall import Cause, Waterfall
 
 FORMAT = 1
@@ -156,7 +157,7 @@ class Record(StateId):
         in_world = [
             Touch(name, gaps.contact_bodies[0], gaps.contact_depth_m)
             for name, gaps in {**links, **self.unchecked_parts}.items()
-            if gaps.contact_bodies
+            if gaps.contact_bodies and not (name in self.unchecked_parts and _is_on_the_floor(gaps))
         ]
         return in_world + [
             Touch(name, link.self_contact_bodies[0], link.self_contact_depth_m)
@@ -228,3 +229,10 @@ class Record(StateId):
 
     def as_json(self) -> str:
         return json.dumps(self.as_dict(), allow_nan=False)
+
+
+def _is_on_the_floor(gaps: Gaps) -> bool:
+    """Return whether a part's one contact is slight and at the floor's level, as a wheel's is."""
+    figures_m = (gaps.contact_depth_m, gaps.nearest_height_m)
+    is_low = all(each is not None and abs(each) <= SUNK_M for each in figures_m)
+    return is_low and len(gaps.contact_bodies or ()) == 1

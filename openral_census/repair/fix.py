@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from openral_census.census.setup import Setup
+from openral_census.kernel.verdict import Verdict
 from openral_census.records.repair import MOVES, FixOptions, Repair
 from openral_census.repair.answers import Solver, cost_m
 from openral_census.repair.options import wanted_clearance_m
@@ -53,4 +54,12 @@ def _repair(tester: PoseTester, clearance_m: float, options: FixOptions) -> Repa
     answers = tuple(map(solver.answer, [options.move] if options.move else MOVES))
     if fixes := [answer for answer in answers if answer.fixed]:
         return replace(repair, status="fixed", answers=answers, best=min(fixes, key=cost_m).move)
-    return replace(repair, status="no_fix", answers=answers, reason=answers[-1].reason)
+    reason = "; ".join(filter(None, [answers[-1].reason, _first_collision(proof.verdict)]))
+    return replace(repair, status="no_fix", answers=answers, reason=reason)
+
+
+def _first_collision(verdict: Verdict) -> str | None:
+    touching = (
+        f"{each.part} touches {each.other}" for each in verdict.touches or () if not each.meant
+    )
+    return next(touching, None)

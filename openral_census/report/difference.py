@@ -65,13 +65,12 @@ def compare_runs(first: Run, second: Run, tolerance_m: float) -> Difference:
             old_side, new_side = (
                 Side(r.outcome, r.ideal, r.live) if r else None for r in (before, after)
             )
-            touches_now = after is not None and after.outcome == "contact"
             changes.append(
                 StateChange(
                     **vars(key),
                     changed=changed,
                     new_stop=new_stop,
-                    new_contact=touches_now and not (before and before.collisions),
+                    new_contact=after is not None and _is_new_contact(before, after),
                     lost_verdict=lost,
                     scene_changed=key in edited,
                     before=old_side,
@@ -91,6 +90,12 @@ def _is_new_stop(before: Record | None, after: Record) -> bool:
     return any(on_a_grid) or is_newly_marginal or (after.stops and not (before and before.stops))
 
 
+def _is_new_contact(before: Record | None, after: Record) -> bool:
+    """Return whether the robot has come to touch something, or the kernel to miss that it does."""
+    is_newly_missed = after.outcome == "contact" and not (before and before.outcome == "contact")
+    return is_newly_missed or bool(after.collisions and not (before and before.collisions))
+
+
 def _is_known(record: Record) -> bool:
     return record.status == "ok" and record.verdict != "unknown"
 
@@ -102,6 +107,8 @@ def _changes(before: Record | None, after: Record | None, tolerance_m: float) ->
         after and after.self_stop and after.self_stop.pair
     ):
         yield "self collision"
+    if bool(before and before.collisions) != bool(after and after.collisions):
+        yield "contact"
     for grid in GRIDS:
         old, new = (verdict_on(record, grid) if record else None for record in (before, after))
         if (old and old.stops) != (new and new.stops):

@@ -1,4 +1,4 @@
-"""Reads a model's joints, excludes and equalities into a scene's `Linkage`."""
+"""Reads a model's joints, excludes, pairs and equalities into a scene's `Linkage`."""
 
 import mujoco
 import numpy as np
@@ -23,6 +23,7 @@ def linkage_of(model: mujoco.MjModel, data: mujoco.MjData) -> Linkage:
         travels=limits - data.qpos[model.jnt_qposadr, None],
         excluded=np.column_stack([signatures >> 16, signatures & 0xFFFF]),
         tied=_tied_bodies(model, data),
+        paired=np.column_stack([model.pair_geom1, model.pair_geom2]).astype(np.int64),
     )
 
 

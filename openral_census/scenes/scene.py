@@ -47,6 +47,8 @@ class Linkage:
     """The pairs of bodies that an `<exclude>` names."""
     tied: Ints
     """The pairs of bodies that an equality connects or welds."""
+    paired: Ints
+    """The pairs of geoms that a `<pair>` names."""
 
 
 @dataclass(frozen=True, eq=False)

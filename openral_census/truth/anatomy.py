@@ -8,16 +8,16 @@ import numpy as np
 from transforms3d.axangles import axangle2mat
 
 from openral_census.geometry.arrays import Ints, Mask
-from openral_census.geometry.convex import separate
+from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Mesh, Shape
+from openral_census.geometry.shapes import Kind, Shape
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
 from openral_census.scenes.linkage import HINGE, SLIDE
 from openral_census.scenes.scene import Scene
 from openral_census.sim.hands import wrists_of
 from openral_census.truth.certified import as_collided
-from openral_census.truth.overlaps import Overlap
+from openral_census.truth.overlaps import Overlap, meets_line, overlaps_between
 
 # Fingers that close on each other give by this much.
 _WITHIN_A_HAND_M = 0.002
@@ -62,10 +62,10 @@ class Anatomy:
                 is_joined |= many == first + second - one
         return np.asarray(is_joined)
 
-    def is_by_design(self, body: int, overlap: Overlap) -> bool:
-        """Return whether an overlap of bodies that are not joined is still no collision."""
+    def is_by_design(self, geoms: list[int], overlap: Overlap) -> bool:
+        """Return whether a body's overlap with one that it is not joined to is no collision."""
         assert overlap.geom is not None
-        other = int(self._scene.geoms.bodies[overlap.geom])
+        body, other = self._scene.geoms.bodies[[geoms[0], overlap.geom]].tolist()
         is_slight = overlap.depth_m is not None and overlap.depth_m <= _WITHIN_A_HAND_M
         if is_slight and self.hands[body] == self.hands[other] >= 0:
             return True
@@ -73,7 +73,12 @@ class Anatomy:
         pair = (int(self._welds[body]), int(self._welds[other]))
         if pair not in known:
             known[pair] = self._overlap_in_nearly_every_pose(*pair)
-        return known[pair] and not self._is_in_the_way(body, overlap.geom)
+        if not known[pair]:
+            return False
+        if not self._welds[body]:
+            seen_from_it = overlaps_between(self._scene, [overlap.geom], np.array(geoms))
+            return all(self._is_a_housing(other, each) for each in seen_from_it.found)
+        return bool(self._welds[other]) or self._is_a_housing(body, overlap)
 
     def joints_below(self, body: int, beside: int) -> list[int]:
         """Return the joints that move a body but not the one `beside`, from the root outward."""
@@ -83,21 +88,36 @@ class Anatomy:
     def _lineage(self, body: int) -> set[int]:
         return {body, *self._lineage(int(self._scene.bodies.parents[body]))} if body else set()
 
-    def _is_in_the_way(self, body: int, geom: int) -> bool:
-        """Return whether a fixed geom is an obstacle, though it shares the base's body.
+    def _is_a_housing(self, body: int, overlap: Overlap) -> bool:
+        """Return whether a fixed geom that always holds a body is built round its joint.
 
-        A housing that always holds a link is on that link's axis, or else its contact is filtered
-        out. Otherwise the simulated joint would grind against it for ever.
+        A wall or a crate can be fixed to the base too. So a geom of no link must be on the joint's
+        axis, and hold the body either slightly, or by one end and with their contact filtered out.
         """
-        scene = self._scene
-        if self._welds[scene.geoms.bodies[geom]] or geom not in scene.geoms_in_contact:
+        scene, geom = self._scene, overlap.geom
+        assert geom is not None
+        shape = as_collided(scene.geoms.shapes[geom])
+        is_of_a_link = any(geom in geoms for geoms in scene.binding.link_geoms.values())
+        pairs = scene.contact_geoms[(scene.contact_geoms == geom).any(axis=1)]
+        is_filtered = body not in scene.geoms.bodies[pairs]
+        if is_of_a_link and is_filtered:
+            return True
+        if not any(self._is_on_the_axis(shape, joint) for joint in self.joints_below(body, 0)):
             return False
-        for joint in self.joints_below(body, 0):
-            ends = scene.linkage.anchors[joint] + np.outer([-10, 10], scene.linkage.axes[joint])
-            axis = Shape(Kind.MESH, np.zeros(3), Pose(), Mesh.hull_of(ends))
-            if separate(axis, as_collided(scene.geoms.shapes[geom])).lower_m == 0:
-                return False
-        return True
+        if is_of_a_link or overlap.is_shallow:
+            return True
+        own = scene.shapes_of(np.flatnonzero(scene.geoms.bodies == body).tolist())
+        bounds = np.array([tight_bounds(each) for each in own])
+        middle = (bounds.min(axis=(0, 1)) + bounds.max(axis=(0, 1))) / 2
+        holds_one_end = (
+            separate(Shape(Kind.SPHERE, np.zeros(3), Pose(translation=middle)), shape).lower_m > 0
+        )
+        return is_filtered and holds_one_end and scene.geoms.bodies[geom] in self._lineage(body)
+
+    def _is_on_the_axis(self, shape: Shape, joint: int) -> bool:
+        linkage = self._scene.linkage
+        ends = linkage.anchors[joint] + np.outer([-10, 10], linkage.axes[joint])
+        return meets_line(shape, ends)
 
     def _overlap_in_nearly_every_pose(self, first: int, second: int) -> bool:
         scene = self._scene

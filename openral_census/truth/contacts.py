@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints
+from openral_census.geometry.arrays import Ints, Mask
 from openral_census.kernel.trip import Touch
 from openral_census.robot.model import Robot
 from openral_census.scenes.scene import Scene
@@ -54,29 +54,37 @@ def find_contacts(scene: Scene, robot: Robot) -> Contacts:
         found = tuple(replace(each, meant=intent.of(name, each)) for each in overlaps.found)
         with_world[name] = replace(overlaps, found=found)
     own = np.unique([geom for part in parts.values() for geom in part.geoms]).astype(np.int64)
-    with_robot = {name: _with_robot(scene, anatomy, part, own) for name, part in parts.items()}
+    with_robot = {
+        name: _with_robot(scene, anatomy, intent, part, own) for name, part in parts.items()
+    }
     return Contacts(parts, with_world, with_robot)
 
 
-def _with_robot(scene: Scene, anatomy: Anatomy, part: Part, own: Ints) -> Overlaps:
+def _with_robot(scene: Scene, anatomy: Anatomy, intent: Intent, part: Part, own: Ints) -> Overlaps:
     """Return a part's overlaps with the rest of the robot. The kernel's allowed pairs count too."""
     found: list[Overlap] = []
     unproved: list[int] = []
     bodies = scene.geoms.bodies
     for body, geoms in _by_body(scene, part):
         near = own[np.any([scene.geoms_near(geom)[own] for geom in geoms], axis=0)]
-        if not len(others := near[~anatomy.joined_to(body, bodies[near])]):
+        is_spared = anatomy.joined_to(body, bodies[near]) & ~_is_paired(scene, geoms, near)
+        if not len(others := near[~is_spared]):
             continue
         overlaps = overlaps_between(scene, geoms, others, _SELF_CONTACT_M)
         unproved += overlaps.unproved
         for each in overlaps.found:
             assert each.geom is not None
             if scene.carried_geoms[[geoms[0], each.geom]].any():
-                is_held = each.is_shallow and (anatomy.hands[[body, bodies[each.geom]]] >= 0).any()
-                found.append(replace(each, meant="handling" if is_held else None))
-            elif not anatomy.is_by_design(body, each):
+                found.append(replace(each, meant=intent.of_a_load(geoms, each)))
+            elif not anatomy.is_by_design(geoms, each):
                 found.append(each)
     return Overlaps(tuple(sorted(found, key=lambda each: -(each.depth_m or 0.0))), tuple(unproved))
+
+
+def _is_paired(scene: Scene, geoms: list[int], others: Ints) -> Mask:
+    """Return which of `others` a `<pair>` makes MuJoCo collide with one of these geoms."""
+    pairs = np.concatenate([scene.linkage.paired, scene.linkage.paired[:, ::-1]])
+    return np.isin(others, pairs[np.isin(pairs[:, 0], geoms), 1])
 
 
 def _by_body(scene: Scene, part: Part) -> Iterator[tuple[int, list[int]]]:

@@ -14,7 +14,7 @@ from openral_census.scenes.linkage import FREE, HINGE
 from openral_census.scenes.scene import Scene
 from openral_census.truth.anatomy import Anatomy
 from openral_census.truth.certified import as_collided, separate_as_collided
-from openral_census.truth.overlaps import SUNK_M, Overlap, top_of
+from openral_census.truth.overlaps import SUNK_M, Overlap, meets_line, overlaps_between, top_of
 from openral_census.truth.parts import Part
 
 _LIFT_BEYOND_M = 0.001
@@ -33,33 +33,71 @@ class Intent:
         scene, part = self._scene, self._parts[name]
         if overlap.geom is None:
             return None
-        other = int(scene.geoms.bodies[overlap.geom])
-        if not scene.bodies.welds[scene.geoms.bodies[[*part.geoms, overlap.geom]]].any():
-            return "standing" if overlap.is_shallow or self._is_over(part, overlap.geom) else None
+        is_on_the_move = scene.bodies.welds[scene.geoms.bodies[overlap.geom]]
+        if not scene.bodies.welds[scene.geoms.bodies[part.geoms]].any():
+            is_mounted = overlap.is_shallow and not is_on_the_move
+            may_be_let_in = overlap.is_shallow or not is_on_the_move
+            is_standing = is_mounted or (may_be_let_in and self._is_over(part, overlap.geom))
+            return "standing" if is_standing else None
         if not overlap.is_shallow:
             return None
         if name in scene.carried:
-            targets = () if scene.place_target is None else [scene.place_target]
-            is_put = scene.bodies.under(targets)[other]
-            return "handling" if is_put or self._rests_on(part, overlap) else None
-        if self._is_a_wheel_or_foot(part) and self._rests_on(part, overlap):
+            return "handling" if self._is_put_on(part.geoms, overlap) else None
+        if self._is_a_wheel_or_foot(part) and self._stands_on(part, overlap):
             return "standing"
-        is_moved_by_hand = scene.is_handling and scene.bodies.welds[other] and self.is_hand(part)
-        return "handling" if is_moved_by_hand else None
+        return "handling" if scene.is_handling and is_on_the_move and self.is_hand(part) else None
+
+    def of_a_load(self, geoms: list[int], overlap: Overlap) -> Meant | None:
+        """Return whether a carried object's overlap with the robot, or with another, is meant."""
+        scene, other = self._scene, overlap.geom
+        assert other is not None
+        if not overlap.is_shallow:
+            return None
+        is_held = (self._anatomy.hands[scene.geoms.bodies[[geoms[0], other]]] >= 0).any()
+        is_on_it = scene.carried_geoms[geoms[0]] and self._is_put_on(geoms, overlap)
+        is_under_it = scene.carried_geoms[other] and all(
+            self._is_put_on([other], each)
+            for each in overlaps_between(scene, [other], np.array(geoms)).found
+        )
+        return "handling" if is_held or is_on_it or is_under_it else None
 
     def is_hand(self, part: Part) -> bool:
         return bool((self._anatomy.hands[self._scene.geoms.bodies[part.geoms]] >= 0).all())
 
     def _is_over(self, part: Part, geom: int) -> bool:
-        """Return whether a fixed part's middle is above a geom, as if let into its mount."""
-        return top_of(self._scene.geoms.shapes[geom]) < sum(self._heights_m(part)) / 2
+        """Return whether a geom is a fixed part's mount: under its middle, and down to its foot."""
+        scene = self._scene
+        mount = scene.geoms.shapes[geom]
+        foot_m, top_m = self._heights_m(part.geoms)
+        if top_of(mount) >= (foot_m + top_m) / 2:
+            return False
+        lower, upper = np.mean([tight_bounds(each) for each in scene.shapes_of(part.geoms)], axis=0)
+        x, y, _ = (lower + upper) / 2
+        return meets_line(mount, np.array([[x, y, foot_m - SUNK_M], [x, y, foot_m + SUNK_M]]))
 
-    def _rests_on(self, part: Part, overlap: Overlap) -> bool:
-        """Return whether the surface is under the part, and no steeper than 45 degrees."""
-        assert overlap.geom is not None and overlap.depth_m is not None
+    def _is_put_on(self, geoms: list[int], overlap: Overlap) -> bool:
+        scene = self._scene
+        assert overlap.geom is not None
+        targets = () if scene.place_target is None else [scene.place_target]
+        is_the_target = scene.bodies.under(targets)[scene.geoms.bodies[overlap.geom]]
+        return bool(is_the_target) or self._rests_on(geoms, overlap)
+
+    def _stands_on(self, part: Part, overlap: Overlap) -> bool:
+        """Return whether a part rests on a surface, and touches it only with its lowest geoms."""
+        floor_m = self._heights_m(part.geoms)[0] + SUNK_M
+        raised = [geom for geom in part.geoms if self._heights_m([geom])[0] > floor_m]
+        if raised and overlaps_between(self._scene, raised, np.array([overlap.geom])).found:
+            return False
+        return self._rests_on(part.geoms, overlap)
+
+    def _rests_on(self, geoms: list[int], overlap: Overlap) -> bool:
+        """Return whether the surface is under the geoms, and no steeper than 45 degrees."""
+        assert overlap.geom is not None
+        if overlap.depth_m is None:
+            return False
         lift = Pose(translation=(0.0, 0.0, overlap.depth_m * math.sqrt(2) + _LIFT_BEYOND_M))
         surface = self._scene.geoms.shapes[overlap.geom]
-        lifted = (as_collided(shape).moved(lift) for shape in self._scene.shapes_of(part.geoms))
+        lifted = (as_collided(shape).moved(lift) for shape in self._scene.shapes_of(geoms))
         return all(separate_as_collided(shape, surface).lower_m > 0 for shape in lifted)
 
     def _is_a_wheel_or_foot(self, part: Part) -> bool:
@@ -68,7 +106,7 @@ class Intent:
             return True
         if not scene.bodies.welds[scene.binding.base_body]:
             return False
-        if self._heights_m(part)[0] > self._ground_m + SUNK_M:
+        if self._heights_m(part.geoms)[0] > self._ground_m + SUNK_M:
             return False
         if self._is_a_wheel(part) or not self._joints_from_base(part):
             return True
@@ -83,7 +121,7 @@ class Intent:
         if not 0 < len(joints) <= _MOST_JOINTS_OF_A_WHEEL:
             return False
         spins = linkage.kinds[joints[-1]] == HINGE and np.isinf(linkage.travels[joints[-1]]).all()
-        return bool(spins) and self._heights_m(part)[0] <= self._ground_m + SUNK_M
+        return bool(spins) and self._heights_m(part.geoms)[0] <= self._ground_m + SUNK_M
 
     def _is_a_gripper(self, part: Part) -> bool:
         scene, hands = self._scene, self._anatomy.hands
@@ -107,8 +145,8 @@ class Intent:
     @cached_property
     def _ground_m(self) -> float:
         """The height of the robot's lowest point."""
-        return min(self._heights_m(part)[0] for part in self._own_parts)
+        return min(self._heights_m(part.geoms)[0] for part in self._own_parts)
 
-    def _heights_m(self, part: Part) -> tuple[float, float]:
-        heights_m = np.array([tight_bounds(s) for s in self._scene.shapes_of(part.geoms)])[:, :, 2]
+    def _heights_m(self, geoms: list[int]) -> tuple[float, float]:
+        heights_m = np.array([tight_bounds(s) for s in self._scene.shapes_of(geoms)])[:, :, 2]
         return float(heights_m.min()), float(heights_m.max())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints
+from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.penetration import penetration_m
 from openral_census.geometry.pose import Pose
@@ -114,6 +114,11 @@ def top_of(shape: Shape) -> float:
     if shape.kind == Kind.PLANE and np.allclose(pose.rotation[:, 2], (0, 0, 1)):
         return float(pose.translation[2])
     return float(tight_bounds(shape)[1][2])
+
+
+def meets_line(shape: Shape, ends: Floats) -> bool:
+    line = Shape(Kind.MESH, np.zeros(3), Pose(), Mesh.hull_of(ends))
+    return separate_as_collided(line, shape).lower_m == 0
 
 
 def _meets_flex(scene: Scene, geoms: Sequence[int], flex: Flex) -> bool:

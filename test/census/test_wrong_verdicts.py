@@ -60,7 +60,9 @@ def test_a_base_in_a_crate_is_a_contact_that_no_pose_of_the_arm_ends(cases, tmp_
     scene = cases / "base_in_crate.xml"
     assert check_scene(scene, robot="auto")["verdict"] == "contact"
     done = census("fix", scene, "--robot", "auto", "--write", tmp_path / "fixed.xml", "--json")
-    assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "no_fix")
+    repair = json.loads(done.stdout)
+    assert (done.returncode, repair["status"]) == (1, "no_fix")
+    assert repair["reason"].endswith("base touches crate")
 
 
 def test_a_wall_that_shares_the_bases_body(shared, cases):
