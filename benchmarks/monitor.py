@@ -117,6 +117,8 @@ def main(scene_file: str, manifest: str, seconds: str = "60") -> None:
         print(f"the monitor, on {name} ({len(grid.occupied)} cells):")
         with tempfile.TemporaryDirectory() as out:
             settings = ["--profile", "current", "--robot", manifest, "--out", out]
+            # The same bytes are sent each time, so their stamp cannot be new.
+            settings += ["--set", "kernel.source_deadline_s=null"]
             ours = drive([*COMMAND, "graph", "--monitor", *settings], *traffic)
         latency, cpu = ours / floor
         print(f"  {latency:.2f}x the latency of only answering, and {cpu:.2f}x the CPU")

@@ -127,8 +127,9 @@ class ProfileSettings(OwnSection):
             return document
         reach = info.context()
         bridge = {"centre_m": reach.centre_m, "radius_m": reach.radius_m} | bridge
-        if isinstance(radius_m := bridge["radius_m"], int | float):
-            settings = {"max_range_m": 2 * radius_m} | settings
+        # A bad radius is to be refused under its own name, and not as a range.
+        is_usable = isinstance(bridge["radius_m"], int | float) and bridge["radius_m"] > 0
+        settings = {"max_range_m": 2 * (bridge["radius_m"] if is_usable else 1.0)} | settings
         # A box that the file gives is in `odom`, unless the file names a frame too.
         if reach.has_fixed_base and not settings.get("clip_m") and settings.get("frame") != "odom":
             settings = {"frame": "base", "clip_m": reach.box_m} | settings

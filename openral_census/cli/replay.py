@@ -74,7 +74,7 @@ def replay(
         return
     if map_topic or camera_info_topic or joint_topic or odom_frame:
         raise InputError(f"{source}: is no bag, so it has no topic or frame to choose")
-    replay_logs(source, given.setup_for(None, 0.015), scenes, folder, overwrite=overwrite)
+    complain_of_each(replay_logs(source, given, scenes, folder, overwrite=overwrite).choices)
     _report_logs(source, folder, as_json)
 
 
@@ -140,8 +140,7 @@ def _replay_bag(
         complain(summary.text)
 
 
-def _list_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> int:
-    """Print the folder's stops, and return how many there are."""
+def _list_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> None:
     from openral_census.records.monitor_folder import STOPS, read_lines
 
     stops = read_lines(folder / STOPS)
@@ -151,7 +150,7 @@ def _list_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> in
         complain(f"warning: {warning}")
     if as_json:
         print(json.dumps(stops))
-        return len(stops)
+        return
     for stop in stops:
         when = f"{stop['time_s']:.1f} s, episode {stop['episode']}"
         if log := stop.get("log"):
@@ -159,17 +158,19 @@ def _list_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> in
         say(f"{stop['stop_seq']}. {stop['violation']} ({when}): {stop['detail']}")
         if stop["capture"]:
             say(f"   saved as {folder / stop['capture']}, for `check --map`")
-    return len(stops)
 
 
 def show_stops(folder: Path, as_json: bool, warnings: Sequence[str] = ()) -> None:
-    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_summary
+    from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_watch
+    from openral_census.report.deployment import disagreement, tally
 
-    count = _list_stops(folder, as_json, warnings)
+    watch = read_watch(folder)
+    if warning := disagreement(watch.stops):
+        (complain if as_json else say)(warning)
+    _list_stops(folder, as_json, warnings)
     if as_json:
         return
-    if not count:
-        say("No stop was recorded.")
-    say(read_summary(folder).text)
+    say(tally(watch) if watch.stops else "No stop was recorded.")
+    say(watch.summary.text)
     say(f"Records: {folder / STOPS}. Clearance over time: {folder / CLEARANCE}")
     say(f"For each episode's start state: openral-census report {shlex.quote(str(folder))}")

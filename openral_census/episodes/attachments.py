@@ -11,7 +11,7 @@ from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import extreme_points, tight_bounds
 from openral_census.geometry.pose import PlainPose, Pose
 from openral_census.geometry.shapes import Shape
-from openral_census.kernel.caps import is_accepted
+from openral_census.kernel.caps import is_a_receptacle
 from openral_census.robot.payload import (
     Payload,
     PlaceRegion,
@@ -171,7 +171,7 @@ class Attachments:
             self._place,
             Primitive("box", as_vector(np.ptp(bounds, axis=0) / 2), PlainPose.of(centre)),
         )
-        if not is_accepted(region, self._setup.profile.kernel):
+        if not is_a_receptacle(region, self._setup.profile.kernel):
             raise InputError(
                 f"--place {self._place}: is over 3 m or 8 cubic metres, which the kernel refuses"
             )

@@ -36,7 +36,7 @@ def as_accepted(payload: Payload, model: CollisionModel, rules: Rules) -> Payloa
     Raises:
         InputError: The kernel would drop every action for it.
     """
-    place = payload.place if payload.place and _is_a_receptacle(payload.place, rules) else None
+    place = payload.place if payload.place and is_a_receptacle(payload.place, rules) else None
     primitives = tuple(_with_sound_refinement(each, rules) for each in payload.primitives)
     if payload.release is None:
         return replace(payload, place=place, primitives=primitives)
@@ -56,7 +56,7 @@ def is_within(box: Primitive, most_half_extent_m: float, most_volume_m3: float) 
     return is_small and 8 * math.prod(box.size_m) <= most_volume_m3
 
 
-def _is_a_receptacle(region: PlaceRegion, rules: Rules) -> bool:
+def is_a_receptacle(region: PlaceRegion, rules: Rules) -> bool:
     is_small = is_within(region.box, rules.max_region_half_extent_m, rules.max_region_volume_m3)
     return is_small and len(region.geometry) <= rules.max_place_shapes
 

@@ -74,12 +74,12 @@ def check_grid(
     links: dict[str, Pair | None] = dict.fromkeys(model.unladen.links)
     visited = None
     for part, posed, _ in _parts(model, positions, grid, rules, extra_margin_m, exemptions):
-        *nearest, own = (
+        *nearest, least = (
             Pair(part.links[int(link)], Cell(int(index), (x, y, z)), gap_m) if index >= 0 else None
             for gap_m, index, link, x, y, z in posed.nearest_cells()
         )
         links |= {name: _least(links[name], n) for name, n in zip(part.links, nearest, strict=True)}
-        visited = _least(visited, own)
+        visited = _least(visited, least)
     minima = Minima(links, visited, rules.margin_m + extra_margin_m, len(grid.occupied))
     if not model.payloads:
         return minima

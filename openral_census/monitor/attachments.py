@@ -49,9 +49,13 @@ class AttachmentFeed:
         """Whether each object's every move since attachment was seen, as its exemptions need."""
 
     @property
+    def may_exempt(self) -> bool:
+        """Whether these messages can excuse a link, so that without them no cell surely trips."""
+        return bool(self._rules.grasp_links or self._rules.workspace)
+
+    @property
     def is_needed(self) -> bool:
-        rules = self._rules
-        return rules.checks_payloads or bool(rules.grasp_links or rules.workspace)
+        return self._rules.checks_payloads or self.may_exempt
 
     def receive(self, topic: str, message: Any, grid_frame: str, now_s: float) -> None:
         is_relayed = topic == WORLD_STATE

@@ -18,6 +18,7 @@ from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
 from openral_census.openral.messages.depth import holds_depth
 from openral_census.parameters.dump import dump_beside
+from openral_census.records.monitor_folder import read_stops
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.stops.placing import reference_state
 
@@ -102,6 +103,7 @@ class _Player:
                 self._note_status()
         finally:
             self._monitor.finish()
+        self._result.had_a_verdict |= any(stop.agrees for stop in read_stops(self._log.folder))
         return self._result
 
     def _wait_until(self, time_s: float) -> None:

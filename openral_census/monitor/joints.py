@@ -83,7 +83,10 @@ class JointTable:
         """
         if missing := [name for name in self._needed if name not in self._readings]:
             others = ", ".join(self._other_names) if missing == self._needed else ""
-            hint = f"; it has other names, such as {others}: is it the kernel's joint topic?"
+            hint = (
+                f"; it has other names, such as {others}, so give the kernel's joint topic, or a "
+                "manifest with each sim_joint_name"
+            )
             raise InputError(f"no position for {', '.join(missing)}{hint if others else ''}")
         usable = self._usable(now_s)
         for name in self._needed:

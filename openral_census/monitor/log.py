@@ -16,7 +16,7 @@ from openral_census.base.files.writing import (
     locked_folder,
     write_atomically,
 )
-from openral_census.census.given import UNKNOWN, Given
+from openral_census.census.given import UNKNOWN
 from openral_census.census.setup import Setup
 from openral_census.monitor.journal import read_pending
 from openral_census.monitor.stop_file import NEW_END, StopFile
@@ -162,15 +162,10 @@ def open_log(
             log.write_summary()
 
 
-def setup_of_folder(folder: Path, given: Given) -> Setup | None:
-    """Return the setup that a folder's monitor last had, if it knew its deployment."""
-    if (
-        not (file := folder / files.INPUTS).is_file()
-        or (had := parse_inputs(file)).robot == UNKNOWN
-    ):
-        return None
-    saved = folder / had.kernel_params if had.kernel_params else None
-    return given.setup_for(saved, had.profile_settings["map"]["resolution_m"])
+def inputs_of(folder: Path) -> Inputs | None:
+    """Return the settings that a folder's monitor last had, if it knew its deployment."""
+    file = folder / files.INPUTS
+    return had if file.is_file() and (had := parse_inputs(file)).robot != UNKNOWN else None
 
 
 def require_empty(folder: Path) -> None:

@@ -25,6 +25,7 @@ from openral_census.monitor.jumps import JumpWatch
 from openral_census.monitor.maps import Arrival, MapFeed
 from openral_census.monitor.resets import ResetWatch
 from openral_census.monitor.settings import MonitorSettings
+from openral_census.monitor.trail import Trail
 from openral_census.monitor.transforms import TransformTree
 from openral_census.openral.messages.fields import seconds
 
@@ -74,6 +75,7 @@ class Observer:
         """The peers' grids. Once one has come, the kernel is taken to need them."""
         self.tracker = Tracker(setup.model, rules)
         self.attachments = AttachmentFeed(self.tracker, rules, self._clock)
+        self.trail = Trail(setup.model, rules)
         self._forget_joints()
         self._last: tuple[object, Verdict] | None = None
         for topic, (kind, message, heard_s) in list(self._latched.items()):
@@ -84,6 +86,7 @@ class Observer:
         if self._peers:
             self._peers.clear()
         self._transforms.forget_motion()
+        self.trail = Trail(self._setup.model, self._setup.profile.kernel)
         self._forget_joints()
         self._last = None
 
@@ -123,11 +126,14 @@ class Observer:
         peers, no_peers = self._current_peers(now_s)
         attachments, tracker = self.attachments, self.tracker
         time_s = attachments.time_s(now_s)
+        no_payloads = self._said_of(attachments.topic, attachments.why_dropped(now_s))
+        if no_payloads and attachments.may_exempt:
+            frame, no_map = None, no_map or no_payloads
         doubts = (
             no_joints and WORLD in self._setup.profile.kernel.checks and no_map,
             no_joints,
             no_peers,
-            self._said_of(attachments.topic, attachments.why_dropped(now_s)),
+            no_payloads,
             self.dropping and f"the kernel's status says that it drops actions: {self.dropping}",
         )
         inputs = (frame, no_map, peers, joints, tracker.declared, time_s, tracker.latch, doubts)
@@ -142,6 +148,7 @@ class Observer:
                 doubts=tuple(each for each in (*doubts, guess) if each),
                 exemptions=self._exemptions_at_rest(situation),
             )
+            self.trail.add(now_s, situation, self.odom_from_base())
             self._last = inputs, self._setup.judge(situation)
         return self._last[1]
 

@@ -12,6 +12,7 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
 from openral_census.parameters.dump import saved_name
+from openral_census.records.cell_history import CellHistory
 from openral_census.records.grid_file import can_be_saved
 from openral_census.records.record import BasePose
 from openral_census.stops.agreement import Comparison
@@ -85,14 +86,20 @@ class Reporter:
         assert episode.warning is not None
         self.announce(self.journal.add(replace(episode.warning, comparison=why)))
 
-    def stop(self, episode: Episode, stop: HeardStop, comparison: Comparison | None) -> None:
+    def stop(
+        self,
+        episode: Episode,
+        stop: HeardStop,
+        comparison: Comparison | None,
+        history: CellHistory | None,
+    ) -> None:
         seen = stop.seen
         on_the_start = comparison is not None and refuses_the_start(stop, comparison.blame)
         # The kernel's stop on the start state replaces the mirror's warning of it.
         confirmed = episode.warning.stop_seq if on_the_start and episode.warning else None
         checked = replace(seen, verdict=(comparison and comparison.checked) or seen.verdict)
         incident = self._incident(episode, checked, confirmed, **findings_of(stop, comparison))
-        self._add(incident, checked.verdict)
+        self._add(replace(incident, cell_history=history), checked.verdict)
 
     def to_save(self, verdict: Verdict) -> Situation | None:
         return verdict.situation if can_be_saved(verdict.situation, self.setup.model) else None

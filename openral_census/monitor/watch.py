@@ -24,8 +24,9 @@ from openral_census.openral.messages.failure import (
     decode_latch,
 )
 from openral_census.openral.messages.fields import seconds
+from openral_census.records.cell_history import CellHistory
 from openral_census.records.record import BasePose
-from openral_census.stops.agreement import Held, compare_with_kernel
+from openral_census.stops.agreement import Comparison, Held, compare_with_kernel
 from openral_census.stops.events import Incident, Start, Status
 
 
@@ -283,10 +284,19 @@ class Monitor:
         if stop.is_collision and not stop.is_bare:
             comparison = compare_with_kernel(stop, held, self._reporter.setup)
         stop.before_first_action = status.before_first_action
-        self._reporter.stop(episode, stop, comparison)
+        self._reporter.stop(episode, stop, comparison, self._history_of(stop, comparison))
         is_first = stop.before_first_action and not stop.is_advisory
         if is_first and comparison and not episode.start_is_final:
             self._starts.at_a_refusal(episode, stop, comparison)
+
+    def _history_of(self, stop: HeardStop, comparison: Comparison | None) -> CellHistory | None:
+        """Return the history of the cell that the kernel names, on the grid that it held."""
+        verdict = comparison and (comparison.checked or comparison.measured)
+        grid = verdict.situation.live.grid if verdict else None
+        if grid is None or stop.cell is None or stop.cell not in grid.occupied:
+            return None
+        centre_m = grid.lattice.centre_in_base(stop.cell)
+        return self.observer.trail.history_of(centre_m, stop.seen.status.time_s)
 
     def seen(self) -> Seen:
         base = self.observer.odom_from_base()

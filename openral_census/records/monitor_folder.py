@@ -12,6 +12,7 @@ from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import write_atomically
 from openral_census.base.outcome import Outcome
 from openral_census.base.tables import counted
+from openral_census.records.cell_history import CAUSE_WORDS
 from openral_census.records.json_lines import read_json_lines
 from openral_census.records.logged import LoggedRun, LoggedRuns
 from openral_census.records.migration import with_verdict
@@ -67,6 +68,18 @@ class ListedStop:
     violation: Violation
     source: str
     detail: str
+    agrees: bool | None
+    cause: str | None
+    """The cause by the scene's meshes or, failing that, the one inferred from the grids."""
+    is_inferred: bool
+
+    @staticmethod
+    def of(stop: StopRecord) -> "ListedStop":
+        known = stop.live.cause if stop.live else None
+        guess = stop.cell_history.probable_cause if stop.cell_history and not known else None
+        cause = CAUSE_WORDS[guess] if guess else known and str(known)
+        shown = (stop.stop_seq, stop.episode, stop.violation, stop.source, stop.detail)
+        return ListedStop(*shown, stop.agrees, cause, is_inferred=bool(guess))
 
 
 @dataclass(frozen=True)
@@ -125,11 +138,7 @@ def read_summary(folder: Path) -> Summary:
 
 
 def read_watch(folder: Path) -> Watch:
-    stops = (
-        ListedStop(stop.stop_seq, stop.episode, stop.violation, stop.source, stop.detail)
-        for stop in read_stops(folder)
-    )
-    return Watch(read_summary(folder), tuple(stops))
+    return Watch(read_summary(folder), tuple(map(ListedStop.of, read_stops(folder))))
 
 
 def write_logs(folder: Path, runs: Sequence[LoggedRun]) -> None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from openral_census.base.outcome import Outcome
 from openral_census.kernel.stop import KernelFailure
+from openral_census.records.cell_history import CellHistory
 from openral_census.records.logged import Adjudication, LogFacts, OpenralLabel
 from openral_census.records.record import Record
 
@@ -64,6 +65,7 @@ class StopRecord(Record):
     blame: Blame | None = None
     step: CheckedStep | None = None
     measured: MeasuredPose | None = None
+    cell_history: CellHistory | None = None
     log: LogFacts | None = None
     """`log`, `adjudication` and `openral` are for a stop from OpenRAL's logs (docs/logs.md)."""
     adjudication: Adjudication | None = None

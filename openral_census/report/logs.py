@@ -10,6 +10,7 @@ from openral_census.records.run_folder import Run
 from openral_census.records.stop_record import StopRecord
 from openral_census.report import causes, method, state
 from openral_census.report.blocks import Block, Section, Subheading, Terms
+from openral_census.report.deployment import disagreement
 
 TITLE = "Stops in OpenRAL's logs"
 _NO_STOP = "A log holds only stops, so that is no evidence that the robot had room."
@@ -34,6 +35,7 @@ def headline(logs: Logs) -> str:
     classes = Counter(s.adjudication.classification for s in logs.stops if s.adjudication)
     tally = ", ".join(f"{count} {name}" for name, count in classes.most_common())
     sentences = [f"{counted(len(logs.stops), 'stop')} in {where}{': ' * bool(tally)}{tally}."]
+    sentences[:0] = filter(None, [disagreement(logs.stops)])
     if quiet := sum(not run.stops for run in logs.runs):
         sentences.append(f"No stop was logged in {counted(quiet, 'run')}. {_NO_STOP}")
     return " ".join(sentences) + _braking(logs.runs)

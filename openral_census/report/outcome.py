@@ -9,6 +9,7 @@ from openral_census.base.tables import NOT_MEASURED, Table, counted
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Run
 from openral_census.report import episodes
+from openral_census.report.deployment import disagreement
 from openral_census.report.wording import SELF_COLLISION
 from openral_census.truth.classes import Classification
 
@@ -82,8 +83,9 @@ def headline(run: Run) -> str:
         return episodes.headline(run)
     counts = count_outcomes(run.records)
     judged = counts.states - counts.unknown - counts.errors
-    sentences = []
+    sentences: list[str] = []
     if run.watch:
+        sentences += filter(None, [disagreement(run.watch.stops)])
         stopped = sum(record.stops for record in run.records)
         sentences.append(
             f"On the deployment's own map, {stopped} of {counted(counts.states, 'start state')} "

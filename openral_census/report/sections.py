@@ -1,7 +1,6 @@
 """The sections that follow a report's headline, in either format."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
 from statistics import median
 
 from openral_census.base.tables import Table, counted, millimetres
@@ -11,6 +10,7 @@ from openral_census.report import (
     audits,
     causes,
     contacts,
+    deployment,
     episodes,
     fixes,
     method,
@@ -31,11 +31,7 @@ def summaries(run: Run) -> list[str]:
     sentences = [sentence for summarise in said if (sentence := summarise(run.records))]
     sentences += fixes.corrected_files(run)
     if run.watch:
-        by_kernel = sum(stop.source == "kernel" for stop in run.watch.stops)
-        sentences += [
-            f"The kernel made {counted(by_kernel, 'stop')} in all.",
-            run.watch.summary.text,
-        ]
+        sentences += [deployment.tally(run.watch), run.watch.summary.text]
     return sentences
 
 
@@ -49,7 +45,7 @@ def sections(run: Run) -> list[Section]:
         "Steps that failed": _unless_empty(
             Table(("why",), [(w,) for w in problems.failed_extras(records)])
         ),
-        "Stops in the deployment": _deployments_stops(run),
+        "Stops in the deployment": deployment.blocks(run.watch) if run.watch else (),
         "Causes": _causes(records),
         "Stops on the robot itself": _unless_empty(
             stops.self_stops(records), "Gaps are between the two links' own meshes."
@@ -76,11 +72,6 @@ def sections(run: Run) -> list[Section]:
 
 def _unless_empty(table: Table, *introduction: str) -> list[Block]:
     return [*introduction, table] if table.rows else []
-
-
-def _deployments_stops(run: Run) -> list[Block]:
-    rows = [astuple(stop) for stop in (run.watch.stops if run.watch else ())]
-    return _unless_empty(Table(("stop", "episode", "violation", "source", "finding"), rows))
 
 
 def _causes(records: Sequence[Record]) -> list[Block]:

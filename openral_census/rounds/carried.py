@@ -19,14 +19,14 @@ def payloads_of(
             pose=_pose({"pos": region["pose_xyz"], "quat_xyzw": region["pose_quat_xyzw"]}),
             half_extents=_vector(region["half_extents"]),
         )
-        # A snapshot has no clock, so the declaration never times out.
         place = SimpleNamespace(**declaration | {"region": box, "timeout_s": 0})
     message = SimpleNamespace(
+        header=SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0)),
         objects=list(map(_object, objects)),
         place_declaration_valid=place is not None,
         place_declaration=place,
     )
-    return decode_attachments(message, base_frame)
+    return decode_attachments(message, base_frame).payloads
 
 
 def _object(saved: dict[str, Any]) -> SimpleNamespace:

@@ -1,13 +1,17 @@
 """Writes a log or a round as a monitor's folder."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from pathlib import Path
 
+from openral_census.base.errors import InputError
 from openral_census.base.files.writing import write_atomically
+from openral_census.census.given import Given, unknown_setup
 from openral_census.census.setup import Setup
 from openral_census.monitor.log import open_log, require_empty
 from openral_census.openral.logs.launch import Launch, LoggedStop
+from openral_census.parameters.dump import dump_beside
 from openral_census.records import monitor_folder as files
 from openral_census.records.logged import LoggedRun
 from openral_census.records.record import Record
@@ -15,6 +19,7 @@ from openral_census.records.stop_record import StopRecord
 from openral_census.rounds.choosing import choose_scenes
 from openral_census.rounds.folders import read_launches
 from openral_census.rounds.labels import outcome_of
+from openral_census.rounds.snapshots import cell_m_of
 from openral_census.rounds.stops import StopCase
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
@@ -22,12 +27,13 @@ from openral_census.stops.violation import refuses_the_start
 
 
 def replay_logs(
-    path: Path, setup: Setup, scenes: Selection, folder: Path, *, overwrite: bool
-) -> None:
+    path: Path, given: Given, scenes: Selection, folder: Path, *, overwrite: bool
+) -> Setup:
     """Replay logs into a folder, writing nothing until they are read and their scenes chosen."""
     if not overwrite:
         require_empty(folder)
     launches = read_launches(path)
+    setup = _setup_for(path, launches, given, needs_one=bool(scenes.scenes))
     states = choose_scenes(launches, scenes, setup)
     with open_log(folder, setup, None, overwrite=overwrite) as log:
         files.write_logs(folder, [_listed(each, states.get(each.name), setup) for each in launches])
@@ -38,6 +44,28 @@ def replay_logs(
             if refuses_the_start(stop, record.blame):
                 start = _census_part(record).as_json().encode()
                 write_atomically(files.start_file(folder, episode), start)
+    return setup
+
+
+def _setup_for(path: Path, launches: list[Launch], given: Given, *, needs_one: bool) -> Setup:
+    """Return the deployment's setup or, since a log proves much by itself, a stand-in."""
+    found = dump_beside(path)
+    sizes_m = {_cell_m_of(stop, launch) for launch in launches for stop in launch.stops} - {None}
+    try:
+        if len(sizes_m) > 1 and not (found or given.kernel_params or given.profile):
+            raise InputError("its runs differ in the size of their cells; give --profile")
+        return given.setup_for(found, sizes_m.pop() if sizes_m else None)
+    except InputError as error:
+        if needs_one or found or given.kernel_params or given.profile:
+            raise InputError(f"{path}: {error}") from error
+        return replace(unknown_setup(str(error)), choices=(f"the kernel is not mirrored: {error}",))
+
+
+def _cell_m_of(stop: LoggedStop, launch: Launch) -> float | None:
+    for file in () if launch.cell_m_at(stop) else stop.snapshots:
+        with suppress(InputError):
+            return cell_m_of(file)
+    return launch.cell_m_at(stop)
 
 
 def _in_episodes(launches: list[Launch]) -> Iterator[tuple[Launch, LoggedStop, int]]:

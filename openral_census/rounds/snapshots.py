@@ -49,7 +49,7 @@ class Snapshot:
         return [self.along_base, along_odom] if is_along_base else [along_odom, self.along_base]
 
 
-def read_snapshot(file: Path, base_frame: str) -> Snapshot:
+def read_snapshot(file: Path, base_frame: str | None) -> Snapshot:
     try:
         with ZipFile(file) as archive:
             if sum(each.file_size for each in archive.infolist()) > 2 * MAX_GRID_CELLS:
@@ -60,7 +60,7 @@ def read_snapshot(file: Path, base_frame: str) -> Snapshot:
             return Snapshot(
                 file=file,
                 along_base=_grid(arrays, base_frame),
-                odom_from_base=_base_pose(_parsed(arrays, "tf_json") or {}, base_frame),
+                odom_from_base=_base_pose(_parsed(arrays, "tf_json") or {}, base_frame or ""),
                 attached_objects=list(_parsed(arrays, "attached_objects_json") or ()),
                 place_declaration=_parsed(arrays, "place_declaration_json"),
             )
@@ -75,11 +75,15 @@ def read_snapshot(file: Path, base_frame: str) -> Snapshot:
         raise InputError(f"{file}: is no grid snapshot: {describe(error)}") from error
 
 
+def cell_m_of(file: Path) -> float:
+    return read_snapshot(file, None).along_base.lattice.resolution_m
+
+
 def _parsed(arrays: Mapping[str, Any], key: str) -> Any:
     return json.loads(arrays[key].item()) if key in arrays else None
 
 
-def _grid(arrays: Mapping[str, Any], base_frame: str) -> Grid:
+def _grid(arrays: Mapping[str, Any], base_frame: str | None) -> Grid:
     """Decode the grid through the message it was saved from, so the kernel's checks apply."""
     (x, y, z), (size_x, size_y, size_z) = arrays["grid_origin"], arrays["grid_dims"]
     if min(size_x, size_y, size_z) < 1:

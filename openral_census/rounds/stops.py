@@ -49,8 +49,8 @@ class StopCase:
         self._checked = comparison.checked if is_sure or not self._measured_joints else None
         joints = self._checked.situation.joints if self._checked else self._measured_joints
         grid = self._mirrored.grid
-        has_joints = all(joint.name in joints for joint in setup.model.joints)
-        lacking = "the log lacks the robot's joints" if grid else NO_GRID
+        has_joints = not setup.problem and all(j.name in joints for j in setup.model.joints)
+        lacking = (setup.problem or "the log lacks the robot's joints") if grid else NO_GRID
         self._situation = Situation(
             joints if has_joints else {},
             {LIVE: Map(grid, None if grid else NO_GRID)},
@@ -159,10 +159,7 @@ class StopCase:
     def _resolution_m(self) -> float | None:
         if self._mirrored.grid:
             return self._mirrored.grid.lattice.resolution_m
-        backing = self._stop.backing
-        truth = self._stop.truth
-        known_m = (backing and backing.resolution_m) or self._launch.resolution_m
-        return known_m or (truth and truth.resolution_m) or None
+        return self._launch.cell_m_at(self._stop)
 
     def _compared_links(self, placed: Placed) -> dict[str, ComparedGap]:
         scene, truth = placed.assessment.scene, self._stop.truth
@@ -230,7 +227,10 @@ class StopCase:
         setup = self._setup
         yield from self._mirrored.warnings
         first = stop.parties[0] if stop.parties else None
-        if first and not stop.is_of_a_held_object and first not in setup.model.links:
+        is_anothers = first not in setup.model.links and not (
+            stop.is_of_a_held_object or setup.problem
+        )
+        if first and is_anothers:
             yield f"{first} is no checked link of {setup.robot.name}; name the robot with --robot"
         yield from (difference_text(link, gap) for link, gap in facts.links.items() if gap.differs)
         for link in setup.model.links:

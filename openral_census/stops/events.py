@@ -9,6 +9,7 @@ from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.self_gaps import SelfCheck
 from openral_census.kernel.stop import ABORT, KernelFailure, KernelStop
 from openral_census.kernel.trip import Trip
+from openral_census.records.cell_history import CellHistory
 from openral_census.records.record import BasePose
 from openral_census.records.stop_record import (
     Blame,
@@ -95,6 +96,7 @@ class Incident(Moment):
     step: CheckedStep | None = None
     measured: MeasuredPose | None = None
     pose_is_known: bool = True
+    cell_history: CellHistory | None = None
 
     @property
     def said(self) -> KernelStop | None:

@@ -75,6 +75,7 @@ def stop_record_of(
         blame=incident.blame,
         step=incident.step,
         measured=incident.measured,
+        cell_history=incident.cell_history,
         log=log,
         adjudication=adjudication,
         openral=openral,

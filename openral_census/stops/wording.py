@@ -31,6 +31,8 @@ def detail_of(record: StopRecord, comparison: str | None) -> str:
         said.append(f"class {record.live.classification}")
     if record.live and record.live.cause and not record.self_observed_links:
         said.append(f"cause {record.live.cause}")
+    if record.cell_history and not (record.live and record.live.classification):
+        said.append(record.cell_history.text)
     if record.reason:
         said.append(f"the mirror has no figure: {record.reason}")
     return "; ".join(said)

@@ -98,3 +98,8 @@ class Launch:
     place_targets: set[str] = field(default_factory=set)
     """The bodies that the kernel accepted as place targets."""
     warnings: list[str] = field(default_factory=list)
+
+    def cell_m_at(self, stop: LoggedStop) -> float | None:
+        """Return the size of the grid's cells, if the logs give it."""
+        known_m = (stop.backing and stop.backing.resolution_m) or self.resolution_m
+        return known_m or (stop.truth and stop.truth.resolution_m) or None

@@ -46,8 +46,9 @@ _LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "derived"}
 
 
 def load_robot(file: str | Path | None = None, *, needs_shapes: bool = True) -> Robot:
-    """Read a manifest; the packaged one by default."""
-    robot = _read_robot(Path(file)) if file else _packaged_robot()
+    """Read a manifest; the packaged one by default, or by its name."""
+    is_packaged = str(file) == DEFAULT_ROBOT and not Path(DEFAULT_ROBOT).exists()
+    robot = _read_robot(Path(file)) if file and not is_packaged else _packaged_robot()
     if needs_shapes and not robot.model.shapes:
         problem = f"{file}: collision_geometry: has no shapes, so the kernel checks nothing"
         hints = (

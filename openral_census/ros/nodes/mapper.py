@@ -15,6 +15,7 @@ from openral_census.ros import names, protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
+from openral_census.ros.nodes.raw import installed_type
 
 
 def _serve(process: NodeProcess) -> int:

@@ -69,9 +69,8 @@ class MonitorNode:
     def run(self) -> int:
         """Watch until a signal, or the gate's verdict."""
         domain = self._process.node.context.get_domain_id()
-        self.log.info(
-            f"listening on ROS domain {domain}; recording in {Path(self.parameters['out']).resolve()}"
-        )
+        out = Path(self.parameters["out"]).resolve()
+        self.log.info(f"listening on ROS domain {domain}; recording in {out}")
         with self._worker, ExitStack() as folder:
             self._job = self._worker.submit(self._start, folder)
             with suppress(Interrupted):

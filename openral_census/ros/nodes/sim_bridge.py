@@ -15,6 +15,7 @@ from openral_census.ros import names, protocol
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import as_string, follow_resets
 from openral_census.ros.nodes.process import NodeProcess, run_node
+from openral_census.ros.nodes.raw import installed_type
 from openral_census.sim.cached import open_scene
 
 _CLOCK = "clock"
@@ -45,7 +46,7 @@ def _serve(process: NodeProcess) -> int:
         frame = capture_frame(scene, setup.robot, setup.profile)
         sight = frame.sight() if frame else None
         cloud = sight.cloud if sight else None
-        odom = messages.header(reset.stamp, (process.parameters["odom_frame"] or "odom"))
+        odom = messages.header(reset.stamp, process.parameters["odom_frame"] or "odom")
         base = messages.header(reset.stamp, setup.robot.base_frame)
         odom_from_base = scene.odom_from_base
         joints = scene.joint_positions

@@ -23,7 +23,7 @@ from openral_census.report.outcome import headline
 from openral_census.report.problems import why_no_verdict
 from openral_census.report.wording import verdict_text
 from openral_census.ros import names, protocol
-from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES, MONITOR
+from openral_census.ros.graph import COMPLETE, COMPLETE_WITH_FAILURES
 from openral_census.ros.nodes import messages
 from openral_census.ros.nodes.inbox import Inbox, as_string
 from openral_census.ros.nodes.process import Interrupted, NodeProcess, run_node
@@ -160,8 +160,6 @@ class _Leader:
 
 def _lead(process: NodeProcess) -> int:
     parameters = process.parameters
-    if parameters["mode"] == MONITOR:
-        return record_deployment(process)
     plan = make_plan(selection_of(parameters), process.setup)
     folder = Path(parameters["out"] or plan.default_folder)
     with open_store(folder, plan, overwrite=parameters["overwrite"]) as store:

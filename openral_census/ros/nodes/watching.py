@@ -28,7 +28,7 @@ from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.gate import Gate
 from openral_census.monitor.journal import Journal, read_pending
-from openral_census.monitor.log import open_log, setup_of_folder
+from openral_census.monitor.log import MonitorLog, inputs_of, open_log
 from openral_census.monitor.reporter import Seen
 from openral_census.monitor.watch import Monitor
 from openral_census.parameters.dump import Parameters
@@ -70,7 +70,14 @@ class Watcher:
         self._given = Given(values["robot"], values["profile"], overrides, values["kernel_params"])
         self._given.check()
         self._state = only_state(selection_of(values))
-        self._deployment, self._cell_m = Deployment(), None
+        self._deployment = Deployment()
+        self._had = (
+            None if values["once"] or values["overwrite"] else inputs_of(Path(values["out"]))
+        )
+        """The settings of an earlier monitor whose folder this one carries on."""
+        self._cell_m: float | None = (
+            self._had.profile_settings["map"]["resolution_m"] if self._had else None
+        )
         self._setup = self._setup_now()
         if self._state and not self._setup.problem:
             world_of_state(self._state, self._setup.robot)
@@ -93,7 +100,7 @@ class Watcher:
         return self._setup.robot.name
 
     def catch_up(self, heard: Heard) -> int | None:
-        """Judge messages at their times of arrival, and return the gate's exit code if it has one."""
+        """Judge messages at their times of arrival. Return the gate's exit code if it has one."""
         monitor = self._monitor
         until_s = heard.until_s - self._node.started_s
         self._follow(heard)
@@ -135,12 +142,13 @@ class Watcher:
         values = self._node.parameters
         out = Path(values["out"])
         # What a killed monitor left to be recorded was seen under the settings that it had then.
-        is_resumed = not (values["once"] or values["overwrite"])
-        earlier = is_resumed and any(read_pending(out)) and setup_of_folder(out, self._given)
-        self._log = folder.enter_context(
+        setup = self._setup
+        if self._had and self._had.kernel_params and any(read_pending(out)):
+            setup = self._given.setup_for(out / self._had.kernel_params, None)
+        self._log: MonitorLog = folder.enter_context(
             open_log(
                 out,
-                earlier or self._setup,
+                setup,
                 self._state,
                 overwrite=values["overwrite"],
                 resume=not values["once"],
