@@ -19,8 +19,8 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def launched(namespace="/", parents_robot="", **arguments):
-    return graph_from_launch_arguments(arguments, namespace, parents_robot)
+def launched(namespace="/", **arguments):
+    return graph_from_launch_arguments(arguments, namespace)
 
 
 def params_file(text):
@@ -63,10 +63,8 @@ def test_the_monitor_is_one_process_on_the_shells_network_and_may_resume(tmp_pat
         ({"mode": "watch"}, "valid: census, monitor"),
         ({"once": "true"}, "only for the monitor"),
         ({"joint_topic": "/arm"}, "only for the monitor"),
-        ({"mode": "monitor", "scene": "demo_sink"}, "pick one with --layouts"),
         ({"mode": "monitor", "discovery_range": "SUBNET"}, "only for a census"),
         ({"discovery_range": "world"}, "valid: LOCALHOST, SUBNET"),
-        ({"robot": "a.yaml", "robot_yaml": "b.yaml"}, "they differ"),
         ({"namespace": "/my-robot"}, "namespace: '/my-robot' is not valid"),
         ({"params_file": "absent.yaml"}, "absent.yaml"),
     ],
@@ -98,7 +96,7 @@ def test_an_argument_beats_the_params_file_which_beats_a_default():
 @pytest.mark.parametrize("mode", ["census", "monitor"])
 def test_the_packaged_defaults_serve_as_a_params_file(mode):
     graph = launched(mode=mode, params_file=str(config_folder() / "nodes.yaml"))
-    assert (graph.mode, graph.parameters["profile"]) == (mode, "current")
+    assert (graph.mode, graph.parameters["timeout_s"]) == (mode, 120.0)
 
 
 @pytest.mark.parametrize(
@@ -120,9 +118,9 @@ def test_a_bad_params_file_is_refused(text, message):
 def test_a_parents_robot_is_used_only_if_there_is_no_other(tmp_path):
     rig = str(write_yaml(tmp_path / "rig.yaml", manifest()))
     file = params_file(f"kernel_mirror: {{ros__parameters: {{robot: {rig}}}}}")
-    assert launched(mode="monitor", parents_robot=rig).parameters["robot"] == rig
-    for own in ({"robot": rig}, {"robot_yaml": rig}, {"params_file": file}):
-        assert launched(mode="monitor", parents_robot="absent", **own).parameters["robot"] == rig
+    assert launched(mode="monitor", robot_yaml=rig).parameters["robot"] == rig
+    for own in ({"robot": rig}, {"params_file": file}):
+        assert launched(mode="monitor", robot_yaml="absent", **own).parameters["robot"] == rig
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,11 @@ def test_a_run_is_not_resumed_under_other_settings(given, tmp_path):
         ("map.resolution_m", "KEY=VALUE"),
         ("map.resolution_m=fine", "map.resolution_m"),
         ("map.resolution_m.x=1", "map.resolution_m"),
+        ("bridge.radius_m=x", "radius_m: should be a valid number"),
         ("kernel.version=july", "july-2026"),
         ("kernel.checks=[world, slef]", "did you mean 'self'"),
-        ("kernel.checks=[self]", "must include world"),
     ],
 )
 def test_a_bad_setting_is_named(given, setting, said):
-    done = census("check", *given, "--set", setting)
+    done = census("check", *given, "--profile", "current", "--set", setting)
     assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (2, True, False)

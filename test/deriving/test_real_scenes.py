@@ -23,11 +23,12 @@ def derive_and_check(scene, layout=None):
 @pytest.mark.parametrize(
     ("scene", "verdict", "links"),
     [
-        ("scenes/so101/scene.xml", "clear", 6),
+        # This grid's faces lie on the octree's, so the least slip fills one more cell.
+        ("scenes/so101/scene.xml", "marginal", 6),
         # The shoulder is 3 mm above the table, so within a cell of it.
         ("scenes/ur5e/scene.xml", "stop", 6),
         ("scenes/openarm/scene.xml", "clear", 18),
-        ("scenes/metaworld/pick-place-v3/model.xml", "clear", 15),
+        ("scenes/metaworld/pick-place-v3/model.xml", "marginal", 15),
         ("robocasa/states/baguette_L01.xml.gz", "clear", 12),
     ],
 )
@@ -35,6 +36,12 @@ def test_a_real_scene_gets_its_verdict(shared, scene, verdict, links):
     record = derive_and_check(shared / scene)
     assert (record["verdict"], len(record["links"])) == (verdict, links)
     assert record["self_collision"]["stops"] is False
+
+
+@pytest.mark.parametrize("scene", ["so101/scene.xml", "metaworld/pick-place-v3/model.xml"])
+def test_todays_bridge_has_no_such_slip(shared, scene):
+    record = check_scene(shared / "scenes" / scene, robot="auto", profile="current")
+    assert record["verdict"] == "clear"
 
 
 def test_an_arm_that_is_in_its_table_and_in_itself_stops_for_both(shared):

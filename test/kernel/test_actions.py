@@ -44,7 +44,9 @@ def test_named_joints_are_checked_beside_the_measured_and_then_this_ticks_target
         return Action(mode=0, rows=np.full((1, 11), position), joint_names=(ARM[1],), tick=tick)
 
     passed = [other(7, -0.5), other(6, 1.0)]
-    alone, together = checked(setup, 0, [0.3] * 11, joint_names=(ARM[0],), tick=7, passed=passed)
+    slot = {"joint_names": (ARM[0],), "tick": 7, "passed": passed}
+    alone, as_sent, together = checked(setup, 0, [0.3] * 11, **slot)
+    assert as_sent.positions[ARM[1]] == 0.3
     assert alone.positions == MEASURED | {ARM[0]: 0.3}
     assert together.positions == MEASURED | {ARM[0]: 0.3, ARM[1]: -0.5}
 

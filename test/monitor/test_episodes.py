@@ -128,13 +128,21 @@ def test_a_stop_with_no_map_is_recorded_as_unknown(bench):
 
 def test_clearing_the_latch_starts_an_episode_and_drops_the_old_inputs(bench):
     bench.send(STILL, FAR, SAFE_ACTION, TOUCHING, collision(), ESTOP, safety_status(True))
-    status = bench.send(safety_status(False))
+    status = bench.send(joint_state(swivel=0.5), safety_status(False))
     assert (status.episode, status.verdict, status.least_m) == (2, "unknown", {})
     bench.send(STILL, TOUCHING)
     assert bench.summary("episode", "violation") == [
         (1, "during_episode"),
         (2, "initial_configuration"),
     ]
+
+
+def test_a_latch_that_is_cleared_with_the_pose_unchanged_is_no_reset(bench):
+    bench.send(STILL, FAR, SAFE_ACTION, TOUCHING, collision(), ESTOP, safety_status(True))
+    bench.wait(0.6)
+    bench.send(safety_status(False), STILL, TOUCHING, collision(), ESTOP, safety_status(True))
+    assert bench.summary("episode", "violation") == [(1, "during_episode")] * 2
+    assert [start["verdict"] for start in bench.starts] == ["clear"]
 
 
 def test_a_monitor_started_beside_a_latched_kernel_sees_its_reset(bench):

@@ -104,7 +104,7 @@ def test_a_restart_keeps_every_stop_even_one_that_was_not_yet_recorded(tmp_path)
     killed.send(STILL, FAR, SAFE_ACTION, TOUCHING, collision())
     killed.wait(0.6)
     killed.log.record_pending = list
-    killed.send(SAFE_ACTION, ESTOP)
+    killed.send(joint_state(swivel=0.1), SAFE_ACTION, ESTOP)
     killed.wait(0.3)
     for name in ("stops.jsonl", "clearance.jsonl"):
         with (killed.folder / name).open("a") as torn:

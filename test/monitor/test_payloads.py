@@ -5,14 +5,15 @@ import pytest
 from openral_census.monitor.settings import ATTACHMENTS, ESTOP, FAILURES, JOINT_STATES, WORLD_VOXELS
 from openral_census.scenes.state import State
 from support.august import check_map, load_setup
+from support.cart import write_cart
 from support.rig import wall, write_rig
 from support.traffic import (
     Bench,
     attachments,
     collision,
     joint_state,
+    region,
     replayed,
-    transforms,
     voxels,
     write_bag,
 )
@@ -93,7 +94,11 @@ def test_a_set_that_the_kernel_refuses_is_never_clear(tmp_path, objects):
         ({"place": {}}, "clear"),
         ({"place": {"active": False}}, "stop"),
         ({"place": {"object_id": "other"}}, "stop"),
-        ({"place": {}, "time_s": 11.0}, "stop"),
+        ({"place": {"stamp_ns": 1}, "time_s": 11.0}, "stop"),
+        ({"place": {"stamp_ns": 0}, "time_s": 1.0}, "stop"),
+        ({"place": {"timeout_s": 601.0}, "time_s": 1.0}, "stop"),
+        ({"place": {"region": region(stamp_ns=10**9)}, "time_s": 2.9}, "clear"),
+        ({"place": {"region": region(stamp_ns=10**9)}, "time_s": 3.1}, "stop"),
     ],
 )
 def test_only_a_live_declaration_gives_the_allowance(tmp_path, options, verdict):
@@ -104,12 +109,13 @@ def test_only_a_live_declaration_gives_the_allowance(tmp_path, options, verdict)
 
 
 def test_moving_the_base_ends_a_declaration(tmp_path):
-    bench = Bench(tmp_path)
+    bench = Bench(tmp_path, setup=write_cart(tmp_path, "")[1])
     bench.send(attachments())
+    far_cup = ("sim:cup", 0.31, CUP[2])
 
     def verdict_at(x):
-        base = transforms(("odom", "stand", (x, 0, 0)))
-        return bench.send(base, STILL, voxels([5]), attachments(CUP, place={})).verdict
+        joints = joint_state(swivel=0.0, cart_x=x, cart_y=0.0, cart_yaw=0.0)
+        return bench.send(joints, voxels([13]), attachments(far_cup, place={})).verdict
 
     assert [verdict_at(x) for x in (0, 0.01, 0.03, 0)] == ["clear", "clear", "stop", "stop"]
 

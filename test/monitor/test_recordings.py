@@ -9,7 +9,6 @@ import zstandard
 from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from openral_census.records.monitor_folder import read_summary
-from openral_census.scenes.state import State
 from support.rig import manifest, write_yaml
 from support.traffic import joint_state, replayed, voxels, write_bag
 
@@ -78,9 +77,7 @@ def test_the_time_under_each_verdict(case, tmp_path, name, verdict, seconds):
 
 
 def test_a_mocap_base_moves_with_tf(case, shared):
-    _, (stop,), _ = case(
-        "mocap_base", state=State("s", 1, file=shared / "cases/scenes/mocap_base.xml")
-    )
+    _, (stop,), _ = case("mocap_base", scenes=[shared / "cases/scenes/mocap_base.xml"])
     assert stop["live"]["classification"] == "real_contact"
 
 

@@ -142,10 +142,21 @@ def test_a_sender_with_no_stamps_hides_no_reset(bench):
 
 def test_a_kernel_that_is_reset_before_its_scene_begins_one_episode(bench):
     bench.send(clock(40), *inputs(40), SAFE_ACTION, *inputs(40, cell=2), collision())
-    bench.send(safety_status(True), safety_status(False), *inputs(40.1, cell=2))
+    bench.send(safety_status(True), joint_state(40, swivel=0.06), safety_status(False))
+    bench.send(*inputs(40.1, cell=2))
     bench.send(clock(0.1), *inputs(0.1), SAFE_ACTION)
     assert [start["verdict"] for start in bench.starts] == ["clear", "clear"]
     assert "the scene was then reset" in bench.stops[1]["detail"]
+
+
+def test_a_jump_of_a_simulated_arm_is_a_reset_and_a_fast_motion_is_not(bench):
+    def episode_at(time_s, position):
+        bench.wait(0.03)
+        joints = joint_state(time_s, swivel=position)
+        return bench.send(clock(time_s), joints, voxels([10], time_s), SAFE_ACTION).episode
+
+    assert [episode_at(5 + n * 0.03, n * 0.1) for n in range(8)] == [1] * 8
+    assert episode_at(5.24, 0.0) == 2
 
 
 def test_an_action_from_before_a_reset_is_not_the_first_after_it(bench):

@@ -10,6 +10,7 @@ from support.rig import write_yaml
 from support.traffic import Bench, collision, header, joint_state, make, voxels
 
 OPEN = {"shoulder": 0.0, "elbow": -1.5, "wrist": 0.0}
+COARSE = {"map.resolution_m": 0.1}
 
 
 def room():
@@ -22,7 +23,10 @@ def room():
 
 @pytest.fixture
 def bench(tmp_path):
-    return Bench(tmp_path, setup=load_setup(write_yaml(tmp_path / "arm.yaml", arm_manifest())))
+    return Bench(
+        tmp_path,
+        setup=load_setup(write_yaml(tmp_path / "arm.yaml", arm_manifest()), overrides=COARSE),
+    )
 
 
 def test_a_self_stop_needs_no_map(bench):
@@ -50,13 +54,13 @@ def test_joints_in_degrees_and_a_link_outside_the_grid_give_no_verdict(bench):
     )
     status = bench.send(
         joint_state(**OPEN),
-        voxels([15], header=header(), origin=make("geometry_msgs/Point", x=0.0, y=0.2, z=0.5)),
+        voxels([15], resolution=0.1, origin=make("geometry_msgs/Point", x=0.0, y=0.3, z=0.5)),
     )
     assert (status.verdict, "does not reach" in status.reason) == ("unknown", True)
 
 
 def test_a_grippers_reading_that_is_missing_nan_or_stale_gives_no_verdict(shared, tmp_path):
-    robot, overrides = shared / "cases/manifests/mimic.yaml", {"kernel.checks": ["world"]}
+    robot, overrides = shared / "cases/manifests/mimic.yaml", COARSE | {"kernel.checks": ["world"]}
     bench = Bench(tmp_path, setup=load_setup(robot, overrides=overrides))
     assert bench.send(joint_state(j1=0), room()).verdict == "unknown"
     assert bench.send(joint_state(g=0.01)).verdict == "clear"

@@ -32,7 +32,7 @@ def check(shared):
             "shoulder",
             0.0487,
         ),
-        (SO101, "clear", None, None, "shoulder", 0.0487),
+        (SO101, "marginal", None, None, "shoulder", 0.0487),
         (UR5E, "stop", None, None, "shoulder_link", 0.003),
         (OPENARM, "clear", None, None, "openarm_left_link7", 0.0361),
         (

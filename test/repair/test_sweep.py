@@ -17,7 +17,9 @@ CORNER_FIRST = f'<keyframe><key name="reset" qpos="{math.pi / 4}"/></keyframe>'
 
 def sweep_rig(folder, *arguments, poses=None, **options):
     scene, robot = write_rig(folder, *arguments, **options)
-    return sweep_state(State("rig", 1, file=scene), load_setup(robot), samples=200, poses=poses)
+    # Under `overlap`, a slip of 2 µm would make every pose within a cell of the wall marginal.
+    setup = load_setup(robot, overrides={"bridge.rule": "centre"})
+    return sweep_state(State("rig", 1, file=scene), setup, samples=200, poses=poses)
 
 
 def test_curves_ceiling_and_share_follow_the_geometry(tmp_path):

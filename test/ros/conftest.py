@@ -13,9 +13,9 @@ from support.forks import fork_census
 
 @pytest.fixture(scope="session")
 def own_domain():
-    """One that no other test process on this machine has, and not `deploy sim`'s."""
+    """One that no other test process on this machine has, and neither `deploy sim` nor a real robot."""
     # Domains over 101 use ports that the kernel also hands out.
-    for domain in random.sample(range(20, 77), 57):
+    for domain in random.sample(range(50, 77), 27):
         lock = FileLock(Path(tempfile.gettempdir(), f"openral_census_domain_{domain}"), mode=0o666)
         with suppress(Timeout, PermissionError):
             lock.acquire(blocking=False)

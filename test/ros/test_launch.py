@@ -11,11 +11,12 @@ import pytest
 
 from support.commands import read_records, wait_for
 from support.data import ROOT
+from support.real_stack import assert_holds_what_happened
 from support.rig import manifest, write_yaml
 
 CENSUS, MONITOR = (ROOT / "launch" / f"{name}.launch.py" for name in ("census", "monitor"))
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
-# It has arguments of its own under our names, and a process that ends when `finish` exists.
+# It has arguments of its own, and a process that ends when `finish` exists.
 PARENT = """
 from launch import LaunchDescription
 from launch.actions import *
@@ -23,7 +24,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import PushRosNamespace
 
 def generate_launch_description():
-    own = dict(mode="sim", robot="ur5", scene="lab", use_sim_time="false", **{declared})
+    own = dict(use_sim_time="false", **{declared})
     include = IncludeLaunchDescription("{file}", launch_arguments={passed}.items())
     return LaunchDescription([
         *(DeclareLaunchArgument(name, default_value=value) for name, value in own.items()),
@@ -118,7 +119,9 @@ def test_the_census_is_taken_in_its_namespace_and_launch_exits(launch, peer, tmp
     assert done.wait() == 0, done.output
     assert {"/a/joint_states", "/a/clock", "/a/census/record"} <= topics
     assert {name for name in topics if name[:3] != "/a/"} == {"/rosout", "/parameter_events"}
-    expected = run_census(settings["scene"], tmp_path / "run", layouts="7", jobs=1)
+    expected = run_census(
+        settings["scene"], tmp_path / "run", layouts="7", profile="census", jobs=1
+    )
     assert read_records(tmp_path / "out") == expected
 
 
@@ -160,8 +163,8 @@ def test_only_a_censuss_nodes_are_kept_on_this_machine(launch, monkeypatch, file
     assert re.findall(r"\] range (\w+)", done.output) == expected
 
 
-def test_a_census_neither_heeds_nor_changes_nor_ends_its_parent(parent, tmp_path):
-    running = parent(CENSUS, layouts="1", out="out", seeds="", use_sim_time="false")
+def test_a_census_inherits_from_its_parent_and_neither_changes_nor_ends_it(parent, tmp_path):
+    running = parent(CENSUS, declared={"layouts": "1"}, out="out", seeds="")
     running.until("process has finished cleanly", 4)
     running.assert_parent_lives_to_finish()
     assert "profile is the parent's" in running.output
@@ -177,13 +180,34 @@ def test_a_wrappers_own_arguments_reach_the_census(launch, tmp_path):
 
 @pytest.mark.parametrize(
     ("passed", "message"),
-    [({"namespace": "my-robot"}, "is not valid"), ({"out": "parent.launch.py"}, "gave up")],
+    [
+        ({"namespace": "my-robot"}, "is not valid"),
+        ({"out": "parent.launch.py"}, "gave up"),
+        ({"declared": {"robot": "ur5", "mode": "sim"}}, "ur5: No such file"),
+    ],
 )
 def test_a_monitor_with_bad_input_is_not_restarted_and_its_parent_goes_on(parent, passed, message):
     running = parent(MONITOR, **passed)
     running.until(message)
+    running.until("[ERROR] [openral_census]")
     running.assert_parent_lives_to_finish()
     assert "starting it again" not in running.output
+
+
+def test_the_monitor_needs_no_argument_beside_a_real_stack(launch, shared, tmp_path, monkeypatch):
+    from support.peer import playing, with_openral_msgs
+
+    bags = shared / "openral/deployment/bags"
+    for name, value in with_openral_msgs("census_era").items():
+        monkeypatch.setenv(name, value)
+    running = launch("openral_census", "monitor.launch.py")
+    with playing(bags / "kernel_params.yaml", bags / "start_state_stop") as until_it_ends:
+        until_it_ends()
+        running.until("they agree")
+        running.process.send_signal(signal.SIGINT)
+        assert running.wait() == 0, running.output
+    (folder,) = tmp_path.glob("census-runs/*")
+    assert_holds_what_happened(folder, "start_state_stop")
 
 
 def test_a_monitor_that_always_crashes_is_given_up(launch):
@@ -204,7 +228,7 @@ def test_a_killed_monitor_comes_back_as_it_was_and_its_parent_survives(parent, t
     running.until("episode ", running.output.count("episode ") + 1)
 
     request = GetParameters.Request(names=["robot", "out", "overwrite"])
-    service = "/cell/stop_record/get_parameters"
+    service = "/cell/monitor/get_parameters"
     with Peer() as peer:  # An earlier peer would still take the killed node for the server.
         robot, out, overwrite = peer.call(GetParameters, service, request).values
     assert (robot.string_value, overwrite.bool_value) == (rig, False)

@@ -78,11 +78,9 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
         peer.spin_until(
             lambda: "/openral/world_voxels: the map is stale" in diagnostics[-1].status[0].message
         )
-        for node in ("kernel_mirror", "stop_record"):
-            published = dict(peer.node.get_publisher_names_and_types_by_node(node, "/"))
-            others = {topic for topic in published if not topic.startswith("/census/")}
-            assert "/rosout" in others
-            assert others <= {"/rosout", "/parameter_events", "/diagnostics"}
+        published = dict(peer.node.get_publisher_names_and_types_by_node("monitor", "/"))
+        others = {topic for topic in published if not topic.startswith("/census/")}
+        assert others == {"/rosout", "/parameter_events", "/diagnostics"}
         monitor.send_signal(signal.SIGINT)
         monitor.communicate(timeout=60)
         assert monitor.returncode == 0
@@ -165,9 +163,9 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
 
 @pytest.mark.waits
 def test_a_monitor_that_hears_nothing_names_its_domain_and_openrals(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", "19")
+    monkeypatch.setenv("ROS_DOMAIN_ID", "79")
     done = census("graph", "--monitor", "--once", "--timeout", "2.6", cwd=tmp_path)
-    assert "on ROS domain 19; OpenRAL's `deploy sim` uses 77" in done.stderr.splitlines()[-1]
+    assert "on ROS domain 79; OpenRAL's `deploy sim` uses 77" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(("layout", "code", "verdict"), [(30, 1, "stop"), (47, 0, "clear")])

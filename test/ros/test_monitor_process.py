@@ -1,14 +1,14 @@
-"""The ways to host the monitor's two nodes, without `launch`."""
+"""The monitor's process, without `launch`."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
-import threading
 
 import pytest
 
-from openral_census import CensusError
+from openral_census.ros.graph import GATE_UNKNOWN
 from support.commands import census, wait_for
 
 
@@ -36,25 +36,26 @@ def test_under_a_namespace_it_speaks_there_and_listens_to_the_deployment(peer, n
     monitor = node("monitor", "-r", "__ns:=/left", "-p", "use_sim_time:=true")
     peer.spin_until(lambda: statuses and peer.node.count_subscribers("/joint_states"))
     assert json.loads(statuses[0].data)["status"]["verdict"] == "unknown"
-    for name in ("kernel_mirror", "stop_record"):
-        published = dict(peer.node.get_publisher_names_and_types_by_node(name, "/left"))
-        outside = {topic for topic in published if not topic.startswith("/left/")}
-        assert outside == {"/rosout", "/parameter_events"}
-    assert "/clock" not in dict(
-        peer.node.get_subscriber_names_and_types_by_node("stop_record", "/left")
-    )
+    published = dict(peer.node.get_publisher_names_and_types_by_node("monitor", "/left"))
+    outside = {topic for topic in published if not topic.startswith("/left/")}
+    assert outside == {"/rosout", "/parameter_events"}
+    assert ("monitor", "/left") in (nodes := peer.node.get_node_names_and_namespaces())
+    assert len(nodes) == 2
     wait_for(lambda: any(file.read_text() for file in tmp_path.glob("census-runs/*/clearance*")))
     monitor.send_signal(signal.SIGTERM)
     assert monitor.wait(60) == 0
 
 
-def test_its_nodes_still_run_as_two_processes(node):
-    gate = ("mode:=monitor", "out:=out", "once:=true", "timeout_s:=0.1")
-    arguments = [word for setting in gate for word in ("-p", setting)]
-    mirror, recorder = node("kernel_mirror", *arguments), node("stop_record", *arguments)
-    assert recorder.wait(180) == 5
-    mirror.terminate()
-    assert mirror.wait(60) == 0
+def test_another_venv_on_the_path_does_not_shadow_its_libraries(node, tmp_path, monkeypatch):
+    """`deploy sim` puts its own first."""
+    theirs = tmp_path / "venv/lib/python3.12/site-packages"
+    theirs.mkdir(parents=True)
+    (tmp_path / "venv/pyvenv.cfg").touch()
+    for name in ("numpy", "yaml", "pydantic"):
+        (theirs / f"{name}.py").write_text("raise SystemExit(9)")
+    monkeypatch.setenv("PYTHONPATH", str(theirs), prepend=os.pathsep)
+    gate = node("monitor", "-p", "once:=true", "-p", "timeout_s:=0.1")
+    assert gate.wait(180) == GATE_UNKNOWN
 
 
 def test_a_second_monitor_on_the_same_folder_gets_one_line(started, tmp_path):
@@ -66,35 +67,3 @@ def test_a_second_monitor_on_the_same_folder_gets_one_line(started, tmp_path):
     assert "another census is writing here" in second.stderr.splitlines()[-1]
     first.terminate()
     assert (first.communicate(60)[0], first.returncode) == ("[]\n", 0)
-
-
-def test_the_recorder_is_interrupted_only_once_the_mirror_has_ended(monkeypatch):
-    from openral_census.ros.nodes import monitor
-    from openral_census.ros.nodes.process import Interrupted
-
-    recorder_ended, order = threading.Event(), []
-
-    def watch(process):
-        signal.raise_signal(signal.SIGTERM)
-        with pytest.raises(Interrupted):
-            process.spin_until(lambda: False, 60)
-        recorder_ended.wait(0.5)
-        order.append("mirror")
-        raise CensusError("the last flush failed")
-
-    def record(process):
-        with pytest.raises(Interrupted):
-            process.spin_until(lambda: False, 60)
-        order.append("recorder")
-        recorder_ended.set()
-
-    monkeypatch.setattr(monitor, "watch_deployment", watch)
-    monkeypatch.setattr(monitor, "record_deployment", record)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        with pytest.raises(CensusError, match="the last flush failed"):
-            monitor.monitor_here({})
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    assert order == ["mirror", "recorder"]

@@ -6,7 +6,6 @@ import pytest
 
 from openral_census.monitor import settings as topics
 from openral_census.records.monitor_folder import STOPS, read_lines
-from openral_census.scenes.state import State
 from support import logs, traffic
 from support.commands import read_records
 from support.forks import fork_module
@@ -73,7 +72,7 @@ def test_a_stop_is_the_same_over_dds_from_a_bag_and_from_a_log(started, tmp_path
     monitor.communicate(timeout=60)
     found = [
         read_lines(tmp_path / "live" / STOPS),
-        traffic.replayed(bag, tmp_path / "of_bag", robot, state=State("rig", 1, file=scene))[1],
+        traffic.replayed(bag, tmp_path / "of_bag", robot, scenes=[scene])[1],
         logs.replayed(write_log(tmp_path / "log", *sent), tmp_path / "of_log", robot, [scene]),
     ]
     for (stop,) in found:

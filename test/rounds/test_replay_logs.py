@@ -1,6 +1,7 @@
 """The command, its folder and its report."""
 
 import json
+import re
 
 import pytest
 
@@ -50,7 +51,7 @@ def test_a_log_with_no_stop_never_reads_as_clear(command, tmp_path, last_line, c
     done = command("a.log", "--json", "--out", "out")
     assert (done.returncode, json.loads(done.stdout)) == (code, [])
     assert "no evidence that the robot had room" in done.stderr
-    assert "clear" not in done.stderr + (tmp_path / "out/report.md").read_text()
+    assert not re.search(r"\bclear", done.stderr + (tmp_path / "out/report.md").read_text())
     assert census("report", tmp_path / "out", "--fail-on", "stop").returncode == 2
 
 

@@ -8,6 +8,8 @@ import openral_census
 from openral_census.census import setup
 
 PROFILE = "census"
+# Takes back the profile that `with_profile` adds.
+NO_PROFILE = ("--profile", "")
 _COMMANDS_WITH_A_PROFILE = ("audit", "check", "episode", "fix", "graph", "replay", "run", "sweep")
 
 

@@ -8,14 +8,14 @@ STOPS = {
     "same_stop_after_reset": [(episode, _START, "measured_pose") for episode in (1, 2, 3)],
     "other_stops": [
         (1, "other_failure", None),
+        # The robot has acted by now, and each latch is cleared with its pose unchanged.
         (2, "other_failure", None),
-        # Nothing on these topics shows the reset between the two.
-        *[(3, "external_estop", None)] * 2,
+        *[(2, "external_estop", None)] * 2,
     ],
     "self_collision": [
         (1, "self_collision", "measured_pose"),
         (2, "self_collision", "command"),
-        (3, _DURING, "measured_pose"),
+        (2, _DURING, "measured_pose"),
     ],
     "stale_input": [(1, "stale_input", None)] * 3,
     "new_start_state": [(1, "external_estop", None), (2, _START, "measured_pose")],

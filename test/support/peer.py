@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
@@ -62,6 +63,22 @@ def with_openral_msgs(form):
     paths = {"PYTHONPATH": packages, "LD_LIBRARY_PATH": prefix / "lib"}
     joined = {k: os.pathsep.join(filter(None, [str(v), os.getenv(k)])) for k, v in paths.items()}
     return os.environ | joined
+
+
+@contextmanager
+def playing(dump, bag, *joint_topic, form="census_era"):
+    """`support.stack` in a process of its own. Gives a function that waits for the bag's end."""
+    command = [sys.executable, "-m", "support.stack", dump, bag, *joint_topic]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=with_openral_msgs(form), **pipes) as process:
+
+        def wait():
+            assert process.stdout.readline() == "played\n"
+
+        try:
+            yield wait
+        finally:
+            process.kill()
 
 
 class StandIn:

@@ -8,6 +8,7 @@ from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from openral_census import read_run
+from openral_census.census.given import Given
 from openral_census.monitor import settings as topics
 from openral_census.monitor.bags import replay_bag
 from openral_census.monitor.clock import KernelClock
@@ -16,7 +17,8 @@ from openral_census.monitor.log import open_log
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.watch import Monitor
 from openral_census.records.monitor_folder import CLEARANCE, STOPS, read_lines
-from support.august import load_setup
+from openral_census.scenes.sources.catalogue import Selection
+from support.august import PROFILE, load_setup
 from support.data import ROOT
 from support.rig import manifest, write_yaml
 
@@ -125,10 +127,10 @@ def collision(voxel=2, gap_m=-0.001, **changes):
     )
 
 
-def replayed(bag, out, robot, profile=None, *, state=None, **settings):
+def replayed(bag, out, robot, profile=None, *, scenes=(), **settings):
     """Replay in this process. Gives the result, the stops and the last status."""
-    settings, setup = MonitorSettings("", **settings), load_setup(robot, profile)
-    result = replay_bag(bag, setup, settings, state, out, overwrite=False)
+    settings, given = MonitorSettings("", **settings), Given(robot, profile or PROFILE)
+    result = replay_bag(bag, given, settings, Selection(scenes), out, overwrite=False)
     return result, read_lines(out / STOPS), read_lines(out / CLEARANCE)[-1]
 
 
@@ -208,58 +210,67 @@ def pose(x=0.0, y=0.0, z=0.0):
     return make("geometry_msgs/Pose", position=position, orientation=quaternion())
 
 
-def attachments(*objects, place=None, time_s=0.0):
-    """Each object is its id, its x on the rig's link and a box's half-extents."""
-    zero = make("geometry_msgs/Vector3", x=0.0, y=0.0, z=0.0)
+def vector(x=0.0, y=0.0, z=0.0):
+    return make("geometry_msgs/Vector3", x=x, y=y, z=z)
+
+
+def region(centre=(0.0, 0.0, 0.0), half=(0.5, 0.5, 0.6), stamp_ns=1):
+    placed = {"frame_id": "stand", "pose": pose(*centre), "half_extents": vector(*half)}
+    return make("openral_msgs/PlaceRegion", **placed, geometry=[], stamp_ns=stamp_ns)
+
+
+def held(name, x, half, **changes):
+    """A box of these half-extents, at this x on the rig's link."""
     support = make(
         "openral_msgs/SupportContactWitness",
         **{"support_id": "", "patch_radius_m": 0.0, "max_penetration_m": 0.0, "stamp_ns": 0},
-        **{"contact_point_in_object": pose().position, "contact_normal_in_object": zero},
+        **{"contact_point_in_object": pose().position, "contact_normal_in_object": vector()},
     )
-
-    def held(name, x, half):
-        plain = dict.fromkeys(("tight_dop_lo", "tight_dop_hi", "tight_hull_vertices"), np.zeros(0))
-        sized = {
-            "shape_type": 3,
-            "shape_dimensions": np.array(half, float),
-            "pose_in_object": pose(),
-        }
-        return make(
-            "openral_msgs/AttachedCollisionObject",
-            **{
-                "object_id": name,
-                "attach_link": "head",
-                "touch_links": [],
-                "pose_in_link": pose(x),
-            },
-            primitives=[make("openral_msgs/AttachedCollisionPrimitive", **sized, **plain)],
-            **{"support_contact_valid": False, "support_contact": support},
-        )
-
-    half = make("geometry_msgs/Vector3", x=0.5, y=0.5, z=0.6)
-    region = make(
-        "openral_msgs/PlaceRegion", frame_id="stand", pose=pose(), half_extents=half, geometry=[]
-    )
-    declared = {
-        "target_id": "bin",
-        "object_id": "",
-        "timeout_s": 10.0,
-        "stamp_ns": 0,
-        "active": True,
+    plain = dict.fromkeys(("tight_dop_lo", "tight_dop_hi", "tight_hull_vertices"), np.zeros(0))
+    sized = {"shape_type": 3, "shape_dimensions": np.array(half, float), "pose_in_object": pose()}
+    fields = {
+        **{"object_id": name, "attach_link": "head", "touch_links": [], "pose_in_link": pose(x)},
+        "primitives": [make("openral_msgs/AttachedCollisionPrimitive", **sized, **plain)],
+        **{"support_contact_valid": False, "support_contact": support},
+        **{"stamp_ns": 1, "epoch": 0, "released_by_link": ""},
     }
+    return make("openral_msgs/AttachedCollisionObject", **fields | changes)
+
+
+def _declarations(place, grasp, time_s):
+    """Each is None, or the fields in which it differs from a usual one."""
+    stamp_ns = round(time_s * 1e9) or 1
+    box = region(stamp_ns=stamp_ns)
+    usual = {
+        **{"target_id": "bin", "object_id": "", "timeout_s": 10.0, "stamp_ns": stamp_ns},
+        **{"active": True, "region_valid": True, "region": box, "contact_links": ["head"]},
+        **{"workspace_region_valid": False, "workspace_region": box},
+    }
+    return {
+        "place_declaration_valid": place is not None,
+        "place_declaration": make("openral_msgs/PlaceDeclaration", **usual | (place or {})),
+        "grasp_declaration_valid": grasp is not None,
+        "grasp_declaration": make("openral_msgs/GraspDeclaration", **usual | (grasp or {})),
+    }
+
+
+def _objects(objects):
+    return [held(*each) if isinstance(each, tuple) else each for each in objects]
+
+
+def attachments(*objects, place=None, grasp=None, time_s=0.0):
+    """Each object is from `held`, or is its arguments."""
     return make(
         "openral_msgs/AttachmentState",
-        **{
-            "header": header("", time_s),
-            "revision": 1,
-            "objects": [held(*each) for each in objects],
-        },
-        place_declaration_valid=place is not None,
-        place_declaration=make(
-            "openral_msgs/PlaceDeclaration",
-            **declared | (place or {}),
-            region_valid=True,
-            region=region,
-        ),
-        grasp_declaration_valid=False,
+        **{"header": header("", time_s), "revision": 1, "objects": _objects(objects)},
+        **_declarations(place, grasp, time_s),
+    )
+
+
+def world_state(*objects, place=None, grasp=None, time_s=0.0):
+    return make(
+        "openral_msgs/WorldStateStamped",
+        **{"header": header("", time_s), "attached_objects": _objects(objects)},
+        **{"attachment_revision": 1, "attachment_stamp_ns": round(time_s * 1e9)},
+        **_declarations(place, grasp, time_s),
     )
