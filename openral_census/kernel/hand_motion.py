@@ -1,5 +1,6 @@
 """Whether a hand is slow enough, and pushes little enough, for the workspace's exemption."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -26,7 +27,9 @@ class HandMotion:
         self._is_touching = is_touching
         self._jaws = {name: measured[name] for name in rules.jaw_joints if name in measured}
         self.measured_speed_mps = None
-        if velocities:
+        if not all(map(math.isfinite, velocities.values())):
+            self.measured_speed_mps = math.inf
+        elif velocities:
             soon = {n: at + velocities.get(n, 0.0) * rules.period_s for n, at in measured.items()}
             self.measured_speed_mps = self._speed_mps(measured, soon | self._jaws)
 

@@ -43,7 +43,8 @@ class Tracker:
         self._met_when_attached: dict[str, tuple[Ints, Ints]] = {}
         """For each object, the cells that it has met since then, and those that were deep in it."""
         self._dead_supports: dict[str, tuple[str, int]] = {}
-        self._released_at_s: dict[tuple[str, int, int], float | None] = {}
+        self._held: set[tuple[str, int]] = set()
+        self._released_at_s: dict[tuple[str, int], float | None] = {}
         """When each object was let go; None once its hand is no longer spared."""
         self._advisories = 0
 
@@ -101,8 +102,10 @@ class Tracker:
             if each.place and not self._declarations.is_in_force(each.place, time_s):
                 each = replace(each, place=None)
             if release := each.release:
-                key = (each.name, each.epoch, release.stamp_ns)
-                since_s = self._released_at_s.get(key, release.stamp_ns / 1e9 or time_s or 0.0)
+                key = (each.name, each.epoch)
+                # Its stamp stands in only for a release that was not seen to happen.
+                stamp_s = 0.0 if key in self._held else release.stamp_ns / 1e9
+                since_s = self._released_at_s.get(key, stamp_s or time_s or 0.0)
                 spares = since_s is not None and (
                     (time_s or since_s) - since_s < self._rules.release_timeout_s
                     and not self._has_left(each, release, joints)
@@ -111,6 +114,7 @@ class Tracker:
                 each = replace(each, release=replace(release, spares_the_hand=spares))
             found.append(each)
         self._released_at_s = released_at_s
+        self._held = {(each.name, each.epoch) for each in self.declared if not each.release}
         return tuple(found)
 
     def _has_left(self, payload: Payload, release: Release, joints: JointPositions) -> bool:

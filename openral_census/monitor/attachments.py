@@ -128,4 +128,6 @@ class AttachmentFeed:
         return next(guessed, None)
 
     def _age_s(self, sent: _Sent, now_s: float) -> float:
-        return self._clock.lag_s(sent.stamp_s, now_s) or self._clock.age_s(sent.heard, now_s)
+        return self._clock.kernels_lag_s(sent.stamp_s, now_s) or self._clock.age_s(
+            sent.heard, now_s
+        )

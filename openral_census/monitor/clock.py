@@ -7,6 +7,8 @@ from dataclasses import dataclass
 _MAX_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
+# A time beyond this is a date, and no simulation's.
+_A_DATE_S = 1e9
 _STILL_SENDING_S = 1.0
 # With no clock, a stamp at most this far behind its sender's newest is late, not a reset.
 _MAX_LATENESS_S = 1.0
@@ -30,7 +32,7 @@ class _Sender:
 
 
 class KernelClock:
-    """Estimates the kernel's time, assuming that it uses whichever clock a stamp is nearest to."""
+    """Estimates the kernel's time. Unless that is known, it is on the clock nearest to a stamp."""
 
     def __init__(
         self,
@@ -42,6 +44,8 @@ class KernelClock:
         self._system_time = system_time
         self._use_sim_time = use_sim_time
         self._is_recorded = is_recorded
+        self.kernel_uses_sim_time: bool | None = None
+        """What the kernel's parameters say, if they are known."""
         self.restart()
 
     def restart(self) -> None:
@@ -66,7 +70,7 @@ class KernelClock:
 
     def age_s(self, heard: Heard, now_s: float) -> float:
         """Return a message's age. While `/clock` is stopped, steady time still ages it."""
-        if heard.simulated_s is None or self._simulated_s is None:
+        if heard.simulated_s is None or self._simulated_s is None or self._is_on_the_wall:
             return now_s - heard.at_s
         still_s = now_s - max(heard.at_s, self._advanced_at_s)
         return max(self._simulated_s - heard.simulated_s, still_s)
@@ -76,6 +80,19 @@ class KernelClock:
         readings = self._readings(stamp_s, now_s)
         nearest = _nearest(readings, stamp_s)
         return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
+
+    def kernels_lag_s(self, stamp_s: float, now_s: float) -> float:
+        """Return `lag_s` for a stamp that the kernel itself holds against its clock."""
+        system_s = self._system_time() if self._system_time else None
+        if system_s is None or not stamp_s:
+            return self.lag_s(stamp_s, now_s)
+        has_no_other = not self._readings(stamp_s, now_s) and min(stamp_s, system_s) > _A_DATE_S
+        is_on_the_wall = self._is_on_the_wall or has_no_other
+        return system_s - stamp_s if is_on_the_wall else self.lag_s(stamp_s, now_s)
+
+    @property
+    def _is_on_the_wall(self) -> bool:
+        return self.kernel_uses_sim_time is False and not self._use_sim_time
 
     def least_reset_s(self, stamp_s: float, now_s: float) -> float:
         """Return how far a stamp must jump back to show a reset; infinite on `/clock`."""

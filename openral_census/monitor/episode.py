@@ -39,6 +39,8 @@ class Episode:
     latched_at_s: float | None = None
     alarmed_at_s: float | None = None
     """When the last E-stop arrived, or the last failure that an E-stop always follows."""
+    refusal: str | None = None
+    """The kind of the kernel's last failure, until it passes an action or its latch is cleared."""
     first_action: tuple[float, bool] | None = None
     """When the first action arrived, and whether the kernel checked the measured pose for it."""
     warning: Incident | None = None
@@ -113,7 +115,7 @@ class Episode:
         is_unmoved = self._positions and not has_moved(self._positions_at_the_stop, self._positions)
         if self.before_first_action(actions_are_visible) or not is_unmoved:
             return False
-        self.latched_at_s = None
+        self.latched_at_s = self.refusal = None
         return True
 
     def was_unlatched_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:

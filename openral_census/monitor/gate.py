@@ -1,5 +1,8 @@
 """The first verdict that holds, for a monitor that is used as a gate."""
 
+from dataclasses import replace
+
+from openral_census.base.outcome import Outcome
 from openral_census.monitor.reporter import Seen
 
 # After a `clear`, a latch or a stop has this long to be discovered.
@@ -14,21 +17,32 @@ class Gate:
         self.forget()
 
     def forget(self) -> None:
+        self._now: Seen | None = None
         self._last: Seen | None = None
         self._since_s = 0.0
 
-    def note(self, seen: Seen) -> None:
-        """Take a status. An `unknown` undoes nothing, since a map that was sent once goes stale."""
+    def note(self, seen: Seen, refusal: str | None) -> None:
+        """Take a status, and the kind of any refusal since the kernel last passed an action.
+
+        A map that has only gone stale undoes nothing, since one may be sent just once.
+        """
         status = seen.status
-        if status.latched and status.verdict == "unknown":
-            self.forget()
-        elif status.verdict != "unknown":
+        if refusal and status.verdict != "stop":
+            said = f"the kernel has stopped or dropped an action ({refusal})"
+            verdict: Outcome = "stop" if refusal == "collision" else "unknown"
+            status = replace(status, verdict=verdict, reason=status.reason or said)
+        self._now = seen = replace(seen, status=status)
+        if status.verdict != "unknown":
             if not (self._last and self._last.status.verdict == status.verdict):
                 self._since_s = status.time_s
             self._last = seen
+        elif refusal or status.latched or not seen.has_only_a_stale_map:
+            self._last = None
 
-    def decision(self, now: Seen) -> Seen | None:
+    def decision(self) -> Seen | None:
         """Return the moment to end on, or None to go on."""
+        if (now := self._now) is None:
+            return None
         now_s, last = now.status.time_s, self._last
         if last and now_s - last.status.time_s <= _RECENT_S:
             is_confirmed = last.status.verdict != "clear" or now_s - self._since_s >= _DISCOVERY_S

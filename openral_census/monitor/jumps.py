@@ -31,7 +31,9 @@ class JumpWatch:
             return False
         before, before_stamp_s, before_s = last
         shared = (name for name in self._arm_joints if name in before and name in positions)
-        step = max((abs(positions[name] - before[name]) for name in shared), default=0.0)
+        # An unlimited joint may wrap round.
+        steps = (positions[name] - before[name] for name in shared)
+        step = max((abs(math.remainder(s, math.tau)) for s in steps if math.isfinite(s)), default=0)
         is_at_rest = now_s - max(self._moved_s, self._commanded_s) > _REST_AFTER_S
         if step > _STILL:
             self._moved_s = now_s

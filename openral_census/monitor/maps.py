@@ -23,6 +23,7 @@ from openral_census.openral.messages.fields import frame_of, seconds
 from openral_census.openral.messages.octomap import decode_octomap
 from openral_census.openral.messages.voxels import decode_voxels, source_stamp_s
 
+STALE = "the map is stale"
 _MAX_WAITING = 16
 # How often OpenRAL's bridge makes a grid, each time round the base as it then stands.
 _BRIDGE_PERIOD_S = 0.1
@@ -127,12 +128,12 @@ class MapFeed:
         # A bridge that does not mind an octree's age goes on making grids of it.
         is_repeated = self._octree and math.isinf(self._source_deadline_s)
         if not (is_repeated or self._is_fresh(newest.heard, now_s)):
-            stale = f"the map is stale: the last came over {self._deadline_s:g} s ago"
+            stale = f"{STALE}: the last came over {self._deadline_s:g} s ago"
             raise InputError(self._waiting_for or stale)
         deadline_s = self._source_deadline_s
         lag_s = newest.source_lag_s
         if lag_s is not None and lag_s + self._clock.age_s(newest.heard, now_s) > deadline_s:
-            raise InputError(f"the map is stale: source_stamp is over {deadline_s:g} s old")
+            raise InputError(f"{STALE}: source_stamp is over {deadline_s:g} s old")
         if self._octree and now_s - self._bridged_s >= _BRIDGE_PERIOD_S:
             self._bridged_s = now_s
             if found := self._moved(self._octree):
@@ -167,9 +168,9 @@ class MapFeed:
         if frame.kind == VOXELS:
             is_gated = math.isfinite(self._source_deadline_s)
             source_s = source_stamp_s(frame.message) if is_gated else None
-        lag_s = source_s and frame.lag_s + stamp_s - source_s
-        if source_s and not stamp_s:
-            lag_s = self._clock.lag_s(source_s, frame.heard.at_s)
+        lag_s = frame.lag_s + stamp_s - source_s if source_s else None
+        if source_s and frame.kind == VOXELS:
+            lag_s = self._clock.kernels_lag_s(source_s, frame.heard.at_s) or (stamp_s and lag_s)
         if self._is_of_peers and lag_s and lag_s < -self._source_deadline_s:
             raise InputError(f"source_stamp is over {self._source_deadline_s:g} s in the future")
         lag_s = lag_s and max(0.0, lag_s)

@@ -67,16 +67,22 @@ class Observer:
             mapped_in = "odom"
         settings = replace(settings, odom_frame=settings.odom_frame or mapped_in)
         self._setup, self._settings = setup, settings
+        known = setup.parameters
+        self._clock.kernel_uses_sim_time = known.kernel.use_sim_time if known else None
         rules = setup.profile.kernel
         self._joint_topic = settings.joint_topic or topics.JOINT_STATES
         self._new_feed = partial(MapFeed, setup, settings.odom_frame, self._transforms, self._clock)
         self.maps = self._new_feed()
         self._peers = self._new_feed(is_of_peers=True) if "peers" in rules.required_inputs else None
         """The peers' grids. Once one has come, the kernel is taken to need them."""
-        self.tracker = Tracker(setup.model, rules)
-        self.attachments = AttachmentFeed(self.tracker, rules, self._clock)
         self.trail = Trail(setup.model, rules)
         self._forget_joints()
+        self.forget_the_kernels_memory()
+
+    def forget_the_kernels_memory(self) -> None:
+        rules = self._setup.profile.kernel
+        self.tracker = Tracker(self._setup.model, rules)
+        self.attachments = AttachmentFeed(self.tracker, rules, self._clock)
         self._last: tuple[object, Verdict] | None = None
         for topic, (kind, message, heard_s) in list(self._latched.items()):
             self._use(topic, kind, message, heard_s)

@@ -11,6 +11,7 @@ from openral_census.kernel.stop import KernelStop
 from openral_census.kernel.verdict import Verdict
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
+from openral_census.monitor.maps import STALE
 from openral_census.parameters.dump import saved_name
 from openral_census.records.cell_history import CellHistory
 from openral_census.records.grid_file import can_be_saved
@@ -26,6 +27,11 @@ class Seen:
     verdict: Verdict
     odom_from_base: BasePose | None
     velocities: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def has_only_a_stale_map(self) -> bool:
+        now = self.verdict.situation
+        return not now.doubts and STALE in (now.live.problem or "")
 
 
 @dataclass(kw_only=True)

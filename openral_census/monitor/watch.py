@@ -70,6 +70,10 @@ class Monitor:
         self._latch: _Latch | None = None
         self._assess(0.0)
 
+    @property
+    def refusal(self) -> str | None:
+        return self._episode.refusal
+
     def receive(self, topic: str, kind: str, message: Any, now_s: float) -> None:
         self._settle(now_s)
         if topic == topics.FAILURES:
@@ -116,6 +120,7 @@ class Monitor:
         self._latch = self.observer.dropping = None
         if self._episode.has_met_the_kernel:
             self.start_episode(now_s)
+        self.observer.forget_the_kernels_memory()
 
     def start_episode(self, now_s: float, *, forget: bool = True) -> None:
         self.finish()
@@ -184,6 +189,7 @@ class Monitor:
         self.observer.resets.hear(now_s)
         if failure.is_the_kernels:
             self._on_answer(now_s, stamp_s)
+        self._episode.refusal = failure.kind
         if self._episode.note_failure(failure, stamp_s, now_s):
             self._assess(now_s)
             self._alarms.add_failure(
@@ -193,6 +199,7 @@ class Monitor:
             self._alarms.drop_bare(failure)
 
     def _on_estop(self, now_s: float) -> None:
+        self._episode.refusal = self._episode.refusal or "an E-stop"
         was_latched = self._latch is not None and now_s - self._latch.since_s > self._cooldown_s
         if not was_latched and self._episode.note_estop(now_s):
             self._assess(now_s)
@@ -208,6 +215,7 @@ class Monitor:
         self.observer.dropping = None
         episode = self._episode
         episode.actions += 1
+        episode.refusal = episode.refusal if episode.latched_at_s is not None else None
         if episode.actions > 1 or self._note_if_under_way(now_s):
             return
         action = read_action(message)

@@ -113,8 +113,9 @@ def _later_rules(kernel: KernelParameters) -> Section:
         "payloads": kernel.attached_collision_enabled,
     }
     region_age_s = 2 * kernel.world_voxel_deadline_ms / 1000
-    # The kernel refuses a provider outside a simulation.
+    # The kernel refuses both outside a simulation.
     has_provider = kernel.exemption_provider and kernel.hal_mode == "sim"
+    has_workspace = kernel.workspace_contact_enabled and kernel.hal_mode == "sim"
     workspace = {
         "links": kernel.workspace_contact_links,
         "jaw_joints": kernel.workspace_contact_jaw_joints,
@@ -142,7 +143,7 @@ def _later_rules(kernel: KernelParameters) -> Section:
         "grasp_links": kernel.grasp_contact_links if kernel.grasp_allowance_enabled else (),
         "release_clear_m": kernel.tracked_release_clear_m,
         "release_timeout_s": kernel.tracked_release_timeout_s,
-        "workspace": workspace if kernel.workspace_contact_enabled else None,
+        "workspace": workspace if has_workspace else None,
         "max_base_shift_m": kernel.station_motion_translation_m,
         "max_base_turn_rad": kernel.station_motion_rotation_rad,
         "provider_links": kernel.exemption_provider_links if has_provider else (),

@@ -64,6 +64,7 @@ class _GridFile:
     borderline: list[int] = field(default_factory=list)
     other_maps: dict[str, _Cells] = field(default_factory=dict)
     exemptions: tuple[Exemption, ...] = ()
+    doubts: tuple[str, ...] = ()
     kernel_params: str | None = None
     """The file of the kernel's parameters at the time, relative to the monitor's folder."""
 
@@ -96,6 +97,7 @@ def write_grid_file(path: Path, situation: Situation, kernel_params: str | None 
         borderline=live.borderline().occupied.tolist() if live.borderline else [],
         other_maps=cells,
         exemptions=situation.exemptions,
+        doubts=situation.doubts,
         kernel_params=kernel_params,
     )
     text = json.dumps(_ADAPTER.dump_python(saved, mode="json"), allow_nan=False)
@@ -116,6 +118,7 @@ def parse_grid_file(content: bytes, source: str) -> Situation:
         maps,
         saved.payloads,
         saved.extra_margin_m,
+        saved.doubts,
         exemptions=saved.exemptions,
     )
 

@@ -10,6 +10,7 @@ from openral_census.geometry.arrays import Floats, Mask, compiled, row, subtract
 from openral_census.geometry.shapes import gap_to_point
 from openral_census.kernel.map import IDEAL, LIVE, Map
 from openral_census.kernel.minima import Pair, check_grid
+from openral_census.kernel.rules import WORLD
 from openral_census.kernel.situation import Situation
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import Cloud, map_from_base
@@ -37,6 +38,8 @@ class Proof:
     def holds(self, clearance_m: float) -> bool:
         least_m = self.clearance.least_m
         is_clear = self.verdict.outcome == "clear"
+        if WORLD not in self.verdict.rules.checks:
+            return is_clear
         return is_clear and least_m is not None and least_m > 0 and least_m >= clearance_m
 
 

@@ -166,7 +166,10 @@ class _Comparer:
             for attempt in found:
                 positions = attempt.configuration.positions | (given or {})
                 if self._has_every_joint(positions):
-                    checked = replace(attempt.configuration, positions=positions)
+                    is_gentle = attempt.configuration.is_gentle and not self._was_too_fast_or_far
+                    checked = replace(
+                        attempt.configuration, positions=positions, is_gentle=is_gentle
+                    )
                     yield replace(
                         attempt, configuration=checked, before=() if given else attempt.before
                     )
@@ -174,13 +177,17 @@ class _Comparer:
     def _without_the_action(self, measured: dict[str, float]) -> Iterator[Configuration]:
         """Yield the named step as the evidence describes it, at each possible margin."""
         stop, step = self._stop, self._step
-        was_denied = stop.evidence.get("workspace_denial_reason") in _TOO_FAST_OR_FAR
-        is_gentle = not (step == MEASURED or was_denied or checks_the_measured(stop.mode))
+        is_gentle = not (step == MEASURED or checks_the_measured(stop.mode))
         for extra_m in self._possible_margins_m():
             is_predicted = step != MEASURED and (bool(extra_m) or stop.mode == CARTESIAN_DELTA)
             yield Configuration(
                 step, measured, extra_m, is_predicted, is_gentle and not is_predicted
             )
+
+    @property
+    def _was_too_fast_or_far(self) -> bool:
+        """Whether the kernel says so, which only it can know where no velocity is published."""
+        return self._stop.evidence.get("workspace_denial_reason") in _TOO_FAST_OR_FAR
 
     def _hand_at(self, measured: dict[str, float]) -> HandMotion | None:
         if not (self._rules.workspace and self._exemptions and self._has_every_joint(measured)):

@@ -8,9 +8,9 @@ import numpy as np
 from transforms3d.axangles import axangle2mat
 
 from openral_census.geometry.arrays import Ints, Mask
-from openral_census.geometry.convex import separate, tight_bounds
+from openral_census.geometry.convex import furthest_point, separate
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind, Shape
+from openral_census.geometry.shapes import Shape
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
 from openral_census.scenes.linkage import HINGE, SLIDE
@@ -102,17 +102,25 @@ class Anatomy:
         is_filtered = body not in scene.geoms.bodies[pairs]
         if is_of_a_link and is_filtered:
             return True
-        if not any(self._is_on_the_axis(shape, joint) for joint in self.joints_below(body, 0)):
+        joints = [j for j in self.joints_below(body, 0) if self._is_on_the_axis(shape, j)]
+        if not joints:
             return False
         if is_of_a_link or overlap.is_shallow:
             return True
+        is_above_it = scene.geoms.bodies[geom] in self._lineage(body)
+        return is_filtered and is_above_it and self._holds_one_end(shape, body, joints[0])
+
+    def _holds_one_end(self, shape: Shape, body: int, joint: int) -> bool:
+        """Return whether a shape is round an end of a body along a joint's axis, not its middle."""
+        scene = self._scene
+        anchor, axis = scene.linkage.anchors[joint], scene.linkage.axes[joint]
         own = scene.shapes_of(np.flatnonzero(scene.geoms.bodies == body).tolist())
-        bounds = np.array([tight_bounds(each) for each in own])
-        middle = (bounds.min(axis=(0, 1)) + bounds.max(axis=(0, 1))) / 2
-        holds_one_end = (
-            separate(Shape(Kind.SPHERE, np.zeros(3), Pose(translation=middle)), shape).lower_m > 0
+        along_m = [(furthest_point(s, way) - anchor) @ axis for s in own for way in (axis, -axis)]
+        first, middle, last = (
+            meets_line(shape, anchor + np.outer([at_m, at_m], axis))
+            for at_m in np.linspace(min(along_m), max(along_m), 3)
         )
-        return is_filtered and holds_one_end and scene.geoms.bodies[geom] in self._lineage(body)
+        return (first or last) and not middle
 
     def _is_on_the_axis(self, shape: Shape, joint: int) -> bool:
         linkage = self._scene.linkage

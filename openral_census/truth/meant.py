@@ -17,7 +17,7 @@ from openral_census.truth.certified import as_collided, separate_as_collided
 from openral_census.truth.overlaps import SUNK_M, Overlap, meets_line, overlaps_between, top_of
 from openral_census.truth.parts import Part
 
-_LIFT_BEYOND_M = 0.001
+_LIFT_BEYOND_M = _LEVEL_M = 0.001
 # A wheel turns without limit, and may be steered or sprung too.
 _MOST_JOINTS_OF_A_WHEEL = 2
 
@@ -65,15 +65,17 @@ class Intent:
         return bool((self._anatomy.hands[self._scene.geoms.bodies[part.geoms]] >= 0).all())
 
     def _is_over(self, part: Part, geom: int) -> bool:
-        """Return whether a geom is a fixed part's mount: under its middle, and down to its foot."""
-        scene = self._scene
-        mount = scene.geoms.shapes[geom]
+        """Return whether a geom is of a fixed part's mount: the top of what is under its foot."""
+        shapes = self._scene.geoms.shapes
         foot_m, top_m = self._heights_m(part.geoms)
-        if top_of(mount) >= (foot_m + top_m) / 2:
+        if (level_m := top_of(shapes[geom])) >= (foot_m + top_m) / 2:
             return False
-        lower, upper = np.mean([tight_bounds(each) for each in scene.shapes_of(part.geoms)], axis=0)
-        x, y, _ = (lower + upper) / 2
-        return meets_line(mount, np.array([[x, y, foot_m - SUNK_M], [x, y, foot_m + SUNK_M]]))
+        lowest = [own for own in part.geoms if self._heights_m([own])[0] <= foot_m + SUNK_M]
+        x, y, _ = shapes.positions[lowest].mean(axis=0)
+        ends = np.array([[x, y, foot_m - SUNK_M], [x, y, foot_m + SUNK_M]])
+        world = self._scene.solid_world
+        under = (world[index] for index in world.reaching(*ends).tolist())
+        return any(meets_line(s, ends) and abs(top_of(s) - level_m) <= _LEVEL_M for s in under)
 
     def _is_put_on(self, geoms: list[int], overlap: Overlap) -> bool:
         scene = self._scene

@@ -65,6 +65,12 @@ def test_a_base_in_a_crate_is_a_contact_that_no_pose_of_the_arm_ends(cases, tmp_
     assert repair["reason"].endswith("base touches crate")
 
 
+def test_there_is_nothing_to_fix_where_the_kernel_checks_no_cell(tmp_path):
+    scene, robot = write_rig(tmp_path, BACKDROP + wall(0.01))
+    done = census("fix", scene, "--robot", robot, "--set", "kernel.checks=[self]", "--json")
+    assert (done.returncode, json.loads(done.stdout)["status"]) == (0, "clear")
+
+
 def test_a_wall_that_shares_the_bases_body(shared, cases):
     record = check_scene(cases / "wall_on_base_body.xml", robot=shared / "cases/rig.yaml")
     assert deepest(record) == ("contact", "head", 30.0, None)

@@ -1,13 +1,16 @@
 """Today's kernel, from its parameters. The rig's box ends at x = 0.051, and cell 2 begins at 0.05."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import yaml
 
+from openral_census import check_map
 from openral_census.census.setup import load_setup
 from openral_census.monitor import settings as topics
+from openral_census.monitor.gate import Gate
 from openral_census.records.monitor_folder import read_lines, read_summary
 from support.august import NO_PROFILE
 from support.commands import census
@@ -24,6 +27,7 @@ from support.traffic import (
     make,
     region,
     replayed,
+    safety_status,
     stamp,
     voxels,
     world_state,
@@ -205,6 +209,62 @@ def test_a_released_object_spares_the_hand_for_three_seconds(kernel):
     statuses = [at(bench, s, [10], world_state(cup, time_s=s)) for s in (5, 7.9, 8.1)]
     assert [status.verdict for status in statuses] == ["clear", "clear", "stop"]
     assert statuses[-1].trips[0].check == "payload_self"
+
+
+def test_a_release_is_timed_from_when_it_is_seen_whatever_its_stamp(kernel):
+    bench = kernel(**CARRIES)
+    at(bench, 5, [10], world_state(held("cup", 0.06, (0.02,) * 3, touch_links=["head"]), time_s=5))
+
+    def verdict(time_s):
+        let_go = {"attach_link": "stand", "released_by_link": "head", "stamp_ns": int(time_s * 1e9)}
+        cup = held("cup", 0.06, (0.02, 0.02, 0.6), **let_go)
+        return at(bench, time_s, [10], world_state(cup, time_s=time_s)).verdict
+
+    assert [verdict(time_s) for time_s in (6, 8.9, 9.1)] == ["clear", "clear", "stop"]
+
+
+def test_a_speed_that_is_not_a_number_gets_no_workspace(kernel):
+    bench = kernel(**WORKS)
+    box = {"workspace_region_valid": True, "workspace_region": box_round_cell_2(5)}
+    assert at(bench, 5, [2], world_state(grasp=box, time_s=5)).verdict == "clear"
+    assert bench.send(replace(joint_state(5, swivel=1e-6), velocity=[np.nan])).verdict == "stop"
+
+
+@pytest.mark.parametrize(("use_sim_time", "verdict"), [(True, "clear"), (False, "unknown")])
+def test_a_grid_ages_by_the_kernels_own_clock(kernel, use_sim_time, verdict):
+    bench = kernel(use_sim_time=use_sim_time)
+    at(bench, 5, [10])
+    for tenth in range(1, 16):
+        bench.wait(0.1)
+        status = bench.send(clock(5 + tenth / 50), joint_state(5 + tenth / 50, swivel=0.0))
+    assert status.verdict == verdict
+
+
+def test_a_saved_grid_keeps_why_it_had_no_verdict(kernel):
+    bench = kernel(peer_voxel_enabled=True)
+    at(bench, 5, [10])
+    again = check_map(bench.folder / bench.monitor.save(bench.now_s).capture)
+    assert (again["verdict"], "peer_voxels" in again["reason"]) == ("unknown", True)
+
+
+@pytest.mark.parametrize(
+    ("heard", "verdict"),
+    [
+        ((), "clear"),
+        ((collision(10), topics.ESTOP), "stop"),
+        ((topics.ESTOP,), "unknown"),
+        ((replace(safety_status(False), drop_reason=3),), "unknown"),
+        ((joint_state(5, swivel=np.nan),), "unknown"),
+    ],
+)
+def test_the_gate_is_clear_only_if_nothing_follows(kernel, heard, verdict):
+    bench, gate = kernel(), Gate(deadline_s=1.0)
+    at(bench, 5, [10])
+    for messages in ((), heard, heard[-1:]):
+        bench.send(joint_state(5, swivel=0.0), *messages)
+        gate.note(bench.monitor.seen(), bench.monitor.refusal)
+        bench.wait(0.6)
+    assert gate.decision().status.verdict == verdict
 
 
 def test_the_predicted_stop_of_openrals_own_build(shared, tmp_path):

@@ -54,7 +54,12 @@ def test_joints_in_degrees_and_a_link_outside_the_grid_give_no_verdict(bench):
     )
     status = bench.send(
         joint_state(**OPEN),
-        voxels([15], resolution=0.1, origin=make("geometry_msgs/Point", x=0.0, y=0.3, z=0.5)),
+        voxels(
+            [15],
+            header=header(),
+            resolution=0.1,
+            origin=make("geometry_msgs/Point", x=0.0, y=0.3, z=0.5),
+        ),
     )
     assert (status.verdict, "does not reach" in status.reason) == ("unknown", True)
 

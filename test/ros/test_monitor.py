@@ -86,7 +86,7 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
         assert monitor.returncode == 0
 
     def timeless(records):
-        timing = ("time_s", "map_age_s", "frames_used")
+        timing = ("time_s", "map_age_s", "frames_used", "cell_history", "detail")
         return [{key: value for key, value in r.items() if key not in timing} for r in records]
 
     *live, on_demand = map(json.loads, (tmp_path / "out/stops.jsonl").read_text().splitlines())

@@ -61,12 +61,15 @@ def test_nothing_is_lost_while_it_starts_and_the_kernels_joint_topic_is_read(
     assert float(said.partition("ready after ")[2].split()[0]) > 12
 
 
-def test_a_kernel_that_restarts_is_asked_again_and_each_grid_keeps_its_own(monitor, bags, tmp_path):
+@pytest.mark.parametrize("start", [None, partial(start_slowly, 20)], ids=["ready", "starting"])
+def test_a_kernel_that_restarts_is_asked_again_and_each_grid_keeps_its_own(
+    monitor, bags, tmp_path, start
+):
     from support.peer import playing
 
     dump = yaml.safe_load((bags / "kernel_params.yaml").read_text())
     dump["/openral_safety_kernel"]["ros__parameters"]["world_voxel_margin_m"] = 0.03
-    watching = monitor()
+    watching = monitor(preexec_fn=start)
     for file in (bags / "kernel_params.yaml", write_yaml(tmp_path / "wider.yaml", dump)):
         with playing(file, bags / "start_state_stop") as until_it_ends:
             until_it_ends()

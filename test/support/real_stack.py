@@ -30,8 +30,8 @@ def assert_holds_what_happened(folder, name):
         assert stop["live"]["kernel_min_m"] == pytest.approx(gap_m, abs=5e-6)
 
 
-def start_slowly():
+def start_slowly(seconds=12):
     """Make this process's monitor take as long to start as a bag takes to play."""
     from openral_census.ros.nodes import watching
 
-    watching._warm_up = partial(time.sleep, 12)
+    watching._warm_up = partial(time.sleep, seconds)

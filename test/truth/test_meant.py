@@ -54,6 +54,17 @@ def test_a_fixed_base_stands_only_on_what_is_under_it(tmp_path, body, is_a_mount
     assert collisions(tmp_path, MAST, body) == expected
 
 
+def test_a_table_of_two_boxes_is_one_mount_whatever_overhangs_it(tmp_path):
+    boom = '<geom type="box" pos="-0.5 0 0.39" size="0.5 0.01 0.01"/>'
+    halves = (("left", (-0.1, 0.01)), ("right", (0.01, 0.3)))
+    table = "".join(block(name, x, z=(-0.1, 0.02)) for name, x in halves)
+    assert not collisions(tmp_path, MAST + boom, table)
+
+
+def test_a_masked_slab_through_a_link_is_no_housing(tmp_path):
+    assert collisions(tmp_path, f'<geom type="box" pos="0 0 0.48" size="0.5 0.5 0.01" {MASKED}/>')
+
+
 def cart_touches(folder, world, on_cart=""):
     state, setup = write_cart(folder, world, on_cart=on_cart)
     scene = load_world(state, setup.robot).at()

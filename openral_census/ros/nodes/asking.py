@@ -3,6 +3,7 @@
 The kernel has one thread, so it is never polled. Only the graph is, which costs it nothing.
 """
 
+import math
 import time
 from array import array
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ _SINCE_START, _SINCE_CONFIGURED = "/parameter_events", topics.FAILURES
 # Discovery brings a node's endpoints one by one.
 _STEADY_S = 0.2
 _PATIENCE_S = 5.0
+_NO_NAME = "_NODE_NAME_UNKNOWN_"
 
 Values = dict[str, Any]
 
@@ -75,11 +77,16 @@ class Asker:
         """When each node that is still to be asked last showed a new endpoint."""
         self._namespaces: dict[str, str] = {}
         self._questions: dict[str, _Question] = {}
+        self._nameless: set[bytes] = set()
+        self._nameless_since_s = -math.inf
+        """When a publisher of failures appeared whose node discovery has not yet named."""
 
     @property
     def is_waiting(self) -> bool:
         """Whether an answer is due, which may change how the messages since are to be judged."""
-        return bool(self._changed_s or self._questions) and not self.deployment.problem
+        is_nameless = time.monotonic() - self._nameless_since_s < _PATIENCE_S
+        is_asked = bool(self._changed_s or self._questions)
+        return is_nameless or (is_asked and not self.deployment.problem)
 
     def refresh(self, *, with_parameters: bool) -> None:
         now_s = time.monotonic()
@@ -101,6 +108,10 @@ class Asker:
             self._learn(joint_topic=joint_topic)
 
     def _look(self, now_s: float) -> None:
+        failures = self._node.get_publishers_info_by_topic(_SINCE_CONFIGURED)
+        nameless = {bytes(each.endpoint_gid) for each in failures if each.node_name == _NO_NAME}
+        if nameless != self._nameless:
+            self._nameless, self._nameless_since_s = nameless, now_s if nameless else -math.inf
         for topic in (_SINCE_START, _SINCE_CONFIGURED):
             for info in self._node.get_publishers_info_by_topic(topic):
                 seen = self._seen.get(name := info.node_name)

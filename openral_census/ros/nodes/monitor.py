@@ -55,6 +55,9 @@ class MonitorNode:
         self._new_process = partial(NodeProcess, MONITOR, should_end, overrides)
         self._lock = Lock()
         self._backlog = Backlog()
+        self._earlier: list[Heard] = []
+        """What was heard under kernels that have since been replaced, and is still to be judged."""
+        self._first_heard_s: float | None = None
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._watcher: Watcher | None = None
         self._job: Future[Any] | None = None
@@ -143,20 +146,30 @@ class MonitorNode:
         """Take what has arrived, and give it to the other thread if that is free."""
         self._idle.reset()
         now_s = time.monotonic()
-        if self._asker.is_waiting or now_s - self._refreshed_s >= _REFRESH_S:
+        taken = self._listener.take()
+        if taken and self._first_heard_s is None:
+            self._first_heard_s = now_s
+        # A stop may come from a kernel that the graph has shown only since the last look.
+        is_urgent = self._asker.is_waiting or any(each.topic == topics.FAILURES for each in taken)
+        if is_urgent or now_s - self._refreshed_s >= _REFRESH_S:
             self._refresh(now_s)
-        self._backlog.add(self._listener.take())
+        self._backlog.add(taken)
         if not (self._job and self._job.done()):
             return
         self._code = self._job.result()
-        is_settled = now_s - self._opened_s >= _DISCOVERY_S and not self._asker.is_waiting
-        if self._code is None and is_settled and self._watcher:
-            self._job = self._worker.submit(self._watcher.catch_up, self._heard())
+        since_s = max(self._opened_s, self._first_heard_s or 0.0)
+        is_settled = now_s - since_s >= _DISCOVERY_S and not self._asker.is_waiting
+        if self._code is None and self._watcher and (self._earlier or is_settled):
+            heard = self._earlier.pop(0) if self._earlier else self._heard(self._asker.deployment)
+            self._job = self._worker.submit(self._watcher.catch_up, heard)
 
     def _refresh(self, now_s: float) -> None:
         self._refreshed_s = now_s
         listener = self._listener
+        before = self._asker.deployment
         self._asker.refresh(with_parameters=not self.parameters["kernel_params"])
+        if self._asker.deployment.kernel_starts != before.kernel_starts:
+            self._earlier.append(self._heard(before))
         listener.kernels_joint_topic = self._asker.deployment.joint_topic
         listener.robot = self._watcher.robot if self._watcher else ""
         listener.refresh()
@@ -168,14 +181,14 @@ class MonitorNode:
                 self._said_it_is_alone = True
                 self.log.warning(advice)
 
-    def _heard(self) -> Heard:
+    def _heard(self, deployment: Deployment) -> Heard:
         listener, node = self._listener, self._process.node
         carried = [topic for topic in topics.CARRIED_TOPICS if node.count_publishers(topic)]
         is_unread = topics.ATTACHMENTS in carried and listener.heard.isdisjoint(carried)
         return Heard(
             self._backlog.take(),
             time.monotonic(),
-            self._asker.deployment,
+            deployment,
             dict(listener.silences),
             actions_are_visible=topics.SAFE_ACTION in listener.heard,
             unread_attachments=listener.silences[topics.ATTACHMENTS] if is_unread else None,
@@ -185,7 +198,9 @@ class MonitorNode:
         """Have the other thread judge all that has been heard, and then do this."""
         assert self._watcher is not None
         self._backlog.add(self._listener.take())
-        self._worker.submit(self._watcher.catch_up, self._heard()).result()
+        earlier, self._earlier = self._earlier, []
+        for heard in (*earlier, self._heard(self._asker.deployment)):
+            self._worker.submit(self._watcher.catch_up, heard).result()
         return self._worker.submit(work, self._watcher).result()
 
     def _serve(self, work: Callable[["Watcher"], tuple[bool, str]], _: Any, response: Any) -> Any:

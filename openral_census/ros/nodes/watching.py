@@ -121,7 +121,7 @@ class Watcher:
         self._publish()
         while self._recording and self._recording[0].done():
             self._recording.popleft().result()
-        decided = self._gate.decision(monitor.seen()) if self._gate else None
+        decided = self._gate.decision() if self._gate else None
         return self._end_the_gate(decided) if decided else None
 
     def save(self) -> tuple[bool, str]:
@@ -230,7 +230,7 @@ class Watcher:
         node, shown = self._node, self._shown
         status, verdict = self._monitor.status, self._monitor.verdict
         if self._gate:
-            self._gate.note(self._monitor.seen())
+            self._gate.note(self._monitor.seen(), self._monitor.refusal)
         changed = shown is None or status.differs_from(shown)
         due = changed or (shown is not None and status.time_s - shown.time_s >= _DISPLAY_S)
         if not due and verdict is self._sent:
