@@ -51,6 +51,7 @@ setup(
         "cuda": ["numba-cuda[cu12]>=0.30"],
         "datasets": ["pyarrow>=14"],
         "fit": ["lxml", "pycollada", "trimesh>=4.6", "xacro>=2.0", "yourdfpy>=0.0.57"],
+        "gym": ["gymnasium>=1.0"],
         "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest"],
     },
     entry_points={

@@ -6,10 +6,11 @@ from typing import Any
 
 import mujoco
 
+from openral_census.census.assessment import assess_scene
 from openral_census.census.given import Given
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
-from openral_census.census.simulation import SIMULATION, assess_simulation
+from openral_census.census.simulation import SIMULATION, world_and_setup
 from openral_census.census.trials import plan_trials
 from openral_census.records.conversion import record_of
 from openral_census.records.map_file import assess_map_file, setup_for_map
@@ -82,10 +83,9 @@ def check_simulation(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    assessment = assess_simulation(
-        model, data, Given(robot, profile, overrides or {}, kernel_params), camera, root
-    )
-    return record_of(assessment, SIMULATION.scene).as_dict()
+    given = Given(robot, profile, overrides or {}, kernel_params)
+    world, setup = world_and_setup(model, data, given, camera, root)
+    return record_of(assess_scene(world.at(), setup), SIMULATION.scene).as_dict()
 
 
 def check_map(

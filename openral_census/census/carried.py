@@ -1,17 +1,20 @@
 """Carried objects in a scene: where their true geometry is, and what it is near."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from openral_census.geometry.arrays import Ints
-from openral_census.geometry.convex import furthest_point
+from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.convex import furthest_point, separate
 from openral_census.geometry.grid import Grid
-from openral_census.geometry.shapes import Kind
+from openral_census.geometry.pose import Pose
+from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.payload_gaps import Placed, placed_payloads
 from openral_census.kernel.verdict import Verdict
+from openral_census.mapping.cloud import BORDERLINE_M
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.scenes.scene import Scene
 from openral_census.truth.contacts import Contacts
@@ -65,7 +68,7 @@ def obstacles_of(link: str, scene: Scene, verdict: Verdict) -> Ints:
     world = scene.solid_world_geoms
     placed = _if_not_stopped_by_support(link, verdict)
     if not (placed and (support := placed.payload.support)):
-        return world
+        return world[~_handled_elsewhere(link, scene, verdict)[world]]
     pose = scene.odom_from_base @ placed.base_from_object
     up = pose.rotation @ support.normal
     level_m = pose.apply(np.array(support.point_m)) @ up + SUNK_M
@@ -76,6 +79,26 @@ def obstacles_of(link: str, scene: Scene, verdict: Verdict) -> Ints:
         or furthest_point(shape, up) @ up <= level_m
     ]
     return np.delete(world, low)
+
+
+def _handled_elsewhere(link: str, scene: Scene, verdict: Verdict) -> Mask:
+    """Return the geoms of what a stopped object is meant to touch, if they are not in its cell."""
+    found = np.zeros(len(scene.geoms.bodies), np.bool_)
+    minima, grid = verdict.minima_on(LIVE), verdict.grid_on(LIVE)
+    pair = minima.links.get(link) if minima and link in scene.carried else None
+    if not (minima and grid and pair and minima.trips(pair)):
+        return found
+    # A grid that is not on the octree's lattice may have filled the cell from the next one.
+    turn = scene.odom_from_base.rotation @ grid.lattice.base_from_grid.rotation
+    centre = Pose(turn, scene.odom_from_base.apply(np.array(pair.cell.centre_m)))
+    cells = 0.5 if verdict.situation.live.is_on_the_octree else 0.5 + math.sqrt(3)
+    cube = Shape(Kind.BOX, np.full(3, cells * grid.lattice.resolution_m + BORDERLINE_M), centre)
+    handled = {each.other for each in verdict.touches or () if each.part == link and each.meant}
+    for body, name in enumerate(scene.bodies.names if handled else ()):
+        if (name or scene.body_name(body)) in handled:
+            geoms = scene.solid_geoms_of([body]).tolist()
+            found[geoms] = all(separate(cube, each).lower_m > 0 for each in scene.shapes_of(geoms))
+    return found
 
 
 def obstacle_cells(link: str, grid: Grid, verdict: Verdict) -> Grid:

@@ -18,7 +18,7 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.camera import visible_world
 from openral_census.mapping.cloud import Sight
 from openral_census.scenes.scene import Scene
-from openral_census.truth.backing import Backing, geom_inside, geom_seen_at
+from openral_census.truth.backing import Backing, geom_inside, geom_seen_at, picked_from_cell
 from openral_census.truth.stages import Stages, stages_from_map, stages_from_sight
 from openral_census.truth.survey import Survey
 from openral_census.truth.waterfall import Cause, Waterfall, deciding_step, shape_gap_m
@@ -93,7 +93,11 @@ def explain_live_stop(
         cell = pair.cell.index
         backing = _world_backing(scene, stages, cell, setup)
         if cause is Cause.PHANTOM and verdict.situation.live.is_gathered:
-            cause = Cause.STALE_MAP
+            picked = picked_from_cell(scene, live.lattice, cell)
+            cause, backing = (
+                Cause.PAYLOAD_LEFTOVER if picked else Cause.STALE_MAP,
+                picked or backing,
+            )
         elif cause is Cause.PHANTOM:
             backing = geom_inside(scene, np.flatnonzero(scene.robot_geoms), live.lattice, cell)
             if backing or link in self_observed_links(model.unladen, positions, live, kernel):

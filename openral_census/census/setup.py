@@ -11,6 +11,7 @@ from openral_census.base.errors import InputError, unknown_name
 from openral_census.geometry.grid import Lattice
 from openral_census.geometry.shapes import Kind
 from openral_census.kernel.checks import CHECKS
+from openral_census.kernel.checks.check import Case
 from openral_census.kernel.judge import judge
 from openral_census.kernel.minima import tight_links
 from openral_census.kernel.rules import SELF, WORLD
@@ -18,7 +19,7 @@ from openral_census.kernel.situation import Situation
 from openral_census.kernel.verdict import Answer, Truth, Verdict
 from openral_census.mapping.bridges import kernel_lattice
 from openral_census.mapping.camera import sensor_in_use
-from openral_census.mapping.ideal import ideal_map_near
+from openral_census.mapping.ideal import NearIdeal
 from openral_census.parameters.dump import Parameters, read_parameters
 from openral_census.parameters.robot import robot_of
 from openral_census.parameters.settings import cell_m_of, stack_of, with_parameters
@@ -134,6 +135,7 @@ class Setup:
         situation: Situation,
         truth: Truth | None = None,
         answer: Answer | None = None,
+        near: NearIdeal | None = None,
     ) -> Verdict:
         """Return the verdict that `assess` would, without the figures and the time that it takes.
 
@@ -144,10 +146,13 @@ class Setup:
         if verdict.outcome in ("stop", "contact") or verdict.answer.unusable:
             return verdict
         model = verdict.model
-        shapes = [each.at(at) for each, at in model.placed(situation.joints, scene.odom_from_base)]
+        bounds = model.bounds(situation.joints, scene.odom_from_base)
         within_m = max(map(verdict.margin_m, model.links))
         lattice = situation.live.grid.lattice if situation.live.grid else self.lattice_in(scene)
-        truth = replace(truth, ideal=ideal_map_near(scene, lattice, shapes, within_m))
+        ideal = (near or NearIdeal()).map_for(scene, lattice, bounds, within_m)
+        if not Case(model, self.profile.kernel, situation.on(ideal)).trips_on_a_cell:
+            return verdict
+        truth = replace(truth, ideal=ideal)
         return judge(self.model, situation, self.profile.kernel, truth, answer=verdict.answer)
 
 
@@ -167,13 +172,15 @@ def load_setup(
     *,
     root: str | None = None,
     selection: Selection | None = None,
+    trajectory: Path | None = None,
     overrides: Mapping[str, Any] | None = None,
     kernel_params: str | Path | Parameters | None = None,
     needs_a_sensor: bool = True,
 ) -> Setup:
     """Load a robot and a profile. `camera` names a scene camera, for a robot with no sensor.
 
-    With `auto`, the robot is derived from the first state of `selection`, below the body `root`.
+    With `auto`, the robot is derived from the first state of `selection`, below the body `root`,
+    and posed by the first row of any `trajectory`.
     With `kernel_params`, the robot and the profile give only what those do not.
     """
     if is_auto(robot):
@@ -182,7 +189,10 @@ def load_setup(
                 "--robot auto derives a robot from a scene that is to be checked; here give the "
                 "kernel's own manifest, or one that `init` has written"
             )
-        derived = _derive_from_any(selection.states, root, camera)
+        states = selection.states
+        if trajectory and not states[0].demo:
+            states = [replace(states[0], rows=trajectory, layout=1), *states]
+        derived = _derive_from_any(states, root, camera)
         setup = load_setup(derived.file, profile, overrides=overrides, kernel_params=kernel_params)
         return replace(setup, choices=(*derived.choices, *setup.choices))
     if root:

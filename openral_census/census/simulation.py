@@ -9,7 +9,6 @@ import mujoco
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
-from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.given import Given
 from openral_census.census.setup import Setup, is_auto, load_setup
 from openral_census.parameters import dump
@@ -18,19 +17,19 @@ from openral_census.scenes.loading import blaming, collecting_warnings, place_ev
 from openral_census.scenes.state import State
 from openral_census.shapes.deriving.manifest import derive_manifest
 from openral_census.sim.rig import Rig
-from openral_census.sim.world import world_of
+from openral_census.sim.world import World, world_of
 
 SIMULATION = State("simulation", 1)
 
 
-def assess_simulation(
+def world_and_setup(
     model: mujoco.MjModel,
     data: mujoco.MjData,
     given: Given,
     camera: str | None,
     root: str | None,
-) -> Assessment:
-    """Assess a simulation from its joints and mocap bodies. It need not have been stepped."""
+) -> tuple[World, Setup]:
+    """Take a simulation by its joints and mocap bodies. It need not have been stepped."""
     with collecting_warnings() as warnings, blaming(SIMULATION):
         start = _own_copy(model, data)
         place_everything(model, start)
@@ -39,6 +38,12 @@ def assess_simulation(
                 given, robot=derive_manifest(model, start, root=root, camera=camera).file
             )
             camera = root = None
+    setup = setup_of(given, camera, root)
+    return world_of(SIMULATION, model, start, warnings).with_robot(setup.robot), setup
+
+
+def setup_of(given: Given, camera: str | None, root: str | None) -> Setup:
+    """Return the setup that the files describe now."""
     named = (Path(name) for name in (given.robot, given.profile, given.kernel_params) if name)
     files = (path / dump.FILE_NAME if path.is_dir() else path for path in named)
     contents = [read_bytes(file) for file in files if file.is_file()]
@@ -47,17 +52,20 @@ def assess_simulation(
     setup = recent(*contents)
     if setup.robot.reads_other_files:
         setup = recent(*contents, load_robot(given.robot, needs_shapes=False).sha256.encode())
-    return assess_scene(
-        world_of(SIMULATION, model, start, warnings).with_robot(setup.robot).at(), setup
-    )
+    return setup
 
 
-def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
-    if not (isinstance(model, mujoco.MjModel) and isinstance(data, mujoco.MjData)):
+def require_mujocos(value: object, kind: type) -> None:
+    if not isinstance(value, kind):
         raise InputError(
             "expected MuJoCo's own MjModel and MjData; in robosuite they are env.sim.model._model "
             "and env.sim.data._data, and in dm_control physics.model.ptr and physics.data.ptr"
         )
+
+
+def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
+    require_mujocos(model, mujoco.MjModel)
+    require_mujocos(data, mujoco.MjData)
     sizes = ((each.names, each.nq, each.nmocap) for each in (model, data.model))
     if len(set(sizes)) > 1:
         raise InputError("the data is of another model; a hard reset makes both anew")

@@ -150,6 +150,7 @@ def _as_plain(run: "Run") -> dict[str, Any]:
     return {
         "out": str(run.folder),
         "stopped_share": verdicts.count("stop") / len(verdicts) if has_verdicts else None,
+        "outcomes": episodes.outcomes(run.records),
         "stops_by_link": episodes.stops_by_link(run.records),
         "alternatives": episodes.alternatives(run.records),
         "episodes": [_one_as_plain(record) for record, _ in read_records(run.folder)],
@@ -158,7 +159,7 @@ def _as_plain(run: "Run") -> dict[str, Any]:
 
 def _one_as_plain(record: "RunRecord") -> dict[str, Any]:
     plain = record.as_dict()
-    course = plain.pop("course") or {"steps": 0}
+    course = plain.pop("course") or {"steps": 0, "events": [], "outcome": None}
     at = {key: course.pop(key, None) for key in ("step", "time_s")}
     return {
         **{

@@ -1,10 +1,12 @@
 """The `run` command."""
 
 import logging
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openral_census.base.progress import with_progress
 from openral_census.base.workers import import_lean_libraries
 from openral_census.cli import options
 from openral_census.cli.summary import Gate, show_run
@@ -122,7 +124,8 @@ def complete_run(request: "Request") -> "Run":
             complain(f"resuming {store.folder}: {finished} of {total} states are already measured")
         try:
             with progress_bar(finished, total) as advance:
-                for _ in records:
+                lines = with_progress(records, "states", f"of {total - finished} done")
+                for _ in records if sys.stderr.isatty() else lines:
                     advance()
         except KeyboardInterrupt:
             complain(f"interrupted: {store.folder} keeps what is finished; run again to resume")

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from openral_census.base.errors import CensusError, describe
+from openral_census.base.progress import with_progress
 from openral_census.census.setup import Setup, load_setup
-from openral_census.episodes.checking import Checked, check_steps
+from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.motion import motion_of
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import gravity
 from openral_census.profile import DEFAULT_PROFILE, load_profile
@@ -84,7 +86,12 @@ def try_candidate(state: State, candidate: Candidate, options: EpisodeOptions) -
             world = load_world(state, candidate.setup.robot)
             setup = candidate.setup
             setup = _with_hulls(setup, world.at()) if candidate.with_hulls else setup
-            for checked in check_steps(world, setup, options):
+            motion = motion_of(world, options)
+            follower = Follower(motion.world, setup, options)
+            for data, time_s in with_progress(
+                motion.steps, f"{state.label}, {candidate.name}", "steps"
+            ):
+                checked = follower.step(data, time_s)
                 gravest = min(gravest or checked, checked, key=gravity)
                 if checked.verdict.outcome == "stop":
                     break

@@ -1,5 +1,6 @@
 """What a deployment would tell the kernel of the objects that the robot holds."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -20,7 +21,7 @@ from openral_census.robot.payload import (
 )
 from openral_census.scenes.binding import body_ids
 from openral_census.scenes.loading import look_up
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.scene import Bodies, Scene
 from openral_census.shapes.deriving.shapes import fit_shapes
 from openral_census.sim.hands import Hand
 from openral_census.sim.world import World
@@ -29,6 +30,8 @@ from openral_census.truth.certified import certified_gap
 _RESTS_WITHIN_M = 0.001
 # A surface that is steeper than 45 degrees supports nothing.
 _MIN_UPWARD = 0.7
+# An object may be pushed for this many steps before it is held.
+_RECALLED_STEPS = 20
 
 
 class Attachments:
@@ -41,6 +44,8 @@ class Attachments:
         self._primitives: dict[int, tuple[Primitive, ...]] = {}
         self._supports: dict[int, Support | None] = {}
         self._on_target: set[int] = set()
+        self._recent: deque[Bodies] = deque(maxlen=_RECALLED_STEPS)
+        self._picks: deque[tuple[int, Pose]] = deque(maxlen=4 * _RECALLED_STEPS)
         self._target_shapes: dict[int, Primitive] = {}
         if self.target is not None:
             self._region(world.at())
@@ -49,6 +54,8 @@ class Attachments:
         self, scene: Scene, held: Mapping[int, Hand], step: int
     ) -> tuple[Scene, list[Payload]]:
         """Return the scene with the held objects marked as carried, and a payload for each."""
+        if picked_from := self._picked_from(scene, held):
+            scene = replace(scene, picked_from=picked_from)
         self._supports = {body: found for body, found in self._supports.items() if body in held}
         self._on_target &= held.keys()
         if not held:
@@ -72,6 +79,15 @@ class Attachments:
         }
         carried = {payload.name: body for body, payload in payloads.items()}
         return replace(scene, carried=carried), list(payloads.values())
+
+    def _picked_from(self, scene: Scene, held: Mapping[int, Hand]) -> tuple[tuple[int, Pose], ...]:
+        """Return where the last few objects were before they were held, as the map may recall."""
+        for body in held.keys() - self._supports.keys():
+            poses = (Pose(each.rotations[body], each.positions[body]) for each in self._recent)
+            distinct = {pose.rows.round(3).tobytes(): pose for pose in poses}
+            self._picks += [(body, pose) for pose in distinct.values()]
+        self._recent.append(scene.bodies)
+        return tuple(self._picks)
 
     def _primitives_of(self, scene: Scene, body: int) -> tuple[Primitive, ...]:
         """Return the object's primitives.

@@ -1,13 +1,17 @@
 """The live map of a scene that moves."""
 
 from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
 
 from openral_census.census.setup import Setup
+from openral_census.geometry.arrays import Mask
+from openral_census.geometry.shapes import Shapes
 from openral_census.kernel.map import Map
-from openral_census.mapping.camera import DepthFrame, capture_frame, depth_camera
-from openral_census.mapping.cloud import map_from_odom
+from openral_census.mapping.camera import DepthFrame, capture_frame, depth_camera, visible_world
+from openral_census.mapping.cloud import Cloud, map_from_odom
 from openral_census.mapping.mapper import Mapper
-from openral_census.mapping.settled import frames_to_saturate
 from openral_census.scenes.scene import Scene
 
 # So that 0.3 s at 10 Hz is frame 3, despite floating-point rounding.
@@ -20,13 +24,13 @@ class CameraFeed:
     def __init__(self, setup: Setup, rate_hz: float) -> None:
         self._setup = setup
         self._rate_hz = rate_hz
-        self.mapper = Mapper(setup.profile, is_long=True)
+        self.mapper = Mapper(setup.profile)
         self.frame: DepthFrame | None = None
         self.frames_cast = 0
         self._last_frame = -setup.profile.map.frames
-        self._view: bytes | None = None
-        self._repeats_left = 0
-        self._map: tuple[bytes, Map] | None = None
+        self._view: tuple[Shapes, bytes, Mask] | None = None
+        self._cloud: Cloud | None = None
+        self._map: tuple[object, Map] | None = None
 
     def map_at(self, scene: Scene, time_s: float) -> Map:
         frame = int(time_s * self._rate_hz + _TIME_ROUNDING)
@@ -34,31 +38,40 @@ class CameraFeed:
             self._last_frame = frame
             self._insert_view(scene, due)
         base = scene.odom_from_base
-        placement = base.rotation.tobytes() + base.translation.tobytes()
-        if self._map is None or self._map[0] != placement:
-            self._map = placement, replace(self.mapper.map(base), is_gathered=True)
+        made_of = (self.mapper.leaves, self._cloud, base.rows.tobytes())
+        if self._map is None or self._map[0] != made_of:
+            self._map = made_of, replace(self.mapper.map(base), is_gathered=True)
         return self._map[1]
 
     def _insert_view(self, scene: Scene, count: int) -> None:
         """Insert the current view `count` times, since a step may last several sensor periods."""
-        robot = self._setup.robot
-        profile = self._setup.profile
-        if self._view != self._view_of(scene):
-            self.frame = capture_frame(scene, robot, profile)
+        if not self._sees_the_same(scene):
+            self.frame = capture_frame(scene, self._setup.robot, self._setup.profile)
             self.frames_cast += 1
-            self._view = self._view_of(scene)
-            self._repeats_left = frames_to_saturate(profile.map)
-        if count := min(count, self._repeats_left):
-            for cloud in [self.frame.cloud()] * count if self.frame else ():
-                self.mapper.insert(cloud)
-            self._repeats_left -= count
-            self._map = None
+            self._view = (
+                scene.geoms.shapes,
+                self._viewpoint_of(scene),
+                self._geoms_that_matter(scene),
+            )
+            cloud = self.frame.cloud() if self.frame else None
+            if not (cloud and self._cloud and cloud.is_the_same_as(self._cloud)):
+                self._cloud = cloud
+        if self._cloud:
+            self.mapper.insert(self._cloud, count)
 
-    def _view_of(self, scene: Scene) -> bytes:
-        """Return a key of all that decides a depth frame."""
-        shapes = scene.geoms.shapes
-        matters = ~scene.robot_geoms | self._shows_the_robot
-        arrays = [scene.robot_geoms, shapes.positions[matters], shapes.rotations[matters]]
+    def _sees_the_same(self, scene: Scene) -> bool:
+        if self._view is None:
+            return False
+        shapes, viewpoint, matters = self._view
+        return viewpoint == self._viewpoint_of(scene) and scene.geoms.shapes.is_as(shapes, matters)
+
+    def _geoms_that_matter(self, scene: Scene) -> Mask:
+        visible = visible_world(scene, self._setup.profile.sensor)
+        return visible | (scene.robot_geoms & self._shows_the_robot)
+
+    def _viewpoint_of(self, scene: Scene) -> bytes:
+        """Return a key of all that decides a depth frame, apart from where the geoms are."""
+        arrays: list[NDArray[Any]] = [scene.robot_geoms]
         if camera := depth_camera(scene, self._setup.robot, self._setup.profile.sensor):
             pose = camera.pinhole.frame_from_optical
             to_map = map_from_odom(self._setup.profile.map, scene.odom_from_base)

@@ -7,7 +7,6 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.episodes.motion import Step
 from openral_census.episodes.options import Carry
 from openral_census.geometry.arrays import Floats
 from openral_census.scenes.binding import bodies_below, body_ids
@@ -28,41 +27,50 @@ class Holding:
 
     def __init__(self, world: World, given: tuple[Carry, ...] | None) -> None:
         mj = world.model
-        self._hands = hands_of(world)
+        self.hands = hands_of(world)
         self._given = None if given is None else [(_object(world, c.body), c) for c in given]
-        if given and not self._hands:
+        if given and not self.hands:
             raise InputError("--carry: the robot has no arm joint, so no hand")
         free = mj.jnt_bodyid[mj.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE)]
         roots = mj.body_rootid[mj.geom_bodyid]
         is_object = np.isin(roots, free) & ~world.binding.robot_bodies[roots]
-        self._objects = np.where(is_object, roots, 0)
+        self._object_of = np.where(is_object, roots, 0)
+        solid = set(self._object_of[world.geoms.solid].tolist()) - {0}
+        self.objects = sorted(solid if self._given is None else {body for body, _ in self._given})
+        """The top bodies of what may be held."""
+        self._of_a_hand = np.any([np.zeros(mj.ngeom), *(h.geoms for h in self.hands)], axis=0)
         self._welds = mj.body_weldid[mj.geom_bodyid]
         self._held: dict[int, Hand] = {}
 
-    def at(self, step: Step) -> dict[int, Hand]:
+    def at(self, scene: Scene, data: mujoco.MjData, step: int) -> dict[int, Hand]:
         """Return the hand that holds each object at this step, keyed by the object's top body."""
-        scene = step.scene
         held = self._held
         if self._given is None:
-            kept = {body: hand for body, hand in held.items() if self._is_kept(scene, body, hand)}
-            self._held = self._pinched(step.data) | kept
+            pinched = self._pinched(data)
+            self._held = pinched | {
+                body: hand
+                for body, hand in held.items()
+                if pinched.get(body) is hand or self._is_kept(scene, body, hand)
+            }
         else:
-            bodies = (body for body, carry in self._given if carry.covers(step.number))
+            bodies = (body for body, carry in self._given if carry.covers(step))
             self._held = {body: held.get(body) or self._nearest(scene, body) for body in bodies}
         return self._held
 
     def _pinched(self, data: mujoco.MjData) -> dict[int, Hand]:
         """Return the objects pressed from opposite sides by two moving parts of one hand."""
+        if not data.ncon:
+            return {}
         contacts = data.contact
         pushes = defaultdict[tuple[int, Hand], list[tuple[int, Floats]]](list)
-        near = (contacts.dist <= _PRESSED_WITHIN_M) & (contacts.geom.reshape(-1, 2) >= 0).all(
-            axis=1
-        )
+        pairs = contacts.geom.reshape(-1, 2)
+        near = (contacts.dist <= _PRESSED_WITHIN_M) & (pairs >= 0).all(axis=1)
+        near &= self._of_a_hand[pairs].any(axis=1)
         for pair, frame in zip(contacts.geom[near].tolist(), contacts.frame[near], strict=True):
             for (own, other), push in ((pair, frame[:3]), (pair[::-1], -frame[:3])):
-                for hand in self._hands if self._objects[other] else ():
+                for hand in self.hands if self._object_of[other] else ():
                     if hand.geoms[own]:
-                        pushes[int(self._objects[other]), hand].append((self._welds[own], push))
+                        pushes[int(self._object_of[other]), hand].append((self._welds[own], push))
         return {
             body: hand
             for (body, hand), found in pushes.items()
@@ -81,7 +89,7 @@ class Holding:
 
     def _nearest(self, scene: Scene, body: int) -> Hand:
         at = scene.bodies.positions
-        return min(self._hands, key=lambda hand: float(np.linalg.norm(at[hand.body] - at[body])))
+        return min(self.hands, key=lambda hand: float(np.linalg.norm(at[hand.body] - at[body])))
 
 
 def _object(world: World, name: str) -> int:

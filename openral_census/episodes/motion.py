@@ -9,11 +9,12 @@ from itertools import pairwise
 
 import mujoco
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import InputError, NotApplicableError
+from openral_census.census.setup import Setup
+from openral_census.episodes.follower import Follower
 from openral_census.episodes.options import DEFAULT_DURATION_S, DEFAULT_RATE_HZ, EpisodeOptions
 from openral_census.records.course import Source
-from openral_census.scenes.loading import place_everything, pose_as
-from openral_census.scenes.scene import Scene
+from openral_census.scenes.loading import set_positions
 from openral_census.scenes.sources.catalogue import count_fitting_rows
 from openral_census.scenes.sources.demos import demo_rows
 from openral_census.scenes.sources.rows import (
@@ -26,17 +27,16 @@ from openral_census.scenes.sources.rows import (
     warnings_of,
 )
 from openral_census.scenes.state import State
-from openral_census.sim.stepping import held_at_start, holding_notes
-from openral_census.sim.world import World
+from openral_census.sim.stepping import Simulation, held_at_start, holding_notes, rigid_at_start
+from openral_census.sim.world import World, load_world
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
-    number: int
-    time_s: float
-    scene: Scene
-    data: mujoco.MjData
-    """MuJoCo's data, which is valid only until the next step."""
+class Motion:
+    world: World
+    """With its own model, if the steps edit that."""
+    steps: Iterator[tuple[mujoco.MjData, float]]
+    """Each step's data, which is valid only until the next, and its time [s]."""
 
 
 def source_of(state: State, options: EpisodeOptions) -> Source:
@@ -53,6 +53,12 @@ def check_motion(states: Sequence[State], options: EpisodeOptions) -> None:
         count_fitting_rows(options.trajectory, states[0])
 
 
+def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) -> None:
+    """Raise once, before any episode, if the first state lacks a `--carry` or `--place` body."""
+    if options.carry or options.place:
+        Follower(load_world(states[0], setup.robot), setup, options)
+
+
 def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
     """Return a hash of the episode's rows, or None if they cannot be read (its record says why)."""
     digest = hashlib.sha256()
@@ -65,11 +71,15 @@ def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
     return digest.hexdigest()
 
 
-def steps_of(world: World, options: EpisodeOptions) -> Iterator[Step]:
+def motion_of(world: World, options: EpisodeOptions) -> Motion:
     if source_of(world.state, options) == "physics":
-        return _simulated(world, options)
-    warnings = (*world.warnings, *warnings_of(options.trajectory))
-    return _recorded(replace(world, warnings=warnings), options)
+        simulation, notes = _held(world)
+        world = replace(world, warnings=(*world.warnings, *notes))
+        return Motion(world, _simulated(simulation, options))
+    world = replace(world, warnings=(*world.warnings, *warnings_of(options.trajectory)))
+    if any(name in next(_rows(world.state, options), {}) for name in OF_THE_MODEL):
+        world = replace(world, model=copy.copy(world.model))
+    return Motion(world, _recorded(world, options))
 
 
 def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:
@@ -79,23 +89,18 @@ def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:
         yield from (row_of(file, number) for number in range(len(read_rows(file)["qpos"])))
 
 
-def _recorded(world: World, options: EpisodeOptions) -> Iterator[Step]:
+def _recorded(world: World, options: EpisodeOptions) -> Iterator[tuple[mujoco.MjData, float]]:
     """Yield a step for each recorded row. Values that a row lacks stay as in the start state."""
-    state = world.state
     data = copy.copy(world.start)
-    is_shared = True
     start_s = None if options.rate_hz else _own_start_time_s(world, options)
-    for number, given in enumerate(_rows(state, options)):
+    for number, given in enumerate(_rows(world.state, options)):
         row = fitted(given, world.model)
-        if is_shared and any(name in row for name in OF_THE_MODEL):
-            world = replace(world, model=copy.copy(world.model))
-            is_shared = False
         apply_row(row, OF_THE_MODEL, world.model)
-        pose_as(row, world.model, data)
-        time_s = number / (options.rate_hz or DEFAULT_RATE_HZ)
-        if start_s is not None:
-            time_s = float(given["qpos"][0]) - start_s
-        yield Step(number, time_s, world.scene_of(data), data)
+        set_positions(row, world.model, data)
+        if start_s is None:
+            yield data, number / (options.rate_hz or DEFAULT_RATE_HZ)
+        else:
+            yield data, float(given["qpos"][0]) - start_s
 
 
 def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
@@ -107,20 +112,24 @@ def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
     return float(first[0]) if all(0 < b - a < 1e9 for a, b in pairwise(times_s)) else None
 
 
-def _simulated(world: World, options: EpisodeOptions) -> Iterator[Step]:
-    """Yield steps of physics with the robot held at its start, as it is until a policy acts."""
+def _held(world: World) -> tuple[Simulation, list[str]]:
+    """Return the world with its robot held at the start, as it is until a policy acts, and how."""
+    try:
+        return held_at_start(world), holding_notes(world)
+    except NotApplicableError as error:
+        return rigid_at_start(world), [f"the robot is held rigid, since {error}"]
+
+
+def _simulated(
+    simulation: Simulation, options: EpisodeOptions
+) -> Iterator[tuple[mujoco.MjData, float]]:
     rate_hz = options.rate_hz or DEFAULT_RATE_HZ
-    simulation = held_at_start(world)
-    model = simulation.model
-    data = simulation.data
-    half_step_s = simulation.model.opt.timestep / 2
-    if rate_hz * model.opt.timestep > 1:
+    timestep_s = simulation.model.opt.timestep
+    if rate_hz * timestep_s > 1:
         raise InputError(
-            f"--rate {rate_hz:g} is over the model's {1 / model.opt.timestep:g} steps a second"
+            f"--rate {rate_hz:g} is over the model's {1 / timestep_s:g} steps a second"
         )
-    world = replace(world, warnings=(*world.warnings, *holding_notes(world)))
     for number in range(int((options.duration_s or DEFAULT_DURATION_S) * rate_hz + 1e-9) + 1):
-        if (ahead_s := number / rate_hz - data.time) > half_step_s:
+        if (ahead_s := number / rate_hz - simulation.data.time) > timestep_s / 2:
             simulation.run(ahead_s)
-        place_everything(model, data)
-        yield Step(number, number / rate_hz, world.scene_of(data), data)
+        yield simulation.data, number / rate_hz

@@ -8,13 +8,15 @@ from typing import get_args
 
 from openral_census.base.errors import CensusError, InputError, describe
 from openral_census.base.outcome import Outcome
-from openral_census.census.assessment import Assessment, assess
+from openral_census.base.progress import with_progress
+from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
-from openral_census.episodes.checking import Checked, check_steps
-from openral_census.episodes.motion import source_of
+from openral_census.episodes.events import EventLog
+from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.motion import motion_of, source_of
 from openral_census.episodes.options import EpisodeOptions
-from openral_census.kernel.map import LIVE
-from openral_census.mapping.mapper import capture_of
+from openral_census.mapping.log_odds import LogOdds
+from openral_census.mapping.mapper import Mapper, with_capture
 from openral_census.records.course import Course, Span
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
@@ -29,12 +31,14 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
     Raises:
         InputError: The episode fails before its end, with no stop or contact so far.
     """
-    world = load_world(state, setup.robot)
-    log = _CourseLog()
+    motion = motion_of(load_world(state, setup.robot), options)
+    follower, log, events = Follower(motion.world, setup, options), _CourseLog(), EventLog(setup)
     with collecting_warnings() as warnings:
         try:
-            for checked in check_steps(world, setup, options):
-                log.add(checked)
+            for data, time_s in with_progress(motion.steps, state.label, "steps"):
+                checked = follower.step(data, time_s)
+                events.add(checked)
+                log.add(checked, follower.feed.mapper)
         except CensusError as error:
             problem = f"step {len(log.times_s)}: {describe(error)}"
             if log.gravest is None or log.gravest.verdict.outcome not in ("stop", "contact"):
@@ -53,29 +57,30 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
         if carry.first >= len(log.times_s)
     ]
     situation = step.verdict.situation
-    live = replace(situation.live, capture=capture_of(step.octree, setup.profile.map))
-    assessment = assess(situation.on(live), setup, step.scene)
+    situation = situation.on(with_capture(situation.live, log.odds, setup.profile.map))
+    assessment = replace(step, verdict=replace(step.verdict, situation=situation)).assess(setup)
     course = Course(
         source=source_of(state, options),
         steps=len(log.times_s),
         step=step.number,
         time_s=step.time_s,
-        latching_step=log.latching_step,
-        depth_frames=log.depth_frames,
+        latching_step=events.latching_step,
+        depth_frames=follower.feed.frames_cast,
         verdicts=tuple(log.verdicts),
         carried=tuple(log.carried),
         times_s=tuple(log.times_s),
         clearance_m=tuple(None if math.isnan(each) else each for each in log.clearance_m),
+        events=tuple(events.events),
+        outcome=events.outcome,
     )
     every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
-    return replace(assessment, warnings=every, cameras=step.cameras), course
+    return replace(assessment, warnings=every), course
 
 
 def gravity(checked: Checked) -> tuple[int, float]:
     """Return a sort key that puts the gravest step first. Clear steps sort by clearance."""
     outcome = checked.verdict.outcome
-    minima = checked.verdict.minima_on(LIVE)
-    clearance_m = minima.clearance_m if minima and outcome == "clear" else 0.0
+    clearance_m = checked.clearance_m if outcome == "clear" else 0.0
     return _GRAVEST_FIRST.index(outcome), math.inf if clearance_m is None else clearance_m
 
 
@@ -88,24 +93,19 @@ class _CourseLog:
         self.clearance_m = array("d")
         self.verdicts: list[Span] = []
         self.carried: list[Span] = []
-        self.latching_step: int | None = None
-        self.depth_frames = 0
+        self.odds: LogOdds
+        """The map at the gravest step."""
 
-    def add(self, checked: Checked) -> None:
-        verdict = checked.verdict
-        minima = checked.verdict.minima_on(LIVE)
+    def add(self, checked: Checked, mapper: Mapper) -> None:
+        verdict, clearance_m = checked.verdict, checked.clearance_m
         if self.gravest is None or gravity(checked) < gravity(self.gravest):
-            self.gravest = checked
-        clearance_m = minima.clearance_m if minima else None
+            self.gravest, self.odds = checked, mapper.keep()
         self.times_s.append(checked.time_s)
         self.clearance_m.append(math.nan if clearance_m is None else clearance_m)
-        self.depth_frames = checked.depth_frames
         _extend(self.verdicts, [verdict.outcome], checked.number)
         _extend(
             self.carried, (each.object_id for each in verdict.situation.payloads), checked.number
         )
-        if checked.latches and self.latching_step is None:
-            self.latching_step = checked.number
 
 
 def _extend(spans: list[Span], names: Iterable[str], step: int) -> None:

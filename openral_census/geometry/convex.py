@@ -16,6 +16,7 @@ from openral_census.geometry.arrays import (
     Vector,
     add,
     as_vector,
+    column,
     compiled,
     compiled_uncounted,
     dot,
@@ -190,6 +191,20 @@ def cores_apart(first: Core, second: Core, decided_at_m: float, simplex: Floats)
     start = scale(across, 1.0 / length(across)) if length(across) > 0.0 else (1.0, 0.0, 0.0)
     lower, on_first, on_second, _ = _iterate_gjk(first, second, start, decided_at_m, simplex)
     return max(lower, 0.0) if length(subtract(on_second, on_first)) > _CONVERGED_M else 0.0
+
+
+@compiled_uncounted
+def gap_within(first: Core, second: Core, reach_m: float, simplex: Floats) -> float:
+    """Return a lower bound on a gap, which is tight up to `reach_m`. `second` may be a plane."""
+    padding_m = _padding_of(first) + _padding_of(second)
+    if second[0] == Kind.PLANE.value:
+        up = column(second[2], 2)
+        bottom = _support(first, scale(up, -1.0))
+        return max(dot(up, subtract(bottom, vector(second[3]))) - padding_m, 0.0)
+    gap_m = cores_apart(first, second, reach_m + padding_m, simplex) - padding_m
+    if gap_m <= reach_m:
+        gap_m = cores_apart(first, second, math.nan, simplex) - padding_m
+    return max(gap_m, 0.0)
 
 
 @inlined

@@ -136,12 +136,12 @@ def _cast_primitives(
         if left >= right:
             continue
         top, bottom = _pixel_span(corners, 1, ranges.shape[0])
-        if kind in (Kind.MESH.value, Kind.HEIGHT_FIELD.value, Kind.SDF.value):
-            meshes[count] = shape
-            count += top < bottom
-            continue
         to_camera = subtract((0.0, 0.0, 0.0), row(offsets, shape))
         nearest_m = gap_to_point(rotation, half, to_camera) - _ROUNDING_M
+        if kind in (Kind.MESH.value, Kind.HEIGHT_FIELD.value, Kind.SDF.value):
+            meshes[count] = shape
+            count += top < bottom and ranges[top:bottom, left:right].max() > nearest_m
+            continue
         origin, size = rotate_back(rotation, to_camera), row(sizes, shape)
         for v in range(top, bottom):
             _cast_row(

@@ -10,6 +10,7 @@ import numpy as np
 from openral_census.geometry.arrays import (
     Floats,
     Ints,
+    Mask,
     Vector,
     absolute,
     as_vector,
@@ -31,6 +32,7 @@ BOX_FACES: Ints = np.array(
 )[:, [[0, 1, 2], [0, 2, 3]]].reshape(12, 3)
 # Stands in for infinity in a bound, where 0 * inf would give NaN.
 BOUNDLESS_M = 1e9
+_NO_TURN = np.eye(3)
 
 
 class Kind(IntEnum):
@@ -125,6 +127,12 @@ class Shapes:
         placed = (self.rotations[indices], self.positions[indices])
         return Shapes(self.kinds[indices], self.sizes[indices], *placed, meshes)
 
+    def at(self, rotations: Floats, positions: Floats) -> "Shapes":
+        """Return the same shapes in other poses."""
+        placed = Shapes(self.kinds, self.sizes, rotations, positions, self.meshes)
+        vars(placed)["half_extents"] = self.half_extents
+        return placed
+
     def moved(self, target_from_frame: Pose) -> "Shapes":
         rotations = target_from_frame.rotation @ self.rotations
         return replace(self, rotations=rotations, positions=target_from_frame.apply(self.positions))
@@ -145,11 +153,21 @@ class Shapes:
 
     @cached_property
     def own_bounds(self) -> tuple[Floats, Floats]:
-        return self.bounds(Pose())
+        reach = _reaches(_NO_TURN, self.rotations, self.half_extents)
+        return self.positions - reach, self.positions + reach
 
     def reaching(self, lower: Floats, upper: Floats) -> Ints:
         """Return the indices of the shapes that may enter an axis-aligned region."""
         return np.flatnonzero(self.gap_bounds_to_box(lower, upper) == 0)
+
+    def is_as(self, earlier: "Shapes", among: Mask) -> bool:
+        """Return whether these of the shapes are exactly where they were."""
+        poses = (self.rotations, self.positions, earlier.rotations, earlier.positions)
+        return not _any_differs(*poses, among)
+
+    def near_any_box(self, boxes: Floats) -> Mask:
+        """Return which shapes may enter any of these regions, each a lower and an upper corner."""
+        return _near_any_box(*self.own_bounds, boxes)
 
     def gap_bounds_to_box(self, lower: Floats, upper: Floats) -> Floats:
         """Return a lower bound on each shape's gap to an axis-aligned box; 0 if they may meet."""
@@ -198,6 +216,32 @@ def _gaps_to_box(lowers: Floats, uppers: Floats, lower: Floats, upper: Floats) -
             vector(lower), vector(upper), row(lowers, index), row(uppers, index)
         )
     return gaps
+
+
+@compiled
+def _any_differs(
+    rotations: Floats, positions: Floats, old_rotations: Floats, old_positions: Floats, among: Mask
+) -> bool:
+    differs = False
+    for index in range(len(among)):
+        for axis in range(3 if among[index] else 0):
+            differs |= positions[index, axis] != old_positions[index, axis]
+            for column in range(3):
+                differs |= rotations[index, axis, column] != old_rotations[index, axis, column]
+    return differs
+
+
+@compiled
+def _near_any_box(lowers: Floats, uppers: Floats, boxes: Floats) -> Mask:
+    is_near = np.zeros(len(lowers), np.bool_)
+    for box in boxes:
+        lower, upper = row(box, 0), row(box, 1)
+        for index in range(len(is_near)):
+            apart = highest(
+                subtract(row(lowers, index), upper), subtract(lower, row(uppers, index))
+            )
+            is_near[index] |= max(apart) <= 0
+    return is_near
 
 
 @compiled

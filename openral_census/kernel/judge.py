@@ -89,15 +89,16 @@ def _fitness_of_the_map(case: Case) -> tuple[str | None, tuple[str, ...]]:
 
 def _borderline_trips(case: Case) -> tuple[Trip, ...]:
     live = case.situation.live
-    if not (live.grid and live.borderline):
-        return ()
-    both = live.grid | live.borderline()
-    if len(both.occupied) == len(live.grid.occupied):
+    if (both := live.widened) is None:
         return ()
     # What exempts a carried object has followed the live map, and does not hold on another.
-    unladen = replace(case.situation.on(Map(both)), payloads=())
+    now = case.situation
+    unladen = Situation(
+        now.joints, {LIVE: Map(both)}, (), now.extra_margin_m, exemptions=now.exemptions
+    )
     widened = Case(case.model.unladen, case.rules, unladen)
-    return tuple(replace(trip, map=BORDERLINE) for trip in trips_of(widened))
+    pairs = CHECKS[WORLD].measure(widened) if widened.trips_on_a_cell else []
+    return tuple(replace(trip, map=BORDERLINE) for trip in pairs if trip.trips)
 
 
 def _self_check(case: Case) -> SelfCheck | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from openral_census.geometry.grid import Grid, Lattice
 
@@ -17,6 +18,8 @@ class Map:
     """Whether the map is known to hold every surface. Any other map is no evidence when empty."""
     is_gathered: bool = field(default=False, kw_only=True)
     """Whether the map accumulates our own frames over time, so each cell was once a surface."""
+    is_on_the_octree: bool = field(default=False, kw_only=True)
+    """Whether the cells are known to be the octree's own, so that no bridge has dilated them."""
     robot_lattice: Lattice | None = field(default=None, kw_only=True)
     """The kernel's own grid, if these cells are on another lattice."""
     borderline: Callable[[], Grid] | None = field(default=None, kw_only=True)
@@ -25,6 +28,14 @@ class Map:
     """The octree, as a `.bt` file's content."""
     cloud_points: int | None = field(default=None, kw_only=True)
     occupied_leaves: int | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def widened(self) -> Grid | None:
+        """The grid with its borderline cells, or None if they add nothing."""
+        if not (self.grid and self.borderline):
+            return None
+        both = self.grid | self.borderline()
+        return both if len(both.occupied) > len(self.grid.occupied) else None
 
     @property
     def doubt(self) -> str | None:

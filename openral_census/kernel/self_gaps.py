@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class SelfGaps:
         """The pairs at or under the margin, in the order that the kernel checks them."""
         return list(np.flatnonzero(self.gaps_m <= self.margin_m).tolist())
 
-    @property
+    @cached_property
     def least(self) -> SelfCheck:
         if np.isinf(self.gaps_m).all():
             return SelfCheck(False, None, None, self.margin_m)

@@ -1,5 +1,6 @@
 """What the kernel refuses, and what the robot really touches. Records hold both as they are."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,3 +47,10 @@ class Touch:
     depth_m: float | None
     meant: Meant | None = None
     """Why the touch is no collision, if it is none."""
+    between_steps: bool = False
+    """Whether it is only on the way from an episode's last step to this one."""
+
+
+def gravest_first(touches: Iterable[Touch]) -> tuple[Touch, ...]:
+    """Return the collisions and then the touches that are meant, the deepest of each first."""
+    return tuple(sorted(touches, key=lambda each: (bool(each.meant), -(each.depth_m or 0.0))))

@@ -60,7 +60,7 @@ class Verdict:
     truth: Truth | None = None
     said: KernelStop | None = None
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         return outcome_of(
             stops=bool(self.trips) or self.is_refused,

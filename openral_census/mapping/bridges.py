@@ -5,7 +5,15 @@ import math
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Ints, Vector, as_vector, compiled, scale, subtract
+from openral_census.geometry.arrays import (
+    Coordinates,
+    Ints,
+    Vector,
+    as_vector,
+    compiled,
+    scale,
+    subtract,
+)
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import CORNER_SIGNS
@@ -61,25 +69,40 @@ def bridge_onto(
     slip_m: float = 0.0,
 ) -> Grid:
     """Return the cells that the leaves fill, or may if the base slips this far along each axis."""
-    grid_from_map = (map_from_base @ lattice.base_from_grid).inverse()
+    map_from_grid = map_from_base @ lattice.base_from_grid
     if settings.rule == "centre":
-        return _sample_centres(leaves, grid_from_map, lattice, slip_m)
+        return _sample_centres(leaves, map_from_grid.inverse(), lattice, slip_m)
     # On the octree's own lattice a leaf shares volume with its own cells only: no dilation.
-    return _mark_overlaps(leaves, grid_from_map, lattice, slip_m)
+    if settings.rule == "lattice" and not slip_m and leaves.spans.max(initial=1) == 1:
+        corner = np.rint(map_from_grid.translation / lattice.resolution_m).astype(np.int64)
+        return Grid(lattice, np.sort(_indices_in(leaves.corners, corner, lattice.size)))
+    return _mark_overlaps(leaves, map_from_grid.inverse(), lattice, slip_m)
+
+
+@compiled
+def _indices_in(cells: Ints, corner: Ints, size: Coordinates) -> Ints:
+    indices, count = np.empty(len(cells), np.int64), 0
+    for at in range(len(cells)):
+        x, y, z = cells[at, 0] - corner[0], cells[at, 1] - corner[1], cells[at, 2] - corner[2]
+        indices[count] = x + size[0] * (y + size[1] * z)
+        count += 0 <= x < size[0] and 0 <= y < size[1] and 0 <= z < size[2]
+    return indices[:count]
 
 
 def _mark_overlaps(leaves: Leaves, grid_from_map: Pose, lattice: Lattice, slip_m: float) -> Grid:
     in_map = leaves.centres_m
     centres = grid_from_map.apply(in_map)
-    ignored_m = _MIN_OVERLAP * (1 + np.abs(in_map).max(axis=1, initial=0.0))
+    ignored_m = _MIN_OVERLAP * (1 + np.maximum.reduce([*np.abs(in_map).T]))
     occupancy = lattice.empty_occupancy()
-    for span in np.unique(leaves.spans):
+    spans = np.flatnonzero(np.bincount(leaves.spans))
+    for span in spans:
+        own = leaves.spans == span if len(spans) > 1 else slice(None)
         mark_overlapped_cells(
-            centres[leaves.spans == span],
+            centres[own],
             grid_from_map.rotation,
             span * leaves.resolution_m / 2 + slip_m,
             lattice.resolution_m,
-            ignored_m[leaves.spans == span],
+            ignored_m[own],
             occupancy,
         )
     return Grid.from_occupancy(lattice, occupancy)

@@ -124,9 +124,14 @@ def capture_frame(scene: Scene, robot: Robot, profile: Profile) -> DepthFrame | 
     on_solids = cast_ranges(scene, pinhole, visible & scene.geoms.solid)
     ranges = cast_ranges(scene, pinhole, visible & ~scene.geoms.solid, on_solids)
     on_robot = np.full_like(ranges, np.inf)
-    all_are_valid = camera.range_m[0] <= ranges.min() and ranges.max() <= camera.range_m[1]
-    if not (all_are_valid and settings.sees_through_robot):
+    near_m, far_m = camera.range_m
+    if not settings.sees_through_robot:
         on_robot = cast_ranges(scene, pinhole, scene.robot_geoms)
+    elif ranges.min() < near_m or ranges.max() > far_m:
+        # The robot matters only to rays that get no return from the world.
+        is_lost = (ranges < near_m) | (on_solids > far_m)
+        known = np.where(is_lost, on_solids, -np.inf)
+        on_robot = np.where(is_lost, cast_ranges(scene, pinhole, scene.robot_geoms, known), np.inf)
     for each in (ranges, on_solids):
         if not settings.sees_through_robot:
             each[on_robot < each] = np.nan

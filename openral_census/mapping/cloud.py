@@ -1,13 +1,24 @@
 """A sensor's points as octomap_server gets them, rounded as the real chain rounds them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from openral_census.geometry.arrays import Floats, Mask, compiled
+from openral_census.geometry.arrays import (
+    Floats,
+    Mask,
+    Vector,
+    add,
+    compiled,
+    inlined,
+    put,
+    row,
+    scale,
+    subtract,
+)
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import CORNER_SIGNS
 from openral_census.mapping.leaves import Leaves, cells_of
 from openral_census.profile import MapSettings
 from openral_census.robot.sensors import DEFAULT_RANGE_M
@@ -27,6 +38,10 @@ class Cloud:
     range_m: tuple[float, float] = DEFAULT_RANGE_M
     """The sensor's range. A point at the far limit marks free space."""
     camera: str = ""
+
+    def is_the_same_as(self, other: "Cloud") -> bool:
+        own, theirs = (each.map_from_optical.translation for each in (self, other))
+        return np.array_equal(own, theirs) and np.array_equal(self.points, other.points)
 
     def furthest_hit_m(self, settings: MapSettings) -> float:
         """Return the greatest range at which a point marks a cell as occupied."""
@@ -76,7 +91,41 @@ def across_faces(hits: Floats, occupied: Leaves) -> Leaves:
     on_a_face = (
         on_a_face[occupied.hold(cells_of(on_a_face, cell_m))] if len(on_a_face) else on_a_face
     )
-    return Leaves.holding((on_a_face[:, None] + CORNER_SIGNS * BORDERLINE_M).reshape(-1, 3), cell_m)
+    return Leaves.holding(_either_side(on_a_face, cell_m), cell_m)
+
+
+@compiled
+def _either_side(points: Floats, cell_m: float) -> Floats:
+    """Return each point moved by a hair into each cell that it is on a face of."""
+    moved, count = np.empty((8 * len(points), 3)), 0
+    last_low = last_high = (math.nan, math.nan, math.nan)
+    for index in range(len(points)):
+        low = subtract(row(points, index), (BORDERLINE_M, BORDERLINE_M, BORDERLINE_M))
+        high = add(row(points, index), (BORDERLINE_M, BORDERLINE_M, BORDERLINE_M))
+        first, last = _cell_of(low, cell_m), _cell_of(high, cell_m)
+        if first == last_low and last == last_high:
+            continue
+        last_low, last_high = first, last
+        for x in range(1 + (first[0] != last[0])):
+            for y in range(1 + (first[1] != last[1])):
+                for z in range(1 + (first[2] != last[2])):
+                    put(
+                        moved,
+                        count,
+                        (
+                            high[0] if x else low[0],
+                            high[1] if y else low[1],
+                            high[2] if z else low[2],
+                        ),
+                    )
+                    count += 1
+    return moved[:count]
+
+
+@inlined
+def _cell_of(point: Vector, cell_m: float) -> Vector:
+    x, y, z = scale(point, 1.0 / cell_m)
+    return np.floor(x), np.floor(y), np.floor(z)
 
 
 @compiled

@@ -1,6 +1,7 @@
 """An octree's occupied leaves."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -38,9 +39,15 @@ class Leaves:
     def hold(self, cells: Ints) -> Mask:
         """Return whether each of these (n, 3) cells lies in a leaf."""
         held = np.zeros(len(cells), np.bool_)
-        for span in np.unique(self.spans):
-            held |= np.isin(_keys(cells // span * span), _keys(self.corners[self.spans == span]))
+        for span, own in self._keys_by_span.items():
+            keys = _keys(cells // span * span if span > 1 else cells)
+            held |= own.take(own.searchsorted(keys), mode="clip") == keys
         return held
+
+    @cached_property
+    def _keys_by_span(self) -> dict[int, Ints]:
+        keys, spans = _keys(self.corners), np.flatnonzero(np.bincount(self.spans)).tolist()
+        return {span: np.sort(keys[self.spans == span]) for span in spans}
 
     def cells_around(self, cell: Ints, reach: int) -> Ints:
         """Return the leaves' cells that are within `reach` of this one along every axis."""

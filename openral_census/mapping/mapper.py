@@ -1,10 +1,9 @@
-"""The live map: clouds through a real OctoMap, updated as octomap_server does, and the bridge."""
+"""The live map: clouds into log-odds, as octomap_server puts them in, and the bridge."""
 
 from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-import octomap
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
@@ -13,128 +12,59 @@ from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge, bridge_onto
 from openral_census.mapping.cloud import BORDERLINE_M, Cloud, across_faces, map_from_base
-from openral_census.mapping.direct_tree import MAX_FRAMES, LogOdds, direct_tree
 from openral_census.mapping.leaves import Leaves
+from openral_census.mapping.log_odds import LogOdds
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.mapping.settled import SettledCells
-from openral_census.mapping.tracing import rays_of
+from openral_census.mapping.tracing import ORIGIN_KEY, Updates, frame_updates
 from openral_census.profile import MapSettings, Profile
-
-_HALF_EXTENT_CELLS = 1 << 15
 
 
 class Mapper:
-    """An octree built from clouds. Each cloud updates a cell once, and a hit beats a miss.
+    """A map built from clouds. Each cloud updates a cell once, and a hit beats a miss.
 
     The octree's origin is at `origin_m` in the map's frame, and a capture is in the octree's frame.
-    With `is_long`, it spends some memory to insert many similar frames quickly.
     """
 
-    def __init__(
-        self, profile: Profile, origin_m: Floats | None = None, *, is_long: bool = False
-    ) -> None:
+    def __init__(self, profile: Profile, origin_m: Floats | None = None) -> None:
         self._profile = profile
-        settings = profile.map
         self._origin_m = np.zeros(3) if origin_m is None else origin_m
-        self._tree = octomap.OcTree(settings.resolution_m)
-        self._tree.setProbHit(settings.hit)
-        self._tree.setProbMiss(settings.miss)
-        self._tree.setClampingThresMin(settings.clamp_min)
-        self._tree.setClampingThresMax(settings.clamp_max)
-        self._tree.setOccupancyThres(settings.occupied_above)
+        self._odds = LogOdds(profile.map)
+        self._is_lent = False
         self._newest: Cloud | None = None
-        # The first clouds are held back, since there is a shortcut if they stay the only ones.
-        self._held: list[Cloud] = []
-        self._is_direct = True
-        self._settled = SettledCells(settings) if is_long else None
-        self._now: tuple[bytes, Leaves] | None = None
+        self._unclamped: Updates | None = None
+        """What the newest cloud would change if it came again."""
+        self._beside: tuple[Cloud, Leaves, Leaves] | None = None
+        """The last borderline cells, after what they are of. A base moves between frames."""
 
     @property
-    def nodes(self) -> int:
-        return int(self._tree.size())
+    def cells(self) -> int:
+        return self._odds.cells
 
     @property
-    def snapshot(self) -> bytes:
-        """The octree as it is now, for `capture_of`. More clouds may follow."""
-        return self._current()[0]
+    def leaves(self) -> Leaves:
+        return self._odds.leaves()
 
-    def insert(self, cloud: Cloud) -> None:
-        self._now = None
-        self._held.append(cloud)
-        if not self._is_direct or len(self._held) > MAX_FRAMES:
-            self._insert_held()
-        self._newest = cloud
+    def keep(self) -> LogOdds:
+        """Return the map as it is now. Later clouds leave it as it is."""
+        self._is_lent = True
+        return self._odds
+
+    def insert(self, cloud: Cloud, times: int = 1) -> None:
+        """Insert a cloud. The same object again costs little, and nothing once it has clamped."""
+        updates = self._unclamped
+        if cloud is not self._newest or updates is None:
+            updates = self._updates_of(cloud)
+        while times and len(updates.blocks):
+            if self._is_lent:
+                self._odds, self._is_lent = self._odds.copied(), False
+            if not (changed := self._odds.update(updates)).all():
+                updates = Updates(updates.blocks[changed], updates.codes[changed])
+            times -= 1
+        self._newest, self._unclamped = cloud, updates
 
     def map(self, odom_from_base: Pose) -> Map:
-        """Return the map of what is occupied now. More clouds may follow."""
-        return self._bridged(self._current()[1], odom_from_base, None)
-
-    def finish(self, odom_from_base: Pose) -> Map:
-        """Return the final map with its capture. Saving rounds every cell: no cloud may follow."""
-        capture = self._direct_capture()
-        if capture is None:
-            self._insert_held()
-            capture = bytes(self._tree.writeBinary())
-        leaves = captured_leaves(capture, "the live map", self._profile.map)
-        return self._bridged(leaves, odom_from_base, capture)
-
-    def _current(self) -> tuple[bytes, Leaves]:
-        if self._now is None:
-            self._insert_held()
-            settings = self._profile.map
-            content = bytes(self._tree.write())
-            leaves = parse_octree(content, "the live map", settings.occupied_above)
-            self._now = content, published_leaves(leaves, settings)
-        return self._now
-
-    def _insert_held(self) -> None:
-        held, self._held = self._held, []
-        for cloud in held:
-            self._is_direct = False
-            self._update(cloud)
-
-    def _update(self, cloud: Cloud) -> None:
-        rays = self._rays(cloud)
-        if (changes := self._settled.changes(*rays) if self._settled else None) is None:
-            self._tree.insertPointCloud(*rays)
-            return
-        centres, hits = changes
-        self._tree.updateNodes(centres[hits], True)
-        self._tree.updateNodes(centres[~hits], False)
-
-    def _direct_capture(self) -> bytes | None:
-        tree, cell_m = self._tree, self._profile.map.resolution_m
-        held = map(self._rays, self._held)
-        frames = [rays_of(points, origin, cell_m, range_m) for points, origin, range_m in held]
-        if not (self._is_direct and frames and all(frames)):
-            return None
-        odds = LogOdds(
-            tree.getProbMissLog(),
-            tree.getProbHitLog(),
-            tree.getClampingThresMinLog(),
-            tree.getClampingThresMaxLog(),
-            tree.getOccupancyThresLog(),
-        )
-        if (written := direct_tree(list(filter(None, frames)), cell_m, odds)) is None:
-            return None
-        body, nodes = written
-        return bytes(tree.writeBinary()).replace(b"\nsize 0\n", b"\nsize %d\n" % nodes) + body
-
-    def _rays(self, cloud: Cloud) -> tuple[Floats, Floats, float]:
-        """Return the points and their origin in the octree's frame, and the furthest hit range."""
-        settings = self._profile.map
-        points = cloud.unclipped(settings)
-        origin = cloud.map_from_optical.translation - self._origin_m
-        range_m = cloud.furthest_hit_m(settings)
-        extent_m = _HALF_EXTENT_CELLS * settings.resolution_m
-        if np.abs(origin).max() + range_m >= extent_m:
-            raise InputError(
-                f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
-                f"ends {extent_m:g} m from its origin"
-            )
-        return points - self._origin_m, origin, range_m
-
-    def _bridged(self, leaves: Leaves, odom_from_base: Pose, capture: bytes | None) -> Map:
+        """Return the map of what is occupied now."""
+        leaves = published_leaves(self.leaves, self._profile.map)
         base = map_from_base(self._profile.map, odom_from_base)
         octree_from_base = Pose(base.rotation, base.translation - self._origin_m)
         grid = bridge(
@@ -148,17 +78,33 @@ class Mapper:
             borderline = cache(
                 partial(self._borderline, self._newest, leaves, grid, octree_from_base)
             )
+        is_own = self._profile.bridge.rule == "lattice"
         return Map(
-            grid,
-            problem,
-            borderline=borderline,
-            capture=capture,
-            cloud_points=points,
-            occupied_leaves=count,
+            grid, problem, is_on_the_octree=is_own, borderline=borderline, cloud_points=points
         )
 
+    def finish(self, odom_from_base: Pose) -> Map:
+        """Return the map with its capture."""
+        return with_capture(self.map(odom_from_base), self._odds, self._profile.map)
+
+    def _updates_of(self, cloud: Cloud) -> Updates:
+        settings = self._profile.map
+        origin = cloud.map_from_optical.translation - self._origin_m
+        range_m = cloud.furthest_hit_m(settings)
+        extent_m = (ORIGIN_KEY - 2) * settings.resolution_m
+        if np.abs(origin).max() + range_m >= extent_m:
+            raise InputError(
+                f"the camera is at {origin.round(1).tolist()} m, but an octree of these cells "
+                f"ends {extent_m:.0f} m from its origin"
+            )
+        points = cloud.unclipped(settings) - self._origin_m
+        return frame_updates(points, origin, settings.resolution_m, range_m)
+
     def _borderline(self, cloud: Cloud, leaves: Leaves, grid: Grid, octree_from_base: Pose) -> Grid:
-        beside = across_faces(cloud.hits(self._profile.map) - self._origin_m, leaves)
+        if self._beside is None or self._beside[:2] != (cloud, leaves):
+            hits = cloud.hits(self._profile.map) - self._origin_m
+            self._beside = cloud, leaves, across_faces(hits, leaves)
+        beside = self._beside[2]
         settings = self._profile.bridge
         across = bridge_onto(grid.lattice, beside, octree_from_base, settings)
         if settings.rule == "lattice":
@@ -197,18 +143,17 @@ def map_cloud(
 ) -> Map:
     """Map a still scene, seen without noise for the profile's number of frames."""
     mapper = Mapper(profile, origin_m)
-    for each in [cloud] * profile.map.frames if cloud else ():
-        mapper.insert(each)
+    if cloud:
+        mapper.insert(cloud, profile.map.frames)
     return mapper.finish(odom_from_base)
 
 
-def capture_of(snapshot: bytes, settings: MapSettings) -> bytes:
-    """Convert a mapper's snapshot to the content of a `.bt` file."""
-    tree = octomap.OcTree.read(snapshot)
-    tree.setOccupancyThres(settings.occupied_above)
-    tree.setClampingThresMin(settings.clamp_min)
-    tree.setClampingThresMax(settings.clamp_max)
-    return bytes(tree.writeBinary())
+def with_capture(live: Map, odds: LogOdds, settings: MapSettings) -> Map:
+    """Return a map with the `.bt` file of the log-odds that it was made from."""
+    capture, occupied = odds.as_file()
+    if settings.filter_speckles:
+        occupied = len(captured_leaves(capture, "the live map", settings).spans)
+    return replace(live, capture=capture, occupied_leaves=occupied)
 
 
 def published_leaves(leaves: Leaves, settings: MapSettings) -> Leaves:

@@ -5,20 +5,27 @@ that a ray grazes.
 """
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Ints, compiled, inlined, inner
 from openral_census.geometry.nearest import bounds_of
 
 # What a frame does to a cell. They are also a `.bt` file's codes for a leaf.
 UNKNOWN, FREE, OCCUPIED = 0, 1, 2
 DEPTH = 16
-_ORIGIN_KEY = 1 << (DEPTH - 1)
-_BLOCK_CELLS = 16
-MAX_CELLS = 64_000_000
+ORIGIN_KEY = 1 << (DEPTH - 1)
+BLOCK_LEVELS = 4
+BLOCK_SIDE = 1 << BLOCK_LEVELS
+BLOCK_CELLS = BLOCK_SIDE**3
+_MAX_CELLS = 2_000_000_000
+# The box that rays are traced in is kept between frames, all `UNKNOWN`, up to this many cells.
+_MOST_KEPT = 64_000_000
+_scratch = threading.local()
 # Rays that are walked together, and where each of their fields starts in one flat array. The range
 # to the next face, that between faces, and the step in slots each have a field for every axis.
 _LANES, _FIELDS = 32, 12
@@ -26,51 +33,71 @@ _SLOT, _LAST, _LENGTH, _TO, _ACROSS, _STEP = (field * _LANES for field in (0, 1,
 
 Codes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
+Words = NDArray[np.uint64]
 
 
-class Rays(NamedTuple):
-    ends: Singles
-    hits: NDArray[np.bool_]
-    start: Singles
-    lowest: Ints
-    """The least key of any cell that they cross, as `highest` is the greatest."""
-    highest: Ints
+class Updates(NamedTuple):
+    """What one frame does to the cells of the blocks that it touches."""
 
-    def trace(self, resolution_m: float, corner: Ints, size: Ints, codes: Codes) -> None:
-        """Mark their cells in a box of `UNKNOWN` codes, indexed [x, y, z] and flattened."""
-        _trace(self.ends, self.hits, self.start, resolution_m, corner, size, codes)
+    blocks: Ints
+    """Each block's x, y and z: the key of any of its cells, divided by `BLOCK_SIDE`."""
+    codes: Codes
+    """A row for each block, indexed [x, y, z] and flattened."""
 
 
 def frame_updates(
     points: Floats, origin: Floats, resolution_m: float, max_range_m: float
-) -> tuple[Ints, NDArray[np.int8]] | None:
-    """Return a box's lowest cell, and its updates by [x, y, z]: +1 a hit, -1 a miss, else 0.
-
-    The box is made of whole blocks, so that it is the same for frames that differ by little.
-    """
-    if (rays := rays_of(points, origin, resolution_m, max_range_m)) is None:
-        return None
-    corner = rays.lowest & ~(_BLOCK_CELLS - 1)
-    size = (rays.highest | (_BLOCK_CELLS - 1)) - corner + 1
-    codes = np.zeros(size.prod(), np.uint8)
-    rays.trace(resolution_m, corner, size, codes)
-    signs = (codes == OCCUPIED).view(np.int8) - (codes == FREE).view(np.int8)
-    return corner - _ORIGIN_KEY, signs.reshape(size)
-
-
-def rays_of(points: Floats, origin: Floats, resolution_m: float, max_range_m: float) -> Rays | None:
-    """Return None if no ray hits, or if they span too many cells or leave the octree."""
+) -> Updates:
+    """Trace the rays from `origin`, all of which must stay within the octree."""
     start = origin.astype(np.float32)
     ends, hits = _ray_ends(points.astype(np.float32), start, max_range_m)
-    if not hits.any():
-        return None
-    spanned = np.array([*bounds_of(ends.astype(np.float64)), start]) / resolution_m
+    spanned = np.array(bounds_of(np.vstack([ends, start], dtype=np.float64))) / resolution_m
     # Padded, since rounding can take a ray one cell past its end.
-    lowest = np.floor(spanned.min(axis=0)).astype(np.int64) + _ORIGIN_KEY - 2
-    highest = np.floor(spanned.max(axis=0)).astype(np.int64) + _ORIGIN_KEY + 2
-    if np.prod(highest - lowest) > MAX_CELLS or lowest.min() < 0 or highest.max() >> DEPTH:
-        return None
-    return Rays(ends, hits, start, lowest, highest)
+    lowest, highest = (np.floor(spanned).astype(np.int64) + [[-2], [2]] + ORIGIN_KEY) // BLOCK_SIDE
+    size = (highest - lowest + 1) * BLOCK_SIDE
+    if (cells := math.prod(size.tolist())) > _MAX_CELLS:
+        raise InputError(
+            f"a depth frame spans {cells:,} cells of {resolution_m:g} m; lower map.max_range_m"
+        )
+    is_usual = cells <= _MOST_KEPT
+    if is_usual and len(getattr(_scratch, "codes", ())) < cells:
+        _scratch.codes = np.zeros(cells, np.uint8)
+    codes = _scratch.codes[:cells] if is_usual else np.zeros(cells, np.uint8)
+    try:
+        _trace(ends, hits, start, resolution_m, lowest * BLOCK_SIDE, size, codes)
+        blocks, words = _take_blocks(codes.view(np.uint64).reshape(size[0], size[1], -1))
+    except BaseException:
+        codes[:] = UNKNOWN
+        raise
+    return Updates(blocks + lowest, words.view(np.uint8).reshape(-1, BLOCK_CELLS))
+
+
+@compiled
+def _take_blocks(box: Words) -> tuple[Ints, Words]:
+    """Move the blocks that hold a code out of a box, whose words hold eight cells along z."""
+    along = BLOCK_SIDE // 8
+    marks = np.zeros((len(box) // BLOCK_SIDE, box.shape[1] // BLOCK_SIDE, box.shape[2]), np.uint64)
+    for x in range(len(box)):
+        for y in range(box.shape[1]):
+            column, own = marks[x // BLOCK_SIDE, y // BLOCK_SIDE], box[x, y]
+            for z in range(len(own)):
+                column[z] |= own[z]
+    blocks, count = np.empty((marks.size // along, 3), np.int64), 0
+    for x in range(marks.shape[0]):
+        for y in range(marks.shape[1]):
+            for z in range(marks.shape[2] // along):
+                blocks[count, 0], blocks[count, 1], blocks[count, 2] = x, y, z
+                count += (marks[x, y, along * z] | marks[x, y, along * z + 1]) != 0
+    words = np.empty((count, BLOCK_CELLS // 8), np.uint64)
+    for block in range(count):
+        first_x, first_y = blocks[block, 0] * BLOCK_SIDE, blocks[block, 1] * BLOCK_SIDE
+        word = 0
+        for x in range(first_x, first_x + BLOCK_SIDE):
+            for y in range(first_y, first_y + BLOCK_SIDE):
+                for z in range(blocks[block, 2] * along, (blocks[block, 2] + 1) * along):
+                    words[block, word], box[x, y, z] = box[x, y, z], 0
+                    word += 1
+    return blocks[:count], words
 
 
 @compiled
@@ -105,7 +132,7 @@ def _cell(coordinate: np.float32, resolution_m: float) -> int:
 def _slot(point: Singles, resolution_m: float, corner: Ints, size: Ints) -> int:
     slot = 0
     for axis in range(3):
-        slot = slot * size[axis] + _cell(point[axis], resolution_m) + _ORIGIN_KEY - corner[axis]
+        slot = slot * size[axis] + _cell(point[axis], resolution_m) + ORIGIN_KEY - corner[axis]
     return slot
 
 

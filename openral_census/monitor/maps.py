@@ -28,7 +28,7 @@ _MAX_WAITING = 16
 # How often OpenRAL's bridge makes a grid, each time round the base as it then stands.
 _BRIDGE_PERIOD_S = 0.1
 # About 100 MB. Without a limit, the octree of a roaming base would grow all day.
-_MAX_OCTREE_NODES = 2_000_000
+_MAX_CELLS = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,7 +215,7 @@ class MapFeed:
 
     def _gathered(self, kind: str, message: Any) -> _Octree:
         cloud, map_from_base = self.clouds.read(kind, message)
-        if self._mapper is None or self._mapper.nodes > _MAX_OCTREE_NODES:
+        if self._mapper is None or self._mapper.cells > _MAX_CELLS:
             self._mapper = Mapper(self._setup.profile)
         mapper = self._mapper
         mapper.insert(cloud)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from openral_census.base.outcome import Outcome
+from openral_census.truth.classes import Classification
 
 Source = Literal["trajectory", "demonstration", "physics"]
+EpisodeOutcome = Literal["passed", "false_stop", "caught", "missed"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,30 @@ class Span:
     name: str
     first: int
     last: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """Consecutive steps, both ends included, in which one link trips or one pair collides."""
+
+    first: int
+    last: int
+    time_s: float
+    verdict: Literal["stop", "contact"]
+    link: str
+    other: str
+    """For a stop, as the kernel names it at the first step."""
+    body: str | None
+    """What is in the cell of a stop or, failing that, nearest to the link."""
+    classification: Classification | None
+    cause: str | None
+    check: str | None = None
+    gap_m: float | None = None
+    """The kernel's least figure."""
+    depth_m: float | None = None
+    worst_step: int
+    between_steps: bool = False
+    """Whether the pair collides only on the way to these steps."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,3 +68,6 @@ class Course:
     times_s: tuple[float, ...]
     clearance_m: tuple[float | None, ...]
     alternatives: tuple[Alternative, ...] = ()
+    events: tuple[Event, ...] | None = None
+    """None only in a record from before 0.4."""
+    outcome: EpisodeOutcome | None = None

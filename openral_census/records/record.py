@@ -166,6 +166,11 @@ class Record(StateId):
         ]
 
     @property
+    def collides(self) -> bool:
+        """Whether the robot has a collision: for an episode, at any step."""
+        return bool(self.collisions)
+
+    @property
     def lacks_an_answer(self) -> bool:
         """Whether the verdict is unknown, or a map gave no answer despite a stop or a contact."""
         return self.verdict == "unknown" or self.status != "ok"

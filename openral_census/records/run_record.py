@@ -31,6 +31,11 @@ class RunRecord(Record):
         checks = (self.audit or {}).items()
         return self.errors | {f"audit {name}": r.error for name, r in checks if r.error}
 
+    @property
+    def collides(self) -> bool:
+        events = (self.course and self.course.events) or ()
+        return super().collides or any(each.verdict == "contact" for each in events)
+
     @staticmethod
     def from_dict(plain: object) -> "RunRecord":
         record: RunRecord = adapter_for(RunRecord).validate_python(with_verdict(plain))

@@ -10,7 +10,6 @@ from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.kernel.map import LIVE
 from openral_census.records.record import LinkRecord, Record
 from openral_census.report.wording import (
-    SELF_COLLISION,
     marginal_text,
     self_text,
     touch_text,
@@ -18,7 +17,7 @@ from openral_census.report.wording import (
     verdict_text,
 )
 from openral_census.truth.gaps import Gaps
-from openral_census.truth.waterfall import Cause, Waterfall
+from openral_census.truth.waterfall import SELF_COLLISION, Cause, Waterfall
 
 _WITHIN_MARGIN = "link_shape (mesh within the margin)"
 _MEANINGS: dict[str, str] = {
@@ -49,6 +48,10 @@ _MEANINGS: dict[str, str] = {
     Cause.SELF_OBSERVATION: "The map holds the robot itself, which was not filtered out of it.",
     Cause.STALE_MAP: (
         "The map remembers a surface that has since moved. Only an earlier frame backs the cell."
+    ),
+    Cause.PAYLOAD_LEFTOVER: (
+        "The cell is the object's own: the camera saw it there before it was picked up, and the "
+        "map has not yet forgotten."
     ),
     Cause.PHANTOM: "The map holds a cell that nothing in the scene accounts for.",
 }
@@ -289,7 +292,9 @@ def _true_gap_sentence(name: str, link: Gaps) -> str:
 def _why(record: Record, cause: Cause, link: LinkRecord) -> str:
     meaning = _MEANINGS[_cells_cause(record) or cause]
     step = (
-        "remainder" if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION, Cause.STALE_MAP) else cause
+        "remainder"
+        if cause in (Cause.PHANTOM, Cause.SELF_OBSERVATION, Cause.STALE_MAP, Cause.PAYLOAD_LEFTOVER)
+        else cause
     )
     if link.waterfall_m is None or step not in _STEP_NAMES:
         return meaning

@@ -93,7 +93,7 @@ def _is_new_stop(before: Record | None, after: Record) -> bool:
 def _is_new_contact(before: Record | None, after: Record) -> bool:
     """Return whether the robot has come to touch something, or the kernel to miss that it does."""
     is_newly_missed = after.outcome == "contact" and not (before and before.outcome == "contact")
-    return is_newly_missed or bool(after.collisions and not (before and before.collisions))
+    return is_newly_missed or (after.collides and not (before and before.collides))
 
 
 def _is_known(record: Record) -> bool:
@@ -107,7 +107,7 @@ def _changes(before: Record | None, after: Record | None, tolerance_m: float) ->
         after and after.self_stop and after.self_stop.pair
     ):
         yield "self collision"
-    if bool(before and before.collisions) != bool(after and after.collisions):
+    if bool(before and before.collides) != bool(after and after.collides):
         yield "contact"
     for grid in GRIDS:
         old, new = (verdict_on(record, grid) if record else None for record in (before, after))

@@ -3,11 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from openral_census.base.tables import NOT_MEASURED, Table, counted
+from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.course import Course, Span
 from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
+
+_MEANS = {
+    "passed": "rightly passed",
+    "false_stop": "stopped with no collision at any step",
+    "caught": "stopped no later than a collision",
+    "missed": "collided before any stop",
+}
 
 
 def headline(run: Run) -> str:
@@ -26,6 +33,8 @@ def headline(run: Run) -> str:
         sentences.append(
             f"In {verdicts['contact']} more, the robot touches something that it misses."
         )
+    if said := [f"{count} {_MEANS[name]}" for name, count in outcomes(records).items() if count]:
+        sentences.append(f"Against the truth: {'; '.join(said)}.")
     if verdicts["marginal"]:
         sentences.append(f"In {verdicts['marginal']} more, it would stop on a map as good.")
     if verdicts["unknown"]:
@@ -33,6 +42,32 @@ def headline(run: Run) -> str:
     if missing := len(run.inputs.states) - len(records):
         sentences.append(f"The run is unfinished: {missing} not yet followed.")
     return " ".join(sentences)
+
+
+def outcomes(records: Sequence[RunRecord]) -> dict[str, int]:
+    counts = Counter[str | None](record.course.outcome for record in records if record.course)
+    return {name: counts[name] for name in _MEANS}
+
+
+def events_table(records: Sequence[RunRecord], only: str | None = None) -> Table:
+    rows = [
+        (
+            record.label,
+            f"{event.first}-{event.last}" + " (on the way)" * event.between_steps,
+            event.verdict,
+            event.link,
+            event.body or event.other,
+            millimetres(event.gap_m, signed=True),
+            millimetres(event.depth_m),
+            event.classification or NOT_MEASURED,
+            event.cause or NOT_MEASURED,
+        )
+        for record in records
+        for event in (record.course and record.course.events) or ()
+        if only in (None, event.verdict)
+    ]
+    figures = ("kernel's least (mm)", "depth (mm)")
+    return Table(("episode", "steps", "event", "part", "on", *figures, "class", "cause"), rows)
 
 
 def stopping_link(record: RunRecord) -> str | None:
@@ -65,6 +100,7 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
     columns = (
         "episode",
         "verdict",
+        "outcome",
         "steps",
         "at step",
         "time (s)",
@@ -75,6 +111,9 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
     )
     yield Table(columns, [_row(*each) for each in followed])
     yield "Each is shown at its first stop or, with none, at its gravest or nearest step."
+    if (events := events_table(records)).rows:
+        yield "Every stop and every contact, as if the kernel had let the robot go on:"
+        yield events
     if tried := alternatives(records):
         yield "The stopped episodes again, each from its start and with a map of its own:"
         rows = [(name, *counts.values()) for name, counts in tried.items()]
@@ -89,6 +128,7 @@ def _row(record: RunRecord, course: Course) -> tuple[object, ...]:
     return (
         record.label,
         record.outcome + " (advisory)" * is_advisory,
+        course.outcome or NOT_MEASURED,
         course.steps,
         course.step,
         f"{course.time_s:.2f}",

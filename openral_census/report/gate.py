@@ -24,7 +24,7 @@ _CONDITIONS: dict[str, Callable[[Record], bool]] = {
     "stop": lambda record: record.stops or _would_stop(record),
     "contact": lambda record: (
         record.outcome == "contact"
-        or bool(record.collisions)
+        or record.collides
         or (record.stops and _has_class(record, Classification.REAL_CONTACT))
     ),
     "unexplained": lambda record: _has_class(record, Classification.UNEXPLAINED),

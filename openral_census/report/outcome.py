@@ -10,8 +10,8 @@ from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Run
 from openral_census.report import episodes
 from openral_census.report.deployment import disagreement
-from openral_census.report.wording import SELF_COLLISION
 from openral_census.truth.classes import Classification
+from openral_census.truth.waterfall import SELF_COLLISION
 
 GridName = Literal["ideal", "live"]
 GRIDS: tuple[GridName, ...] = ("ideal", "live")

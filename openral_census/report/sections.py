@@ -56,7 +56,7 @@ def sections(run: Run) -> list[Section]:
         "Fixes": fixes.blocks(records),
         "Audit": audits.blocks(records),
         "Blind spots": _blind_spots(records),
-        "Contacts": _contacts(records),
+        "Contacts": _contacts(run),
         "Parts that the kernel does not check": _unchecked_parts(records),
         "Warnings": _unless_empty(
             Table(("warning",), [(w,) for w in problems.warnings_of(records)])
@@ -140,7 +140,12 @@ def _blind_spots(records: Sequence[Record]) -> list[Block]:
     )
 
 
-def _contacts(records: Sequence[Record]) -> Iterator[Block]:
+def _contacts(run: Run) -> Iterator[Block]:
+    records = run.records
+    over_time = episodes.events_table(records, "contact")
+    yield from _unless_empty(over_time, "At any step of an episode, or on the way to one:")
+    if run.inputs.episode:
+        yield "The rest is of the step that each episode is shown at."
     yield "Samples cannot tell a gap of 1 mm or less from a touch, so the certified gap settles it."
     yield contacts.close_links(records)
     yield from _unless_empty(

@@ -7,7 +7,6 @@ from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.truth.classes import Classification
 from openral_census.truth.gaps import Gaps
 
-SELF_COLLISION = "self_collision"
 UNMIRRORED = "stop, by the kernel alone"
 _MAPS_AS_GOOD = {
     IDEAL: "the ideal grid",

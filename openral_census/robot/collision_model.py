@@ -156,6 +156,12 @@ class CollisionModel:
             for each, pose in zip(self.shapes, poses, strict=True)
         ]
 
+    def bounds(self, positions: JointPositions, frame_from_base: Pose) -> Floats:
+        """Return the lower and upper corner of a box round each shape, in another frame."""
+        rotations, centres = self.placements(positions)
+        reaches = np.abs(frame_from_base.rotation @ rotations) @ self.half_extents[:, :, None]
+        return frame_from_base.apply(centres)[:, None] + reaches.reshape(-1, 1, 3) * [[-1], [1]]
+
     @cached_property
     def chain(self) -> Chain:
         """The frames of the links and then the shapes, moved by `joints`' physical positions."""

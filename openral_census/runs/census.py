@@ -52,6 +52,7 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
             request.camera,
             root=request.root,
             selection=selection,
+            trajectory=request.extras.episode.trajectory if request.extras.episode else None,
             overrides=request.overrides,
             kernel_params=request.kernel_params,
         )

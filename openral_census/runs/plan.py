@@ -11,8 +11,7 @@ from openral_census.base.files.writing import DEFAULT_PARENT
 from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
 from openral_census.episodes.alternatives import plan_candidates
-from openral_census.episodes.checking import check_names
-from openral_census.episodes.motion import check_motion, motion_sha256
+from openral_census.episodes.motion import check_motion, check_names, motion_sha256
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
 from openral_census.runs.extras import Extras

@@ -1,6 +1,6 @@
 """A MuJoCo model's geoms as plain arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import mujoco
 import numpy as np
@@ -25,7 +25,7 @@ class Geoms:
     def as_in(self, data: mujoco.MjData) -> "Geoms":
         """Return these geoms at their poses in `data`."""
         rotations, positions = data.geom_xmat.reshape(-1, 3, 3).copy(), data.geom_xpos.copy()
-        return replace(self, shapes=replace(self.shapes, rotations=rotations, positions=positions))
+        return Geoms(self.shapes.at(rotations, positions), self.bodies, self.solid, self.opaque)
 
 
 @dataclass(frozen=True, eq=False)

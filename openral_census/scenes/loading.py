@@ -1,5 +1,6 @@
 """A compiled model at its start state, with MuJoCo's errors and warnings turned into ours."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -59,10 +60,14 @@ def reset_data(
 
 
 def pose_as(row: Row, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    set_positions(row, model, data)
+    place_everything(model, data)
+
+
+def set_positions(row: Row, model: mujoco.MjModel, data: mujoco.MjData) -> None:
     apply_row(row, OF_THE_DATA, data)
     if "body_pos" in row or "body_quat" in row:
         _follow_moved_mocaps(model, data, row)
-    place_everything(model, data)
 
 
 def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -> None:
@@ -74,17 +79,33 @@ def _follow_moved_mocaps(model: mujoco.MjModel, data: mujoco.MjData, row: Row) -
 
 
 def place_everything(model: mujoco.MjModel, data: mujoco.MjData) -> None:
-    """Compute the poses and the contacts, which must be finite."""
+    """Compute the poses and the contacts."""
+    place_bodies(model, data)
+    mujoco.mj_fwdPosition(model, data)
+
+
+def place_bodies(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """Compute the poses of bodies and geoms, which must be finite."""
     if len(addresses := np.flatnonzero(~np.isfinite(data.qpos))):
         address = addresses[0]
         joint = int(np.searchsorted(model.jnt_qposadr, address, side="right")) - 1
         name = model.joint(joint).name or f"#{joint}"
-        raise InputError(f"joint {name} is {data.qpos[address]} at reset")
+        raise InputError(f"joint {name} is {data.qpos[address]}")
     mujoco.mj_kinematics(model, data)
-    if len(geoms := np.flatnonzero(~np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(1))):
-        geom = geoms[0]
-        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose at reset")
-    mujoco.mj_fwdPosition(model, data)
+    if not math.isfinite(data.geom_xpos.sum() + data.geom_xmat.sum()):
+        geom = np.isfinite(data.geom_xpos + data.geom_xmat[:, :3]).all(axis=1).argmin()
+        raise InputError(f"geom {model.geom(geom).name or f'#{geom}'} has no finite pose")
+
+
+@contextmanager
+def awake(model: mujoco.MjModel) -> Iterator[None]:
+    """Disable sleep for a while, since with it MuJoCo would not place a fixed body again."""
+    flags = model.opt.enableflags
+    model.opt.enableflags = flags & ~int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
+    try:
+        yield
+    finally:
+        model.opt.enableflags = flags
 
 
 @contextmanager

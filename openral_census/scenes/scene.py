@@ -11,6 +11,7 @@ from openral_census.geometry.arrays import Floats, Ints, Mask, Vector
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.rays import Pinhole
 from openral_census.geometry.shapes import Shape, Shapes
+from openral_census.kernel.trip import Touch
 from openral_census.scenes.binding import Binding, subtree
 from openral_census.scenes.geoms import Flex, Geoms
 from openral_census.scenes.state import State
@@ -97,6 +98,10 @@ class Scene:
     """Whether the robot is at work, so that its hands are meant to touch what can move."""
     place_target: int | None = None
     """The body on which a carried object is meant to be put."""
+    touched_on_the_way: tuple[Touch, ...] = ()
+    """The collisions since an episode's last step that are over by now."""
+    picked_from: tuple[tuple[int, Pose], ...] = ()
+    """Objects' top bodies, with poses that the camera saw them in before they were picked up."""
     cast_on_fields: Callable[[Pinhole, Mask], Floats] | None = None
     """Casts rays on the chosen signed distance fields, which only MuJoCo can evaluate."""
 
@@ -109,7 +114,8 @@ class Scene:
 
     @cached_property
     def robot_geoms(self) -> Mask:
-        return np.asarray(self.binding.robot_bodies[self.geoms.bodies] | self.carried_geoms)
+        own = self.binding.robot_bodies[self.geoms.bodies]
+        return np.asarray(own | self.carried_geoms if self.carried else own)
 
     @cached_property
     def geoms_in_contact(self) -> set[int]:

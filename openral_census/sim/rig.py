@@ -9,6 +9,7 @@ import numpy as np
 from openral_census.geometry.arrays import Floats, Ints
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.binding import body_pose
+from openral_census.scenes.loading import awake, place_bodies
 
 # Depth [m] by pair of geoms. One body may hold both a floor and a wall.
 Depths = dict[tuple[int, int], float]
@@ -51,6 +52,16 @@ class Rig:
         if positions is not None:
             self.data.qpos[addresses] = positions
         mujoco.mj_kinematics(self.model, self.data)
+
+    def follow(self, data: mujoco.MjData) -> None:
+        """Take the positions of another simulation, and place everything. No contact is found."""
+        own = self.data
+        own.qpos, own.mocap_pos, own.mocap_quat = data.qpos, data.mocap_pos, data.mocap_quat
+        own.eq_active = data.eq_active
+        with awake(self.model):
+            place_bodies(self.model, own)
+            self.place_the_rest()
+        own.ncon = 0
 
     def place_the_rest(self) -> None:
         """Move the cameras and soft bodies too, which `place` leaves where they were."""

@@ -80,15 +80,26 @@ class Simulation(Rig):
 def held_at_start(world: World, extended: mujoco.MjModel | None = None) -> Simulation:
     """`extended` is the world's model with bodies added last, which have no actuators."""
     model = copy.copy(world.model) if extended is None else extended
-    data, actuation = mujoco.MjData(model), world.actuation
+    simulation, actuation = _at_start(world, model), world.actuation
+    make_rigid(simulation, np.flatnonzero(actuation.pinned_dofs))
+    command(model, simulation.data, actuation.servos, actuation.targets)
+    mujoco.mj_fwdPosition(model, simulation.data)
+    return simulation
+
+
+def rigid_at_start(world: World) -> Simulation:
+    """Hold every joint of the robot, whatever drives it."""
+    simulation = _at_start(world, copy.copy(world.model))
+    make_rigid(simulation, np.flatnonzero(world.binding.robot_bodies[world.model.dof_bodyid]))
+    return simulation
+
+
+def _at_start(world: World, model: mujoco.MjModel) -> Simulation:
+    data = mujoco.MjData(model)
     for name in _CARRIED:
         values = getattr(world.start, name)
         getattr(data, name)[: len(values)] = values
-    simulation = Simulation(model, data)
-    make_rigid(simulation, np.flatnonzero(actuation.pinned_dofs))
-    command(model, data, actuation.servos, actuation.targets)
-    mujoco.mj_fwdPosition(model, data)
-    return simulation
+    return Simulation(model, data)
 
 
 def make_rigid(simulation: Simulation, dofs: Ints) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -26,9 +27,9 @@ from openral_census.scenes.binding import (
 from openral_census.scenes.couplings import followers
 from openral_census.scenes.geoms import Geoms, read_flexes
 from openral_census.scenes.linkage import FREE, SLIDE, linkage_of
-from openral_census.scenes.loading import blaming, collecting_warnings, reset_data
+from openral_census.scenes.loading import awake, blaming, collecting_warnings, reset_data
 from openral_census.scenes.recent import compiled_model, geoms_of
-from openral_census.scenes.scene import Bodies, Scene, SceneCamera, SceneJoint
+from openral_census.scenes.scene import Bodies, Linkage, Scene, SceneCamera, SceneJoint
 from openral_census.scenes.sources.rows import OF_THE_MODEL, apply_row, fitted, warnings_of
 from openral_census.scenes.sources.snapshot import start_row
 from openral_census.scenes.state import State
@@ -36,7 +37,7 @@ from openral_census.sim.actuation import Actuation, read_actuation
 from openral_census.sim.rig import Rig
 
 # MuJoCo's cameras look down -z with y up.
-_CAMERA_FROM_OPTICAL = Pose(np.diag([1.0, -1.0, -1.0]))
+_CAMERA_FROM_OPTICAL = np.diag([1.0, -1.0, -1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ class World:
         self.set_joints(data, positions or {})
         with (
             collecting_warnings() as warnings,
-            _awake(model),
+            awake(model),
             self._base_moved(rig, odom_from_base),
         ):
             rig.place()
@@ -105,7 +106,7 @@ class World:
         values = self.joint_values(positions)
         data.qpos[self.model.jnt_qposadr[list(values)]] = list(values.values())
 
-    def scene_of(self, data: mujoco.MjData) -> Scene:
+    def scene_of(self, data: mujoco.MjData, **of_an_episode: Any) -> Scene:
         """Return a scene copied from `data`, whose positions must have been computed."""
         model, binding = self.model, self.binding
         rotations, positions = data.xmat.reshape(-1, 3, 3).copy(), data.xpos.copy()
@@ -116,31 +117,29 @@ class World:
             state=self.state,
             binding=binding,
             bodies=Bodies(self.body_names, *self._tree, rotations, positions),
-            linkage=linkage_of(model, data),
+            linkage=self._linkage_in(data),
             geoms=self.geoms if data is self.start else self.geoms.as_in(data),
             geom_names=self.geom_names,
             cameras=self.cameras_in(data),
-            joints={link: _scene_joint(model, data, j) for link, j in binding.link_joints.items()},
+            joints=self._joints_in(data),
             joint_positions=read_joints(model, data, self.robot, binding) if self.robot else {},
             contact_geoms=data.contact.geom.astype(np.int64).reshape(-1, 2),
             contact_gaps_m=data.contact.dist.copy(),
             warnings=self.warnings,
             flexes=read_flexes(model, data, self._arm_bodies),
             cast_on_fields=cast,
+            **of_an_episode,
         )
 
     def cameras_in(self, data: mujoco.MjData) -> dict[str, SceneCamera]:
-        model = self.model
-        cameras = {}
-        for index, name in enumerate(_names(model, model.name_camadr)):
-            pose = Pose(data.cam_xmat[index].reshape(3, 3), data.cam_xpos[index])
-            is_fixed = int(model.cam_mode[index]) == int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED)
-            cameras[name or f"camera #{index}"] = SceneCamera(
-                pose @ _CAMERA_FROM_OPTICAL,
-                float(model.cam_fovy[index]),
-                int(model.cam_bodyid[index]) if is_fixed else None,
+        rotations = data.cam_xmat.reshape(-1, 3, 3) @ _CAMERA_FROM_OPTICAL
+        poses = map(Pose, rotations, data.cam_xpos.copy())
+        return {
+            name: SceneCamera(pose, fovy_deg, rigid_with)
+            for (name, rigid_with), pose, fovy_deg in zip(
+                self._cameras, poses, self.model.cam_fovy.tolist(), strict=True
             )
-        return cameras
+        }
 
     @property
     def can_move_base(self) -> bool:
@@ -158,6 +157,45 @@ class World:
     @cached_property
     def geom_names(self) -> list[str]:
         return _names(self.model, self.model.name_geomadr)
+
+    @cached_property
+    def _cameras(self) -> list[tuple[str, int | None]]:
+        """Each camera's name, and the body that it is fixed to."""
+        model, fixed = self.model, int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED)
+        return [
+            (
+                name or f"camera #{at}",
+                int(model.cam_bodyid[at]) if model.cam_mode[at] == fixed else None,
+            )
+            for at, name in enumerate(_names(model, model.name_camadr))
+        ]
+
+    @cached_property
+    def _start_joints(self) -> dict[str, SceneJoint]:
+        joints = self.binding.link_joints.items()
+        return {link: _scene_joint(self.model, self.start, joint) for link, joint in joints}
+
+    def _joints_in(self, data: mujoco.MjData) -> dict[str, SceneJoint]:
+        ids = list(self.binding.link_joints.values())
+        now = (data.xanchor[ids], data.xaxis[ids], data.qpos[self.model.jnt_qposadr[ids]])
+        return {
+            link: SceneJoint(joint.name, joint.slides, tuple(anchor), tuple(axis), at, joint.limits)
+            for (link, joint), anchor, axis, at in zip(
+                self._start_joints.items(), *(each.tolist() for each in now), strict=True
+            )
+        }
+
+    @cached_property
+    def _start_linkage(self) -> Linkage:
+        return linkage_of(self.model, self.start)
+
+    def _linkage_in(self, data: mujoco.MjData) -> Linkage:
+        if self.model.neq and (data.eq_active != self.start.eq_active).any():
+            return linkage_of(self.model, data)
+        start, moved = self._start_linkage, (data.qpos - self.start.qpos)[self.model.jnt_qposadr]
+        travels = start.travels - moved[:, None]
+        now = {"anchors": data.xanchor.copy(), "axes": data.xaxis.copy(), "travels": travels}
+        return Linkage(**vars(start) | now)
 
     @cached_property
     def _tree(self) -> tuple[Ints, Ints]:
@@ -253,17 +291,6 @@ def world_of(
         ]
     no_robot = Binding(np.zeros(model.nbody, np.bool_))
     return World(state, model, start, geoms, no_robot, None, tuple(dict.fromkeys(warnings)))
-
-
-@contextmanager
-def _awake(model: mujoco.MjModel) -> Iterator[None]:
-    """Disable sleep for a while, since with it MuJoCo would not place a fixed body again."""
-    flags = model.opt.enableflags
-    model.opt.enableflags = flags & ~int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))
-    try:
-        yield
-    finally:
-        model.opt.enableflags = flags
 
 
 def _placement_of(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> tuple[Floats, Floats]:

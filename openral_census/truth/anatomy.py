@@ -43,24 +43,17 @@ class Anatomy:
             numbers[scene.bodies.under([int(scene.linkage.bodies[joint])])] = number
         return numbers
 
-    def joined_to(self, body: int, others: Ints) -> Mask:
-        """Return which bodies the model itself lets this one overlap.
+    def joined(self, bodies: Ints) -> Mask:
+        """Return, for each two of these bodies, whether the model itself lets them overlap.
 
-        They are welded to it, joined to it by a moving parent's joint or an equality, or excluded.
-        MuJoCo too collides a body with a parent that is fixed to the world.
+        They are welded, joined by a moving parent's joint or an equality, or excluded. MuJoCo too
+        collides a body with a parent that is fixed to the world.
         """
         welds, parents, linkage = self._welds, self._scene.bodies.parents, self._scene.linkage
-        own, theirs = welds[body], welds[others]
-        is_joined = theirs == own
-        is_joined |= (theirs == welds[parents[own]]) & (theirs != 0)
-        is_joined |= (welds[parents[theirs]] == own) & (own != 0)
-        for pairs, one, many in (
-            (linkage.excluded, body, others),
-            (welds[linkage.tied], own, theirs),
-        ):
-            for first, second in pairs[(pairs == one).any(axis=1)].tolist():
-                is_joined |= many == first + second - one
-        return np.asarray(is_joined)
+        own = welds[bodies]
+        is_joined = (own[:, None] == own) | ((welds[parents[own]][:, None] == own) & (own != 0))
+        is_joined |= among_pairs(bodies, linkage.excluded) | among_pairs(own, welds[linkage.tied])
+        return np.asarray(is_joined | is_joined.T)
 
     def is_by_design(self, geoms: list[int], overlap: Overlap) -> bool:
         """Return whether a body's overlap with one that it is not joined to is no collision."""
@@ -160,3 +153,9 @@ class Anatomy:
             turn = np.eye(3) if slides else axangle2mat(axis, step)
             motion = motion @ Pose(turn, axis * step if slides else anchor - turn @ anchor)
         return motion
+
+
+def among_pairs(items: Ints, pairs: Ints) -> Mask:
+    """Return, for each two items, whether they are one of the pairs, in that order."""
+    first, second = (items[:, None] == pairs[:, side] for side in (0, 1))
+    return np.asarray(first @ second.T)

@@ -1,14 +1,20 @@
 """The geom that put a cell in the map."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, Mask
+from openral_census.geometry.convex import separate
 from openral_census.geometry.grid import Lattice
+from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_region
+from openral_census.geometry.shapes import Kind, Shape
 from openral_census.scenes.scene import Scene
 from openral_census.truth.sampled import FINE_SPACING_M
+
+_LEFTOVER_REACH_CELLS = 1.5 * math.sqrt(3)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,20 @@ def geom_inside(scene: Scene, geoms: Ints, lattice: Lattice, cell: int) -> Backi
     shapes = scene.geoms.shapes.select(geoms).moved(grid_from_odom)
     for index, _ in sample_region(shapes, FINE_SPACING_M, lower, lower + lattice.resolution_m):
         return _named(scene, geoms[index])
+    return None
+
+
+def picked_from_cell(scene: Scene, lattice: Lattice, cell: int) -> Backing | None:
+    """Return a geom that was in the cell before its object was picked up, or None."""
+    centre = scene.odom_from_base.apply(np.array(lattice.centre_in_base(cell)))
+    # Wide enough for a cell that a bridge has filled from the next one.
+    radius_m = _LEFTOVER_REACH_CELLS * lattice.resolution_m
+    ball = Shape(Kind.SPHERE, np.array([radius_m, 0.0, 0.0]), Pose(translation=centre))
+    for body, pose in reversed(scene.picked_from):
+        back = pose @ scene.odom_from_body(body).inverse()
+        for geom in np.flatnonzero(scene.bodies.under([body])[scene.geoms.bodies]).tolist():
+            if separate(ball, scene.geoms.shapes[geom].moved(back)).lower_m == 0:
+                return _named(scene, geom)
     return None
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openral_census.geometry.arrays import Ints, Mask
-from openral_census.kernel.trip import Touch
+from openral_census.kernel.trip import Touch, gravest_first
 from openral_census.robot.model import Robot
 from openral_census.scenes.scene import Scene
-from openral_census.truth.anatomy import Anatomy
+from openral_census.truth.anatomy import Anatomy, among_pairs
 from openral_census.truth.meant import Intent
 from openral_census.truth.overlaps import Overlap, Overlaps, overlaps_between, overlaps_with_world
 from openral_census.truth.parts import Part, parts_of
@@ -41,34 +41,64 @@ class Contacts:
                 pair = frozenset((name, owner)) if owner else (name, each.body)
                 touch = Touch(name, owner or each.body, each.depth_m, each.meant)
                 found.setdefault((pair, each.meant), touch)
-        return tuple(sorted(found.values(), key=lambda t: (bool(t.meant), -(t.depth_m or 0.0))))
+        return gravest_first(found.values())
 
 
-def find_contacts(scene: Scene, robot: Robot) -> Contacts:
+def find_contacts(scene: Scene, robot: Robot, near: Ints | None = None) -> Contacts:
+    """Find every overlap. `near` has every pair of geoms that may have one, if they are known."""
     parts = parts_of(scene, robot)
     anatomy = Anatomy(scene, robot)
     intent = Intent(scene, robot, anatomy, parts)
-    with_world = {}
+    with_world, within = {}, None
+    if near is not None:
+        is_within = scene.robot_geoms[near[:, 1]]
+        near, within = near[~is_within], set(near[is_within].ravel().tolist())
     for name, part in parts.items():
-        overlaps = overlaps_with_world(scene, part.geoms)
+        among = None if near is None else _partners(near, part.geoms)
+        if among is not None and not len(among):
+            continue
+        overlaps = overlaps_with_world(scene, part.geoms, among)
         found = tuple(replace(each, meant=intent.of(name, each)) for each in overlaps.found)
         with_world[name] = replace(overlaps, found=found)
-    own = np.unique([geom for part in parts.values() for geom in part.geoms]).astype(np.int64)
+    own, may_meet = _within_the_robot(scene, anatomy, parts)
+    lower, upper = (corners[own] for corners in scene.geom_bounds)
+    may_meet &= ((lower[:, None] <= upper) & (upper[:, None] >= lower)).all(axis=2)
+    partners = {geom: own[mask].tolist() for geom, mask in zip(own.tolist(), may_meet, strict=True)}
     with_robot = {
-        name: _with_robot(scene, anatomy, intent, part, own) for name, part in parts.items()
+        name: _with_robot(scene, anatomy, intent, part, partners)
+        for name, part in parts.items()
+        if within is None or not within.isdisjoint(part.geoms)
     }
     return Contacts(parts, with_world, with_robot)
 
 
-def _with_robot(scene: Scene, anatomy: Anatomy, intent: Intent, part: Part, own: Ints) -> Overlaps:
+def pairs_that_count(scene: Scene, robot: Robot) -> tuple[Ints, Mask]:
+    """Return the robot's geoms and, for each, a mask of those that it may touch, a pair once."""
+    own, within = _within_the_robot(scene, Anatomy(scene, robot), parts_of(scene, robot))
+    counts = np.tile(scene.geoms.solid & ~scene.robot_geoms, (len(own), 1))
+    counts[:, own] = np.triu(within)
+    return own, counts
+
+
+def _within_the_robot(scene: Scene, anatomy: Anatomy, parts: dict[str, Part]) -> tuple[Ints, Mask]:
+    """Return the robot's geoms, and which two may collide: a `<pair>` may, though it is joined."""
+    own = np.array(sorted({geom for part in parts.values() for geom in part.geoms}), np.int64)
+    is_paired = among_pairs(own, scene.linkage.paired)
+    return own, ~anatomy.joined(scene.geoms.bodies[own]) | is_paired | is_paired.T
+
+
+def _partners(pairs: Ints, geoms: list[int]) -> Ints:
+    return np.array(sorted({other for own, other in pairs.tolist() if own in geoms}), np.int64)
+
+
+def _with_robot(
+    scene: Scene, anatomy: Anatomy, intent: Intent, part: Part, partners: dict[int, list[int]]
+) -> Overlaps:
     """Return a part's overlaps with the rest of the robot. The kernel's allowed pairs count too."""
     found: list[Overlap] = []
     unproved: list[int] = []
-    bodies = scene.geoms.bodies
-    for body, geoms in _by_body(scene, part):
-        near = own[np.any([scene.geoms_near(geom)[own] for geom in geoms], axis=0)]
-        is_spared = anatomy.joined_to(body, bodies[near]) & ~_is_paired(scene, geoms, near)
-        if not len(others := near[~is_spared]):
+    for geoms in _by_body(scene, part):
+        if not len(others := np.array(sorted({o for geom in geoms for o in partners[geom]}))):
             continue
         overlaps = overlaps_between(scene, geoms, others, _SELF_CONTACT_M)
         unproved += overlaps.unproved
@@ -81,16 +111,10 @@ def _with_robot(scene: Scene, anatomy: Anatomy, intent: Intent, part: Part, own:
     return Overlaps(tuple(sorted(found, key=lambda each: -(each.depth_m or 0.0))), tuple(unproved))
 
 
-def _is_paired(scene: Scene, geoms: list[int], others: Ints) -> Mask:
-    """Return which of `others` a `<pair>` makes MuJoCo collide with one of these geoms."""
-    pairs = np.concatenate([scene.linkage.paired, scene.linkage.paired[:, ::-1]])
-    return np.isin(others, pairs[np.isin(pairs[:, 0], geoms), 1])
-
-
-def _by_body(scene: Scene, part: Part) -> Iterator[tuple[int, list[int]]]:
+def _by_body(scene: Scene, part: Part) -> Iterator[list[int]]:
     bodies = scene.geoms.bodies[part.geoms].tolist()
     for body in dict.fromkeys(bodies):
-        yield body, [geom for geom, on in zip(part.geoms, bodies, strict=True) if on == body]
+        yield [geom for geom, on in zip(part.geoms, bodies, strict=True) if on == body]
 
 
 def spared_side_parts(scene: Scene, link: str) -> Overlaps:

@@ -53,11 +53,12 @@ def overlaps_between(
 ) -> Overlaps:
     """Return MuJoCo's contacts between these geoms, and every overlap of their convex shapes."""
     depths_m = _reported_depths(scene, part, others)
-    shapes = scene.geoms.shapes
+    shapes, carried = scene.geoms.shapes, scene.carried_geoms
     unproved = []
     for geom in part:
         for other in others[scene.geoms_near(geom)[others]].tolist():
-            if deeper_than_m is None and other in depths_m:
+            is_within_the_robot = deeper_than_m is not None and not carried[[geom, other]].any()
+            if other in depths_m and not is_within_the_robot:
                 continue
             first, second = as_collided(shapes[geom]), shapes[other]
             apart = separate_as_collided(first, second)
@@ -102,8 +103,8 @@ def _deepest_first(touches: Iterable[Overlap]) -> tuple[Overlap, ...]:
     return tuple(sorted(touches, key=lambda touch: -(touch.depth_m or 0.0)))
 
 
-def overlaps_with_world(scene: Scene, part: Sequence[int]) -> Overlaps:
-    solids = overlaps_between(scene, part, scene.solid_world_geoms)
+def overlaps_with_world(scene: Scene, part: Sequence[int], among: Ints | None = None) -> Overlaps:
+    solids = overlaps_between(scene, part, scene.solid_world_geoms if among is None else among)
     flexes = [Overlap(f.name, None, None) for f in scene.flexes if _meets_flex(scene, part, f)]
     return Overlaps((*solids.found, *flexes), solids.unproved)
 

@@ -15,6 +15,10 @@ from openral_census.geometry.shapes import BOX_FACES, CORNER_SIGNS, Kind, Mesh, 
 from openral_census.truth.certified import certified_gap
 from openral_census.truth.sampled import FINE_SPACING_M, sampled_gap
 
+# In place of a cause, for a stop of one link on another.
+SELF_COLLISION = "self_collision"
+_SCOUTS = 512
+
 
 class Cause(StrEnum):
     CONTACT = "contact"
@@ -24,6 +28,7 @@ class Cause(StrEnum):
     BRIDGE_DILATION = "bridge_dilation"
     SELF_OBSERVATION = "self_observation"
     STALE_MAP = "stale_map"
+    PAYLOAD_LEFTOVER = "payload_leftover"
     PHANTOM = "phantom"
 
 
@@ -95,11 +100,16 @@ def _least_outside_m(shape: Shape, batches: Iterable[Floats]) -> float:
         return min((float(outside_by(shape, points).min()) for points in batches), default=math.inf)
     faces = _face_planes(shape)
     least_m = math.inf
+
+    def least_of(points: Floats) -> float:
+        return float((points @ faces[:, :3].T + faces[:, 3]).max(axis=1).min(initial=least_m))
+
     for points in batches:
-        beyond_faces = np.full(len(points), -math.inf)
+        # A few points give a depth that most of the others soon fail to beat.
+        least_m = least_of(points[:: len(points) // _SCOUTS + 1])
         for face in faces:
-            np.maximum(beyond_faces, points @ face[:3] + face[3], out=beyond_faces)
-        least_m = min(least_m, float(beyond_faces.min()))
+            points = points[points @ face[:3] + face[3] < least_m]
+        least_m = least_of(points)
     return least_m
 
 

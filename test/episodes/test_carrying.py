@@ -122,6 +122,6 @@ def test_a_cubes_own_stale_cells_are_not_put_down_to_quantising_its_table(follow
     rows = [row(0.1, 0.3, OPEN, (0, REST + 0.0005)), row(0, REST + 0.0005)]
     record = follow(*write_gantry(tmp_path, rows))["first_stop"]["record"]
     waterfall = record["links"][CUBE]["waterfall_m"]
-    assert record["links"][CUBE]["cause"] == "stale_map"
+    assert record["links"][CUBE]["cause"] == "payload_leftover"
     assert waterfall["mesh_gap"] == pytest.approx(0.29)
     assert waterfall["quantisation"] == pytest.approx(-0.01, abs=1e-6)

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from openral_census.episodes.holding import Holding
-from openral_census.episodes.motion import steps_of
+from openral_census.episodes.motion import motion_of
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.geometry.pose import Pose
 from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.mapper import Mapper
+from openral_census.scenes.loading import place_everything
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.sim.world import load_world
 from support.august import load_setup
@@ -31,8 +32,13 @@ def test_the_cube_of_each_lift_is_held_from_before_it_rises_to_the_end(lifts):
     for state in lifts.states:
         world = load_world(state, setup.robot)
         holding, cube = Holding(world, None), world.model.body("cube_main").id
-        steps = steps_of(world, EpisodeOptions())
-        held, heights = np.array([(cube in holding.at(s), s.data.xpos[cube, 2]) for s in steps]).T
+        steps = []
+        for number, (data, _) in enumerate(motion_of(world, EpisodeOptions()).steps):
+            place_everything(world.model, data)
+            steps.append(
+                (cube in holding.at(world.scene_of(data), data, number), data.xpos[cube, 2])
+            )
+        held, heights = np.array(steps).T
         first = int(held.argmax())
         assert first > 300
         assert held[first:].all()

@@ -182,3 +182,27 @@ def test_a_misspelt_task_is_refused_before_any_build(with_stand_in, tmp_path):
 def test_the_manuals_example_of_check_simulation(python, suite):
     done = execute(python, "-c", example("states.md", suite))
     assert done.stdout.splitlines()[-1:] == ["clear after 0 redraws"], done.stderr
+
+
+def test_a_pick_and_place_gives_the_same_events_in_the_loop_and_from_its_states(python, tmp_path):
+    done = execute(python, SCRIPTS / "pick_and_place.py", tmp_path)
+    assert done.returncode == 0, done.stderr
+    live = json.loads((tmp_path / "wrapper.json").read_text())
+    given = (tmp_path / "lift.xml", "--trajectory", tmp_path / "states.npy", "--robot", "auto")
+    flags = ("--no-alternatives", "--jobs", 1, "--json", "--out", tmp_path / "out")
+    done = execute(python, "-m", "openral_census", "episode", *given, *flags)
+    (saved,) = json.loads(done.stdout)["episodes"]
+    assert saved["events"] == [pytest.approx(each, abs=2e-5) for each in live["events"]]
+    assert saved["outcome"] == live["outcome"] == "caught"
+    assert {event["verdict"] for event in live["events"]} == {"stop", "contact"}
+    assert any(status["carried"] == ["cube_main"] for status in live["statuses"])
+
+
+def test_the_wrapper_ends_a_metaworld_episode_at_the_latch_and_changes_nothing_else(python):
+    done = execute(python, SCRIPTS / "metaworld_reach.py")
+    assert done.returncode == 0, done.stderr
+    verdicts, terminated, is_undisturbed, is_still_latched = json.loads(
+        done.stdout.splitlines()[-1]
+    )
+    assert (verdicts[0], verdicts.index("stop")) == ("clear", len(verdicts) - 1)
+    assert (terminated, is_undisturbed, is_still_latched) == (True, True, False)

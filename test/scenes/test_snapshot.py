@@ -108,7 +108,7 @@ def test_a_link_that_cannot_collide_is_measured_by_its_visual_geoms(tmp_path):
     ("old", "new", "message"),
     [
         ('size="0.02 2 2"', 'size="0.02 inf 2"', "backdrop has no finite size"),
-        ('name="pedestal"', 'name="pedestal" pos="900 0 0"', "ends 819.2 m from its origin"),
+        ('name="pedestal"', 'name="pedestal" pos="900 0 0"', "ends 819 m from its origin"),
     ],
 )
 def test_a_scene_beyond_what_can_be_mapped_is_refused(tmp_path, old, new, message):

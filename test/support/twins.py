@@ -2,11 +2,14 @@
 
 import mujoco
 import numpy as np
+import octomap
 
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.sampling import sample_surface
 from openral_census.mapping.camera import cast_ranges, depth_camera
+from openral_census.mapping.log_odds import empty_octree
 from openral_census.mapping.mapper import Mapper
+from openral_census.mapping.octree_file import parse_octree
 from openral_census.sim.world import load_world
 
 
@@ -57,11 +60,30 @@ def assert_equal_to_mj_ray(scene, setup, stride):
         )
 
 
-def assert_equal_to_octomap(clouds, profile):
-    """Asking for the map first puts the clouds through OctoMap itself."""
-    real, quick = Mapper(profile), Mapper(profile)
+def known_cells(capture):
+    """Each cell that a `.bt` file knows, with whether it is occupied, as OctoMap reads them."""
+    tree = octomap.OcTree(1.0)
+    tree.readBinary(capture)
+    cells = set()
+    for leaf in tree.begin_leafs():
+        span = round(leaf.getSize() / tree.getResolution())
+        corner = np.rint(leaf.getCoordinate() / tree.getResolution() - span / 2).astype(int)
+        within = np.indices((span,) * 3).reshape(3, -1).T + corner
+        cells |= {(*cell, tree.isNodeOccupied(leaf)) for cell in within.tolist()}
+    return cells
+
+
+def assert_equal_to_octomap(clouds, profile, *, after_every_frame=False):
+    settings = profile.map
+    real, ours = empty_octree(settings), Mapper(profile)
     for cloud in clouds:
-        real.insert(cloud)
-        quick.insert(cloud)
-    real.map(Pose())
-    assert quick.finish(Pose()).capture == real.finish(Pose()).capture
+        origin = cloud.map_from_optical.translation
+        real.insertPointCloud(cloud.unclipped(settings), origin, cloud.furthest_hit_m(settings))
+        ours.insert(cloud)
+        if after_every_frame:
+            theirs = parse_octree(real.write(), "OctoMap's", settings.occupied_above)
+            assert theirs.hold(ours.leaves.corners).all()
+            assert (theirs.spans**3).sum() == len(ours.leaves.spans)
+    capture, written = ours.finish(Pose()).capture, real.writeBinary()
+    # After several frames OctoMap may leave equal blocks unmerged.
+    assert capture == written or (len(clouds) > 1 and known_cells(capture) == known_cells(written))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from openral_census.geometry.arrays import Ints
+from openral_census.kernel.engine.posed import Posed
 from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.minima import Minima, check_grid, tripping_cells
 from openral_census.kernel.rules import WORLD, Rules
@@ -43,6 +44,16 @@ class Case:
         if (grid := now.live.grid) is None or WORLD not in self.rules.checks:
             return None
         return check_grid(self.model, now.joints, grid, *self.terms)
+
+    @property
+    def trips_on_a_cell(self) -> bool:
+        """Whether the live map stops it. Where nothing is near, this is quicker than `minima`."""
+        now = self.situation
+        if (grid := now.live.grid) and not self.model.payloads:
+            posed = Posed(self.model, now.joints, self.rules, grid, now.extra_margin_m)
+            if not posed.may_trip():
+                return False
+        return bool(self.minima and self.minima.stops)
 
     @cached_property
     def tripping_cells(self) -> dict[str, Ints]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import Floats, Ints, Vector, as_vector
 from openral_census.geometry.cell_tree import CellTree
 from openral_census.geometry.extremes import DIRECTION_BINS, sort_by_direction
 from openral_census.geometry.grid import Grid, Lattice
@@ -55,6 +55,7 @@ def tables_of(
     return tables, Plan(len(tables.frames) + 1, tree.most_waiting + 1, hull_calls + 1)
 
 
+@lru_cache(maxsize=4)
 def coverage_of(covered: Lattice, lattice: Lattice) -> Floats:
     """Return `Tables.coverage`: the box that `covered` fills, in the frame of `lattice`."""
     half = covered.extent_m / 2
@@ -117,7 +118,7 @@ def _frames(model: CollisionModel, columns: tuple[Joint, ...]) -> tuple[Records,
         parent, pose = fixed_to[frame.parent + 1]
         pose = pose @ frame.parent_from_frame
         if frame.axis is not None:
-            link_from_joint = _with_z_along(frame.axis)
+            link_from_joint = _with_z_along(as_vector(frame.axis))
             pose = pose @ link_from_joint
             if frame.column < 0:
                 step = (0.0, 0.0, frame.offset)
@@ -138,7 +139,9 @@ def _frames(model: CollisionModel, columns: tuple[Joint, ...]) -> tuple[Records,
     return np.array(rows, FRAME), np.array([[*each.rotation, each.translation] for each in mounts])
 
 
-def _with_z_along(axis: Floats) -> Pose:
+@lru_cache(maxsize=256)
+def _with_z_along(axis: Vector) -> Pose:
+    """Cached, since a model with a payload is lowered anew at every step."""
     across = np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
     across /= np.linalg.norm(across)
     return Pose(np.column_stack([across, np.cross(axis, across), axis]))

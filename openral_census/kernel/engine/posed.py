@@ -63,6 +63,10 @@ class Posed:
         rows: list[list[float]] = found.tolist()
         return rows
 
+    def may_trip(self) -> bool:
+        """Return whether any cell is within the margin by the first test, which errs to yes."""
+        return _may_trip(*self._engine)
+
     def cells_within(self, shape: int, gap_m: float) -> Ints:
         """Return the ascending indices of the cells whose gap by the first test is at most this."""
         return np.sort(self._engine[0].nodes[_gather(*self._engine, shape, gap_m)[0], CELL])
@@ -194,6 +198,21 @@ def _gather(tables: Tables, scratch: Scratch, shape: int, reach_m: float) -> tup
             count += gaps_m[count] <= reach_m
         node = node + 1 if is_near else nodes[node, AFTER]
     return found[:count], gaps_m[:count]
+
+
+@of_fixed_types
+@compiled
+def _may_trip(tables: Tables, scratch: Scratch) -> bool:
+    nodes = tables.nodes
+    for shape in range(len(tables.shapes)):
+        load_slabs(tables, scratch, shape)
+        node = 0
+        while node < len(nodes):
+            is_near = node_gap(tables, scratch, shape, node) <= tables.margin_m + BOUND_ROUNDING_M
+            if is_near and nodes[node, CELL] >= 0:
+                return True
+            node = node + 1 if is_near else nodes[node, AFTER]
+    return False
 
 
 @of_fixed_types

@@ -11,6 +11,7 @@ const CAUSE_MARKERS = {
   bridge_dilation: ["#d55e00", "triangle-up"],
   self_observation: ["#e69f00", "cross"],
   stale_map: ["#882255", "bowtie"],
+  payload_leftover: ["#882255", "hourglass"],
   phantom: ["#767676", "hourglass"],
 };
 const BAND_COLOURS = { stop: "#d55e00", contact: "#000000", marginal: "#8a6100", unknown: "#767676" };
