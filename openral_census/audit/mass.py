@@ -12,6 +12,7 @@ from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
 from openral_census.geometry.hulls import CONVEX_KINDS, Hull, hull_of
 from openral_census.geometry.shapes import Mesh
+from openral_census.scenes.sources.mending import compile_mending
 
 _POINTS = 2000
 # A visual geom that is this much inside the solids' hulls, or they in its, is the same thing.
@@ -70,7 +71,7 @@ def count_masses(subject: Subject) -> Iterator[MassCount]:
 
 def _lumps_by_body(subject: Subject) -> dict[int, list[_Lump]]:
     model, spec = subject.model, load_spec(subject.state)
-    spec.compile()
+    compile_mending(spec)
     lumps = defaultdict(list)
     first_group, last_group = spec.compiler.inertiagrouprange
     mode, modes = int(spec.compiler.inertiafromgeom), mujoco.mjtInertiaFromGeom

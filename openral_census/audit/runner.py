@@ -10,7 +10,10 @@ from openral_census.base.errors import NotApplicableError, describe
 from openral_census.census.setup import Setup
 from openral_census.records.audit import CheckResult
 from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.sources.mending import require_true_physics
 from openral_census.scenes.state import State
+
+_OF_GEOMETRY_ALONE = ("skin", "dataset")
 
 
 class Check(Protocol):
@@ -35,6 +38,8 @@ def _run(name: str, subject: Subject, settings: AuditSettings, at_load: list[str
     module = cast(Check, import_module(f"openral_census.audit.checks.{name}"))
     with collecting_warnings() as warnings:
         try:
+            if name not in _OF_GEOMETRY_ALONE:
+                require_true_physics(subject.model)
             result = module.check(subject, settings)
         except NotApplicableError as reason:
             result = CheckResult(passed=None, reason=str(reason))

@@ -13,6 +13,7 @@ from openral_census.base.errors import CensusError
 from openral_census.census.setup import Setup
 from openral_census.records.audit import Finding
 from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.sources.mending import require_true_physics
 from openral_census.scenes.sources.rows import Row
 from openral_census.scenes.state import State
 from openral_census.sim.stepping import held_at_start, undo_creep
@@ -32,6 +33,7 @@ def settled_state(state: State, setup: Setup | None, settings: AuditSettings) ->
     """Raises CensusError if it does not pass `settle`'s limits, and so is no start to pin."""
     with collecting_warnings():
         subject = load_subject(state, setup, settings)
+        require_true_physics(subject.model)
         if not subject.model.nv:
             raise CensusError("nothing in the scene can move")
         simulation = held_at_start(subject.world)

@@ -125,7 +125,8 @@ def diff(
     from openral_census.report.difference import compare_runs, inputs_table, states_table
 
     _require_length("--tolerance", tolerance)
-    found = compare_runs(load_lean_run(first), load_lean_run(second), tolerance)
+    earlier, later = load_lean_run(first), load_lean_run(second)
+    found = compare_runs(earlier, later, tolerance)
     new_stops = sum(state.new_stop for state in found.states)
     new_contacts = sum(state.new_contact for state in found.states)
     lost = sum(state.lost_verdict for state in found.states)
@@ -152,9 +153,11 @@ def diff(
             + f"{counted(new_contacts, 'new contact')}, " * bool(new_contacts)
             + f"{counted(lost, 'lost verdict')}."
         )
-    raise typer.Exit(
-        options.STOP if new_stops or new_contacts else options.NO_VERDICT if lost else options.DONE
-    )
+    if later.why_unfinished:
+        complain(f"unknown: {second}: is unfinished: {later.why_unfinished}")
+    if new_stops or new_contacts:
+        raise typer.Exit(options.STOP)
+    raise typer.Exit(options.NO_VERDICT if lost or later.why_unfinished else options.DONE)
 
 
 def _require_length(flag: str, metres: float) -> None:

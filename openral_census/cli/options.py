@@ -39,7 +39,7 @@ States = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
-        help="Many states of the model: .npy rows of qpos, or an .npz. Row n is layout n + 1.",
+        help="Many states of the model, as rows in an .npy or an .npz. Row n is layout n + 1.",
     ),
 ]
 Assets = Annotated[

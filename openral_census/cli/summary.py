@@ -55,7 +55,9 @@ class Gate:
         _complain_of("error", broken := failed_extras(run.records))
         if self.conditions and not run.records:
             complain(f"unknown: {run.folder}: holds no start state to judge")
-        if unjudged or broken or not run.records or len(run.records) < len(run.inputs.states):
+        if run.why_unfinished:
+            complain(f"unknown: {run.folder}: is unfinished: {run.why_unfinished}")
+        if unjudged or broken or not run.records or run.why_unfinished:
             return options.NO_VERDICT
         return options.STOP if failed else options.DONE
 

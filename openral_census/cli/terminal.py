@@ -55,9 +55,12 @@ def show_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     for position, column in enumerate(columns):
         numeric = column.endswith("(mm)") or all(isinstance(row[position], int) for row in rows)
         longest = max(len(str(row[position])) for row in rows)
-        width = max(longest, *map(len, column.split())) if numeric else None
+        width = max(longest, *map(len, printable(column).split())) if numeric else None
         table.add_column(
-            column, justify="right" if numeric else "left", overflow="fold", width=width
+            Text(printable(column)),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            width=width,
         )
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))

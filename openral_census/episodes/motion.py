@@ -21,8 +21,8 @@ from openral_census.scenes.sources.rows import (
     OF_THE_MODEL,
     Row,
     apply_row,
+    count_rows,
     fitted,
-    read_rows,
     row_of,
     warnings_of,
 )
@@ -86,7 +86,7 @@ def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:
     if state.file and state.demo:
         yield from demo_rows(state.file, state.demo)
     elif file := options.trajectory:
-        yield from (row_of(file, number) for number in range(len(read_rows(file)["qpos"])))
+        yield from (row_of(file, number) for number in range(count_rows(file)))
 
 
 def _recorded(world: World, options: EpisodeOptions) -> Iterator[tuple[mujoco.MjData, float]]:
@@ -100,15 +100,15 @@ def _recorded(world: World, options: EpisodeOptions) -> Iterator[tuple[mujoco.Mj
         if start_s is None:
             yield data, number / (options.rate_hz or DEFAULT_RATE_HZ)
         else:
-            yield data, float(given["qpos"][0]) - start_s
+            yield data, float(row["time"][0]) - start_s
 
 
 def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
-    """Return the first row's time if the rows are flattened states with rising times, or None."""
-    first = next(_rows(world.state, options))["qpos"]
-    if len(first) == world.model.nq or not math.isfinite(first[0]):
+    """Return the first row's time if the rows have times that rise, or None."""
+    first = fitted(next(_rows(world.state, options)), world.model).get("time")
+    if first is None or not math.isfinite(first[0]):
         return None
-    times_s = (row["qpos"][0] for row in _rows(world.state, options))
+    times_s = (fitted(row, world.model)["time"][0] for row in _rows(world.state, options))
     return float(first[0]) if all(0 < b - a < 1e9 for a, b in pairwise(times_s)) else None
 
 

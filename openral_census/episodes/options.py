@@ -10,6 +10,8 @@ from openral_census.base.errors import InputError
 DEFAULT_RATE_HZ = 20.0
 DEFAULT_SENSOR_RATE_HZ = 10.0
 DEFAULT_DURATION_S = 3.0
+MAX_DURATION_S = 3600.0
+MAX_STEPS = 1_000_000
 NOTHING = "none"
 
 _CARRY = re.compile(r"(.+?)(?::(\d{1,9})-(\d{1,9})?)?", re.DOTALL)
@@ -49,6 +51,15 @@ class EpisodeOptions:
                 raise InputError(f"{flag} {value:g}: expected a positive number")
         if self.trajectory and self.duration_s:
             raise InputError("--duration is for physics; a trajectory runs to its end")
+        duration_s = self.duration_s or 0.0
+        if (
+            duration_s > MAX_DURATION_S
+            or duration_s * (self.rate_hz or DEFAULT_RATE_HZ) > MAX_STEPS
+        ):
+            raise InputError(
+                f"--duration {duration_s:g}: the limits are {MAX_DURATION_S:g} s "
+                f"and {MAX_STEPS:,} steps"
+            )
 
 
 def parse_carry(arguments: list[str]) -> tuple[Carry, ...] | None:

@@ -49,7 +49,8 @@ class MonitorLog:
         self._summarised_s = 0.0
         self._measured: tuple[float, int] = (-math.inf, 0)
         """When the folder's size was last measured, and that size with the starts added since."""
-        self.summary = files.read_summary(folder)
+        self.summary = replace(files.read_summary(folder), finished=False)
+        self.write_summary()
         self.use(setup)
 
     def use(self, setup: Setup) -> None:
@@ -158,6 +159,7 @@ def open_log(
         log = MonitorLog(folder, setup, state, limit_mb)
         try:
             yield log
+            log.summary.finished = True
         finally:
             log.write_summary()
 

@@ -40,6 +40,8 @@ class Summary:
     seconds: dict[Outcome, float] = field(default_factory=dict)
     last_verdict: Outcome = "unknown"
     last_reason: str | None = None
+    finished: bool = False
+    """Whether the monitor or the replay came to its end, with all that it heard recorded."""
 
     @property
     def text(self) -> str:
@@ -131,10 +133,15 @@ def read_stops(folder: Path) -> Iterator[StopRecord]:
 def read_summary(folder: Path) -> Summary:
     if not (file := folder / SUMMARY).is_file():
         return Summary()
-    summary: Summary = parse_json(
-        read_bytes(file), adapter_for(Summary).validate_python, str(file), FORMAT
-    )
-    return summary
+
+    def validate(plain: object) -> Summary:
+        # Earlier releases did not say whether they finished.
+        if isinstance(plain, dict) and "seconds" in plain:
+            plain = {"finished": True} | plain
+        summary: Summary = adapter_for(Summary).validate_python(plain)
+        return summary
+
+    return parse_json(read_bytes(file), validate, str(file), FORMAT)
 
 
 def read_watch(folder: Path) -> Watch:

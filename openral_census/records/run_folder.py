@@ -16,6 +16,7 @@ from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.yaml_file import Positive
 from openral_census.base.state_id import StateId
+from openral_census.base.tables import counted
 from openral_census.base.versions import DECISIVE_VERSIONS, installed_versions
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
@@ -156,6 +157,13 @@ class Run:
     """The summary and the stops, if this is a monitor's folder."""
     logs: monitor_folder.Logs | None = None
     """The logged runs and stops, if the folder was made from OpenRAL's logs."""
+
+    @property
+    def why_unfinished(self) -> str | None:
+        if self.watch and not self.watch.summary.finished:
+            return "its monitor or replay was cut short, or is still running"
+        missing = len(self.inputs.states) - len(self.records)
+        return f"{counted(missing, 'state')} not yet measured" if missing > 0 else None
 
 
 def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:

@@ -7,11 +7,16 @@ import numpy as np
 
 
 def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
-    """Weighted sums of the places, turns and sizes of all that is solid."""
+    """Weighted sums of the places, turns, sizes and kinds of all that is solid."""
     data = copy.copy(data)
     mujoco.mj_kinematics(model, data)
-    solid = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
+    mujoco.mj_flex(model, data)
+    masked = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
+    paired = np.setdiff1d([model.pair_geom1, model.pair_geom2], masked)
+    solid = np.concatenate([masked, paired])
     rows = np.hstack([data.geom_xpos[solid], data.geom_xmat[solid], model.geom_size[solid]])
+    slants = np.array([[1, 1, 1], [1, 1, -1], [1, -1, 1], [-1, 1, 1]])
+    rest = [model.geom_type[solid], model.hfield_size, model.hfield_data, data.flexvert_xpos]
     for index in np.flatnonzero(model.geom_type[solid] == int(mujoco.mjtGeom.mjGEOM_MESH)):
         # By its vertices, since a mesh's own frame differs between versions of MuJoCo.
         geom, mesh = solid[index], model.geom_dataid[solid[index]]
@@ -19,8 +24,11 @@ def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
         points = data.geom_xmat[geom].reshape(3, 3) @ own.T + data.geom_xpos[geom][:, None]
         turn = data.xmat[model.geom_bodyid[geom]]
         rows[index] = np.concatenate([points.min(axis=1), points.max(axis=1), turn])
-    values = rows.ravel()
-    return np.array([np.sum(values * np.cos(k * np.arange(values.size))) for k in (1, 2, 3, 4)])
+        rest += [(slants @ points).min(axis=1), (slants @ points).max(axis=1)]
+    # Stored fixes may have only the first four sums.
+    groups = rows[: len(masked)], np.concatenate([rows[len(masked) :], *rest], axis=None)
+    waves = [(values.ravel(), k) for values in groups for k in (1, 2, 3, 4)]
+    return np.array([np.sum(values * np.cos(k * np.arange(values.size))) for values, k in waves])
 
 
 def move_joints(

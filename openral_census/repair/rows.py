@@ -4,16 +4,19 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from openral_census.base.errors import InputError
+from openral_census.base.files.array_file import UNNAMED, as_npz
 from openral_census.base.files.writing import write_atomically
 from openral_census.records.repair import Start
 from openral_census.scenes.binding import joint_ids
 from openral_census.scenes.recent import compiled_model
-from openral_census.scenes.sources.rows import OF_THE_DATA, Row, qpos_columns, read_rows
+from openral_census.scenes.sources.rows import Row, array_names, fitted, read_rows, row_of
+from openral_census.scenes.sources.state_vectors import columns_of, says_its_form
 from openral_census.scenes.state import State
 
 
@@ -24,16 +27,20 @@ def is_states_file(file: Path) -> bool:
 def check_rows_destination(source: Path, file: Path) -> None:
     if file.is_dir() or not is_states_file(file):
         raise InputError(f"{file}: rows of --states are saved as rows; name an .npy or an .npz")
-    if file.suffix.lower() == ".npy" and len(arrays := read_rows(source)) > 1:
-        raise InputError(f"{file}: cannot hold {', '.join(arrays)}; name an .npz")
+    if file.suffix.lower() == ".npy" and not _fits_an_npy(names := array_names(source)):
+        raise InputError(f"{file}: cannot hold {', '.join(names)} by name; name an .npz")
+
+
+def _fits_an_npy(names: Sequence[str]) -> bool:
+    return len(names) == 1 and not says_its_form(names[0])
 
 
 def save_rows(source: Path, starts: Mapping[State, Start], file: Path) -> None:
     """Copy the states file. Only the joints of a row that has a new start change."""
-    rows, changes = read_rows(source)["qpos"], {}
+    changes = {}
     for state, start in starts.items():
         model, _ = compiled_model(state)
-        qpos = rows[state.layout - 1, qpos_columns(rows.shape[1], model)].astype(np.float64)
+        qpos = fitted(row_of(source, state.layout - 1), model)["qpos"]
         joints = joint_ids(model)
         for name, position in start.joint_positions.items():
             qpos[model.jnt_qposadr[joints[name]]] = position
@@ -42,36 +49,38 @@ def save_rows(source: Path, starts: Mapping[State, Start], file: Path) -> None:
 
 
 def save_changed_rows(source: Path, changes: Mapping[State, Row], file: Path) -> None:
-    """Copy the states file with a new `qpos`, and `qvel`, `ctrl` and `act` where it holds them."""
+    """Copy the states file with each new value for which it has a place."""
     arrays = dict(read_rows(source))
+    saved_as, *others = arrays
+    changed = {name for row in changes.values() for name in row}.intersection(others)
     # Fewer digits could undo a fix, or put a joint beyond its limit.
-    for name in {"qpos", *(name for row in changes.values() for name in row)} & arrays.keys():
+    for name in (saved_as, *changed):
         arrays[name] = arrays[name].astype(np.float64)
-    rows = arrays["qpos"]
     for state, change in changes.items():
-        model, number = compiled_model(state)[0], state.layout - 1
-        columns = qpos_columns(rows.shape[1], model)
-        rows[number, columns] = change["qpos"]
-        if columns.start and "qvel" in change:
-            rest = rows[number, columns.stop :]
-            rest[:] = np.concatenate([change["qvel"], change["act"]])[: len(rest)]
-        for name in {"qvel", "ctrl"} & change.keys() & arrays.keys():
-            arrays[name][number] = change[name].reshape(arrays[name].shape[1:])
-    _write(arrays, file)
+        vector = arrays[saved_as][state.layout - 1]
+        for name, columns in columns_of(saved_as, vector, compiled_model(state)[0]).items():
+            if name in change:
+                vector[columns] = change[name]
+        for name in changed & change.keys():
+            arrays[name][state.layout - 1] = change[name].reshape(arrays[name].shape[1:])
+    if file.suffix.lower() == ".npy" and _fits_an_npy(array_names(source)):
+        _save_npy(arrays[saved_as], file)
+    else:
+        if saved_as == UNNAMED and not is_zipfile(source):
+            arrays = {"qpos": arrays[saved_as]}
+        write_atomically(file, as_npz(arrays, rest_from=source))
 
 
 def save_new_rows(rows: Sequence[Row], file: Path) -> None:
-    """An `.npy` holds only `qpos`."""
-    names = OF_THE_DATA if file.suffix.lower() == ".npz" else ("qpos",)
-    _write(
-        {name: np.array([row[name] for row in rows]) for name in names if len(rows[0][name])}, file
-    )
-
-
-def _write(arrays: Mapping[str, NDArray[Any]], file: Path) -> None:
-    content = io.BytesIO()
-    if file.suffix.lower() == ".npy" and len(arrays) == 1:
-        np.save(content, arrays["qpos"])
+    """Save rows that come from no states file. An `.npy` holds only `qpos`."""
+    arrays = {name: np.array([row[name] for row in rows]) for name in rows[0] if len(rows[0][name])}
+    if file.suffix.lower() == ".npy":
+        _save_npy(arrays["qpos"], file)
     else:
-        np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
+        write_atomically(file, as_npz(arrays))
+
+
+def _save_npy(array: NDArray[Any], file: Path) -> None:
+    content = io.BytesIO()
+    np.save(content, array)
     write_atomically(file, content.getvalue())

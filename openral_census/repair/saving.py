@@ -30,7 +30,8 @@ from openral_census.scenes.loading import (
     collecting_warnings,
     start_keyframe,
 )
-from openral_census.scenes.sources.rows import Row, read_rows
+from openral_census.scenes.recent import compiled_model
+from openral_census.scenes.sources.rows import Row, fitted, row_of
 from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of, start_row
 from openral_census.scenes.state import State
 from openral_census.sim.world import World, load_world
@@ -107,7 +108,9 @@ def save_changed_states(changes: Mapping[State, Row], file: Path) -> None:
 def drops_controls(changes: Mapping[State, Row], file: Path) -> bool:
     """Whether the states have controls, and the file that was saved has no array for them."""
     has_controls = any(len(row["ctrl"]) for row in changes.values())
-    return has_controls and is_states_file(file) and "ctrl" not in read_rows(file)
+    if not (has_controls and is_states_file(file)):
+        return False
+    return "ctrl" not in fitted(row_of(file, 0), compiled_model(next(iter(changes)))[0])
 
 
 def _save_keyframes(posed: list[_Posed], file: Path) -> None:

@@ -8,6 +8,7 @@ from openral_census.sim.world import World
 
 # Far above rounding, and under the change from moving one geom by a few millimetres.
 _FINGERPRINT_TOLERANCE = 1e-3
+FINGERPRINT_SUMS = 8
 
 
 def stored_fingerprint(world: World) -> tuple[float, ...]:
@@ -29,7 +30,7 @@ def snippet(repair: Repair) -> str | None:
         refusal = f"this fix is for another state: {repair.scene} layout {repair.layout}, at reset"
         check = (
             f"expected = {list(repair.fingerprint)}\n"
-            "if not np.allclose(fingerprint(model, data), expected, "
+            "if not np.allclose(fingerprint(model, data)[: len(expected)], expected, "
             f"rtol=0, atol={_FINGERPRINT_TOLERANCE}):\n"
             f"    raise ValueError({refusal!a})\n"
         )

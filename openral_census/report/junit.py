@@ -28,6 +28,10 @@ def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
         name = titled(state, names[state.key])
         case = SubElement(suites[state.scene], "testcase", classname=scene, name=name)
         _add_outcome(case, records.get(state.key), conditions)
+    if run.watch and run.why_unfinished:
+        suites[""] = SubElement(root, "testsuite", name="folder")
+        case = SubElement(suites[""], "testcase", classname="folder", name="finished")
+        SubElement(case, "error", type="unfinished", message=run.why_unfinished)
     for group in (root, *suites.values()):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             group.set(count, str(sum(1 for _ in group.iter(tag))))

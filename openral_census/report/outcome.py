@@ -108,8 +108,8 @@ def headline(run: Run) -> str:
         sentences.append(f"It passes {marginal}, which it would refuse on a map as good.")
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
-    if missing := len(run.inputs.states) - counts.states:
-        sentences.append(f"The run is unfinished: {counted(missing, 'state')} not yet measured.")
+    if run.why_unfinished:
+        sentences.append(f"The run is unfinished: {run.why_unfinished}.")
     return " ".join(sentences)
 
 

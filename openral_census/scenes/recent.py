@@ -9,6 +9,7 @@ import numpy as np
 from openral_census.geometry.shapes import Mesh
 from openral_census.scenes.geoms import Geoms, read_geoms
 from openral_census.scenes.loading import collecting_warnings
+from openral_census.scenes.sources.mending import why_geometry_only
 from openral_census.scenes.sources.snapshot import ContentHasher, load_model
 from openral_census.scenes.state import State
 
@@ -26,6 +27,7 @@ def compiled_model(state: State) -> tuple[mujoco.MjModel, list[str]]:
     _model.clear()
     with collecting_warnings() as warnings:
         model = load_model(state)
+    warnings += filter(None, [why_geometry_only(model)])
     if sha256 and covers_all:
         _model[sha256] = model, warnings
     return model, warnings

@@ -11,11 +11,11 @@ from openral_census.base.state_id import StateId
 class State(StateId):
     layout: int
     file: Path | None = None
-    """The model's file; None for a built-in kitchen, or the scene YAML if there is a `problem`."""
+    """The model's file; None for a built-in kitchen, or the source that has the `problem`."""
     population: Literal["pinned", "unpinned"] = "pinned"
     """Unpinned if the simulator drew the layout itself."""
     problem: str | None = None
-    """Why the state could not be built. Loading it raises this, giving a run its error record."""
+    """Why the state could not be built or listed. Loading it raises this, for an error record."""
     rows: Path | None = None
     """A states file. Row n of it is layout n + 1."""
     demo: str | None = None

@@ -77,6 +77,35 @@ def test_the_same_joints_in_another_scene_are_refused_and_any_name_is_taken(tmp_
     assert_refused(code, world.model, data)
 
 
+PAIRED = '<geom name="x" size=".1" pos="2 0 0" contype="0" conaffinity="0"/><geom name="y" size=".1" pos="3 0 0"/>'
+TERRAIN = '<hfield name="h" nrow="2" ncol="2" size="1 1 .2 .1" elevation="0 1 0 0"/>'
+
+
+@pytest.mark.parametrize(
+    ("geoms", "section", "change"),
+    [
+        (PAIRED, '<contact><pair geom1="x" geom2="y"/></contact>', ('"2 0 0"', '"2 .1 0"')),
+        ('<geom type="ellipsoid" size=".1 .1 .1" pos="2 0 0"/>', "", ("ellipsoid", "box")),
+        (
+            '<geom type="hfield" hfield="h" pos="3 0 0"/>',
+            f"<asset>{TERRAIN}</asset>",
+            ("0 1 0 0", "1 0 0 0"),
+        ),
+    ],
+)
+def test_whatever_makes_a_solid_differ_makes_another_state(tmp_path, geoms, section, change):
+    text = mjcf(geoms).replace("</worldbody>", f"</worldbody>{section}")
+    (tmp_path / "a.xml").write_text(text)
+    repair = fix_of(load_world(State("rig", 1, file=tmp_path / "a.xml")), "swivel", 0.5)
+    stored_earlier = replace(repair, fingerprint=repair.fingerprint[:4])
+    for fix, other, check in (
+        (repair, text, apply),
+        (stored_earlier, text, apply),
+        (repair, text.replace(*change), assert_refused),
+    ):
+        check(snippet(fix), model := mujoco.MjModel.from_xml_string(other), mujoco.MjData(model))
+
+
 def test_the_report_of_a_released_record_is_guarded_too():
     run = load_lean_run(RELEASED)
     (record,) = run.records

@@ -14,6 +14,7 @@ from openral_census.audit.subject import Subject
 from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.pose import Pose
+from openral_census.scenes.sources.mending import compile_mending
 from openral_census.scenes.sources.rows import OF_THE_MODEL
 from openral_census.sim.stepping import Simulation, held_at_start
 
@@ -90,7 +91,7 @@ def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
     for key in spec.keys:
         key.qpos, key.qvel = [], []
     spec.attach(hand, prefix=_PREFIX, frame=spec.worldbody.add_frame())
-    model = spec.compile()
+    model = compile_mending(spec)
     # A states file may have changed these since the scene was compiled.
     for name in OF_THE_MODEL:
         getattr(model, name)[: len(getattr(subject.model, name))] = getattr(subject.model, name)

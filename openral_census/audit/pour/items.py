@@ -20,7 +20,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
 from openral_census.scenes.geoms import read_geoms
 from openral_census.scenes.loading import collecting_warnings
-from openral_census.scenes.sources.snapshot import is_fragment
+from openral_census.scenes.sources.snapshot import may_be_a_model
 from openral_census.scenes.state import State
 
 _MESH_SUFFIXES = (".obj", ".stl", ".msh")
@@ -116,7 +116,7 @@ def _object_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files = sorted(file for pattern in ("[!.]*", "[!.]*/[!.]*") for file in folder.glob(pattern))
-    models = [f for f in files if f.suffix.lower() == ".xml" and not is_fragment(f)]
+    models = [f for f in files if f.suffix.lower() == ".xml" and may_be_a_model(f)]
     if found := models or [file for file in files if file.suffix.lower() in _MESH_SUFFIXES]:
         return found
     raise InputError(f"{folder}: holds no object: .xml, {', '.join(_MESH_SUFFIXES)}")

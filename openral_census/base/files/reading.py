@@ -3,7 +3,10 @@
 import codecs
 import gzip
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 from openral_census.base.errors import InputError
 
@@ -12,21 +15,27 @@ _CHUNK_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_bytes(path: Path, *, unpack: bool = True) -> bytes:
-    """Return the file's content, decompressed if it is gzipped and `unpack` is set."""
+@contextmanager
+def open_bytes(path: Path, *, unpack: bool = True) -> Iterator[IO[bytes]]:
+    """Open the file, decompressing it if it is gzipped and `unpack` is set."""
     try:
         with path.open("rb") as file:
             packed = unpack and file.peek(2).startswith(_GZIP_MAGIC)
-            stream = gzip.GzipFile(fileobj=file) if packed else file
-            chunks, size = [], 0
-            while chunk := stream.read(_CHUNK_BYTES):
-                if (size := size + len(chunk)) > MAX_FILE_BYTES:
-                    raise InputError(f"{path}: holds more than {MAX_FILE_BYTES >> 20} MiB")
-                chunks.append(chunk)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: broken gzip: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_bytes(path: Path, *, unpack: bool = True) -> bytes:
+    """Return the file's content, decompressed if it is gzipped and `unpack` is set."""
+    with open_bytes(path, unpack=unpack) as stream:
+        chunks, size = [], 0
+        while chunk := stream.read(_CHUNK_BYTES):
+            if (size := size + len(chunk)) > MAX_FILE_BYTES:
+                raise InputError(f"{path}: holds more than {MAX_FILE_BYTES >> 20} MiB")
+            chunks.append(chunk)
     return b"".join(chunks)
 
 

@@ -37,7 +37,7 @@ def relocated(text: str, home: Path, folders: Sequence[Path]) -> str:
         elif asset.tag == "texture":
             name = asset.get("name", Path(written).stem)
             asset.attrib = {"name": name, "type": asset.get("type", "cube"), **_PLAIN_TEXTURE}
-        else:
+        elif asset.tag != "skin":
             missing.append(written)
     if missing:
         where = f"under {' or '.join(map(str, folders))}" if folders else "on this machine"

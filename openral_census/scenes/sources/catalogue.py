@@ -18,7 +18,7 @@ from openral_census.scenes.sources.kitchens.kitchen import KITCHENS
 from openral_census.scenes.sources.number_list import as_ranges, missing_from, parse_ranges
 from openral_census.scenes.sources.robocasa.cache import cached_states
 from openral_census.scenes.sources.robocasa.draws import list_draws, means_unpinned
-from openral_census.scenes.sources.rows import count_rows, fitted, row_of
+from openral_census.scenes.sources.rows import count_rows, require_fit
 from openral_census.scenes.state import State
 
 _EVERY_KEYFRAME = "all"
@@ -47,7 +47,8 @@ class Selection:
         seeds = self.seeds
         is_chosen = _chooser(layouts, seeds)
         found = self._all_in(scenes)
-        if not (chosen := list(filter(is_chosen, found))):
+        # A file that could not be listed may hold any layout.
+        if not (chosen := [state for state in found if state.problem or is_chosen(state)]):
             raise InputError(f"{', '.join(map(str, scenes))}: {_why_none(found, layouts, seeds)}")
         _refuse_mixed_populations(chosen)
         for what, asked, present in (
@@ -97,11 +98,15 @@ class Selection:
 
     def _all_in(self, scenes: Sequence[str | Path]) -> list[State]:
         # Building is slow, so any mistake in the arguments is found first.
-        ready = {scene: states_in(scene) for scene in scenes if not _is_scene_file(scene)}
+        assets = tuple(map(_assets_folder, self.assets))
+        ready = {scene: states_in(scene, assets) for scene in scenes if not _is_scene_file(scene)}
         to_build = {
             s: list_draws(Path(s), self.layouts, self.seeds) for s in scenes if s not in ready
         }
-        assets = tuple(map(_assets_folder, self.assets))
+        if not to_build:
+            listed = [state for states in ready.values() for state in states]
+            if all(state.problem for state in listed):
+                raise InputError(f"{listed[0].origin}: {listed[0].problem}")
         if to_build and self.states_file:
             raise InputError(
                 f"{next(iter(to_build))}: RoboCasa draws its states, so it takes no --states"
@@ -118,6 +123,8 @@ class Selection:
                         f"name them apart in an {INDEX_NAME}"
                     )
         models = list(states.values())
+        if self.states_file or self.keyframe:
+            models = _without_demos(models, "--states" if self.states_file else "--keyframe")
         return self._rows_of(models, Path(self.states_file)) if self.states_file else models
 
     def _rows_of(self, models: list[State], named: Path) -> list[State]:
@@ -126,6 +133,9 @@ class Selection:
         states = []
         uses = Counter(model.scene for model in models)
         for model in models:
+            if model.problem:
+                states.append(model)
+                continue
             if model.file is None or model.demo:
                 raise InputError(
                     f"{model.origin}: has its own states; --states is for an MJCF file"
@@ -136,8 +146,24 @@ class Selection:
                 model = replace(model, scene=_unique_scene_name(model))
             rows = next(filter(Path.exists, places), named).resolve()
             model = replace(model, rows=rows)
-            states += [replace(model, layout=n + 1) for n in range(count_fitting_rows(rows, model))]
+            try:
+                count = count_fitting_rows(rows, model)
+            except InputError as error:
+                states.append(replace(model, layout=1, rows=None, problem=str(error)))
+            else:
+                states += [replace(model, layout=n + 1) for n in range(count)]
+        if all(state.problem for state in states):
+            raise InputError(states[0].problem)
         return states
+
+
+def _without_demos(states: list[State], flag: str) -> list[State]:
+    """Leave out, with a warning, any demonstrations among the models that `flag` is for."""
+    if all(state.demo or state.problem for state in states):
+        return states
+    for file in dict.fromkeys(state.file for state in states if state.demo):
+        warnings.warn(f"{file}: not measured, since {flag} is for MJCF files", CensusWarning, 2)
+    return [state for state in states if not state.demo]
 
 
 def _unique_scene_name(model: State) -> str:
@@ -160,7 +186,7 @@ def count_fitting_rows(rows: Path, state: State) -> int:
     except InputError:
         return count  # Loading it again says why, which gives a run its error records.
     try:
-        fitted(row_of(rows, 0), model)
+        require_fit(rows, model)
     except InputError as error:
         raise InputError(f"{rows}: does not fit {state.file or state.label}: {error}") from error
     return count

@@ -1,37 +1,42 @@
 """The states in a file or a folder, and their names."""
 
+import os
 import re
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from openral_census.base.errors import InputError
+from openral_census.base.errors import CensusWarning, InputError, describe
+from openral_census.base.files.writing import DEFAULT_PARENT
 from openral_census.scenes.sources import demos
 from openral_census.scenes.sources.index import INDEX_NAME, read_index
 from openral_census.scenes.sources.kitchens.kitchen import KITCHENS, kitchen_states
-from openral_census.scenes.sources.snapshot import is_fragment
+from openral_census.scenes.sources.snapshot import included_files, may_be_a_model
 from openral_census.scenes.state import State
 
 _SNAPSHOT_NAME = re.compile(r"(.+?)(?:_L(\d+))?\.(?:xml|xml\.gz|mjb)", re.IGNORECASE | re.DOTALL)
+_ASSETS, _OUR_OWN = "assets", DEFAULT_PARENT.name
 _KINDS = (
     "an MJCF file (.xml, .xml.gz, .mjb), an index.csv, demonstrations (.hdf5), a folder of those, "
     f"an OpenRAL scene YAML, or one of {', '.join(KITCHENS)}"
 )
 
 
-def states_in(scene: str | Path) -> list[State]:
+def states_in(scene: str | Path, assets: Collection[Path] = ()) -> list[State]:
+    """Return the states of a SCENE argument. A file that cannot be listed is one failed state."""
     path = Path(scene)
     if str(scene) in KITCHENS and not path.is_file():
         return kitchen_states(str(scene))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; a scene is {_KINDS}")
     if path.is_dir():
-        return _states_in_folder(path)
+        return _states_under(path, assets)
     if path.suffix.lower() in demos.SUFFIXES:
-        return demos.demo_states(path)
+        return _or_unreadable(demos.demo_states, path, path.stem)
     if path.suffix.lower() in (".csv", ".tsv"):
         return _indexed(path)
     if path.suffix.lower() in (".urdf", ".xacro"):
@@ -41,41 +46,69 @@ def states_in(scene: str | Path) -> list[State]:
     return _snapshots([path])
 
 
-def _states_in_folder(folder: Path) -> list[State]:
-    """Return a folder's states: its index, or else its models and its subfolders' indexes.
+def _or_unreadable(read: Callable[[Path], list[State]], path: Path, scene: str) -> list[State]:
+    try:
+        return read(path)
+    except (InputError, OSError) as error:
+        problem = describe(error).removeprefix(f"{path}: ")
+        return [State(scene, 1, file=path.resolve(), problem=problem)]
 
-    Failing those, return its demonstrations, and then whatever is one level down.
-    """
-    if (folder / INDEX_NAME).is_file():
-        return _indexed(folder / INDEX_NAME)
-    states = _models_in(folder)
-    for index in sorted(folder.glob(f"*/{INDEX_NAME}")):
-        states += _indexed(index)
-    below = [each for each in _visible_in(folder) if each.is_dir()]
-    states = (
-        states
-        or _demos_in(folder)
-        or [s for sub in below for s in _models_in(sub) or _demos_in(sub)]
-    )
-    if not states:
-        raise InputError(
-            f"{folder}: holds no {INDEX_NAME} and no .xml, .xml.gz, .mjb or .hdf5 file"
-        )
+
+def _states_under(top: Path, assets: Collection[Path]) -> list[State]:
+    """Return the states of a folder and of all below it. An index speaks for all below itself."""
+    seen: set[Path] = set()
+    parts: set[Path] = set()
+
+    def walk(folder: Path) -> list[State]:
+        seen.add(folder.resolve())
+        if (folder / INDEX_NAME).is_file():
+            return _indexed(folder / INDEX_NAME)
+        entries = [each for each in sorted(folder.iterdir()) if not each.name.startswith(".")]
+        below = [each for each in entries if each.is_dir()]
+        files = [each for each in entries if each not in below]
+        states = _models_among([file for file in files if _real(file) not in parts])
+        states += _demos_among(files, {state.scene for state in states})
+        for file in files if below else ():
+            parts.update(_parts_of(file))
+        for sub in (sub for sub in below if sub.resolve() not in seen and sub.name != _OUR_OWN):
+            found = _or_unreadable(walk, sub, sub.name)
+            if not (states and (sub.name == _ASSETS or sub.resolve() in assets)):
+                states += found
+            elif found:
+                said = f"{sub}: taken for assets, so not measured; name it if it holds scenes"
+                warnings.warn(said, CensusWarning, 2)
+        return states
+
+    if not (states := walk(top)):
+        raise InputError(f"{top}: holds no {INDEX_NAME} and no .xml, .xml.gz, .mjb or .hdf5 file")
     return states
 
 
-def _visible_in(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
+def _real(file: Path) -> Path:
+    return Path(os.path.realpath(file))
 
 
-def _models_in(folder: Path) -> list[State]:
-    files = [file for file in _visible_in(folder) if _SNAPSHOT_NAME.fullmatch(file.name)]
-    return _snapshots([f for f in files if not (f.suffix.lower() == ".xml" and is_fragment(f))])
+def _parts_of(file: Path) -> Iterable[Path]:
+    """Return the models that are only a part of this file."""
+    if file.suffix.lower() in demos.SUFFIXES and (file.parent / demos.MODELS).is_dir():
+        return map(_real, demos.model_files(file))
+    if file.suffix.lower() == ".xml":
+        with suppress(InputError):
+            return map(_real, included_files(State(file.stem, 1, file=file)))
+    return ()
 
 
-def _demos_in(folder: Path) -> list[State]:
-    files = [file for file in _visible_in(folder) if file.suffix.lower() in demos.SUFFIXES]
-    return [state for file in files for state in demos.demo_states(file)]
+def _models_among(files: list[Path]) -> list[State]:
+    return _snapshots([f for f in files if _SNAPSHOT_NAME.fullmatch(f.name) and may_be_a_model(f)])
+
+
+def _demos_among(files: list[Path], taken: Collection[str]) -> list[State]:
+    return [
+        replace(state, scene=file.name) if state.scene in taken else state
+        for file in files
+        if file.suffix.lower() in demos.SUFFIXES
+        for state in _or_unreadable(demos.demo_states, file, file.stem)
+    ]
 
 
 def _indexed(index: Path) -> list[State]:

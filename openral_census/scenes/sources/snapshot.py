@@ -5,6 +5,7 @@ import html
 import os
 import re
 import stat
+from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -12,11 +13,18 @@ from pathlib import Path
 import mujoco
 
 from openral_census.base.errors import InputError
+from openral_census.base.files.array_file import UNNAMED
 from openral_census.base.files.reading import read_bytes, read_text
 from openral_census.scenes.sources.assets import relocated
 from openral_census.scenes.sources.demos import demo_mjcf, demo_start
 from openral_census.scenes.sources.kitchens.kitchen import kitchen_mjcf
+from openral_census.scenes.sources.mending import (
+    compile_mending,
+    mark_as_geometry_only,
+    without_unknown_parts,
+)
 from openral_census.scenes.sources.rows import Row, row_of
+from openral_census.scenes.sources.state_vectors import FLATTENED
 from openral_census.scenes.state import State
 
 STAND_IN = "openral_census_scene.xml"
@@ -24,7 +32,11 @@ _UNREADABLE = b"unreadable"
 # Matched as text: parsing 240 kitchens only to hash them would take longer than resuming.
 _FILE_ATTRIBUTE = re.compile(rb"""file\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _INCLUDED_FILE = re.compile(rb"<(?:include|model)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
+_FILE_OF_LOOKS = re.compile(rb"<(?:texture|skin)\b[^>]*?" + _FILE_ATTRIBUTE.pattern)
 _FOLDER_ATTRIBUTE = re.compile(rb"""dir\s*=\s*(?:"([^"]*)"|'([^']*)')""")
+_HEAD_BYTES = 1 << 14
+_ROOT_TAG = re.compile(rb"(?>[^<]+|<!--.*?-->|<\?.*?\?>)*+<(\w+)", re.DOTALL)
+_OTHER_ROOT_TAGS = (b"mujocoinclude", b"testsuites", b"testsuite", b"package", b"launch")
 
 
 def is_compiled(file: Path | None) -> bool:
@@ -61,22 +73,34 @@ def load_model(state: State) -> mujoco.MjModel:
         if is_compiled(state.file):
             read_bytes(state.file)  # MuJoCo would not say why it cannot open the file.
             return mujoco.MjModel.from_binary_path(str(state.file))
-        # Handed over in memory, under a path beside the file, so that relative assets resolve.
-        stand_in = state.file.with_name(STAND_IN)
-        text = mjcf_of(state)
-        return mujoco.MjModel.from_xml_path(str(stand_in), {STAND_IN: text.encode()})
+        return _compile(mjcf_of(state), str(state.file.with_name(STAND_IN)))
     except (ValueError, mujoco.FatalError) as error:
         cause = str(error).replace(STAND_IN, state.file.name)
         raise InputError(f"{state.file}: MuJoCo cannot load it: {cause}") from error
 
 
-def is_fragment(file: Path) -> bool:
-    """Return whether the file is only for other files to include."""
+def _compile(text: str, stand_in: str) -> mujoco.MjModel:
+    """Compile MJCF as if it were the file `stand_in`, so that relative assets resolve."""
+    with suppress(ValueError):
+        return mujoco.MjModel.from_xml_path(stand_in, {STAND_IN: text.encode()})
+    try:
+        spec = mujoco.MjSpec.from_file(stand_in, {STAND_IN: text.encode()})
+    except ValueError as error:
+        if (known := without_unknown_parts(text)) is None:
+            raise
+        spec = mujoco.MjSpec.from_file(stand_in, {STAND_IN: known.encode()})
+        mark_as_geometry_only(spec, str(error))
+    return compile_mending(spec)
+
+
+def may_be_a_model(file: Path) -> bool:
+    """Return False for MJCF that is only for including, and for a project's other XML files."""
     try:
         with file.open("rb") as stream:
-            return b"<mujocoinclude" in stream.read(4096)
+            root = _ROOT_TAG.match(stream.read(_HEAD_BYTES))
     except OSError:
-        return False
+        return True
+    return not (root and root[1] in _OTHER_ROOT_TAGS)
 
 
 class ContentHasher:
@@ -99,7 +123,9 @@ class ContentHasher:
             return None, False
         if row is None:
             return sha256, covers_all
-        values = {name: array.tolist() for name, array in row.items()}
+        # These two names mean what `qpos` does, and stored runs have them hashed as that.
+        names = {UNNAMED: "qpos", FLATTENED: "qpos"}
+        values = {names.get(name, name): array.tolist() for name, array in row.items()}
         return hashlib.sha256(repr((sha256, values)).encode()).hexdigest(), covers_all
 
     def of_model(self, state: State) -> tuple[str | None, bool]:
@@ -128,7 +154,8 @@ class ContentHasher:
         for name in names:
             found = [*map(self._asset_digest, _places_of(name, folders, strips_paths))]
             digest.update(b"".join(found))
-            found_all &= any(found) and self._doubtful_digests.isdisjoint(found)
+            is_missed = not any(found) and name not in _values(_FILE_OF_LOOKS, text)
+            found_all &= not is_missed and self._doubtful_digests.isdisjoint(found)
         return digest.hexdigest(), found_all
 
     def _asset_digest(self, file: str) -> bytes:
@@ -161,6 +188,13 @@ def _digest_of(file: Path) -> bytes:
 def _places_of(name: str, folders: tuple[str, ...], strips_paths: bool) -> tuple[str, ...]:
     spellings = {name, name.rpartition("/")[2]} if strips_paths else {name}
     return tuple(os.path.join(*place) for place in product(folders, sorted(spellings)))
+
+
+def included_files(state: State) -> list[Path]:
+    """Return the files that a state's MJCF includes or attaches, at any depth."""
+    if state.file is None or is_compiled(state.file):
+        return []
+    return [file for file in _with_includes(state.file, state) if file != state.file]
 
 
 def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
