@@ -118,7 +118,8 @@ class ProfileSettings(OwnSection):
         bridge, settings = document.get("bridge"), document.get("map")
         if not (isinstance(bridge, dict) and isinstance(settings, dict) and info.context):
             return document
-        if bridge.get("rule") != "lattice":
+        # A misspelt rule goes on too, to be refused under its own name and not for a missing key.
+        if bridge.get("rule") in ("overlap", "centre"):
             return document
         if bridge.keys() >= {"centre_m", "radius_m"} and settings.keys() >= {
             "max_range_m",

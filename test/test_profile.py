@@ -35,6 +35,13 @@ def test_a_profile_saved_on_windows_reads_the_same(tmp_path, encoding):
     assert load_profile(tmp_path / "p.yaml").as_dict() == packaged.as_dict()
 
 
+def test_a_misspelt_rule_is_named_and_not_what_it_would_have_filled_in(tmp_path):
+    text = load_profile("hardware").source.read_text().replace("rule: lattice", "rule: Lattice")
+    (tmp_path / "p.yaml").write_text(text)
+    with pytest.raises(InputError, match="bridge: tag 'Lattice'"):
+        load_profile(tmp_path / "p.yaml")
+
+
 def test_a_key_given_twice_is_refused(tmp_path):
     (tmp_path / "p.yaml").write_text(load_profile().source.read_text() + "kernel: {margin_m: 1}\n")
     with pytest.raises(InputError, match="'kernel' appears twice"):

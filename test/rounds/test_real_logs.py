@@ -1,5 +1,6 @@
 """OpenRAL's trimmed fixtures, and the logs of its real stack."""
 
+import gzip
 import json
 
 import pytest
@@ -45,10 +46,18 @@ def test_each_appended_launch_is_timed_from_its_own_start(fixtures, tmp_path, fi
     assert [bool(each.harness_error) for each in launches] == [True, False] * 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_one_kernel_line_gives_a_payload_against_a_link(fixtures, tmp_path, encoding):
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str.encode,
+        lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(text.encode("utf-16")),
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").encode(),
+    ],
+)
+def test_one_kernel_line_gives_a_payload_against_a_link(fixtures, tmp_path, saved):
     line = (fixtures / "217-with204-1_baguette_kernel_line.log").read_text()
-    (tmp_path / "a.log").write_text(line, encoding)
+    (tmp_path / "a.log").write_bytes(saved(line))
     (stop,) = replayed(tmp_path / "a.log", tmp_path / "out")
     assert stop["violation"] == "self_collision"
     assert "attached:sim:obj_main against panda_link1, -1.55 mm" in stop["detail"]

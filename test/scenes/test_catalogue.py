@@ -61,6 +61,12 @@ def test_files_are_named_by_their_index_or_else_by_themselves(tmp_path):
     assert keys([tmp_path / "states"]) == expected
 
 
+def test_a_scene_is_one_however_its_accents_are_stored(tmp_path):
+    index = INDEX.replace("sink", "caf\u00e9", 1).replace("sink", "cafe\u0301")
+    (tmp_path / "index.csv").write_text(index, "utf-8")
+    assert {key[0] for key in keys([tmp_path])} == {"caf\u00e9"}
+
+
 def test_a_state_named_twice_is_measured_once():
     assert len(keys(["demo_sink", "demo_sink"])) == 15
 

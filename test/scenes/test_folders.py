@@ -60,7 +60,7 @@ def test_a_cut_file_is_named_and_the_rest_is_measured(tmp_path):
     (cut := data / "a.hdf5").write_bytes(cut.read_bytes()[:3000])
     records = run_census(data, tmp_path / "out", robot=robot, layouts="2", jobs=1)
     assert [record["verdict"] for record in records] == ["unknown", "clear", "clear"]
-    assert "a.hdf5: cannot be read as HDF5" in records[0]["message"]
+    assert "a.hdf5: a layout 1: cannot be read as HDF5" in records[0]["message"]
     assert labels(cut, data / "b.hdf5") == [("a", 1, True), ("b", 1, False), ("b", 2, False)]
     with pytest.raises(InputError, match="cannot be read as HDF5"):
         labels(cut)
@@ -76,3 +76,5 @@ def test_a_bad_states_file_or_index_costs_only_its_own_folder(tmp_path):
             *[("good", 1, False), ("good", 2, False)],
             *[("lacking", 1, True), ("listed", 1, True), ("wide", 1, True)],
         ]
+    with pytest.raises(InputError, match="has its own states"):
+        labels(tmp_path / "good/model.xml", tmp_path / "good/demo.hdf5", states_file="rows.npy")

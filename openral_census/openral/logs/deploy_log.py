@@ -274,7 +274,7 @@ class _Reader:
         # `stop_seq` is the last key, so a cut line has lost it.
         found = _STOP_SEQ.search(rest) if is_whole else None
         stop_seq = int(found[1]) if found else None
-        digest = hash((entry.stamp_s, rest))
+        digest = hash((entry.stamp_s, rest.rstrip()))
         recent = self._reports[: -_RECENT - 1 : -1]
         if entry.stamp_s and any(report.events.get(event) == digest for report in recent):
             return None

@@ -48,10 +48,10 @@ def _open_text(file: Path) -> Iterator[TextIO]:
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from error
     with raw:
-        # PowerShell saves what it redirects as UTF-16.
-        is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding = "utf-16" if is_wide else "utf-8-sig"
         stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+        # PowerShell saves what it redirects as UTF-16.
+        is_wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = "utf-16" if is_wide else "utf-8-sig"
         yield io.TextIOWrapper(stream, encoding=encoding, errors="replace")
 
 
@@ -106,20 +106,25 @@ def start_of(file: Path) -> str:
 
 def _blocks(file: Path, warnings: list[str]) -> Iterator[str]:
     """Yield the file's text in blocks, without colour codes, up to any break in a gzip."""
-    with _open_text(file) as stream:
-        pieces, size = [], 0
-        try:
+    pieces, size = [], 0
+    try:
+        with _open_text(file) as stream:
             # Small reads, because one that fails loses all that it had unpacked.
             while piece := stream.read(2048):
                 pieces.append(piece)
                 size += len(piece)
                 if size >= _BLOCK_CHARS:
                     pieces.append(stream.readline(_BLOCK_CHARS))
-                    yield _TERMINAL_CODE.sub("", "".join(pieces))
+                    yield _as_logged("".join(pieces))
                     pieces, size = [], 0
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            warnings.append(f"{file}: broken gzip, so what follows the break is missing: {error}")
-        yield _TERMINAL_CODE.sub("", "".join(pieces))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        warnings.append(f"{file}: broken gzip, so what follows the break is missing: {error}")
+    yield _as_logged("".join(pieces))
+
+
+def _as_logged(text: str) -> str:
+    """Take out a terminal's colour codes, and the no-break spaces of text from a web page."""
+    return _TERMINAL_CODE.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _occurrences(text: str, marker: str, start: int, end: int) -> Iterator[int]:

@@ -124,7 +124,9 @@ class Selection:
                     )
         models = list(states.values())
         if self.states_file or self.keyframe:
-            models = _without_demos(models, "--states" if self.states_file else "--keyframe")
+            models = _without_found_demos(
+                models, scenes, "--states" if self.states_file else "--keyframe"
+            )
         return self._rows_of(models, Path(self.states_file)) if self.states_file else models
 
     def _rows_of(self, models: list[State], named: Path) -> list[State]:
@@ -157,13 +159,17 @@ class Selection:
         return states
 
 
-def _without_demos(states: list[State], flag: str) -> list[State]:
-    """Leave out, with a warning, any demonstrations among the models that `flag` is for."""
+def _without_found_demos(
+    states: list[State], scenes: Sequence[str | Path], flag: str
+) -> list[State]:
+    """Leave out, with a warning, demonstrations in the folders of the models that `flag` is for."""
     if all(state.demo or state.problem for state in states):
         return states
-    for file in dict.fromkeys(state.file for state in states if state.demo):
+    named = {Path(scene).resolve() for scene in scenes}
+    found = dict.fromkeys(state.file for state in states if state.demo and state.file not in named)
+    for file in found:
         warnings.warn(f"{file}: not measured, since {flag} is for MJCF files", CensusWarning, 2)
-    return [state for state in states if not state.demo]
+    return [state for state in states if state.file not in found]
 
 
 def _unique_scene_name(model: State) -> str:

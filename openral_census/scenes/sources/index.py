@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Literal
@@ -72,7 +73,9 @@ def _state(row: dict[str, str], folder: Path) -> State:
             raise ValueError(f"{column} is empty")
     style, seed = (_whole(row, column) if row.get(column) else None for column in ("style", "seed"))
     file = folder / row["file"].replace("\\", "/")
-    return State(row["scene"], _whole(row, "layout"), style, seed, file, _population(row))
+    # One name may be spelt with composed accents in one row, and with separate ones in the next.
+    scene = unicodedata.normalize("NFC", row["scene"])
+    return State(scene, _whole(row, "layout"), style, seed, file, _population(row))
 
 
 def _population(row: dict[str, str]) -> Literal["pinned", "unpinned"]:
