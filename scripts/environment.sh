@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${CENSUS_VENV:-$root/.venv}
 requirements=$root/scripts/requirements
+source "$root/scripts/installing.sh"
 
 find_python() {
   local candidate
@@ -30,7 +31,7 @@ once() {
 }
 
 install() {
-  once "$1" "$(cat "$requirements/$1.txt")" "$venv/bin/python" -m pip install \
+  once "$1" "$(cat "$requirements/$1.txt")" install_in "$venv/bin/python" \
     -c "$requirements/library.txt" -r "$requirements/$1.txt"
 }
 
@@ -55,4 +56,4 @@ install library || exit 2
 # Where PYTHONDONTWRITEBYTECODE is set, every process would otherwise parse the package anew.
 "$venv/bin/python" -m compileall -q "$root/openral_census" >&2
 once package "$root $(cat "$root/setup.py")" \
-  "$venv/bin/python" -m pip install --no-deps --editable "$root" || exit 2
+  install_in "$venv/bin/python" --no-deps --editable "$root" || exit 2

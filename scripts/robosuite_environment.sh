@@ -4,9 +4,8 @@
 make_robosuite_environment() {
   local python=$venv/robosuite/bin/python
   local packages='import sysconfig; print(sysconfig.get_path("purelib"))'
-  "$venv/bin/python" -m venv --clear --without-pip "$venv/robosuite" &&
-    "$venv/bin/python" -m pip --python "$python" install --no-deps \
-      -r "$requirements/robosuite.txt" &&
+  "$venv/bin/python" -m venv --clear "$venv/robosuite" &&
+    install_in "$python" --no-deps -r "$requirements/robosuite.txt" &&
     { echo "$root" && "$venv/bin/python" -c "$packages"; } >"$("$python" -c "$packages")/census.pth"
 }
 
