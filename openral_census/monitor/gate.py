@@ -7,7 +7,7 @@ from openral_census.monitor.reporter import Seen
 
 # After a `clear`, a latch or a stop has this long to be discovered.
 _DISCOVERY_S = 1.0
-# A verdict that is older says nothing of the present, as one from while the monitor started.
+# A verdict that is older says nothing of the present, unless its map was sent just once.
 _RECENT_S = 3.0
 
 
@@ -44,7 +44,7 @@ class Gate:
         if (now := self._now) is None:
             return None
         now_s, last = now.status.time_s, self._last
-        if last and now_s - last.status.time_s <= _RECENT_S:
+        if last and (now.has_had_one_map or now_s - last.status.time_s <= _RECENT_S):
             is_confirmed = last.status.verdict != "clear" or now_s - self._since_s >= _DISCOVERY_S
             return last if is_confirmed else None
         return now if now_s >= self._deadline_s else None

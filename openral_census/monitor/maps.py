@@ -85,7 +85,7 @@ class MapFeed:
     def clear(self) -> None:
         self.history: History[Grid] = History(self._clock, self._deadline_s)
         self.newest: Arrival | None = None
-        self.frames_used = self.clouds.invalid_points = 0
+        self.received = self.frames_used = self.clouds.invalid_points = 0
         self._problem: str | None = None
         self._waiting: list[_Frame] = []
         self._waiting_for: str | None = None
@@ -94,6 +94,7 @@ class MapFeed:
         self._bridged_s = -math.inf
 
     def receive(self, kind: str, message: Any, now_s: float) -> None:
+        self.received += 1
         stamp_s = seconds(message.header.stamp)
         frame = _Frame(
             kind, message, self._clock.hear(stamp_s, now_s), self._clock.lag_s(stamp_s, now_s)

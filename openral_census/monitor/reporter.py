@@ -27,6 +27,7 @@ class Seen:
     verdict: Verdict
     odom_from_base: BasePose | None
     velocities: Mapping[str, float] = field(default_factory=dict)
+    has_had_one_map: bool = False
 
     @property
     def has_only_a_stale_map(self) -> bool:

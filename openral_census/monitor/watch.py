@@ -309,7 +309,8 @@ class Monitor:
     def seen(self) -> Seen:
         base = self.observer.odom_from_base()
         pose = BasePose.of(base) if base else None
-        return Seen(self.status, self.verdict, pose, self.observer.joints.velocities)
+        velocities, maps = self.observer.joints.velocities, self.observer.maps.received
+        return Seen(self.status, self.verdict, pose, velocities, has_had_one_map=maps == 1)
 
     def _assess(self, now_s: float) -> None:
         episode = self._episode
