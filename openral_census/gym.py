@@ -4,6 +4,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 import mujoco
+from gymnasium.utils import RecordConstructorArgs
 
 from openral_census.base.errors import InputError
 from openral_census.simulation_monitor import SimulationMonitor
@@ -11,7 +12,7 @@ from openral_census.simulation_monitor import SimulationMonitor
 INFO_KEY = "openral_census"
 
 
-class KernelWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
+class KernelWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Puts each step's status in `info["openral_census"]`.
 
     Args:
@@ -22,7 +23,8 @@ class KernelWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
     def __init__(
         self, env: gymnasium.Env[Any, Any], *, terminate: bool = False, **options: Any
     ) -> None:
-        super().__init__(env)
+        RecordConstructorArgs.__init__(self, terminate=terminate, **options)
+        gymnasium.Wrapper.__init__(self, env)
         self._terminates = terminate
         self.monitor = SimulationMonitor(_data_of(env).model, **options)
 

@@ -47,7 +47,7 @@ class _Episode:
     follower: Follower
     events: EventLog
     began_s: float
-    sizes: tuple[int, ...]
+    model: mujoco.MjModel
     last: Checked | None = None
 
 
@@ -89,7 +89,7 @@ class SimulationMonitor:
         self._episode = None
         world, setup = world_and_setup(data.model, data, *self._settings)
         follower = Follower(world, setup, self._options)
-        self._episode = _Episode(setup, follower, EventLog(setup), data.time, _sizes_of(data))
+        self._episode = _Episode(setup, follower, EventLog(setup), data.time, data.model)
         return self.step(data)
 
     def step(self, data: mujoco.MjData) -> Status:
@@ -97,7 +97,7 @@ class SimulationMonitor:
         require_mujocos(data, mujoco.MjData)
         episode = self._current
         time_s = data.time - episode.began_s
-        if _sizes_of(data) != episode.sizes or not time_s >= (
+        if data.model is not episode.model or not time_s >= (
             episode.last.time_s if episode.last else 0
         ):
             raise InputError("data.time has gone back, or the model is another; call reset(data)")
@@ -139,7 +139,3 @@ class SimulationMonitor:
         if self._episode is None:
             raise InputError("no episode has begun; call reset(data) first")
         return self._episode
-
-
-def _sizes_of(data: mujoco.MjData) -> tuple[int, ...]:
-    return len(data.qpos), len(data.mocap_pos), len(data.xpos), len(data.geom_xpos)

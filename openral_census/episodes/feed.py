@@ -28,13 +28,16 @@ class CameraFeed:
         self.frame: DepthFrame | None = None
         self.frames_cast = 0
         self._last_frame = -setup.profile.map.frames
+        self._last_s: float | None = None
         self._view: tuple[Shapes, bytes, Mask] | None = None
         self._cloud: Cloud | None = None
         self._map: tuple[object, Map] | None = None
 
     def map_at(self, scene: Scene, time_s: float) -> Map:
         frame = int(time_s * self._rate_hz + _TIME_ROUNDING)
-        if (due := frame - self._last_frame) > 0:
+        # A loop that only sets poses leaves the clock standing, and must not freeze the map.
+        due, self._last_s = frame - self._last_frame + (time_s == self._last_s), time_s
+        if due > 0:
             self._last_frame = frame
             self._insert_view(scene, due)
         base = scene.odom_from_base

@@ -20,9 +20,9 @@ from openral_census.truth.inspection import truth_of
 
 # MuJoCo may find a contact between shapes that are apart by its own tolerance.
 _NEAR_M = 0.001
-# How far a pair may close between two poses that are looked at: while it is apart at both, once
-# it has met, and if it touches at a step anyway.
-_APART_M, _MET_M, _TOUCHING_M = 0.001, 0.005, 0.05
+# How far a pair may close between two poses that are looked at: while it is apart at both, and
+# once it has met, unless that takes too many poses.
+_APART_M, _MET_M, _MOST_POSES_MET = 0.001, 0.005, 32
 
 
 class _Pairs(NamedTuple):
@@ -42,13 +42,21 @@ class ContactWatch:
         is_needed = geoms.solid | world.binding.robot_bodies[geoms.bodies]
         self._solids = Solids.of(geoms.shapes, geoms.bodies, is_needed)
         self._between = Interpolator(world.rig())
-        self._pairs: dict[frozenset[int], _Pairs] = {}
+        self._pairs: dict[object, _Pairs] = {}
         self._start = world.at()
         self._unladen: tuple[Stance, Travel, Ints, Floats] | None = None
         """What `may_touch` found, which holds if nothing is picked up at this step."""
         self._stance: Stance | None = None
         self._known: dict[str, tuple[bytes, Truth]] = {}
-        self._colliding: set[frozenset[str]] = set()
+        self._carried: dict[str, int] = {}
+        self._depths_m: dict[frozenset[str], float] = {}
+        """Of the collisions at the last step."""
+        self.met_in: dict[Touch, Scene] = {}
+        """Where each collision on the way to the last step was deepest."""
+
+    def start_again(self) -> None:
+        """Take the next step as the first of another motion."""
+        self._stance, self._depths_m = None, {}
 
     def may_touch(self, rig: Rig) -> bool:
         """Return whether MuJoCo's contacts are needed for the next step. Call it before `at`."""
@@ -65,7 +73,7 @@ class ContactWatch:
     def at(
         self, scene: Scene, rig: Rig, hands: Mapping[int, int]
     ) -> tuple[Truth, tuple[Touch, ...]]:
-        """Return the truth at a step, and the collisions that are only on the way to it.
+        """Return the truth at a step, and the collisions that are deeper on the way to it.
 
         `hands` gives the hand's body for each carried one.
         """
@@ -76,25 +84,34 @@ class ContactWatch:
             travel = self._between.span(self._stance or stance, stance, scene.bodies.positions)
             pairs, figures_m = self._in_reach(scene, travel)
         before, self._stance = self._stance or stance, stance
+        carried, self._carried = self._carried, scene.carried
         truth = self._truth(scene, pairs[figures_m[:, 0] <= _NEAR_M])
-        colliding = {_pair_of(each) for each in truth.touches if not each.meant}
-        at_either_end, self._colliding = colliding | self._colliding, colliding
-        if not stance.grips.keys() <= before.grips.keys():
-            held = {name: body for name, body in scene.carried.items() if body in before.grips}
-            scene = replace(scene, carried=held)
+        depths_m = {_pair_of(t): _depth_of(t) for t in reversed(truth.touches) if not t.meant}
+        at_the_ends, self._depths_m = (self._depths_m, depths_m), depths_m
+        if stance.grips.keys() != before.grips.keys():
+            # On the way, the robot has what it had at the last step.
+            end = Stance.of(rig, {body: hand for body, (hand, _) in before.grips.items()})
+            scene = replace(scene, carried=carried)
+            travel = self._between.span(before, end, scene.bodies.positions)
             pairs, figures_m = self._in_reach(scene, travel)
-        deepest: dict[frozenset[str], Touch] = {}
-        for touch in sorted(self._on_the_way(scene, pairs, *figures_m.T), key=_depth_of):
-            if not touch.meant and _pair_of(touch) not in at_either_end:
-                deepest[_pair_of(touch)] = replace(touch, between_steps=True)
-        return truth, gravest_first(deepest.values())
+        deepest: dict[frozenset[str], tuple[Touch, Scene]] = {}
+        for touch, between in self._on_the_way(scene, pairs, *figures_m.T):
+            pair = _pair_of(touch)
+            known_m = [end[pair] + _APART_M for end in at_the_ends if pair in end]
+            known_m += [_depth_of(deepest[pair][0])] if pair in deepest else []
+            if not touch.meant and _depth_of(touch) > max(known_m, default=-1.0):
+                deepest[pair] = replace(touch, between_steps=True), between
+        self.met_in = dict(deepest.values())
+        return truth, gravest_first(self.met_in)
 
     def _in_reach(self, scene: Scene, travel: Travel) -> tuple[Ints, Floats]:
         placed = (self._solids, scene.geoms.shapes.rotations, scene.geoms.shapes.positions)
         return pairs_in_reach(*placed, *self._counted(scene), travel, _NEAR_M)
 
     def _counted(self, scene: Scene) -> _Pairs:
-        if (key := frozenset(scene.carried.values())) not in self._pairs:
+        if (
+            key := (frozenset(scene.carried.values()), scene.linkage.tied.tobytes())
+        ) not in self._pairs:
             own, is_tested = pairs_that_count(scene, self._robot)
             self._pairs[key] = _Pairs(own, np.flatnonzero(is_tested.any(axis=0)), is_tested)
         return self._pairs[key]
@@ -131,14 +148,14 @@ class ContactWatch:
 
     def _on_the_way(
         self, scene: Scene, pairs: Ints, last_m: Floats, closing_m: Floats
-    ) -> Iterator[Touch]:
+    ) -> Iterator[tuple[Touch, Scene]]:
         """Halve the step until each pair is proved to stay apart, or hardly closes."""
-        may_meet = closing_m > np.where(last_m > 0, _APART_M, _TOUCHING_M)
+        may_meet = closing_m > np.where(last_m > 0, _APART_M, _MET_M)
         if not may_meet.any():
             return
         pairs, last_m, closing_m = pairs[may_meet], last_m[may_meet], closing_m[may_meet]
         first_m = self._gaps_at(0.0, pairs)
-        met_m = np.where(np.minimum(first_m, last_m) > 0, _MET_M, _TOUCHING_M)
+        met_m = np.maximum(_MET_M, closing_m / _MOST_POSES_MET)
         waiting = [(0.0, 1.0, np.arange(len(pairs)), first_m, last_m)]
         while waiting:
             start, end, among, first_m, last_m = waiting.pop()
@@ -149,7 +166,8 @@ class ContactWatch:
             middle, among = (start + end) / 2, among[is_open]
             gaps_m = self._gaps_at(middle, pairs[among])
             if len(met := pairs[among[gaps_m == 0]]):
-                yield from find_contacts(self._scene_between(scene), self._robot, met).touches
+                between = self._scene_between(scene)
+                yield from ((t, between) for t in find_contacts(between, self._robot, met).touches)
             waiting += [
                 (start, middle, among, first_m[is_open], gaps_m),
                 (middle, end, among, gaps_m, last_m[is_open]),

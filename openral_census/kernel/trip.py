@@ -48,7 +48,7 @@ class Touch:
     meant: Meant | None = None
     """Why the touch is no collision, if it is none."""
     between_steps: bool = False
-    """Whether it is only on the way from an episode's last step to this one."""
+    """Whether it is this deep only on the way from an episode's last step to this one."""
 
 
 def gravest_first(touches: Iterable[Touch]) -> tuple[Touch, ...]:

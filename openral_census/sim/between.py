@@ -45,9 +45,12 @@ class Interpolator:
         kinds = model.jnt_type[joints]
         is_linear = np.arange(model.nv) - model.jnt_dofadr[joints] < 3
         self._is_angular = (kinds != SLIDE) & ~((kinds == FREE) & is_linear)
-        # A turn about an anchor moves the body's origin too.
-        self._levers_m = np.where(
-            self._is_angular, np.linalg.norm(model.jnt_pos[joints], axis=1), 1
+        # A turn moves the body's origin too, by how far its anchor and any later joint put that.
+        anchors_m, numbers = np.linalg.norm(model.jnt_pos, axis=1), np.arange(model.njnt)
+        is_later = (model.jnt_bodyid == model.dof_bodyid[:, None]) & (numbers > joints[:, None])
+        self._levers_m = np.where(self._is_angular, anchors_m[joints] + 2 * is_later @ anchors_m, 1)
+        self._turned_slides = np.nonzero(
+            is_later & self._is_angular[:, None] & (model.jnt_type == SLIDE)
         )
         self._mocap_bodies = np.flatnonzero(model.body_mocapid >= 0).tolist()
         free = np.flatnonzero(model.jnt_type == FREE)
@@ -59,10 +62,13 @@ class Interpolator:
         model = self.rig.model
         self._start, self._end = start, end
         mujoco.mj_differentiatePos(model, self._velocity, 1.0, start.qpos, end.qpos)
-        amounts = np.abs(self._velocity)
+        amounts, levers_m = np.abs(self._velocity), self._levers_m.copy()
+        for turn, slide in zip(*self._turned_slides, strict=True):
+            at = model.jnt_qposadr[slide]
+            levers_m[turn] += max(abs(each.qpos[at] - model.qpos0[at]) for each in (start, end))
         slides_m, turns_rad = (
             np.bincount(model.dof_bodyid, amounts * each, model.nbody).astype(np.float64)
-            for each in (self._levers_m, self._is_angular)
+            for each in (levers_m, self._is_angular)
         )
         parents = model.body_parentid.astype(np.int64)
         for body in self._mocap_bodies:

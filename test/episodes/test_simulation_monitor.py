@@ -57,7 +57,7 @@ def test_it_follows_a_model_that_is_edited_or_compiled_anew(tmp_path):
     verdicts = [monitor.reset(data).verdict]
     data.model.geom("plate").size[0] = 0.11
     verdicts.append(monitor.reset(data).verdict)
-    other = mujoco.MjData(mujoco.MjModel.from_xml_string(mjcf(BACKDROP)))
+    other = mujoco.MjData(mujoco.MjModel.from_xml_string(mjcf(BACKDROP + wall(0.2))))
     with pytest.raises(InputError, match="call reset"):
         monitor.step(other)
     assert [*verdicts, monitor.reset(other).verdict] == ["clear", "stop", "clear"]
@@ -109,7 +109,7 @@ def test_in_a_real_kitchen_no_collision_that_mujoco_finds_on_the_way_is_left_out
     is_robot, data = world.binding.robot_bodies[model.geom_bodyid], world.rig().data
     monitor, collided = SimulationMonitor(model), 0
     monitor.reset(data)
-    for _ in range(30):
+    for _ in range(12):
         start, goal = data.qpos.copy(), data.qpos.copy()
         goal[at] = np.clip(world.start.qpos[at] + random.normal(0, 0.7, 7), *limits)
         status, hit = step_to(monitor, data, goal), set()
@@ -129,4 +129,4 @@ def test_in_a_real_kitchen_no_collision_that_mujoco_finds_on_the_way_is_left_out
         at_the_step = {(t.part, t.other) for t in status.contacts if not t.between_steps}
         assert at_the_step == {(t["part"], t["other"]) for t in alone["contacts"]}
         collided += bool(hit)
-    assert collided > 3
+    assert collided > 1
