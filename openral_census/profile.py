@@ -208,8 +208,7 @@ def load_profile(
     if amend and isinstance(document, dict):
         document = amend(document)
     overrides = dict(overrides or {})
-    for key, value in overrides.items():
-        document = _with_key(document, key, value)
+    document = with_overrides(document, overrides)
     source = f"{path}, with the kernel's parameters" if amend else str(path)
     source += f", with --set {', '.join(overrides)}" if overrides else ""
     settings = validated(document, ProfileSettings, source, reach)
@@ -221,6 +220,12 @@ def packaged_cell_sizes() -> dict[str, float]:
     files = filter(_is_profile, sorted(config_folder().glob("*.yaml")))
     documents: dict[str, Any] = {file.stem: read_document(file) for file in files}
     return {name: each["map"]["resolution_m"] for name, each in documents.items()}
+
+
+def with_overrides(document: object, overrides: Mapping[str, Any]) -> object:
+    for key, value in overrides.items():
+        document = _with_key(document, key, value)
+    return document
 
 
 def _with_key(document: object, key: str, value: object) -> object:

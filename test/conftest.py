@@ -16,6 +16,7 @@ from support.august import load_setup
 from support.commands import HALF, census, read_records
 from support.data import ROOT, shared_folder
 from support.forks import FORK_SERVER
+from support.small_arm import SmallArm
 
 # For every process that a test starts: idle BLAS threads and GLFW cost a quarter of its start.
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "MUJOCO_GL": "disable"}
@@ -165,3 +166,8 @@ def forked_workers():
         local, "multiprocessing", SimpleNamespace(get_context=lambda _: FORK_SERVER)
     ):
         yield
+
+
+@pytest.fixture
+def small_arm(shared, tmp_path):
+    return SmallArm(shared / "faults/verdicts", tmp_path)

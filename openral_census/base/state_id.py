@@ -16,7 +16,7 @@ class StateId:
     keyframe: str | None = field(default=None, kw_only=True)
     """The keyframe's name or number, if the user chose one."""
     episode: int | None = field(default=None, kw_only=True, repr=False)
-    """The episode's number, if this is the start of an episode that the monitor watched."""
+    """The number of a generated reach, or of an episode that the monitor watched."""
 
     @property
     def key(self) -> "StateId":
@@ -31,6 +31,11 @@ class StateId:
         )
 
     @property
+    def start(self) -> "StateId":
+        """The key of the start state, which its episodes share."""
+        return StateId(self.scene, self.layout, self.style, self.seed, keyframe=self.keyframe)
+
+    @property
     def label(self) -> str:
         layout = "" if self.layout is None else f" layout {self.layout}"
         keyframe = "" if self.keyframe is None else f" keyframe {self.keyframe}"
@@ -40,18 +45,14 @@ class StateId:
 
 def layout_names(states: Sequence[StateId]) -> dict[StateId, str]:
     """Name each state by its layout, adding style, seed and keyframe if the layout repeats."""
-    uses = Counter((state.scene, state.layout) for state in states)
+    uses = Counter((start.scene, start.layout) for start in {state.start for state in states})
 
     def name(state: StateId) -> str:
-        if state.episode is not None:
-            return (
-                "" if state.layout is None else f"{state.layout}, "
-            ) + f"episode {state.episode}"
-        if uses[state.scene, state.layout] == 1:
-            return str(state.layout)
         details = {"style": state.style, "seed": state.seed, "keyframe": state.keyframe}
+        details = details if uses[state.scene, state.layout] > 1 else {}
+        details["episode"] = state.episode
         shown = (f"{what} {value}" for what, value in details.items() if value is not None)
-        return ", ".join([str(state.layout), *shown])
+        return ", ".join([str(state.layout)] * (state.layout is not None) + [*shown])
 
     return {state.key: name(state) for state in states}
 

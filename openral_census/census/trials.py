@@ -8,6 +8,7 @@ from statistics import median
 import numpy as np
 
 from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.intervals import share_interval
 from openral_census.base.outcome import Outcome
 from openral_census.census.setup import Setup
 from openral_census.geometry.pose import Pose
@@ -22,7 +23,6 @@ from openral_census.sim.world import Loader, load_world
 
 VARIATIONS = ("lattice", "depth", "frames", "pose")
 MAX_TRIALS = 100_000
-_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan, load: Loader = load_
     if not judged:
         return trials
     trials = replace(
-        trials, stop_share=stops / judged, stop_share_interval=_confidence_interval(stops, judged)
+        trials, stop_share=stops / judged, stop_share_interval=share_interval(stops, judged)
     )
     pairs = [minima.dominant for _, minima in verdicts if minima and minima.dominant]
     pairs.sort(key=lambda pair: pair.gap_m)
@@ -96,15 +96,6 @@ def run_trials(scene: Scene, setup: Setup, plan: TrialPlan, load: Loader = load_
         greatest_m=pairs[-1].gap_m,
         worst_link=pairs[0].link,
     )
-
-
-def _confidence_interval(hits: int, count: int) -> tuple[float, float]:
-    """Return Wilson's interval, which unlike the normal one has some width at 0% and 100%."""
-    # Imported late: it would add half a second to every command.
-    from scipy.stats import binomtest
-
-    low, high = binomtest(hits, count).proportion_ci(_CONFIDENCE, method="wilson")
-    return float(low), float(high)
 
 
 def _trial_verdicts(

@@ -36,6 +36,11 @@ def episode(
             help="A row for each step, as for --states. Default: physics.",
         ),
     ] = None,
+    reaches: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Generate N random reaches from each start state."),
+    ] = None,
+    reach_seed: options.ReachSeed = None,
     rate: Annotated[
         float | None,
         typer.Option(
@@ -63,7 +68,7 @@ def episode(
         list[str] | None,
         typer.Option(
             metavar="NAME|FILE",
-            help="Follow stopped episodes again under this. May repeat. Default: current.",
+            help="Follow episodes again under this. May repeat. Default: current, if stopped.",
         ),
     ] = None,
     try_robot: Annotated[
@@ -112,7 +117,13 @@ def episode(
         duration_s=duration,
         carry=parse_carry(carry or []),
         place=place,
+        reaches=reaches,
+        reach_seed=reach_seed or 0,
     )
+    if reach_seed is not None and reaches is None:
+        raise InputError("--reach-seed needs --reaches")
+    # For reaches, `tune` is the quick way to other settings.
+    no_alternatives |= bool(reaches) and not (try_profile or try_robot)
     alternatives = None if no_alternatives else (try_profile or [], try_robot or [])
     request = Request(
         selection=Selection(
@@ -142,15 +153,20 @@ def episode(
 
 
 def _as_plain(run: "Run") -> dict[str, Any]:
+    from openral_census.comparisons.tally import as_plain
     from openral_census.records.run_folder import read_records
-    from openral_census.report import episodes
+    from openral_census.report import episodes, errors
 
+    tally = errors.tally_of(run.records)
     verdicts = [record.verdict for record in run.records]
     has_verdicts = set(verdicts) != {"unknown"}
     return {
         "out": str(run.folder),
         "stopped_share": verdicts.count("stop") / len(verdicts) if has_verdicts else None,
-        "outcomes": episodes.outcomes(run.records),
+        "outcomes": tally.counts,
+        "outcome_intervals": tally.as_dict()["intervals"],
+        "missed_by_cause": errors.missed_by(run.records, "cause"),
+        "settings": as_plain(errors.compared(run)),
         "stops_by_link": episodes.stops_by_link(run.records),
         "alternatives": episodes.alternatives(run.records),
         "episodes": [_one_as_plain(record) for record, _ in read_records(run.folder)],
@@ -164,7 +180,16 @@ def _one_as_plain(record: "RunRecord") -> dict[str, Any]:
     return {
         **{
             key: plain[key]
-            for key in ("scene", "layout", "style", "seed", "keyframe", "demo", "verdict")
+            for key in (
+                "scene",
+                "layout",
+                "style",
+                "seed",
+                "keyframe",
+                "demo",
+                "episode",
+                "verdict",
+            )
         },
         "reason": record.message or record.reason,
         **course,
@@ -175,10 +200,11 @@ def _one_as_plain(record: "RunRecord") -> dict[str, Any]:
 def _show(run: "Run") -> None:
     from openral_census.base.tables import Table
     from openral_census.records.run_folder import HTML_REPORT
-    from openral_census.report import causes, episodes, outcome, state
+    from openral_census.report import causes, episodes, errors, outcome, state
 
     say(episodes.headline(run))
-    for block in episodes.blocks(run.records):
+    one_by_one = () if errors.is_of_reaches(run) else episodes.blocks(run.records)
+    for block in (*errors.blocks(run), *one_by_one):
         if isinstance(block, Table):
             show_table(block.columns, block.rows[:_MAX_ROWS])
             if block.rows[_MAX_ROWS:]:

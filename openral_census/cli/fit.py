@@ -11,9 +11,11 @@ from openral_census.base.errors import InputError
 from openral_census.cli import options
 from openral_census.cli.packages import Packages, parse_packages
 from openral_census.cli.terminal import complain, complain_of_each, progress_bar, say, show_table
+from openral_census.episodes.options import EpisodeOptions
 
 if TYPE_CHECKING:
     from openral_census.comparisons.finished_run import FinishedRun
+    from openral_census.comparisons.tally import Tally
     from openral_census.comparisons.what_if import GridOutcome
     from openral_census.scenes.sources.catalogue import Selection
     from openral_census.scenes.state import State
@@ -22,6 +24,10 @@ if TYPE_CHECKING:
 
 _FIDELITY_LEGEND = (
     "Bulges are sampled, so the greatest is a lower bound. Containment is proved to 0.001 mm."
+)
+_NO_MISSES = (
+    "no reach could be tried from the run's states, so it is not known what these shapes would "
+    "miss; do not choose one by the stops that it clears"
 )
 _WHAT_IF_LEGEND = (
     "By link, best first: the stops in which it no longer trips and, in brackets, those that "
@@ -51,6 +57,9 @@ def fit(
         Path | None,
         typer.Option(metavar="DIR", help="Check this finished run again with each shape."),
     ] = None,
+    reaches: Annotated[
+        int, typer.Option(metavar="N", help="For --what-if: reaches from each of four states.")
+    ] = 50,
     bulge: Annotated[
         float, typer.Option(metavar="M", help="How far spheres may stand out from the mesh.")
     ] = 0.01,
@@ -84,6 +93,7 @@ def fit(
     require_extra("fit")
     from openral_census.comparisons import what_if as again
     from openral_census.comparisons.finished_run import open_finished_run
+    from openral_census.comparisons.tally import as_plain
     from openral_census.scenes.sources.catalogue import Selection
     from openral_census.shapes.fitting.fidelity import judge_model
     from openral_census.shapes.fitting.model import fit_model, read_model
@@ -91,6 +101,7 @@ def fit(
 
     if judge and write:
         raise InputError("--judge fits nothing, so there is nothing to --write")
+    EpisodeOptions(reaches=reaches)
     require_writable(files := write or [], overwrite)
     selection = Selection(
         [source] if source else [],
@@ -107,12 +118,14 @@ def fit(
     model = read_model(judge, meshes.robot, meshes.solids) if judge else fit_model(meshes)
     links = judge_model(model, meshes.solids)
     warnings = [*meshes.warnings, *model.warnings]
-    grids = {}
+    grids, errors = {}, {}
     if run:
         with progress_bar(0, len(run.judged)) as advance:
             outcome = again.what_if(run, model, meshes.solids, advance)
         warnings = [*warnings, *outcome.warnings]
         grids = outcome.grids
+        errors = again.errors_on_reaches(run, model, reaches)
+        warnings += [] if errors else [_NO_MISSES]
 
     failures = _failures(links, grids)
     write_model(written := [] if failures else files, meshes, model)
@@ -120,10 +133,11 @@ def fit(
         complain(f"warning: {warning}")
     if as_json:
         result = {"robot": meshes.robot.name, "links": links, "what_if": grids or None}
+        result["settings"] = as_plain(errors) if run else None
         notes = {"written": list(map(str, written)), "warnings": warnings}
         print(json.dumps({**result, **notes}, default=asdict, allow_nan=False))
     else:
-        _show(links, grids, written)
+        _show(links, grids, errors, written)
     for failure in failures + ["nothing was written"] * bool(failures and files):
         complain(f"failed: {failure}")
     raise typer.Exit(options.STOP if failures else options.DONE)
@@ -197,10 +211,11 @@ def _failures(
 def _show(
     links: "dict[str, dict[str, Fidelity]]",
     grids: "dict[str, GridOutcome | None]",
+    errors: "dict[str, Tally]",
     written: list[Path],
 ) -> None:
     from openral_census.base.tables import counted
-    from openral_census.comparisons import tables
+    from openral_census.comparisons import tables, tally
 
     table = tables.fidelity_table(links)
     show_table(table.columns, table.rows)
@@ -217,5 +232,11 @@ def _show(
             show_table(table.columns, table.rows)
     if grids:
         say(_WHAT_IF_LEGEND)
+    if errors:
+        say("")
+        say("Both errors, on the same random reaches from up to four of its states:")
+        table = tally.comparison_table(errors)
+        show_table(table.columns, table.rows)
+        say(tally.NO_POLICY)
     for file in written:
         say(f"Wrote {file}")

@@ -26,6 +26,7 @@ from openral_census.cli import (
     run,
     snapshot,
     sweep,
+    tune,
 )
 from openral_census.cli.options import NO_VERDICT
 from openral_census.cli.terminal import OutlivingItsReader, complain
@@ -34,7 +35,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(init.init, run.run, graph.graph, check.check, snapshot.snapshot, replay.replay),
     *(episode.episode, finished_runs.report, finished_runs.pin, finished_runs.diff),
-    *(sweep.sweep, fix.fix, fit.fit, audit.audit, pour.pour),
+    *(sweep.sweep, fix.fix, fit.fit, tune.tune, audit.audit, pour.pour),
 ):
     app.command()(command)
 

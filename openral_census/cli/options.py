@@ -18,6 +18,7 @@ Scenes = Annotated[
         show_default=False,
     ),
 ]
+ReachSeed = Annotated[int | None, typer.Option(metavar="N", help="Seeds the reaches. Default: 0.")]
 Layouts = Annotated[
     str | None,
     typer.Option(

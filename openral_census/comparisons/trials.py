@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from openral_census.base.errors import InputError
@@ -11,7 +11,7 @@ from openral_census.census.setup import Setup
 from openral_census.comparisons.finished_run import FinishedRun
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
-from openral_census.kernel.minima import Minima, check_grid, tight_links
+from openral_census.kernel.minima import Minima, check_grid
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.cloud import map_from_base
 from openral_census.mapping.ideal import ideal_grid
@@ -41,24 +41,36 @@ class Trial:
     seconds: dict[str, float]
 
 
+def setups_with(model: Model, setup: Setup) -> dict[str, Setup]:
+    """Return the run's setup, and one for each of the model's shapes that a kernel can have."""
+
+    def with_shapes(*, tight: bool) -> Setup:
+        kernel = setup.profile.kernel.model_copy(update={"tight_geometry": tight})
+        shapes = model.shapes if tight else model.shapes.with_tight_geometry_on(())
+        return Setup(replace(setup.robot, model=shapes), replace(setup.profile, kernel=kernel))
+
+    found = {AS_RUN: setup}
+    if model.shapes.shapes:
+        found[name_of_shapes(model.shapes.shapes)] = with_shapes(tight=False)
+    if any(each.tight for each in model.shapes.shapes):
+        found["hull"] = with_shapes(tight=True)
+    return found
+
+
 def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> dict[str, Checker]:
     """Return a checker for the run's own shapes, each of the model's shapes, and the meshes."""
-    robot = setup.robot
     kernel = setup.profile.kernel
-    plain, staged = (kernel.model_copy(update={"tight_geometry": on}) for on in (False, True))
-    mirrors = {AS_RUN: partial(check_grid, setup.model, rules=kernel)}
-    if model.shapes.shapes:
-        mirrors[name_of_shapes(model.shapes.shapes)] = partial(
-            check_grid, model.shapes, rules=plain
-        )
-    if tight_links(model.shapes, staged):
-        mirrors["hull"] = partial(check_grid, model.shapes, rules=staged)
+    mirrors = {
+        name: partial(check_grid, each.robot.model, rules=each.profile.kernel)
+        for name, each in setups_with(model, setup).items()
+    }
     if model.spheres.shapes:
-        mirrors["spheres"] = partial(check_grid, model.spheres, rules=plain)
+        mirrors["spheres"] = partial(check_grid, model.spheres, rules=kernel)
     checkers: dict[str, Checker] = {
         shape: partial(_tripping, mirror) for shape, mirror in mirrors.items()
     }
-    return checkers | {EXACT: partial(tripping_meshes, robot, solids, margin_m=kernel.margin_m)}
+    exact = partial(tripping_meshes, setup.robot, solids, margin_m=kernel.margin_m)
+    return checkers | {EXACT: exact}
 
 
 def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> Trial:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import median
 
 import numpy as np
 
 from openral_census.base.tables import counted
 from openral_census.comparisons.finished_run import FinishedRun
+from openral_census.comparisons.motions import Motions, find_motions
+from openral_census.comparisons.stopping import Stops, exact_stops, tallies_of
+from openral_census.comparisons.tally import Tally
 from openral_census.comparisons.trials import (
     AS_RUN,
     EXACT,
     Trial,
     ideal_trial,
     live_trial,
+    setups_with,
     shape_checkers,
 )
 from openral_census.geometry.pose import Pose
@@ -21,11 +26,13 @@ from openral_census.geometry.shapes import Kind, Shape
 from openral_census.records.record import Record
 from openral_census.shapes.fitting.model import Model
 from openral_census.shapes.fitting.solid import Solid
+from openral_census.sim.world import load_world
 from openral_census.truth.slop import measure_slop
 
 _PUBLISHED_GAIN_M = 0.01
 # More than the error of replacing a round primitive with a polytope.
 _SAME_SLOP_M = 0.002
+_STATES_FOR_REACHES = 4
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,25 @@ def what_if(
         "ideal": _outcome(list(filter(None, ideal)), all_states=False),
     }
     return WhatIf(grids, tuple(warnings))
+
+
+def errors_on_reaches(run: FinishedRun, model: Model, count: int) -> dict[str, Tally]:
+    """Return both errors of each shape, on reaches from a few of the states that touch nothing."""
+    free = [record for record in run.judged if not record.collisions]
+    # States that the kernel accepts come first, since one that every shape refuses tells nothing.
+    free.sort(key=lambda record: record.stops)
+    states = list(islice(filter(None, map(run.state_of, free)), _STATES_FOR_REACHES))
+    setups = setups_with(model, run.setup)
+    found: dict[str, dict[Motions, Stops]] = {name: {} for name in setups}
+    for state in states:
+        motions, world = (
+            find_motions(run.setup, 0, count, state),
+            load_world(state, run.setup.robot),
+        )
+        for name, setup in setups.items():
+            found[name][motions] = exact_stops(world, setup, motions)
+    tallies = tallies_of(found)
+    return tallies if any(each.colliding + each.free for each in tallies.values()) else {}
 
 
 def _touching(record: Record) -> list[str]:

@@ -9,7 +9,7 @@ from openral_census.census.setup import Setup
 from openral_census.episodes.follower import Checked
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.trip import Touch, Trip
-from openral_census.records.course import EpisodeOutcome, Event
+from openral_census.records.course import EpisodeOutcome, Event, episode_outcome
 from openral_census.truth.classes import Classification
 from openral_census.truth.waterfall import SELF_COLLISION, Cause
 
@@ -34,12 +34,20 @@ class EventLog:
                 known = self.events[before[pair]] if pair in before else None
                 event = _deepened(known or _stop(step, trip, assessed()), step, gap_m=trip.gap_m)
                 self._put(pair, event, before.get(pair))
-        for touch in verdict.touches or ():
-            if not (touch.meant or (parts := frozenset((touch.part, touch.other))) in self._open):
+        collisions = [
+            (frozenset((t.part, t.other)), t) for t in verdict.touches or () if not t.meant
+        ]
+        at_the_step = {parts for parts, touch in collisions if not touch.between_steps}
+        for parts, touch in collisions:
+            if parts not in self._open:
                 known = self.events[before[parts]] if parts in before else _contact(step, touch)
-                only_between = known.between_steps and touch.between_steps
+                is_shown = parts in at_the_step
                 event = _deepened(known, step, depth_m=touch.depth_m)
-                self._put(parts, replace(event, between_steps=only_between), before.get(parts))
+                self._put(
+                    parts,
+                    replace(event, between_steps=known.between_steps and not is_shown),
+                    before.get(parts),
+                )
         if step.latches and self.latching_step is None:
             self.latching_step = step.number
         self._lacks_a_verdict |= verdict.outcome == "unknown"
@@ -48,16 +56,19 @@ class EventLog:
 
     @property
     def outcome(self) -> EpisodeOutcome | None:
-        """None where a step without a verdict could change it."""
-        stop, contact = (
-            next((each.first for each in self.events if each.verdict == kind), None)
-            for kind in ("stop", "contact")
+        return episode_outcome(
+            self.first("stop"),
+            self.first("contact"),
+            lacks_a_verdict=self._lacks_a_verdict,
+            lacks_the_truth=self._lacks_the_truth,
         )
-        if contact is not None:
-            return "caught" if stop is not None and stop <= contact else "missed"
-        if stop is not None:
-            return None if self._lacks_the_truth else "false_stop"
-        return None if self._lacks_a_verdict else "passed"
+
+    def cut_short(self) -> None:
+        """Note that steps are missing, in which the robot may collide."""
+        self._lacks_the_truth = True
+
+    def first(self, verdict: str) -> int | None:
+        return next((each.first for each in self.events if each.verdict == verdict), None)
 
     def _put(self, pair: object, event: Event, at: int | None) -> None:
         self._open[pair] = at = len(self.events) if at is None else at

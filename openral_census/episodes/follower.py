@@ -1,5 +1,6 @@
 """The kernel and the truth, step by step. `episode` and `SimulationMonitor` are shells round it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import mujoco
@@ -15,6 +16,7 @@ from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.touching import ContactWatch
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.tracker import Tracker
+from openral_census.kernel.trip import Touch
 from openral_census.kernel.verdict import Truth, Verdict
 from openral_census.mapping.ideal import NearIdeal
 from openral_census.scenes.loading import awake
@@ -34,11 +36,28 @@ class Checked:
     verdict: Verdict
     latches: bool
     cameras: tuple[str, ...]
+    met_in: Mapping[Touch, Scene]
+    """The scene of each collision that is only on the way to this step."""
 
     @property
     def clearance_m(self) -> float | None:
         minima = self.verdict.minima_on(LIVE)
         return minima.clearance_m if minima else None
+
+    @property
+    def is_judged(self) -> bool:
+        return not self.verdict.answer.unusable
+
+    @property
+    def collides(self) -> bool:
+        return any(not touch.meant for touch in self.verdict.touches or ())
+
+    def at_its_collision(self, setup: Setup) -> Assessment:
+        """Return the assessment of the pose of the gravest collision, which may be on the way."""
+        if (scene := self.met_in.get((self.verdict.touches or ())[0])) is None:
+            return self.assess(setup)
+        situation = replace(self.verdict.situation, joints=scene.joint_positions)
+        return replace(assess(situation, setup, scene), cameras=self.cameras)
 
     def assess(self, setup: Setup) -> Assessment:
         """Return the step's figures, classes and causes, which take far longer than its verdict."""
@@ -65,7 +84,7 @@ class Follower:
         self.steps = 0
 
     def step(self, data: mujoco.MjData, time_s: float) -> Checked:
-        """Check the next step. Only the joints and mocap bodies of `data` are read."""
+        """Check the next step. Of `data`, only the joints, mocap bodies and equalities count."""
         number, rig, tracker = self.steps, self._rig, self._tracker
         rig.follow(data)
         if self._contacts.may_touch(rig) or self._is_told_what_it_carries:
@@ -89,4 +108,5 @@ class Follower:
         verdict = self._setup.judge_in(scene, situation, truth, near=self._ideal)
         self.steps += 1
         cameras = (self.feed.frame.camera.name,) if self.feed.frame else ()
-        return Checked(number, time_s, scene, verdict, tracker.latches_on(verdict.trips), cameras)
+        latches = tracker.latches_on(verdict.trips)
+        return Checked(number, time_s, scene, verdict, latches, cameras, self._contacts.met_in)

@@ -13,6 +13,8 @@ from openral_census.base.errors import InputError, NotApplicableError
 from openral_census.census.setup import Setup
 from openral_census.episodes.follower import Follower
 from openral_census.episodes.options import DEFAULT_DURATION_S, DEFAULT_RATE_HZ, EpisodeOptions
+from openral_census.episodes.reaches import Reaches
+from openral_census.geometry.arrays import Floats
 from openral_census.records.course import Source
 from openral_census.scenes.loading import set_positions
 from openral_census.scenes.sources.catalogue import count_fitting_rows
@@ -40,6 +42,8 @@ class Motion:
 
 
 def source_of(state: State, options: EpisodeOptions) -> Source:
+    if options.reaches:
+        return "reach"
     if state.demo and (options.trajectory or options.duration_s):
         raise InputError(f"{state.file}: has its own steps; leave out --trajectory and --duration")
     return "demonstration" if state.demo else "trajectory" if options.trajectory else "physics"
@@ -61,6 +65,8 @@ def check_names(states: Sequence[State], setup: Setup, options: EpisodeOptions) 
 
 def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
     """Return a hash of the episode's rows, or None if they cannot be read (its record says why)."""
+    if options.reaches:
+        return None
     digest = hashlib.sha256()
     try:
         for row in _rows(state, options):
@@ -72,6 +78,10 @@ def motion_sha256(state: State, options: EpisodeOptions) -> str | None:
 
 
 def motion_of(world: World, options: EpisodeOptions) -> Motion:
+    if options.reaches:
+        reaches = Reaches(world, options.reach_seed)
+        rows = reaches.rows(world.state.episode or 1)
+        return Motion(world, posed(world, reaches.names, rows, options.rate_hz))
     if source_of(world.state, options) == "physics":
         simulation, notes = _held(world)
         world = replace(world, warnings=(*world.warnings, *notes))
@@ -80,6 +90,17 @@ def motion_of(world: World, options: EpisodeOptions) -> Motion:
     if any(name in next(_rows(world.state, options), {}) for name in OF_THE_MODEL):
         world = replace(world, model=copy.copy(world.model))
     return Motion(world, _recorded(world, options))
+
+
+def posed(
+    world: World, names: Sequence[str], rows: Floats, rate_hz: float | None = None
+) -> Iterator[tuple[mujoco.MjData, float]]:
+    """Yield a step for each row of these joints' readings. All else stays as at the start."""
+    data = copy.copy(world.start)
+    for number, row in enumerate(rows.tolist()):
+        if number:
+            world.set_joints(data, dict(zip(names, row, strict=True)))
+        yield data, number / (rate_hz or DEFAULT_RATE_HZ)
 
 
 def _rows(state: State, options: EpisodeOptions) -> Iterator[Row]:

@@ -10,6 +10,7 @@ from openral_census.base.errors import InputError
 DEFAULT_RATE_HZ = 20.0
 DEFAULT_SENSOR_RATE_HZ = 10.0
 DEFAULT_DURATION_S = 3.0
+MAX_REACHES = 100_000
 NOTHING = "none"
 
 _CARRY = re.compile(r"(.+?)(?::(\d{1,9})-(\d{1,9})?)?", re.DOTALL)
@@ -38,6 +39,9 @@ class EpisodeOptions:
     carry: tuple[Carry, ...] | None = None
     """The bodies to carry, or None to carry whatever the gripper holds."""
     place: str | None = None
+    reaches: int | None = None
+    """How many motions to generate from each start state."""
+    reach_seed: int = 0
 
     def __post_init__(self) -> None:
         for flag, value in (
@@ -49,6 +53,16 @@ class EpisodeOptions:
                 raise InputError(f"{flag} {value:g}: expected a positive number")
         if self.trajectory and self.duration_s:
             raise InputError("--duration is for physics; a trajectory runs to its end")
+        if self.reaches is None:
+            return
+        if not 1 <= self.reaches <= MAX_REACHES or self.reach_seed < 0:
+            raise InputError(f"--reaches must be from 1 to {MAX_REACHES:,}, and its seed 0 or more")
+        if self.trajectory or self.duration_s or self.carry or self.place:
+            raise InputError(
+                "--reaches makes its own motions, and carries nothing; "
+                "leave out --trajectory, --duration, --carry and --place"
+            )
+        object.__setattr__(self, "carry", ())
 
 
 def parse_carry(arguments: list[str]) -> tuple[Carry, ...] | None:

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from openral_census.base.errors import CensusError, InputError, describe
 from openral_census.base.outcome import Outcome
@@ -13,8 +13,10 @@ from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
 from openral_census.episodes.events import EventLog
 from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.misses import explain_miss
 from openral_census.episodes.motion import motion_of, source_of
 from openral_census.episodes.options import EpisodeOptions
+from openral_census.episodes.surroundings import surroundings_of
 from openral_census.mapping.log_odds import LogOdds
 from openral_census.mapping.mapper import Mapper, with_capture
 from openral_census.records.course import Course, Span
@@ -25,8 +27,16 @@ from openral_census.sim.world import load_world
 _GRAVEST_FIRST = get_args(Outcome)
 
 
-def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[Assessment, Course]:
-    """Return the assessment of the first stop, or of the gravest step, and the episode's course.
+class Followed(NamedTuple):
+    assessment: Assessment
+    """Of the first stop, or else of the gravest step."""
+    course: Course
+    of_the_miss: Assessment | None
+    """Of a missed collision that the first does not show."""
+
+
+def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed:
+    """Follow an episode to its end. A reach ends at its first collision.
 
     Raises:
         InputError: The episode fails before its end, with no stop or contact so far.
@@ -39,11 +49,14 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
                 checked = follower.step(data, time_s)
                 events.add(checked)
                 log.add(checked, follower.feed.mapper)
+                if options.reaches and checked.collides:
+                    break
         except CensusError as error:
             problem = f"step {len(log.times_s)}: {describe(error)}"
             if log.gravest is None or log.gravest.verdict.outcome not in ("stop", "contact"):
                 raise InputError(problem) from error
             warnings.append(f"the episode ends early, at {problem}")
+            events.cut_short()
     assert log.gravest is not None
     step = log.gravest
     warnings += [
@@ -59,6 +72,9 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
     situation = step.verdict.situation
     situation = situation.on(with_capture(situation.live, log.odds, setup.profile.map))
     assessment = replace(step, verdict=replace(step.verdict, situation=situation)).assess(setup)
+    missed = log.collision if events.outcome == "missed" else None
+    # The reaches of a start state all begin on one map, so only the first keeps it.
+    surveyed = (log.first if state.episode == 1 else None) if options.reaches else missed
     course = Course(
         source=source_of(state, options),
         steps=len(log.times_s),
@@ -72,9 +88,13 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> tuple[As
         clearance_m=tuple(None if math.isnan(each) else each for each in log.clearance_m),
         events=tuple(events.events),
         outcome=events.outcome,
+        miss=explain_miss(missed, setup) if missed else None,
+        surroundings=surroundings_of(surveyed, setup) if surveyed and surveyed.is_judged else None,
     )
     every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
-    return replace(assessment, warnings=every), course
+    is_shown = missed is None or (missed is step and not missed.met_in)
+    of_the_miss = None if is_shown or missed is None else missed.at_its_collision(setup)
+    return Followed(replace(assessment, warnings=every), course, of_the_miss)
 
 
 def gravity(checked: Checked) -> tuple[int, float]:
@@ -85,10 +105,12 @@ def gravity(checked: Checked) -> tuple[int, float]:
 
 
 class _CourseLog:
-    """Collects an episode's course. It keeps only the gravest step whole, to save memory."""
+    """Collects an episode's course. It keeps only three steps whole, to save memory."""
 
     def __init__(self) -> None:
+        self.first: Checked | None = None
         self.gravest: Checked | None = None
+        self.collision: Checked | None = None
         self.times_s = array("d")
         self.clearance_m = array("d")
         self.verdicts: list[Span] = []
@@ -100,6 +122,8 @@ class _CourseLog:
         verdict, clearance_m = checked.verdict, checked.clearance_m
         if self.gravest is None or gravity(checked) < gravity(self.gravest):
             self.gravest, self.odds = checked, mapper.keep()
+        self.first = self.first or checked
+        self.collision = self.collision or (checked if checked.collides else None)
         self.times_s.append(checked.time_s)
         self.clearance_m.append(math.nan if clearance_m is None else clearance_m)
         _extend(self.verdicts, [verdict.outcome], checked.number)

@@ -83,7 +83,7 @@ def _heading(
     """Return the keys that say which state this is, and what it is measured with."""
     state = name if isinstance(name, State) else None
     return vars(state.key if state else StateId(str(name), None)) | {
-        "episode": episode,
+        "episode": state.episode if state and episode is None else episode,
         "population": state.population if state else None,
         "demonstration": state is not None and state.file is None,
         "demo": state.demo if state else None,

@@ -1,13 +1,41 @@
 """The record of an episode over time. The fields are JSON keys, defined in docs/episodes.md."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 from openral_census.base.outcome import Outcome
+from openral_census.geometry.arrays import Vector
+from openral_census.records.record import Record
 from openral_census.truth.classes import Classification
 
-Source = Literal["trajectory", "demonstration", "physics"]
+Source = Literal["trajectory", "demonstration", "physics", "reach"]
 EpisodeOutcome = Literal["passed", "false_stop", "caught", "missed"]
+
+
+def episode_outcome(
+    stop: int | None, collision: int | None, *, lacks_a_verdict: bool, lacks_the_truth: bool
+) -> EpisodeOutcome | None:
+    """Compare the first step of each. Return None where what is lacking could change the answer."""
+    if collision is not None:
+        return "caught" if stop is not None and stop <= collision else "missed"
+    if stop is not None:
+        return None if lacks_the_truth else "false_stop"
+    return None if lacks_a_verdict or lacks_the_truth else "passed"
+
+
+class MissCause(StrEnum):
+    NO_SHAPE = "no_shape"
+    OUTSIDE_SHAPE = "outside_shape"
+    EXEMPT = "exempt"
+    BETWEEN_STEPS = "between_steps"
+    OUTSIDE_GRID = "outside_grid"
+    OUTSIDE_VIEW = "outside_view"
+    TOO_NEAR = "too_near"
+    TOO_FAR = "too_far"
+    HIDDEN = "hidden"
+    NOT_DRAWN = "not_drawn"
+    BETWEEN_RAYS = "between_rays"
 
 
 @dataclass(frozen=True)
@@ -52,6 +80,32 @@ class Alternative:
     step: int | None
     link: str | None
     reason: str | None = None
+    outcome: EpisodeOutcome | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Miss:
+    """An episode's first collision, which came before any stop."""
+
+    step: int
+    part: str
+    other: str
+    depth_m: float | None
+    cause: MissCause
+    point_m: Vector | None
+    """Where they meet, in the base frame. None for a soft body."""
+    record: Record | None = None
+    """Its own record, if the episode's is of a later stop, or it is between two steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """The surfaces within the arm's reach, as x, y, z of coarse cells from the base's origin."""
+
+    cell_m: float
+    seen: tuple[int, ...]
+    unseen: tuple[int, ...]
+    camera_m: Vector | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,3 +125,9 @@ class Course:
     events: tuple[Event, ...] | None = None
     """None only in a record from before 0.4."""
     outcome: EpisodeOutcome | None = None
+    miss: Miss | None = None
+    surroundings: Surroundings | None = None
+
+    @property
+    def is_refused_at_once(self) -> bool:
+        return self.verdicts[0].name == "stop"

@@ -36,6 +36,20 @@ class RunRecord(Record):
         events = (self.course and self.course.events) or ()
         return super().collides or any(each.verdict == "contact" for each in events)
 
+    @property
+    def own_miss(self) -> Record | None:
+        """The record of a missed collision, where this one is of another pose."""
+        return self.course.miss.record if self.course and self.course.miss else None
+
+    @property
+    def files(self) -> list[str]:
+        return super().files + (self.own_miss.files if self.own_miss else [])
+
+    def with_view_of_the_miss(self, name: str) -> "RunRecord":
+        assert self.course and self.course.miss and self.own_miss
+        miss = replace(self.course.miss, record=replace(self.own_miss, view=name))
+        return replace(self, course=replace(self.course, miss=miss))
+
     @staticmethod
     def from_dict(plain: object) -> "RunRecord":
         record: RunRecord = adapter_for(RunRecord).validate_python(with_verdict(plain))
@@ -46,7 +60,7 @@ class RunRecord(Record):
         audit = self.audit and {n: replace(r, figures={}, tables={}) for n, r in self.audit.items()}
         links = _lean(self.links)
         parts = _lean(self.unchecked_parts)
-        course = self.course and replace(self.course, times_s=(), clearance_m=())
+        course = self.course and replace(self.course, times_s=(), clearance_m=(), surroundings=None)
         return replace(self, links=links, unchecked_parts=parts, audit=audit, course=course)
 
 

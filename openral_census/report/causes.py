@@ -220,7 +220,8 @@ def _self_story(record: Record) -> list[str]:
 
 def _judge(record: Record) -> str:
     """Name whose figures these are. Beside a deployment, its real kernel may have had others."""
-    return "The kernel" if record.episode is None else "The mirror"
+    is_watched = record.episode is not None and not getattr(record, "course", None)
+    return "The mirror" if is_watched else "The kernel"
 
 
 def _map_story(record: Record) -> list[str]:

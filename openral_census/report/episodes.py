@@ -7,20 +7,17 @@ from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.course import Course, Span
 from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
+from openral_census.report import errors
 from openral_census.report.blocks import Block
-
-_MEANS = {
-    "passed": "rightly passed",
-    "false_stop": "stopped with no collision at any step",
-    "caught": "stopped no later than a collision",
-    "missed": "collided before any stop",
-}
 
 
 def headline(run: Run) -> str:
     records = run.records
     verdicts = Counter(record.outcome for record in run.records)
     kind = "demonstration" if all(record.demo for record in records) else "episode"
+    tally = errors.tally_of(records)
+    counts = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in tally.counts.items())
+    against_the_truth = [f"Outcomes: {counts}.", f"The kernel {tally.sentence}."]
     sentences = [f"The kernel stops {verdicts['stop']} of {counted(len(records), kind)}"]
     sentences[0] += f" ({verdicts['stop'] / len(records):.0%})." if records else "."
     if advisory := sum(r.course.latching_step is None for r in records if r.stops and r.course):
@@ -33,20 +30,17 @@ def headline(run: Run) -> str:
         sentences.append(
             f"In {verdicts['contact']} more, the robot touches something that it misses."
         )
-    if said := [f"{count} {_MEANS[name]}" for name, count in outcomes(records).items() if count]:
-        sentences.append(f"Against the truth: {'; '.join(said)}.")
     if verdicts["marginal"]:
         sentences.append(f"In {verdicts['marginal']} more, it would stop on a map as good.")
+    if errors.is_of_reaches(run):
+        sentences = against_the_truth
+    elif tally.colliding + tally.free:
+        sentences.insert(0, against_the_truth[0])
     if verdicts["unknown"]:
         sentences.append(f"No verdict for {verdicts['unknown']}, which may stop too.")
     if missing := len(run.inputs.states) - len(records):
         sentences.append(f"The run is unfinished: {missing} not yet followed.")
     return " ".join(sentences)
-
-
-def outcomes(records: Sequence[RunRecord]) -> dict[str, int]:
-    counts = Counter[str | None](record.course.outcome for record in records if record.course)
-    return {name: counts[name] for name in _MEANS}
 
 
 def events_table(records: Sequence[RunRecord], only: str | None = None) -> Table:
@@ -85,7 +79,7 @@ def stops_by_link(records: Sequence[RunRecord]) -> dict[str, int]:
 def alternatives(records: Sequence[RunRecord]) -> dict[str, dict[str, int]]:
     """Return, for each alternative, how many of the stopped episodes get each verdict."""
     found: dict[str, dict[str, int]] = {}
-    for each in (each for r in records if r.course for each in r.course.alternatives):
+    for each in (each for r in records if r.course and r.stops for each in r.course.alternatives):
         counts = found.setdefault(
             each.name, dict.fromkeys(("clear", "stop", "contact", "marginal", "unknown"), 0)
         )
@@ -114,10 +108,6 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
     if (events := events_table(records)).rows:
         yield "Every stop and every contact, as if the kernel had let the robot go on:"
         yield events
-    if tried := alternatives(records):
-        yield "The stopped episodes again, each from its start and with a map of its own:"
-        rows = [(name, *counts.values()) for name, counts in tried.items()]
-        yield Table(("under", "let through", "still stop", "contact", "marginal", "unknown"), rows)
 
 
 def _row(record: RunRecord, course: Course) -> tuple[object, ...]:

@@ -12,6 +12,7 @@ from openral_census.report import (
     contacts,
     deployment,
     episodes,
+    errors,
     fixes,
     method,
     outcome,
@@ -39,6 +40,7 @@ def sections(run: Run) -> list[Section]:
     """Return the report's sections, leaving out the empty ones."""
     records = run.records
     contents: dict[str, Iterable[Block]] = {
+        errors.TITLE: errors.blocks(run),
         "Episodes": episodes.blocks(records),
         "Outcome per scene": [outcome.outcome_table(records), outcome.class_table(records)],
         "States without a verdict": _unless_empty(problems.states_without_verdict(records)),

@@ -44,7 +44,8 @@ class Request:
 @contextmanager
 def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
     """Yield the store and an iterator that measures and stores each record the store lacks."""
-    with _open_workers(request) as workers:
+    timeout_s = request.extras.default_timeout_s if request.timeout_s is None else request.timeout_s
+    with open_workers(request.jobs, request.scheduler, timeout_s, request.first_worker) as workers:
         selection = replace(request.selection, builders=workers if request.scheduler else None)
         setup = load_setup(
             request.robot,
@@ -68,15 +69,16 @@ def open_census(request: Request) -> Iterator[tuple[Store, Iterator[Record]]]:
             yield store, records
 
 
-def _open_workers(request: Request) -> AbstractContextManager[Workers]:
-    timeout_s = request.extras.default_timeout_s if request.timeout_s is None else request.timeout_s
+def open_workers(
+    jobs: int | None, scheduler: str | None, timeout_s: float, first: Worker | None = None
+) -> AbstractContextManager[Workers]:
     if not 0 < timeout_s < math.inf:
         raise InputError(f"the timeout must be a positive number of seconds, not {timeout_s}")
-    if request.scheduler is None:
-        return closing(LocalWorkers(request.jobs, timeout_s, request.first_worker))
-    if request.jobs is not None:
+    if scheduler is None:
+        return closing(LocalWorkers(jobs, timeout_s, first))
+    if jobs is not None:
         raise InputError("--jobs is for this machine; a scheduler uses all the workers that it has")
-    return connect(request.scheduler, timeout_s)
+    return connect(scheduler, timeout_s)
 
 
 def _measure_pending(store: Store, workers: Workers) -> Generator[Record, None, None]:

@@ -10,7 +10,7 @@ from openral_census.audit.settings import AuditSettings, load_limits, pick_check
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.census.trials import TrialPlan
-from openral_census.episodes.alternatives import Candidate
+from openral_census.comparisons.settings import Setting
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.records.repair import FixOptions
 from openral_census.repair.options import wanted_clearance_m
@@ -25,9 +25,14 @@ class Extras:
     audit: AuditSettings | None = None
     episode: EpisodeOptions | None = None
     alternatives: tuple[Sequence[str], Sequence[str]] | None = None
-    """The profiles and the robots to try on an episode that stops, as the user names them."""
-    candidates: tuple[Candidate, ...] = ()
+    """The profiles and the robots to try, as the user names them. Empty lists mean the defaults."""
+    candidates: tuple[Setting, ...] = ()
     """The `alternatives`, once loaded."""
+
+    @property
+    def tries_every_episode(self) -> bool:
+        """The default alternatives are to end stops, so they are tried only where there is one."""
+        return any(self.alternatives or ())
 
     @property
     def default_timeout_s(self) -> float:
@@ -53,13 +58,15 @@ class Extras:
                 "trajectory": bool(episode.trajectory),
                 "carry": None if episode.carry is None else list(map(asdict, episode.carry)),
                 "alternatives": [each.name for each in self.candidates],
+                "tries_every_episode": self.tries_every_episode,
                 "alternatives_sha256": _sha256_of(self.candidates),
             }
         return plain
 
 
-def _sha256_of(candidates: Sequence[Candidate]) -> str:
-    used = [(each.setup.robot.sha256, each.setup.profile.as_dict()) for each in candidates]
+def _sha256_of(candidates: Sequence[Setting]) -> str:
+    setups = (each.variants.setup for each in candidates)
+    used = [(setup.robot.sha256, setup.profile.as_dict()) for setup in setups]
     return hashlib.sha256(repr(used).encode()).hexdigest()
 
 

@@ -1,6 +1,6 @@
 """All that a run does with one state."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,7 +10,7 @@ from openral_census.base.errors import describe
 from openral_census.census.assessment import Assessment, assess_scene
 from openral_census.census.setup import Setup
 from openral_census.census.trials import run_trials
-from openral_census.episodes.alternatives import Candidate, try_candidate
+from openral_census.comparisons.alternatives import try_setting
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import run_episode
 from openral_census.records.conversion import failed_record, record_of
@@ -28,6 +28,7 @@ class Result:
     record: Record
     capture: bytes | None = None
     view: bytes | None = None
+    view_of_the_miss: bytes | None = None
 
     @staticmethod
     def of(assessment: Assessment, state: State) -> "Result":
@@ -50,7 +51,7 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
         if extras != Extras():
             require_unchanged(state, sha256)
         if extras.episode:
-            return _work_on_episode(state, setup, extras.episode, extras.candidates)
+            return _work_on_episode(state, setup, extras.episode, extras)
         scene = open_scene(state, setup.robot, sha256, load)
         result = Result.of(assess_scene(scene, setup), state)
     except Exception as error:
@@ -72,15 +73,16 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
     return replace(result, record=replace(record, errors=errors))
 
 
-def _work_on_episode(
-    state: State, setup: Setup, options: EpisodeOptions, candidates: Sequence[Candidate]
-) -> Result:
-    assessment, course = run_episode(state, setup, options)
-    if assessment.verdict.outcome == "stop":
-        course = replace(
-            course, alternatives=tuple(try_candidate(state, c, options) for c in candidates)
-        )
+def _work_on_episode(state: State, setup: Setup, options: EpisodeOptions, extras: Extras) -> Result:
+    assessment, course, of_the_miss = run_episode(state, setup, options)
+    if extras.tries_every_episode or assessment.verdict.outcome == "stop":
+        tried = tuple(try_setting(state, each, options, course) for each in extras.candidates)
+        course = replace(course, alternatives=tried)
     result = Result.of(assessment, state)
+    if of_the_miss and course.miss:
+        miss = Result.of(of_the_miss, state)
+        course = replace(course, miss=replace(course.miss, record=miss.record))
+        result = replace(result, view_of_the_miss=miss.view)
     return replace(result, record=RunRecord(**vars(result.record), course=course))
 
 

@@ -4,13 +4,13 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from openral_census.base.files.writing import DEFAULT_PARENT
 from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
-from openral_census.episodes.alternatives import plan_candidates
+from openral_census.comparisons.alternatives import plan_alternatives
 from openral_census.episodes.motion import check_motion, check_names, motion_sha256
 from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
 from openral_census.repair.options import wanted_clearance_m
@@ -57,9 +57,9 @@ class Plan:
         """Return the path of the state's capture, relative to the run folder."""
         return f"{CAPTURES}/{self._stem(state)}.bt"
 
-    def view_path(self, state: State) -> str:
-        """Return the path of the state's view, relative to the run folder."""
-        return f"{VIEWS}/{self._stem(state)}.json.gz"
+    def view_path(self, state: State, of: str = "") -> str:
+        """Return the path of one of the state's views, relative to the run folder."""
+        return f"{VIEWS}/{self._stem(state)}{of}.json.gz"
 
     def _hashes(self) -> Iterator[str | None]:
         starts = range(0, len(self.states), _STATES_A_TASK)
@@ -76,15 +76,17 @@ class Plan:
             name += "" if state.style is None else f"_style{state.style}"
             name += "" if state.seed is None else f"_seed{state.seed}"
             name += "" if state.keyframe is None else f"_key{folder_name(state.keyframe)}"
+        name += "" if state.episode is None else f"_episode{state.episode}"
         return f"{folder_name(state.scene)}/{name}"
 
     @cached_property
-    def _states_per_layout(self) -> Counter[tuple[str, int]]:
-        return Counter((state.scene, state.layout) for state in self.states)
+    def _states_per_layout(self) -> Counter[tuple[str, int | None]]:
+        return Counter((start.scene, start.layout) for start in {s.start for s in self.states})
 
 
 def _hash_each(states: Sequence[State]) -> list[str | None]:
-    return [hasher.sha256(state) for state in states]
+    hash_of = cache(hasher.sha256)
+    return [hash_of(replace(state, episode=None)) for state in states]
 
 
 def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> Plan:
@@ -95,5 +97,9 @@ def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) 
         check_motion(selection.states, extras.episode)
         check_names(selection.states, setup, extras.episode)
         if extras.alternatives is not None:
-            extras = replace(extras, candidates=plan_candidates(setup, *extras.alternatives))
+            planned = plan_alternatives(setup, selection.states, *extras.alternatives)
+            extras = replace(extras, candidates=planned)
+        if count := extras.episode and extras.episode.reaches:
+            reaches = (replace(s, episode=n + 1) for s in selection.states for n in range(count))
+            return Plan(setup, tuple(reaches), extras)
     return Plan(setup, tuple(selection.states), extras or Extras())

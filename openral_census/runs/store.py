@@ -77,6 +77,9 @@ class Store:
         if result.view is not None:
             record = replace(record, view=self.plan.view_path(state))
             write_atomically(self.folder / str(record.view), result.view)
+        if result.view_of_the_miss is not None:
+            record = record.with_view_of_the_miss(name := self.plan.view_path(state, "_miss"))
+            write_atomically(self.folder / name, result.view_of_the_miss)
         file = self.folder / RECORDS
         start = file.stat().st_size if file.exists() else 0
         append_line(file, record.as_json())

@@ -37,4 +37,4 @@ class State(StateId):
     @property
     def shares_its_model(self) -> bool:
         """Whether the next state is likely to have the same model."""
-        return bool(self.rows or self.demo or self.keyframe)
+        return bool(self.rows or self.demo or self.keyframe or self.episode)

@@ -9,7 +9,7 @@ import numpy as np
 from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.pose import Pose
-from openral_census.geometry.shapes import Kind
+from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.joints import beyond_limits
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Drive
@@ -45,10 +45,19 @@ def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
     for each, pose in placed:
         geoms = scene.shapes_of(scene.binding.link_geoms.get(each.link, ()))
         gap_m = min((separate(each.at(pose), geom).lower_m for geom in geoms), default=0.0)
-        if gap_m > cell_m:
+        if gap_m > cell_m and not _is_on_a_bare_part(scene, each.link, each.at(pose), cell_m):
             problem = f"{each.link}: its shape is {gap_m * 1000:.0f} mm from the link's geometry"
             return replace(fit, misfit=f"{_MISFIT}: {problem}")
     return fit
+
+
+def _is_on_a_bare_part(scene: Scene, link: str, shape: Shape, within_m: float) -> bool:
+    """Return whether a link's shape is for something that it carries, such as fingers."""
+    binding = scene.binding
+    linked = {geom for geoms in binding.link_geoms.values() for geom in geoms}
+    body = binding.link_bodies.get(link)
+    bare = set(scene.solid_geoms_under(body)) - linked if body else ()
+    return any(separate(shape, geom).lower_m <= within_m for geom in scene.shapes_of(bare))
 
 
 def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:

@@ -130,7 +130,9 @@ def test_the_rigs_loose_stop_clears_and_its_contact_does_not(command, rig_run):
     assert [shape["stops"] for shape in live["shapes"].values()] == [2, 1, 1, 1, 1]
     assert (live["shapes"]["box"]["new_stops"], ideal["shapes"]["box"]["new_stops"]) == (0, None)
     assert [live["links"]["head"]["cleared_alone"][shape] for shape in SHAPES[1:]] == [1] * 4
-    assert "not the kernel's model" in command("fit", "--what-if", rig_run).out
+    as_run, box, hull = done.json["settings"]
+    assert as_run["false_stop"] > hull["false_stop"] + hull["missed"] + box["missed"]
+    assert "collisions missed" in command("fit", "--what-if", rig_run, "--reaches", 2).out
 
 
 @pytest.mark.parametrize(("half_m", "key", "value"), [(0.02, "cleared", 2), (0.3, "new_stops", 1)])

@@ -18,6 +18,7 @@ from support.data import ROOT
 from support.gantry import row, write_gantry
 from support.rig import BACKDROP, wall, write_rig
 from support.rig_runs import run_rigs
+from support.small_arm import box
 from support.traffic import Bench, collision, joint_state, voxels
 
 
@@ -219,3 +220,21 @@ def test_a_contact_that_only_the_ideal_grid_stops_is_counted_and_told_from_a_sto
         "live contact",
         "live stop contact",
     ]
+
+
+def test_the_four_counts_lead_and_a_miss_opens_like_a_stop(small_arm, tmp_path, open_report):
+    small_arm.without_finger_shapes()
+    scene = small_arm.scene(
+        box("post", ".56 .16 .3", ".02 .02 .3") + box("screen", "0 .4 .3", ".3 .02 .3")
+    )
+    flags = ("--reaches", 8, "--profile", "current", "--out", tmp_path / "out", "--jobs", 1)
+    census("episode", scene, "--robot", small_arm.robot, *flags)
+    page = open_report(tmp_path / "out")
+    missed = sum(r["course"]["outcome"] == "missed" for r in read_records(tmp_path / "out"))
+    assert f"caught, {missed} missed." in page.inner_text("h1")
+    assert page.locator("main > section").first.get_attribute("id") == "both-errors"
+    drawn = traces(page, "surroundings")
+    assert drawn["missed collision"] == missed > 0
+    assert min(drawn["in the map"], drawn["no camera sees it"]) > 100
+    assert "The cause is no_shape" in page.inner_text("#story")
+    assert traces(page, "slice")["solid fixtures"] > 0

@@ -19,7 +19,7 @@ from openral_census.robot.kinematics import Joint
 DEVICES = ("cpu", "cuda")
 # A batch takes short cuts that round differently. This keeps it from passing what `judge` stops.
 _ROUNDING_M = 1e-12
-_EVERYWHERE = Lattice(Pose(translation=(-1e6, -1e6, -1e6)), 2e6, (1, 1, 1))
+EVERYWHERE = Lattice(Pose(translation=(-1e6, -1e6, -1e6)), 2e6, (1, 1, 1))
 
 
 class Checker(Protocol):
@@ -61,7 +61,7 @@ def checker_of(
     covered = given.robot_lattice or grid.lattice
     extra_m = situation.extra_margin_m + _ROUNDING_M
     if WORLD not in rules.checks:
-        grid, covered, given = NO_CELLS, _EVERYWHERE, Map(NO_CELLS, is_complete=True)
+        grid, covered, given = NO_CELLS, EVERYWHERE, Map(NO_CELLS, is_complete=True)
     tables, plan = tables_of(model, columns, rules, grid.lattice, balanced_tree(grid), extra_m)
     # Where no link moves, the grid reaches the robot in every pose or in none.
     is_unreached = not model.moving_links and check_coverage(model, {}, covered, rules).outside

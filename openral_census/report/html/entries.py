@@ -14,6 +14,7 @@ from openral_census.records.run_record import RunRecord
 from openral_census.records.stop_record import StopRecord
 from openral_census.report import causes
 from openral_census.report.html.old_fixes import with_fingerprint
+from openral_census.report.html.panels import MissRecord
 from openral_census.report.outcome import stops_on, stops_only_on
 from openral_census.report.pins import share_text
 from openral_census.report.wording import certified_text, grid_word, nearest_thing
@@ -50,7 +51,8 @@ def entries_of(run: Run) -> list[Entry]:
     names = layout_names(run.records)
     has_ideal = not (run.watch or run.inputs.episode)
     states = [_state_entry(record, names[record.key], has_ideal) for record in _states(run)]
-    return [*states, *map(_stop_entry, _stops(run))]
+    misses = [_miss_entry(r, names[r.key]) for r in _states(run) if r.own_miss]
+    return [*states, *misses, *map(_stop_entry, _stops(run))]
 
 
 def whole_records(run: Run) -> Iterator[Record]:
@@ -59,6 +61,9 @@ def whole_records(run: Run) -> Iterator[Record]:
         (record for record, _ in read_records(run.folder)) if run.inputs.episode else _states(run)
     )
     yield from (with_fingerprint(run, record) for record in states)
+    for record in _states(run):
+        if record.own_miss and record.course:
+            yield MissRecord(**vars(record.own_miss), miss=record.course.miss)
     yield from _stops(run)
 
 
@@ -73,22 +78,36 @@ def _stops(run: Run) -> Iterable[StopRecord]:
     return read_stops(run.folder) if run.watch else ()
 
 
-def _state_entry(record: Record, layout: str, has_ideal: bool) -> Entry:
+def _state_entry(record: RunRecord, layout: str, has_ideal: bool) -> Entry:
     marks = {"ideal": _ideal_word(record, _mark(record.ideal))} if has_ideal else {}
     marks["live"] = _live_word(record, _mark(record.live))
     names = {key: value for key, value in vars(record.key).items() if value is not None}
+    is_missed = bool(record.course and record.course.miss and not record.own_miss)
     return Entry(
         address=urlencode(names, errors="backslashreplace"),
         label=f"{record.scene} {titled(record, layout)}",
-        group=record.scene,
+        group=record.start.label if record.course and record.episode else record.scene,
         tile=record.episode or record.layout,
         marks=marks,
-        stops=record.stops,
+        stops=record.stops or is_missed,
         # A stop that the ideal grid does not predict is the one that needs explaining.
-        interest=(stops_only_on(record, "live"), stops_on(record, "live"), record.stops),
+        interest=(is_missed, stops_only_on(record, "live"), stops_on(record, "live"), record.stops),
         touching_parts=record.touching_parts,
         tags=_tags(record),
         row=_row(record, layout, has_ideal),
+    )
+
+
+def _miss_entry(record: RunRecord, layout: str) -> Entry:
+    own = _state_entry(record, layout, has_ideal=False)
+    return Entry(
+        address=f"{own.address}&miss=1",
+        label=f"{own.label}: the missed collision",
+        group="collisions that were missed before a stop, or between two steps",
+        tile=own.tile,
+        marks={"live": "contact"},
+        stops=True,
+        interest=(True,),
     )
 
 

@@ -9,14 +9,24 @@ from markupsafe import Markup
 
 from openral_census.base.errors import printable
 from openral_census.records.run_folder import Run
-from openral_census.report import logs, outcome
+from openral_census.report import errors, logs, outcome
 from openral_census.report.blocks import Section
 from openral_census.report.html.entries import STATE_COLUMNS, Entry, entries_of, whole_records
 from openral_census.report.html.packing import Packer
 from openral_census.report.html.panels import point_of
+from openral_census.report.html.surroundings import surroundings_of
 from openral_census.report.sections import COMPARISON, EVERY_STOP, summaries
 
-_SCRIPTS = ("shapes", "stop_view", "charts", "tables", "unpacking", "panel", "navigation")
+_SCRIPTS = (
+    "shapes",
+    "stop_view",
+    "charts",
+    "surroundings",
+    "tables",
+    "unpacking",
+    "panel",
+    "navigation",
+)
 
 
 def _templates() -> Environment:
@@ -46,6 +56,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
         "entries": [[each.address, printable(each.label), each.stops] for each in entries],
         "first": max(range(len(entries)), key=lambda at: entries[at].interest, default=0),
         "points": [] if run.watch else list(map(point_of, run.records)),
+        "surroundings": surroundings_of(run),
         "marginMm": run.records[0].margin_m * 1000 if run.records else 0,
     }
     assets = resources.files(__package__) / "assets"
@@ -57,7 +68,8 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
             **_heading(run),
             inputs=run.inputs,
             # The table of every state replaces this section.
-            sections=[section for section in sections if section.title != EVERY_STOP],
+            sections=[each for each in sections if each.title not in (EVERY_STOP, errors.TITLE)],
+            leading=[each for each in sections if each.title == errors.TITLE],
             comparison=COMPARISON,
             columns=STATE_COLUMNS if run.inputs.trials else STATE_COLUMNS[:-1],
             groups=groups,

@@ -1,18 +1,26 @@
 """What the page's panel says of one state or stop, as plain data."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from openral_census.base.errors import printable
 from openral_census.base.tables import Table
-from openral_census.records.course import Course, Span
+from openral_census.records.course import Course, Miss, Span
 from openral_census.records.record import Record
 from openral_census.records.repair import Repair
 from openral_census.records.run_record import RunRecord
 from openral_census.records.stop_record import StopRecord
 from openral_census.repair.snippet import snippet
-from openral_census.report import audits, causes, logs, repair, state
+from openral_census.report import audits, causes, errors, logs, repair, state
 from openral_census.report.wording import grid_word
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissRecord(Record):
+    """The pose of a missed collision, with what its episode says of it."""
+
+    miss: Miss | None
 
 
 def panel_of(record: Record) -> dict[str, Any]:
@@ -27,12 +35,15 @@ def panel_of(record: Record) -> dict[str, Any]:
         story = [f"{record.detail}.", *(story if record.links or record.self_stop else ())]
         notes += record.assumptions
         tables += [logs.both_gaps(record.log)] if record.log else []
+    elif isinstance(record, MissRecord) and record.miss:
+        story = [errors.miss_sentence(record.miss), "This is the pose in which they meet.", *story]
     elif isinstance(record, RunRecord):
         findings = audits.findings_table(record)
         extras["audit"] = _plain(findings) if findings.rows else None
         extras["fix"] = _fix(record.fix) if record.fix else None
         if course := record.course:
-            story = [_which_step(record, course), *story]
+            missed = [errors.miss_sentence(course.miss)] if course.miss else []
+            story = [*missed, _which_step(record, course), *story]
             extras["course"] = _course(course)
     return {
         "story": [printable(paragraph) for paragraph in story],

@@ -63,11 +63,15 @@ def _packaged_robot() -> Robot:
     return replace(_read_robot(config_folder() / f"{DEFAULT_ROBOT}.yaml"), is_default=True)
 
 
+def read_manifest(path: Path, misspelt: list[str] | None = None) -> Manifest:
+    return _with_imports(read_yaml(path, Manifest, misspelt), path, ())
+
+
 def _read_robot(path: Path) -> Robot:
     if path.suffix.lower() in (".urdf", ".xacro"):
         raise InputError(f"{path}: is no manifest; make one with: init {path} --write robot.yaml")
     misspelt: list[str] = []
-    manifest = _with_imports(read_yaml(path, Manifest, misspelt), path, ())
+    manifest = read_manifest(path, misspelt)
     hints = [f"{path}: {hint}" for hint in dict.fromkeys(misspelt)]
     try:
         robot = _lower(manifest, path)

@@ -13,13 +13,15 @@ def sensors_of(manifest: Manifest, warnings: list[str]) -> tuple[Sensor, ...]:
     sensors = []
     for number, entry in enumerate(entries):
         if isinstance(entry, DepthSensorEntry) and entry.intrinsics:
-            sensors.append(_sensor(entry, Lens(**entry.intrinsics.model_dump()), entries))
+            sensors.append(sensor_of(entry, Lens(**entry.intrinsics.model_dump()), entries))
         elif isinstance(entry, DepthSensorEntry):
             warnings.append(f"sensors[{number}].intrinsics: missing, so {entry.name} feeds no map")
     return tuple(sensors)
 
 
-def _sensor(entry: DepthSensorEntry, lens: Lens, every: Sequence[OtherSensorEntry]) -> Sensor:
+def sensor_of(
+    entry: DepthSensorEntry, lens: Lens, every: Sequence[OtherSensorEntry] = ()
+) -> Sensor:
     on_body = None
     if placed := entry.sim_placement:
         pose = looking_at(placed.pos, placed.target, placed.up)

@@ -25,7 +25,9 @@ _MAX_HULL_VERTICES = 64
 _ROUND_ALLOWANCE = 1.01
 
 
-def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[Entry]:
+def shapes_round(
+    link: str, geoms: Sequence[Shape], *, is_drawn: bool, max_vertices: int = _MAX_HULL_VERTICES
+) -> list[Entry]:
     """Return a shape for each geom if they are few, or else one shape for them all.
 
     Visual geoms always share one, since their meshes are split only by colour.
@@ -36,8 +38,8 @@ def shapes_round(link: str, geoms: Sequence[Shape], *, is_drawn: bool) -> list[E
         if (width_m := float(np.ptp(tight_bounds(geom), axis=0).max())) > _MAX_WIDTH_M:
             raise InputError(f"{link}: its geometry is {width_m:.3g} m wide; is it not in metres?")
     if len(geoms) > (1 if is_drawn else _MAX_SHAPES_ON_A_LINK):
-        return [_box_with_hull(link, geoms)]
-    return [_primitive(link, geom) or _box_with_hull(link, [geom]) for geom in geoms]
+        return [box_with_hull(link, geoms, max_vertices)]
+    return [_primitive(link, geom) or box_with_hull(link, [geom], max_vertices) for geom in geoms]
 
 
 def fit_shapes(link: str, geoms: Sequence[Shape]) -> list[LinkShape]:
@@ -65,10 +67,10 @@ def _is_rod(radius_m: float, length_m: float) -> bool:
     return math.pi * (length_m + 4 / 3 * radius_m) < 4 * length_m
 
 
-def _box_with_hull(link: str, geoms: Sequence[Shape]) -> Entry:
+def box_with_hull(link: str, geoms: Sequence[Shape], max_vertices: int) -> Entry:
     points = np.concatenate([_enclosing_points(geom) for geom in geoms])
     starts = [geoms[0].frame_from_shape.rotation, np.eye(3)]
-    entry = fit_polytopes(link, points, starts, _MAX_HULL_VERTICES)
+    entry = fit_polytopes(link, points, starts, max_vertices)
     return entry.model_dump(mode="json")
 
 

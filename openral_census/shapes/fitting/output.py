@@ -4,22 +4,21 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import yaml
 from lxml import etree
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import refuse_to_replace, write_atomically
-from openral_census.base.files.yaml_file import read_document
 from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
 from openral_census.robot.sources.urdf import Urdf
 from openral_census.robot.sources.urdf_names import is_urdf
 from openral_census.shapes.fitting.model import Model
 from openral_census.shapes.fitting.source import Source
+from openral_census.shapes.rewriting import as_written, as_yaml, with_shapes
 
 _MANIFEST_HEADER = """\
 # collision_geometry is from openral-census fit.
@@ -48,33 +47,9 @@ def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
 
 def _manifest(source: Source, model: Model) -> bytes:
     robot = source.robot
-    if robot.model_source == "mjcf":
-        raise InputError(
-            f"{robot.source}: OpenRAL checks the model of its assets.mjcf, "
-            "so fitted shapes would be ignored"
-        )
-    document = _manifest_of(source.urdf) if source.urdf else _as_written(robot)
-    # OpenRAL requires these keys, but has defaults for everything inside the last two.
-    mobile = bool(robot.kinematics.base_joints)
-    document.setdefault("embodiment_kind", "mobile_manipulator" if mobile else "manipulator")
-    document.setdefault("capabilities", {})
-    document.setdefault("safety", {})
-    # A link that the source has no geometry for keeps the shapes that it had.
-    kept = [
-        entry
-        for entry in document.get("collision_geometry") or ()
-        if entry["link_name"] not in source.solids
-    ]
-    document["collision_geometry"] = [*(e.model_dump(mode="json") for e in model.entries), *kept]
-    for entry in document.get("collision_geometry_imports") or ():
-        entry["link_map"] = {a: b for a, b in entry["link_map"].items() if b not in source.solids}
-    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    return (_MANIFEST_HEADER + text).encode()
-
-
-def _as_written(robot: Robot) -> dict[str, Any]:
-    """Return the manifest's whole document, including the keys that this package ignores."""
-    return cast(dict[str, Any], read_document(robot.source))
+    document = _manifest_of(source.urdf) if source.urdf else as_written(robot)
+    entries = [entry.model_dump(mode="json") for entry in model.entries]
+    return as_yaml(_MANIFEST_HEADER, with_shapes(document, robot, source.solids, entries))
 
 
 def _manifest_of(urdf: Urdf) -> dict[str, Any]:
@@ -119,7 +94,7 @@ def _moved_copy(urdf: Urdf, file: Path) -> etree._Element:
 
 def _skeleton(robot: Robot) -> etree._Element:
     xml = etree.Element("robot", name=robot.name)
-    written = _as_written(robot)["joints"]
+    written = as_written(robot)["joints"]
     for name in robot.kinematics.links:
         etree.SubElement(xml, "link", name=name)
     for link in robot.kinematics.links.values():

@@ -100,4 +100,6 @@ addEventListener("hashchange", followAddress);
 // Else a reload would go back to where the page was before its panel had a height.
 history.scrollRestoration = "manual";
 followAddress();
-if (byId("minima")) drawMinima(byId("minima"), data, entries, (number) => { location.hash = entries[number].address; });
+const goTo = (number) => { location.hash = entries[number].address; };
+if (byId("minima")) drawMinima(byId("minima"), data, entries, goTo);
+if (byId("surroundings")) showSurroundings(byId("surroundings"), byId("surroundings-of"), data.surroundings, entries, goTo);

@@ -1,0 +1,55 @@
+"""Seeded motions of the arm from a start state. They are no policy, but the same for any kernel."""
+
+import math
+import zlib
+
+import numpy as np
+
+from openral_census.base.errors import InputError
+from openral_census.geometry.arrays import Floats
+from openral_census.robot.kinematics import Joint
+from openral_census.sim.world import World
+
+# The spread of a goal about the start, for a hinge; and for a slide, as a share of its range.
+_SPREAD_RAD, _SPREAD_SHARE = 0.6, 0.1
+_UNLIMITED_SLIDE_M = 1.0
+# In a step no joint moves by more than this share of its spread: 0.6 rad/s at 20 Hz.
+_STEP_SHARE = 0.05
+
+
+class Reaches:
+    """Straight lines in joint space. Each follows from the state's name, the seed and a number."""
+
+    def __init__(self, world: World, seed: int) -> None:
+        assert world.robot is not None
+        scene = world.at()
+        joints = [j for j in world.robot.kinematics.arm_joints if j.name in scene.joint_positions]
+        if not joints:
+            raise InputError(f"{world.state.origin}: the robot has no arm joint to reach with")
+        self.names = [joint.name for joint in joints]
+        self._seeds = (seed, zlib.crc32(repr(world.state.start).encode(errors="replace")))
+        self._start = np.array([scene.joint_positions[name] for name in self.names])
+        lower, upper = np.transpose([_range_of(joint, world) for joint in joints])
+        slides = np.array([joint.slides for joint in joints])
+        width = np.where(np.isfinite(upper - lower), upper - lower, _UNLIMITED_SLIDE_M)
+        self._spread = np.where(slides, _SPREAD_SHARE * width, _SPREAD_RAD)
+        self._limits = np.minimum(lower, self._start), np.maximum(upper, self._start)
+
+    def rows(self, number: int) -> Floats:
+        """Return the arm's readings at each step of a reach, from its start to its goal."""
+        random = np.random.default_rng([*self._seeds, number])
+        goal = np.clip(random.normal(self._start, self._spread), *self._limits)
+        spreads = np.abs(goal - self._start) / np.where(self._spread > 0, self._spread, 1)
+        return np.linspace(self._start, goal, math.ceil(spreads.max() / _STEP_SHARE) + 1)
+
+
+def _range_of(joint: Joint, world: World) -> tuple[float, float]:
+    """Return the readings that both the manifest and the scene allow."""
+    assert world.robot is not None
+    lower, upper = joint.limits or (-math.inf, math.inf)
+    link = world.binding.read_from[joint.name]
+    drive, number = world.robot.kinematics.links[link].drive, world.binding.link_joints[link]
+    if drive and world.model.jnt_limited[number]:
+        least, most = sorted(map(drive.reading, world.model.jnt_range[number].tolist()))
+        lower, upper = max(lower, least), min(upper, most)
+    return lower, max(lower, upper)
