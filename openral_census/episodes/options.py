@@ -12,6 +12,7 @@ DEFAULT_SENSOR_RATE_HZ = 10.0
 DEFAULT_DURATION_S = 3.0
 MAX_DURATION_S = 3600.0
 MAX_STEPS = 1_000_000
+MAX_REACHES = 100_000
 NOTHING = "none"
 
 _CARRY = re.compile(r"(.+?)(?::(\d{1,9})-(\d{1,9})?)?", re.DOTALL)
@@ -40,6 +41,9 @@ class EpisodeOptions:
     carry: tuple[Carry, ...] | None = None
     """The bodies to carry, or None to carry whatever the gripper holds."""
     place: str | None = None
+    reaches: int | None = None
+    """How many motions to generate from each start state."""
+    reach_seed: int = 0
 
     def __post_init__(self) -> None:
         for flag, value in (
@@ -60,6 +64,16 @@ class EpisodeOptions:
                 f"--duration {duration_s:g}: the limits are {MAX_DURATION_S:g} s "
                 f"and {MAX_STEPS:,} steps"
             )
+        if self.reaches is None:
+            return
+        if not 1 <= self.reaches <= MAX_REACHES or self.reach_seed < 0:
+            raise InputError(f"--reaches must be from 1 to {MAX_REACHES:,}, and its seed 0 or more")
+        if self.trajectory or self.duration_s or self.carry or self.place:
+            raise InputError(
+                "--reaches makes its own motions, and carries nothing; "
+                "leave out --trajectory, --duration, --carry and --place"
+            )
+        object.__setattr__(self, "carry", ())
 
 
 def parse_carry(arguments: list[str]) -> tuple[Carry, ...] | None:
