@@ -134,7 +134,7 @@ def audit(
     elif outcomes != {"error"}:
         show_one(audits[selection.states[0]])
     if write:
-        _write_settled(selection.states, setup, settings, write)
+        _write_settled(selection.states, setup, settings, write, overwrite)
     if "error" in outcomes:
         raise typer.Exit(options.NO_VERDICT)
     if "failed" in outcomes or any(each.findings for each in spread):
@@ -174,9 +174,14 @@ def _audit_all(
 
 
 def _write_settled(
-    states: Sequence["State"], setup: "Setup", settings: "AuditSettings", file: Path
+    states: Sequence["State"],
+    setup: "Setup",
+    settings: "AuditSettings",
+    file: Path,
+    overwrite: bool,
 ) -> None:
     from openral_census.audit.settled import settled_state
+    from openral_census.base.files.writing import sole_writer
     from openral_census.repair.saving import drops_controls, save_changed_states
 
     rows = {}
@@ -192,7 +197,8 @@ def _write_settled(
                 complain(f"warning: {state.label} still fails start once settled: {fault.message}")
             rows[state] = settled.row
             advance()
-    save_changed_states(rows, file)
+    with sole_writer(file, overwrite=overwrite):
+        save_changed_states(rows, file)
     if drops_controls(rows, file):
         complain(
             f"warning: {file} has no place for ctrl, so the robot may not hold the "

@@ -174,6 +174,7 @@ def _one_as_plain(record: "RunRecord") -> dict[str, Any]:
 
 def _show(run: "Run") -> None:
     from openral_census.base.tables import Table
+    from openral_census.records.report_files import report_path
     from openral_census.records.run_folder import HTML_REPORT
     from openral_census.report import causes, episodes, outcome, state
 
@@ -192,4 +193,4 @@ def _show(run: "Run") -> None:
         show_table(table.columns, table.rows)
     if note := outcome.demonstration_note(run.records):
         say(note)
-    say(f"Report: {run.folder / HTML_REPORT}")
+    say(f"Report: {report_path(run.folder, HTML_REPORT)}")

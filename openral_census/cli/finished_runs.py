@@ -65,6 +65,7 @@ def pin(
     as_json: options.Json = False,
 ) -> None:
     """Rank layouts by their worst trial. Exit 1 if a scene has none fit to pin."""
+    from openral_census.base.files.writing import sole_writer
     from openral_census.base.files.yaml_edit import check_yaml_destination
     from openral_census.records.run_folder import load_lean_run
     from openral_census.report import outcome, pin_file, pins
@@ -92,7 +93,9 @@ def pin(
         complain(note)
     # Write before printing, since a closed pipe would cut printing short.
     if write and scene_yaml and scene is not None:
-        for line in pin_file.write_pin(run, scene, rankings[scene], layout, scene_yaml, write):
+        with sole_writer(write, overwrite=overwrite):
+            lines = pin_file.write_pin(run, scene, rankings[scene], layout, scene_yaml, write)
+        for line in lines:
             complain(line)
     if as_json:
         scenes = {name: asdict(ranking) for name, ranking in rankings.items()}

@@ -115,7 +115,7 @@ def fit(
         grids = outcome.grids
 
     failures = _failures(links, grids)
-    write_model(written := [] if failures else files, meshes, model)
+    write_model(written := [] if failures else files, meshes, model, overwrite=overwrite)
     for warning in warnings:
         complain(f"warning: {warning}")
     if as_json:

@@ -66,7 +66,7 @@ def fix(
     as_json: options.Json = False,
 ) -> None:
     """Find the least change of base or arm that the kernel accepts. Exit 1 if there is none."""
-    from openral_census.base.files.writing import write_atomically
+    from openral_census.base.files.writing import sole_writer, write_atomically
     from openral_census.base.files.yaml_edit import as_block, check_yaml_destination, edited_copy
     from openral_census.census.setup import load_setup
     from openral_census.profile import parse_overrides
@@ -99,7 +99,7 @@ def fix(
     move = posed.allowed_move(move) if posed else move
     asked = FixOptions(clearance_m=clearance, move=cast(Move | None, move), target=target)
     if chosen[1:]:
-        raise typer.Exit(_fix_each(chosen, setup, asked, write, as_json))
+        raise typer.Exit(_fix_each(chosen, setup, asked, write, overwrite, as_json))
     repair = fix_state(state, setup, asked)
 
     for warning in repair.warnings:
@@ -109,10 +109,12 @@ def fix(
     changes = posed.changes(repair.accepted) if posed and repair.accepted else None
     # Write before printing, since a closed pipe would cut printing short.
     if write and scene_yaml and changes is not None:
-        write_atomically(write, edited_copy(scene_yaml, changes))
+        with sole_writer(write, overwrite=overwrite):
+            write_atomically(write, edited_copy(scene_yaml, changes))
         complain(f"wrote {write}")
     elif write and repair.accepted:
-        save_states({state: repair.accepted}, write)
+        with sole_writer(write, overwrite=overwrite):
+            save_states({state: repair.accepted}, write)
         complain(f"wrote {write}")
     elif write:
         complain(f"{write} is not written")
@@ -130,8 +132,14 @@ def fix(
 
 
 def _fix_each(
-    states: list[State], setup: "Setup", asked: FixOptions, write: Path | None, as_json: bool
+    states: list[State],
+    setup: "Setup",
+    asked: FixOptions,
+    write: Path | None,
+    overwrite: bool,
+    as_json: bool,
 ) -> int:
+    from openral_census.base.files.writing import sole_writer
     from openral_census.repair.fix import fix_state
     from openral_census.repair.saving import save_states
     from openral_census.report.repair import overview
@@ -157,7 +165,8 @@ def _fix_each(
     for state in (state for state in states if state not in starts):
         complain(f"left as it was: {state.label}: {errors.get(state) or repairs[state].reason}")
     if write and starts:
-        save_states(starts, write)
+        with sole_writer(write, overwrite=overwrite):
+            save_states(starts, write)
     if write:
         complain(f"wrote {write}" if starts else f"{write} is not written")
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.writing import refuse_to_replace, sole_writer, write_atomically
 from openral_census.cli import options
 from openral_census.cli.packages import Packages, parse_packages
 from openral_census.cli.terminal import complain_of_each, say
@@ -73,7 +73,8 @@ def init(
         derived = derive_from_urdf(Path(scene), root=root, packages=packages, arguments=arguments)
 
     if write:
-        write_atomically(write, derived.text.encode())
+        with sole_writer(write, overwrite=overwrite):
+            write_atomically(write, derived.text.encode())
         for line in (*derived.choices, f"Wrote {write}"):
             say(line)
     else:

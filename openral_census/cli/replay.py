@@ -55,6 +55,7 @@ def replay(
     """Explain the stops in a recording, or in OpenRAL's logs."""
     from openral_census.base.files.writing import dated_folder
     from openral_census.census.given import Given
+    from openral_census.monitor.log import replacing_records
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.profile import parse_overrides
     from openral_census.rounds.folders import is_bag
@@ -74,11 +75,32 @@ def replay(
         return
     if map_topic or camera_info_topic or joint_topic or odom_frame:
         raise InputError(f"{source}: is no bag, so it has no topic or frame to choose")
-    complain_of_each(replay_logs(source, given, scenes, folder, overwrite=overwrite).choices)
-    _report_logs(source, folder, as_json)
+    with replacing_records(folder, overwrite=overwrite) as new:
+        complain_of_each(replay_logs(source, given, scenes, new, overwrite=overwrite).choices)
+        failure = _why_logs_say_nothing(source, new)
+        _keep_earlier_records(failure, folder, new)
+    _report_logs(folder, as_json)
+    if failure:
+        raise CensusError(failure)
 
 
-def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
+def _keep_earlier_records(failure: str | None, folder: Path, new: Path) -> None:
+    if failure and new != folder:
+        raise CensusError(f"{failure}; the earlier records are kept")
+
+
+def _why_logs_say_nothing(source: Path, folder: Path) -> str | None:
+    from openral_census.records.monitor_folder import read_logs
+
+    logs = read_logs(folder)
+    assert logs is not None
+    if logs.stops or any(each.outcome not in (None, "harness-error") for each in logs.runs):
+        return None
+    why = logs.runs[0].harness_error or "it ends before the run does"
+    return f"{source}: holds no stop and no outcome of a task: {why}"
+
+
+def _report_logs(folder: Path, as_json: bool) -> None:
     from openral_census.records.monitor_folder import STOPS
     from openral_census.records.run_folder import load_lean_run
     from openral_census.report.document import write_report
@@ -101,9 +123,6 @@ def _report_logs(source: Path, folder: Path, as_json: bool) -> None:
     elif not all(each.stops for each in runs):
         # An empty list must not be mistaken for a run that had clearance.
         complain(headline(run.logs))
-    if not stops and all(each.outcome in (None, "harness-error") for each in runs):
-        why = runs[0].harness_error or "it ends before the run does"
-        raise CensusError(f"{source}: holds no stop and no outcome of a task: {why}")
 
 
 def _replay_bag(
@@ -118,11 +137,17 @@ def _replay_bag(
 ) -> None:
     from openral_census.base.tables import millimetres
     from openral_census.monitor.bags import replay_bag
+    from openral_census.monitor.log import replacing_records
     from openral_census.records.monitor_folder import read_summary
 
     # As with any option that takes one value, the last counts.
     scenes = replace(scenes, scenes=scenes.scenes[-1:])
-    result = replay_bag(bag, given, settings, scenes, folder, overwrite=overwrite)
+    with replacing_records(folder, overwrite=overwrite) as new:
+        result = replay_bag(bag, given, settings, scenes, new, overwrite=overwrite)
+        failure = None
+        if not result.had_a_verdict:
+            failure = f"{bag}: no verdict at any time: {result.last_reason}"
+        _keep_earlier_records(failure, folder, new)
     setup = result.setup
     complain_of_each(setup.choices)
     for warning in result.warnings:
@@ -132,8 +157,8 @@ def _replay_bag(
         rows = [(link, millimetres(gap_m, signed=True)) for link, gap_m in result.least_m.items()]
         show_table(("link", "least minimum (mm)"), rows)
     show_stops(folder, as_json, setup.warnings)
-    if not result.had_a_verdict:
-        raise CensusError(f"{bag}: no verdict at any time: {result.last_reason}")
+    if failure:
+        raise CensusError(failure)
     summary = read_summary(folder)
     # An empty list must not be mistaken for a recording that was clear throughout.
     if as_json and (summary.last_verdict != "clear" or summary.seconds.get("unknown", 0) > 1):

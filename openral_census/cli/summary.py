@@ -68,6 +68,7 @@ def _is_replaceable(file: Path) -> bool:
 
 def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     """Print a run's summary and return its exit code."""
+    from openral_census.records.report_files import report_path
     from openral_census.records.run_folder import HTML_REPORT
     from openral_census.report import outcome
     from openral_census.report.sections import summaries
@@ -87,14 +88,14 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
         print(json.dumps(summary))
     elif run.logs:
         show_logs(run.logs)
-        say(f"Report: {run.folder / HTML_REPORT}")
+        say(f"Report: {report_path(run.folder, HTML_REPORT)}")
     else:
         say(outcome.headline(run))
         for table in (outcome.outcome_table(records), outcome.class_table(records)):
             show_table(table.columns, table.rows)
         for line in filter(None, (*summaries(run), note)):
             say(line)
-        say(f"Report: {run.folder / HTML_REPORT}")
+        say(f"Report: {report_path(run.folder, HTML_REPORT)}")
     return gate.apply(run)
 
 

@@ -46,7 +46,7 @@ def sweep(
 ) -> None:
     """Move each joint across its range, and say whether any arm pose clears the state."""
     from openral_census.base.files.json_file import adapter_for
-    from openral_census.base.files.writing import write_atomically
+    from openral_census.base.files.writing import sole_writer, write_atomically
     from openral_census.census.setup import load_setup
     from openral_census.profile import parse_overrides
     from openral_census.repair.sweep import sweep_state
@@ -82,7 +82,8 @@ def sweep(
     title = heading(result.scene, result.layout, result.profile, demonstration=state.file is None)
     # Write before printing, since a closed pipe would cut printing short.
     if plot:
-        write_atomically(plot, sweep_page(result, title).encode())
+        with sole_writer(plot, overwrite=overwrite):
+            write_atomically(plot, sweep_page(result, title).encode())
         complain(f"wrote {plot}")
     if as_json:
         plain = adapter_for(type(result)).dump_python(result, mode="json")

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
+import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,8 +13,11 @@ from pathlib import Path
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import (
     PARTIAL_SUFFIX,
+    REPLACEMENT,
     WAY_OUT,
     append_line,
+    copy_atomically,
+    files_under,
     locked_folder,
     write_atomically,
 )
@@ -20,11 +25,12 @@ from openral_census.census.given import UNKNOWN
 from openral_census.census.setup import Setup
 from openral_census.monitor.journal import read_pending
 from openral_census.monitor.stop_file import NEW_END, StopFile
-from openral_census.parameters.dump import remove_saved_parameters, save_parameters
+from openral_census.parameters.dump import FILE_NAME, remove_saved_parameters, save_parameters
 from openral_census.records import monitor_folder as files
 from openral_census.records.json_lines import mend_last_line
 from openral_census.records.record import Record
-from openral_census.records.run_folder import REPORTS, Inputs, parse_inputs
+from openral_census.records.report_files import discard_reports
+from openral_census.records.run_folder import REPORTS, Inputs, holds_inputs, parse_inputs
 from openral_census.records.stop_record import StopRecord
 from openral_census.scenes.state import State
 from openral_census.stops.events import Incident, Status
@@ -35,6 +41,8 @@ _CLEARANCE_SHARE = 1 / 32
 _SUMMARY_EVERY_S = 10.0
 _MEASURE_EVERY_S = 60.0
 _NUMBERED = (files.GRIDS, files.STARTS, files.PENDING, files.VIEWS)
+_NUMBERED_NAME = re.compile(r"\d+(_\d+|_start|_stop)?\.json(\.gz)?")
+_NAMED = (files.STOPS, files.CLEARANCE, files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, NEW_END)
 
 
 class MonitorLog:
@@ -162,6 +170,32 @@ def open_log(
             log.write_summary()
 
 
+@contextmanager
+def replacing_records(folder: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Yield the folder to replay into. Earlier records are replaced only if the block succeeds."""
+    if not (overwrite and _has_records(folder)):
+        yield folder
+        return
+    new = folder / REPLACEMENT
+    with locked_folder(folder):
+        _written_files(folder)
+        shutil.rmtree(new, ignore_errors=True)
+        try:
+            yield new
+        except BaseException:
+            shutil.rmtree(new, ignore_errors=True)
+            raise
+        names = files_under(new)
+        _remove_records(folder, but={folder / name for name in names})
+        # The summary is last, so that a kill leaves a folder that reads as unfinished.
+        write_atomically(folder / files.STOPS, b"")
+        write_atomically(folder / files.SUMMARY, b"{}")
+        for name in sorted(names, key=lambda name: (name == files.SUMMARY, name == files.STOPS)):
+            if not (name == FILE_NAME and (folder / name).exists()):
+                copy_atomically(new / name, folder / name)
+        shutil.rmtree(new)
+
+
 def inputs_of(folder: Path) -> Inputs | None:
     """Return the settings that a folder's monitor last had, if it knew its deployment."""
     file = folder / files.INPUTS
@@ -173,16 +207,35 @@ def require_empty(folder: Path) -> None:
         raise InputError(f"{folder}: is not empty; {WAY_OUT}")
 
 
-def _remove_records(folder: Path) -> None:
+def _has_records(folder: Path) -> bool:
+    return files.is_monitors(folder) and (folder / files.CLEARANCE).is_file()
+
+
+def _written_files(folder: Path) -> list[Path]:
+    """Return the files that a monitor wrote, and refuse a user's that has the name of one."""
+    numbered = (file for place in _NUMBERED for file in (folder / place).glob("*"))
+    found = [file for name in _NAMED if (file := folder / name).exists()]
+    found += [file for file in numbered if _NUMBERED_NAME.fullmatch(file.name)]
+    users = [] if _has_records(folder) else [file for file in found if file.stat().st_size]
+    if (inputs := folder / files.INPUTS).exists() and not holds_inputs(inputs):
+        users.append(inputs)
+    if users:
+        raise InputError(
+            f"{users[0]}: is not a monitor's, and would be replaced; move it, or choose another "
+            "output folder"
+        )
+    return found
+
+
+def _remove_records(folder: Path, but: Container[Path] = ()) -> None:
     """Remove the files that a monitor wrote, and no others."""
-    written = [folder / name for name in (files.STOPS, files.CLEARANCE)]
-    if files.is_monitors(folder):
-        others = (files.OLDER_CLEARANCE, files.SUMMARY, files.LOGS, NEW_END, *REPORTS)
-        written += [folder / name for name in others]
+    written = _written_files(folder)
+    if _has_records(folder):
+        discard_reports(folder, REPORTS)
         remove_saved_parameters(folder)
-        written += [file for place in _NUMBERED for file in (folder / place).glob("[0-9]*.json*")]
     for file in reversed(written):
-        file.unlink(missing_ok=True)
+        if file not in but:
+            file.unlink(missing_ok=True)
 
 
 def _holds(now: object, earlier: object) -> bool:

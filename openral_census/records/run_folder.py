@@ -4,7 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -99,6 +99,8 @@ class Inputs:
     audit: dict[str, Any] | None = None
     episode: dict[str, Any] | None = None
     states: tuple[StateInput, ...]
+    copies_sha256: dict[str, str] = field(default_factory=dict)
+    """The hashes of the derived robot and the corrected states as written, to notice an edit."""
 
     @staticmethod
     def of(setup: Setup) -> "Inputs":
@@ -161,7 +163,7 @@ class Run:
 def load_run(folder: Path, kept: Callable[[RunRecord], RunRecord] = lambda whole: whole) -> Run:
     """Load a run folder, or a monitor's folder, whose states are the starts of its episodes."""
     # A run that overwrites a monitor's folder leaves its stops there.
-    is_a_run = (folder / INPUTS).is_file() and not (folder / monitor_folder.INPUTS).is_file()
+    is_a_run = (folder / INPUTS).is_file() and not holds_inputs(folder / monitor_folder.INPUTS)
     if is_a_run or not monitor_folder.is_monitors(folder):
         return Run(folder, read_inputs(folder), tuple(kept(r) for r, _ in read_records(folder)))
     if not (file := folder / monitor_folder.INPUTS).is_file():
@@ -186,6 +188,11 @@ def read_inputs(folder: Path) -> Inputs:
     if not (file := folder / INPUTS).is_file():
         raise InputError(f"{folder}: not a run folder: it has no {INPUTS}")
     return parse_inputs(file)
+
+
+def holds_inputs(file: Path) -> bool:
+    """Return whether a `run.json` or `monitor.json` is ours, of any format, and not a user's."""
+    return file.is_file() and b'"robot_sha256"' in file.read_bytes()
 
 
 def parse_inputs(file: Path) -> Inputs:

@@ -1,11 +1,13 @@
 """Repaired or settled states of one model, saved as keyframes or as rows."""
 
+import codecs
 import copy
 import gzip
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -13,9 +15,10 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_text
-from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.reading import read_bytes, read_text
+from openral_census.base.files.writing import PARTIAL_SUFFIX, refuse_to_replace, write_atomically
 from openral_census.records.repair import Start
+from openral_census.repair.keyframe_text import outside_the_model, with_key_added, with_key_changed
 from openral_census.repair.rows import (
     check_rows_destination,
     is_states_file,
@@ -31,12 +34,19 @@ from openral_census.scenes.loading import (
     start_keyframe,
 )
 from openral_census.scenes.sources.rows import Row, read_rows
-from openral_census.scenes.sources.snapshot import is_compiled, mjcf_of, start_row
+from openral_census.scenes.sources.snapshot import (
+    included_files,
+    is_compiled,
+    load_model,
+    mjcf_of,
+    start_row,
+)
 from openral_census.scenes.state import State
 from openral_census.sim.world import World, load_world
 
 _ENDINGS = (".xml", ".xml.gz", ".mjb")
 _KEY_ATTRIBUTES = {"mocap_pos": "mpos", "mocap_quat": "mquat"}
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _Posed = tuple[World, Row]
 
 
@@ -53,6 +63,8 @@ def check_destination(states: Sequence[State], file: Path, *, overwrite: bool) -
         raise InputError(f"{file}: {first.file} holds no MJCF, so it can be saved only as .mjb")
     elif first.demo and states[1:]:
         raise InputError(f"{file}: each demonstration has its own model; pick one with --layouts")
+    elif file.exists() and any(map(file.samefile, included_files(first))):
+        raise InputError(f"{file}: is a part of {first.file}; choose another name")
     refuse_to_replace(file, overwrite=overwrite)
 
 
@@ -116,20 +128,59 @@ def _save_keyframes(posed: list[_Posed], file: Path) -> None:
     if is_compiled(first.file):
         write_atomically(file, _binary(_with_keyframes_set(posed)))
         return
-    root = _document_of(first, file.parent)
-    for world, row in posed:
-        key = _key_element(root, world)
-        for name, values in row.items():
-            if len(values):
-                key.set(_KEY_ATTRIBUTES.get(name, name), spell(values))
-    text = ElementTree.tostring(root, encoding="unicode").encode() + b"\n"
-    model = _compile_as_saved(text, posed, file)
+    if first.file and (text := _edited_source(first.file, posed, file)):
+        model = _compile_as_saved(text, replace(first, demo=None), first.file.parent, posed, file)
+    else:
+        text = _flattened_copy(posed, file.parent)
+        alone = replace(first, demo=None, assets=())
+        model = _compile_as_saved(text, alone, file.parent.resolve(), posed, file)
     if is_compiled(file):
         write_atomically(file, _binary(model))
     else:
         write_atomically(
             file, gzip.compress(text, mtime=0) if file.suffix.lower() == ".gz" else text
         )
+
+
+def _attributes(row: Row) -> dict[str, str]:
+    return {_KEY_ATTRIBUTES.get(name, name): spell(v) for name, v in row.items() if len(v)}
+
+
+def _edited_source(source: Path, posed: list[_Posed], file: Path) -> bytes | None:
+    """Return the source with only its keyframes changed, or None if that would not do as `file`."""
+    state = posed[0][0].state
+    is_in_place = file.exists() and file.samefile(source)
+    is_beside = file.parent.samefile(source.parent) and not state.assets
+    if state.demo or not (is_in_place or is_beside):
+        return None
+    content = read_bytes(source)
+    encoding = _UTF_16.get(content[:2], "utf-8")
+    text = content.decode(encoding)
+    for world, row in posed:
+        if (number := _keyframe_of(world)) is None:
+            text = with_key_added(text, RESET_KEYFRAME, _attributes(row))
+            continue
+        name = world.model.key(number).name
+        if edited := with_key_changed(text, name, number, _attributes(row)):
+            text = edited
+        elif is_in_place:
+            raise InputError(
+                f"{file}: keyframe {name or number} is in a file that it includes, so it cannot "
+                "be changed here; choose another name"
+            )
+        else:
+            return None
+    return text.encode(encoding)
+
+
+def _flattened_copy(posed: list[_Posed], folder: Path) -> bytes:
+    """Return the model as one file that finds its meshes from `folder`."""
+    state = posed[0][0].state
+    root = _document_of(state, folder)
+    for world, row in posed:
+        _key_element(root, world).attrib.update(_attributes(row))
+    before, after = outside_the_model(mjcf_of(state))
+    return "\n".join([*before, ElementTree.tostring(root, encoding="unicode"), *after, ""]).encode()
 
 
 def _posed(state: State, start: Start) -> _Posed:
@@ -235,13 +286,18 @@ def _repoint_assets(root: Element, home: Path, folder: Path) -> None:
         model.set("file", from_folder(model.attrib["file"]))
 
 
-def _compile_as_saved(text: bytes, posed: list[_Posed], file: Path) -> mujoco.MjModel:
-    stand_in = file.parent.resolve() / "openral_census_fixed.xml"
-    try:
-        with collecting_warnings():
-            model = mujoco.MjModel.from_xml_path(str(stand_in), {stand_in.name: text})
-    except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"{file}: not written, as MuJoCo could not load it: {error}") from error
+def _compile_as_saved(
+    text: bytes, state: State, folder: Path, posed: list[_Posed], file: Path
+) -> mujoco.MjModel:
+    with NamedTemporaryFile(dir=folder, prefix=".", suffix=PARTIAL_SUFFIX) as trial:
+        trial.write(text)
+        trial.flush()
+        try:
+            with collecting_warnings():
+                model = load_model(replace(state, file=Path(trial.name)))
+        except InputError as error:
+            cause = str(error).removeprefix(f"{trial.name}: ")
+            raise InputError(f"{file}: not written, as {cause}") from error
     data = mujoco.MjData(model)
     for world, row in posed:
         key, wanted = _keyframe_of(world), copy.copy(world.start)

@@ -1,8 +1,10 @@
 """Writing a run's reports."""
 
+import warnings
 from pathlib import Path
 
-from openral_census.base.files.writing import replacing, write_atomically
+from openral_census.base.errors import CensusWarning
+from openral_census.records.report_files import report_path, write_sealed
 from openral_census.records.run_folder import HTML_REPORT, MARKDOWN_REPORT, Run
 from openral_census.report import logs
 from openral_census.report.html.page import html_report
@@ -19,7 +21,13 @@ def write_report(run: Run) -> Path:
     else:
         content = sections(run)
         markdown = markdown_report(run, content)
-    with replacing(run.folder / HTML_REPORT) as page:
-        page.writelines(piece.encode() for piece in html_report(run, content))
-    write_atomically(run.folder / MARKDOWN_REPORT, markdown.encode())
-    return run.folder / HTML_REPORT
+    write_sealed(page := _place_of(run, HTML_REPORT), html_report(run, content))
+    write_sealed(_place_of(run, MARKDOWN_REPORT), [markdown])
+    return page
+
+
+def _place_of(run: Run, name: str) -> Path:
+    if (file := report_path(run.folder, name)).name != name:
+        message = f"{run.folder / name}: is not as we wrote it, so it stays; see {file.name}"
+        warnings.warn(message, CensusWarning, 3)
+    return file

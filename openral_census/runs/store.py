@@ -1,28 +1,30 @@
 """Writing a run folder: every finished state is kept, and no two runs are mixed."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.reading import read_bytes
 from openral_census.base.files.writing import (
     PARTIAL_SUFFIX,
+    REPLACEMENT,
     WAY_OUT,
     append_line,
+    copy_atomically,
+    files_under,
     locked_folder,
     replacing,
     write_atomically,
 )
 from openral_census.base.state_id import StateId
-from openral_census.mapping.camera import depth_camera
-from openral_census.parameters.dump import remove_saved_parameters, save_parameters
+from openral_census.parameters.dump import FILE_NAME, remove_saved_parameters, save_parameters
 from openral_census.records import monitor_folder
 from openral_census.records.record import Record
 from openral_census.records.repair import Start
+from openral_census.records.report_files import discard_reports
 from openral_census.records.run_folder import (
     CAPTURES,
     DERIVED_ROBOT,
@@ -34,6 +36,7 @@ from openral_census.records.run_folder import (
     Run,
     StateInput,
     fixed_states_path,
+    holds_inputs,
     load_lean_run,
     read_inputs,
     read_records,
@@ -41,28 +44,37 @@ from openral_census.records.run_folder import (
 from openral_census.records.run_record import RunRecord
 from openral_census.repair.rows import save_rows
 from openral_census.runs.job import Result
+from openral_census.runs.owned_files import (
+    owned_files,
+    refuse_to_replace_user_files,
+    sha256_of,
+)
 from openral_census.runs.plan import Plan
 from openral_census.scenes.state import State
-from openral_census.sim.world import load_world
 
 
 class Store:
     """An open run folder. Get one from `open_store`."""
 
-    def __init__(self, folder: Path, plan: Plan, finished: dict[StateId, int]) -> None:
+    def __init__(
+        self, folder: Path, plan: Plan, finished: dict[StateId, int], replaces: Path | None = None
+    ) -> None:
         self.folder = folder
         self.plan = plan
         self._line_starts = finished
+        self._replaces = replaces
         # In this order, a kill never leaves a record under inputs that did not produce it.
         if (folder / RECORDS).exists():
             self._rewrite_records()
-        write_atomically(folder / INPUTS, plan.inputs.as_json())
+        robot, copy = plan.setup.robot, (replaces or folder) / DERIVED_ROBOT
+        is_copied = robot.model_source == "derived" and robot.source.resolve() != copy.resolve()
+        self._copies = {DERIVED_ROBOT: sha256_of(robot.source)} if is_copied else {}
+        self._write_inputs()
         if plan.setup.parameters:
             save_parameters(folder, plan.setup.parameters)
-        if plan.setup.robot.model_source == "derived":
-            write_atomically(folder / DERIVED_ROBOT, read_bytes(plan.setup.robot.source))
-        for name in REPORTS if self.pending else ():
-            (folder / name).unlink(missing_ok=True)
+        if is_copied:
+            copy_atomically(robot.source, folder / DERIVED_ROBOT)
+        discard_reports(folder, REPORTS if self.pending else ())
 
     @property
     def pending(self) -> list[State]:
@@ -88,7 +100,14 @@ class Store:
         self._rewrite_records()
         if self.plan.extras.fix:
             self._write_corrected_states()
+        if self._replaces:
+            _replace_run(self._replaces, self.folder, self.plan)
+            self.folder, self._replaces = self._replaces, None
         return load_lean_run(self.folder)
+
+    def _write_inputs(self) -> None:
+        inputs = replace(self.plan.inputs, copies_sha256=self._copies)
+        write_atomically(self.folder / INPUTS, inputs.as_json())
 
     def _write_corrected_states(self) -> None:
         """Write a copy of each states file, with its fixed rows replaced."""
@@ -101,6 +120,8 @@ class Store:
                     starts[state] = start
         for (source, file), starts in by_file.items():
             save_rows(source, starts, self.folder / file)
+            self._copies[file] = sha256_of(self.folder / file)
+        self._write_inputs()
 
     def _rewrite_records(self) -> None:
         moved: dict[StateId, int] = {}
@@ -114,74 +135,60 @@ class Store:
 
 @contextmanager
 def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
-    """Start a run in `folder`, or resume the one there if its finished states are the plan's."""
+    """Start a run in `folder`, or resume the one there if its finished states are the plan's.
+
+    A run that overwrites another is stored apart, and takes its place when it is finished.
+    """
     with locked_folder(folder):
-        _refuse_to_replace_user_files(folder, plan)
-        if overwrite:
-            _remove_run(folder, plan)
         finished = {} if overwrite else finished_records(folder, plan)
+        refuse_to_replace_user_files(folder, plan, owned_files(folder, plan))
         for place in ("", f"{CAPTURES}/*/", f"{VIEWS}/*/"):
             for left_by_a_kill in folder.glob(f"{place}.*{PARTIAL_SUFFIX}"):
                 left_by_a_kill.unlink()
-        yield Store(folder, plan, finished)
+        earlier = (folder / RECORDS, folder / monitor_folder.STOPS)
+        if overwrite and any(map(Path.exists, earlier)):
+            yield _open_replacement(folder, plan)
+        else:
+            yield Store(folder, plan, finished)
 
 
-def _corrected_files(folder: Path, inputs: Inputs) -> set[Path]:
-    names = (fixed_states_path(state) for state in inputs.states if inputs.fix)
-    return {folder / name for name in names if name}
+def _open_replacement(folder: Path, plan: Plan) -> Store:
+    """Resume an interrupted replacement, unless it has other inputs."""
+    new = folder / REPLACEMENT
+    try:
+        finished = finished_records(new, plan)
+    except InputError:
+        finished = {}
+    if not finished and new.exists():
+        shutil.rmtree(new)
+    return Store(new, plan, finished, replaces=folder)
 
 
-def _written_beside_records(folder: Path) -> set[Path]:
-    """Return the corrected states files and derived robot that the folder's run wrote, if any."""
-    files: set[Path] = set()
-    with suppress(InputError):
-        files = _corrected_files(folder, read_inputs(folder))
-        if any(
-            record.collision_model == "derived" for record, _ in islice(read_records(folder), 1)
-        ):
-            files.add(folder / DERIVED_ROBOT)
-    return files
-
-
-def _refuse_to_replace_user_files(folder: Path, plan: Plan) -> None:
-    inputs = {state.rows for state in plan.states}
-    for file in filter(Path.exists, _corrected_files(folder, plan.inputs)):
-        if file.resolve() in inputs or file not in _written_beside_records(folder):
-            raise InputError(f"{file}: --fix would replace it; choose another --out")
-
-
-def _remove_run(folder: Path, plan: Plan) -> None:
-    """Remove only what the earlier run wrote, and only if the new run can load some state."""
-    if (folder / RECORDS).exists():
-        _require_a_loadable_state(plan)
-    inputs = {plan.setup.robot.source.resolve(), *(state.rows for state in plan.states)}
-    for file in _written_beside_records(folder):
-        if file.resolve() not in inputs:
-            file.unlink(missing_ok=True)
-    with suppress(InputError):
-        written = {name for record, _ in read_records(folder) for name in record.files}
-        for file in [*folder.glob(f"{CAPTURES}/*/*.bt"), *folder.glob(f"{VIEWS}/*/*.json.gz")]:
-            if file.relative_to(folder).as_posix() in written:
-                file.unlink()
-                with suppress(OSError):
-                    file.parent.rmdir()
+def _replace_run(folder: Path, new: Path, plan: Plan) -> None:
+    """Copy a finished run over the folder's. It stays whole until then, so a kill loses nothing."""
+    if all(record.status == "error" for record, _ in read_records(new)):
+        first, _ = next(read_records(new))
+        shutil.rmtree(new)
+        raise InputError(f"{first.message}; the earlier run is kept")
+    owned, names = owned_files(folder, plan), files_under(new)
+    refuse_to_replace_user_files(folder, plan, owned)
+    discard_reports(folder, REPORTS)
+    for file in owned - {folder / name for name in names}:
+        file.unlink()
+        with suppress(OSError):
+            file.parent.rmdir()
     remove_saved_parameters(folder)
     # A monitor's stops stay, but the folder is no longer read as a monitor's.
-    for name in (RECORDS, *REPORTS, monitor_folder.INPUTS):
-        (folder / name).unlink(missing_ok=True)
-
-
-def _require_a_loadable_state(plan: Plan) -> None:
-    failures = []
-    for state in plan.states:
-        try:
-            robot = plan.setup.robot
-            depth_camera(load_world(state, robot).at(), robot, plan.setup.profile.sensor)
-        except InputError as error:
-            failures.append(error)
-        else:
-            return
-    raise InputError(f"{failures[0]}; the earlier run is kept")
+    if holds_inputs(folder / monitor_folder.INPUTS):
+        (folder / monitor_folder.INPUTS).unlink()
+    if (folder / RECORDS).exists():
+        write_atomically(folder / RECORDS, b"")
+    others = [name for name in names if name not in (INPUTS, RECORDS, FILE_NAME)]
+    for name in (INPUTS, *others, RECORDS):
+        copy_atomically(new / name, folder / name)
+    if plan.setup.parameters:
+        save_parameters(folder, plan.setup.parameters)
+    shutil.rmtree(new)
 
 
 def finished_records(folder: Path, plan: Plan) -> dict[StateId, int]:

@@ -33,11 +33,13 @@ def test_what_is_written_is_judged_alike_and_serves_as_the_robot(command, tmp_pa
 
 def test_a_file_is_replaced_only_when_asked(command, refusal, tmp_path):
     scene, robot = write_rig(tmp_path)
+    robot.write_text(f"# Measured in May.\n{robot.read_text()}")
     before, fit = robot.read_bytes(), ("fit", scene, "--robot", robot, "--write", robot)
     assert "--overwrite" in refusal(*fit)
     assert robot.read_bytes() == before
     assert command(*fit, "--overwrite").code == 0
     assert "hull_vertices_m" in robot.read_text()
+    assert robot.read_bytes().startswith(before.partition(b"collision_geometry")[0])
 
 
 def test_the_figures_of_supplied_models(command, tmp_path):

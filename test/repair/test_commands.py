@@ -145,3 +145,18 @@ def test_bad_input_gets_one_line_and_loses_nothing(command, tmp_path, arguments,
     assert (code, out, error.count("\n")) == (2, "", 1)
     assert words in error
     assert files == {file: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+def test_a_file_that_appears_during_the_search_is_not_replaced(command, tmp_path, monkeypatch):
+    from openral_census.repair import fix
+
+    def while_another_writes(*arguments, search=fix.fix_state):
+        (tmp_path / "new.xml").write_text("the other's")
+        return search(*arguments)
+
+    monkeypatch.setattr(fix, "fix_state", while_another_writes)
+    scene, robot = write_rig(tmp_path, wall(0.2))
+    code, _, err = command("fix", scene, "--robot", robot, "--write", "new.xml")
+    assert code == 2
+    assert "new.xml: exists" in err
+    assert (tmp_path / "new.xml").read_text() == "the other's"

@@ -1,6 +1,7 @@
 """Written states load where they are written."""
 
 import gzip
+import re
 from dataclasses import replace
 
 import mujoco
@@ -13,6 +14,7 @@ from openral_census.repair.saving import check_destination, save_states
 from openral_census.scenes.state import State
 from openral_census.sim.world import load_world
 from support.august import load_setup
+from support.commands import contents
 from support.rig import manifest, mjcf, write_yaml
 
 TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -108,3 +110,42 @@ def test_the_fix_goes_into_the_keyframe_that_it_came_from(tmp_path, robot, keyfr
     for source, name in ((state, "a.xml"), (replace(state, file=tmp_path / "scene.mjb"), "a.mjb")):
         model = assert_only_the_joint_moved(source, robot, tmp_path / name).model
         assert (model.nkey, model.key("reset").qpos[0], model.key_qvel[2, 0]) == (3, 0.1, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_in_place_only_the_keyframes_number_changes(tmp_path, robot, encoding):
+    decoy = '<!-- as run with --seed 1: <key name="reset" qpos="9"/> -->\r\n'
+    extra = decoy + '<include file="more.xml"/>' + KEYS.replace("0.1 0.4 ", "0.1\r\n  .40 ")
+    state = write_source(tmp_path, extra, **{"more.xml": f"<mujoco>{assets()}</mujoco>"})
+    text = "<!-- My licence, © me -->\r\n" + mjcf(ROCK, extra=extra)
+    state.file.write_bytes(text.encode(encoding))
+    state.file.chmod(0o640)
+    (tmp_path / "links").mkdir()
+    (link := tmp_path / "links/scene.xml").symlink_to(state.file)
+    wanted = text.replace('qpos="0.1\r', 'qpos="0.123456789012345\r').encode(encoding)
+    for file in (tmp_path / "beside.xml", link):
+        save_states({state: TURNED}, file)
+        assert file.read_bytes() == wanted
+    assert link.is_symlink()
+    assert state.file.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_new_keyframe_is_added_to_the_text_and_a_far_copy_keeps_its_licence(tmp_path, robot):
+    state = write_source(tmp_path, assets())
+    state.file.write_text(text := f"<!-- licence -->\n{state.file.read_text()}\n<!-- </mujoco> -->")
+    assert_only_the_joint_moved(state, robot, tmp_path / "far/copy.xml")
+    assert (tmp_path / "far/copy.xml").read_text().startswith("<!-- licence -->\n")
+    save_states({state: TURNED}, state.file)
+    assert re.sub(r"  <keyframe>.*</keyframe>\n", "", state.file.read_text()) == text
+    assert load_world(state).start.qpos[0] == 0.123456789012345
+
+
+def test_an_included_file_is_never_replaced_or_inlined_in_place(tmp_path):
+    more = f"<mujocoinclude>{assets()}{KEYS}</mujocoinclude>"
+    state = write_source(tmp_path, '<include file="more.xml"/>', **{"more.xml": more})
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"more\.xml: is a part of"):
+        check_destination([state], tmp_path / "more.xml", overwrite=True)
+    with pytest.raises(InputError, match="keyframe reset is in a file that it includes"):
+        save_states({state: TURNED}, state.file)
+    assert contents(tmp_path) == before

@@ -72,3 +72,27 @@ def test_bad_input_gets_one_line_and_loses_nothing(command, tmp_path):
         (line,) = done.stderr.splitlines()
         assert (done.returncode, cause in line) == (2, True), line
     assert contents(tmp_path) == before
+
+
+def test_overwriting_replaces_only_records_and_only_with_an_answer(command, tmp_path):
+    write_run(tmp_path / "run", collision())
+    write_run(tmp_path / "idle", task_result())
+    (tmp_path / "cut.log").write_text(kernel_says("safety.place_region_dropped"))
+    (out := tmp_path / "out").mkdir()
+    (out / "summary.json").write_text("mine")
+    assert "is not a monitor's" in command("run", "--out", out, "--overwrite").stderr
+    (out / "summary.json").rename(out / "notes.json")
+    assert command("run", "--out", out, "--overwrite").returncode == 0
+    (out / "stops.jsonl").chmod(0o600)
+    before = contents(out)
+
+    failed = command("cut.log", "--out", out, "--overwrite")
+    assert failed.returncode == 2
+    assert "the earlier records are kept" in failed.stderr
+    assert contents(out) == before
+
+    assert command("idle", "--out", out, "--overwrite").returncode == 0
+    after = contents(out)
+    assert (after["stops.jsonl"], after["notes.json"]) == (b"", b"mine")
+    assert all("/" not in name for name in after)
+    assert (out / "stops.jsonl").stat().st_mode & 0o777 == 0o600

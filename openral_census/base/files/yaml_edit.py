@@ -93,7 +93,7 @@ def _with_value(mapping: Any, keys: list[str], value: object) -> dict[str, Any]:
 
 
 def _on_one_line(value: object) -> str:
-    text = yaml.safe_dump(value, default_flow_style=True, width=float("inf"))
+    text = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, width=float("inf"))
     return text.splitlines()[0]
 
 
@@ -111,6 +111,8 @@ def _spliced(text: str, keys: list[str], value: object) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     next_line = newline + " " * mapping.value[0][0].start_mark.column if mapping.value else ""
     entry = "" if value is None else f"{keys[-1]}: {_on_one_line(value)}"
+    if not mapping.flow_style and isinstance(value, list) and value and isinstance(value[0], dict):
+        entry = f"{keys[-1]}:" + "".join(f"{next_line}- {_on_one_line(item)}" for item in value)
     found = next((pair for pair in mapping.value if pair[0].value == keys[-1]), None)
     if found is None and mapping.flow_style:
         at = text.index("{", mapping.start_mark.index) + 1

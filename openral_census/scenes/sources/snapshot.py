@@ -163,6 +163,13 @@ def _places_of(name: str, folders: tuple[str, ...], strips_paths: bool) -> tuple
     return tuple(os.path.join(*place) for place in product(folders, sorted(spellings)))
 
 
+def included_files(state: State) -> list[Path]:
+    """Return the files that a state's MJCF includes or attaches, at any depth."""
+    if state.file is None or is_compiled(state.file):
+        return []
+    return [file for file in _with_includes(state.file, state) if file != state.file]
+
+
 def _with_includes(file: Path, state: State) -> dict[Path, bytes]:
     """Return the text of the file and of all that it includes, by the path that reached each.
 

@@ -12,7 +12,8 @@ from lxml import etree
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.writing import refuse_to_replace, sole_writer, write_atomically
+from openral_census.base.files.yaml_edit import edited_copy
 from openral_census.base.files.yaml_file import read_document
 from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
@@ -25,6 +26,13 @@ _MANIFEST_HEADER = """\
 # collision_geometry is from openral-census fit.
 # Before driving a robot with this file, review safety and allowed_collision_pairs.
 """
+_CHANGED_KEYS = (
+    "embodiment_kind",
+    "capabilities",
+    "safety",
+    "collision_geometry",
+    "collision_geometry_imports",
+)
 
 
 def require_writable(files: Sequence[Path], overwrite: bool) -> None:
@@ -34,19 +42,35 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
         refuse_to_replace(file, overwrite=overwrite)
 
 
-def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
+def write_model(
+    files: Sequence[Path], source: Source, model: Model, *, overwrite: bool = False
+) -> None:
     """Write the model to each file, as a sphere URDF or a manifest according to its suffix."""
-    for file in files:
-        try:
-            content = (
-                _sphere_urdf(file, source, model) if is_urdf(file) else _manifest(source, model)
-            )
-        except ValueError as error:
-            raise InputError(f"{file}: a name cannot be written: {error}") from error
-        write_atomically(file, content)
+    contents = {file: _content(file, source, model) for file in files}
+    for file, content in contents.items():
+        with sole_writer(file, overwrite=overwrite):
+            write_atomically(file, content)
 
 
-def _manifest(source: Source, model: Model) -> bytes:
+def _content(file: Path, source: Source, model: Model) -> bytes:
+    if source.fitted_to and file.exists() and file.samefile(source.fitted_to):
+        raise InputError(f"{file}: holds the geometry that is fitted to; choose another name")
+    try:
+        if is_urdf(file):
+            return _sphere_urdf(file, source, model)
+        document = _manifest(source, model)
+        if file.exists() and file.samefile(source.robot.source):
+            changes = {key: value for key, value in document.items() if key in _CHANGED_KEYS}
+            return edited_copy(file, changes)
+        text = yaml.safe_dump(
+            document, sort_keys=False, default_flow_style=None, allow_unicode=True
+        )
+    except ValueError as error:
+        raise InputError(f"{file}: a name cannot be written: {error}") from error
+    return (_MANIFEST_HEADER + text).encode()
+
+
+def _manifest(source: Source, model: Model) -> dict[str, Any]:
     robot = source.robot
     if robot.model_source == "mjcf":
         raise InputError(
@@ -68,8 +92,7 @@ def _manifest(source: Source, model: Model) -> bytes:
     document["collision_geometry"] = [*(e.model_dump(mode="json") for e in model.entries), *kept]
     for entry in document.get("collision_geometry_imports") or ():
         entry["link_map"] = {a: b for a, b in entry["link_map"].items() if b not in source.solids}
-    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    return (_MANIFEST_HEADER + text).encode()
+    return document
 
 
 def _as_written(robot: Robot) -> dict[str, Any]:

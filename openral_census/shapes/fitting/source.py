@@ -27,6 +27,8 @@ class Source:
     solids: dict[str, Solid]
     urdf: Urdf | None = None
     """The URDF, if the kinematics come from one and not from a manifest."""
+    fitted_to: Path | None = None
+    """The URDF that holds the solids, if one does."""
 
     @property
     def warnings(self) -> list[str]:
@@ -67,7 +69,7 @@ def urdf_source(
         drawn = urdf.bare_links if robot.model_source == "derived" else []
         require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
     solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
-    return Source(robot, solids) if robot else Source(urdf.robot, solids, urdf)
+    return Source(robot or urdf.robot, solids, None if robot else urdf, file)
 
 
 def _voxel_m(bulge_m: float) -> float:
