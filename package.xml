@@ -42,7 +42,7 @@
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
-  <exec_depend>python3-yourdfpy-pip</exec_depend>
+  <test_depend>python3-yourdfpy-pip</test_depend>
   <exec_depend>xacro</exec_depend>
 
   <test_depend>ament_index_python</test_depend>

@@ -50,9 +50,9 @@ setup(
         "cluster": ["distributed>=2024.1"],
         "cuda": ["numba-cuda[cu12]>=0.30"],
         "datasets": ["pyarrow>=14"],
-        "fit": ["lxml", "pycollada", "trimesh>=4.6", "xacro>=2.0", "yourdfpy>=0.0.57"],
+        "fit": ["lxml", "pycollada", "trimesh>=4.6", "xacro>=2.0"],
         "gym": ["gymnasium>=1.0"],
-        "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest"],
+        "test": ["coal", "example-robot-data", "filelock", "hypothesis", "pytest", "yourdfpy"],
     },
     entry_points={
         "console_scripts": [

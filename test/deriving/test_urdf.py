@@ -72,7 +72,7 @@ def test_a_public_robot_is_clear_at_home_and_stops_on_a_map(command, tmp_path, n
         for mesh in original.collision_scene.dump()
         if not any(contains(each, pose, mesh.vertices) for each, pose in placed)
     ]
-    # Only the base's, which stands on the floor.
+    # Only the base's, whose shape ends short of the floor.
     assert [round(mesh.bounds[0, 2], 2) for mesh in outside] == [0]
 
 
@@ -88,8 +88,13 @@ def test_joints_run_outward_and_only_wheels_and_markers_go_without_shapes(tmp_pa
     derived = derive_from_urdf(file)
     robot = load_robot(derived.file)
     assert [joint.name for joint in robot.posed_joints] == ["upper", "hand"]
-    assert robot.model.links == ("upper", "hand")
-    for told in ("stop it: left_wheel, body", "solid link: sticker", "what is drawn: hand"):
+    assert robot.model.links == ("body", "upper", "hand")
+    for told in (
+        "stop it: left_wheel",
+        "stands on: body",
+        "solid link: sticker",
+        "what is drawn: hand",
+    ):
         assert told in "\n".join(derived.choices)
     with pytest.raises(InputError, match="no link that moves on upper has a <collision>"):
         derive_from_urdf(file, root="upper")

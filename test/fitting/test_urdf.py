@@ -99,7 +99,7 @@ def test_a_missing_mesh_lists_the_places_searched(refusal, tmp_path):
         ('<robot xmlns:xacro="x"><xacro:arm/></robot>', "expand them first"),
         ('<robot><link name="a"/></robot>', "no link has a <collision>"),
         (urdf_text('<capsule radius="1" length="1"/>'), "line 2: link l0"),
-        (urdf_text(f'<sphere radius="0.01"/>{BOX}'), "line 2: a <collision> must hold one shape"),
+        (urdf_text(f'<sphere radius="0.01"/>{BOX}'), "link l0: a <collision> must hold one shape"),
         (urdf_text(""), "one shape, not 0"),
         (urdf_text('<box size="1 1"/>'), "link l0: a box needs all its sizes"),
         (urdf_text('<sphere radius="nan"/>'), "link l0: a sphere needs"),

@@ -10,8 +10,8 @@ def require_extra(needed_by: str) -> None:
 
     Call this before importing `urdf`, `mesh_files` or any module of `fitting`.
     """
-    if not all(find_spec(name) for name in ("trimesh", "yourdfpy")):
+    if not all(find_spec(name) for name in ("lxml", "trimesh")):
         raise CensusError(
             f'{needed_by} needs the "fit" extra: pip install ".[fit]" in the source folder, '
-            "or pip install trimesh yourdfpy"
+            "or pip install lxml trimesh"
         )

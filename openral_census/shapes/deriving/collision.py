@@ -24,7 +24,7 @@ from openral_census.shapes.deriving.shapes import shapes_round
 from openral_census.shapes.deriving.text import comment, geometry_section, pairs_section, section
 
 # Raise this with any change to what is derived from an outline.
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def _key(outline: Outline) -> str:
             digest.update(repr((link, geom.kind, figures)).encode())
             if geom.mesh:
                 digest.update(np.ascontiguousarray(geom.mesh.vertices).data)
+    digest.update(repr(sorted(map(sorted, outline.may_meet_at_zero))).encode())
     return digest.hexdigest()
 
 
@@ -97,6 +98,9 @@ def _derive(outline: Outline) -> CollisionSections:
         joint | {"role": joint.get("role", "gripper" if joint["child_link"] in hands else "arm")}
         for joint in outline.joints
     ]
+    for pair in _meeting_at_zero(model, reasons):
+        if reason := outline.may_meet_at_zero.get(frozenset(pair)):
+            reasons[pair] = reason
 
     choices = []
     for role in ("base", "arm", "gripper"):
@@ -109,7 +113,8 @@ def _derive(outline: Outline) -> CollisionSections:
     if outline.drawn_only:
         choices.append(f"no solid geom, so fitted to what is drawn: {listed(outline.drawn_only)}")
     if meeting := _meeting_at_zero(model, reasons):
-        choices.append(f"with its joints at zero it stops itself: {listed(meeting)}")
+        pair_names = map(" against ".join, meeting)
+        choices.append(f"with its joints at zero it stops itself: {listed(pair_names)}")
     pairs = comment(["Links that may meet. The kernel checks every other pair."])
     return CollisionSections(
         chain_text=f"{section(keys)}\n{pairs}{pairs_section(reasons)}",
@@ -119,9 +124,9 @@ def _derive(outline: Outline) -> CollisionSections:
     )
 
 
-def _meeting_at_zero(model: CollisionModel, allowed: dict[Pair, str]) -> list[str]:
+def _meeting_at_zero(model: CollisionModel, allowed: dict[Pair, str]) -> list[Pair]:
     """Return the checked pairs that overlap with every joint at zero, or at its nearer limit."""
     zero = {joint.name: float(np.clip(0.0, *physical_range(joint))) for joint in model.joints}
     checked = [pair for pair in combinations(model.links, 2) if pair not in allowed]
     meeting = overlapping(checking_only(model, checked), zero)
-    return [" against ".join(pair) for pair in checked if frozenset(pair) in meeting]
+    return [pair for pair in checked if frozenset(pair) in meeting]

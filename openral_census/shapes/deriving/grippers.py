@@ -1,5 +1,6 @@
 """Which links are a gripper's fingers."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -7,7 +8,10 @@ import numpy as np
 from openral_census.geometry.convex import extreme_points
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.fingers import Branch, are_fingers
-from openral_census.robot.kinematics import Kinematics
+from openral_census.robot.kinematics import Kinematics, Link
+
+_BASE = ""
+_GRIPPER_WORDS = re.compile("finger|jaw|claw|knuckle|thumb|gripper", re.IGNORECASE)
 
 
 def movers_of(kinematics: Kinematics, link: str) -> list[str]:
@@ -16,24 +20,32 @@ def movers_of(kinematics: Kinematics, link: str) -> list[str]:
 
 
 def find_fingers(model: CollisionModel) -> dict[str, str]:
-    """Return the hand link of each finger link."""
+    """Return the hand link of each finger link, or an empty name if the hand is the base."""
     kinematics = model.kinematics
     movers = {link: movers_of(kinematics, link) for link in kinematics.links}
     branches = defaultdict(list)
     for link, chain in movers.items():
-        if len(chain) > 1 and chain[-1] == link:
-            branches[chain[-2]].append(link)
+        if chain and chain[-1] == link:
+            branches[[_BASE, *chain][-2]].append(link)
 
     def described(link: str) -> Branch:
         joint = kinematics.links[link].joint_name
         return Branch(link, joint, _length_m(model, link), link in branches)
 
     hands = {link for link, own in branches.items() if are_fingers([*map(described, own)])}
+    # A small robot's legs or arms are short branches too, so on the base only names can tell.
+    if not all(_is_named_as_finger(kinematics.links[link]) for link in branches[_BASE]):
+        hands.discard(_BASE)
+    carriers = {link: [_BASE, *chain][:-1] for link, chain in movers.items()}
     return {
-        link: hand
-        for link, chain in movers.items()
-        if (hand := next((above for above in chain[:-1] if above in hands), None))
+        link: held_by[0]
+        for link, above in carriers.items()
+        if (held_by := [each for each in above if each in hands])
     }
+
+
+def _is_named_as_finger(link: Link) -> bool:
+    return bool(_GRIPPER_WORDS.search(f"{link.name} {link.joint_name}"))
 
 
 def _length_m(model: CollisionModel, branch: str) -> float:

@@ -38,6 +38,8 @@ class Outline:
     """The links whose `geoms` are visual, since they have no solid ones."""
     simulation: Entry = field(default_factory=dict)
     choices: list[str]
+    may_meet_at_zero: dict[frozenset[str], str] = field(default_factory=dict)
+    """Pairs of links that are allowed if they overlap with the joints at zero, with the reason."""
 
 
 def rounded(values: ArrayLike, places: int = _PLACES) -> list[float]:

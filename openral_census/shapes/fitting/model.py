@@ -58,7 +58,7 @@ def read_spheres(file: Path, robot: Robot, links: Collection[str]) -> Model:
     spheres = []
     require_same_links(robot, links, urdf.robot, urdf.collisions)
     for link in links:
-        if not all(collision.geometry.sphere for collision in urdf.collisions[link]):
+        if any(each.find("geometry/sphere") is None for each in urdf.collisions[link]):
             raise InputError(f"{file}: link {link}: a sphere model may hold only spheres")
         for shape in urdf.shapes_of(link, {}):
             spheres.append(LinkShape.capsule(link, shape.size[0], 0.0, shape.frame_from_shape))

@@ -65,6 +65,9 @@ def urdf_source(
     voxel_m = _voxel_m(bulge_m)
     urdf = read_urdf(file, packages)
     links = list(robot.model.links) if robot else list(urdf.collisions)
+    if robot and robot.model_source == "derived":
+        # A derived base keeps its shapes, which end short of the floor.
+        links = list(robot.model.moving_links)
     if robot:
         drawn = urdf.bare_links if robot.model_source == "derived" else []
         require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
