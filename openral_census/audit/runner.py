@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
+from openral_census.audit.grouping import across_checks
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.subject import Subject, load_subject
 from openral_census.base.errors import NotApplicableError, describe
@@ -28,7 +29,7 @@ def audit_state(
             subject = load_subject(state, setup, settings)
     except Exception as error:
         return dict.fromkeys(settings.checks, CheckResult(passed=False, error=describe(error)))
-    return {name: _run(name, subject, settings, warnings) for name in settings.checks}
+    return across_checks({n: _run(n, subject, settings, warnings) for n in settings.checks})
 
 
 def _run(name: str, subject: Subject, settings: AuditSettings, at_load: list[str]) -> CheckResult:

@@ -118,6 +118,7 @@ class DatasetSettings(OwnSection):
 
     unit: JointUnit = "radians"
     recorded_unit: JointUnit | None = None
+    gripper_unit: JointUnit | None = None
     control_hz: Positive | None = None
     cameras: dict[str, Name] = Field(default_factory=dict)
     joints: dict[str, Name] = Field(default_factory=dict)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from openral_census.audit.grouping import by_cause
 from openral_census.audit.motion import Travel, speeds_and_spins
 from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.settings import SettleLimits
@@ -45,7 +46,7 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
         for pair, depth_m in simulation.penetrations().items():
             depths[pair] = max(depths.get(pair, 0.0), depth_m)
 
-    findings = list(travel.ejections(subject, limits, _SUPPORT_IT))
+    unrest = list(travel.ejections(subject, limits, _SUPPORT_IT))
     measures = (
         ("speed", "still moves", limits.speed_m_s, "m/s"),
         ("spin", "still turns", limits.spin_rad_s, "rad/s"),
@@ -55,7 +56,11 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
         for index in np.argsort(-values)[: np.count_nonzero(values > limit)]:
             name = subject.body_name(bodies[index])
             message = f"{name} {verb}"
-            findings.append(Finding(kind, message, values[index], limit, unit, (name,), _CALM_IT))
+            unrest.append(Finding(kind, message, values[index], limit, unit, (name,), _CALM_IT))
+    # All the links of an arm move if one does.
+    trees = {subject.body_name(body): subject.model.body_treeid[body] for body in bodies}
+    on_trees = (([trees[each.at_fault[0]]], each) for each in unrest)
+    findings = by_cause(on_trees, ("ejected", "speed", "spin", "drift"))
     findings += lasting_penetrations(subject, depths, limits.penetration_m)
     figures = {
         **dict(zip(("speed_m_s", "spin_rad_s", "drift_m"), worst.max(axis=1), strict=True)),

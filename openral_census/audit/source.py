@@ -7,7 +7,15 @@ from openral_census.scenes.sources.snapshot import STAND_IN, is_compiled, mjcf_o
 from openral_census.scenes.state import State
 
 
-def load_spec(state: State) -> mujoco.MjSpec:
+def load_spec(state: State, *, keep_visuals: bool = True) -> mujoco.MjSpec:
+    """Without `keep_visuals`, the MJCF's own `discardvisual` holds, as in the compiled model."""
+    spec = _parsed(state)
+    if keep_visuals:
+        spec.compiler.discardvisual = False
+    return spec
+
+
+def _parsed(state: State) -> mujoco.MjSpec:
     if state.file is None:
         return mujoco.MjSpec.from_string(mjcf_of(state))
     if is_compiled(state.file):

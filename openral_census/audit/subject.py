@@ -8,11 +8,13 @@ from functools import cached_property
 import mujoco
 import numpy as np
 
+from openral_census.audit.corrections import with_mocaps_placed, with_wrappers_centred
 from openral_census.audit.settings import AuditSettings
 from openral_census.base.errors import InputError
 from openral_census.census.setup import Setup
 from openral_census.geometry.arrays import Ints, Mask
 from openral_census.geometry.shapes import Kind
+from openral_census.records.audit import Finding
 from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.state import State
 from openral_census.sim.actuation import Actuation
@@ -29,6 +31,8 @@ class Subject:
     setup: Setup | None
     """Only where the manifest's robot is in the scene."""
     warnings: tuple[str, ...]
+    corrected: tuple[Finding, ...] = ()
+    """What was wrong with the state, and is put right in `start`."""
 
     @property
     def state(self) -> State:
@@ -113,11 +117,11 @@ class Subject:
 
 
 def load_subject(state: State, setup: Setup | None, settings: AuditSettings) -> Subject:
-    world = load_world(state)
+    world, corrected = with_mocaps_placed(with_wrappers_centred(load_world(state)))
     warnings = world.warnings
     try:
         world = world.with_robot(setup.robot) if setup else world
     except InputError:
         if not settings.robot_optional:
             raise
-    return Subject(world, setup if world.robot else None, warnings)
+    return Subject(world, setup if world.robot else None, warnings, tuple(corrected))

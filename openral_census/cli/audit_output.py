@@ -100,10 +100,22 @@ def _show_findings(findings: Sequence[Finding]) -> None:
                 more = len(finding.at_fault[_MAX_NAMES:])
                 names = ", ".join(finding.at_fault[:_MAX_NAMES])
                 say(f"    at fault: {names}" + (f" and {more} more" if more else ""))
-            say(f"    to mend: {finding.advice}")
+            _show_related(finding)
     for kind, count in counts.items():
         if count > _MAX_OF_A_KIND:
             say(f"  {count - _MAX_OF_A_KIND} more findings of kind {kind} are in --json")
+
+
+def _show_related(finding: Finding) -> None:
+    shown = finding.related[:_MAX_OF_A_KIND]
+    for each in shown:
+        say(f"    with it: {each.message}" + (f": {each.figure}" if each.figure else ""))
+    if more := len(finding.related) - len(shown):
+        say(f"    and {more} more, in --json")
+    first, *others = dict.fromkeys(each.advice for each in (finding, *shown))
+    say(f"    to mend: {first}")
+    for advice in others:
+        say(f"    or: {advice}")
 
 
 def _show_rows(rows: Sequence[Row]) -> None:

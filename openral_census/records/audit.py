@@ -30,6 +30,8 @@ class Finding:
     unit: str
     at_fault: tuple[str, ...]
     advice: str
+    related: tuple["Finding", ...] = ()
+    """The findings that have this one's cause."""
 
     def __post_init__(self) -> None:
         for name in ("value", "threshold"):

@@ -301,7 +301,8 @@ def _compile_as_saved(
     data = mujoco.MjData(model)
     for world, row in posed:
         key, wanted = _keyframe_of(world), copy.copy(world.start)
-        wanted.qpos[:] = row["qpos"]
+        for name in {"qpos", *_KEY_ATTRIBUTES} & row.keys():
+            getattr(wanted, name).flat = row[name]
         mujoco.mj_resetDataKeyframe(
             model, data, model.key(RESET_KEYFRAME).id if key is None else key
         )

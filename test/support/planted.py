@@ -35,8 +35,8 @@ def box_mesh(name, x, y, z):
 
 
 def found(result, kind):
-    """The one finding of that kind."""
-    matches = [finding for finding in result.findings if finding.kind == kind]
+    """The one finding of that kind, alone or under its cause."""
+    matches = [finding for finding in every_finding(result) if finding.kind == kind]
     assert len(matches) == 1, result.findings
     assert result.passed is False
     assert matches[0].advice
@@ -44,4 +44,8 @@ def found(result, kind):
 
 
 def kinds(result):
-    return {finding.kind for finding in result.findings}
+    return {finding.kind for finding in every_finding(result)}
+
+
+def every_finding(result):
+    return [each for finding in result.findings for each in (finding, *finding.related)]

@@ -1,31 +1,50 @@
 """`dataset`: whether the scene gives a policy what it was trained on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from openral_census.audit.dataset.comparison import Comparison
-from openral_census.audit.dataset.lerobot import Dataset
+from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.dataset.pairing import Control, compare_joints, controls_of, pair_by_name
-from openral_census.audit.dataset.ranges import RecordedJoint, compare_actions, compare_positions
+from openral_census.audit.dataset.ranges import (
+    GRIPPER_UNTOLD,
+    RecordedJoint,
+    compare_actions,
+    compare_positions,
+)
 from openral_census.audit.dataset.sensing import compare_cameras, compare_rates
-from openral_census.audit.dataset.units import compare_units, possible_action_units, possible_units
+from openral_census.audit.dataset.units import (
+    compare_units,
+    possible_action_units,
+    possible_gripper_units,
+    possible_units,
+)
 from openral_census.audit.drive import unit_of
+from openral_census.audit.grouping import by_cause
 from openral_census.audit.hands import find_hands
 from openral_census.audit.result import judged
 from openral_census.audit.servos import joint_servos, usable_ranges
 from openral_census.audit.settings import AuditSettings, DatasetSettings, JointUnit
 from openral_census.audit.subject import Subject
-from openral_census.records.audit import CheckResult
+from openral_census.records.audit import CheckResult, Finding
 
 _SCALED = (
     "normalised values are scaled to the model's joint ranges, as if those were the calibration"
 )
+_OF_A_RANGE = ("data_range", "action_range")
+_OF_A_START = ("start_range", "first_frames")
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     dataset, own, controls = settings.dataset, settings.limits.dataset, controls_of(subject)
     assert dataset is not None
-    notes: list[str] = []
+    channels = {"state": dataset.state, "action": dataset.action}
+    notes = [
+        f"the statistics in meta/ do not match the {what}'s frames, which are used instead; "
+        "a policy that is normalised by them is affected too"
+        for what, channel in channels.items()
+        if channel and channel.has_stale_statistics
+    ]
     comparisons = [
         *compare_cameras(subject.model, dataset, own),
         *compare_rates(subject.model, dataset, own),
@@ -36,11 +55,28 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     rows = [each.row for each in comparisons]
     counts = {v: sum(row["verdict"] == v for row in rows) for v in ("agrees", "differs", "untold")}
     findings = dict.fromkeys(each.finding for each in comparisons if each.finding)
-    result = judged(findings, counts, notes, comparisons=rows)
+    result = judged(_merged(findings), counts, notes, comparisons=rows)
     if findings or not counts["untold"]:
         return result
     reasons = "; ".join(dict.fromkeys(each.untold for each in comparisons if each.untold))
     return replace(result, passed=None, reason=f"nothing differs, but some is untold: {reasons}")
+
+
+def _merged(findings: Collection[Finding]) -> list[Finding]:
+    """Return one finding for a joint's range, and one for its start."""
+    merged = []
+    for kinds in (_OF_A_RANGE, _OF_A_START):
+        merged += by_cause(((f.at_fault, f) for f in findings if f.kind in kinds), kinds)
+    return [f for f in findings if f.kind not in (*_OF_A_RANGE, *_OF_A_START)] + merged
+
+
+def _whatever_the_unit(by_unit: Iterable[Iterable[Comparison]]) -> Iterator[Comparison]:
+    """Yield each comparison that every possible unit gives one verdict, and the rest as untold."""
+    for first, *others in zip(*by_unit, strict=True):
+        if all(other.row["verdict"] == first.row["verdict"] for other in others):
+            yield first
+        else:
+            yield Comparison(first.aspect, None, first.scene, untold=GRIPPER_UNTOLD)
 
 
 def _compare_values(
@@ -60,9 +96,19 @@ def _compare_values(
         arm = {entry: each.joint for entry, each in pairs.items() if each.joint not in fingers}
         return [entry for entry, joint in arm.items() if unit_of(model, joint) == "rad"]
 
-    def recorded(joint: int, units: tuple[JointUnit, ...]) -> RecordedJoint:
-        unit = None if units[1:] else units[0]
-        return RecordedJoint(subject, joint, usable[joint], unit, joint in fingers, settings)
+    def recorded(
+        joint: int, of_arm: tuple[JointUnit, ...], channel: Channel | None, entry: int
+    ) -> list[RecordedJoint]:
+        """Return the joint as each unit that it may be recorded in gives it."""
+        units = () if of_arm[1:] else of_arm
+        if joint in fingers:
+            ends = None if channel is None or channel.ranges is None else channel.ranges[entry]
+            slides = unit_of(model, joint) == "m"
+            units = possible_gripper_units(ends, of_arm, settings, slides=slides)
+        return [
+            RecordedJoint(subject, joint, usable[joint], unit, joint in fingers, settings)
+            for unit in units or (None,)
+        ]
 
     pairs = pair_by_name(state, controls, settings) if state else {}
     units = possible_units(dataset, hinges(pairs), settings)
@@ -70,7 +116,8 @@ def _compare_values(
     if units == ("normalised",):
         notes.append(_SCALED)
     for entry, control in pairs.items():
-        yield from compare_positions(recorded(control.joint, units), dataset, entry)
+        joints = recorded(control.joint, units, state, entry)
+        yield from _whatever_the_unit(compare_positions(each, dataset, entry) for each in joints)
     if state is None or len(pairs) < state.size:
         yield Comparison("ranges and starts", None, None, untold="some joints are not paired")
     if action is None:
@@ -83,7 +130,7 @@ def _compare_values(
     if own != units:
         yield compare_units(own, settings, "action unit")
     for entry, control in pairs.items():
-        joint = recorded(control.joint, own)
-        yield from compare_actions(joint, action, entry, servos.get(control.number))
+        joints, servo = recorded(control.joint, own, action, entry), servos.get(control.number)
+        yield from _whatever_the_unit(compare_actions(j, action, entry, servo) for j in joints)
     if len(pairs) < action.size:
         yield Comparison("actions", None, None, untold="some joints are not paired")

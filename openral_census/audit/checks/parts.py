@@ -10,6 +10,7 @@ from openral_census.audit.mass import MassCount, count_masses
 from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, PartsLimits
 from openral_census.audit.subject import Subject
+from openral_census.audit.visuals import with_visuals
 from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.hulls import CONVEX_KINDS, hull_of
 from openral_census.geometry.shapes import Kind
@@ -21,6 +22,7 @@ _MERGE = "merge it into a neighbour, thicken it, or leave it out"
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
+    subject = with_visuals(subject)
     limits, geoms = settings.limits.parts, subject.geoms
     ignored = subject.bodies_matching(limits.ignore)
     # A thin box is a fair panel or finger pad, but not a fair piece of a loose object.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from openral_census.audit.drive import at_qpos0, drive, servo_joints, unit_of
+from openral_census.audit.grouping import by_cause
 from openral_census.audit.holding import Holding
 from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.result import judged
@@ -13,14 +14,28 @@ from openral_census.audit.saturation import saturations
 from openral_census.audit.settings import AuditSettings, ReachLimits
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import turn_between
-from openral_census.geometry.arrays import Floats, Ints
+from openral_census.geometry.arrays import Floats
 from openral_census.records.audit import CheckResult, Finding, amount
 from openral_census.scenes.binding import body_pose
 from openral_census.sim.actuation import allowed, dofs_moving, targets_for
-from openral_census.sim.stepping import Simulation, holding_notes
+from openral_census.sim.stepping import Simulation, held_at_start, holding_notes
 
 _FREE_IT = "free the joint if it is jammed; otherwise widen its {}"
+_PLACE_IT = "the pose holds once the robot is in it: set qpos at reset instead of driving there"
 _WAIT = "drive for longer before the policy takes over, or set qpos at reset"
+_CAUSES_FIRST = (
+    "joint_limit",
+    "other_target",
+    "clamped_target",
+    "self_contact",
+    "blocked",
+    "force_limit",
+    "joint_error",
+    "weld_error",
+    "still_moving",
+)
+# A finding, with the joints that it concerns.
+_OnJoints = tuple[list[int], Finding]
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
@@ -36,7 +51,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     off = np.abs(held) > holding.tolerances
     nearest = holding.nearest_held() if off.any() else holding.wanted
     holds_if_placed = holding.agree(holding.held_if_placed, holding.wanted)
-    findings, rows = [], []
+    findings, rows = list[_OnJoints](), []
     for index, joint in enumerate(joints.tolist()):
         name, unit = subject.joint_name(joint), unit_of(subject.model, joint)
         causes = [*saturations(subject, simulation, joint, _FREE_IT), *_clamps(subject, joint)]
@@ -57,24 +72,31 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
             message += f" ({amount(abs(driven[index]), unit)} off when the drive ended)"
             advice = _advice(holding, nearest, index, unit, holds_if_placed)
             error, limit = abs(held[index]), holding.tolerances[index]
-            findings += [Finding("joint_error", message, error, limit, unit, (name,), advice)]
-            findings += [*causes, *_mismatches(holding, index, unit)]
+            symptom = Finding("joint_error", message, error, limit, unit, (name,), advice)
+            found = (symptom, *causes, *_mismatches(holding, index, unit))
+            findings += [([joint], each) for each in found]
         if (later := abs(held[index] - driven[index])) > holding.tolerances[index]:
             message = f"{name} is still moving when the drive ends, and goes on"
             figure = (later, holding.tolerances[index], unit)
-            findings.append(Finding("still_moving", message, *figure, (name,), _WAIT))
+            findings.append(([joint], Finding("still_moving", message, *figure, (name,), _WAIT)))
     welds = [
         {"body": subject.body_name(body), "unit": unit, "error_driven": welds_driven[body, unit]}
         | {"error_held": error}
         for (body, unit), error in _weld_errors(subject, simulation).items()
     ]
-    astray = [finding for row in welds for finding in _astray(row, limits)]
-    welded = subject.model.dof_jntid[subject.actuation.welded_dofs] if astray else joints[:0]
-    findings += [*astray, *_jams(subject, simulation, np.union1d(joints[off], welded))]
+    astray = [
+        (subject.model.dof_jntid[dofs_moving(subject.model, body)].tolist(), finding)
+        for (body, _), row in zip(welds_driven, welds, strict=True)
+        for finding in _astray(subject, body, row, limits)
+    ]
+    suspects = {*joints[off].tolist(), *(joint for moving, _ in astray for joint in moving)}
+    findings += [*astray, *_jams(subject, simulation, suspects)]
     figures = {"holds_if_placed": None if welds else holds_if_placed}
     notes = [*holding_notes(subject.world), *_unchecked(subject)]
     tables = {"joints": rows} | ({"welds": welds} if welds else {})
-    return judged(dict.fromkeys(findings), figures, notes, **tables)
+    return judged(
+        [*subject.corrected, *by_cause(findings, _CAUSES_FIRST)], figures, notes, **tables
+    )
 
 
 def _weld_errors(subject: Subject, simulation: Simulation) -> dict[tuple[int, str], float]:
@@ -87,12 +109,17 @@ def _weld_errors(subject: Subject, simulation: Simulation) -> dict[tuple[int, st
     return errors
 
 
-def _astray(row: dict[str, Any], limits: ReachLimits) -> Iterator[Finding]:
+def _astray(
+    subject: Subject, body: int, row: dict[str, Any], limits: ReachLimits
+) -> Iterator[Finding]:
     name, unit = row["body"], row["unit"]
     what, limit = ("position", limits.error_m) if unit == "m" else ("attitude", limits.error_rad)
     if row["error_held"] > limit:
         message = f"the mocap weld does not hold {name} in its start {what}"
         advice = "put the mocap body where the weld is at rest, or start from what --write saves"
+        (placed := held_at_start(subject.world)).run(limits.hold_s)
+        if _weld_errors(subject, placed)[body, unit] <= limit:
+            advice = _PLACE_IT
         yield Finding("weld_error", message, row["error_held"], limit, unit, (name,), advice)
     if (later := abs(row["error_held"] - row["error_driven"])) > limit:
         message = f"{name} is still moving when the drive ends, and goes on"
@@ -109,7 +136,7 @@ def _unchecked(subject: Subject) -> list[str]:
 
 def _advice(holding: Holding, nearest: Floats | None, index: int, unit: str, placed: bool) -> str:
     if placed:
-        return "the pose holds once the robot is in it: set qpos at reset instead of driving there"
+        return _PLACE_IT
     if nearest is None:
         return "no pose near it could be held; raise the servo's gain or compensate gravity"
     if holding.agree(nearest, holding.wanted):
@@ -152,14 +179,14 @@ def _mismatches(holding: Holding, index: int, unit: str) -> Iterator[Finding]:
             yield Finding("other_target", message, given, needed[servo], "", (actuator,), advice)
 
 
-def _jams(subject: Subject, simulation: Simulation, joints: Ints) -> Iterator[Finding]:
+def _jams(subject: Subject, simulation: Simulation, joints: set[int]) -> Iterator[_OnJoints]:
     """The contacts across a joint that is off: one geom moves with it and the other does not."""
     model = subject.model
     overlaps = Simulation(model, subject.start).penetrations()
     for pair, depth_m in deepest_by_body(subject, simulation.penetrations()).items():
         bodies = subject.geoms.bodies[list(pair)]
         first, second = (set(dofs_moving(model, body)) for body in bodies)
-        if (first ^ second).isdisjoint(model.jnt_dofadr[joints].tolist()):
+        if not (across := [joint for joint in joints if model.jnt_dofadr[joint] in first ^ second]):
             continue
         names = subject.geom_names(pair)
         message = f"{names[0]} presses on {names[1]}"
@@ -167,7 +194,7 @@ def _jams(subject: Subject, simulation: Simulation, joints: Ints) -> Iterator[Fi
             message += f" (they overlap by {amount(overlaps[pair], 'm')} in the start pose)"
         if subject.robot_with_base[bodies].all():
             advice = "start elsewhere; if the real links clear, refine their shapes or exclude them"
-            yield Finding("self_contact", message, depth_m, 0.0, "m", names, advice)
+            yield across, Finding("self_contact", message, depth_m, 0.0, "m", names, advice)
         else:
             advice = "move the obstacle, or start elsewhere"
-            yield Finding("blocked", message, depth_m, 0.0, "m", names, advice)
+            yield across, Finding("blocked", message, depth_m, 0.0, "m", names, advice)

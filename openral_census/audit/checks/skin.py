@@ -13,6 +13,7 @@ from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, SkinLimits
 from openral_census.audit.skins import Probes, Skins
 from openral_census.audit.subject import Subject
+from openral_census.audit.visuals import with_visuals
 from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Mask
 from openral_census.geometry.shapes import Kind
@@ -27,6 +28,7 @@ _COVER = "add collision shapes behind it, unless nothing should ever touch it"
 
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
+    subject = with_visuals(subject)
     limits, skins, geoms = settings.limits.skin, Skins(subject), subject.geoms
     wanted = ~subject.bodies_matching(limits.ignore)[geoms.bodies]
     considered = (skins.visible | skins.solid) & wanted

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from openral_census.audit.drive import unit_of
-from openral_census.audit.grouping import as_one
+from openral_census.audit.grouping import as_one, with_related
 from openral_census.audit.overlaps import base_overlaps, deepest_by_body, hidden_overlaps
 from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings, StartLimits
@@ -16,9 +17,10 @@ from openral_census.audit.subject import FREE_JOINT, Subject
 from openral_census.audit.unrest import PIN_IT, displacements, robot_falls
 from openral_census.base.errors import NotApplicableError
 from openral_census.records.audit import CheckResult, Finding
-from openral_census.sim.stepping import DivergedError, Simulation, holding_notes
+from openral_census.sim.stepping import DivergedError, Simulation, held_at_start, holding_notes
 
 _BALL = int(mujoco.mjtJoint.mjJNT_BALL)
+_FIRST_STEPS_S = 0.2
 _PART_THEM = "move them apart in the start state"
 
 
@@ -27,8 +29,9 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         raise NotApplicableError("nothing in the scene can move")
     limits = settings.limits.start
     overlaps = list(_overlaps(subject, limits))
-    findings = [*_over_limit(overlaps), *_by_tree(subject, _velocities(subject, limits))]
-    findings += _by_tree(subject, _beyond_ranges(subject, limits))
+    findings = [*subject.corrected, *_over_limit(overlaps)]
+    findings += _by_tree(subject, _velocities(subject, limits))
+    findings += _by_tree(subject, _with_returns(subject, limits))
     figures: dict[str, Any] = {"penetration_m": _greatest(overlaps, "inside"), "fall_m": None}
     try:
         moves = [*displacements(subject, limits), *robot_falls(subject, limits)]
@@ -37,8 +40,17 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     figures["fall_m"] = _greatest(moves, "falls")
     # That a body is pushed out of what it began in is no second fault.
     pushed = {name for each in _over_limit(overlaps) for name in each.at_fault}
-    findings += [f for f in _over_limit(moves) if f.kind == "falls" or f.at_fault[0] not in pushed]
+    for move in _over_limit(moves):
+        thrown = (n for n, f in enumerate(findings) if _sets_moving(f, move))
+        if (cause := next(thrown, None)) is not None:
+            findings[cause] = with_related(findings[cause], [move])
+        elif move.kind == "falls" or move.at_fault[0] not in pushed:
+            findings.append(move)
     return judged(findings, figures, holding_notes(subject.world), joints=_robot_joints(subject))
+
+
+def _sets_moving(cause: Finding, move: Finding) -> bool:
+    return cause.kind == "velocity" and move.kind != "falls" and move.at_fault[0] in cause.at_fault
 
 
 def _over_limit(measured: Iterable[Finding]) -> list[Finding]:
@@ -91,11 +103,30 @@ def _velocities(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Fi
             yield joint, Finding("velocity", f"{name} begins in motion", *figure, (name,), PIN_IT)
 
 
-def _beyond_ranges(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Finding]]:
+def _with_returns(subject: Subject, limits: StartLimits) -> Iterable[tuple[int, Finding]]:
+    """Return the joints that begin beyond their ranges, saying which the first steps bring back."""
+    beyond = {j: f for j, f in _beyond_ranges(subject, subject.start, limits) if _over_limit([f])}
+    if not beyond:
+        return ()
+    simulation = held_at_start(subject.world)
+    try:
+        simulation.run(_FIRST_STEPS_S)
+    except DivergedError:
+        return beyond.items()
+    for joint, later in _beyond_ranges(subject, simulation.data, limits):
+        if joint in beyond and not _over_limit([later]):
+            message = f"{later.message}, which the simulation corrects within {_FIRST_STEPS_S} s"
+            beyond[joint] = replace(beyond[joint], message=message)
+    return beyond.items()
+
+
+def _beyond_ranges(
+    subject: Subject, data: mujoco.MjData, limits: StartLimits
+) -> Iterator[tuple[int, Finding]]:
     model = subject.model
     for joint in np.flatnonzero(model.jnt_limited).tolist():
         name, unit = subject.joint_name(joint), unit_of(model, joint)
-        qpos = subject.start.qpos[model.jnt_qposadr[joint] :]
+        qpos = data.qpos[model.jnt_qposadr[joint] :]
         position = qpos[0]
         if model.jnt_type[joint] == _BALL:
             position = 2 * np.arctan2(np.linalg.norm(qpos[1:4]), abs(qpos[0]))

@@ -1,6 +1,7 @@
 """What a LeRobot dataset, v2 or v3, tells of its robot and cameras."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -12,7 +13,7 @@ from openral_census.base.errors import CensusError, InputError, describe
 from openral_census.base.files.json_file import adapter_for, parse_json
 from openral_census.base.files.reading import read_text
 from openral_census.base.files.yaml_file import Count, Number, Positive
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, Mask
 
 STATE, ACTION = "observation.state", "action"
 _CHANNELS = (1, 3, 4)
@@ -29,6 +30,7 @@ class _Info(BaseModel):
     codebase_version: Annotated[str, Field(pattern=r"^v[23]\.")]
     fps: Positive
     features: dict[str, _Feature]
+    total_frames: int | None = None
 
 
 class _Extremes(BaseModel):
@@ -53,6 +55,7 @@ class Channel:
     names: tuple[str, ...] | None
     ranges: Floats | None
     """[entry, least and greatest]."""
+    has_stale_statistics: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,13 @@ def read_dataset(folder: Path) -> Dataset:
         for key, feature in info.features.items()
         if feature.dtype in ("video", "image") or key.startswith("observation.image")
     }
-    return Dataset(info.fps, cameras, state, action, _first_states(folder, state))
+    channels = {key: each for key, each in ((STATE, state), (ACTION, action)) if each}
+    frames = _read_frames(folder, channels)
+    for key, ends in frames.ends.items():
+        is_whole = frames.counts[key] == info.total_frames
+        channels[key] = _by_its_frames(channels[key], np.concatenate(ends), is_whole=is_whole)
+    firsts = np.concatenate(frames.firsts) if any(map(len, frames.firsts)) else None
+    return Dataset(info.fps, cameras, channels.get(STATE), channels.get(ACTION), firsts)
 
 
 def _parsed(text: str, kind: type[_Parsed], where: str) -> _Parsed:
@@ -132,10 +141,47 @@ def _picture_size(feature: _Feature) -> tuple[int, int] | None:
     return width, height
 
 
-def _first_states(folder: Path, state: Channel | None) -> Floats | None:
-    files = sorted(folder.glob("data/*/[!.]*.parquet"))
-    if state is None or not files:
-        return None
+def _by_its_frames(channel: Channel, ends: Floats, *, is_whole: bool) -> Channel:
+    """Frames are what a policy learns from. The statistics speak only for those that are absent."""
+    ranges = np.column_stack([ends.min(axis=0), ends.max(axis=0)])
+    if (stated := channel.ranges) is None:
+        return replace(channel, ranges=ranges)
+    if not is_whole:
+        both = np.hstack([ranges, stated])
+        ranges = np.column_stack([both.min(axis=1), both.max(axis=1)])
+    is_stale = not np.allclose(ranges, stated, rtol=1e-3, atol=1e-3)
+    return replace(channel, ranges=ranges, has_stale_statistics=is_stale)
+
+
+@dataclass
+class _Frames:
+    """What is kept of the frames in a folder, by channel."""
+
+    ends: dict[str, list[Floats]] = field(default_factory=dict)
+    """Each file's least and greatest values."""
+    counts: Counter[str] = field(default_factory=Counter)
+    firsts: list[Floats] = field(default_factory=list)
+
+
+def _read_frames(folder: Path, channels: dict[str, Channel]) -> _Frames:
+    frames = _Frames()
+    for file in sorted(folder.glob("data/*/[!.]*.parquet")) if channels else ():
+        columns, is_first = _read_columns(file, channels, folder)
+        for key, rows in columns.items():
+            if not np.isfinite(rows).all():
+                raise InputError(f"{file}: a frame's {key} is not finite")
+            if len(rows):
+                frames.ends.setdefault(key, []).append(np.array([rows.min(0), rows.max(0)]))
+                frames.counts[key] += len(rows)
+        if STATE in columns:
+            frames.firsts.append(columns[STATE][is_first])
+    return frames
+
+
+def _read_columns(
+    file: Path, channels: dict[str, Channel], folder: Path
+) -> tuple[dict[str, Floats], Mask]:
+    """Return a file's frames by channel, and which of them begin an episode."""
     if not find_spec("pyarrow"):
         raise CensusError(
             f'{folder}: its frames need the "datasets" extra: pip install ".[datasets]" in the '
@@ -143,15 +189,16 @@ def _first_states(folder: Path, state: Channel | None) -> Floats | None:
         )
     from pyarrow import ArrowException, parquet
 
-    firsts = []
-    for file in files:
-        try:
-            table = parquet.read_table(file, columns=[STATE], filters=[("frame_index", "=", 0)])
-            rows = np.array(table[STATE].to_pylist(), np.float64).reshape(len(table), state.size)
-        except (ArrowException, OSError, ValueError) as error:
-            cause = describe(error).splitlines()[0]
-            raise InputError(f"{file}: holds no frames of {STATE}: {cause}") from error
-        if not np.isfinite(rows).all():
-            raise InputError(f"{file}: a first frame's {STATE} is not finite")
-        firsts.append(rows)
-    return np.concatenate(firsts) if any(map(len, firsts)) else None
+    try:
+        keys = [key for key in channels if key == STATE or key in parquet.read_schema(file).names]
+        table, columns = parquet.read_table(file, columns=[*keys, "frame_index"]), {}
+        for key in keys:
+            values = table[key].combine_chunks()
+            while hasattr(values, "flatten"):
+                values = values.flatten()
+            flat = values.to_numpy(zero_copy_only=False).astype(np.float64)
+            columns[key] = flat.reshape(len(table), channels[key].size)
+        return columns, table["frame_index"].to_numpy() == 0
+    except (ArrowException, OSError, ValueError) as error:
+        cause = describe(error).splitlines()[0]
+        raise InputError(f"{file}: holds no frames of {', '.join(channels)}: {cause}") from error

@@ -14,6 +14,7 @@ from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.records.audit import Finding, amount
 
+GRIPPER_UNTOLD = "the gripper's values do not tell its unit; give dataset.gripper_unit"
 _START_THERE = "start where the demonstrations do, or check the joint's zero and direction"
 
 
@@ -39,10 +40,7 @@ class RecordedJoint:
 
     @property
     def is_share(self) -> bool:
-        """Beside degrees too, LeRobot gives a gripper as 0 to 100 of its travel."""
-        return self.recorded_in == "normalised" or (
-            self.is_finger and self.recorded_in == "degrees"
-        )
+        return self.recorded_in == "normalised"
 
     def in_model(self, values: Floats | None, if_absent: str) -> Floats | str:
         """The least and the greatest in the model's unit, or why they are untold."""
@@ -50,10 +48,8 @@ class RecordedJoint:
             return if_absent
         model, recorded_in = self.subject.model, self.recorded_in
         ends = np.array([values.min(), values.max()])
-        if recorded_in is None or (
-            self.unit == "m" and recorded_in == "degrees" and not self.is_share
-        ):
-            return "the unit is untold"
+        if recorded_in is None or (self.unit == "m" and recorded_in == "degrees"):
+            return GRIPPER_UNTOLD if self.is_finger else "the unit is untold"
         if not self.is_share:
             return np.radians(ends) if recorded_in == "degrees" else ends
         if not model.jnt_limited[self.joint]:

@@ -7,9 +7,13 @@ import numpy as np
 from openral_census.audit.dataset.comparison import Comparison, mismatch
 from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.settings import DatasetSettings, JointUnit
+from openral_census.geometry.arrays import Floats
 
 _MAX_RADIANS = 2 * math.pi + 0.1
 _FULL_SCALE = 100.0
+_MAX_STROKE_M = 0.3
+# Beyond it lie the counts of a motor, such as 0 to 255.
+_MAX_JAW_DEGREES = 180.0
 _EVERY_UNIT: tuple[JointUnit, ...] = ("radians", "degrees", "normalised")
 
 
@@ -29,6 +33,32 @@ def possible_action_units(
         return _EVERY_UNIT
     own = _allowed_by_size(np.abs(action.ranges[hinges]).max())
     return tuple(unit for unit in own if unit in of_state) or own
+
+
+def possible_gripper_units(
+    ends: Floats | None, of_arm: tuple[JointUnit, ...], settings: DatasetSettings, *, slides: bool
+) -> tuple[JointUnit, ...]:
+    """Return the units that a gripper's least and greatest value allow, whatever the arm's is.
+
+    "radians" stands for the model's own unit, and "normalised" for 0 to 100 of the travel.
+    """
+    if settings.gripper_unit:
+        return (settings.gripper_unit,)
+    if ends is None:
+        return ()
+    size = np.abs(ends).max()
+    is_small = size <= (_MAX_STROKE_M if slides else _MAX_RADIANS)
+    if is_small and of_arm == ("radians",):
+        return ("radians",)
+    may_be_a_share = ends[0] >= 0 and size <= _FULL_SCALE
+    if may_be_a_share and (of_arm == ("normalised",) or size == _FULL_SCALE):
+        return ("normalised",)
+    allowed: dict[JointUnit, bool] = {
+        "normalised": may_be_a_share and size > 1,
+        "degrees": not slides and size <= _MAX_JAW_DEGREES,
+        "radians": is_small,
+    }
+    return tuple(unit for unit, is_allowed in allowed.items() if is_allowed)
 
 
 def _allowed_by_values(dataset: Dataset, hinges: list[int]) -> tuple[JointUnit, ...]:

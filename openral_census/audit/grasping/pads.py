@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from openral_census.audit.corrections import centre_wrappers
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.source import load_spec
 from openral_census.audit.subject import Subject
@@ -86,7 +87,8 @@ def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
     """The start state, with the gripper parked far above it."""
     if subject.model.opt.disableflags & _NO_SPRINGS:
         raise NotApplicableError("the scene disables springs, which hold the gripper")
-    spec, hand = load_spec(subject.state), mujoco.MjSpec.from_string(_mjcf(limits))
+    spec = load_spec(subject.state, keep_visuals=False)
+    hand = mujoco.MjSpec.from_string(_mjcf(limits))
     for key in spec.keys:
         key.qpos, key.qvel = [], []
     spec.attach(hand, prefix=_PREFIX, frame=spec.worldbody.add_frame())
@@ -96,6 +98,7 @@ def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
         getattr(model, name)[: len(getattr(subject.model, name))] = getattr(subject.model, name)
     simulation = held_at_start(subject.world, model)
     simulation.data.qpos[_FINGERS] = limits.opening_m / 2
+    centre_wrappers(model, simulation.data)
     return Pads(simulation)
 
 
