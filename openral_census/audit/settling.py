@@ -58,7 +58,7 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
             message = f"{name} {verb}"
             unrest.append(Finding(kind, message, values[index], limit, unit, (name,), _CALM_IT))
     # All the links of an arm move if one does.
-    trees = {subject.body_name(body): subject.model.body_treeid[body] for body in bodies}
+    trees = {subject.body_name(body): subject.model.body_treeid[body] for body in bodies.tolist()}
     on_trees = (([trees[each.at_fault[0]]], each) for each in unrest)
     findings = by_cause(on_trees, ("ejected", "speed", "spin", "drift"))
     findings += lasting_penetrations(subject, depths, limits.penetration_m)
