@@ -128,7 +128,7 @@ def fit(
         warnings += [] if errors else [_NO_MISSES]
 
     failures = _failures(links, grids)
-    write_model(written := [] if failures else files, meshes, model)
+    write_model(written := [] if failures else files, meshes, model, overwrite=overwrite)
     for warning in warnings:
         complain(f"warning: {warning}")
     if as_json:

@@ -104,7 +104,7 @@ def tune(
             false_stops=false_stops,
         )
     if write:
-        proposal.write_proposal(write, found.choice)
+        proposal.write_proposal(write, found.choice, overwrite=overwrite)
     written = [str(write / name) for name in (proposal.ROBOT, proposal.PROFILE) if write]
     steps = list(proposal.changes_to_openral(found.choice))
     if as_json:

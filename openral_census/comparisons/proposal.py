@@ -8,7 +8,7 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.writing import refuse_to_replace, sole_writer, write_atomically
 from openral_census.base.files.yaml_file import read_document
 from openral_census.census.setup import Setup
 from openral_census.comparisons.cameras import MOVED_CAMERA, CameraChanges
@@ -59,7 +59,7 @@ def require_writable(folder: Path, setup: Setup, *, overwrite: bool) -> None:
         refuse_to_replace(folder / name, overwrite=overwrite)
 
 
-def write_proposal(folder: Path, setting: Setting) -> None:
+def write_proposal(folder: Path, setting: Setting, *, overwrite: bool) -> None:
     profile = setting.setup.profile
     camera = {"sensor.camera": profile.sensor.camera} if profile.sensor.camera else {}
     header = f"# From openral-census tune: {name_of(setting.changes)}\n"
@@ -68,7 +68,8 @@ def write_proposal(folder: Path, setting: Setting) -> None:
         PROFILE: with_overrides(read_document(profile.source), {**profile.overrides, **camera}),
     }
     for name, content in {name: as_yaml(header, each) for name, each in files.items()}.items():
-        write_atomically(folder / name, content)
+        with sole_writer(folder / name, overwrite=overwrite):
+            write_atomically(folder / name, content)
 
 
 def changes_to_openral(setting: Setting) -> Iterator[str]:
@@ -103,7 +104,7 @@ def changes_to_openral(setting: Setting) -> Iterator[str]:
 def _manifest(setting: Setting) -> Document:
     variants, (own, _) = setting.variants, split(setting.changes)
     robot = variants.setup.robot
-    document = with_shapes(as_written(robot), robot, *variants.entries(own.shapes))
+    document = with_shapes(as_written(robot), robot, *variants.entries(own.shapes), is_moved=True)
     if own.shapes.hulls is False:
         document["collision_geometry"] = [
             {key: value for key, value in entry.items() if key != "tight_geometry"}

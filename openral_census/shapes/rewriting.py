@@ -19,7 +19,12 @@ def as_written(robot: Robot) -> Document:
 
 
 def with_shapes(
-    document: Document, robot: Robot, refitted: Collection[str], entries: Sequence[Document]
+    document: Document,
+    robot: Robot,
+    refitted: Collection[str],
+    entries: Sequence[Document],
+    *,
+    is_moved: bool,
 ) -> Document:
     """Return the document with these entries, and without the `refitted` links' own."""
     if entries and robot.model_source == "mjcf":
@@ -28,10 +33,12 @@ def with_shapes(
             "so fitted shapes would be ignored"
         )
     document, own = dict(document), document.get("collision_geometry") or []
-    # Imports name folders beside the old file, so their shapes are written out.
-    if document.pop("collision_geometry_imports", None):
+    # Imports name the folders beside the old file's, so elsewhere their shapes are written out.
+    if is_moved and document.pop("collision_geometry_imports", None):
         every = read_manifest(robot.source).collision_geometry or ()
         own = [each.model_dump(mode="json", exclude_none=True) for each in every]
+    for entry in document.get("collision_geometry_imports") or ():
+        entry["link_map"] = {a: b for a, b in entry["link_map"].items() if b not in refitted}
     kept = [entry for entry in own if entry["link_name"] not in refitted]
     # OpenRAL requires these keys, but has defaults for everything inside the last two.
     kind = "mobile_manipulator" if robot.kinematics.base_joints else "manipulator"

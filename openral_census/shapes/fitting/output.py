@@ -11,7 +11,8 @@ from lxml import etree
 from transforms3d.euler import mat2euler
 
 from openral_census.base.errors import InputError
-from openral_census.base.files.writing import refuse_to_replace, write_atomically
+from openral_census.base.files.writing import refuse_to_replace, sole_writer, write_atomically
+from openral_census.base.files.yaml_edit import edited_copy
 from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
 from openral_census.robot.sources.urdf import Urdf
@@ -24,6 +25,13 @@ _MANIFEST_HEADER = """\
 # collision_geometry is from openral-census fit.
 # Before driving a robot with this file, review safety and allowed_collision_pairs.
 """
+_CHANGED_KEYS = (
+    "embodiment_kind",
+    "capabilities",
+    "safety",
+    "collision_geometry",
+    "collision_geometry_imports",
+)
 
 
 def require_writable(files: Sequence[Path], overwrite: bool) -> None:
@@ -33,23 +41,37 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
         refuse_to_replace(file, overwrite=overwrite)
 
 
-def write_model(files: Sequence[Path], source: Source, model: Model) -> None:
+def write_model(
+    files: Sequence[Path], source: Source, model: Model, *, overwrite: bool = False
+) -> None:
     """Write the model to each file, as a sphere URDF or a manifest according to its suffix."""
-    for file in files:
-        try:
-            content = (
-                _sphere_urdf(file, source, model) if is_urdf(file) else _manifest(source, model)
-            )
-        except ValueError as error:
-            raise InputError(f"{file}: a name cannot be written: {error}") from error
-        write_atomically(file, content)
+    contents = {file: _content(file, source, model) for file in files}
+    for file, content in contents.items():
+        with sole_writer(file, overwrite=overwrite):
+            write_atomically(file, content)
 
 
-def _manifest(source: Source, model: Model) -> bytes:
+def _content(file: Path, source: Source, model: Model) -> bytes:
+    if source.fitted_to and file.exists() and file.samefile(source.fitted_to):
+        raise InputError(f"{file}: holds the geometry that is fitted to; choose another name")
+    try:
+        if is_urdf(file):
+            return _sphere_urdf(file, source, model)
+        is_moved = file.resolve().parent.parent != source.robot.source.resolve().parent.parent
+        document = _manifest(source, model, is_moved=is_moved)
+        if file.exists() and file.samefile(source.robot.source):
+            changes = {key: value for key, value in document.items() if key in _CHANGED_KEYS}
+            return edited_copy(file, changes)
+        return as_yaml(_MANIFEST_HEADER, document)
+    except ValueError as error:
+        raise InputError(f"{file}: a name cannot be written: {error}") from error
+
+
+def _manifest(source: Source, model: Model, *, is_moved: bool) -> dict[str, Any]:
     robot = source.robot
     document = _manifest_of(source.urdf) if source.urdf else as_written(robot)
     entries = [entry.model_dump(mode="json") for entry in model.entries]
-    return as_yaml(_MANIFEST_HEADER, with_shapes(document, robot, source.solids, entries))
+    return with_shapes(document, robot, source.solids, entries, is_moved=is_moved)
 
 
 def _manifest_of(urdf: Urdf) -> dict[str, Any]:

@@ -27,6 +27,8 @@ class Source:
     solids: dict[str, Solid]
     urdf: Urdf | None = None
     """The URDF, if the kinematics come from one and not from a manifest."""
+    fitted_to: Path | None = None
+    """The URDF that holds the solids, if one does."""
 
     @property
     def warnings(self) -> list[str]:
@@ -63,11 +65,14 @@ def urdf_source(
     voxel_m = _voxel_m(bulge_m)
     urdf = read_urdf(file, packages)
     links = list(robot.model.links) if robot else list(urdf.collisions)
+    if robot and robot.model_source == "derived":
+        # A derived base keeps its shapes, which end short of the floor.
+        links = list(robot.model.moving_links)
     if robot:
         drawn = urdf.bare_links if robot.model_source == "derived" else []
         require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
     solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
-    return Source(robot, solids) if robot else Source(urdf.robot, solids, urdf)
+    return Source(robot or urdf.robot, solids, None if robot else urdf, file)
 
 
 def _voxel_m(bulge_m: float) -> float:
