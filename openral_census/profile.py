@@ -148,6 +148,20 @@ class ProfileSettings(OwnSection):
         return self
 
 
+def _round_the_reach(document: Any, reach_of: Callable[[], Reach]) -> Any:
+    """Give a base-aligned bridge that names only its rule the cube round the robot's reach."""
+    bridge, cell_m = document["bridge"], document["map"].get("resolution_m")
+    if bridge.keys() != {"rule"} or not (isinstance(cell_m, float) and cell_m > 0):
+        return document
+    reach = reach_of()
+    cube = {
+        "origin_m": [at - reach.radius_m for at in reach.centre_m],
+        "size": [math.ceil(2 * reach.radius_m / cell_m)] * 3,
+    }
+    settings = {"max_range_m": 2 * reach.radius_m} | document["map"]
+    return document | {"bridge": bridge | cube, "map": settings}
+
+
 @dataclass(frozen=True)
 class Profile:
     """A profile's settings, and the name under which records store it."""

@@ -163,7 +163,7 @@ def _show(found: "Tuning", steps: list[str], written: list[str], *, is_a_search:
     held_out = ", ".join(labels) if len(labels) <= 3 else counted(len(labels), "start state")
     say(
         f"Choice: {found.choice.name}"
-        + ", which no other setting beat" * (not found.choice.changes)
+        + ", since no setting that OpenRAL can take did better" * (not found.choice.changes)
     )
     say(f"On reaches that the choice was not made on ({held_out}):")
     for name, tally in found.judged.items():

@@ -13,8 +13,9 @@ from openral_census.comparisons.settings import Setting, Variants
 from openral_census.comparisons.stopping import gravest_step
 from openral_census.episodes.motion import motion_of
 from openral_census.episodes.options import EpisodeOptions
+from openral_census.episodes.summary import Followed
 from openral_census.profile import DEFAULT_PROFILE, load_profile
-from openral_census.records.course import Alternative, Course, episode_outcome
+from openral_census.records.course import Alternative, episode_outcome
 from openral_census.robot.reach import reach_of
 from openral_census.robot.sources.manifest import load_robot
 from openral_census.scenes.loading import collecting_warnings
@@ -63,15 +64,17 @@ def _other_setup(setup: Setup, profile: str | None, robot: str | None) -> Setup:
 
 
 def try_setting(
-    state: State, setting: Setting, options: EpisodeOptions, own: Course
+    state: State, setting: Setting, options: EpisodeOptions, own: Followed
 ) -> Alternative:
     """Follow the episode again, with a map of its own, as far as its first stop."""
     try:
         with collecting_warnings():
-            motion = motion_of(load_world(state, setting.setup.robot), options)
+            # The motion is the run's own robot's, since its collisions are taken from that run.
+            motion = motion_of(load_world(state, own.assessment.setup.robot), options)
+            world = motion.world.with_robot(setting.setup.robot)
             steps = with_progress(motion.steps, f"{state.label}, {setting.name}", "steps")
             gravest, lacks_a_verdict = gravest_step(
-                motion.world, setting.setup, options, islice(steps, own.steps)
+                world, setting.setup, options, islice(steps, own.course.steps)
             )
     except CensusError as error:
         return Alternative(
@@ -79,7 +82,6 @@ def try_setting(
         )
     verdict = gravest.verdict
     trips = (*verdict.trips, *verdict.marginal_trips)
-    collision = next((each.first for each in own.events or () if each.verdict == "contact"), None)
     return Alternative(
         name=setting.name,
         verdict=verdict.outcome,
@@ -88,8 +90,8 @@ def try_setting(
         reason=verdict.reason,
         outcome=episode_outcome(
             gravest.number if verdict.outcome == "stop" else None,
-            collision,
+            own.events.first("contact"),
             lacks_a_verdict=lacks_a_verdict,
-            lacks_the_truth=own.outcome is None,
+            lacks_the_truth=own.events.lacks_the_truth,
         ),
     )

@@ -1,6 +1,7 @@
 """A depth camera with another pose or field of view, as a manifest's entry."""
 
 import math
+import zlib
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
@@ -25,8 +26,6 @@ from openral_census.robot.sources.manifest_sensors import sensor_of
 from openral_census.robot.sources.schema import DepthSensorEntry
 from openral_census.scenes.scene import Scene
 
-# No scene has a camera of this name, so the manifest's own placement is used.
-MOVED_CAMERA = "tuned_depth"
 _NEW_FOV_DEG, _NEW_RATE_HZ = 60.0, 10.0
 
 
@@ -62,7 +61,7 @@ class Mounting:
             optical_frame="depth_optical_frame",
             lens=Lens.of_view(fov_deg or _NEW_FOV_DEG, settings.width, settings.height),
             range_m=DEFAULT_RANGE_M,
-            camera=camera.name if camera else MOVED_CAMERA,
+            camera=camera.name if camera else "",
         )
         tree, links = setup.robot.kinematics, setup.model.links
         poses = tree.base_from_links(scene.joint_positions)
@@ -104,10 +103,12 @@ class Mounting:
         pose = looking_at(position_m, target_m, self.up)
         if "optical" not in self.sensor.frame_id:
             pose = pose @ BODY_FROM_OPTICAL.inverse()
+        origin = _listed([*position_m, *mat2euler(pose.rotation, "sxyz")])
         entry: dict[str, Any] = {
             "parent_frame": self.base_frame,
-            "static_transform_xyz_rpy": _listed([*position_m, *mat2euler(pose.rotation, "sxyz")]),
-            "metadata": {"mjcf_camera": MOVED_CAMERA},
+            "static_transform_xyz_rpy": origin,
+            # A scene's camera wins over the manifest's pose, so each pose has a name of its own.
+            "metadata": {"mjcf_camera": f"tuned_depth_{zlib.crc32(repr(origin).encode()):08x}"},
         }
         if self.base_body:
             position, target = self.body_from_base.apply(np.array([position_m, target_m]))

@@ -11,8 +11,14 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.writing import refuse_to_replace, sole_writer, write_atomically
 from openral_census.base.files.yaml_file import read_document
 from openral_census.census.setup import Setup
-from openral_census.comparisons.cameras import MOVED_CAMERA, CameraChanges
-from openral_census.comparisons.settings import Setting, ShapeChanges, name_of, split
+from openral_census.comparisons.cameras import CameraChanges
+from openral_census.comparisons.settings import (
+    Setting,
+    ShapeChanges,
+    name_of,
+    split,
+    without_its_hull,
+)
 from openral_census.geometry.pose import Pose
 from openral_census.profile import with_overrides
 from openral_census.shapes.rewriting import Document, as_written, as_yaml, with_shapes
@@ -27,7 +33,7 @@ _SCENE_FROM_OPTICAL = Pose.from_xyz_rpy((0, 0, 0), (math.pi, 0, 0))
 def why_not_deployable(setting: Setting) -> str | None:
     """Return why OpenRAL cannot be given this setting, or None."""
     given, profile = setting.variants.setup, setting.setup.profile
-    for key in profile.overrides:
+    for key in (*split(setting.changes)[1], "kernel.tight_geometry"):
         section, _, name = key.partition(".")
         values = [getattr(getattr(each, section), name, None) for each in (given.profile, profile)]
         if key not in _SETTABLE and values[0] != values[1]:
@@ -61,7 +67,8 @@ def require_writable(folder: Path, setup: Setup, *, overwrite: bool) -> None:
 
 def write_proposal(folder: Path, setting: Setting, *, overwrite: bool) -> None:
     profile = setting.setup.profile
-    camera = {"sensor.camera": profile.sensor.camera} if profile.sensor.camera else {}
+    has_a_camera = profile.sensor.camera or setting.variants.setup.profile.sensor.camera
+    camera = {"sensor.camera": profile.sensor.camera} if has_a_camera else {}
     header = f"# From openral-census tune: {name_of(setting.changes)}\n"
     files = {
         ROBOT: _manifest(setting),
@@ -79,7 +86,7 @@ def changes_to_openral(setting: Setting) -> Iterator[str]:
         yield f"In the robot's manifest, take `collision_geometry` from {ROBOT}."
     if own.camera != CameraChanges() and (sensor := chosen.sensor):
         yield f"In the robot's manifest, take the sensor {sensor.name} from {ROBOT}."
-        if sensor.camera == MOVED_CAMERA and (mount := sensor.on_body):
+        if (own.camera.position_m or own.camera.target_m) and (mount := sensor.on_body):
             pose, lens = mount.parent_from_optical @ _SCENE_FROM_OPTICAL, sensor.lens
             position, turn = (
                 " ".join(f"{v + 0.0:.6g}" for v in each.round(6))
@@ -88,7 +95,7 @@ def changes_to_openral(setting: Setting) -> Iterator[str]:
             fov_deg = math.degrees(2 * math.atan(lens.height / 2 / lens.fy))
             yield (
                 "OpenRAL's simulation casts depth only from a camera of the scene, so put this in "
-                f'the body {quoteattr(mount.parent)}: <camera name="{MOVED_CAMERA}" '
+                f'the body {quoteattr(mount.parent)}: <camera name="{sensor.camera}" '
                 f'pos="{position}" quat="{turn}" fovy="{fov_deg:.4g}"/>'
             )
             yield "On a real robot, mount the camera there, and calibrate it."
@@ -99,6 +106,8 @@ def changes_to_openral(setting: Setting) -> Iterator[str]:
             f"Set the kernel's parameter world_voxel_margin_m to {margin_m:g}. "
             "deploy_e2e.launch.py gives it, and has no argument for it."
         )
+    if margin_m < given.profile.kernel.margin_m:
+        yield "A real robot's margin also covers errors of calibration, which no scene has."
 
 
 def _manifest(setting: Setting) -> Document:
@@ -106,10 +115,7 @@ def _manifest(setting: Setting) -> Document:
     robot = variants.setup.robot
     document = with_shapes(as_written(robot), robot, *variants.entries(own.shapes), is_moved=True)
     if own.shapes.hulls is False:
-        document["collision_geometry"] = [
-            {key: value for key, value in entry.items() if key != "tight_geometry"}
-            for entry in document["collision_geometry"]
-        ]
+        document["collision_geometry"] = list(map(without_its_hull, document["collision_geometry"]))
     if own.camera != CameraChanges():
         entry = variants.mounting.changed(own.camera)[1]
         sensors = list(document.get("sensors") or ())
@@ -127,5 +133,7 @@ def _manifest(setting: Setting) -> Document:
         sensors[at : at + 1] = [
             {k: v for k, v in old.items() if k not in outdated} | entry | merged
         ]
+        if "parent_frame" in entry and "static_transform_calibrated" in old:
+            sensors[at]["static_transform_calibrated"] = False
         document["sensors"] = sensors
     return document

@@ -24,17 +24,14 @@ _FIELDS_DEG = (60, 75, 90, 105)
 _BEARINGS_DEG, _OUT, _UP = (0, -45, 45), (0.25, 0.5, 0.75), (0.25, 0.5, 0.75)
 _STEP = 0.12
 
-# For each setting, its tally and that of the one given; or None if it is unusable.
-Measure = Callable[[Sequence[Changes]], list[tuple[Tally, Tally] | None]]
+# Gives each setting's tally, or None if it is unusable.
+Measure = Callable[[Sequence[Changes]], list[Tally | None]]
 
 
-def cost_of(own: Tally, given: Tally, false_stops: float) -> float:
+def cost_of(tally: Tally, false_stops: float = math.inf) -> float:
     """Return the share of collisions missed, plus a price on false stops that rises at a limit."""
-    if set(own.refused_starts) - set(given.refused_starts):
-        return math.inf
-    stopped = own.not_passed / max(own.free + own.unjudged, 1)
-    over = max(0.0, stopped - _SAFETY * false_stops)
-    return own.missed / max(own.colliding, 1) + stopped + 20 * over
+    over = max(0.0, tally.share_not_passed - _SAFETY * false_stops)
+    return tally.missed / max(tally.colliding, 1) + tally.share_not_passed + 20 * over
 
 
 def search(variants: Variants, measure: Measure, false_stops: float) -> list[Changes]:
@@ -42,7 +39,7 @@ def search(variants: Variants, measure: Measure, false_stops: float) -> list[Cha
     way: list[Changes] = [{}]
 
     def costs_of(tried: Sequence[Changes]) -> list[float]:
-        return [cost_of(*both, false_stops) if both else math.inf for both in measure(tried)]
+        return [cost_of(each, false_stops) if each else math.inf for each in measure(tried)]
 
     def improve(options: Iterator[Changes]) -> bool:
         tried = [way[-1], *({**way[-1], **each} for each in options)]

@@ -46,6 +46,10 @@ def name_of(changes: Changes) -> str:
     return " ".join(f"{key}={value}" for key, value in values.items()).replace('"', "") or AS_GIVEN
 
 
+def without_its_hull(entry: Entry) -> Entry:
+    return {key: value for key, value in entry.items() if key != "tight_geometry"}
+
+
 def split(changes: Changes) -> tuple[RobotChanges, dict[str, Any]]:
     """Return the changes to the manifest, and those to the profile."""
     of_the_robot: dict[str, dict[str, Any]] = {}
@@ -111,7 +115,10 @@ class Variants:
     def entries(self, changes: ShapeChanges) -> tuple[set[str], list[Entry]]:
         """Return the links whose own shapes go, and the entries that the manifest gains."""
         hulls = self.hulls if changes.hulls else []
-        return {e["link_name"] for e in hulls}, hulls + (self.parts if changes.parts else [])
+        parts = self.parts if changes.parts else []
+        if not (changes.hulls or self.setup.profile.kernel.tight_geometry):
+            parts = list(map(without_its_hull, parts))
+        return {entry["link_name"] for entry in hulls}, hulls + parts
 
     def _model(self, changes: ShapeChanges) -> CollisionModel:
         if changes not in self._models:

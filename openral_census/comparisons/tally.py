@@ -52,6 +52,10 @@ class Tally:
         return self.false_stop + self.unjudged
 
     @property
+    def share_not_passed(self) -> float:
+        return self.not_passed / max(self.free + self.unjudged, 1)
+
+    @property
     def sentence(self) -> str:
         return (
             f"misses {share_text(self.missed, self.colliding, 'collisions')}, and stops "

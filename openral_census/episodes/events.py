@@ -23,7 +23,7 @@ class EventLog:
         self.latching_step: int | None = None
         self._open: dict[object, int] = {}
         """Where in `events` those of the last step are, by their pair."""
-        self._lacks_a_verdict = self._lacks_the_truth = False
+        self._lacks_a_verdict = self.lacks_the_truth = False
 
     def add(self, step: Checked) -> None:
         verdict, before, self._open = step.verdict, self._open, {}
@@ -51,8 +51,8 @@ class EventLog:
         if step.latches and self.latching_step is None:
             self.latching_step = step.number
         self._lacks_a_verdict |= verdict.outcome == "unknown"
-        self._lacks_the_truth |= verdict.truth is None or verdict.touches is None
-        self._lacks_the_truth |= bool(verdict.truth and verdict.truth.unproved)
+        self.lacks_the_truth |= verdict.truth is None or verdict.touches is None
+        self.lacks_the_truth |= bool(verdict.truth and verdict.truth.unproved)
 
     @property
     def outcome(self) -> EpisodeOutcome | None:
@@ -60,12 +60,12 @@ class EventLog:
             self.first("stop"),
             self.first("contact"),
             lacks_a_verdict=self._lacks_a_verdict,
-            lacks_the_truth=self._lacks_the_truth,
+            lacks_the_truth=self.lacks_the_truth,
         )
 
     def cut_short(self) -> None:
         """Note that steps are missing, in which the robot may collide."""
-        self._lacks_the_truth = True
+        self.lacks_the_truth = True
 
     def first(self, verdict: str) -> int | None:
         return next((each.first for each in self.events if each.verdict == verdict), None)

@@ -16,7 +16,7 @@ from openral_census.kernel.rules import PAYLOAD_WORLD, SELF, WORLD
 from openral_census.kernel.trip import Touch
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import map_from_odom
-from openral_census.mapping.seeing import why_unseen
+from openral_census.mapping.seeing import is_lost_to_the_robot, why_unseen
 from openral_census.records.course import Miss, MissCause
 from openral_census.scenes.scene import Scene
 from openral_census.truth.meeting import meeting_points
@@ -27,7 +27,7 @@ _IN_A_SHAPE_M = 1e-4
 _MOST_POINTS = 40
 
 
-def explain_miss(step: Checked, setup: Setup) -> Miss:
+def explain_miss(step: Checked, start: Scene, setup: Setup) -> Miss:
     """Explain the step's gravest collision, on the map that the kernel had then."""
     touch = next(each for each in step.verdict.touches or () if not each.meant)
     scene = step.met_in.get(touch, step.scene)
@@ -43,7 +43,7 @@ def explain_miss(step: Checked, setup: Setup) -> Miss:
     elif touch.other in parts:
         cause = _within_the_robot(touch, verdict)
     else:
-        cause = _against_the_world(touch, points, scene, verdict, setup)
+        cause = _against_the_world(touch, points, scene, start, verdict, setup)
     in_base = scene.odom_from_base.inverse().apply(_most_central(points)) if len(points) else None
     return Miss(
         step=step.number,
@@ -73,7 +73,7 @@ def _within_the_robot(touch: Touch, verdict: Verdict) -> MissCause:
 
 
 def _against_the_world(
-    touch: Touch, points: Floats, scene: Scene, verdict: Verdict, setup: Setup
+    touch: Touch, points: Floats, scene: Scene, start: Scene, verdict: Verdict, setup: Setup
 ) -> MissCause:
     model, now = verdict.model, verdict.situation
     if not len(points):
@@ -98,8 +98,10 @@ def _against_the_world(
         and np.isin(np.ravel_multi_index(cells.T[::-1], lattice.size[::-1]), grid.occupied).any()
     ):
         return MissCause.EXEMPT
-    reason = why_unseen(scene, setup.robot, setup.profile, _most_central(points[is_covered]))
-    return MissCause(reason or MissCause.BETWEEN_RAYS)
+    view = (setup.robot, setup.profile, _most_central(points[is_covered]))
+    # The part that touches a point mostly hides it then, so that alone explains nothing.
+    is_hidden = all(is_lost_to_the_robot(each, *view) for each in (start, scene))
+    return MissCause(why_unseen(scene, *view) or ("hidden" if is_hidden else "between_rays"))
 
 
 def _in_a_shape(points: Floats, scene: Scene, verdict: Verdict) -> Sequence[bool]:

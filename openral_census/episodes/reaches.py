@@ -24,6 +24,7 @@ class Reaches:
         assert world.robot is not None
         scene = world.at()
         joints = [j for j in world.robot.kinematics.arm_joints if j.name in scene.joint_positions]
+        joints.sort(key=lambda joint: world.binding.joints[joint.name])
         if not joints:
             raise InputError(f"{world.state.origin}: the robot has no arm joint to reach with")
         self.names = [joint.name for joint in joints]

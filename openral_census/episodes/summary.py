@@ -33,6 +33,7 @@ class Followed(NamedTuple):
     course: Course
     of_the_miss: Assessment | None
     """Of a missed collision that the first does not show."""
+    events: EventLog
 
 
 def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed:
@@ -57,7 +58,7 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed
                 raise InputError(problem) from error
             warnings.append(f"the episode ends early, at {problem}")
             events.cut_short()
-    assert log.gravest is not None
+    assert log.gravest is not None and log.first is not None
     step = log.gravest
     warnings += [
         f"steps {span.first}-{span.last} have no verdict, so the kernel may stop sooner"
@@ -88,13 +89,13 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed
         clearance_m=tuple(None if math.isnan(each) else each for each in log.clearance_m),
         events=tuple(events.events),
         outcome=events.outcome,
-        miss=explain_miss(missed, setup) if missed else None,
+        miss=explain_miss(missed, log.first.scene, setup) if missed else None,
         surroundings=surroundings_of(surveyed, setup) if surveyed and surveyed.is_judged else None,
     )
     every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
     is_shown = missed is None or (missed is step and not missed.met_in)
     of_the_miss = None if is_shown or missed is None else missed.at_its_collision(setup)
-    return Followed(replace(assessment, warnings=every), course, of_the_miss)
+    return Followed(replace(assessment, warnings=every), course, of_the_miss, events)
 
 
 def gravity(checked: Checked) -> tuple[int, float]:

@@ -74,9 +74,9 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
 
 
 def _work_on_episode(state: State, setup: Setup, options: EpisodeOptions, extras: Extras) -> Result:
-    assessment, course, of_the_miss = run_episode(state, setup, options)
+    assessment, course, of_the_miss, _ = followed = run_episode(state, setup, options)
     if extras.tries_every_episode or assessment.verdict.outcome == "stop":
-        tried = tuple(try_setting(state, each, options, course) for each in extras.candidates)
+        tried = tuple(try_setting(state, each, options, followed) for each in extras.candidates)
         course = replace(course, alternatives=tried)
     result = Result.of(assessment, state)
     if of_the_miss and course.miss:

@@ -1,6 +1,7 @@
 """`tune`: settings compared on the same motions, and a choice that is judged on others."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -62,68 +63,64 @@ def tune(
         for name, setting in settings.items()
         if (why := why_not_deployable(setting))
     ]
-    find = partial(find_motions, variants.setup, seed, reaches)
-    every = [*_answers(workers, find, variants.states, "start states' reaches followed").values()]
-    searched, held_out = _split(every)
-    if searched is held_out:
-        find = partial(find_motions, variants.setup, seed + 1, reaches)
-        held_out = [*_answers(workers, find, variants.states, "more followed").values()]
-        notes.append("there is one kitchen, so the choice is judged only on other motions in it")
     bench = _Bench(variants, workers)
-    if len(uninformative(bench.stops(searched, [{}, *named]))) == len(searched):
-        raise InputError(
-            f"{', '.join(each.state.label for each in searched)}: no start state that a choice "
-            "could be made on is free of collision and accepted; `fix` them, or give others"
-        )
+    every = bench.motions(seed, reaches)
+    searched, held_out = _split(every, uninformative(bench.stops(every, [{}, *named])))
+    if not held_out:
+        held_out = bench.motions(seed + 1, reaches)
+        notes.append("there is one kitchen, so the choice is judged only on other motions in it")
     if named:
-        usable = [s.changes for s in settings.values() if not why_not_deployable(s)]
-        costs = [cost_of(*both, false_stops) for both in bench.beside_the_given(searched, usable)]
-        chosen = usable[costs.index(min(costs))]
-        shown, on = [{}, *named], every
-        if not all(bench.is_still(every[0], changes) for changes in shown):
+        tried = [{}, *named]
+        costs = [cost_of(t, false_stops) if t else math.inf for t in bench.tallies(searched, tried)]
+        chosen = tried[costs.index(min(costs))]
+        if not all(bench.is_still(every[0], changes) for changes in tried):
             notes.append(
                 "the map changes as the arm moves, and the table is on the map of each start; "
                 "the choice is judged step by step"
             )
     else:
-        shown = search(variants, partial(bench.if_deployable, searched), false_stops)
-        chosen, on = shown[-1], held_out
-    found = bench.stops(on, shown, is_exact=not named)
-    final = bench.stops(held_out, [{}, chosen], is_exact=True)
+        tried = search(variants, partial(bench.tallies, searched), false_stops)
+        chosen = tried[-1]
+    found = bench.stops(every if named else held_out, tried, is_exact=not named)
     if left_out := uninformative(found):
         notes.append(
             "left out, since they start in collision or every setting refuses them: "
             + ", ".join(each.state.label for each in left_out)
         )
+    final = bench.stops(held_out, [{}, chosen], is_exact=True)
     judged = tallies_of(dict(zip((AS_GIVEN, name_of(chosen)), final, strict=True)))
-    if (own := judged[name_of(chosen)]).not_passed > false_stops * (own.free + own.unjudged):
+    if chosen and cost_of(own := judged[name_of(chosen)]) >= cost_of(judged[AS_GIVEN]):
         notes.append(
-            f"on the reaches held out it stops more than the {false_stops:.0%} that it aims under"
+            f"{name_of(chosen)} did best where it was chosen, but is withdrawn: on the reaches "
+            f"held out it {own.sentence}"
         )
+        chosen, judged = {}, {AS_GIVEN: judged[AS_GIVEN]}
+    elif chosen and own.share_not_passed > false_stops:
+        notes.append(f"on the reaches held out it stops more than the aim of {false_stops:.0%}")
     return Tuning(
-        compared=tallies_of(dict(zip(map(name_of, shown), found, strict=True))),
+        compared=tallies_of(dict(zip(map(name_of, tried), found, strict=True))),
         choice=Setting(name_of(chosen), variants, chosen),
         judged=judged,
         searched=[each.state for each in searched],
         held_out=[each.state for each in held_out],
-        notes=notes,
+        notes=[*variants.setup.warnings, *notes],
     )
 
 
-def _split(every: list[Motions]) -> tuple[list[Motions], list[Motions]]:
-    """Hold out a third of the kitchens. The states of one model are one kitchen."""
+def _split(every: list[Motions], left_out: list[Motions]) -> tuple[list[Motions], list[Motions]]:
+    """Hold out a third of the kitchens that count. The states of one file are one kitchen."""
 
     def kitchen_of(motions: Motions) -> object:
-        state = motions.state
-        return (state.file, state.demo) if state.file else state.start
+        return motions.state.file or motions.state.start
 
-    kitchens = list(dict.fromkeys(kitchen_of(m) for m in every if not m.starts_in_collision))
-    if len(kitchens) < 2:
-        return every, every
+    if not (kitchens := list(dict.fromkeys(kitchen_of(m) for m in every if m not in left_out))):
+        raise InputError(
+            "every start state is in collision or refused, so no reach can begin; "
+            "`fix` them, or give others"
+        )
     held = kitchens[2::3] or kitchens[1:]
-    return [m for m in every if kitchen_of(m) not in held], [
-        m for m in every if kitchen_of(m) in held
-    ]
+    held_out = [each for each in every if kitchen_of(each) in held]
+    return [each for each in every if each not in held_out], held_out
 
 
 class _Bench:
@@ -151,22 +148,22 @@ class _Bench:
                 self._known[task.motions, name_of(changes), is_exact] = stops
         return [{m: self._known[m, name_of(c), is_exact] for m in every} for c in tried]
 
-    def beside_the_given(
-        self, every: Sequence[Motions], tried: Sequence[Changes]
-    ) -> Iterator[tuple[Tally, Tally]]:
-        given, *others = self.stops(every, [{}, *tried])
-        for own in others:
-            tallies = tallies_of({"own": own, AS_GIVEN: given})
-            yield tallies["own"], tallies[AS_GIVEN]
+    def motions(self, seed: int, count: int) -> list[Motions]:
+        find = partial(find_motions, self._variants.setup, seed, count)
+        states = self._variants.states
+        return [*_answers(self._workers, find, states, "start states' reaches followed").values()]
 
-    def if_deployable(
-        self, every: Sequence[Motions], tried: Sequence[Changes]
-    ) -> list[tuple[Tally, Tally] | None]:
+    def tallies(self, every: Sequence[Motions], tried: Sequence[Changes]) -> list[Tally | None]:
+        """Count each setting's outcomes beside the given one's, unless it cannot be deployed."""
         usable = []
         for changes in tried:
             with suppress(InputError):
                 usable += [changes] * (not why_not_deployable(Setting("", self._variants, changes)))
-        found = dict(zip(map(name_of, usable), self.beside_the_given(every, usable), strict=True))
+        given, *others = self.stops(every, [{}, *usable])
+        found = {
+            name: tallies_of({AS_GIVEN: given, name: own})[name]
+            for name, own in zip(map(name_of, usable), others, strict=True)
+        }
         return [found.get(name_of(changes)) for changes in tried]
 
     def is_still(self, motions: Motions, changes: Changes) -> bool:

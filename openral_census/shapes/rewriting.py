@@ -1,6 +1,7 @@
 """A robot's manifest with other shapes, complete enough for OpenRAL's loader."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 import yaml
@@ -37,6 +38,8 @@ def with_shapes(
     if is_moved and document.pop("collision_geometry_imports", None):
         every = read_manifest(robot.source).collision_geometry or ()
         own = [each.model_dump(mode="json", exclude_none=True) for each in every]
+    if is_moved and "assets" in document:
+        document["assets"] = _with_full_paths(document["assets"], robot.source.resolve().parent)
     for entry in document.get("collision_geometry_imports") or ():
         entry["link_map"] = {a: b for a, b in entry["link_map"].items() if b not in refitted}
     kept = [entry for entry in own if entry["link_name"] not in refitted]
@@ -45,6 +48,13 @@ def with_shapes(
     for key, value in (("embodiment_kind", kind), ("capabilities", {}), ("safety", {})):
         document.setdefault(key, value)
     return document | {"collision_geometry": [*kept, *entries]}
+
+
+def _with_full_paths(assets: object, folder: Path) -> object:
+    if isinstance(assets, dict):
+        return {key: _with_full_paths(value, folder) for key, value in assets.items()}
+    is_a_file = isinstance(assets, str) and assets.startswith("file:")
+    return f"file:{folder / str(assets).removeprefix('file:')}" if is_a_file else assets
 
 
 def as_yaml(header: str, document: object) -> bytes:

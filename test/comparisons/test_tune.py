@@ -1,11 +1,14 @@
 """Settings, compared by both of their errors."""
 
+import re
+
 import pytest
 import yaml
 
 from openral_census.census.setup import load_setup
 from openral_census.comparisons.motions import find_motions
-from openral_census.comparisons.settings import Variants
+from openral_census.comparisons.proposal import why_not_deployable, write_proposal
+from openral_census.comparisons.settings import Setting, Variants
 from openral_census.comparisons.stopping import (
     exact_stops,
     has_a_still_map,
@@ -65,6 +68,7 @@ def test_no_verdict_is_never_a_pass(small_arm):
 
 
 def test_what_it_writes_gives_the_figures_that_it_reports(command, small_arm, kitchens, tmp_path):
+    small_arm.manifest["sensors"][0]["static_transform_calibrated"] = True
     flags = ("--reaches", 20, "--jobs", 1, "--json")
     tried = ["shapes.parts=true", "camera.position_m=[-0.3,0,0.8]", "map.resolution_m=0.01,0.05"]
     arguments = ("tune", *kitchens, "--robot", small_arm.robot, "--profile", "current", *flags)
@@ -82,14 +86,26 @@ def test_what_it_writes_gives_the_figures_that_it_reports(command, small_arm, ki
     assert [sum(each[name] for name in OUTCOMES) for each in tuned["settings"]] == [60] * 3
     advice = " ".join(tuned["openral"])
     assert "OPENRAL_OCTOMAP_RESOLUTION_M=0.01" in advice
-    assert '<camera name="tuned_depth" pos="-0.3 0 0.8"' in advice
+    assert 'pos="-0.3 0 0.8"' in advice
 
     files = ("--robot", tmp_path / "new/robot.yaml", "--profile", tmp_path / "new/profile.yaml")
     again = command("episode", kitchens[2], *files, *flags, "--out", tmp_path / "out").json
     assert again["outcomes"] == {name: held["choice"][name] for name in OUTCOMES}
     written = yaml.safe_load((tmp_path / "new/robot.yaml").read_text())
     assert [entry["link_name"] for entry in written["collision_geometry"]][3:] == ["l3", "l3"]
-    assert written["sensors"][0]["rate_hz"] == 5.0
+    assert (
+        written["sensors"][0]["rate_hz"],
+        written["sensors"][0]["static_transform_calibrated"],
+    ) == (5.0, False)
+
+    # With the advised camera in the scene, it sees the same, and another pose is still another.
+    element = re.search("<camera .*?/>", advice)[0]
+    kitchens[2].write_text(
+        kitchens[2].read_text().replace('<geom name="foot"', element + '<geom name="foot"')
+    )
+    buried = ("--try", "camera.position_m=[0.3,0,-3]")
+    advised, blind = command("tune", kitchens[2], *files, *flags, *buried).json["settings"]
+    assert advised["missed"] == held["choice"]["missed"] < blind["missed"]
 
 
 def test_the_search_gives_the_fingers_shapes(command, small_arm, kitchens):
@@ -113,7 +129,7 @@ def test_what_openral_cannot_be_set_to_is_compared_but_never_chosen(command, sma
     tuned = command("tune", *kitchens[:2], "--robot", small_arm.robot, *CURRENT, *flags).json
     given, denser = tuned["settings"]
     assert (denser["missed"] < given["missed"], tuned["choice"]["changes"]) == (True, {})
-    assert "no setting for sensor.stride" in tuned["notes"][0]
+    assert "no setting for sensor.stride" in tuned["notes"][-1]
 
 
 def test_an_episodes_alternatives_give_both_errors(command, small_arm, kitchens, shared, tmp_path):
@@ -152,3 +168,38 @@ def test_it_replaces_no_file_unasked(refusal, small_arm, kitchens, tmp_path):
     assert "--overwrite" in refusal(
         "tune", *kitchens, "--robot", small_arm.robot, "--write", tmp_path
     )
+
+
+def test_another_robot_is_tried_on_the_runs_own_motions(command, small_arm, kitchens, tmp_path):
+    own = small_arm.robot.rename(tmp_path / "own.yaml")
+    small_arm.manifest["joints"][0]["position_limits"] = [-0.1, 3.0]
+    flags = ("--reaches", 10, "--try-robot", small_arm.robot, "--json", "--out", tmp_path / "out")
+    given, limited = command("episode", kitchens[0], "--robot", own, *CURRENT, *flags).json[
+        "settings"
+    ]
+    assert limited["missed"] + limited["caught"] == given["missed"] + given["caught"]
+    assert limited["unjudged"] > 0
+
+
+def test_a_choice_that_fails_on_the_kitchen_held_out_is_withdrawn(command, small_arm, kitchens):
+    tight = small_arm.scene(box("a", ".42 .06 .3", ".02 .01 .3"), "tight")
+    flags = ("--try", "kernel.margin_m=0.04", "--false-stops", 1, "--reaches", 20, "--json")
+    tuned = command("tune", kitchens[0], tight, "--robot", small_arm.robot, *CURRENT, *flags).json
+    assert (tuned["choice"]["changes"], tuned["openral"]) == ({}, [])
+    assert "is withdrawn" in tuned["notes"][-1]
+
+
+def test_the_files_load_wherever_they_are_written(small_arm, kitchens, tmp_path):
+    del small_arm.manifest["sensors"]
+    small_arm.manifest["assets"] = {"mjcf": "file:kitchen0.xml"}
+    setup = load_setup(small_arm.robot, overrides={"sensor.camera": "eye"})
+    setting = Setting("", Variants(setup, Selection(kitchens).states), {"camera.fov_deg": 100})
+    assert why_not_deployable(setting) is None
+    write_proposal(tmp_path / "new", setting, overwrite=False)
+    written = load_setup(tmp_path / "new/robot.yaml", tmp_path / "new/profile.yaml")
+    assert (written.robot.model_source, written.sensor.lens) == ("mjcf", setting.setup.sensor.lens)
+
+
+def test_another_bridge_gets_a_grid_round_the_robot():
+    bridge = load_setup(overrides={"bridge.rule": "overlap"}).profile.bridge
+    assert (bridge.size, bridge.origin_m[0]) == ((139,) * 3, pytest.approx(-1.036, abs=0.01))

@@ -49,7 +49,7 @@ CLIPPED = ("map.clip_m=[[-1,-1,-1],[1,1,0.2]]",)
         ("too_far", POST, unchanged, ("map.max_range_m=0.9",)),
         ("hidden", POST + SCREEN, unchanged, ()),
         ("not_drawn", POST.replace("/>", ' rgba="1 1 1 0"/>'), unchanged, ()),
-        ("between_rays", POST, unchanged, ("sensor.stride=100",)),
+        ("between_rays", POST, unchanged, ("sensor.stride=100", "sensor.self_filter_m=0.02")),
     ],
     ids=lambda value: value if isinstance(value, str) and "<" not in value else "",
 )

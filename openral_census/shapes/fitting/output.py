@@ -57,7 +57,7 @@ def _content(file: Path, source: Source, model: Model) -> bytes:
     try:
         if is_urdf(file):
             return _sphere_urdf(file, source, model)
-        is_moved = file.resolve().parent.parent != source.robot.source.resolve().parent.parent
+        is_moved = file.resolve().parent != source.robot.source.resolve().parent
         document = _manifest(source, model, is_moved=is_moved)
         if file.exists() and file.samefile(source.robot.source):
             changes = {key: value for key, value in document.items() if key in _CHANGED_KEYS}
