@@ -28,7 +28,13 @@ def assess_state(
         return assess_scene(open_scene(state, setup.robot), setup)
     positions = None if joints is None else setup.robot.name_positions(joints)
     odom_from_base = base_pose_of(base)
-    return assess_scene(load_world(state, setup.robot).at(positions, odom_from_base), setup)
+    world = load_world(state, setup.robot)
+    if positions and not world.set_joints(world.rig().data, positions):
+        raise InputError(
+            f"joints: these pull apart an equality or a tendon of {state.origin}, so the robot "
+            "cannot take this pose; give only the joints that drive, by name, and the rest follow"
+        )
+    return assess_scene(world.at(positions, odom_from_base), setup)
 
 
 def base_pose_of(base: Sequence[float] | None) -> Pose | None:

@@ -26,7 +26,7 @@ from openral_census.parameters.settings import cell_m_of, stack_of, with_paramet
 from openral_census.profile import DEFAULT_PROFILE, Profile, load_profile
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.model import Robot
-from openral_census.robot.reach import reach_of
+from openral_census.robot.reach import Reach, reach_of
 from openral_census.robot.sensors import Sensor
 from openral_census.robot.sources.manifest import DEFAULT_ROBOT, load_robot
 from openral_census.scenes.scene import Scene
@@ -189,12 +189,14 @@ def load_setup(
                 "--robot auto derives a robot from a scene that is to be checked; here give the "
                 "kernel's own manifest, or one that `init` has written"
             )
-        states = selection.states
+        # The state decides the camera, so it must not depend on which states are asked for.
+        states = selection.unfiltered
         if trajectory and not states[0].demo:
             states = [replace(states[0], rows=trajectory, layout=1), *states]
-        derived = _derive_from_any(states, root, camera)
+        derived = _derive_from_any(states, selection.states[0], root, camera)
         setup = load_setup(derived.file, profile, overrides=overrides, kernel_params=kernel_params)
-        return replace(setup, choices=(*derived.choices, *setup.choices))
+        choices = (*derived.choices, *setup.choices)
+        return replace(setup, robot=replace(setup.robot, is_auto=True), choices=choices)
     if root:
         raise InputError("--root is for --robot auto")
     if kernel_params:
@@ -206,7 +208,7 @@ def load_setup(
         setup = _from_parameters(parameters, robot, profile, overrides)
     else:
         loaded = load_robot(robot)
-        reach = partial(reach_of, loaded.model)
+        reach = partial(_reach_of, loaded)
         setup = Setup(loaded, load_profile(profile or DEFAULT_PROFILE, reach, overrides))
     if camera:
         sensor = setup.profile.sensor.model_copy(update={"camera": camera})
@@ -214,6 +216,13 @@ def load_setup(
     # A profile that does not suit the robot is refused now, and not once for every state.
     _ = setup.model, needs_a_sensor and setup.sensor
     return setup
+
+
+def _reach_of(robot: Robot) -> Reach:
+    """Return the robot's reach. One that stands on feet has no base joints, yet is not fixed."""
+    stands = any(part.stands_on_floor for part in robot.simulation.unchecked_parts.values())
+    reach = reach_of(robot.model)
+    return replace(reach, has_fixed_base=False) if stands else reach
 
 
 def _from_parameters(
@@ -228,7 +237,7 @@ def _from_parameters(
     )
     settings = load_profile(
         profile or stack_of(parameters),
-        partial(reach_of, robot.model),
+        partial(_reach_of, robot),
         overrides,
         partial(with_parameters, parameters=parameters, base_frame=robot.base_frame),
     )
@@ -247,7 +256,9 @@ def _from_parameters(
     return Setup(robot, replace(settings, name=_FROM_PARAMETERS), tuple(choices), parameters)
 
 
-def _derive_from_any(states: list[State], root: str | None, camera: str | None) -> "Derived":
+def _derive_from_any(
+    states: list[State], asked: State, root: str | None, camera: str | None
+) -> "Derived":
     """Derive the robot from the first state that loads, so one bad state cannot fail a run."""
     from openral_census.shapes.deriving.manifest import derive_from_state
 
@@ -257,8 +268,5 @@ def _derive_from_any(states: list[State], root: str | None, camera: str | None) 
         except InputError:
             return False
 
-    # Use the first row whichever rows are asked for, since the joint positions choose the camera.
-    if states[0].rows:
-        states = [replace(states[0], layout=1), *states]
-    first = next(filter(loads, states), states[0]) if states[1:] else states[0]
+    first = asked if states == [asked] else next(filter(loads, states), asked)
     return derive_from_state(first, root=root, camera=camera)

@@ -1,12 +1,14 @@
-"""Whether the positions of the joints that move a shape are present, finite and within limits."""
+"""Whether the positions of the joints that move a shape are present, finite and in their unit."""
 
 import math
 
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import JointPositions
 
-# MuJoCo's limits are soft, so allow this much; an angle given in degrees is still caught.
-_ALLOWED_RAD, _ALLOWED_M = 0.1, 0.005
+Limits = tuple[float, float] | None
+
+# MuJoCo's limits are soft, and give by this much.
+_GIVE_RAD, _GIVE_M = 0.1, 0.005
 _ROUNDING = 1e-6
 
 
@@ -17,37 +19,62 @@ def why_unusable(model: CollisionModel, positions: JointPositions) -> str | None
         position = positions[joint.name]
         if not math.isfinite(position):
             return f"joint {joint.name} is {position}"
-        if problem := beyond_limits(joint.name, position, joint.limits, slides=joint.slides):
+        if problem := in_another_unit(joint.name, position, joint.limits, slides=joint.slides):
             return problem
     return None
 
 
-def beyond_limits(
-    name: str, position: float, limits: tuple[float, float] | None, *, slides: bool
-) -> str | None:
-    """Return a message if the position is further out than a soft limit allows, else None."""
+def in_another_unit(name: str, position: float, limits: Limits, *, slides: bool) -> str | None:
+    """Return a message if the position is too far beyond its limits to be in radians or metres."""
     lower, upper = usable_range(limits, slides=slides)
     if limits is None or lower <= position <= upper:
         return None
-    in_degrees = (
-        not slides and limits[0] <= math.radians(position) <= limits[1] and abs(position) > math.tau
+    unit, converted = (
+        ("millimetres", position / 1000) if slides else ("degrees", math.radians(position))
     )
-    return _outside(name, position, limits, slides) + "; is it in degrees?" * in_degrees
+    question = f"; is it in {unit}?" * (limits[0] <= converted <= limits[1])
+    return _outside(name, position, limits, slides) + question
 
 
-def usable_range(limits: tuple[float, float] | None, *, slides: bool) -> tuple[float, float]:
-    allowed = (_ALLOWED_M if slides else _ALLOWED_RAD) + _ROUNDING
-    return (limits[0] - allowed, limits[1] + allowed) if limits else (-math.inf, math.inf)
+def usable_range(limits: Limits, *, slides: bool) -> tuple[float, float]:
+    """Return the positions that may be in the joint's own unit.
+
+    Many public models start out of range. So a hinge may be anywhere within a turn of zero, and a
+    slide at zero or within its own travel of a limit.
+    """
+    if limits is None:
+        return -math.inf, math.inf
+    lower, upper = limits
+    if slides:
+        lower, upper = min(lower - (upper - lower), 0.0), max(upper + (upper - lower), 0.0)
+    else:
+        lower, upper = min(lower, -math.tau), max(upper, math.tau)
+    give = (_GIVE_M if slides else _GIVE_RAD) + _ROUNDING
+    return lower - give, upper + give
+
+
+def out_of_range(name: str, position: float, limits: Limits, *, slides: bool) -> str | None:
+    """Return a message if the position is further out than a soft limit gives."""
+    give = _GIVE_M if slides else _GIVE_RAD
+    if limits is None or limits[0] - give <= position <= limits[1] + give:
+        return None
+    return _outside(name, position, limits, slides)
 
 
 def limit_warnings(model: CollisionModel, positions: JointPositions) -> list[str]:
-    """Return a warning for each arm joint that is outside its limits by any amount."""
-    return [
+    """Return a warning for each joint that is out of range; an arm's, by any amount."""
+    found = [
         _outside(joint.name, positions[joint.name], joint.limits, joint.slides)
         for joint in model.kinematics.arm_joints
         if joint.name in positions and joint.limits
         if not joint.limits[0] <= positions[joint.name] <= joint.limits[1]
     ]
+    of_grippers = (
+        out_of_range(joint.name, positions[joint.name], joint.limits, slides=joint.slides)
+        for joint in model.joints
+        if joint.role == "gripper" and joint.name in positions
+    )
+    return [*found, *filter(None, of_grippers)]
 
 
 def _outside(name: str, position: float, limits: tuple[float, float], slides: bool) -> str:

@@ -21,6 +21,7 @@ from openral_census.mapping.cloud import Cloud, Sight, Singles, map_from_odom, m
 from openral_census.profile import Profile, SensorSettings
 from openral_census.robot.model import Robot
 from openral_census.robot.sensors import DEFAULT_RANGE_M, Lens, Sensor
+from openral_census.scenes.cameras import ORTHOGRAPHIC
 from openral_census.scenes.scene import Scene, SceneCamera
 
 
@@ -105,10 +106,13 @@ def depth_camera(scene: Scene, robot: Robot, settings: SensorSettings) -> DepthC
         name
         for name, camera in scene.cameras.items()
         if camera.rigid_with is not None and scene.bodies.welds[camera.rigid_with] in still
+        if camera.fovy_deg is not None
     )
     if (name := settings.camera or next(fixed, None)) is None:
         return None
     camera = _scene_camera(scene, name)
+    if camera.fovy_deg is None:
+        raise InputError(f"{scene.state.origin}: camera {name} {ORTHOGRAPHIC}")
     lens = Lens.of_view(camera.fovy_deg, settings.width, settings.height)
     return DepthCamera(name, _pinhole(camera.odom_from_optical, lens, settings), DEFAULT_RANGE_M)
 

@@ -133,7 +133,13 @@ def movable_joints(world: World, robot: Robot) -> Joints:
     bound = world.binding.joints
     at_start = world.at().joint_positions
     every = (*robot.kinematics.base_joints, *robot.kinematics.arm_joints)
-    joints = [joint for joint in every if joint.name in bound]
+    # The search takes each joint as free of the others, so it would pull a closed loop apart.
+    joints = [
+        joint
+        for joint in every
+        if joint.name in bound
+        if len(world.couplings.tied_to([bound[joint.name]]).intersection(bound.values())) == 1
+    ]
     ids = np.array([bound[joint.name] for joint in joints], np.int64)
     ranges = [_range(world, robot, joint, at_start[joint.name]) for joint in joints]
     lower, upper = np.reshape(ranges, (-1, 2)).T

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_MAX_FINGER_LENGTH_M = 0.25
+MAX_FINGER_LENGTH_M = 0.25
 _JAW_WORDS = re.compile("finger|jaw|claw", re.IGNORECASE)
 
 
@@ -21,7 +21,7 @@ class Branch:
 
 def are_fingers(branches: Sequence[Branch]) -> bool:
     """Return whether a link's branches are several and short, or one that is named as a jaw."""
-    if any(branch.length_m > _MAX_FINGER_LENGTH_M for branch in branches):
+    if any(branch.length_m > MAX_FINGER_LENGTH_M for branch in branches):
         return False
     if len(branches) != 1:
         return bool(branches)

@@ -51,6 +51,8 @@ class Robot:
     """Whether the manifest takes shapes from other manifests or from an MJCF."""
     is_default: bool = False
     """Whether this is the default robot, used because the user named none."""
+    is_auto: bool = False
+    """Whether it was derived for this command, so that no user has seen or edited its manifest."""
 
     @property
     def kinematics(self) -> Kinematics:

@@ -1,6 +1,6 @@
 """Which of a model's joints and bodies are the robot's."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import mujoco
@@ -14,7 +14,7 @@ from openral_census.scenes.geoms import Geoms
 from openral_census.scenes.link_geoms import find_link_geoms
 from openral_census.scenes.loading import look_up
 
-ANOTHER_ROBOT = "its robot is not the one that was derived, so check it by itself with --robot auto"
+ANOTHER_ROBOT = "its robot is not the one that was derived, so check its file with --robot auto"
 _ONE_VALUED_JOINTS = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
@@ -46,7 +46,8 @@ def bind_robot(
     """Find the robot in a model. Return the binding, and warnings of what had to be guessed."""
     names = body_ids(model)
     try:
-        link_joints = _bind_joints(model, robot)
+        prefixed = _prefixed_joints(model, robot)
+        link_joints = _bind_joints(model, robot, joint_ids(model) | prefixed)
         bodies, inferred = _bind_bodies(model, robot, link_joints, names)
     except InputError as error:
         if robot.is_derived_from_a_scene:
@@ -64,7 +65,11 @@ def bind_robot(
         *bodies.values(),
     ):
         inferred.add(base_body)
-    is_robot = _robot_bodies(model, geoms, robot, {base_body, *bodies.values()}, inferred, names)
+    if roots := [look_up("root body", root, names) for root in robot.simulation.root_bodies]:
+        is_robot = _below_roots(model, robot, link_joints, roots)
+    else:
+        known = {base_body, *bodies.values()}
+        is_robot = _robot_bodies(model, geoms, robot, known, inferred, names)
     binding = Binding(is_robot, link_joints, read_from, {}, {}, base_body, body_from_base)
 
     odom_from_base = body_pose(data, base_body) @ body_from_base
@@ -76,7 +81,12 @@ def bind_robot(
         link: bodies.get(link, int(geoms.bodies[own[0]])) for link, own in link_geoms.items()
     }
     binding = replace(binding, link_geoms=link_geoms, link_bodies=link_bodies)
-    return binding, _guesses(model, geoms, robot, binding, inferred)
+    warnings = _guesses(model, geoms, robot, binding, inferred)
+    for name, joint in list(prefixed.items())[:1]:
+        warnings.append(
+            f"the scene's joints have another prefix: {model.joint(joint).name} is taken as {name}"
+        )
+    return binding, warnings
 
 
 def body_ids(model: mujoco.MjModel) -> dict[str, int]:
@@ -95,6 +105,15 @@ def _ids(model: mujoco.MjModel, kind: mujoco.mjtObj, count: int, noun: str) -> d
 
 def bodies_below(model: mujoco.MjModel, tops: Collection[int]) -> Mask:
     return subtree(model.body_parentid, tops)
+
+
+def lineage(model: mujoco.MjModel, body: int) -> list[int]:
+    """Return the body and those above it, without the world."""
+    bodies = []
+    while body:
+        bodies.append(body)
+        body = int(model.body_parentid[body])
+    return bodies
 
 
 def subtree(parents: Ints, tops: Collection[int]) -> Mask:
@@ -123,12 +142,67 @@ def read_joints(
     return readings
 
 
-def _bind_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
+def _prefixed_joints(model: mujoco.MjModel, robot: Robot) -> dict[str, int]:
+    """Return the joints' ids by the manifest's names, if the scene gives them another prefix.
+
+    Simulators add one when they put a robot in a scene. The default robot is only assumed, and a
+    derived one has its scene's own names, so other names there mean another robot.
+    """
+    in_model = joint_ids(model)
+    drives = [link.drive for link in robot.kinematics.links.values() if link.drive]
+    arm = [d.sim_names for d in drives if d.joint.role == "arm" and not d.mimics]
+    has_one = any(name in in_model for names in arm for name in names)
+    if robot.is_default or robot.is_derived_from_a_scene or has_one or not arm:
+        return {}
+    for own in sorted(shared_prefixes([names[0] for names in arm]), key=len):
+        first, *rest = (names[0].removeprefix(own) for names in arm)
+        theirs = [
+            prefix
+            for name in in_model
+            if (prefix := name.removesuffix(first)) + first == name
+            if prefix in shared_prefixes([name]) and all(prefix + n in in_model for n in rest)
+        ]
+        if len(theirs) > 1:
+            raise InputError(
+                f"the joints of {robot.name} match those with each of the prefixes "
+                f"{', '.join(map(repr, theirs))}; choose by each joint's sim_joint_name"
+            )
+        if theirs:
+            return _with_prefix(model, [drive.sim_names[0] for drive in drives], own, theirs[0])
+    return {}
+
+
+def _with_prefix(model: mujoco.MjModel, names: list[str], own: str, theirs: str) -> dict[str, int]:
+    """Return the ids of the names that the scene has. A gripper may have a prefix of its own."""
+    in_model = joint_ids(model)
+    renamed = {name: theirs + name.removeprefix(own) for name in names}
+    found = {name: in_model[new] for name, new in renamed.items() if new in in_model}
+    carried = bodies_below(model, model.jnt_bodyid[list(found.values())].tolist())
+    for name in renamed.keys() - found.keys():
+        similar = [
+            joint
+            for other, joint in in_model.items()
+            if carried[model.jnt_bodyid[joint]] and joint not in found.values()
+            if name.removeprefix(own) in map(other.removeprefix, shared_prefixes([other]))
+        ]
+        if len(similar) == 1:
+            found[name] = similar[0]
+    return found
+
+
+def shared_prefixes(names: Sequence[str]) -> set[str]:
+    """Return each prefix of all the names that ends in a separator, and the empty one."""
+    own = (names[0][: at + 1] for at, letter in enumerate(names[0]) if not letter.isalnum())
+    return {"", *(prefix for prefix in own if all(name.startswith(prefix) for name in names))}
+
+
+def _bind_joints(
+    model: mujoco.MjModel, robot: Robot, in_model: Mapping[str, int]
+) -> dict[str, int]:
     """Return MuJoCo's joint id for each link.
 
     The scene must have each arm joint that moves a shape, and may lack any other.
     """
-    in_model = joint_ids(model)
     found = {}
     drives = {name: link.drive for name, link in robot.kinematics.links.items() if link.drive}
     carrying = robot.model.carrying_links
@@ -251,8 +325,6 @@ def _robot_bodies(
     Without prefixes, any moving body that carries them is the robot too. Solid bodies that only
     stand beside the robot, under a fixed body that is not named as the robot's, are the world.
     """
-    if roots := robot.simulation.root_bodies:
-        return _below_roots(model, robot, [look_up("root body", root, names) for root in roots])
     prefixes = robot.simulation.body_prefixes
     parents = model.body_parentid.tolist()
     is_robot = np.zeros(model.nbody, np.bool_)
@@ -273,11 +345,13 @@ def _robot_bodies(
     return is_robot
 
 
-def _below_roots(model: mujoco.MjModel, robot: Robot, roots: list[int]) -> Mask:
+def _below_roots(
+    model: mujoco.MjModel, robot: Robot, link_joints: Mapping[str, int], roots: list[int]
+) -> Mask:
     if 0 in roots:
         raise InputError("simulation.root_bodies: the world cannot be the robot")
     is_robot = bodies_below(model, roots)
-    for link, joint in _bind_joints(model, robot).items():
+    for link, joint in link_joints.items():
         if link in robot.model.carrying_links and not is_robot[model.jnt_bodyid[joint]]:
             raise InputError(f"simulation.root_bodies: {link} is below none of them")
     return is_robot

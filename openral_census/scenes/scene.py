@@ -36,7 +36,7 @@ class Bodies:
 
 @dataclass(frozen=True, eq=False)
 class Linkage:
-    """How a scene's bodies are joined. Its first five arrays are indexed by MuJoCo's joint id."""
+    """How a scene's bodies are joined. Its first six arrays are indexed by MuJoCo's joint id."""
 
     bodies: Ints
     kinds: Ints
@@ -44,18 +44,23 @@ class Linkage:
     axes: Floats
     travels: Floats
     """How far each joint can move down and up from where it is; infinite if it has no limits."""
+    moved: Floats
+    """How far each joint is from where the model draws it."""
     excluded: Ints
     """The pairs of bodies that an `<exclude>` names."""
     tied: Ints
     """The pairs of bodies that an equality connects or welds."""
     paired: Ints
     """The pairs of geoms that a `<pair>` names."""
+    masks: Ints
+    """Each geom's `contype` and `conaffinity`."""
 
 
 @dataclass(frozen=True, eq=False)
 class SceneCamera:
     odom_from_optical: Pose
-    fovy_deg: float
+    fovy_deg: float | None
+    """None for an orthographic camera, whose view has no angle."""
     rigid_with: int | None
     """The body that the camera is fixed to; None for a camera that tracks or aims."""
 

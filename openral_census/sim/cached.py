@@ -30,7 +30,7 @@ from openral_census.scenes.state import State
 from openral_census.sim.world import Loader, load_world
 
 # Raise this when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 6
+_LAYOUT = 7
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
 _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")

@@ -24,9 +24,10 @@ from openral_census.scenes.binding import (
     joint_ids,
     read_joints,
 )
-from openral_census.scenes.couplings import followers
+from openral_census.scenes.cameras import fields_of_view
+from openral_census.scenes.couplings import Couplings
 from openral_census.scenes.geoms import Geoms, read_flexes
-from openral_census.scenes.linkage import FREE, SLIDE, linkage_of
+from openral_census.scenes.linkage import FREE, HINGE, SLIDE, linkage_of
 from openral_census.scenes.loading import awake, blaming, collecting_warnings, reset_data
 from openral_census.scenes.recent import compiled_model, geoms_of
 from openral_census.scenes.scene import Bodies, Linkage, Scene, SceneCamera, SceneJoint
@@ -92,19 +93,27 @@ class World:
         return replace(scene, joint_positions=known, warnings=(*scene.warnings, *warnings))
 
     def joint_values(self, positions: JointPositions) -> dict[int, float]:
-        """Return the positions for these readings by MuJoCo's joint id, mimic joints included."""
-        values = {
+        """Return by MuJoCo's joint id the positions for these readings, and of all that follow."""
+        given, model = self._driven_by(positions), self.model
+        self.couplings.pose(qpos := self.start.qpos.copy(), given)
+        has_followed = (qpos != self.start.qpos)[model.jnt_qposadr]
+        joints = np.flatnonzero(has_followed & np.isin(model.jnt_type, (HINGE, SLIDE))).tolist()
+        return given | {joint: float(qpos[model.jnt_qposadr[joint]]) for joint in joints}
+
+    def set_joints(self, data: mujoco.MjData, positions: JointPositions) -> bool:
+        """Pose the joints and those that are tied to them. Return whether every tie is met."""
+        return self.couplings.pose(data.qpos, self._driven_by(positions))
+
+    @cached_property
+    def couplings(self) -> Couplings:
+        return Couplings(self.model, self.start, self.binding.base_body)
+
+    def _driven_by(self, positions: JointPositions) -> dict[int, float]:
+        return {
             joint: drive.position(positions[drive.joint.name])
             for joint, drive in self._drives
             if drive.joint.name in positions
         }
-        if not self.model.neq:
-            return values
-        return values | followers(self.model, self.start, values, self.binding.link_joints.values())
-
-    def set_joints(self, data: mujoco.MjData, positions: JointPositions) -> None:
-        values = self.joint_values(positions)
-        data.qpos[self.model.jnt_qposadr[list(values)]] = list(values.values())
 
     def scene_of(self, data: mujoco.MjData, **of_an_episode: Any) -> Scene:
         """Return a scene copied from `data`, whose positions must have been computed."""
@@ -137,7 +146,7 @@ class World:
         return {
             name: SceneCamera(pose, fovy_deg, rigid_with)
             for (name, rigid_with), pose, fovy_deg in zip(
-                self._cameras, poses, self.model.cam_fovy.tolist(), strict=True
+                self._cameras, poses, fields_of_view(self.model), strict=True
             )
         }
 
@@ -195,7 +204,7 @@ class World:
         start, moved = self._start_linkage, (data.qpos - self.start.qpos)[self.model.jnt_qposadr]
         travels = start.travels - moved[:, None]
         now = {"anchors": data.xanchor.copy(), "axes": data.xaxis.copy(), "travels": travels}
-        return Linkage(**vars(start) | now)
+        return Linkage(**vars(start) | now | {"moved": start.moved + moved})
 
     @cached_property
     def _tree(self) -> tuple[Ints, Ints]:

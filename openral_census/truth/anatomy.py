@@ -7,20 +7,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from transforms3d.axangles import axangle2mat
 
-from openral_census.geometry.arrays import Ints, Mask
+from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.convex import furthest_point, separate
+from openral_census.geometry.penetration import penetration_m
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
 from openral_census.robot.model import Robot
 from openral_census.scenes.binding import Binding
-from openral_census.scenes.linkage import HINGE, SLIDE
+from openral_census.scenes.linkage import HINGE, SLIDE, is_a_telescope
 from openral_census.scenes.scene import Scene
 from openral_census.sim.hands import wrists_of
 from openral_census.truth.certified import as_collided
-from openral_census.truth.overlaps import Overlap, meets_line, overlaps_between
+from openral_census.truth.overlaps import SUNK_M, Overlap, meets_line, overlaps_between
 
-# Fingers that close on each other give by this much.
-_WITHIN_A_HAND_M = 0.002
+# Fingers that close on each other give by this much, and a link's hull is about this loose.
+_SLIGHT_M = 0.002
 # Two bodies overlap by design if at most this many of so many random poses part them.
 _POSES, _MOST_APART = 40, 2
 _UNLIMITED_SLIDE_M = 1.0
@@ -59,8 +60,14 @@ class Anatomy:
         """Return whether a body's overlap with one that it is not joined to is no collision."""
         assert overlap.geom is not None
         body, other = self._scene.geoms.bodies[[geoms[0], overlap.geom]].tolist()
-        is_slight = overlap.depth_m is not None and overlap.depth_m <= _WITHIN_A_HAND_M
-        if is_slight and self.hands[body] == self.hands[other] >= 0:
+        depth_m = math.inf if overlap.depth_m is None else overlap.depth_m
+        is_in_one_hand = self.hands[body] == self.hands[other] >= 0
+        is_masked = self._is_masked(geoms, overlap.geom)
+        if depth_m <= _SLIGHT_M and (is_in_one_hand or is_masked):
+            return True
+        if is_in_one_hand and depth_m <= self._depth_as_drawn_m(geoms, overlap.geom) + _SLIGHT_M:
+            return True
+        if is_masked and self._are_nested(body, other):
             return True
         known = _always_overlap.setdefault(self._scene.binding, {})
         pair = (int(self._welds[body]), int(self._welds[other]))
@@ -80,6 +87,36 @@ class Anatomy:
 
     def _lineage(self, body: int) -> set[int]:
         return {body, *self._lineage(int(self._scene.bodies.parents[body]))} if body else set()
+
+    def _is_masked(self, geoms: list[int], other: int) -> bool:
+        """Return whether both are moving parts that the model's masks keep from colliding."""
+        scene = self._scene
+        pairs = scene.linkage.paired
+        is_paired = np.isin(pairs[(pairs == other).any(axis=1)], geoms).any()
+        collides = (scene.linkage.masks[geoms] & scene.linkage.masks[other, ::-1]).any()
+        move = self._welds[scene.geoms.bodies[[geoms[0], other]]].all()
+        return bool(move and not (collides or is_paired))
+
+    def _are_nested(self, first: int, second: int) -> bool:
+        """Return whether two bodies are sections of one telescope."""
+        linkage = self._scene.linkage
+        chains = self.joints_below(first, second), self.joints_below(second, first)
+        joints = [*chains[0], *chains[1]]
+        return not all(chains) and is_a_telescope(linkage.kinds[joints], linkage.axes[joints])
+
+    def _depth_as_drawn_m(self, geoms: list[int], other: int) -> float:
+        """Return how deep a geom is in others where the model draws them, as at a linkage's pin."""
+        scene = self._scene
+        first, second = scene.geoms.bodies[[geoms[0], other]].tolist()
+        chains = self.joints_below(first, second), self.joints_below(second, first)
+        if not all(scene.linkage.kinds[j] in (HINGE, SLIDE) for chain in chains for j in chain):
+            return 0.0
+        own, theirs = (self._motion(chain, -scene.linkage.moved[chain]) for chain in chains)
+        shape = as_collided(scene.geoms.shapes[other]).moved(own.inverse() @ theirs)
+        met = (
+            s for s in map(as_collided, scene.shapes_of(geoms)) if not separate(s, shape).upper_m
+        )
+        return min(max((penetration_m(s, shape) or 0.0 for s in met), default=0.0), SUNK_M)
 
     def _is_a_housing(self, body: int, overlap: Overlap) -> bool:
         """Return whether a fixed geom that always holds a body is built round its joint.
@@ -101,7 +138,13 @@ class Anatomy:
         if is_of_a_link or overlap.is_shallow:
             return True
         is_above_it = scene.geoms.bodies[geom] in self._lineage(body)
-        return is_filtered and is_above_it and self._holds_one_end(shape, body, joints[0])
+        # Deriving has left in the world any base that is as wide as furniture.
+        is_a_base = self._robot.is_derived_from_a_scene
+        return (
+            is_filtered
+            and is_above_it
+            and (is_a_base or self._holds_one_end(shape, body, joints[0]))
+        )
 
     def _holds_one_end(self, shape: Shape, body: int, joint: int) -> bool:
         """Return whether a shape is round an end of a body along a joint's axis, not its middle."""
@@ -143,12 +186,19 @@ class Anatomy:
 
     def _random_motion(self, joints: list[int], random: np.random.Generator) -> Pose:
         """Return how the end of a chain moves if each joint goes to a random place in its range."""
+        linkage, steps = self._scene.linkage, []
+        for joint in joints:
+            most = _UNLIMITED_SLIDE_M if linkage.kinds[joint] == SLIDE else math.pi
+            travel = np.nan_to_num(linkage.travels[joint], neginf=-most, posinf=most)
+            steps.append(random.uniform(*travel))
+        return self._motion(joints, np.array(steps))
+
+    def _motion(self, joints: list[int], steps: Floats) -> Pose:
+        """Return how the end of a chain moves if each joint moves by its step."""
         linkage = self._scene.linkage
         motion = Pose()
-        for joint in joints:
+        for joint, step in zip(joints, steps.tolist(), strict=True):
             slides = linkage.kinds[joint] == SLIDE
-            most = _UNLIMITED_SLIDE_M if slides else math.pi
-            step = random.uniform(*np.nan_to_num(linkage.travels[joint], neginf=-most, posinf=most))
             anchor, axis = linkage.anchors[joint], linkage.axes[joint]
             turn = np.eye(3) if slides else axangle2mat(axis, step)
             motion = motion @ Pose(turn, axis * step if slides else anchor - turn @ anchor)

@@ -10,11 +10,13 @@ from openral_census.geometry.arrays import as_vector
 from openral_census.geometry.convex import separate, tight_bounds
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
-from openral_census.kernel.joints import beyond_limits
+from openral_census.kernel.joints import in_another_unit, out_of_range
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Drive
+from openral_census.robot.model import Robot
 from openral_census.robot.shapes import LinkShape
 from openral_census.scenes.scene import Scene, SceneJoint
+from openral_census.truth.parts import named_parts
 
 _MAX_TURN_RAD = math.radians(2)
 # A link's geom that is over this wide, and this many times its shapes, is not in metres.
@@ -51,9 +53,9 @@ def check_fit(scene: Scene, model: CollisionModel, cell_m: float) -> Fit:
     return fit
 
 
-def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
+def why_another_robot(scene: Scene, robot: Robot) -> str | None:
     """Return how the scene's robot differs from the one that the model was derived to contain."""
-    geoms = scene.binding.link_geoms
+    model, geoms = robot.model, scene.binding.link_geoms
     placed = model.placed(scene.joint_positions, scene.odom_from_base)
     for link in model.links:
         if link not in geoms:
@@ -69,6 +71,8 @@ def why_another_robot(scene: Scene, model: CollisionModel) -> str | None:
     on_arms = scene.bodies.under([scene.binding.link_bodies[link] for link in model.moving_links])
     uncovered = scene.geoms.solid & on_arms[scene.geoms.bodies] & ~scene.carried_geoms
     uncovered[[geom for own in geoms.values() for geom in own]] = False
+    for part in named_parts(scene, robot).values():
+        uncovered[part.geoms] = False
     return (
         f"that one has no shape for {scene.body_name_of(int(uncovered.argmax()))}"
         if uncovered.any()
@@ -85,8 +89,15 @@ def check_axes(scene: Scene, model: CollisionModel, within_m: float) -> Fit:
         link = model.kinematics.links[name]
         if link.drive is None or not link.is_driven or name not in model.carrying_links:
             continue
-        if beyond := beyond_limits(joint.name, joint.position, joint.limits, slides=joint.slides):
-            return Fit(f"{beyond}, as the scene sets them")
+        as_set = (joint.name, joint.position, joint.limits)
+        if beyond := in_another_unit(*as_set, slides=joint.slides):
+            return Fit(f"by the scene's own range, {beyond}")
+        own = link.drive.joint
+        is_named = out_of_range(
+            own.name, scene.joint_positions[own.name], own.limits, slides=own.slides
+        )
+        if not is_named and (beyond := out_of_range(*as_set, slides=joint.slides)):
+            warnings.append(f"{beyond}, as the scene sets them")
         errors_m[name], problem = _compare_axes(
             link.drive, scene.odom_from_base @ poses[name], joint, within_m
         )

@@ -33,9 +33,8 @@ def fit_of(scene: Scene, robot: Robot, cell_m: float) -> Fit:
     model = robot.model
     unusable = why_unusable(model, scene.joint_positions)
     fit = Fit(unusable) if unusable else check_fit(scene, model, cell_m)
-    # A model that was derived from a scene must hold all of its robot.
-    must_contain = robot.is_derived_from_a_scene and not fit.misfit
-    if must_contain and (difference := why_another_robot(scene, model)):
+    # The user chose a file's shapes, but expects `auto` to have found all of each scene's robot.
+    if robot.is_auto and not fit.misfit and (difference := why_another_robot(scene, robot)):
         return Fit(f"{ANOTHER_ROBOT}: {difference}")
     return fit
 

@@ -18,6 +18,8 @@ from openral_census.truth.overlaps import SUNK_M, Overlap, meets_line, overlaps_
 from openral_census.truth.parts import Part
 
 _LIFT_BEYOND_M = _LEVEL_M = 0.001
+# A base's hull fills the slots that its rails and brackets lie in.
+_RAIL_M = 0.03
 # A wheel turns without limit, and may be steered or sprung too.
 _MOST_JOINTS_OF_A_WHEEL = 2
 
@@ -35,7 +37,9 @@ class Intent:
             return None
         is_on_the_move = scene.bodies.welds[scene.geoms.bodies[overlap.geom]]
         if not scene.bodies.welds[scene.geoms.bodies[part.geoms]].any():
-            is_mounted = overlap.is_shallow and not is_on_the_move
+            is_mounted = not is_on_the_move and (
+                overlap.is_shallow or self._is_a_rail(part, overlap.geom)
+            )
             may_be_let_in = overlap.is_shallow or not is_on_the_move
             is_standing = is_mounted or (may_be_let_in and self._is_over(part, overlap.geom))
             return "standing" if is_standing else None
@@ -63,6 +67,11 @@ class Intent:
 
     def is_hand(self, part: Part) -> bool:
         return bool((self._anatomy.hands[self._scene.geoms.bodies[part.geoms]] >= 0).all())
+
+    def _is_a_rail(self, part: Part, geom: int) -> bool:
+        """Return whether a geom is so low on a fixed part that the part is bolted over it."""
+        foot_m, top_m = self._heights_m(part.geoms)
+        return top_of(self._scene.geoms.shapes[geom]) <= foot_m + min(_RAIL_M, (top_m - foot_m) / 4)
 
     def _is_over(self, part: Part, geom: int) -> bool:
         """Return whether a geom is of a fixed part's mount: the top of what is under its foot."""

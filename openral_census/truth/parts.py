@@ -23,19 +23,28 @@ def parts_of(scene: Scene, robot: Robot) -> dict[str, Part]:
     }
 
 
+def named_parts(scene: Scene, robot: Robot) -> dict[str, Part]:
+    """Return the unchecked parts that the manifest names."""
+    if not robot.simulation.unchecked_parts:
+        return {}
+    ids = {scene.body_name(body): body for body in range(len(scene.bodies.names))}
+    return {
+        name: Part(
+            scene.solid_geoms_of([ids[called] for called in part.bodies if called in ids]).tolist(),
+            part.stands_on_floor,
+        )
+        for name, part in robot.simulation.unchecked_parts.items()
+    }
+
+
 def unchecked_parts(scene: Scene, robot: Robot) -> dict[str, Part]:
     """Return each unchecked part that the manifest names, then each other solid robot body."""
     links = scene.binding.link_geoms
     is_left = scene.robot_geoms & ~scene.carried_geoms & scene.geoms.solid
     is_left[[geom for own in links.values() for geom in own]] = False
-    left = set(scene.geoms.bodies[is_left].tolist())
-    ids = {name: body for body, name in enumerate(scene.bodies.names)}
-    parts = {}
-    for name, part in robot.simulation.unchecked_parts.items():
-        bodies = [ids[called] for called in part.bodies if called in ids]
-        parts[name] = Part(scene.solid_geoms_of(bodies).tolist(), part.stands_on_floor)
-        left -= set(bodies)
-    for body in sorted(left):
+    parts = named_parts(scene, robot)
+    is_left[[geom for part in parts.values() for geom in part.geoms]] = False
+    for body in sorted(set(scene.geoms.bodies[is_left].tolist())):
         parts[scene.body_name(body)] = Part(
             np.flatnonzero(is_left & (scene.geoms.bodies == body)).tolist()
         )

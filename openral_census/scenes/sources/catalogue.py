@@ -46,7 +46,7 @@ class Selection:
         layouts = self.layouts
         seeds = self.seeds
         is_chosen = _chooser(layouts, seeds)
-        found = self._all_in(scenes)
+        found = self.unfiltered
         if not (chosen := list(filter(is_chosen, found))):
             raise InputError(f"{', '.join(map(str, scenes))}: {_why_none(found, layouts, seeds)}")
         _refuse_mixed_populations(chosen)
@@ -59,6 +59,11 @@ class Selection:
                     f"{what} {missing}: missing from the scenes, so not measured", CensusWarning, 2
                 )
         return [each for state in chosen for each in _at_keyframes(state, self.keyframe)]
+
+    @cached_property
+    def unfiltered(self) -> list[State]:
+        """Every state of the scenes, whatever layouts, seeds and keyframe are asked for."""
+        return self._all_in(self.scenes or list(KITCHENS))
 
     @property
     def one(self) -> State:

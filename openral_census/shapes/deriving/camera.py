@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import product
 
 import mujoco
 import numpy as np
 
+from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.pose import Pose
 from openral_census.robot.sensors import Lens, looking_at
 from openral_census.scenes.binding import bodies_below, body_pose, is_movable
+from openral_census.scenes.cameras import ORTHOGRAPHIC, fields_of_view
 from openral_census.scenes.loading import look_up, names_of
 from openral_census.shapes.deriving.mounting import Mounting
 from openral_census.shapes.deriving.outline import Entry, Outline, rounded, xyz_rpy
@@ -54,9 +57,11 @@ def camera_in_scene(
     The entry always has a placement too, for a scene that lacks the camera that it names.
     """
     sight = _Sight(model, data, mounting, reach_m)
-    upright = Pose(_level_heading(sight.odom_from_base), sight.odom_from_base.translation)
+    # A hand's fingers are small, and far from the foot of its forearm.
+    centres = (sight.odom_from_base.translation, sight.middle)
+    uprights = (Pose(_level_heading(sight.odom_from_base), centre) for centre in centres)
     best_share, placed = -1.0, Pose()
-    for each in _placements(reach_m):
+    for upright, each in product(uprights, _placements(reach_m)):
         if (share := sight.share_seen(upright @ each, _FOVY_DEG)) > best_share:
             best_share, placed = share, upright @ each
         if best_share >= _ENOUGH_SEEN:
@@ -80,7 +85,9 @@ def camera_in_scene(
     if name is None:
         choice = f"depth camera: {_NAME}, added, as no fixed camera nearby sees the whole arm"
         return Camera(_sensor(_FOVY_DEG) | place, choice)
-    entry = _sensor(float(model.cam_fovy[look_up("camera", name, cameras)]))
+    if (fovy_deg := fields_of_view(model)[look_up("camera", name, cameras)]) is None:
+        raise InputError(f"camera {name} {ORTHOGRAPHIC}")
+    entry = _sensor(fovy_deg)
     why = "as --camera says" if wanted else "the nearest fixed one that sees the arm"
     return Camera(
         entry | {"metadata": {"mjcf_camera": name}} | place,
@@ -102,21 +109,24 @@ class _Sight:
         self._is_robot = bodies_below(model, mounting.root_bodies)[model.geom_bodyid]
         links = bodies_below(model, mounting.first_bodies) & (model.body_geomnum > 0)
         self._links: Floats = data.geom_xpos[model.body_geomadr[links]]
+        self.middle: Floats = self._links.mean(axis=0)
         self._under = self._links.copy()
         self._under[:, 2] = min(self.odom_from_base.translation[2], self._links[:, 2].min())
 
     def nearest_that_sees(self, cameras: dict[str, int]) -> str | None:
         model = self._model
         data = self._data
-        middle = self._links.mean(axis=0)
         is_still = ~is_movable(model) | (model.body_weldid == model.body_weldid[self._base_body])
-        for name in sorted(cameras, key=lambda n: math.dist(data.cam_xpos[cameras[n]], middle)):
+        for name in sorted(
+            cameras, key=lambda n: math.dist(data.cam_xpos[cameras[n]], self.middle)
+        ):
             camera = cameras[name]
             is_fixed = model.cam_mode[camera] == int(mujoco.mjtCamLight.mjCAMLIGHT_FIXED)
             # MuJoCo's cameras look down -z with y up.
             pose = Pose(data.cam_xmat[camera].reshape(3, 3) * (1, -1, -1), data.cam_xpos[camera])
             is_usable = is_fixed and is_still[model.cam_bodyid[camera]]
-            if is_usable and self.share_seen(pose, model.cam_fovy[camera]) >= _ENOUGH_SEEN:
+            fovy_deg = fields_of_view(model)[camera]
+            if is_usable and fovy_deg and self.share_seen(pose, fovy_deg) >= _ENOUGH_SEEN:
                 return name
         return None
 

@@ -24,7 +24,7 @@ from openral_census.shapes.deriving.shapes import shapes_round
 from openral_census.shapes.deriving.text import comment, geometry_section, pairs_section, section
 
 # Raise this with any change to what is derived from an outline.
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def collision_sections(outline: Outline) -> CollisionSections:
 def _key(outline: Outline) -> str:
     plain = (_LAYOUT, __version__, outline.base_frame, _chain_keys(outline), outline.drawn_only)
     digest = hashlib.sha256(repr(plain).encode())
+    digest.update(repr([(sorted(pair), why) for pair, why in outline.may_meet.items()]).encode())
     for link, geoms in outline.geoms.items():
         for geom in geoms:
             pose = geom.frame_from_shape
@@ -92,7 +93,7 @@ def _derive(outline: Outline) -> CollisionSections:
         kinematics_of(manifest), tuple(map(link_shape, manifest.collision_geometry or ()))
     )
     hands = find_fingers(model)
-    reasons = allowed_pairs(model, hands)
+    reasons = allowed_pairs(model, hands, outline.may_meet)
     keys["joints"] = joints = [
         joint | {"role": joint.get("role", "gripper" if joint["child_link"] in hands else "arm")}
         for joint in outline.joints

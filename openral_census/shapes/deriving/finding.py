@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.scenes.binding import bodies_below, body_ids, is_movable
+from openral_census.scenes.binding import bodies_below, body_ids, is_movable, lineage
 from openral_census.scenes.loading import look_up
 from openral_census.shapes.deriving.outline import listed
 
@@ -50,15 +50,6 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
     if len(arms) > 1 and (enough == 1 or not all(_stands_still(model, top) for top in arms)):
         raise _ambiguous(model, "actuators drive several things that may be the robot", arms)
     return Found(arms, "marked by its actuators", [top for top in actuated if top not in arms])
-
-
-def lineage(model: mujoco.MjModel, body: int) -> list[int]:
-    """Return the body and those above it, without the world."""
-    bodies = []
-    while body:
-        bodies.append(body)
-        body = int(model.body_parentid[body])
-    return bodies
 
 
 def joints_of(model: mujoco.MjModel, body: int) -> range:

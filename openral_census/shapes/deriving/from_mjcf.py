@@ -1,5 +1,6 @@
 """The outline of the robot in a MuJoCo model."""
 
+from itertools import combinations
 from typing import Any
 
 import mujoco
@@ -8,8 +9,9 @@ from transforms3d.axangles import axangle2mat
 
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
-from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids
+from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids, lineage
 from openral_census.scenes.geoms import solid_geoms
+from openral_census.scenes.linkage import excluded_bodies, is_a_telescope, tied_bodies
 from openral_census.shapes.deriving.finding import SLIDE, Found, joints_of
 from openral_census.shapes.deriving.mounting import Mounting
 from openral_census.shapes.deriving.outline import (
@@ -42,7 +44,12 @@ def outline_of_model(
             chain.add(body, chain.base_frame, base_from_holder @ _parent_from_body(model, body))
 
     roots = [names[body] for body in mounting.root_bodies]
-    simulation: dict[str, Any] = {"root_bodies": roots, "base_body": names[base_body]}
+    targets = [names[body] for body in _drawn_targets(model, data, mounting)]
+    simulation: dict[str, Any] = {"root_bodies": roots + targets, "base_body": names[base_body]}
+    if feet := [names[body] for body in mounting.feet]:
+        simulation["unchecked_parts"] = {
+            foot: {"bodies": [foot], "stands_on_floor": True} for foot in feet
+        }
     if any(offset := xyz_rpy(mounting.body_from_base)):
         simulation["base_xyz_rpy"] = offset
     return Outline(
@@ -52,9 +59,51 @@ def outline_of_model(
         fixed_attachments=chain.fixed_attachments,
         geoms=chain.geoms,
         drawn_only=chain.drawn_only,
+        may_meet=_may_meet(chain, data),
         simulation=simulation,
-        choices=[f"robot: {listed(roots)} and all below, {found.reason}", *_left_out(chain, found)],
+        choices=[
+            f"robot: {listed(roots)} and all below, {found.reason}",
+            *named_groups({"the robot's own marker, and no obstacle": targets}),
+            *_left_out(chain, found),
+        ],
     )
+
+
+def _drawn_targets(model: mujoco.MjModel, data: mujoco.MjData, mounting: Mounting) -> list[int]:
+    """Return the mocap bodies that lead the robot by an equality, and are only drawn."""
+    is_robot = bodies_below(model, mounting.root_bodies)
+    ends = {
+        end for pair in tied_bodies(model, data).values() if is_robot[pair].any() for end in pair
+    }
+    solid = solid_geoms(model)
+    return [
+        body
+        for body in sorted(ends)
+        if model.body_mocapid[body] >= 0 and not is_robot[body]
+        if (own := bodies_below(model, [body])[model.geom_bodyid]).any() and not solid[own].any()
+    ]
+
+
+def _may_meet(chain: "_Chain", data: mujoco.MjData) -> dict[frozenset[str], str]:
+    """Return the links that overlap by design, however few random poses show it."""
+    model, names = chain.model, chain.body_names
+    links = [body for body, name in enumerate(names) if name in chain.geoms]
+    excluded = set(map(frozenset, excluded_bodies(model).tolist()))
+    tied = {frozenset(model.body_weldid[pair]) for pair in tied_bodies(model, data).values()}
+    above = {body: lineage(model, body) for body in links}
+    reasons = {}
+    for upper, lower in combinations(links, 2):
+        pair = frozenset((names[upper], names[lower]))
+        between = np.isin(model.jnt_bodyid, list({*above[upper]} ^ {*above[lower]}))
+        if frozenset(model.body_weldid[[upper, lower]]) in tied:
+            reasons[pair] = "joined by an equality"
+        elif frozenset((upper, lower)) in excluded:
+            reasons[pair] = "the model excludes their contact"
+        elif model.body_weldid[upper] in above[lower] and is_a_telescope(
+            model.jnt_type[between], data.xaxis[between]
+        ):
+            reasons[pair] = "sections of one telescope"
+    return reasons
 
 
 class _Chain:
@@ -114,7 +163,8 @@ class _Chain:
             origin = link_from_body @ body_from_anchor @ to_zero
             self.joints.append(self._joint(joint, link, child, origin))
             link, link_from_body = child, body_from_anchor.inverse()
-        if geoms := self._geoms_of(body):
+        is_a_foot = body in self.mounting.feet
+        if geoms := [] if is_a_foot else self._geoms_of(body):
             if not joints:
                 weld = attachment(self._new_name(f"{name}_weld"), link, name, link_from_body)
                 self.fixed_attachments.append(weld)
@@ -122,7 +172,7 @@ class _Chain:
             self.geoms[link] = [_shape(model, geom).moved(link_from_body) for geom in geoms]
             if not self.solid[geoms].any():
                 self.drawn_only.append(link)
-        elif model.body_geomnum[body]:
+        elif model.body_geomnum[body] and not is_a_foot:
             self.markers.append(body)
         for child_body in np.flatnonzero(model.body_parentid == body).tolist():
             self.add(child_body, link, link_from_body @ _parent_from_body(model, child_body))
@@ -174,6 +224,7 @@ def _left_out(chain: _Chain, found: Found) -> list[str]:
     standing = bodies_below(model, mounting.root_bodies) & (model.body_geomnum > 0)
     standing &= ~bodies_below(model, mounting.first_bodies)
     standing[model.jnt_bodyid[mounting.wheels]] = True
+    standing[mounting.feet] = True
     holders = set(model.body_parentid[mounting.root_bodies].tolist()) & {mounting.base_body} - {0}
     groups = {
         STANDING: np.flatnonzero(standing).tolist(),

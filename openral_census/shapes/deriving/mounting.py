@@ -6,11 +6,18 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.geometry.arrays import Floats
+from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
-from openral_census.scenes.binding import bodies_below, body_pose, joint_ids
+from openral_census.scenes.binding import (
+    bodies_below,
+    body_pose,
+    joint_ids,
+    lineage,
+    shared_prefixes,
+)
 from openral_census.scenes.geoms import solid_geoms
-from openral_census.shapes.deriving.finding import HINGE, SLIDE, joints_of, lineage
+from openral_census.shapes.deriving.feet import find_feet
+from openral_census.shapes.deriving.finding import HINGE, SLIDE, joints_of
 from openral_census.shapes.deriving.outline import is_named_as_wheel
 
 # A gantry's slides are shorter than this, and a mobile base's are longer or have no limits.
@@ -30,6 +37,8 @@ class Mounting:
     base_joints: list[int]
     wheels: list[int]
     """The ids of the wheels' joints."""
+    feet: list[int]
+    """The bodies that a legged robot stands on."""
     first_bodies: list[int]
     """The links are these bodies and all below them."""
     floats: bool
@@ -59,13 +68,13 @@ def find_mounting(model: mujoco.MjModel, data: mujoco.MjData, tops: list[int]) -
     firsts = [body for body in sorted(jointed) if jointed.isdisjoint(lineage(model, body)[1:])]
     mocap = int(model.body_rootid[tops[0]])
     rides_a_mocap = model.body_mocapid[mocap] >= 0 and mocap <= tops[0] and not base_joints
+    is_mobile = is_loose or bool(base_joints)
     if floats := (is_loose and not wheels) or (rides_a_mocap and not is_loose):
         base_body = tops[0] if is_loose or not model.body_jntnum[tops[0]] else mocap
         roots = firsts = [base_body]
         body_from_base = Pose()
     else:
-        is_mobile = is_loose or bool(base_joints)
-        roots = tops if is_mobile else sorted({_root_of(model, data, top, tops) for top in tops})
+        roots = tops if is_mobile else _fixed_roots(model, data, tops)
         base_body, body_from_base = _base_frame(model, data, firsts, roots)
     return Mounting(
         root_bodies=roots,
@@ -73,6 +82,7 @@ def find_mounting(model: mujoco.MjModel, data: mujoco.MjData, tops: list[int]) -
         body_from_base=body_from_base,
         base_joints=base_joints,
         wheels=wheels,
+        feet=find_feet(model, tops[0]) if is_mobile and not wheels else [],
         first_bodies=firsts,
         floats=bool(floats),
     )
@@ -117,27 +127,57 @@ def _motion(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> str:
     return "drive" if is_level_slide and is_long else "other"
 
 
+def _fixed_roots(model: mujoco.MjModel, data: mujoco.MjData, tops: list[int]) -> list[int]:
+    roots = {_root_of(model, data, top, tops) for top in tops}
+    return sorted(root for root in roots if roots.isdisjoint(lineage(model, root)[1:]))
+
+
 def _root_of(model: mujoco.MjModel, data: mujoco.MjData, top: int, tops: list[int]) -> int:
     """Return the robot's root: the first joint's parent body, unless that is furniture.
 
-    Furniture must stay in the map.
+    Furniture must stay in the map. If that parent is only a frame, the base is further up: a torso
+    that holds several arms, and whatever has the prefix of the arm's own name, such as a head.
     """
     holder = int(model.body_parentid[top])
     if not (holder and model.body_jntnum[top]):
         return top
     beside = bodies_below(model, [holder]) & ~bodies_below(model, tops)
-    geoms = np.flatnonzero(beside[model.geom_bodyid])
-    if model.body_jntnum[beside].any() or (len(geoms) and not model.body_geomnum[holder]):
+    is_a_wrapper = model.body_geomnum[beside].any() and not model.body_geomnum[holder]
+    if is_a_wrapper or _is_furniture(model, data, beside, top):
         return top
-    if (model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_PLANE)).any():
-        return top
+    root, solid = holder, model.geom_bodyid[solid_geoms(model)]
+    has_no_base = not beside[solid].any()
+    for above in lineage(model, holder)[1:]:
+        added = bodies_below(model, [above]) & ~bodies_below(model, [root, *tops])
+        if not len(solids := solid[added[solid]]):
+            continue
+        names = [model.body(body).name for body in (top, *solids.tolist())]
+        is_a_torso = (
+            has_no_base and above in solids and bodies_below(model, [above])[tops].sum() > 1
+        )
+        is_named_so = has_no_base and any(shared_prefixes(names))
+        if not (is_a_torso or is_named_so) or _is_furniture(model, data, added, top):
+            break
+        root = above
+    return _with_drawn_stand(model, root)
+
+
+def _is_furniture(model: mujoco.MjModel, data: mujoco.MjData, bodies: Mask, top: int) -> bool:
+    """Return whether these bodies move by themselves, or spread too far to be an arm's base.
+
+    A hand's forearm reaches far too, but it is slender.
+    """
+    geoms = np.flatnonzero(bodies[model.geom_bodyid])
+    is_a_plane = model.geom_type[geoms] == int(mujoco.mjtGeom.mjGEOM_PLANE)
+    if model.body_jntnum[bodies].any() or is_a_plane.any():
+        return True
     rotations, boxes = data.geom_xmat[geoms].reshape(-1, 3, 3), model.geom_aabb[geoms, :, None]
     centres = data.geom_xpos[geoms] + (rotations @ boxes[:, :3])[..., 0]
     spread = np.abs(centres - data.xpos[top]) + (np.abs(rotations) @ boxes[:, 3:])[..., 0]
+    spread_m = spread.max(axis=0, initial=0.0)
     allowed_m = max(_MIN_FURNITURE_RADIUS_M, _length_m(model, top) / 2)
-    if spread[:, :2].max(initial=0.0) > allowed_m:
-        return top
-    return _with_drawn_stand(model, holder)
+    is_slender = (np.sort(spread_m) <= allowed_m * np.array([1, 1, 2])).all()
+    return bool(spread_m[:2].max() > allowed_m and not is_slender)
 
 
 def _with_drawn_stand(model: mujoco.MjModel, body: int) -> int:

@@ -36,6 +36,8 @@ class Outline:
     """The geoms of each link that gets shapes, in the link's frame."""
     drawn_only: list[str] = field(default_factory=list)
     """The links whose `geoms` are visual, since they have no solid ones."""
+    may_meet: dict[frozenset[str], str] = field(default_factory=dict)
+    """The pairs of links that the model itself lets overlap, each with its reason."""
     simulation: Entry = field(default_factory=dict)
     choices: list[str]
 

@@ -20,11 +20,13 @@ _ROUNDS, _POSES_PER_ROUND = 10, 20
 _NEARLY_EVERY_POSE = 0.95
 
 
-def allowed_pairs(model: CollisionModel, hands: Mapping[str, str]) -> dict[Pair, str]:
+def allowed_pairs(
+    model: CollisionModel, hands: Mapping[str, str], may_meet: Mapping[frozenset[str], str]
+) -> dict[Pair, str]:
     """Return the pairs of links that may meet, each with its reason.
 
-    `hands` gives each finger's hand. No start state is consulted, so none can excuse its own
-    collision.
+    `hands` gives each finger's hand, and `may_meet` the pairs that the robot's model allows. No
+    start state is consulted, so none can excuse its own collision.
     """
     pairs = list(combinations(model.links, 2))
     chains = {link: movers_of(model.kinematics, link) for link in model.links}
@@ -42,6 +44,8 @@ def allowed_pairs(model: CollisionModel, hands: Mapping[str, str]) -> dict[Pair,
             reasons[first, second] = "neighbours"
         elif hands.get(first, movers[first]) == hands.get(second, movers[second]):
             reasons[first, second] = "parts of one gripper, which closes on itself"
+        elif reason := may_meet.get(frozenset((first, second))):
+            reasons[first, second] = reason
     reasons |= _nearly_always_overlapping(model, [pair for pair in pairs if pair not in reasons])
     return {pair: reasons[pair] for pair in pairs if pair in reasons}
 

@@ -1,0 +1,35 @@
+"""The bodies that a legged robot stands on."""
+
+import mujoco
+import numpy as np
+
+from openral_census.geometry.convex import tight_bounds
+from openral_census.robot.fingers import MAX_FINGER_LENGTH_M
+from openral_census.scenes.binding import bodies_below, lineage
+from openral_census.scenes.geoms import read_geoms
+
+# A link this near the ground is in its cells: a foot, its toes, and a low ankle.
+_FOOT_HEIGHT_M = 0.03
+
+
+def find_feet(model: mujoco.MjModel, base: int) -> list[int]:
+    """Return the lowest bodies of a robot that moves about, if they end two or more legs.
+
+    The robot is taken as its model draws it, so that a kneeling state makes no knee a foot.
+    """
+    drawn = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, drawn)
+    geoms = read_geoms(model, drawn)
+    own = np.flatnonzero(geoms.solid & bodies_below(model, [base])[geoms.bodies])
+    if not len(own):
+        return []
+    soles_m = np.array([tight_bounds(geoms.shapes[geom])[0][2] for geom in own.tolist()])
+    ground_m = soles_m.min()
+    feet = sorted(set(geoms.bodies[own[soles_m <= ground_m + _FOOT_HEIGHT_M]].tolist()))
+    above = [set(lineage(model, foot)) for foot in feet]
+    shared = set.intersection(*above)
+    legs = [np.flatnonzero(np.isin(model.jnt_bodyid, list(each - shared))) for each in above]
+    if not all(map(len, legs)):
+        return []
+    hips_m = drawn.xanchor[[joints[0] for joints in legs], 2]
+    return feet if (hips_m - ground_m > MAX_FINGER_LENGTH_M).all() else []
