@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from openral_census.census.setup import load_setup
 from openral_census.scenes.sources.catalogue import Selection
@@ -101,6 +102,7 @@ def compared(world: World, record: dict[str, Any]) -> str:
     for touch in record["contacts"]:
         pair = frozenset((touch["part"], touch["other"]))
         ours[pair] = max(ours.get(pair, 0.0), 1000 * (touch["depth_m"] or 0.0))
+    has_a_solid = np.isin(range(len(names)), world.geoms.bodies[world.geoms.solid])
     groups: dict[str, list[float]] = {}
     for pair in ours.keys() | theirs.keys():
         own_mm, their_mm = ours.get(pair, 0.0), theirs.get(pair, 0.0)
@@ -111,6 +113,8 @@ def compared(world: World, record: dict[str, Any]) -> str:
             why = "the same"
         elif pair not in theirs and not world.model.body_weldid[bodies].any():
             why = "ours alone, as MuJoCo never collides two fixed bodies"
+        elif pair not in theirs and not has_a_solid[bodies].all():
+            why = "ours alone, on a link that has no solid geom, and is taken as drawn"
         elif pair not in ours and world.binding.robot_bodies[bodies].all():
             why = "its alone, by design within the robot"
             why = why if their_mm <= MOST_BY_DESIGN_MM else f"{UNEXPLAINED}: {sorted(pair)}"

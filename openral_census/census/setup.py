@@ -219,10 +219,9 @@ def load_setup(
 
 
 def _reach_of(robot: Robot) -> Reach:
-    """Return the robot's reach. One that stands on feet has no base joints, yet is not fixed."""
-    stands = any(part.stands_on_floor for part in robot.simulation.unchecked_parts.values())
+    """Return the robot's reach. One that walks or floats has no base joints, yet is not fixed."""
     reach = reach_of(robot.model)
-    return replace(reach, has_fixed_base=False) if stands else reach
+    return replace(reach, has_fixed_base=False) if robot.simulation.base_is_free else reach
 
 
 def _from_parameters(
@@ -269,4 +268,6 @@ def _derive_from_any(
             return False
 
     first = asked if states == [asked] else next(filter(loads, states), asked)
-    return derive_from_state(first, root=root, camera=camera)
+    derived = derive_from_state(first, root=root, camera=camera)
+    shared = f"every state gets the robot and the camera of {first.origin}"
+    return replace(derived, choices=(*derived.choices, shared)) if states[1:] else derived

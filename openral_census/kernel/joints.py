@@ -3,7 +3,7 @@
 import math
 
 from openral_census.robot.collision_model import CollisionModel
-from openral_census.robot.kinematics import JointPositions
+from openral_census.robot.kinematics import Joint, JointPositions
 
 Limits = tuple[float, float] | None
 
@@ -19,7 +19,8 @@ def why_unusable(model: CollisionModel, positions: JointPositions) -> str | None
         position = positions[joint.name]
         if not math.isfinite(position):
             return f"joint {joint.name} is {position}"
-        if problem := in_another_unit(joint.name, position, joint.limits, slides=joint.slides):
+        refusal = out_of_range if joint.curve else in_another_unit
+        if problem := refusal(joint.name, position, joint.limits, slides=joint.slides):
             return problem
     return None
 
@@ -49,16 +50,25 @@ def usable_range(limits: Limits, *, slides: bool) -> tuple[float, float]:
         lower, upper = min(lower - (upper - lower), 0.0), max(upper + (upper - lower), 0.0)
     else:
         lower, upper = min(lower, -math.tau), max(upper, math.tau)
-    give = (_GIVE_M if slides else _GIVE_RAD) + _ROUNDING
-    return lower - give, upper + give
+    return _soft_range((lower, upper), slides=slides)
+
+
+def usable_readings(joint: Joint) -> tuple[float, float]:
+    """Return the readings that give a verdict. A curve says nothing of any beyond its ends."""
+    return (_soft_range if joint.curve else usable_range)(joint.limits, slides=joint.slides)
 
 
 def out_of_range(name: str, position: float, limits: Limits, *, slides: bool) -> str | None:
     """Return a message if the position is further out than a soft limit gives."""
-    give = _GIVE_M if slides else _GIVE_RAD
-    if limits is None or limits[0] - give <= position <= limits[1] + give:
+    lower, upper = _soft_range(limits, slides=slides)
+    if limits is None or lower <= position <= upper:
         return None
     return _outside(name, position, limits, slides)
+
+
+def _soft_range(limits: Limits, *, slides: bool) -> tuple[float, float]:
+    give = (_GIVE_M if slides else _GIVE_RAD) + _ROUNDING
+    return (limits[0] - give, limits[1] + give) if limits else (-math.inf, math.inf)
 
 
 def limit_warnings(model: CollisionModel, positions: JointPositions) -> list[str]:

@@ -33,6 +33,7 @@ class SimulationNames:
     # The repr goes into a robot's hash, which must stay what stored runs hold.
     root_bodies: tuple[str, ...] = field(default=(), repr=False)
     base_xyz_rpy: tuple[float, ...] = field(default=(0.0,) * 6, repr=False)
+    base_is_free: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -68,16 +68,20 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Geoms:
             assets[key] = _terrain(model, asset) if is_terrain else _mesh(model, asset)
         meshes[geom] = assets[key]
 
-    alpha = model.geom_rgba[:, 3].copy()
-    has_material = model.geom_matid >= 0
-    alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
     rotations = data.geom_xmat.reshape(-1, 3, 3).copy()
     return Geoms(
         Shapes(kinds, model.geom_size.copy(), rotations, data.geom_xpos.copy(), tuple(meshes)),
         model.geom_bodyid.astype(np.int64),
         solid_geoms(model),
-        alpha != 0,
+        alphas(model) != 0,
     )
+
+
+def alphas(model: mujoco.MjModel) -> Floats:
+    alpha = np.array(model.geom_rgba[:, 3], np.float64)
+    has_material = model.geom_matid >= 0
+    alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]
+    return alpha
 
 
 def solid_geoms(model: mujoco.MjModel) -> Mask:

@@ -44,11 +44,11 @@ def test_an_overlap_counts_whatever_mujoco_makes_of_it(check, scene, profile):
     )
 
 
-def test_a_joint_beyond_its_limits_gives_no_verdict(check):
+def test_a_joint_in_another_unit_gives_no_verdict(check):
     for record in (check("key_limits"), check("frames", joints=[45])):
         assert (record["verdict"], record["live"]) == ("unknown", None)
         assert re.match(r"swivel: .* \[-3, 3\] rad; is it in degrees", record["reason"])
-    assert [check("frames", joints=[q])["verdict"] for q in (3.09, 3.11)] == ["clear", "unknown"]
+    assert [check("frames", joints=[q])["verdict"] for q in (3.2, 6.4)] == ["clear", "unknown"]
     with pytest.raises(InputError, match=r"yaw 90 is outside its limits"):
         check("frames", base=[0, 0, 0, 90])
 

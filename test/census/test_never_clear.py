@@ -1,4 +1,4 @@
-"""A link in a solid, in another link or beyond its limits, by every means that MJCF has.
+"""A link in a solid, in another link or a turn beyond its limits, by every means that MJCF has.
 
 The kernel's shape is a 5 mm bead on each link, so that the kernel itself seldom stops.
 Each fault has its control, the same scene without it, which must be clear.
@@ -192,5 +192,5 @@ def test_a_joint_beyond_its_limits(tmp_path, means, sign):
             text = text.replace('name="wrist"', 'name="wrist" range="-0.5 0.5"')
         return verdict(tmp_path, text, joints={"wrist": position} if means == "joints" else None)
 
-    assert at(sign * (0.7 if means == "range" else 2 * np.pi + 0.3)) == "unknown"
+    assert at(sign * (2 * np.pi + 0.3)) == "unknown"
     assert means == "ref" or at(sign * 0.3) == "clear"

@@ -139,9 +139,9 @@ def test_a_clear_check_stays_clear_when_its_reader_stops_early():
         assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
-def test_sweep_calls_no_pose_beyond_the_scenes_limits_clear(tmp_path):
+def test_sweep_says_that_a_pose_is_beyond_the_scenes_limits(tmp_path):
     scene, robot = write_rig(tmp_path)
     scene.write_text(scene.read_text().replace('name="swivel"', 'name="swivel" range="-30 30"'))
     done = census("sweep", scene, "--robot", robot, "--pose", "far=2", "--samples", "5", "--json")
     poses = json.loads(done.stdout)["poses"]
-    assert (poses["reset"]["clear"]["live"], poses["far"]["clear"]["live"]) == (True, False)
+    assert (poses["reset"]["within_limits"], poses["far"]["within_limits"]) == (True, False)

@@ -28,7 +28,7 @@ def derive_and_check(scene, layout=None):
         # The shoulder is 3 mm above the table, so within a cell of it.
         ("scenes/ur5e/scene.xml", "stop", 6),
         ("scenes/openarm/scene.xml", "clear", 18),
-        ("scenes/metaworld/pick-place-v3/model.xml", "marginal", 15),
+        ("scenes/metaworld/pick-place-v3/model.xml", "marginal", 13),
         ("robocasa/states/baguette_L01.xml.gz", "clear", 12),
     ],
 )

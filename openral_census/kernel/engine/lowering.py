@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh
 from openral_census.kernel.engine.tables import FRAME, JOINT, SHAPE, Plan, Records, Tables
-from openral_census.kernel.joints import usable_range
+from openral_census.kernel.joints import usable_readings
 from openral_census.kernel.rules import Rules
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.kinematics import Joint
@@ -98,10 +98,8 @@ def _joints(columns: tuple[Joint, ...], limited: tuple[Joint, ...]) -> Records:
     rows = []
     end = 0
     for joint in columns:
-        limits = joint.limits if joint in limited else None
-        rows.append(
-            (*usable_range(limits, slides=joint.slides), end, end := end + len(joint.curve))
-        )
+        usable = usable_readings(joint) if joint in limited else (-np.inf, np.inf)
+        rows.append((*usable, end, end := end + len(joint.curve)))
     return np.array(rows, JOINT)
 
 

@@ -42,7 +42,7 @@ _DERIVED_ROBOT = (
     "so a deployment's verdict may differ"
 )
 # Hashed only where they are given, so that a manifest keeps the hash that stored runs hold.
-_LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "derived"}
+_LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "base_is_free", "derived"}
 
 
 def load_robot(file: str | Path | None = None, *, needs_shapes: bool = True) -> Robot:

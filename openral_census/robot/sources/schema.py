@@ -235,6 +235,7 @@ class SimulationEntry(OwnSection):
     unchecked_parts: dict[str, _UncheckedPartEntry] = Field(default_factory=dict)
     root_bodies: tuple[str, ...] = ()
     base_xyz_rpy: _XyzRpy = (0, 0, 0, 0, 0, 0)
+    base_is_free: bool = False
     derived: bool = False
 
     @model_validator(mode="after")

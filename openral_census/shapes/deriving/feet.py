@@ -7,6 +7,7 @@ from openral_census.geometry.convex import tight_bounds
 from openral_census.robot.fingers import MAX_FINGER_LENGTH_M
 from openral_census.scenes.binding import bodies_below, lineage
 from openral_census.scenes.geoms import read_geoms
+from openral_census.scenes.linkage import HINGE, SLIDE
 
 # A link this near the ground is in its cells: a foot, its toes, and a low ankle.
 _FOOT_HEIGHT_M = 0.03
@@ -15,9 +16,12 @@ _FOOT_HEIGHT_M = 0.03
 def find_feet(model: mujoco.MjModel, base: int) -> list[int]:
     """Return the lowest bodies of a robot that moves about, if they end two or more legs.
 
-    The robot is taken as its model draws it, so that a kneeling state makes no knee a foot.
+    The robot is taken as drawn, within its limits, so that a kneeling state makes no knee a foot.
     """
     drawn = mujoco.MjData(model)
+    limited = (model.jnt_limited != 0) & np.isin(model.jnt_type, (HINGE, SLIDE))
+    at = model.jnt_qposadr[limited]
+    drawn.qpos[at] = np.clip(drawn.qpos[at], *model.jnt_range[limited].T)
     mujoco.mj_kinematics(model, drawn)
     geoms = read_geoms(model, drawn)
     own = np.flatnonzero(geoms.solid & bodies_below(model, [base])[geoms.bodies])

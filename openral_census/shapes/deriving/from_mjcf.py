@@ -10,7 +10,7 @@ from transforms3d.axangles import axangle2mat
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids, lineage
-from openral_census.scenes.geoms import solid_geoms
+from openral_census.scenes.geoms import alphas, solid_geoms
 from openral_census.scenes.linkage import excluded_bodies, is_a_telescope, tied_bodies
 from openral_census.shapes.deriving.finding import SLIDE, Found, joints_of
 from openral_census.shapes.deriving.mounting import Mounting
@@ -46,6 +46,8 @@ def outline_of_model(
     roots = [names[body] for body in mounting.root_bodies]
     targets = [names[body] for body in _drawn_targets(model, data, mounting)]
     simulation: dict[str, Any] = {"root_bodies": roots + targets, "base_body": names[base_body]}
+    if mounting.is_free:
+        simulation["base_is_free"] = True
     if feet := [names[body] for body in mounting.feet]:
         simulation["unchecked_parts"] = {
             foot: {"bodies": [foot], "stands_on_floor": True} for foot in feet
@@ -118,6 +120,8 @@ class _Chain:
         self.drawn_only: list[str] = []
         self.markers: list[int] = []
         self.solid = solid_geoms(model)
+        on_links = bodies_below(model, mounting.first_bodies)[model.geom_bodyid]
+        self._has_solids = self.solid[on_links].any()
         self._taken = {*self.body_names, *self.joint_names}
         is_a_body = (
             bodies_below(model, mounting.root_bodies)[mounting.base_body]
@@ -180,7 +184,8 @@ class _Chain:
     def _geoms_of(self, body: int) -> list[int]:
         """Return a body's solid geoms, or else its visual ones, unless it is only a marker.
 
-        A marker is a visual-only body that is welded to a solid link.
+        A marker is a visual-only body that is welded to a solid link, or is see-through on a robot
+        that has solids.
         """
         model = self.model
         own = model.geom_bodyid == body
@@ -188,6 +193,7 @@ class _Chain:
             return list(np.flatnonzero(own & self.solid).tolist())
         welded = model.body_weldid[model.geom_bodyid] == model.body_weldid[body]
         is_marker = not model.body_jntnum[body] and (welded & self.solid).any()
+        is_marker |= self._has_solids and (alphas(model)[own] < 1).all()
         return [] if is_marker else list(np.flatnonzero(own).tolist())
 
     def _joint(self, joint: int, parent: str, child: str, origin: Pose) -> Entry:

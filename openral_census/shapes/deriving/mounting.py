@@ -41,6 +41,8 @@ class Mounting:
     """The bodies that a legged robot stands on."""
     first_bodies: list[int]
     """The links are these bodies and all below them."""
+    is_free: bool
+    """Whether the base moves with no `base_joints`: by a free joint, or as a mocap body."""
     floats: bool
     """Whether the base body is itself a link: it is in the air, with nothing to stand on."""
 
@@ -84,6 +86,7 @@ def find_mounting(model: mujoco.MjModel, data: mujoco.MjData, tops: list[int]) -
         wheels=wheels,
         feet=find_feet(model, tops[0]) if is_mobile and not wheels else [],
         first_bodies=firsts,
+        is_free=is_loose or bool(floats),
         floats=bool(floats),
     )
 

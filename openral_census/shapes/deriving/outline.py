@@ -16,7 +16,7 @@ from openral_census.geometry.shapes import Shape
 Entry = dict[str, Any]
 
 STANDING = "no shape, or what it stands on would stop it"
-MERELY_DRAWN = "no shape, as it is only drawn, on a solid link"
+MERELY_DRAWN = "no shape, as it is only drawn, and see-through or on a solid link"
 
 _PLACES = 9
 _MAX_NAMES_LISTED = 6
