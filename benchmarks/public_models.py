@@ -3,7 +3,7 @@
     python benchmarks/public_models.py FOLDER...
 
 The folders hold mink's examples, gymnasium-robotics, robosuite and the test data, at any depth.
-Nothing is fetched. Exits 1 if a model is missing, has no verdict, or differs for no known reason.
+Nothing is fetched. Exits 1 if a model is missing, does not fit, or differs for no known reason.
 """
 
 import json
@@ -139,8 +139,8 @@ def row(file: Path | None) -> str:
     assets = [find("robosuite/models/assets")] if file and file.parent.name == "robosuite" else []
     folders = [folder for folder in assets if folder]
     if file is None or (record := check(file, folders)) is None:
-        return f"{UNEXPLAINED}: not found, or refused |"
-    if record["verdict"] == "unknown":
+        return f"{UNEXPLAINED}: not found, or refused | "
+    if record["contacts"] is None:
         return f"`unknown`{cause(record)} | {UNEXPLAINED}"
     selection = Selection([file], assets=folders)
     world = load_world(selection.one, load_setup("auto", selection=selection).robot)

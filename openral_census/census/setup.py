@@ -195,8 +195,7 @@ def load_setup(
             states = [replace(states[0], rows=trajectory, layout=1), *states]
         derived = _derive_from_any(states, selection.states[0], root, camera)
         setup = load_setup(derived.file, profile, overrides=overrides, kernel_params=kernel_params)
-        choices = (*derived.choices, *setup.choices)
-        return replace(setup, robot=replace(setup.robot, is_auto=True), choices=choices)
+        return replace(setup, choices=(*derived.choices, *setup.choices))
     if root:
         raise InputError("--root is for --robot auto")
     if kernel_params:

@@ -53,7 +53,7 @@ class Robot:
     is_default: bool = False
     """Whether this is the default robot, used because the user named none."""
     is_auto: bool = False
-    """Whether it was derived for this command, so that no user has seen or edited its manifest."""
+    """Whether its manifest is the copy that `auto` made, which no user has chosen or edited."""
 
     @property
     def kinematics(self) -> Kinematics:

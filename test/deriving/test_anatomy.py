@@ -150,3 +150,9 @@ def test_a_joint_that_starts_out_of_range_is_named_and_gets_its_verdict(check, o
     record = check(text, robot="auto" if own_limits else derive(mjcf(arm())).file)
     assert record["verdict"] == "clear"
     assert sum("arm_b: 0 is outside its limits [0.3, 1]" in w for w in record["warnings"]) == 1
+
+
+def test_a_sticker_whose_geom_asks_for_shell_inertia_loads(check):
+    mesh = '<mesh name="m" vertex="0 0 0 .01 0 0 0 .01 0 0 0 .01"/>'
+    sticker = f'<geom type="mesh" mesh="m" shellinertia="true" {DRAWN}/>'
+    assert check(mjcf(arm(tip=sticker), more=f"<asset>{mesh}</asset>"))["verdict"] == "clear"

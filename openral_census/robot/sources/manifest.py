@@ -111,6 +111,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
         base_frame=manifest.base_frame,
         model=model,
         model_source="mjcf" if replacement else "derived" if is_derived else "manifest",
+        is_auto=is_derived and path.name == name_by_content(path.read_bytes()),
         sensors=sensors,
         simulation=simulation,
         sha256=hashlib.sha256(figures.encode()).hexdigest(),
@@ -119,6 +120,11 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
             manifest.collision_geometry_imports or (manifest.assets and manifest.assets.mjcf)
         ),
     )
+
+
+def name_by_content(content: bytes) -> str:
+    """Return the file name under which `auto` keeps a derived manifest."""
+    return f"{hashlib.sha256(content).hexdigest()[:32]}.yaml"
 
 
 def kinematics_of(manifest: Manifest) -> Kinematics:

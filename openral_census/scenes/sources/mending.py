@@ -12,6 +12,7 @@ from openral_census.base.errors import CensusError, NotApplicableError
 _MARK = "openral_census_geometry_only"
 _OF_A_MESH = re.compile(r"mesh (?:volume|inertia).*Element name '(.*)', id ", re.DOTALL)
 _IS_FLAT = "mesh volume is too small"
+_IS_ON_THE_GEOM = "inertia should be specified in the mesh asset"
 _LEAST_MASS_KG, _LEAST_INERTIA_KG_M2 = 1e-3, 1e-6
 # What earlier versions of MuJoCo wrote, and today's refuse. None of it shapes or places a geom.
 _RETIRED = {
@@ -28,6 +29,8 @@ def compile_mending(spec: mujoco.MjSpec) -> mujoco.MjModel:
         try:
             return spec.compile()
         except ValueError as error:
+            if _IS_ON_THE_GEOM in str(error) and _move_shell_inertia(spec):
+                continue
             if _mend_mesh(spec, str(error)) or _mend_inertia(spec, str(error)):
                 continue
             if is_plain:
@@ -99,6 +102,20 @@ def _mend_mesh(spec: mujoco.MjSpec, error: str) -> bool:
     if _IS_FLAT not in error:
         mark_as_geometry_only(spec, error)
     return True
+
+
+def _move_shell_inertia(spec: mujoco.MjSpec) -> bool:
+    """Move `shellinertia` from mesh geoms, where older models have it, to their meshes."""
+    kinds, mesh_kind = mujoco.mjtGeomInertia, mujoco.mjtGeom.mjGEOM_MESH
+    shells = [
+        g for g in spec.geoms if g.type == mesh_kind and g.typeinertia == kinds.mjINERTIA_SHELL
+    ]
+    for geom in shells:
+        geom.typeinertia = kinds.mjINERTIA_VOLUME
+    for mesh in spec.meshes:
+        if any(geom.meshname == _name_of(mesh) for geom in shells):
+            mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+    return bool(shells)
 
 
 def _mend_inertia(spec: mujoco.MjSpec, error: str) -> bool:

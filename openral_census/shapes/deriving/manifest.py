@@ -1,6 +1,5 @@
 """A whole manifest from a robot's model, as text and as a file."""
 
-import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from openral_census.base.errors import InputError
 from openral_census.base.files.cache import user_cache
 from openral_census.base.files.writing import write_atomically
 from openral_census.robot.sources.extra import require_extra
+from openral_census.robot.sources.manifest import name_by_content
 from openral_census.scenes.loading import blaming
 from openral_census.scenes.state import State
 from openral_census.shapes.deriving.camera import Camera, camera_in_scene, camera_on_base
@@ -49,7 +49,7 @@ class Derived:
         With no cache, it lasts as long as the process.
         """
         content = self.text.encode()
-        name = f"{hashlib.sha256(content).hexdigest()[:32]}.yaml"
+        name = name_by_content(content)
         if stored := user_cache():
             with suppress(OSError):
                 return _ensure_written(stored.folder / "robots" / name, content)
