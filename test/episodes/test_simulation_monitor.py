@@ -77,7 +77,7 @@ def test_misuse_is_named(tmp_path):
     monitor.reset(data), step_to(monitor, data, 0.0)
     with pytest.raises(InputError, match="joint swivel is nan"):
         step_to(monitor, data, np.nan)
-    assert (step_to(monitor, data, 3.5).verdict, monitor.outcome) == ("unknown", None)
+    assert (step_to(monitor, data, 45.0).verdict, monitor.outcome) == ("unknown", None)
     data.time = 0.0
     with pytest.raises(InputError, match="gone back"):
         monitor.step(data)
