@@ -119,6 +119,8 @@ class ProfileSettings(OwnSection):
         if not (isinstance(bridge, dict) and isinstance(settings, dict) and info.context):
             return document
         # A misspelt rule goes on too, to be refused under its own name and not for a missing key.
+        if bridge.get("rule") in ("overlap", "centre") and bridge.keys() == {"rule"}:
+            return _round_the_reach(document, info.context)
         if bridge.get("rule") in ("overlap", "centre"):
             return document
         if bridge.keys() >= {"centre_m", "radius_m"} and settings.keys() >= {
@@ -151,7 +153,7 @@ class ProfileSettings(OwnSection):
 def _round_the_reach(document: Any, reach_of: Callable[[], Reach]) -> Any:
     """Give a base-aligned bridge that names only its rule the cube round the robot's reach."""
     bridge, cell_m = document["bridge"], document["map"].get("resolution_m")
-    if bridge.keys() != {"rule"} or not (isinstance(cell_m, float) and cell_m > 0):
+    if not (isinstance(cell_m, float) and cell_m > 0):
         return document
     reach = reach_of()
     cube = {

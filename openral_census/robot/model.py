@@ -33,6 +33,7 @@ class SimulationNames:
     # The repr goes into a robot's hash, which must stay what stored runs hold.
     root_bodies: tuple[str, ...] = field(default=(), repr=False)
     base_xyz_rpy: tuple[float, ...] = field(default=(0.0,) * 6, repr=False)
+    base_is_free: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,6 +52,8 @@ class Robot:
     """Whether the manifest takes shapes from other manifests or from an MJCF."""
     is_default: bool = False
     """Whether this is the default robot, used because the user named none."""
+    is_auto: bool = False
+    """Whether its manifest is the copy that `auto` made, which no user has chosen or edited."""
 
     @property
     def kinematics(self) -> Kinematics:

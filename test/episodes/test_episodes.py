@@ -79,8 +79,8 @@ def test_a_link_in_a_wall_that_the_camera_has_not_seen_is_a_contact(follow, rig)
 
 
 def test_steps_that_cannot_be_judged_are_never_clear_and_cost_no_stop(follow, rig):
-    assert follow(*rig([[0, 0], [40, 0]]))["verdict"] == "unknown"
     assert "step 1" in follow(*rig([[0, 0], [np.nan, 0]]))["reason"]
+    assert follow(*rig([[0, 0], [40, 0]]))["verdict"] == "unknown"
     stop = follow(*rig([[40, 0], [0, -0.19], [0, -0.19], [np.nan, 0]]), "--rate", 1)["first_stop"]
     said = " ".join(stop["record"]["warnings"])
     assert "ends early, at step 3" in said

@@ -42,7 +42,7 @@ _DERIVED_ROBOT = (
     "so a deployment's verdict may differ"
 )
 # Hashed only where they are given, so that a manifest keeps the hash that stored runs hold.
-_LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "derived"}
+_LATER_SIMULATION_KEYS = {"root_bodies", "base_xyz_rpy", "base_is_free", "derived"}
 
 
 def load_robot(file: str | Path | None = None, *, needs_shapes: bool = True) -> Robot:
@@ -115,6 +115,7 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
         base_frame=manifest.base_frame,
         model=model,
         model_source="mjcf" if replacement else "derived" if is_derived else "manifest",
+        is_auto=is_derived and path.name == name_by_content(path.read_bytes()),
         sensors=sensors,
         simulation=simulation,
         sha256=hashlib.sha256(figures.encode()).hexdigest(),
@@ -123,6 +124,11 @@ def _lower(manifest: Manifest, path: Path) -> Robot:
             manifest.collision_geometry_imports or (manifest.assets and manifest.assets.mjcf)
         ),
     )
+
+
+def name_by_content(content: bytes) -> str:
+    """Return the file name under which `auto` keeps a derived manifest."""
+    return f"{hashlib.sha256(content).hexdigest()[:32]}.yaml"
 
 
 def kinematics_of(manifest: Manifest) -> Kinematics:

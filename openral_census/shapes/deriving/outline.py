@@ -16,7 +16,7 @@ from openral_census.geometry.shapes import Shape
 Entry = dict[str, Any]
 
 STANDING = "no shape, or what it stands on would stop it"
-MERELY_DRAWN = "no shape, as it is only drawn, on a solid link"
+MERELY_DRAWN = "no shape, as it is only drawn, and see-through or on a solid link"
 
 _PLACES = 9
 _MAX_NAMES_LISTED = 6
@@ -36,6 +36,8 @@ class Outline:
     """The geoms of each link that gets shapes, in the link's frame."""
     drawn_only: list[str] = field(default_factory=list)
     """The links whose `geoms` are visual, since they have no solid ones."""
+    may_meet: dict[frozenset[str], str] = field(default_factory=dict)
+    """The pairs of links that the model itself lets overlap, each with its reason."""
     simulation: Entry = field(default_factory=dict)
     choices: list[str]
     may_meet_at_zero: dict[frozenset[str], str] = field(default_factory=dict)
