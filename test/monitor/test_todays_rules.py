@@ -253,7 +253,7 @@ def test_a_saved_grid_keeps_why_it_had_no_verdict(kernel):
         ((), "clear"),
         ((collision(10), topics.ESTOP), "stop"),
         ((topics.ESTOP,), "unknown"),
-        ((replace(safety_status(False), drop_reason=3),), "unknown"),
+        ((replace(safety_status(False), drop_reason=102),), "unknown"),
         ((joint_state(5, swivel=np.nan),), "unknown"),
     ],
 )

@@ -12,10 +12,12 @@ _KINDS = (
     *("selfverify", "human", "wam", "reasoner_timeout", "collision"),
     *("object_query", "grasp_outcome"),
 )
-_EXTERNAL_ESTOP, _NO_DROP = 106, 255
+_EXTERNAL_ESTOP = 106
 SUPPRESSED_SUMMARY = 254
 # The kernel prints a gap that it did not measure as C++ does, which is not JSON.
 _BARE_NUMBER = re.compile(r'(?<=":)-?(inf|nan)(?=[,}])')
+# A status's reasons for dropping an action without latching.
+_DROPS = range(100, SUPPRESSED_SUMMARY)
 
 
 def decode_failure(message: Any) -> KernelFailure:
@@ -45,7 +47,7 @@ def decode_latch(status: Any) -> KernelFailure | None:
 
 def decode_drop(status: Any) -> str | None:
     """Return why a status says that the kernel dropped its last action, if it is not latched."""
-    if status.latched or status.drop_reason == _NO_DROP:
+    if status.latched or status.drop_reason not in _DROPS:
         return None
     return str(getattr(status, "detail", "")) or f"reason {status.drop_reason}"
 
