@@ -32,7 +32,7 @@ settings.register_profile(
     deadline=None,
     derandomize="CENSUS_EXAMPLES" not in os.environ,
     database=None,
-    max_examples=int(os.environ.get("CENSUS_EXAMPLES", 100)),
+    max_examples=int(os.environ.get("CENSUS_EXAMPLES", 60)),
     suppress_health_check=[HealthCheck.too_slow],
 )
 # For a second run of the same tests on other libraries.

@@ -21,7 +21,7 @@ from openral_census.truth.inspection import truth_of
 # MuJoCo may find a contact between shapes that are apart by its own tolerance.
 _NEAR_M = 0.001
 # How far a pair may close between two poses that are looked at: while it is apart at both, and
-# once it has met, unless that takes too many poses.
+# once it has met. A pair that touches at a step anyway is looked at only so often.
 _APART_M, _MET_M, _MOST_POSES_MET = 0.001, 0.005, 32
 
 
@@ -155,7 +155,8 @@ class ContactWatch:
             return
         pairs, last_m, closing_m = pairs[may_meet], last_m[may_meet], closing_m[may_meet]
         first_m = self._gaps_at(0.0, pairs)
-        met_m = np.maximum(_MET_M, closing_m / _MOST_POSES_MET)
+        touches_at_a_step = np.minimum(first_m, last_m) <= 0
+        met_m = np.maximum(_MET_M, touches_at_a_step * closing_m / _MOST_POSES_MET)
         waiting = [(0.0, 1.0, np.arange(len(pairs)), first_m, last_m)]
         while waiting:
             start, end, among, first_m, last_m = waiting.pop()

@@ -80,8 +80,9 @@ def test_a_carried_object(tmp_path):
             refused.append(gap_m is not None)
     assert min(refused.count(True), refused.count(False)) >= 5
 
-    arguments = gantry.write_gantry(tmp_path, rows, "".join(solids))
+    # Each pose comes twice, since the way to it has collisions of its own.
+    arguments = gantry.write_gantry(tmp_path, np.repeat(rows, 2, axis=0), "".join(solids))
     census("episode", *arguments, "--carry", "cube", "--no-alternatives", "--out", tmp_path / "out")
     spans = read_run(tmp_path / "out")[0]["course"]["verdicts"]
     verdicts = [span["name"] for span in spans for _ in range(span["first"], span["last"] + 1)]
-    assert [verdict == "contact" for verdict in verdicts] == refused
+    assert [verdict == "contact" for verdict in verdicts[1::2]] == refused

@@ -177,8 +177,7 @@ def test_another_robot_is_tried_on_the_runs_own_motions(command, small_arm, kitc
     given, limited = command("episode", kitchens[0], "--robot", own, *CURRENT, *flags).json[
         "settings"
     ]
-    assert limited["missed"] + limited["caught"] == given["missed"] + given["caught"]
-    assert limited["unjudged"] > 0
+    assert [limited[name] for name in OUTCOMES] == [given[name] for name in OUTCOMES]
 
 
 def test_a_choice_that_fails_on_the_kitchen_held_out_is_withdrawn(command, small_arm, kitchens):

@@ -150,6 +150,8 @@ def test_capsules_are_judged_and_replaced(command, arm_run, common_folder, tmp_p
     assert [shape["contains_mesh"] for link in judged.values() for shape in link.values()] == [
         True
     ] * 3
-    done = command(*arguments, "--what-if", arm_run, "--write", tmp_path / "fitted.yaml")
+    done = command(
+        *arguments, "--what-if", arm_run, "--reaches", 1, "--write", tmp_path / "fitted.yaml"
+    )
     assert done.json["what_if"]["live"]["shapes"]["as_run"]["stops"] == 1
     assert check_scene(scenes, layout=2, robot=tmp_path / "fitted.yaml")["verdict"] == "clear"

@@ -124,7 +124,7 @@ def moved(rig_run, tmp_path):
 
 
 def test_the_rigs_loose_stop_clears_and_its_contact_does_not(command, rig_run):
-    done = command("fit", "--what-if", rig_run, "--json")
+    done = command("fit", "--what-if", rig_run, "--reaches", 8, "--json")
     live, ideal = done.json["what_if"].values()
     assert (done.code, live["states"], ideal["states"], live["contacts"]) == (0, 3, 2, 1)
     assert [shape["stops"] for shape in live["shapes"].values()] == [2, 1, 1, 1, 1]
@@ -143,7 +143,7 @@ def test_a_supplied_box_that_is_too_small_or_too_large(
     robot["collision_geometry"][0]["shape"]["half_extents_m"] = [half_m] * 3
     robot["joints"][0]["name"] = "named otherwise"
     model = write_yaml(tmp_path / "model.yaml", robot)
-    done = command("fit", "--what-if", rig_run, "--judge", model, "--json")
+    done = command("fit", "--what-if", rig_run, "--reaches", 1, "--judge", model, "--json")
     assert done.json["what_if"]["live"]["shapes"]["box"][key] == value
     missed = "shape 'box' misses a real contact: rig layout 1: head" in done.err
     assert (done.code, missed) == ((1, True) if half_m < 0.05 else (0, False))
