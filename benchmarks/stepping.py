@@ -42,8 +42,8 @@ def poses(world: World, setup: Setup, *, base_moves: bool) -> Iterator[mujoco.Mj
         yield data
 
 
-def step_s(world: World, setup: Setup, *, base_moves: bool) -> tuple[float, float]:
-    """The mean of a step, with the survey of any stop, and of the physics. They take turns."""
+def step_s(world: World, setup: Setup, *, base_moves: bool) -> tuple[float, float, int]:
+    """The mean of a step and of the physics, which take turns, and the number of events."""
     monitor, steps = SimulationMonitor(world.model), poses(world, setup, base_moves=base_moves)
     simulation, count = held_at_start(world), round(PERIOD_S / world.model.opt.timestep)
     monitor.reset(next(steps))
@@ -54,7 +54,7 @@ def step_s(world: World, setup: Setup, *, base_moves: bool) -> tuple[float, floa
         between_s = time.process_time()
         mujoco.mj_step(simulation.model, simulation.data, count)
         totals_s += between_s - began_s, time.process_time() - between_s
-    return tuple(totals_s / STEPS)
+    return *(totals_s / STEPS), len(monitor.events)
 
 
 def frame_s(world: World, setup: Setup) -> tuple[float, float]:
@@ -83,21 +83,28 @@ def frame_s(world: World, setup: Setup) -> tuple[float, float]:
 def main() -> None:
     if len(sys.argv) < 3:
         raise SystemExit(__doc__)
-    setup, rows = load_setup(), []
+    setup = load_setup()
+    arm, uneventful, base, frames = [], [], [], []
     states = Selection(sys.argv[1:2], sys.argv[2]).states
     for state in states:
         world = load_world(state, setup.robot)
         # Once first, so that all that this state needs is compiled and loaded.
-        steps = [step_s(world, setup, base_moves=moves) for moves in (False, False, True)]
-        rows.append([*steps[1:], frame_s(world, setup)])
+        step_s(world, setup, base_moves=False)
+        *times_s, events = step_s(world, setup, base_moves=False)
+        arm.append(times_s)
+        uneventful += [] if events else [times_s]
+        base.append(step_s(world, setup, base_moves=True)[:2])
+        frames.append(frame_s(world, setup))
     print(f"Medians of {len(states)} states. The maps agree.\n")
     print("| | ours (ms) | against | its time (ms) | ratio (range) |\n|---|---|---|---|---|")
-    names = (
-        ("a step, the arm moving", "physics"),
-        ("a step, the base and camera moving", "physics"),
-        ("a frame into a gathered map, the camera moving", "OctoMap's `insertPointCloud`"),
-    )
-    for (what, peer), times_s in zip(names, np.array(rows).transpose(1, 0, 2), strict=True):
+    for what, peer, rows in (
+        ("a step, the arm moving", "physics", arm),
+        (f"the same, in the {len(uneventful)} with no stop or contact", "physics", uneventful),
+        ("a step, the base and camera moving", "physics", base),
+        ("a frame into a gathered map, the camera moving", "OctoMap's `insertPointCloud`", frames),
+    ):
+        if not len(times_s := np.array(rows)):
+            continue
         (ours_ms, peer_ms), ratios = np.median(times_s, axis=0) * 1000, np.divide(*times_s.T)
         spread = f"{median(ratios):.3f}x ({ratios.min():.3f} to {ratios.max():.3f})"
         print(f"| {what} | {ours_ms:.2f} | {peer} | {peer_ms:.1f} | {spread} |")
