@@ -133,8 +133,11 @@ def fit(
         complain(f"warning: {warning}")
     if as_json:
         result = {"robot": meshes.robot.name, "links": links, "what_if": grids or None}
-        result["settings"] = as_plain(errors) if run else None
-        notes = {"written": list(map(str, written)), "warnings": warnings}
+        notes = {
+            "settings": as_plain(errors) if run else None,
+            "written": list(map(str, written)),
+            "warnings": warnings,
+        }
         print(json.dumps({**result, **notes}, default=asdict, allow_nan=False))
     else:
         _show(links, grids, errors, written)

@@ -2,12 +2,14 @@
 
 import math
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
 
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.robot.kinematics import Joint
+from openral_census.scenes.binding import read_joints
 from openral_census.sim.world import World
 
 # The spread of a goal about the start, for a hinge; and for a slide, as a share of its range.
@@ -34,6 +36,7 @@ class Reaches:
         slides = np.array([joint.slides for joint in joints])
         width = np.where(np.isfinite(upper - lower), upper - lower, _UNLIMITED_SLIDE_M)
         self._spread = np.where(slides, _SPREAD_SHARE * width, _SPREAD_RAD)
+        self._world, self._drivers = world, _drivers_among(self.names, world)
         self._limits = np.minimum(lower, self._start), np.maximum(upper, self._start)
 
     def rows(self, number: int) -> Floats:
@@ -41,7 +44,27 @@ class Reaches:
         random = np.random.default_rng([*self._seeds, number])
         goal = np.clip(random.normal(self._start, self._spread), *self._limits)
         spreads = np.abs(goal - self._start) / np.where(self._spread > 0, self._spread, 1)
-        return np.linspace(self._start, goal, math.ceil(spreads.max() / _STEP_SHARE) + 1)
+        rows = np.linspace(self._start, goal, math.ceil(spreads.max() / _STEP_SHARE) + 1)
+        return rows if self._drivers == self.names else np.array([*self._with_followers(rows)])
+
+    def _with_followers(self, rows: Floats) -> Iterator[Floats]:
+        """Yield the rows with tied joints following their drivers, as far as they can."""
+        world, data = self._world, self._world.rig().data
+        assert world.robot is not None
+        yield rows[0]
+        for row in rows[1:].tolist():
+            given = dict(zip(self.names, row, strict=True))
+            if not world.set_joints(data, {name: given[name] for name in self._drivers}):
+                return
+            readings = read_joints(world.model, data, world.robot, world.binding)
+            yield np.array([readings[name] for name in self.names])
+
+
+def _drivers_among(names: list[str], world: World) -> list[str]:
+    """Of joints that are tied together, return those with an actuator, or else the first."""
+    ids, actuated = world.binding.joints, world.couplings.actuated
+    groups = {name: world.couplings.tied_to([ids[name]]) & {*map(ids.get, names)} for name in names}
+    return [n for n, group in groups.items() if ids[n] in (group & actuated or {min(group)})]
 
 
 def _range_of(joint: Joint, world: World) -> tuple[float, float]:

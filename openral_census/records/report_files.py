@@ -12,6 +12,7 @@ from openral_census.base.files.writing import replacing, write_atomically
 
 _SEAL_START = b"\n<!-- openral-census sha256 "
 # Earlier releases wrote no hash.
+_EARLIER_VERSION = re.compile(rb'"openral_census": ?"0\.[123]\.')
 _EARLIER_START = re.compile(
     rb"# (Start-state census|Stops in OpenRAL's logs)\n\n"
     rb"|\s*<!doctype html>.{,400}<title>(Start-state census|Episodes<|Stops in OpenRAL)",
@@ -50,11 +51,16 @@ def _seal(sha256: str) -> bytes:
     return _SEAL_START + sha256.encode() + b" -->\n"
 
 
+def _is_old(folder: Path) -> bool:
+    inputs = filter(Path.is_file, (folder / "run.json", folder / "monitor.json"))
+    return any(_EARLIER_VERSION.search(file.read_bytes()) for file in inputs)
+
+
 def _is_ours(file: Path) -> bool:
     if not file.is_file():
         return False
     content = file.read_bytes()
     if _SEAL_START not in content:
-        return not content or bool(_EARLIER_START.match(content))
+        return not content or bool(_EARLIER_START.match(content) and _is_old(file.parent))
     said = content.rpartition(_SEAL_START)[0]
     return content == said + _seal(hashlib.sha256(said).hexdigest())

@@ -14,6 +14,7 @@ from pydantic import BaseModel, TypeAdapter
 from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import parse_json
 from openral_census.base.files.reading import read_bytes
+from openral_census.base.files.writing import REPLACEMENT
 from openral_census.base.files.yaml_file import Positive
 from openral_census.base.state_id import StateId
 from openral_census.base.tables import counted
@@ -162,6 +163,8 @@ class Run:
 
     @property
     def why_unfinished(self) -> str | None:
+        if (self.folder / REPLACEMENT).is_dir():
+            return f"an overwrite of it has not ended; repeat that command, or delete {REPLACEMENT}"
         if self.watch and not self.watch.summary.finished:
             return "its monitor or replay was cut short, or is still running"
         missing = len(self.inputs.states) - len(self.records)

@@ -57,7 +57,8 @@ class Couplings:
         qpos[model.jnt_qposadr[list(given)]] = list(given.values())
         if not (leaders := self._tied & given.keys()):
             return True
-        group = self.tied_to([j for j in leaders if given[j] != start[self._at(j)]])
+        moved = {joint for joint in leaders if given[joint] != start[self._at(joint)]}
+        group = self.tied_to(moved | (leaders & self._torn_at_the_start))
         others = sorted(self.tied_to(leaders) - given.keys() - self._under_base)
         written = np.isin(self._joint_by_address, others)
         qpos[written] = start[written]
@@ -65,7 +66,7 @@ class Couplings:
             return True
         ties = [tie for tie in self._ties if tie.joints & group]
         free = [joint for joint in others if joint in group]
-        passive = [joint for joint in free if joint not in self._actuated]
+        passive = [joint for joint in free if joint not in self.actuated]
         self._data.qpos = start
         with awake(model):
             allowed = np.abs(self._errors(ties)[1]).max(initial=0.0) + _OPEN
@@ -80,7 +81,7 @@ class Couplings:
         model, data, start = self._model, self._data, self._start.qpos
         led = np.flatnonzero(goal != start)
         dofs = np.flatnonzero(np.isin(model.dof_jntid, followers))
-        strides = min(math.ceil(np.abs(goal - start).max() / _STRIDE), _MOST_STRIDES)
+        strides = min(math.ceil(np.abs(goal - start).max() / _STRIDE) or 1, _MOST_STRIDES)
         data.qpos = start
         for share in np.linspace(0, 1, strides + 1)[1:] if len(dofs) else [1.0]:
             data.qpos[led] = start[led] + share * (goal - start)[led]
@@ -133,12 +134,20 @@ class Couplings:
         return np.asarray(self._model.jnt_qposadr[joints])
 
     @cached_property
+    def _torn_at_the_start(self) -> set[int]:
+        """The joints of the ties that are not met, as under a keyframe that sets only a driver."""
+        self._data.qpos = self._start.qpos
+        with awake(self._model):
+            torn = [t for t in self._ties if np.abs(self._errors([t])[1]).max(initial=0.0) > _OPEN]
+        return self.tied_to({joint for tie in torn for joint in tie.joints})
+
+    @cached_property
     def _joint_by_address(self) -> Ints:
         model = self._model
         return np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
 
     @cached_property
-    def _actuated(self) -> set[int]:
+    def actuated(self) -> set[int]:
         on_a_joint = self._model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
         return set(self._model.actuator_trnid[on_a_joint, 0].tolist())
 

@@ -53,7 +53,10 @@ class Anatomy:
         welds, parents, linkage = self._welds, self._scene.bodies.parents, self._scene.linkage
         own = welds[bodies]
         is_joined = (own[:, None] == own) | ((welds[parents[own]][:, None] == own) & (own != 0))
-        is_joined |= among_pairs(bodies, linkage.excluded) | among_pairs(own, welds[linkage.tied])
+        # All that is fixed shares one weld, and a tie to one such body is none to the rest.
+        rigid = np.where(welds == 0, np.arange(len(welds)), welds)
+        is_joined |= among_pairs(bodies, linkage.excluded)
+        is_joined |= among_pairs(rigid[bodies], rigid[linkage.tied])
         return np.asarray(is_joined | is_joined.T)
 
     def is_by_design(self, geoms: list[int], overlap: Overlap) -> bool:
@@ -67,7 +70,7 @@ class Anatomy:
             return True
         if is_in_one_hand and depth_m <= self._depth_as_drawn_m(geoms, overlap.geom) + _SLIGHT_M:
             return True
-        if is_masked and self._are_nested(body, other):
+        if is_masked and self._are_nested(geoms, overlap.geom):
             return True
         known = _always_overlap.setdefault(self._scene.binding, {})
         pair = (int(self._welds[body]), int(self._welds[other]))
@@ -97,12 +100,19 @@ class Anatomy:
         move = self._welds[scene.geoms.bodies[[geoms[0], other]]].all()
         return bool(move and not (collides or is_paired))
 
-    def _are_nested(self, first: int, second: int) -> bool:
-        """Return whether two bodies are sections of one telescope."""
-        linkage = self._scene.linkage
+    def _are_nested(self, geoms: list[int], other: int) -> bool:
+        """Return whether two are sections of a telescope, whose outer one holds the next too."""
+        scene, linkage = self._scene, self._scene.linkage
+        first, second = scene.geoms.bodies[[geoms[0], other]].tolist()
         chains = self.joints_below(first, second), self.joints_below(second, first)
         joints = [*chains[0], *chains[1]]
-        return not all(chains) and is_a_telescope(linkage.kinds[joints], linkage.axes[joints])
+        if all(chains) or not is_a_telescope(linkage.kinds[joints], linkage.axes[joints]):
+            return False
+        met = overlaps_between(scene, [other], np.array(geoms)).found
+        outer = [other] if chains[0] else [each.geom for each in met if each.geom is not None]
+        is_next = self._welds[scene.geoms.bodies] == linkage.bodies[joints[0]]
+        section = np.flatnonzero(is_next & scene.geoms.solid)
+        return all(overlaps_between(scene, [geom], section).found for geom in outer)
 
     def _depth_as_drawn_m(self, geoms: list[int], other: int) -> float:
         """Return how deep a geom is in others where the model draws them, as at a linkage's pin."""

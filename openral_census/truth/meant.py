@@ -116,7 +116,7 @@ class Intent:
     def _is_a_wheel_or_foot(self, part: Part) -> bool:
         scene = self._scene
         if part.stands_on_floor:
-            return True
+            return not self._is_a_gripper(part)
         if not scene.bodies.welds[scene.binding.base_body]:
             return False
         if self._heights_m(part.geoms)[0] > self._ground_m + SUNK_M:

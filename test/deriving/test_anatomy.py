@@ -1,12 +1,17 @@
 """Which bodies are the robot, and which of its overlaps are by design."""
 
+import re
+
 import pytest
 import yaml
 
 from openral_census import check_scene
 from openral_census.census.setup import load_setup
+from openral_census.episodes.reaches import Reaches
 from openral_census.scenes.sources.catalogue import Selection
+from openral_census.sim.world import load_world
 from support.derived import arm, derive, mjcf
+from support.small_arm import box
 
 DRAWN = 'contype="0" conaffinity="0"'
 MASKED = 'contype="1" conaffinity="0"'
@@ -156,3 +161,60 @@ def test_a_sticker_whose_geom_asks_for_shell_inertia_loads(check):
     mesh = '<mesh name="m" vertex="0 0 0 .01 0 0 0 .01 0 0 0 .01"/>'
     sticker = f'<geom type="mesh" mesh="m" shellinertia="true" {DRAWN}/>'
     assert check(mjcf(arm(tip=sticker), more=f"<asset>{mesh}</asset>"))["verdict"] == "clear"
+
+
+def test_the_fingers_of_two_hanging_arms_are_no_feet(check):
+    def hanging(side, y):
+        fingers = "".join(
+            f'<body name="{side}_finger{n}" pos="0 {0.03 * n} -.32"><joint type="slide" '
+            f'axis="0 1 0" range="0 .02"/><geom type="box" size=".01 .005 .05"/></body>'
+            for n in (-1, 1)
+        )
+        rod = '<joint axis="0 1 0" range="-2 2"/><geom type="capsule" fromto="0 0 -.05 0 0 -.22" size=".02"/>'
+        return f'<body name="{side}" pos="0 {y} 0">{rod}<body pos="0 0 -.3">{rod}{fingers}</body></body>'
+
+    carriage = (
+        '<freejoint/><geom type="box" size=".1 .25 .01"/>' + hanging("l", 0.2) + hanging("r", -0.2)
+    )
+    table = '<geom type="box" pos="0 0 -.02" size="1 1 .02"/>'
+    scene = f'<mujoco><compiler angle="radian"/><worldbody>{table}<body name="top" pos="0 0 .662">{carriage}</body></worldbody></mujoco>'
+    assert len(collisions(check(scene, root="top"))) == 4
+
+
+def test_two_parallel_slides_are_no_telescope_where_they_meet_a_deck(check):
+    quill = (
+        '<joint name="quill" type="slide" range="-.2 0"/><geom type="box" size=".015 .015 .07"/>'
+    )
+    lift = '<joint name="lift" type="slide" range="-.15 .3"/><geom type="box" size=".12 .02 .02" pos=".1 0 0"/>'
+    turret = '<joint name="yaw"/><geom type="box" size=".1 .05 .02" pos=".2 0 -.08"/>'
+    scene = f"""<mujoco><default><geom conaffinity="0"/></default><worldbody><body name="base">
+      <body name="turret" pos="0 0 .3">{turret}<body name="lift" pos="0 0 .3">{lift}
+      <body name="quill" pos=".2 0 -.1">{quill}</body></body></body></body></worldbody></mujoco>"""
+    record = check(scene, root="base", joints={"lift": -0.1, "quill": -0.12})
+    assert collisions(record) == {frozenset(("turret", "quill"))}
+
+
+def test_a_see_through_finger_is_no_marker(check, small_arm):
+    scene = small_arm.mjcf(box("wall", ".62 0 .3", ".04 .2 .2"))
+    scene = scene.replace('size=".05 .005 .01"', f'size=".05 .005 .01" {DRAWN} rgba="1 1 1 .9"')
+    assert frozenset(("fl", "wall")) in collisions(check(scene))
+
+
+def test_a_tie_to_the_world_is_none_to_the_base(check, small_arm):
+    scene = small_arm.mjcf("", '<equality><connect body1="l2" anchor="0 0 0"/></equality>')
+    mast = '<geom type="box" pos=".18 0 .2" size=".03 .03 .2"/><geom name="foot"'
+    record = check(scene.replace('<geom name="foot"', mast), small_arm.robot)
+    assert collisions(record) == {frozenset(("l2", "base"))}
+
+
+def test_a_loop_closes_when_posed_and_in_a_reach(check, shared, tmp_path):
+    scene = (shared / "faults/inputs/loop/scene.xml").read_text()
+    scene = re.sub("<keyframe>.*</keyframe>", "", scene, flags=re.DOTALL)
+    torn = scene.replace("</mujoco>", '<keyframe><key qpos="0 -.6 0 0"/></keyframe></mujoco>')
+    assert collisions(check(torn, joints={"lift": -0.6})) == {frozenset(("tool", "shelf"))}
+
+    selection = Selection([shared / "faults/inputs/loop/scene.xml"])
+    reaches = Reaches(load_world(selection.one, load_setup("auto", selection=selection).robot), 0)
+    goal = dict(zip(reaches.names, reaches.rows(1)[-1], strict=True))
+    assert (-goal["level"], goal["rod"]) == pytest.approx((goal["lift"],) * 2, abs=1e-3)
+    assert abs(goal["lift"]) > 0.01

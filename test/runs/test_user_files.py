@@ -56,6 +56,7 @@ def test_an_interrupted_overwrite_keeps_the_earlier_run_and_resumes(out, plan):
     with open_store(out, plan, overwrite=True) as store:
         measure(store, store.pending[:1])
     assert before.items() <= contents(out).items()
+    assert "overwrite of it has not ended" in load_run(out).why_unfinished
     with open_store(out, plan, overwrite=True) as store:
         assert [state.layout for state in store.pending] == [2]
         measure(store, store.pending)
@@ -145,3 +146,12 @@ def test_a_writer_that_fails_leaves_nothing(out):
     with pytest.raises(ZeroDivisionError), sole_writer(out / "new.xml", overwrite=False):
         raise ZeroDivisionError
     assert contents(out) == {}
+
+
+def test_a_report_whose_hash_was_cut_off_is_the_users(out, plan):
+    write_report(finished := run(out, plan))
+    edited = (out / "report.md").read_text().rpartition("<!--")[0] + "My notes."
+    (out / "report.md").write_text(edited)
+    with pytest.warns(CensusWarning):
+        write_report(finished)
+    assert (out / "report.md").read_text() == edited

@@ -35,5 +35,9 @@ def find_feet(model: mujoco.MjModel, base: int) -> list[int]:
     legs = [np.flatnonzero(np.isin(model.jnt_bodyid, list(each - shared))) for each in above]
     if not all(map(len, legs)):
         return []
-    hips_m = drawn.xanchor[[joints[0] for joints in legs], 2]
+    # Wherever two of them part, it must be at a hip. Fingers part just above their tips.
+    partings = [np.isin(model.jnt_bodyid, list(a - b)) for a in above for b in above]
+    pairs = np.reshape(partings, (len(feet), len(feet), -1))
+    is_a_fork = pairs.any(axis=2) & pairs.any(axis=2).T
+    hips_m = drawn.xanchor[[*pairs.argmax(axis=2)[is_a_fork], *(joints[0] for joints in legs)], 2]
     return feet if (hips_m - ground_m > MAX_FINGER_LENGTH_M).all() else []

@@ -27,6 +27,8 @@ from openral_census.shapes.deriving.outline import (
     xyz_rpy,
 )
 
+_FAINT = 0.5
+
 
 def outline_of_model(
     model: mujoco.MjModel, data: mujoco.MjData, found: Found, mounting: Mounting
@@ -185,15 +187,20 @@ class _Chain:
         """Return a body's solid geoms, or else its visual ones, unless it is only a marker.
 
         A marker is a visual-only body that is welded to a solid link, or is see-through on a robot
-        that has solids.
+        that has solids. If it has a joint, it must be faint and have no actuator.
         """
         model = self.model
         own = model.geom_bodyid == body
         if (own & self.solid).any():
             return list(np.flatnonzero(own & self.solid).tolist())
         welded = model.body_weldid[model.geom_bodyid] == model.body_weldid[body]
-        is_marker = not model.body_jntnum[body] and (welded & self.solid).any()
-        is_marker |= self._has_solids and (alphas(model)[own] < 1).all()
+        alpha = alphas(model)[own].max(initial=0.0) if self._has_solids else 1.0
+        if not model.body_jntnum[body]:
+            is_marker = alpha < 1 or (welded & self.solid).any()
+        else:
+            on_a_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+            is_driven = body in model.jnt_bodyid[model.actuator_trnid[on_a_joint, 0]]
+            is_marker = alpha < _FAINT and not is_driven
         return [] if is_marker else list(np.flatnonzero(own).tolist())
 
     def _joint(self, joint: int, parent: str, child: str, origin: Pose) -> Entry:
