@@ -20,7 +20,7 @@ from openral_census.mapping.camera import capture_cloud
 from openral_census.mapping.ideal import ideal_grid
 from openral_census.mapping.mapper import lattice_offsets, map_cloud
 from openral_census.records.conversion import record_of
-from openral_census.records.repair import MOVES, Answer, FixOptions, Repair
+from openral_census.records.repair import MOVES, FixOptions, MoveResult, Repair
 from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_states
 from openral_census.scenes.sources.catalogue import Selection
@@ -68,7 +68,7 @@ def trial(state: State, setup: Setup, folder: Path) -> Trial:
     return Trial(repair, fix_s, check_s, problem)
 
 
-def summary(answers: list[Answer]) -> str:
+def summary(answers: list[MoveResult]) -> str:
     if not (moves := [answer.displacement for answer in answers if answer.displacement]):
         return "none"
     units = {"change_m": 1000, "base_m": 1000, "hand_m": 1000, "hand_rad": 180 / math.pi}

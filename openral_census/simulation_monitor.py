@@ -42,7 +42,7 @@ class Status:
 
 
 @dataclass
-class _Episode:
+class _RunningEpisode:
     setup: Setup
     follower: Follower
     events: EventLog
@@ -81,7 +81,7 @@ class SimulationMonitor:
         self._options = EpisodeOptions(sensor_rate_hz=sensor_rate_hz, carry=carried, place=place)
         if not is_auto(robot):
             setup_of(*self._settings)
-        self._episode: _Episode | None = None
+        self._episode: _RunningEpisode | None = None
 
     def reset(self, data: mujoco.MjData) -> Status:
         """Begin an episode, with an empty map, on the model that `data` now belongs to."""
@@ -89,7 +89,7 @@ class SimulationMonitor:
         self._episode = None
         world, setup = world_and_setup(data.model, data, *self._settings)
         follower = Follower(world, setup, self._options)
-        self._episode = _Episode(setup, follower, EventLog(setup), data.time, data.model)
+        self._episode = _RunningEpisode(setup, follower, EventLog(setup), data.time, data.model)
         return self.step(data)
 
     def step(self, data: mujoco.MjData) -> Status:
@@ -135,7 +135,7 @@ class SimulationMonitor:
         return self._current.events.outcome
 
     @property
-    def _current(self) -> _Episode:
+    def _current(self) -> _RunningEpisode:
         if self._episode is None:
             raise InputError("no episode has begun; call reset(data) first")
         return self._episode

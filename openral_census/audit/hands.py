@@ -17,7 +17,7 @@ _HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 @dataclass(frozen=True, eq=False)
-class Hand:
+class Gripper:
     body: int
     """The jointed body that carries the fingers."""
     fingers: list[Ints]
@@ -37,7 +37,7 @@ class Hand:
         return np.concatenate(self.sides)
 
 
-def find_hands(subject: Subject) -> list[Hand]:
+def find_hands(subject: Subject) -> list[Gripper]:
     model, branches = subject.model, defaultdict(list)
     for body in np.flatnonzero(subject.robot_bodies & (model.body_dofnum > 0)).tolist():
         joint = model.body_jntadr[body]
@@ -64,7 +64,7 @@ def find_hands(subject: Subject) -> list[Hand]:
         below = bodies_below(model, tops)
         taken |= below
         dofs = np.flatnonzero(below[model.dof_bodyid])
-        hands.append(Hand(carrier, _by_side(subject, fingers), fixed_jaw, dofs))
+        hands.append(Gripper(carrier, _by_side(subject, fingers), fixed_jaw, dofs))
     return hands
 
 

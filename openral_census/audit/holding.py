@@ -16,7 +16,7 @@ _MAX_TRIES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Holding:
+class PoseHolder:
     """A pose is the positions of `joints`."""
 
     subject: Subject

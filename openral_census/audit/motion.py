@@ -31,7 +31,7 @@ def _speeds_and_spins(
     return speeds, spins
 
 
-class Travel:
+class Drift:
     """How far free bodies get from where they began. Down is along gravity."""
 
     def __init__(self, simulation: Simulation, bodies: Ints) -> None:
@@ -66,7 +66,7 @@ class Neighbours:
     """By how much free bodies outrun a fall from the greatest height that each has had."""
 
     def __init__(self, simulation: Simulation, bodies: Ints) -> None:
-        self._simulation, self.travel = simulation, Travel(simulation, bodies)
+        self._simulation, self.travel = simulation, Drift(simulation, bodies)
         self._peaks_m, self.excess_m_s = np.zeros(len(bodies)), np.zeros(len(bodies))
 
     def update(self) -> None:

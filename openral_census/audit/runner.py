@@ -17,7 +17,7 @@ from openral_census.scenes.state import State
 _OF_GEOMETRY_ALONE = ("skin", "dataset")
 
 
-class Check(Protocol):
+class AuditCheck(Protocol):
     """The module of its name in `checks/`."""
 
     def check(self, subject: Subject, settings: AuditSettings) -> CheckResult: ...
@@ -36,7 +36,7 @@ def audit_state(
 
 
 def _run(name: str, subject: Subject, settings: AuditSettings, at_load: list[str]) -> CheckResult:
-    module = cast(Check, import_module(f"openral_census.audit.checks.{name}"))
+    module = cast(AuditCheck, import_module(f"openral_census.audit.checks.{name}"))
     with collecting_warnings() as warnings:
         try:
             if name not in _OF_GEOMETRY_ALONE:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.audit.grouping import by_cause
-from openral_census.audit.motion import Travel, speeds_and_spins
+from openral_census.audit.motion import Drift, speeds_and_spins
 from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.settings import SettleLimits
 from openral_census.audit.subject import Subject
@@ -27,7 +27,7 @@ class Settling:
 def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Settling:
     """Every step is looked at, since jitter can hide between samples."""
     data, bodies = simulation.data, np.flatnonzero(subject.model.body_dofnum)
-    travel, origins = Travel(simulation, subject.objects), data.xipos[bodies]
+    travel, origins = Drift(simulation, subject.objects), data.xipos[bodies]
     anchors, worst = origins, np.zeros((3, len(bodies)))
     depths: Depths = {}
     peak_m = last_moving_s = 0.0

@@ -17,7 +17,7 @@ Audits = Mapping[State, Mapping[str, CheckResult]]
 
 
 @dataclass(frozen=True)
-class Tally:
+class CheckTally:
     """One check's states, by outcome."""
 
     passed: int = 0
@@ -36,8 +36,8 @@ class Tally:
         return self.failed / (self.passed + self.failed) if self.passed or self.failed else None
 
 
-def tally(results: Iterable[CheckResult]) -> Tally:
-    return Tally(**Counter[str](result.outcome for result in results))
+def tally(results: Iterable[CheckResult]) -> CheckTally:
+    return CheckTally(**Counter[str](result.outcome for result in results))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.map import LIVE
-from openral_census.kernel.payload_gaps import Placed, placed_payloads
+from openral_census.kernel.payload_gaps import PlacedPayload, placed_payloads
 from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import BORDERLINE_M
 from openral_census.robot.collision_model import CollisionModel
@@ -109,7 +109,7 @@ def obstacle_cells(link: str, grid: Grid, verdict: Verdict) -> Grid:
     return Grid(grid.lattice, grid.occupied[is_above])
 
 
-def _if_not_stopped_by_support(link: str, verdict: Verdict) -> Placed | None:
+def _if_not_stopped_by_support(link: str, verdict: Verdict) -> PlacedPayload | None:
     """Return the placed object if it rests on a support that does not stop it, else None."""
     minima = verdict.minima_on(LIVE)
     grid = verdict.grid_on(LIVE)

@@ -38,7 +38,7 @@ class CameraChanges(OwnSection):
 
 
 @dataclass(frozen=True, eq=False)
-class Mounting:
+class CameraMounting:
     """The camera as it is, and what another would be fixed to. Vectors are in the base frame."""
 
     sensor: Sensor
@@ -51,7 +51,7 @@ class Mounting:
     body_from_base: Pose
 
     @staticmethod
-    def of(scene: Scene, setup: Setup) -> "Mounting":
+    def of(scene: Scene, setup: Setup) -> "CameraMounting":
         settings, base_from_odom = setup.profile.sensor, scene.odom_from_base.inverse()
         camera = depth_camera(scene, setup.robot, settings)
         fov_deg = scene.cameras[camera.name].fovy_deg if camera and not setup.sensor else None
@@ -67,7 +67,7 @@ class Mounting:
         poses = tree.base_from_links(scene.joint_positions)
         most = max(len(tree.joints_above(link)) for link in links)
         ends = [poses[link].translation for link in links if len(tree.joints_above(link)) == most]
-        return Mounting(
+        return CameraMounting(
             sensor,
             setup.sensor is not None,
             as_vector(base_from_odom.apply(camera.pinhole.origin)) if camera else None,

@@ -15,7 +15,7 @@ from openral_census.sim.world import load_world
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class ReachMotion:
     rows: Floats
     """Its steps, as far as the first collision."""
     collides: bool
@@ -28,7 +28,7 @@ class Motions:
     state: State
     names: Sequence[str]
     """The joints that the rows give."""
-    reaches: Sequence[Reach]
+    reaches: Sequence[ReachMotion]
 
     @property
     def starts_in_collision(self) -> bool:
@@ -43,7 +43,7 @@ def find_motions(setup: Setup, seed: int, count: int, state: State) -> Motions:
             raise InputError(f"{state.origin}: {misfit}")
         reaches, watch, rig = Reaches(world, seed), ContactWatch(world, setup.robot), world.rig()
 
-        def followed(rows: Floats) -> Reach:
+        def followed(rows: Floats) -> ReachMotion:
             watch.start_again()
             is_unproved = False
             for step, (data, _) in enumerate(posed(world, reaches.names, rows)):
@@ -54,8 +54,8 @@ def find_motions(setup: Setup, seed: int, count: int, state: State) -> Motions:
                 truth, on_the_way = watch.at(world.scene_of(rig.data), rig, {})
                 is_unproved |= bool(truth.unproved)
                 if on_the_way or any(not touch.meant for touch in truth.touches):
-                    return Reach(rows[: step + 1], True, is_unproved)
-            return Reach(rows, False, is_unproved)
+                    return ReachMotion(rows[: step + 1], True, is_unproved)
+            return ReachMotion(rows, False, is_unproved)
 
         found = [followed(reaches.rows(number + 1)) for number in range(count)]
     return Motions(state, reaches.names, found)

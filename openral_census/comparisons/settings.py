@@ -12,7 +12,7 @@ from pydantic import StrictBool
 from openral_census.base.errors import InputError
 from openral_census.base.files.yaml_file import OwnSection, validated
 from openral_census.census.setup import Setup
-from openral_census.comparisons.cameras import CameraChanges, Mounting
+from openral_census.comparisons.cameras import CameraChanges, CameraMounting
 from openral_census.parameters.settings import with_parameters
 from openral_census.profile import load_profile
 from openral_census.robot.collision_model import CollisionModel
@@ -101,8 +101,8 @@ class Variants:
         return changed
 
     @cached_property
-    def mounting(self) -> Mounting:
-        return Mounting.of(self._world().at(), self.setup)
+    def mounting(self) -> CameraMounting:
+        return CameraMounting.of(self._world().at(), self.setup)
 
     @cached_property
     def hulls(self) -> list[Entry]:

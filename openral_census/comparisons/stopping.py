@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from openral_census.census.setup import Setup
-from openral_census.comparisons.motions import Motions, Reach
+from openral_census.comparisons.motions import Motions, ReachMotion
 from openral_census.comparisons.tally import Tally
 from openral_census.episodes.follower import Checked, Follower
 from openral_census.episodes.motion import posed
@@ -130,7 +130,7 @@ def uninformative(found: Sequence[Mapping[Motions, Stops]]) -> list[Motions]:
     ]
 
 
-def _outcome(reach: Reach, stop: int | None, lacks_a_verdict: bool) -> EpisodeOutcome | None:
+def _outcome(reach: ReachMotion, stop: int | None, lacks_a_verdict: bool) -> EpisodeOutcome | None:
     collision = len(reach.rows) - 1 if reach.collides else None
     return episode_outcome(
         stop, collision, lacks_a_verdict=lacks_a_verdict, lacks_the_truth=reach.is_unproved

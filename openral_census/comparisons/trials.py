@@ -20,7 +20,7 @@ from openral_census.records.record import GridVerdict, Record
 from openral_census.shapes.fitting.covers import name_of_shapes
 from openral_census.shapes.fitting.exact import tripping_meshes
 from openral_census.shapes.fitting.model import Model
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.sim.cached import open_scene
 
 AS_RUN = "as_run"
@@ -32,7 +32,7 @@ Checker = Callable[[Mapping[str, float], Grid], set[str]]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ShapeTrial:
     """One state checked on one grid with each shape. The dicts are keyed by shape name."""
 
     record: Record
@@ -57,7 +57,9 @@ def setups_with(model: Model, setup: Setup) -> dict[str, Setup]:
     return found
 
 
-def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> dict[str, Checker]:
+def shape_checkers(
+    model: Model, solids: Mapping[str, LinkSolid], setup: Setup
+) -> dict[str, Checker]:
     """Return a checker for the run's own shapes, each of the model's shapes, and the meshes."""
     kernel = setup.profile.kernel
     mirrors = {
@@ -73,7 +75,7 @@ def shape_checkers(model: Model, solids: Mapping[str, Solid], setup: Setup) -> d
     return checkers | {EXACT: exact}
 
 
-def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> Trial:
+def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> ShapeTrial:
     file = run.run.folder / str(record.capture)
     leaves = captured_leaves(read_bytes(file), str(file), run.setup.profile.map)
     odom_from_base = record.odom_from_base.restore() if record.odom_from_base else Pose()
@@ -82,7 +84,9 @@ def live_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]
     return _trial(record, record.live, grid, str(file), run.setup, checkers)
 
 
-def ideal_trial(run: FinishedRun, record: Record, checkers: Mapping[str, Checker]) -> Trial | None:
+def ideal_trial(
+    run: FinishedRun, record: Record, checkers: Mapping[str, Checker]
+) -> ShapeTrial | None:
     """Return the trial on the ideal grid, or None without the scene that the grid is built from."""
     if (state := run.state_of(record)) is None:
         return None
@@ -107,7 +111,7 @@ def _trial(
     where: str,
     setup: Setup,
     checkers: Mapping[str, Checker],
-) -> Trial:
+) -> ShapeTrial:
     if record.payloads:
         raise InputError(
             f"{record.label}: carries an object, which --what-if cannot try; "
@@ -128,4 +132,4 @@ def _trial(
         started = time.thread_time()
         tripping[shape] = checker(positions, grid)
         seconds[shape] = time.thread_time() - started
-    return Trial(record, as_run, tripping, seconds)
+    return ShapeTrial(record, as_run, tripping, seconds)

@@ -15,7 +15,7 @@ from openral_census.comparisons.tally import Tally
 from openral_census.comparisons.trials import (
     AS_RUN,
     EXACT,
-    Trial,
+    ShapeTrial,
     ideal_trial,
     live_trial,
     setups_with,
@@ -25,7 +25,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.records.record import Record
 from openral_census.shapes.fitting.model import Model
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.sim.world import load_world
 from openral_census.truth.slop import measure_slop
 
@@ -79,7 +79,7 @@ class WhatIf:
 def what_if(
     run: FinishedRun,
     model: Model,
-    solids: Mapping[str, Solid],
+    solids: Mapping[str, LinkSolid],
     advance: Callable[[], None] = lambda: None,
 ) -> WhatIf:
     """Check the run's states again with each of the model's shapes.
@@ -138,7 +138,7 @@ def _touching(record: Record) -> list[str]:
     return [name for name, link in record.links.items() if link.contact_bodies]
 
 
-def _outcome(trials: Sequence[Trial], *, all_states: bool) -> GridOutcome | None:
+def _outcome(trials: Sequence[ShapeTrial], *, all_states: bool) -> GridOutcome | None:
     if not trials:
         return None
     contacts = [(trial, link) for trial in trials for link in _touching(trial.record)]
@@ -162,7 +162,7 @@ def _outcome(trials: Sequence[Trial], *, all_states: bool) -> GridOutcome | None
     return GridOutcome(len(trials), len(contacts), shapes, dict(ranked))
 
 
-def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
+def _link_outcome(link: str, trials: Sequence[ShapeTrial]) -> LinkOutcome:
     cleared = dict.fromkeys([*list(trials[0].tripping)[1:], "plus_10_mm", "full_slop"], 0)
     alone = dict(cleared)
     stops = 0
@@ -181,7 +181,7 @@ def _link_outcome(link: str, trials: Sequence[Trial]) -> LinkOutcome:
     return LinkOutcome(stops, cleared, alone)
 
 
-def _mesh_mismatch_warnings(run: FinishedRun, solids: Mapping[str, Solid]) -> Iterator[str]:
+def _mesh_mismatch_warnings(run: FinishedRun, solids: Mapping[str, LinkSolid]) -> Iterator[str]:
     """Yield a warning for each link whose recorded slop shows that the run had another mesh."""
     for link, solid in solids.items():
         shapes = run.setup.model.shapes_on(link)

@@ -34,7 +34,7 @@ _MIN_UPWARD = 0.7
 _RECALLED_STEPS = 20
 
 
-class Attachments:
+class PayloadDeclarer:
     """Declares held objects to the kernel. Call `declare` for each step, in order."""
 
     def __init__(self, world: World, setup: Setup, place: str | None) -> None:

@@ -7,11 +7,11 @@ import mujoco
 
 from openral_census.census.assessment import Assessment, assess
 from openral_census.census.setup import Setup
-from openral_census.episodes.attachments import Attachments
+from openral_census.episodes.attachments import PayloadDeclarer
 from openral_census.episodes.feed import CameraFeed
 from openral_census.episodes.fitting import FitWatch
 from openral_census.episodes.grasps import Grasps
-from openral_census.episodes.holding import Holding
+from openral_census.episodes.holding import HeldObjects
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.touching import ContactWatch
 from openral_census.kernel.map import LIVE
@@ -73,8 +73,8 @@ class Follower:
         self._is_handling = options.carry != ()
         self._is_told_what_it_carries = bool(options.carry)
         self._rig = world.rig()
-        self._holding = Holding(world, options.carry)
-        self._attachments = Attachments(world, setup, options.place)
+        self._holding = HeldObjects(world, options.carry)
+        self._attachments = PayloadDeclarer(world, setup, options.place)
         self._grasps = Grasps(setup, self._holding)
         self._tracker = Tracker(setup.model, setup.profile.kernel)
         self._fit = FitWatch(world, setup)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from openral_census.census.setup import Setup
-from openral_census.episodes.holding import Holding
+from openral_census.episodes.holding import HeldObjects
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.convex import tight_bounds
 from openral_census.geometry.pose import PlainPose, Pose
@@ -22,7 +22,7 @@ _REACHED_M = 0.1
 class Grasps:
     """Call `declared` for each step, in order."""
 
-    def __init__(self, setup: Setup, holding: Holding) -> None:
+    def __init__(self, setup: Setup, holding: HeldObjects) -> None:
         self._rules, self._objects = setup.profile.kernel, holding.objects
         allowed = self._rules.grasp_links
         fingers = ((h, tuple(n for n in h.touch_links if n in allowed)) for h in holding.hands)

@@ -22,7 +22,7 @@ _KEPT_WITHIN_M = 0.005
 _OPPOSED_COSINE = -0.5
 
 
-class Holding:
+class HeldObjects:
     """Tracks which objects the robot holds. Call `at` for each step, in order."""
 
     def __init__(self, world: World, given: tuple[Carry, ...] | None) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from openral_census.geometry.arrays import Floats, Ints, Mask
-from openral_census.geometry.nearing import Solids, Travel, gaps_of_pairs, pairs_in_reach
+from openral_census.geometry.nearing import Solids, StepTravel, gaps_of_pairs, pairs_in_reach
 from openral_census.kernel.trip import Touch, gravest_first
 from openral_census.kernel.verdict import Truth
 from openral_census.robot.model import Robot
@@ -44,7 +44,7 @@ class ContactWatch:
         self._between = Interpolator(world.rig())
         self._pairs: dict[object, _Pairs] = {}
         self._start = world.at()
-        self._unladen: tuple[Stance, Travel, Ints, Floats] | None = None
+        self._unladen: tuple[Stance, StepTravel, Ints, Floats] | None = None
         """What `may_touch` found, which holds if nothing is picked up at this step."""
         self._stance: Stance | None = None
         self._known: dict[str, tuple[bytes, Truth]] = {}
@@ -104,7 +104,7 @@ class ContactWatch:
         self.met_in = dict(deepest.values())
         return truth, gravest_first(self.met_in)
 
-    def _in_reach(self, scene: Scene, travel: Travel) -> tuple[Ints, Floats]:
+    def _in_reach(self, scene: Scene, travel: StepTravel) -> tuple[Ints, Floats]:
         placed = (self._solids, scene.geoms.shapes.rotations, scene.geoms.shapes.positions)
         return pairs_in_reach(*placed, *self._counted(scene), travel, _NEAR_M)
 

@@ -62,7 +62,7 @@ class Solids(NamedTuple):
         )
 
 
-class Travel(NamedTuple):
+class StepTravel(NamedTuple):
     """By body, how far it moves on its parent in a step."""
 
     parents: Ints
@@ -81,7 +81,7 @@ def pairs_in_reach(
     own: Ints,
     others: Ints,
     is_tested: Mask,
-    travel: Travel,
+    travel: StepTravel,
     within_m: float,
 ) -> tuple[Ints, Floats]:
     """Return the pairs that may have been this near during a step, at whose end they are posed.
@@ -143,7 +143,7 @@ def _core(solids: Solids, rotations: Floats, positions: Floats, shape: int, star
 
 @inlined
 def _swept_bounds(
-    solids: Solids, rotations: Floats, positions: Floats, travel: Travel, shape: int
+    solids: Solids, rotations: Floats, positions: Floats, travel: StepTravel, shape: int
 ) -> tuple[Vector, Vector]:
     half, turn = row(solids.half_extents, shape), rotations[shape]
     reach = (
@@ -156,7 +156,7 @@ def _swept_bounds(
 
 
 @inlined
-def _path_m(solids: Solids, positions: Floats, travel: Travel, shape: int, above: int) -> float:
+def _path_m(solids: Solids, positions: Floats, travel: StepTravel, shape: int, above: int) -> float:
     """Return a bound on the path of any point of a shape, as seen from a body above it."""
     body, at = solids.bodies[shape], row(positions, shape)
     lever_m, path_m = length(row(solids.half_extents, shape)), 0.0

@@ -33,7 +33,7 @@ class PayloadCells:
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedPayload:
     """A carried object at its pose in the base frame, with the lattice of the cells round it."""
 
     payload: Payload
@@ -73,9 +73,11 @@ class Placed:
 
 def placed_payloads(
     model: CollisionModel, positions: JointPositions, lattice: Lattice, rules: Rules
-) -> dict[str, Placed]:
+) -> dict[str, PlacedPayload]:
     poses = model.kinematics.base_from_links(positions)
-    return {name: Placed(p, poses[name], lattice, rules) for name, p in model.payloads.items()}
+    return {
+        name: PlacedPayload(p, poses[name], lattice, rules) for name, p in model.payloads.items()
+    }
 
 
 def cells_near(posed: Posed, model: CollisionModel, link: str, gap_m: float) -> Ints:
@@ -99,7 +101,7 @@ def check_payloads(
     for name, placed in placed_payloads(model, positions, grid.lattice, rules).items():
         counted = _cells_that_count(placed.payload, grid, rules, exemptions)
         posed = Posed(model, positions, rules, counted, extra_margin_m)
-        check = _Check(model, posed, grid.lattice, rules, hull_calls)
+        check = _PayloadCheck(model, posed, grid.lattice, rules, hull_calls)
         found[name], hull_calls = check.of(placed), check.hull_calls
     return found
 
@@ -114,7 +116,7 @@ def _cells_that_count(
     return Grid(grid.lattice, grid.occupied[~exempt_cells(own, grid.lattice, grid.occupied)])
 
 
-class _Check:
+class _PayloadCheck:
     def __init__(
         self, model: CollisionModel, posed: Posed, lattice: Lattice, rules: Rules, hull_calls: int
     ) -> None:
@@ -124,7 +126,7 @@ class _Check:
         self._allowance_m = min(rules.allowance_cells * cell_m, rules.max_allowance_m)
         self._advisory_m = min(rules.advisory_cells * cell_m, rules.max_advisory_m)
 
-    def of(self, placed: Placed) -> PayloadCells:
+    def of(self, placed: PlacedPayload) -> PayloadCells:
         reach_m = self._reach_m(placed)
         shapes = self._model.shape_numbers(placed.payload.name)
         rows = [self._pairs(placed, shape, reach_m) for shape in shapes]
@@ -151,7 +153,7 @@ class _Check:
             tripping=tuple(np.unique(cells[trips]).tolist()),
         )
 
-    def _reach_m(self, placed: Placed) -> float:
+    def _reach_m(self, placed: PlacedPayload) -> float:
         """Return a radius that holds the nearest non-exempt cell and any that may beat it."""
         lattice = self._lattice
         reach_m = self._margin_m + lattice.resolution_m
@@ -163,7 +165,7 @@ class _Check:
         return reach_m + self._allowance_m * bool(placed.payload.place)
 
     def _pairs(
-        self, placed: Placed, shape: int, reach_m: float
+        self, placed: PlacedPayload, shape: int, reach_m: float
     ) -> tuple[Ints, Floats, Floats, Mask, Mask]:
         """Return nearby cells, their gaps, their thresholds, and two masks.
 

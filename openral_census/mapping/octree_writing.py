@@ -25,7 +25,7 @@ _STARTS = (0, 4096, 4608, 4672, 4680)
 _MOST_BYTES = 2 * (_STARTS[-1] + 1 - BLOCK_CELLS)
 
 
-class _Node(NamedTuple):
+class _TreeNode(NamedTuple):
     code: int
     body: bytes = b""
     nodes: int = 1
@@ -38,27 +38,27 @@ def octree_body(blocks: Ints, values: Singles, occupied_from: np.float32) -> tup
         return b"", 0, 0
     bodies, facts = _write_blocks(values[: len(blocks)], occupied_from)
     level = {
-        tuple(key): _Node(code, body[:length].tobytes(), nodes, occupied)
+        tuple(key): _TreeNode(code, body[:length].tobytes(), nodes, occupied)
         for key, body, (code, length, nodes, occupied) in zip(
             blocks.tolist(), bodies, facts.tolist(), strict=True
         )
     }
     for _ in range(DEPTH - BLOCK_LEVELS):
-        families = defaultdict[tuple[int, ...], dict[int, _Node]](dict)
+        families = defaultdict[tuple[int, ...], dict[int, _TreeNode]](dict)
         for (x, y, z), node in level.items():
             families[x >> 1, y >> 1, z >> 1][x & 1 | (y & 1) << 1 | (z & 1) << 2] = node
         level = {key: _parent_of(children) for key, children in families.items()}
     return level[0, 0, 0][1:]
 
 
-def _parent_of(children: dict[int, _Node]) -> _Node:
+def _parent_of(children: dict[int, _TreeNode]) -> _TreeNode:
     numbers = sorted(children)
     codes, bodies, nodes, occupied = zip(*map(children.get, numbers), strict=True)
     if codes in ((FREE,) * 8, (OCCUPIED,) * 8):
         return children[0]
     mask: int = sum(code << 2 * number for number, code in zip(numbers, codes, strict=True))
     body = b"".join([mask.to_bytes(2, "little"), *bodies])
-    return _Node(_INNER, body, 1 + sum(nodes), sum(occupied))
+    return _TreeNode(_INNER, body, 1 + sum(nodes), sum(occupied))
 
 
 @compiled

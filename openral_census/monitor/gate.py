@@ -11,7 +11,7 @@ _DISCOVERY_S = 1.0
 _RECENT_S = 3.0
 
 
-class Gate:
+class StartGate:
     def __init__(self, deadline_s: float) -> None:
         self._deadline_s = deadline_s
         self.forget()

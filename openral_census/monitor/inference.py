@@ -53,7 +53,7 @@ class PastGrid:
 
 
 @dataclass(frozen=True, slots=True)
-class Stance:
+class PastPose:
     time_s: float
     readings: Sequence[float]
     """Those of all the model's joints, in order; NaN for one that was not reported."""
@@ -61,12 +61,12 @@ class Stance:
 
 
 @dataclass(slots=True)
-class Carry:
+class PayloadStay:
     payload: Payload
-    attached: Stance
+    attached: PastPose
     was_picked: bool
     """False for a payload that was held from the start."""
-    released: Stance | None = None
+    released: PastPose | None = None
 
 
 @dataclass
@@ -76,19 +76,19 @@ class Past:
     model: CollisionModel
     rules: Rules
     grids: list[PastGrid] = field(default_factory=list)
-    stances: list[Stance] = field(default_factory=list)
-    carries: list[Carry] = field(default_factory=list)
+    stances: list[PastPose] = field(default_factory=list)
+    carries: list[PayloadStay] = field(default_factory=list)
     first_base: Pose = field(default_factory=Pose)
     """Where the base is taken to have stood until its pose was known."""
 
-    def base_from_fixed(self, at: PastGrid | Stance) -> Pose:
+    def base_from_fixed(self, at: PastGrid | PastPose) -> Pose:
         return (at.fixed_from_base or self.first_base).inverse()
 
-    def joints_at(self, stance: Stance) -> dict[str, float]:
+    def joints_at(self, stance: PastPose) -> dict[str, float]:
         pairs = zip(self.model.kinematics.joints, stance.readings, strict=True)
         return {joint.name: value for joint, value in pairs if math.isfinite(value)}
 
-    def stances_in(self, from_s: float, to_s: float) -> list[Stance]:
+    def stances_in(self, from_s: float, to_s: float) -> list[PastPose]:
         """Return the usable stances of a period, and the one in which it began."""
         earlier = [each for each in self.stances if each.time_s < from_s]
         found = earlier[-1:] + [each for each in self.stances if from_s <= each.time_s <= to_s]
@@ -107,7 +107,7 @@ class _Sighting:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Course:
+class _CellCourse:
     """How a cell came and went, up to the stop."""
 
     since: PastGrid
@@ -154,7 +154,7 @@ def infer(past: Past, centre_m: Floats, time_s: float) -> CellHistory | None:
     )
 
 
-def _by_time(course: _Course) -> ProbableCause | None:
+def _by_time(course: _CellCourse) -> ProbableCause | None:
     """Return the cause of a cell that neither the robot nor a payload explains."""
     is_steady = course.known_s >= _LASTING_S and course.share >= _LASTING_SHARE
     if is_steady or course.unbroken_s >= _SETTLED_S:
@@ -167,7 +167,7 @@ def _by_time(course: _Course) -> ProbableCause | None:
     return "flicker" if course.appearances and is_stray else None
 
 
-def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _Course:
+def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _CellCourse:
     seen = [each for grid in past.grids if (each := _sight(past, grid, probes))]
     count = 1 + next(number for number, each in enumerate(seen) if each.grid is own)
     before, after = seen[:count], seen[count:]
@@ -181,7 +181,7 @@ def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _Cou
         :1
     ]
     soon = (each for each in after if each.grid.since_s <= time_s + 2 * SETTLE_S)
-    return _Course(
+    return _CellCourse(
         since=since,
         filled_s=(
             (before[rise - 1].grid.until_s if rise else since.since_s) - _LAG_S,
@@ -237,7 +237,7 @@ def _sight(past: Past, grid: PastGrid, probes: Floats) -> _Sighting | None:
     return _Sighting(grid, bool(occupied[:own].any()), occupied[own:])
 
 
-def _imaged_link(past: Past, point: Floats, cell_m: float, course: _Course) -> str | None:
+def _imaged_link(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
     """Return the link of which the cell is probably the image."""
     links = _links_in(past, point, _IN_LINK * cell_m, course)
     if not course.appearances or course.is_beside_a_surface:
@@ -249,7 +249,7 @@ def _imaged_link(past: Past, point: Floats, cell_m: float, course: _Course) -> s
     return _hand_near(past, point, course)
 
 
-def _links_in(past: Past, point: Floats, within_m: float, course: _Course) -> list[str]:
+def _links_in(past: Past, point: Floats, within_m: float, course: _CellCourse) -> list[str]:
     """Return the links whose shapes held a point while its cell filled, the deepest first."""
     gaps = []
     for stance in past.stances_in(*course.filled_s):
@@ -259,7 +259,7 @@ def _links_in(past: Past, point: Floats, within_m: float, course: _Course) -> li
     return list(dict.fromkeys(link for gap_m, link in sorted(gaps) if gap_m <= within_m))
 
 
-def _hand_near(past: Past, point: Floats, course: _Course) -> str | None:
+def _hand_near(past: Past, point: Floats, course: _CellCourse) -> str | None:
     """Return a link with no shape, beyond the last that has one, that came near to a point."""
     model, links = past.model, past.model.kinematics.links
     hands = [
@@ -284,10 +284,10 @@ def _self_observed(past: Past, at: PastGrid) -> tuple[str, ...]:
     return self_observed_links(past.model, past.joints_at(stances[-1]), grid, past.rules)
 
 
-def _payload_in(past: Past, point: Floats, cell_m: float, course: _Course) -> str | None:
+def _payload_in(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
     """Return the payload that was picked up from a cell, or was in it while it filled."""
 
-    def shapes_at(carry: Carry, stance: Stance) -> list[Shape]:
+    def shapes_at(carry: PayloadStay, stance: PastPose) -> list[Shape]:
         payload = carry.payload
         links = past.model.kinematics.base_from_links(past.joints_at(stance))
         fixed_from_base = stance.fixed_from_base or past.first_base

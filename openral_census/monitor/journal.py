@@ -17,11 +17,11 @@ from openral_census.records.grid_file import write_grid_file
 from openral_census.records.monitor_folder import GRIDS, PENDING, STARTS, numbers_in, read_stops
 from openral_census.records.record import FORMAT
 from openral_census.records.stop_record import StopRecord
-from openral_census.stops.events import Incident, Start
+from openral_census.stops.events import EpisodeStart, Incident
 
-Event = TypeVar("Event", Incident, Start)
+Event = TypeVar("Event", Incident, EpisodeStart)
 
-_EVENT: TypeAdapter[Incident | Start] = TypeAdapter(Incident | Start)
+_EVENT: TypeAdapter[Incident | EpisodeStart] = TypeAdapter(Incident | EpisodeStart)
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Journal:
         return event
 
 
-def read_pending(folder: Path) -> Iterator[tuple[Path, Incident | Start]]:
+def read_pending(folder: Path) -> Iterator[tuple[Path, Incident | EpisodeStart]]:
     for entry in numbers_in(folder / PENDING, ".json"):
         file = folder / PENDING / f"{entry}.json"
         yield file, parse_json(read_bytes(file), _EVENT.validate_python, str(file), FORMAT)

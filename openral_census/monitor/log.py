@@ -33,7 +33,7 @@ from openral_census.records.report_files import discard_reports
 from openral_census.records.run_folder import REPORTS, Inputs, holds_inputs, parse_inputs
 from openral_census.records.stop_record import StopRecord
 from openral_census.scenes.state import State
-from openral_census.stops.events import Incident, Status
+from openral_census.stops.events import Incident, MonitorStatus
 from openral_census.stops.recording import record_incident, record_start
 
 # Each of the two clearance files may take this much of the folder's limit.
@@ -53,7 +53,7 @@ class MonitorLog:
         self._state = state
         self._limit_bytes = limit_mb * 1e6
         self._stops = StopFile(folder)
-        self._last: Status | None = None
+        self._last: MonitorStatus | None = None
         self._summarised_s = 0.0
         self._measured: tuple[float, int] = (-math.inf, 0)
         """When the folder's size was last measured, and that size with the starts added since."""
@@ -82,7 +82,7 @@ class MonitorLog:
                 self._add_start(event.status.episode, start, entry)
         return stops
 
-    def add_status(self, status: Status) -> None:
+    def add_status(self, status: MonitorStatus) -> None:
         """Update the summary, and log the status if anything but its time has changed."""
         last = self._last
         self._last = status
@@ -137,7 +137,7 @@ class MonitorLog:
         return total > self._limit_bytes
 
 
-def _content(status: Status) -> object:
+def _content(status: MonitorStatus) -> object:
     figures = (status.min_m, status.least_m, status.self_collision, status.trips)
     return status.episode, status.verdict, status.reason, status.latched, figures
 

@@ -32,7 +32,7 @@ _MAX_CELLS = 25_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Frame:
+class _HeardFrame:
     kind: str
     message: Any
     heard: Heard
@@ -87,7 +87,7 @@ class MapFeed:
         self.newest: Arrival | None = None
         self.received = self.frames_used = self.clouds.invalid_points = 0
         self._problem: str | None = None
-        self._waiting: list[_Frame] = []
+        self._waiting: list[_HeardFrame] = []
         self._waiting_for: str | None = None
         self._mapper: Mapper | None = None
         self._octree: _Octree | None = None
@@ -96,7 +96,7 @@ class MapFeed:
     def receive(self, kind: str, message: Any, now_s: float) -> None:
         self.received += 1
         stamp_s = seconds(message.header.stamp)
-        frame = _Frame(
+        frame = _HeardFrame(
             kind, message, self._clock.hear(stamp_s, now_s), self._clock.lag_s(stamp_s, now_s)
         )
         mistimed = self._clock.mismatch(stamp_s, now_s)
@@ -157,7 +157,7 @@ class MapFeed:
     def _is_fresh(self, heard: Heard, now_s: float) -> bool:
         return self._clock.age_s(heard, now_s) <= self._deadline_s
 
-    def _use(self, frame: _Frame) -> None:
+    def _use(self, frame: _HeardFrame) -> None:
         found = self._to_map(frame.kind, frame.message)
         grid = found.grid
         assert grid is not None

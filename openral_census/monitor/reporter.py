@@ -16,14 +16,14 @@ from openral_census.parameters.dump import saved_name
 from openral_census.records.cell_history import CellHistory
 from openral_census.records.grid_file import can_be_saved
 from openral_census.records.record import BasePose
-from openral_census.stops.agreement import Comparison
-from openral_census.stops.events import Incident, Start, Status, findings_of
+from openral_census.stops.agreement import Agreement
+from openral_census.stops.events import EpisodeStart, Incident, MonitorStatus, findings_of
 from openral_census.stops.violation import refuses_the_start
 
 
 @dataclass(frozen=True)
 class Seen:
-    status: Status
+    status: MonitorStatus
     verdict: Verdict
     odom_from_base: BasePose | None
     velocities: Mapping[str, float] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class HeardStop(KernelStop):
 class Reporter:
     setup: Setup
     journal: Journal
-    announce: Callable[[Incident | Start], object]
+    announce: Callable[[Incident | EpisodeStart], object]
 
     def start(
         self,
@@ -63,7 +63,9 @@ class Reporter:
     ) -> None:
         episode.start = seen.verdict
         failure = refusal.failure if refusal else None
-        start = Start(**_moment(seen), refused=bool(refusal), kernel=failure, warnings=warnings)
+        start = EpisodeStart(
+            **_moment(seen), refused=bool(refusal), kernel=failure, warnings=warnings
+        )
         self.announce(self.journal.add(start, self.to_save(seen.verdict), self._parameters))
 
     def warning(self, episode: Episode, seen: Seen) -> None:
@@ -97,7 +99,7 @@ class Reporter:
         self,
         episode: Episode,
         stop: HeardStop,
-        comparison: Comparison | None,
+        comparison: Agreement | None,
         history: CellHistory | None,
     ) -> None:
         seen = stop.seen

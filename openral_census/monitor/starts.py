@@ -8,8 +8,8 @@ from openral_census.kernel.situation import Situation
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.history import SETTLE_S
 from openral_census.monitor.reporter import HeardStop, Reporter, Seen
-from openral_census.stops.agreement import Comparison
-from openral_census.stops.events import Status
+from openral_census.stops.agreement import Agreement
+from openral_census.stops.events import MonitorStatus
 
 _MAY_BE_LATE = "the robot acted as soon as the monitor began, so this may not be where it started"
 _KERNEL_PASSES = "the kernel passed an action at this start state, though the mirror stops it"
@@ -23,7 +23,7 @@ class StartKeeper:
     reporter: Reporter
     look: Callable[[], Seen]
 
-    def watch(self, episode: Episode, status: Status) -> None:
+    def watch(self, episode: Episode, status: MonitorStatus) -> None:
         """Save the start state at the first verdict, the first stop and the first action."""
         if episode.start_is_final:
             return
@@ -42,7 +42,7 @@ class StartKeeper:
         if warns or (episode.start is None and is_undisturbed):
             self.reporter.start(episode, self.look())
 
-    def at_a_refusal(self, episode: Episode, stop: HeardStop, comparison: Comparison) -> None:
+    def at_a_refusal(self, episode: Episode, stop: HeardStop, comparison: Agreement) -> None:
         """Save the start state when the kernel refuses the first action for a collision."""
         episode.start_is_final = True
         seen = replace(stop.seen, verdict=comparison.measured or stop.seen.verdict)
@@ -66,7 +66,7 @@ class StartKeeper:
         elif episode.has_inputs and episode.start is None and not episode.was_under_way:
             self._save_unknown(episode, self.look(), _NO_VERDICT)
 
-    def _at_the_first_action(self, episode: Episode, status: Status) -> None:
+    def _at_the_first_action(self, episode: Episode, status: MonitorStatus) -> None:
         assert episode.first_action is not None
         acted_s, was_checked = episode.first_action
         seen = self.look()

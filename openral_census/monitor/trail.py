@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.rules import Rules
 from openral_census.kernel.situation import Situation
-from openral_census.monitor.inference import Carry, Past, PastGrid, Stance, infer
+from openral_census.monitor.inference import Past, PastGrid, PastPose, PayloadStay, infer
 from openral_census.records.cell_history import CellHistory
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.payload import Payload, Primitive
@@ -32,7 +32,7 @@ class Trail:
         self._joint_names = [joint.name for joint in model.kinematics.joints]
         self._cells = 0
         self._held: Grid | None = None
-        self._carried: dict[tuple[str, str], Carry] = {}
+        self._carried: dict[tuple[str, str], PayloadStay] = {}
         self._base: Pose | None = None
 
     def add(self, time_s: float, situation: Situation, fixed_from_base: Pose | None) -> None:
@@ -54,7 +54,7 @@ class Trail:
         is_changed = carried.keys() != self._carried.keys()
         if is_changed or not past.stances or time_s - past.stances[-1].time_s >= _STANCE_PERIOD_S:
             readings = [situation.joints.get(name, math.nan) for name in self._joint_names]
-            self._add_stance(Stance(time_s, array("d", readings), self._base))
+            self._add_stance(PastPose(time_s, array("d", readings), self._base))
         if is_changed:
             self._change_payloads(carried)
 
@@ -90,7 +90,7 @@ class Trail:
             grids[:] = [grids[number] for number in kept]
             self._cells = sum(len(each.cells) for each in grids)
 
-    def _add_stance(self, stance: Stance) -> None:
+    def _add_stance(self, stance: PastPose) -> None:
         stances = self._past.stances
         stances.append(stance)
         if len(stances) > _MAX_STANCES:
@@ -103,7 +103,7 @@ class Trail:
             self._carried.pop(key).released = now
         for key, payload in carried.items():
             if key not in self._carried:
-                self._carried[key] = Carry(_outline(payload), now, len(past.stances) > 1)
+                self._carried[key] = PayloadStay(_outline(payload), now, len(past.stances) > 1)
                 past.carries.append(self._carried[key])
         del past.carries[:-_MAX_CARRIES]
 

@@ -30,7 +30,7 @@ class _Sample:
 
 
 @dataclass
-class _History:
+class _PoseHistory:
     """One frame's poses on its parent, oldest first."""
 
     samples: list[_Sample] = field(default_factory=list)
@@ -72,7 +72,7 @@ class TransformTree:
     def __init__(self) -> None:
         self._timeless: dict[str, _Sample] = {}
         """Static transforms, and those whose sender leaves the stamp unset."""
-        self._moving: dict[str, _History] = {}
+        self._moving: dict[str, _PoseHistory] = {}
 
     def add(self, entry: Any, *, static: bool) -> None:
         """Add a `TransformStamped`, or ignore it if tf2 would refuse it."""
@@ -84,7 +84,7 @@ class TransformTree:
         if not is_rigid(move.translation, move.rotation, _UNIT_TOLERANCE):
             return
         sample = _Sample(seconds(entry.header.stamp), parent, move)
-        history = self._moving.pop(child, None) or _History()
+        history = self._moving.pop(child, None) or _PoseHistory()
         if static or not sample.stamp_s:
             self._timeless[child] = sample
             return

@@ -26,8 +26,8 @@ from openral_census.openral.messages.failure import (
 from openral_census.openral.messages.fields import seconds
 from openral_census.records.cell_history import CellHistory
 from openral_census.records.record import BasePose
-from openral_census.stops.agreement import Comparison, Held, compare_with_kernel
-from openral_census.stops.events import Incident, Start, Status
+from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
+from openral_census.stops.events import EpisodeStart, Incident, MonitorStatus
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Monitor:
         settings: MonitorSettings,
         clock: KernelClock,
         journal: Journal,
-        announce: Callable[[Incident | Start], object],
+        announce: Callable[[Incident | EpisodeStart], object],
     ) -> None:
         self._use(Reporter(setup, journal, announce))
         self._actions = ActionLog(clock)
@@ -297,7 +297,7 @@ class Monitor:
         if is_first and comparison and not episode.start_is_final:
             self._starts.at_a_refusal(episode, stop, comparison)
 
-    def _history_of(self, stop: HeardStop, comparison: Comparison | None) -> CellHistory | None:
+    def _history_of(self, stop: HeardStop, comparison: Agreement | None) -> CellHistory | None:
         """Return the history of the cell that the kernel names, on the grid that it held."""
         verdict = comparison and (comparison.checked or comparison.measured)
         grid = verdict.situation.live.grid if verdict else None
@@ -320,7 +320,7 @@ class Monitor:
         if minima := verdict.minima_on(LIVE):
             episode.note_minima(minima)
         links = minima.links if minima else {}
-        self.status = Status(
+        self.status = MonitorStatus(
             time_s=now_s,
             episode=episode.number,
             verdict=verdict.outcome,

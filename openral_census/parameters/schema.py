@@ -13,11 +13,11 @@ Indices = tuple[int, ...]
 Names = tuple[str, ...]
 
 
-class _Node(BaseModel):
+class _NodeParameters(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
 
-class KernelParameters(_Node):
+class KernelParameters(_NodeParameters):
     robot_name: str = ""
     hal_mode: str = "real"
     use_sim_time: bool | None = None
@@ -175,7 +175,7 @@ class KernelParameters(_Node):
         )
 
 
-class BridgeParameters(_Node):
+class BridgeParameters(_NodeParameters):
     base_frame: str = ""
     resolution: Positive | None = None
     box_size_x: Positive | None = None
@@ -190,7 +190,7 @@ class BridgeParameters(_Node):
     coverage_center_z: Number = 0.0
 
 
-class ServerParameters(_Node):
+class ServerParameters(_NodeParameters):
     frame_id: str = ""
     resolution: Positive | None = None
     max_range: Number | None = Field(None, alias="sensor_model.max_range")
@@ -206,7 +206,7 @@ class ServerParameters(_Node):
     point_cloud_max_z: float = 100.0
 
 
-class SelfFilterParameters(_Node):
+class SelfFilterParameters(_NodeParameters):
     joint_states_topic: str = ""
     collision_joint_names: Names = ()
     collision_joint_aliases: Names = ()

@@ -24,7 +24,7 @@ from openral_census.kernel.verdict import Verdict
 from openral_census.mapping.cloud import map_from_base
 from openral_census.mapping.leaves import Leaves
 from openral_census.mapping.octree_file import parse_octree
-from openral_census.records.view import Cubes, Layer, Part, Placement, Role, Triangles, View
+from openral_census.records.view import Cubes, DrawnPart, Layer, Placement, Role, Triangles, View
 from openral_census.scenes.scene import Scene
 from openral_census.truth.certified import as_collided, separate_as_collided
 from openral_census.truth.gaps import Gaps
@@ -85,7 +85,7 @@ def draw_stop(assessment: Assessment) -> View | None:
         vertices = (mesh.vertices * 1000).round(1) + 0.0
         key = hashlib.sha256(vertices.tobytes() + mesh.faces.tobytes()).hexdigest()[:12]
         meshes[key] = Triangles(vertices.ravel().tolist(), mesh.faces.ravel().tolist())
-        parts.append(Part(name, role, key, _placement(shape.frame_from_shape)))
+        parts.append(DrawnPart(name, role, key, _placement(shape.frame_from_shape)))
 
     witnesses = stop.gaps and (stop.gaps.certified_witnesses_m or stop.gaps.sampled_witnesses_m)
     ends = (

@@ -69,7 +69,7 @@ class Displacement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class MoveResult:
     """The result of one kind of move. Unless `fixed`, `after` is only the best attempt, if any."""
 
     move: Move
@@ -97,14 +97,14 @@ class Repair:
     joint_names: tuple[JointName, ...] = ()
     fingerprint: tuple[float, ...] | None = None
     """A fingerprint of where all solid geoms are at the start. None in an old record."""
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[MoveResult, ...] = ()
     best: Move | None = None
     """The move whose answer to use. None unless the status is `fixed`."""
     reason: str | None = None
     warnings: tuple[str, ...] = ()
 
     @property
-    def chosen(self) -> Answer | None:
+    def chosen(self) -> MoveResult | None:
         return next((answer for answer in self.answers if answer.move == self.best), None)
 
     @property

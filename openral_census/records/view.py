@@ -27,7 +27,7 @@ class Triangles:
 
 
 @dataclass(frozen=True)
-class Part:
+class DrawnPart:
     name: str
     role: Role
     mesh: str
@@ -47,7 +47,7 @@ class View:
     link: str
     meshes: dict[str, Triangles]
     """The meshes, keyed by a hash of their content so that a report holds each once."""
-    parts: list[Part]
+    parts: list[DrawnPart]
     cubes: dict[Layer, Cubes]
     witnesses: tuple[Vector, Vector] | None
     focus: Vector

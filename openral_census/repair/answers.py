@@ -7,14 +7,14 @@ from functools import partial
 from itertools import compress
 
 from openral_census.geometry.arrays import Floats, Mask
-from openral_census.records.repair import Answer, Move
+from openral_census.records.repair import Move, MoveResult
 from openral_census.repair.ceiling import Peak, can_scan, highest
 from openral_census.repair.contacts import touches
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.joints import MAX_TRAVEL_M, servos_left_behind
 from openral_census.repair.pose_tester import PoseTester
 from openral_census.repair.proof import fingerprint
-from openral_census.repair.search import TIE_M, Found, Search
+from openral_census.repair.search import TIE_M, FoundPose, Search
 from openral_census.scenes.binding import bodies_below
 
 # A fix that loses the view or the reach counts as this many times its change.
@@ -32,7 +32,7 @@ _NOTHING_FOUND: dict[Move, str] = {
 }
 
 
-def cost_m(answer: Answer) -> float:
+def cost_m(answer: MoveResult) -> float:
     assert answer.displacement is not None
     loses = answer.keeps_view is False or answer.keeps_reach is False
     return answer.displacement.change_m * (_LOSS_FACTOR if loses else 1.0)
@@ -47,15 +47,15 @@ class Solver:
         self._estimate = Estimate(tester.setup, self._joints, clearance_m)
         self._estimate.learn(cloud)
         self._learned = {fingerprint(cloud)}
-        self._answers: dict[Move, Answer] = {}
+        self._answers: dict[Move, MoveResult] = {}
         self._solutions: dict[Move, Floats] = {}
 
-    def answer(self, move: Move) -> Answer:
+    def answer(self, move: Move) -> MoveResult:
         if move not in self._answers:
             self._answers[move] = self._combined() if move == "both" else self._solve(move)
         return self._answers[move]
 
-    def _combined(self) -> Answer:
+    def _combined(self) -> MoveResult:
         """Return the best move of arm and base together, which is never worse than either alone."""
         arm, base = self.answer("arm"), self.answer("base")
         if self._joints.of_base.all() or not self._joints.of_base.any():
@@ -70,9 +70,9 @@ class Solver:
         of_base = self._joints.of_base
         return {"arm": ~of_base, "base": of_base, "both": of_base | True}[move]
 
-    def _solve(self, move: Move) -> Answer:
+    def _solve(self, move: Move) -> MoveResult:
         if not (free := self._free_joints(move)).any():
-            return Answer(move=move, fixed=False, reason=f"the robot has no {move} joints")
+            return MoveResult(move=move, fixed=False, reason=f"the robot has no {move} joints")
         ceilings = self._ceilings() if move == "arm" else []
         hints = [ceiling.positions for ceiling in ceilings]
         if move == "both":
@@ -81,7 +81,7 @@ class Solver:
         if ceilings and (lacks_m := self._estimate.needed_m - ceilings[-1].gap_m) > 0:
             failure, waived_m = self._why_no_arm_pose(ceilings[-1]), lacks_m + TIE_M
 
-        def passing(rows: Floats, most_m: float) -> Iterator[Found]:
+        def passing(rows: Floats, most_m: float) -> Iterator[FoundPose]:
             for found in self._estimate.passing(rows, most_m + waived_m):
                 yield found._replace(shortfall_m=max(found.shortfall_m - waived_m, 0.0))
 
@@ -92,7 +92,7 @@ class Solver:
             reason = (
                 failure if waived_m else f"{_NOTHING_FOUND[move]} free of contact and of self stops"
             )
-            return Answer(
+            return MoveResult(
                 move=move, fixed=False, reason=reason, notes=self._notes(self._joints.start)
             )
         if self._estimate.accepts(positions):
@@ -172,7 +172,7 @@ class Solver:
         if self._tester.serves_task(positions):
             return positions
 
-        def serving(rows: Floats, most_m: float) -> Iterator[Found]:
+        def serving(rows: Floats, most_m: float) -> Iterator[FoundPose]:
             passing = self._estimate.passing(rows, most_m)
             return (found for found in passing if self._tester.serves_task(found.positions))
 
@@ -188,11 +188,11 @@ class Solver:
             else positions
         )
 
-    def _describe(self, move: Move, positions: Floats, failure: str) -> Answer:
+    def _describe(self, move: Move, positions: Floats, failure: str) -> MoveResult:
         tester = self._tester
         proof = self._tester.prove(positions)
         fixed = proof.holds(self._clearance_m)
-        return Answer(
+        return MoveResult(
             move=move,
             fixed=fixed,
             reason=None if fixed else proof.unknown or failure,

@@ -24,7 +24,7 @@ from openral_census.repair.contacts import ContactRule, checked_against_itself
 from openral_census.repair.forecast import EVERY_LINK, ROUNDING_M, Bridge, Outlook, first_clear
 from openral_census.repair.joints import MAX_TRAVEL_M, Joints
 from openral_census.repair.point_tree import PointTree
-from openral_census.repair.search import Found
+from openral_census.repair.search import FoundPose
 from openral_census.truth.contacts import find_contacts
 
 
@@ -62,7 +62,7 @@ class Estimate:
     def accepts(self, positions: Floats) -> bool:
         return any(self.passing(positions[None], 0.0))
 
-    def passing(self, rows: Floats, most_m: float) -> Iterator[Found]:
+    def passing(self, rows: Floats, most_m: float) -> Iterator[FoundPose]:
         """Yield the rows whose worst link falls short of `needed_m` by at most `most_m`.
 
         None passes in which the robot stops itself, gains a contact or leaves the grid.
@@ -73,7 +73,7 @@ class Estimate:
             skipped, least_m = self._first_clear(self._outlook, rows[row:], EVERY_LINK, *limits_m)
             row += skipped
             if row < len(rows) and self._touches_nothing_new(rows[row]):
-                yield Found(row, rows[row], self.needed_m - least_m)
+                yield FoundPose(row, rows[row], self.needed_m - least_m)
             row += 1
 
     def _touches_nothing_new(self, positions: Floats) -> bool:

@@ -30,7 +30,7 @@ from openral_census.kernel.engine.tables import SLABS, Scratch, Tables, prepare
 from openral_census.mapping.bridges import lattice_corner
 from openral_census.repair.capsule_slabs import CAPSULE_SLABS, fill_capsule_axes
 from openral_census.repair.point_tree import PointTree
-from openral_census.repair.points import SPANS_SHAPE, Question, least_point_gap
+from openral_census.repair.points import SPANS_SHAPE, SlabQuery, least_point_gap
 
 # Covers float32 returns, and the manifest's kinematics against the scene's.
 ROUNDING_M = 2e-5
@@ -131,9 +131,9 @@ def _least_gap(
             is_outside = min(centre) < 0 or max(subtract(centre, bridge.extent_m)) > 0
             if link == EVERY_LINK and is_outside and outlook.stays_in_grid[shape]:
                 return -math.inf
-            question = Question(axes, centre, own.grid_from_odom, live, live_cell_m, floor_m)
+            question = SlabQuery(axes, centre, own.grid_from_odom, live, live_cell_m, floor_m)
             least_m = least_point_gap(question, outlook.returns, least_m, own.spans)
-            question = Question(axes, centre, own.grid_from_odom, ideal, bridge.cell_m, floor_m)
+            question = SlabQuery(axes, centre, own.grid_from_odom, ideal, bridge.cell_m, floor_m)
             least_m = least_point_gap(question, outlook.samples, least_m, own.spans)
             if least_m < floor_m:
                 order[0], order[turn] = shape, order[0]
@@ -163,7 +163,7 @@ def _place_grid(bridge: Bridge, base_rotation: Floats, base_at: Vector, own: _Wo
 
 @inlined
 def _footprints(bridge: Bridge, slack_m: float, own: _Workings) -> tuple[Floats, Floats]:
-    """Return the footprints of a sample of the ideal grid and of a return; see `Question`."""
+    """Return the footprints of a sample of the ideal grid and of a return; see `SlabQuery`."""
     turn, half_m = own.grid_from_odom, bridge.cell_m / 2
     count = fill_box_axes(turn, (slack_m, slack_m, slack_m), half_m, own.ideal_footprint)
     ideal = own.ideal_footprint[:count]

@@ -27,7 +27,7 @@ SPANS_SHAPE = (128, 4)
 _EXACTLY = (0.0, 0.0, 0.0)
 
 
-class Question(NamedTuple):
+class SlabQuery(NamedTuple):
     """A link's slabs, and which cells a point may occupy. All is in the grid's frame."""
 
     axes: Floats
@@ -43,7 +43,7 @@ class Question(NamedTuple):
 
 
 @inner
-def least_point_gap(question: Question, tree: PointTree, least_m: float, spans: Floats) -> float:
+def least_point_gap(question: SlabQuery, tree: PointTree, least_m: float, spans: Floats) -> float:
     """Return the least gap, up to `least_m`, from the link to any cell that a point may occupy."""
     turn, nodes = question.grid_from_points, tree.nodes
     # The points that refused one candidate are the likeliest to refuse the next.
@@ -74,7 +74,7 @@ def least_point_gap(question: Question, tree: PointTree, least_m: float, spans: 
 
 @inner
 def _leaf_gap(
-    question: Question, tree: PointTree, leaf: int, least_m: float, spans: Floats
+    question: SlabQuery, tree: PointTree, leaf: int, least_m: float, spans: Floats
 ) -> float:
     for sheet in tree.sheets[tree.nodes[leaf, START] : tree.nodes[leaf, END]]:
         least_m = _sheet_gap(question, sheet, tree.region, least_m, spans)
@@ -83,7 +83,7 @@ def _leaf_gap(
 
 @inlined
 def _sheet_gap(
-    question: Question, sheet: Floats, region: Region, least_m: float, spans: Floats
+    question: SlabQuery, sheet: Floats, region: Region, least_m: float, spans: Floats
 ) -> float:
     turn = question.grid_from_points
     _hold(spans, 0, whole_span(sheet))
@@ -121,12 +121,12 @@ def _hold(spans: Floats, index: int, span: Span) -> None:
 
 
 @inlined
-def _in_grid(question: Question, point: Vector) -> Vector:
+def _in_grid(question: SlabQuery, point: Vector) -> Vector:
     return add(rotate(question.grid_from_points, point), row(question.grid_from_points, 3))
 
 
 @inlined
-def _reach(question: Question) -> Vector:
+def _reach(question: SlabQuery) -> Vector:
     """Return the footprint's half-widths along the grid's axes."""
     return question.footprint[0, 3], question.footprint[1, 3], question.footprint[2, 3]
 
@@ -142,7 +142,7 @@ def _cells_within(middle: Vector, half: Vector, cell_m: float) -> Region:
 
 
 @inlined
-def _bound(question: Question, middle: Vector, half: Vector, least_m: float) -> float:
+def _bound(question: SlabQuery, middle: Vector, half: Vector, least_m: float) -> float:
     """Return a lower bound on the gaps of the points in a box."""
     spread = add(add(half, _reach(question)), (ROUNDING, ROUNDING, ROUNDING))
     rounding_m = ROUNDING
@@ -157,7 +157,7 @@ def _bound(question: Question, middle: Vector, half: Vector, least_m: float) -> 
 
 
 @inner
-def _point_gap(question: Question, point: Vector, least_m: float) -> float:
+def _point_gap(question: SlabQuery, point: Vector, least_m: float) -> float:
     axes, centre, cell_m = question.axes, question.centre, question.cell_m
     if not cell_m:
         return min(least_m, slab_gap(axes, subtract(point, centre), _reach(question), least_m))

@@ -13,7 +13,7 @@ from openral_census.records.repair import Displacement, Start
 from openral_census.repair.contacts import touches
 from openral_census.repair.joints import movable_joints
 from openral_census.repair.proof import Proof, Prover
-from openral_census.repair.task import Target, find_target, hand_of
+from openral_census.repair.task import TaskObject, find_target, hand_of
 from openral_census.scenes.scene import Scene
 from openral_census.sim.world import World
 
@@ -32,7 +32,7 @@ class PoseTester:
         self._hand_before = self._hand.tips_in(self.joints.rig)
         body = find_target(world, target)
         self.target_name = None if body is None else self.start.body_name(body)
-        self._target = None if body is None else Target(setup, joints, self._hand, body)
+        self._target = None if body is None else TaskObject(setup, joints, self._hand, body)
         self._share_before, self._reach_before = self._view_and_reach(joints.start)
         self._captures: dict[bytes, tuple[Scene, Cloud | None]] = {}
         self._proofs: dict[bytes, Proof] = {}

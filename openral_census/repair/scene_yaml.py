@@ -31,7 +31,7 @@ class _BasePose(BaseModel):
     frame_id: Literal["world"] = "world"
 
 
-class _Options(BaseModel):
+class _BackendOptions(BaseModel):
     """A scene's `backend_options`. Each list has a value for each actuator, in MuJoCo's order."""
 
     initial_joint_positions: list[Number] = []
@@ -49,13 +49,13 @@ class _Options(BaseModel):
         return gains, ones * (self.joint_offsets_deg or 0)
 
 
-class _Scene(BaseModel):
+class _SceneWithOptions(BaseModel):
     id: str = ""
-    backend_options: _Options = _Options()
+    backend_options: _BackendOptions = _BackendOptions()
 
 
 class _Document(BaseModel):
-    scene: _Scene
+    scene: _SceneWithOptions
     base_pose: _BasePose | None = None
 
 
@@ -139,7 +139,7 @@ def _as_pose(mount: _BasePose) -> Pose:
     return Pose.from_quaternion(mount.xyz, np.roll(mount.quat_xyzw, 1))
 
 
-def _listed_joints(file: Path, options: _Options, model: mujoco.MjModel) -> Ints:
+def _listed_joints(file: Path, options: _BackendOptions, model: mujoco.MjModel) -> Ints:
     if not options.initial_joint_positions:
         return np.empty(0, np.int64)
     for name, values in vars(options).items():
@@ -153,7 +153,9 @@ def _listed_joints(file: Path, options: _Options, model: mujoco.MjModel) -> Ints
     return np.array(model.actuator_trnid[:, 0], np.int64)
 
 
-def _require_same_joints(file: Path, options: _Options, listed: Ints, joints: Joints) -> None:
+def _require_same_joints(
+    file: Path, options: _BackendOptions, listed: Ints, joints: Joints
+) -> None:
     model, start = joints.world.model, joints.world.start
     gains, offsets = options.calibration()
     positions = (np.array(options.initial_joint_positions) - offsets) / gains

@@ -24,14 +24,14 @@ TIE_M = 0.0005
 _PLAINER = 1.02
 
 
-class Found(NamedTuple):
+class FoundPose(NamedTuple):
     row: int
     positions: Floats
     shortfall_m: float
 
 
 # As `Estimate.passing`: lazily, the rows of positions whose shortfall is at most the given one.
-Screen = Callable[[Floats, float], Iterator[Found]]
+Screen = Callable[[Floats, float], Iterator[FoundPose]]
 
 
 class Search:
@@ -73,7 +73,7 @@ class Search:
         """Return the positions of least shortfall, for when sampling finds no acceptable ones."""
         shells = (self._shell(self._home, radius_m) for radius_m in self._shells(self._home))
         rows = np.concatenate([self._limited(np.array([self._home, *hints])), *shells])
-        starts: list[Found] = []
+        starts: list[FoundPose] = []
         most_m = math.inf
         while found := self._first_under(rows, most_m):
             rows = rows[found.row + 1 :]
@@ -85,7 +85,7 @@ class Search:
         allowed_m = best.shortfall_m + TIE_M if best.shortfall_m else 0.0
         return self._finish(best.positions, allowed_m)
 
-    def _rank(self, found: Found) -> tuple[float, float]:
+    def _rank(self, found: FoundPose) -> tuple[float, float]:
         return found.shortfall_m, self._joints.change_m(found.positions)
 
     def _accepted(self, rows: Floats) -> list[Floats]:
@@ -94,7 +94,7 @@ class Search:
     def _accepts(self, positions: Floats, allowed_m: float) -> bool:
         return any(self._screen(positions[None], allowed_m))
 
-    def _first_under(self, rows: Floats, most_m: float) -> Found | None:
+    def _first_under(self, rows: Floats, most_m: float) -> FoundPose | None:
         return next(
             (each for each in self._screen(rows, most_m) if each.shortfall_m < most_m), None
         )
@@ -115,7 +115,7 @@ class Search:
         rays = np.concatenate([self._alone, rays])
         return self._limited(centre + rays * radius_m / self._joints.levers_m)
 
-    def _climb_from(self, best: Found) -> Found:
+    def _climb_from(self, best: FoundPose) -> FoundPose:
         for _ in range(_CLIMB_STEPS):
             if not best.shortfall_m:
                 break

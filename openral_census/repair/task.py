@@ -42,7 +42,7 @@ def find_target(world: World, name: str | None) -> int | None:
     return valid.get(name or DEFAULT_TARGET)
 
 
-class Target:
+class TaskObject:
     """The task's object. A call may place the robot anew."""
 
     def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
-from openral_census.records.repair import DEFAULT_TARGET, Answer, Move, Repair, Start
+from openral_census.records.repair import DEFAULT_TARGET, Move, MoveResult, Repair, Start
 from openral_census.report import joint_names
 
 _KINDS: dict[Move, str] = {"arm": "arm-only", "base": "base-only", "both": "combined"}
@@ -95,7 +95,7 @@ def remarks(repair: Repair) -> list[str]:
     return lines
 
 
-def _answer_remarks(repair: Repair, answer: Answer) -> list[str]:
+def _answer_remarks(repair: Repair, answer: MoveResult) -> list[str]:
     lines = [answer.reason] if answer.reason else []
     if moves := ", ".join(_moves(repair, answer)):
         lines.append(f"{'moves' if answer.fixed else 'the best found moves'} {moves}")
@@ -106,7 +106,7 @@ def _answer_remarks(repair: Repair, answer: Answer) -> list[str]:
     return [*lines, *answer.notes]
 
 
-def _moves(repair: Repair, answer: Answer) -> list[str]:
+def _moves(repair: Repair, answer: MoveResult) -> list[str]:
     before, after = repair.before.readings, answer.after.readings if answer.after else None
     if before and after:
         return [
@@ -118,7 +118,7 @@ def _moves(repair: Repair, answer: Answer) -> list[str]:
     return [f"{name} {by:+.4f}" for name, by in in_the_scene.items()]
 
 
-def _verdict(repair: Repair, answer: Answer) -> str:
+def _verdict(repair: Repair, answer: MoveResult) -> str:
     if not answer.fixed:
         return "NO FIX"
     return "the best fix" if answer.move == repair.best else "a fix"

@@ -23,7 +23,7 @@ from openral_census.kernel.verdict import Answer, Verdict
 from openral_census.records.grid_file import PlainLattice
 from openral_census.records.record import BasePose
 from openral_census.scenes.state import State
-from openral_census.stops.events import Status
+from openral_census.stops.events import MonitorStatus
 
 # Seconds and nanoseconds of simulated time.
 Stamp = tuple[int, int]
@@ -124,7 +124,7 @@ class MinimaReport(Stamped):
 @dataclass(frozen=True)
 class StatusReport:
     run_id: str
-    status: Status
+    status: MonitorStatus
     joint_positions: dict[str, float] | None = None
     odom_from_base: BasePose | None = None
     marginal_trips: tuple[Trip, ...] = ()

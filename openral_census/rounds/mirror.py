@@ -12,8 +12,8 @@ from openral_census.kernel.map import LIVE
 from openral_census.kernel.tracker import Tracker
 from openral_census.openral.logs.launch import LoggedStop
 from openral_census.rounds.carried import LEFT_OUT, payloads_of
-from openral_census.rounds.snapshots import Snapshot, read_snapshot
-from openral_census.stops.agreement import Comparison, Held, compare_with_kernel
+from openral_census.rounds.snapshots import StopSnapshot, read_snapshot
+from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
 
 # In rad/s or m/s. Slower than this, no shape moves by the mirror's tolerance before the HAL logs.
 _STILL = 1e-4
@@ -22,8 +22,8 @@ NO_GRID = "the log holds no grid; that takes a round's snapshots"
 
 @dataclass(frozen=True, kw_only=True)
 class Mirrored:
-    comparison: Comparison = field(default_factory=lambda: Comparison(None, ""))
-    snapshot: Snapshot | None = None
+    comparison: Agreement = field(default_factory=lambda: Agreement(None, ""))
+    snapshot: StopSnapshot | None = None
     grid: Grid | None = None
     warnings: tuple[str, ...] = ()
 
@@ -58,7 +58,9 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
     return mirrored
 
 
-def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Setup) -> Comparison:
+def _compare(
+    stop: LoggedStop, held: Held, snapshot: StopSnapshot | None, setup: Setup
+) -> Agreement:
     if stop.is_of_a_held_object and snapshot:
         return _compare_carrying(stop, held, snapshot, setup)
     comparison = compare_with_kernel(stop, held, setup)
@@ -67,7 +69,9 @@ def _compare(stop: LoggedStop, held: Held, snapshot: Snapshot | None, setup: Set
     return comparison
 
 
-def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: Setup) -> Comparison:
+def _compare_carrying(
+    stop: LoggedStop, held: Held, snapshot: StopSnapshot, setup: Setup
+) -> Agreement:
     """Compare a held object's stop. The snapshot's shapes are trusted only if the gaps agree."""
     without = compare_with_kernel(stop, held, setup)
     try:
@@ -90,9 +94,9 @@ def _compare_carrying(stop: LoggedStop, held: Held, snapshot: Snapshot, setup: S
     )
 
 
-def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, Snapshot], list[str]]:
+def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, StopSnapshot], list[str]]:
     """Return the stop's snapshots by each grid they may stand for, and warnings of broken ones."""
-    grids: dict[Grid, Snapshot] = {}
+    grids: dict[Grid, StopSnapshot] = {}
     warnings = []
     base = stop.truth.base if stop.truth else None
     for file in stop.snapshots:

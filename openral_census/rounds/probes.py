@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from openral_census.openral.logs.ground_truth import Coverage, GroundTruth, ProbedPair
+from openral_census.openral.logs.ground_truth import GroundTruth, ProbeCoverage, ProbedPair
 from openral_census.openral.logs.launch import LoggedStop
 from openral_census.records.logged import LoggedGap
 from openral_census.robot.model import Robot
@@ -21,7 +21,7 @@ class Probe:
     pairs: list[ProbedPair]
     """The probed pairs that are between the two parties."""
     listed: list[ProbedPair]
-    coverage: Coverage
+    coverage: ProbeCoverage
     is_of_links: bool
     knows_the_bodies: bool
     """Whether the bodies' names are recognised, so that a link with no pair was out of range."""
@@ -132,7 +132,7 @@ def probe_between(truth: GroundTruth, parties: tuple[str, str], robot: Robot) ->
     return Probe(
         [pair for pair in listed if all(has(pair, link) for link in links)],
         listed,
-        coverage or Coverage(),
+        coverage or ProbeCoverage(),
         is_of_links=not first.startswith(PREFIX),
         knows_the_bodies=not links
         or (set(links) <= set(known) and all(any(has(p, n) for n in known) for p in listed)),

@@ -22,7 +22,7 @@ _SAME_PLACE_M = 1e-6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Snapshot:
+class StopSnapshot:
     file: Path
     along_base: Grid
     """The grid, assuming its cells follow the base's axes. The file holds no orientation."""
@@ -49,7 +49,7 @@ class Snapshot:
         return [self.along_base, along_odom] if is_along_base else [along_odom, self.along_base]
 
 
-def read_snapshot(file: Path, base_frame: str | None) -> Snapshot:
+def read_snapshot(file: Path, base_frame: str | None) -> StopSnapshot:
     try:
         with ZipFile(file) as archive:
             if sum(each.file_size for each in archive.infolist()) > 2 * MAX_GRID_CELLS:
@@ -57,7 +57,7 @@ def read_snapshot(file: Path, base_frame: str | None) -> Snapshot:
         with np.load(file, allow_pickle=False) as arrays:
             if "grid_occupancy" not in arrays:
                 raise InputError("holds no grid; the round's monitor had received none")
-            return Snapshot(
+            return StopSnapshot(
                 file=file,
                 along_base=_grid(arrays, base_frame),
                 odom_from_base=_base_pose(_parsed(arrays, "tf_json") or {}, base_frame or ""),

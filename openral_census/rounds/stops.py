@@ -26,9 +26,9 @@ from openral_census.rounds.probes import probe_of_link, probe_of_stop
 from openral_census.rounds.wording import detail_of, difference_text
 from openral_census.scenes.state import State
 from openral_census.stops.adjudication import Margin, adjudicate_in_scene
-from openral_census.stops.agreement import Comparison
-from openral_census.stops.events import Incident, Status, findings_of
-from openral_census.stops.placing import Placed, assess_in, posed_scene, reports_base_joints
+from openral_census.stops.agreement import Agreement
+from openral_census.stops.events import Incident, MonitorStatus, findings_of
+from openral_census.stops.placing import PlacedStop, assess_in, posed_scene, reports_base_joints
 from openral_census.stops.recording import stop_record_of
 
 _BLAMED_BY_ITS_GAP = "the command is blamed because nothing real was near where the robot stood"
@@ -72,7 +72,7 @@ class StopCase:
         assumptions = (*placed.assumptions, *self._assumptions(placed, incident))
         return stop_record_of(
             incident,
-            Placed(replace(placed.assessment, warnings=warnings), placed.problem, assumptions),
+            PlacedStop(replace(placed.assessment, warnings=warnings), placed.problem, assumptions),
             self._state if self._state and placed.assessment.scene else self._launch.name,
             folder,
             adjudication=self._adjudicate(facts, placed),
@@ -87,7 +87,7 @@ class StopCase:
         if self._situation.joints and can_be_saved(self._situation, self._setup.model):
             capture = f"{GRIDS}/{stop_seq}.json.gz"
             write_grid_file(folder / capture, self._situation)
-        status = Status(
+        status = MonitorStatus(
             time_s=_time_s(stop, self._launch),
             episode=episode,
             before_first_action=bool(stop.before_first_action),
@@ -103,7 +103,7 @@ class StopCase:
         )
 
     @cached_property
-    def _comparison(self) -> Comparison:
+    def _comparison(self) -> Agreement:
         """The comparison, less what the log cannot vouch for, and with the blame that it can."""
         found = replace(self._mirrored.comparison, checked=self._checked)
         if found.agrees is None:
@@ -114,7 +114,7 @@ class StopCase:
                 return replace(found, blame="command")
         return found
 
-    def _place(self, incident: Incident) -> Placed:
+    def _place(self, incident: Incident) -> PlacedStop:
         stop, setup = self._stop, self._setup
         state = self._state if stop.latches else None
         problem = None
@@ -161,7 +161,7 @@ class StopCase:
             return self._mirrored.grid.lattice.resolution_m
         return self._launch.cell_m_at(self._stop)
 
-    def _compared_links(self, placed: Placed) -> dict[str, ComparedGap]:
+    def _compared_links(self, placed: PlacedStop) -> dict[str, ComparedGap]:
         scene, truth = placed.assessment.scene, self._stop.truth
         if not (scene and self._state and truth and self._measured_joints):
             return {}
@@ -190,7 +190,7 @@ class StopCase:
             links=links,
         )
 
-    def _adjudicate(self, facts: LogFacts, placed: Placed) -> Adjudication | None:
+    def _adjudicate(self, facts: LogFacts, placed: PlacedStop) -> Adjudication | None:
         stop = self._stop
         if not stop.is_heard:
             return Adjudication(missing=("the log has neither the kernel's line nor its evidence",))
@@ -207,7 +207,7 @@ class StopCase:
         why = placed.problem or "a scene settles only a link against the world or another link"
         return replace(found, missing=(*found.missing, why))
 
-    def _assumptions(self, placed: Placed, incident: Incident) -> Iterator[str]:
+    def _assumptions(self, placed: PlacedStop, incident: Incident) -> Iterator[str]:
         stop, scene = self._stop, placed.assessment.scene
         if stop.start_caveat:
             yield stop.start_caveat

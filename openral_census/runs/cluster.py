@@ -40,7 +40,7 @@ class Cluster:
                 threads = self._threads()
                 where = {"workers": list(threads)} if self._excluded else {}
                 while queue and len(running) < _TASKS_PER_THREAD * max(sum(threads.values()), 1):
-                    task = _Task(function, queue[0][0])
+                    task = _OpaqueCall(function, queue[0][0])
                     running[self._client.submit(task, pure=False, **where)] = queue.popleft()
                 answered = self._next_answer(list(running))
             if answered:
@@ -96,7 +96,7 @@ class Cluster:
             raise CensusError(f"{self._address}: {describe(error)}; {kept}") from error
 
 
-class _Task:
+class _OpaqueCall:
     """A call that is opaque to dask, which would otherwise take dataclass arguments apart."""
 
     def __init__(self, function: Callable[[Any], Any], item: Any) -> None:

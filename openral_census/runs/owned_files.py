@@ -18,7 +18,7 @@ from openral_census.records.run_folder import (
     read_inputs,
     read_records,
 )
-from openral_census.runs.plan import Plan
+from openral_census.runs.plan import RunPlan
 
 _WAY_OUT = "move it, or choose another --out"
 
@@ -32,7 +32,7 @@ def corrected_names(inputs: Inputs) -> set[str]:
     return {name for state in inputs.states if inputs.fix and (name := fixed_states_path(state))}
 
 
-def owned_files(folder: Path, plan: Plan) -> set[Path]:
+def owned_files(folder: Path, plan: RunPlan) -> set[Path]:
     """Return the files that the folder's run wrote beside its records, and nobody has edited.
 
     A file that the plan reads has become the user's.
@@ -60,7 +60,7 @@ def _unedited_copies(folder: Path, inputs: Inputs) -> Iterator[Path]:
             yield file
 
 
-def refuse_to_replace_user_files(folder: Path, plan: Plan, owned: set[Path]) -> None:
+def refuse_to_replace_user_files(folder: Path, plan: RunPlan, owned: set[Path]) -> None:
     for file in (folder / name for name in sorted(corrected_names(plan.inputs))):
         if file.exists() and file not in owned:
             raise InputError(f"{file}: --fix would replace it; {_WAY_OUT}")
@@ -76,7 +76,7 @@ def refuse_to_replace_user_files(folder: Path, plan: Plan, owned: set[Path]) -> 
             raise InputError(f"{file}: is not a run's, and this run would replace it; {_WAY_OUT}")
 
 
-def _to_be_written(folder: Path, plan: Plan) -> Iterator[Path]:
+def _to_be_written(folder: Path, plan: RunPlan) -> Iterator[Path]:
     """Yield the files that the plan writes, except those that the folder's run may have begun."""
     begun = set()
     if holds_inputs(folder / INPUTS):

@@ -23,7 +23,7 @@ _STATES_A_TASK = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class RunPlan:
     setup: Setup
     states: tuple[State, ...]
     extras: Extras
@@ -89,7 +89,7 @@ def _hash_each(states: Sequence[State]) -> list[str | None]:
     return [hash_of(replace(state, episode=None)) for state in states]
 
 
-def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> Plan:
+def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) -> RunPlan:
     """Return the run's plan, after checking all that can be checked before the run starts."""
     if extras and extras.fix:
         wanted_clearance_m(extras.fix, setup)
@@ -101,5 +101,5 @@ def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) 
             extras = replace(extras, candidates=planned)
         if count := extras.episode and extras.episode.reaches:
             reaches = (replace(s, episode=n + 1) for s in selection.states for n in range(count))
-            return Plan(setup, tuple(reaches), extras)
-    return Plan(setup, tuple(selection.states), extras or Extras())
+            return RunPlan(setup, tuple(reaches), extras)
+    return RunPlan(setup, tuple(selection.states), extras or Extras())

@@ -49,7 +49,7 @@ from openral_census.runs.owned_files import (
     refuse_to_replace_user_files,
     sha256_of,
 )
-from openral_census.runs.plan import Plan
+from openral_census.runs.plan import RunPlan
 from openral_census.scenes.state import State
 
 
@@ -57,7 +57,11 @@ class Store:
     """An open run folder. Get one from `open_store`."""
 
     def __init__(
-        self, folder: Path, plan: Plan, finished: dict[StateId, int], replaces: Path | None = None
+        self,
+        folder: Path,
+        plan: RunPlan,
+        finished: dict[StateId, int],
+        replaces: Path | None = None,
     ) -> None:
         self.folder = folder
         self.plan = plan
@@ -137,7 +141,7 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator[Store]:
+def open_store(folder: Path, plan: RunPlan, *, overwrite: bool = False) -> Iterator[Store]:
     """Start a run in `folder`, or resume the one there if its finished states are the plan's.
 
     A run that overwrites another is stored apart, and takes its place when it is finished.
@@ -155,7 +159,7 @@ def open_store(folder: Path, plan: Plan, *, overwrite: bool = False) -> Iterator
             yield Store(folder, plan, finished)
 
 
-def _open_replacement(folder: Path, plan: Plan) -> Store:
+def _open_replacement(folder: Path, plan: RunPlan) -> Store:
     """Resume an interrupted replacement, unless it has other inputs."""
     new = folder / REPLACEMENT
     try:
@@ -167,7 +171,7 @@ def _open_replacement(folder: Path, plan: Plan) -> Store:
     return Store(new, plan, finished, replaces=folder)
 
 
-def _replace_run(folder: Path, new: Path, plan: Plan) -> None:
+def _replace_run(folder: Path, new: Path, plan: RunPlan) -> None:
     """Copy a finished run over the folder's. It stays whole until then, so a kill loses nothing."""
     if all(record.status == "error" for record, _ in read_records(new)):
         first, _ = next(read_records(new))
@@ -194,7 +198,7 @@ def _replace_run(folder: Path, new: Path, plan: Plan) -> None:
     shutil.rmtree(new)
 
 
-def finished_records(folder: Path, plan: Plan) -> dict[StateId, int]:
+def finished_records(folder: Path, plan: RunPlan) -> dict[StateId, int]:
     """Return the byte offset of each finished state's record. Failed states are left to retry."""
     if not (folder / INPUTS).exists():
         if any(not file.name.endswith(PARTIAL_SUFFIX) for file in folder.glob("*")):
@@ -222,7 +226,7 @@ class _Finished(NamedTuple):
     start: int
 
 
-def _difference(earlier: Inputs, finished: list[_Finished], plan: Plan) -> str | None:
+def _difference(earlier: Inputs, finished: list[_Finished], plan: RunPlan) -> str | None:
     for name in plan.inputs.conditions | earlier.conditions:
         if earlier.conditions.get(name) != plan.inputs.conditions.get(name):
             return f"the {name} differs"

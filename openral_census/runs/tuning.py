@@ -41,7 +41,7 @@ class Tuning:
 
 
 @dataclass(frozen=True, eq=False)
-class _Task:
+class _TuningTask:
     motions: Motions
     changes: Sequence[Changes]
     is_exact: bool
@@ -141,7 +141,8 @@ class _Bench:
             }
             waiting = list(new.values())
             tasks += [
-                _Task(motions, waiting[at : at + size], is_exact) for at in range(0, len(new), size)
+                _TuningTask(motions, waiting[at : at + size], is_exact)
+                for at in range(0, len(new), size)
             ]
         for task, answers in _answers(self._workers, self._work, tasks, "batches checked").items():
             for changes, stops in zip(task.changes, answers, strict=True):
@@ -184,7 +185,7 @@ def _answers(
     return {item: found[item] for item in items}
 
 
-def _stops_of(variants: Variants, task: _Task) -> list[Stops]:
+def _stops_of(variants: Variants, task: _TuningTask) -> list[Stops]:
     world, setups = _world_of(task.motions.state, variants), map(variants.setup_for, task.changes)
     if task.is_exact:
         return [exact_stops(world, setup, task.motions) for setup in setups]

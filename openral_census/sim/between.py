@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from openral_census.geometry.arrays import Floats
-from openral_census.geometry.nearing import Travel
+from openral_census.geometry.nearing import StepTravel
 from openral_census.geometry.pose import Pose
 from openral_census.scenes.linkage import FREE, SLIDE
 from openral_census.sim.rig import Rig
@@ -57,7 +57,7 @@ class Interpolator:
         self._free_at = dict(zip(model.jnt_bodyid[free], model.jnt_qposadr[free], strict=True))
         self._velocity = np.zeros(model.nv)
 
-    def span(self, start: Stance, end: Stance, origins: Floats) -> Travel:
+    def span(self, start: Stance, end: Stance, origins: Floats) -> StepTravel:
         """Return how far each body moves, given where their origins are at the end."""
         model = self.rig.model
         self._start, self._end = start, end
@@ -82,7 +82,7 @@ class Interpolator:
         for body in self._carried:
             parents[body], grip = end.grips[body]
             slides_m[body], turns_rad[body] = _distance(start.grips[body][1], grip)
-        return Travel(parents, slides_m, turns_rad, origins)
+        return StepTravel(parents, slides_m, turns_rad, origins)
 
     def place(self, share: float) -> None:
         """Put the rig this far through the step, from 0 to 1."""

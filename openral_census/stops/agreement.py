@@ -56,7 +56,7 @@ class Held:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Agreement:
     agrees: bool | None
     """Whether the mirror agrees with the kernel, or None if they cannot be compared."""
     text: str
@@ -97,7 +97,7 @@ class _Attempt:
         )
 
 
-def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Comparison:
+def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Agreement:
     """Compare the kernel's evidence with the mirror.
 
     The evidence does not say which inputs were used, so any held inputs that match count.
@@ -128,13 +128,13 @@ class _Comparer:
         self._map = stop.check.map if stop.check else LIVE
         """The map that the named check reads, or None if it reads none."""
 
-    def compare(self) -> Comparison:
+    def compare(self) -> Agreement:
         grids = self._grids()
         attempts = list(self._attempts())
         every = self._held.grids.get(self._map or LIVE, ())
         likeliest = next(iter(attempts), None), next(iter(grids or every), None)
         if reason := self._why_incomparable(grids, attempts):
-            return self._concluded(Comparison(None, reason), *likeliest)
+            return self._concluded(Agreement(None, reason), *likeliest)
         for attempt, grid in product(attempts, grids if self._map else [likeliest[1]]):
             if (found := self._match(attempt, grid)).agrees:
                 return self._concluded(found, attempt, grid)
@@ -255,7 +255,7 @@ class _Comparer:
             return f"profile {self._setup.profile.name} has no {stop.check.name} check"
         return None
 
-    def _match(self, attempt: _Attempt, grid: Grid | None) -> Comparison:
+    def _match(self, attempt: _Attempt, grid: Grid | None) -> Agreement:
         """Compare one attempt. The kernel's pair may tie with the mirror's, but must also trip."""
         stop, check = self._stop, self._stop.check
         assert check and stop.parties and stop.figure_m is not None
@@ -275,15 +275,15 @@ class _Comparer:
         is_near = ours_m is not None and abs(ours_m - stop.figure_m) <= AGREE_WITHIN_M
         is_theirs = any(stop.parties[0] in (pair.link, pair.other) for pair in pairs[:1] + ties)
         if not (is_near and is_theirs and check.trips_on(case, *stop.parties)):
-            return Comparison(False, f"{text} under profile {self._setup.profile.name}")
+            return Agreement(False, f"{text} under profile {self._setup.profile.name}")
         order = self._rules.checks.index
         first = next((trip for trip in trips_of(case) if not may_be_excused(trip, case)), None)
         if first and order(first.check) < order(check.name):
-            return Comparison(False, f"{text}, but stops first on {first.link} and {first.other}")
+            return Agreement(False, f"{text}, but stops first on {first.link} and {first.other}")
         for earlier in attempt.before:
             if self._trips(self._judge(earlier, grid)):
-                return Comparison(False, f"{text}, but stops already at step {earlier.step}")
-        return Comparison(True, text)
+                return Agreement(False, f"{text}, but stops already at step {earlier.step}")
+        return Agreement(True, text)
 
     def _less_the_excusable(self, case: Case, pairs: list[Trip]) -> list[Trip]:
         """Return the pairs that no provider may have excused, and the kernel's own."""
@@ -330,8 +330,8 @@ class _Comparer:
         return None if verdict.answer.unusable or (self._map and not has_map) else False
 
     def _concluded(
-        self, comparison: Comparison, attempt: _Attempt | None, grid: Grid | None
-    ) -> Comparison:
+        self, comparison: Agreement, attempt: _Attempt | None, grid: Grid | None
+    ) -> Agreement:
         positions = attempt.measured if attempt else next(iter(self._held.poses), {})
         # An action of positions that stayed where the robot is would be as gentle as can be.
         mode = attempt.action.mode if attempt and attempt.action else self._stop.mode

@@ -18,12 +18,12 @@ from openral_census.records.stop_record import (
     Violation,
 )
 from openral_census.robot.payload import Payload
-from openral_census.stops.agreement import Comparison
+from openral_census.stops.agreement import Agreement
 from openral_census.stops.violation import violation_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status:
+class MonitorStatus:
     """The monitor's status at one moment. docs/monitor.md defines these keys."""
 
     time_s: float
@@ -40,7 +40,7 @@ class Status:
     self_collision: SelfCheck | None = None
     latched: bool = False
 
-    def differs_from(self, other: "Status") -> bool:
+    def differs_from(self, other: "MonitorStatus") -> bool:
         """Return whether the verdict, episode or latch differs: the changes to report at once."""
         return (self.verdict, self.episode, self.latched) != (
             other.verdict,
@@ -53,7 +53,7 @@ class Status:
 class Moment:
     """The robot and its map at one time, from which a record is made."""
 
-    status: Status
+    status: MonitorStatus
     odom_from_base: BasePose | None
     capture: str | None = None
     """The saved grid and joints, relative to the output folder."""
@@ -66,7 +66,7 @@ class Moment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Start(Moment):
+class EpisodeStart(Moment):
     """An episode's start state. A later start of the same episode replaces it."""
 
     refused: bool = False
@@ -110,9 +110,9 @@ class Incident(Moment):
         )
 
 
-def findings_of(stop: KernelStop, comparison: Comparison | None) -> dict[str, Any]:
+def findings_of(stop: KernelStop, comparison: Agreement | None) -> dict[str, Any]:
     """Return the fields of an `Incident` that a real kernel's stop and its comparison decide."""
-    found = comparison or Comparison(None, "")
+    found = comparison or Agreement(None, "")
     step = found.step
     return {
         "source": "kernel",

@@ -28,15 +28,15 @@ world_of_state = lru_cache(maxsize=1)(load_world)
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PlacedStop:
     assessment: Assessment
     problem: str | None = None
     """Why the scene could not be used."""
     assumptions: tuple[str, ...] = ()
 
-    def without_a_scene(self, problem: str) -> "Placed":
+    def without_a_scene(self, problem: str) -> "PlacedStop":
         warnings = (*self.assessment.warnings, f"not classified: {problem}")
-        return Placed(replace(self.assessment, warnings=warnings), problem)
+        return PlacedStop(replace(self.assessment, warnings=warnings), problem)
 
 
 def only_state(selection: Selection) -> State | None:
@@ -59,13 +59,13 @@ def assess_in(
     setup: Setup,
     said: KernelStop | None,
     left_out: Collection[str] = (),
-) -> Placed:
+) -> PlacedStop:
     """Assess a deployment's situation, in the state's scene if there is one that can be used."""
 
-    def placed(scene: Scene | None, *assumptions: str) -> Placed:
+    def placed(scene: Scene | None, *assumptions: str) -> PlacedStop:
         assessment = assess(situation, setup, scene, said)
         at = base.restore() if base else assessment.odom_from_base
-        return Placed(replace(assessment, odom_from_base=at), None, assumptions)
+        return PlacedStop(replace(assessment, odom_from_base=at), None, assumptions)
 
     alone = placed(None)
     if state is None or not situation.joints:

@@ -17,8 +17,8 @@ from openral_census.records.record import Record
 from openral_census.records.stop_record import StopRecord
 from openral_census.scenes.state import State
 from openral_census.stops.adjudication import adjudicate_in_scene
-from openral_census.stops.events import Incident, Moment, Start
-from openral_census.stops.placing import Placed, assess_in
+from openral_census.stops.events import EpisodeStart, Incident, Moment
+from openral_census.stops.placing import PlacedStop, assess_in
 from openral_census.stops.wording import detail_of
 
 _NO_SCENE = "deployment"
@@ -41,7 +41,7 @@ def record_incident(
 
 def stop_record_of(
     incident: Incident,
-    placed: Placed,
+    placed: PlacedStop,
     name: State | str,
     folder: Path,
     *,
@@ -85,7 +85,7 @@ def stop_record_of(
     return replace(record, detail=describe(record))
 
 
-def record_start(start: Start, folder: Path, setup: Setup, state: State | None) -> Record:
+def record_start(start: EpisodeStart, folder: Path, setup: Setup, state: State | None) -> Record:
     placed = assess_in(
         state, _saved_situation(start, folder), start.odom_from_base, setup, start.said
     )

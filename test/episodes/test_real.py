@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from openral_census.episodes.holding import Holding
+from openral_census.episodes.holding import HeldObjects
 from openral_census.episodes.motion import motion_of
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.geometry.pose import Pose
@@ -31,7 +31,7 @@ def test_the_cube_of_each_lift_is_held_from_before_it_rises_to_the_end(lifts):
     setup = load_setup("auto", selection=lifts)
     for state in lifts.states:
         world = load_world(state, setup.robot)
-        holding, cube = Holding(world, None), world.model.body("cube_main").id
+        holding, cube = HeldObjects(world, None), world.model.body("cube_main").id
         steps = []
         for number, (data, _) in enumerate(motion_of(world, EpisodeOptions()).steps):
             place_everything(world.model, data)

@@ -16,7 +16,7 @@ from openral_census.kernel.minima import check_grid
 from openral_census.kernel.rules import Rules
 from openral_census.robot.shapes import LinkShape
 from openral_census.shapes.fitting.exact import tripping_meshes
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 
 LINK = "panda_link3"
 
@@ -71,7 +71,7 @@ def torus():
     model.addTriangles(faces)
     model.endModel()
     shape = Shape(Kind.MESH, np.zeros(3), Pose(), Mesh(vertices, faces))
-    return Solid.of(LINK, [shape], 0.0025), model
+    return LinkSolid.of(LINK, [shape], 0.0025), model
 
 
 @settings(max_examples=3 * settings().max_examples)
@@ -90,5 +90,5 @@ def test_the_exact_mesh_trips_where_coal_says(setup, torus, seed, margin_m):
 
 def test_a_cell_wholly_inside_a_mesh_trips(setup):
     joints, grid, _ = random_case(np.random.default_rng(0), setup.robot, 1, side=1)
-    block = Solid.of(LINK, [Shape(Kind.BOX, np.full(3, 0.08), Pose())], 0.005)
+    block = LinkSolid.of(LINK, [Shape(Kind.BOX, np.full(3, 0.08), Pose())], 0.005)
     assert tripping_meshes(setup.robot, {LINK: block}, joints, grid, 0.0) == {LINK}

@@ -18,7 +18,7 @@ from openral_census.geometry.surface import Surface
 from openral_census.robot.shapes import DOP_AXES, LinkShape
 from openral_census.shapes.fitting.covering import fit_spheres
 from openral_census.shapes.fitting.covers import Cover, spread_over
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.shapes.polytopes import fit_polytopes
 
 ASKEW = Pose.from_xyz_rpy([0.3, -0.2, 0.1], [0.4, -0.7, 1.1])
@@ -28,7 +28,7 @@ DIRECTIONS = Rotation.random(500, random_state=0).apply([1, 0, 0])
 
 def solid_of(mesh, voxel_m=0.0025):
     triangles = Mesh(np.array(mesh.vertices), np.array(mesh.faces))
-    return Solid.of("link", [Shape(Kind.MESH, np.zeros(3), ASKEW, triangles)], voxel_m)
+    return LinkSolid.of("link", [Shape(Kind.MESH, np.zeros(3), ASKEW, triangles)], voxel_m)
 
 
 def spheres_of(solid):
@@ -89,7 +89,7 @@ def test_a_turned_block_gets_its_own_box():
 )
 def test_a_primitives_triangles_lie_just_outside_it(kind):
     shape = Shape(kind, np.array([0.1, 0.06, 0.03]), ASKEW)
-    reach = (Solid.of("link", [shape], 0.01).whole.vertices @ DIRECTIONS.T).max(axis=0)
+    reach = (LinkSolid.of("link", [shape], 0.01).whole.vertices @ DIRECTIONS.T).max(axis=0)
     excess = reach - [furthest_point(shape, direction) @ direction for direction in DIRECTIONS]
     assert -1e-12 <= excess.min() <= excess.max() <= 0.005 * 0.1
 

@@ -10,7 +10,7 @@ import yaml
 from openral_census import check_map
 from openral_census.census.setup import load_setup
 from openral_census.monitor import settings as topics
-from openral_census.monitor.gate import Gate
+from openral_census.monitor.gate import StartGate
 from openral_census.records.monitor_folder import read_lines, read_summary
 from support.august import NO_PROFILE
 from support.commands import census
@@ -258,7 +258,7 @@ def test_a_saved_grid_keeps_why_it_had_no_verdict(kernel):
     ],
 )
 def test_the_gate_is_clear_only_if_nothing_follows(kernel, heard, verdict):
-    bench, gate = kernel(), Gate(deadline_s=1.0)
+    bench, gate = kernel(), StartGate(deadline_s=1.0)
     at(bench, 5, [10])
     for messages in ((), heard, heard[-1:]):
         bench.send(joint_state(5, swivel=0.0), *messages)

@@ -15,7 +15,7 @@ from openral_census.repair import answers
 from openral_census.repair.estimate import Estimate
 from openral_census.repair.fix import fix_state
 from openral_census.repair.saving import save_states
-from openral_census.repair.search import Found
+from openral_census.repair.search import FoundPose
 from openral_census.scenes.state import State
 from support.august import load_setup
 from support.cart import block, write_cart
@@ -263,7 +263,7 @@ def test_a_link_does_not_escape_by_leaving_the_grid(tmp_path):
 
 def test_a_wrong_forecast_cannot_pass_the_proof(tmp_path, monkeypatch):
     def passing(_, rows, most_m):
-        return (Found(row, positions, 0.0) for row, positions in enumerate(rows))
+        return (FoundPose(row, positions, 0.0) for row, positions in enumerate(rows))
 
     monkeypatch.setattr(Estimate, "passing", passing)
     assert fix(write_cart(tmp_path, WALL), move="base")[0].status == "no_fix"

@@ -14,7 +14,7 @@ from openral_census.geometry.shapes import Kind, Shape
 from openral_census.geometry.sheets import sheets_in_region, sheets_of_points
 from openral_census.geometry.slabs import box_axes
 from openral_census.repair.point_tree import PointTree
-from openral_census.repair.points import SPANS_SHAPE, Question, least_point_gap
+from openral_census.repair.points import SPANS_SHAPE, SlabQuery, least_point_gap
 from support.shapes import generators, random_pose, random_shape, together
 
 CELL_M, SPACING_M, CAP_M = 0.025, 0.01, 0.3
@@ -44,7 +44,7 @@ def plain_gap(link, points, footprint):
 
 def question_of(link, grid_from_points, footprint, cell_m, floor_m):
     pose = np.array([*grid_from_points.rotation, grid_from_points.translation])
-    return Question(link.axes, tuple(link.centre), pose, footprint, cell_m, floor_m)
+    return SlabQuery(link.axes, tuple(link.centre), pose, footprint, cell_m, floor_m)
 
 
 @given(rng=generators)

@@ -8,7 +8,7 @@ import pytest
 from openral_census import InputError
 from openral_census.base.state_id import StateId
 from openral_census.scenes.export.folder import SnapshotFolder
-from openral_census.scenes.export.portable import Simulation, export_simulation
+from openral_census.scenes.export.portable import LiveSimulation, export_simulation
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import load_model
 from openral_census.scenes.state import State
@@ -52,7 +52,7 @@ def live(tmp_path):
     model = mujoco.MjModel.from_xml_string(mjcf)
     data = mujoco.MjData(model)
     data.qpos[0], data.mocap_pos[0] = 1 / 3, (0, 0, 2)
-    return Simulation(mjcf, model, data)
+    return LiveSimulation(mjcf, model, data)
 
 
 def save(live, out, layout=1, recipe="first"):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from openral_census import InputError
-from openral_census.scenes.export.portable import Simulation, export_simulation
+from openral_census.scenes.export.portable import LiveSimulation, export_simulation
 from openral_census.scenes.sources.snapshot import ContentHasher
 from openral_census.scenes.state import State
 from support.august import check_scene
@@ -84,7 +84,7 @@ def test_a_mesh_that_begins_as_gzip_is_exported_as_it_is(tmp_path):
     write_wedge_that_begins_as_gzip(mesh, 0.4)
     text = mjcf('<geom type="mesh" mesh="wedge"/>', extra=f'<asset><mesh file="{mesh}"/></asset>')
     model = mujoco.MjModel.from_xml_string(text)
-    exported = export_simulation(Simulation(text, model, mujoco.MjData(model)), "s")
+    exported = export_simulation(LiveSimulation(text, model, mujoco.MjData(model)), "s")
     assert list(exported.meshes.values()) == [mesh.read_bytes()]
 
 

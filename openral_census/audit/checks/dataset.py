@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from openral_census.audit.dataset.comparison import Comparison
+from openral_census.audit.dataset.comparison import AspectComparison
 from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.dataset.pairing import Control, compare_joints, controls_of, pair_by_name
 from openral_census.audit.dataset.ranges import (
@@ -70,13 +70,13 @@ def _merged(findings: Collection[Finding]) -> list[Finding]:
     return [f for f in findings if f.kind not in (*_OF_A_RANGE, *_OF_A_START)] + merged
 
 
-def _whatever_the_unit(by_unit: Iterable[Iterable[Comparison]]) -> Iterator[Comparison]:
+def _whatever_the_unit(by_unit: Iterable[Iterable[AspectComparison]]) -> Iterator[AspectComparison]:
     """Yield each comparison that every possible unit gives one verdict, and the rest as untold."""
     for first, *others in zip(*by_unit, strict=True):
         if all(other.row["verdict"] == first.row["verdict"] for other in others):
             yield first
         else:
-            yield Comparison(first.aspect, None, first.scene, untold=GRIPPER_UNTOLD)
+            yield AspectComparison(first.aspect, None, first.scene, untold=GRIPPER_UNTOLD)
 
 
 def _compare_values(
@@ -85,7 +85,7 @@ def _compare_values(
     controls: list[Control],
     settings: DatasetSettings,
     notes: list[str],
-) -> Iterator[Comparison]:
+) -> Iterator[AspectComparison]:
     """Only entries that are paired by name, since a vector may hold anything, such as a pose."""
     model, state, action = subject.model, dataset.state, dataset.action
     fingers = {joint for hand in find_hands(subject) for joint in model.dof_jntid[hand.dofs]}
@@ -119,7 +119,7 @@ def _compare_values(
         joints = recorded(control.joint, units, state, entry)
         yield from _whatever_the_unit(compare_positions(each, dataset, entry) for each in joints)
     if state is None or len(pairs) < state.size:
-        yield Comparison("ranges and starts", None, None, untold="some joints are not paired")
+        yield AspectComparison("ranges and starts", None, None, untold="some joints are not paired")
     if action is None:
         return
     pairs = pair_by_name(action, controls, settings)
@@ -133,4 +133,4 @@ def _compare_values(
         joints, servo = recorded(control.joint, own, action, entry), servos.get(control.number)
         yield from _whatever_the_unit(compare_actions(j, action, entry, servo) for j in joints)
     if len(pairs) < action.size:
-        yield Comparison("actions", None, None, untold="some joints are not paired")
+        yield AspectComparison("actions", None, None, untold="some joints are not paired")

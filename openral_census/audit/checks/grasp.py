@@ -12,10 +12,10 @@ from openral_census.audit.grasping.pad_pinch import plan_with_pads
 from openral_census.audit.grasping.pads import add_pads, require_upright
 from openral_census.audit.grasping.pinch import Pinch
 from openral_census.audit.grasping.stroke import Stroke, learn_stroke
-from openral_census.audit.grasping.targets import Target, find_targets
+from openral_census.audit.grasping.targets import GraspTarget, find_targets
 from openral_census.audit.grasping.travel import blockage, travel_notes
 from openral_census.audit.grasping.trial import try_pinch
-from openral_census.audit.hands import Hand, find_hands, has_arm
+from openral_census.audit.hands import Gripper, find_hands, has_arm
 from openral_census.audit.result import blow_up, judged
 from openral_census.audit.settings import AuditSettings
 from openral_census.audit.subject import Subject
@@ -55,7 +55,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         return judged([blow_up(error)], {})
 
 
-def _candidates(targets: dict[str, Target], named: str | None) -> list[Target]:
+def _candidates(targets: dict[str, GraspTarget], named: str | None) -> list[GraspTarget]:
     """Where the task's object is known, no other stands in for it."""
     for name in (named, *_USUAL_TARGETS):
         if name in targets:
@@ -63,7 +63,7 @@ def _candidates(targets: dict[str, Target], named: str | None) -> list[Target]:
     return [target for target in targets.values() if target.is_loose] or list(targets.values())
 
 
-def _usable_hands(subject: Subject) -> tuple[dict[Hand, Stroke], list[str]]:
+def _usable_hands(subject: Subject) -> tuple[dict[Gripper, Stroke], list[str]]:
     strokes, notes = {}, []
     for hand in find_hands(subject):
         try:
@@ -73,14 +73,16 @@ def _usable_hands(subject: Subject) -> tuple[dict[Hand, Stroke], list[str]]:
     return strokes, notes
 
 
-def _highest_first(targets: list[Target], simulation: Simulation) -> list[Target]:
+def _highest_first(targets: list[GraspTarget], simulation: Simulation) -> list[GraspTarget]:
     """Once the scene has rested."""
     simulation.run(_REST_S)
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
     return sorted(targets, key=lambda target: -simulation.data.xipos[target.body, 2])
 
 
-def _with_pads(subject: Subject, targets: list[Target], settings: AuditSettings) -> CheckResult:
+def _with_pads(
+    subject: Subject, targets: list[GraspTarget], settings: AuditSettings
+) -> CheckResult:
     limits = settings.limits.grasp
     pads = add_pads(subject, limits)
     notes = ["ideal pads are used, as no two jaws were found in the scene"]
@@ -95,8 +97,8 @@ def _with_pads(subject: Subject, targets: list[Target], settings: AuditSettings)
 
 def _with_jaws(
     subject: Subject,
-    strokes: dict[Hand, Stroke],
-    targets: list[Target],
+    strokes: dict[Gripper, Stroke],
+    targets: list[GraspTarget],
     settings: AuditSettings,
     notes: list[str],
 ) -> CheckResult:
@@ -126,7 +128,9 @@ def _with_jaws(
     )
 
 
-def _nearest_first(hands: Sequence[Jaws], simulation: Simulation, target: Target) -> list[Jaws]:
+def _nearest_first(
+    hands: Sequence[Jaws], simulation: Simulation, target: GraspTarget
+) -> list[Jaws]:
     positions = simulation.data.xipos
     return sorted(
         hands, key=lambda jaws: np.linalg.norm(positions[jaws.hand.body] - positions[target.body])
@@ -157,7 +161,7 @@ def _best_of(
     return judged(findings, best.figures, [*notes, *travel_notes(plan, limits)])
 
 
-def _beyond_reach(target: Target, shortfall_m: float) -> Finding:
+def _beyond_reach(target: GraspTarget, shortfall_m: float) -> Finding:
     message = f"{target.name} is beyond reach; the least gap to the fingertips that was found"
     advice = "move it or the robot's base, or check the joints' ranges and the servos' ctrlrange"
     return Finding("out_of_reach", message, shortfall_m, 0.0, "m", (target.name,), advice)
@@ -167,7 +171,7 @@ def _is_seized(stroke: Stroke) -> bool:
     return bool(np.ptp(stroke.gaps_m) < _MIN_STROKE_M)
 
 
-def _seized(subject: Subject, hand: Hand, stroke: Stroke) -> Finding:
+def _seized(subject: Subject, hand: Gripper, stroke: Stroke) -> Finding:
     names = tuple(map(subject.actuator_name, np.flatnonzero(stroke.actuators).tolist()))
     message = f"the jaws on {subject.body_name(hand.body)} hardly move, with nothing between them"
     advice = "check their actuator's gain, gear and ctrlrange"

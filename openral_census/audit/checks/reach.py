@@ -7,7 +7,7 @@ import numpy as np
 
 from openral_census.audit.drive import at_qpos0, drive, servo_joints, unit_of
 from openral_census.audit.grouping import by_cause
-from openral_census.audit.holding import Holding
+from openral_census.audit.holding import PoseHolder
 from openral_census.audit.overlaps import deepest_by_body
 from openral_census.audit.result import judged
 from openral_census.audit.saturation import saturations
@@ -40,7 +40,7 @@ _OnJoints = tuple[list[int], Finding]
 
 def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     limits, joints = settings.limits.reach, servo_joints(subject)
-    holding, simulation = Holding(subject, joints, limits), at_qpos0(subject)
+    holding, simulation = PoseHolder(subject, joints, limits), at_qpos0(subject)
     for _ in drive(subject, simulation, subject.actuation.targets, limits.drive_s):
         pass
     driven = simulation.data.qpos[holding.addresses] - holding.wanted
@@ -134,7 +134,9 @@ def _unchecked(subject: Subject) -> list[str]:
     return [f"not checked, having no servo or mocap weld: {names}"] if names else []
 
 
-def _advice(holding: Holding, nearest: Floats | None, index: int, unit: str, placed: bool) -> str:
+def _advice(
+    holding: PoseHolder, nearest: Floats | None, index: int, unit: str, placed: bool
+) -> str:
     if placed:
         return _PLACE_IT
     if nearest is None:
@@ -162,7 +164,7 @@ def _clamps(subject: Subject, joint: int) -> Iterator[Finding]:
             )
 
 
-def _mismatches(holding: Holding, index: int, unit: str) -> Iterator[Finding]:
+def _mismatches(holding: PoseHolder, index: int, unit: str) -> Iterator[Finding]:
     """Where the keyframe contradicts the joint's range, or itself."""
     subject, joint, wanted = holding.subject, holding.joints[index], holding.wanted[index]
     model, name, actuation = subject.model, subject.joint_name(joint), subject.actuation

@@ -6,7 +6,7 @@ from openral_census.records.audit import Finding, Row
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AspectComparison:
     aspect: str
     dataset: str | None
     scene: str | None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.audit.dataset.comparison import Comparison, mismatch
+from openral_census.audit.dataset.comparison import AspectComparison, mismatch
 from openral_census.audit.dataset.lerobot import Channel
 from openral_census.audit.settings import DatasetSettings
 from openral_census.audit.subject import Subject
@@ -57,20 +57,20 @@ def pair_by_name(
 
 def compare_joints(
     what: str, channel: Channel | None, controls: list[Control], settings: DatasetSettings
-) -> Iterator[Comparison]:
+) -> Iterator[AspectComparison]:
     if channel is None:
-        yield Comparison(f"{what} joints", None, None, untold=f"the dataset has no {what}")
+        yield AspectComparison(f"{what} joints", None, None, untold=f"the dataset has no {what}")
         return
     finding = None
     if channel.size != len(controls):
         message = f"the scene has another number of actuators than the {what} has entries"
         advice = "convert between them in your adapter, or use the robot that was recorded"
         finding = Finding("joint_count", message, len(controls), channel.size, "", (), advice)
-    yield Comparison(f"{what} joints", str(channel.size), str(len(controls)), finding)
+    yield AspectComparison(f"{what} joints", str(channel.size), str(len(controls)), finding)
     ours = ", ".join(control.joint_name for control in controls)
     if channel.names is None:
         untold = "the dataset does not name them"
-        yield Comparison(f"{what} names and order", None, ours, untold=untold)
+        yield AspectComparison(f"{what} names and order", None, ours, untold=untold)
         return
     pairs, finding = pair_by_name(channel, controls, settings), None
     if unknown := tuple(name for entry, name in enumerate(channel.names) if entry not in pairs):
@@ -80,11 +80,13 @@ def compare_joints(
         message = f"several entries of the {what} stand for {', '.join(repeated)}"
         advice = "give each entry its own joint, in the dataset's names or in dataset.joints"
         finding = mismatch("joint_name", message, repeated, advice)
-    yield Comparison(f"{what} names", ", ".join(channel.names), ours, finding)
+    yield AspectComparison(f"{what} names", ", ".join(channel.names), ours, finding)
     order = sorted(pairs.values(), key=controls.index)
     if moved := tuple(a.joint_name for a, b in zip(pairs.values(), order, strict=True) if a != b):
         message = f"the scene's actuators have {', '.join(moved)} in another order"
         finding = mismatch("joint_order", message, moved, "reorder them, or the policy's vectors")
-        yield Comparison(f"{what} order", None, None, finding)
+        yield AspectComparison(f"{what} order", None, None, finding)
     else:
-        yield Comparison(f"{what} order", None, None, untold="names differ" if unknown else None)
+        yield AspectComparison(
+            f"{what} order", None, None, untold="names differ" if unknown else None
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.audit.dataset.comparison import Comparison
+from openral_census.audit.dataset.comparison import AspectComparison
 from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.drive import unit_of
 from openral_census.audit.servos import JointServo
@@ -73,7 +73,9 @@ class RecordedJoint:
         return finding if error > limit else None
 
 
-def compare_positions(joint: RecordedJoint, dataset: Dataset, entry: int) -> Iterator[Comparison]:
+def compare_positions(
+    joint: RecordedJoint, dataset: Dataset, entry: int
+) -> Iterator[AspectComparison]:
     subject, name, unit = joint.subject, joint.name, joint.unit
     start = np.full(2, subject.start.qpos[subject.model.jnt_qposadr[joint.joint]])
     firsts = None if dataset.first_states is None else dataset.first_states[:, entry]
@@ -85,22 +87,22 @@ def compare_positions(joint: RecordedJoint, dataset: Dataset, entry: int) -> Ite
         (began, "first_frames", f"first frames of {name}", "the episodes' first frames"),
     ):
         if isinstance(ends, str):
-            yield Comparison(aspect, None, amount(start[0], unit), untold=ends)
+            yield AspectComparison(aspect, None, amount(start[0], unit), untold=ends)
         else:
             finding = joint.beyond(
                 start, ends, kind, f"{name} starts outside {where}", _START_THERE
             )
-            yield Comparison(aspect, _spelt(ends, unit), amount(start[0], unit), finding)
+            yield AspectComparison(aspect, _spelt(ends, unit), amount(start[0], unit), finding)
 
 
 def compare_actions(
     joint: RecordedJoint, action: Channel, entry: int, servo: JointServo | None
-) -> Iterator[Comparison]:
+) -> Iterator[AspectComparison]:
     """An action is taken for a position, which is given to the servo as its control."""
     name, seen = joint.name, joint.seen_in(action, entry)
     if servo is None:
         untold = "its actuator is no position servo on the joint"
-        yield Comparison(f"action of {name}", None, None, untold=untold)
+        yield AspectComparison(f"action of {name}", None, None, untold=untold)
         return
     yield _compare_range(joint, seen, f"action of {name}", "action_range", "the actions take")
     # With no recorded range, a unit either way shows the servo's scale.
@@ -110,15 +112,15 @@ def compare_actions(
     error = float(np.abs(servo.positions(asked) - asked).max())
     finding = joint.over(error, "servo_scale", message, advice)
     scale = f"control = {servo.slope:.3g} x position {servo.offset + 0.0:+.3g}"
-    yield Comparison(f"servo of {name}", None, scale, finding)
+    yield AspectComparison(f"servo of {name}", None, scale, finding)
 
 
 def _compare_range(
     joint: RecordedJoint, seen: Floats | str, aspect: str, kind: str, who_takes: str
-) -> Comparison:
+) -> AspectComparison:
     ours = _spelt(joint.usable, joint.unit) if np.isfinite(joint.usable).all() else "unlimited"
     if isinstance(seen, str):
-        return Comparison(aspect, None, ours, untold=seen)
+        return AspectComparison(aspect, None, ours, untold=seen)
     message = f"{who_takes} {joint.name} beyond the model's limits"
     advice = "widen its range and its servo's ctrlrange, or check its zero and direction"
     if joint.is_share:
@@ -127,8 +129,8 @@ def _compare_range(
     finding = joint.beyond(seen, joint.usable, kind, message, advice)
     if joint.is_share and not finding:
         untold = "normalised values fit any limits, and the calibration is not in the dataset"
-        return Comparison(aspect, None, ours, untold=untold)
-    return Comparison(aspect, _spelt(seen, joint.unit), ours, finding)
+        return AspectComparison(aspect, None, ours, untold=untold)
+    return AspectComparison(aspect, _spelt(seen, joint.unit), ours, finding)
 
 
 def _spelt(ends: Floats, unit: str) -> str:

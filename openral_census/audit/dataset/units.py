@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from openral_census.audit.dataset.comparison import Comparison, mismatch
+from openral_census.audit.dataset.comparison import AspectComparison, mismatch
 from openral_census.audit.dataset.lerobot import Channel, Dataset
 from openral_census.audit.settings import DatasetSettings, JointUnit
 from openral_census.geometry.arrays import Floats
@@ -86,13 +86,13 @@ def _allowed_by_size(size: float) -> tuple[JointUnit, ...]:
 
 def compare_units(
     possible: tuple[JointUnit, ...], settings: DatasetSettings, aspect: str = "unit"
-) -> Comparison:
+) -> AspectComparison:
     theirs, ours = " or ".join(possible), settings.unit
     if ours not in possible:
         message = f"the dataset's {aspect} is {theirs}, and the policy is given {ours}"
         advice = "convert in your adapter, and say so in dataset.unit"
-        return Comparison(
+        return AspectComparison(
             aspect, theirs, ours, mismatch(aspect.replace(" ", "_"), message, (), advice)
         )
     untold = "the values allow several; give dataset.recorded_unit" if possible[1:] else None
-    return Comparison(aspect, theirs, ours, untold=untold)
+    return AspectComparison(aspect, theirs, ours, untold=untold)

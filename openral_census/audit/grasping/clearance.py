@@ -13,7 +13,7 @@ from openral_census.sim.stepping import Simulation
 _TOLERANCE_M = 0.0005
 
 
-class Clearance:
+class PathClearance:
     """What touches in the simulation as it stands, such as a base on its floor, does not count."""
 
     def __init__(self, subject: Subject, simulation: Simulation, hand: int) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openral_census.audit.grasping.targets import UP, Target
+from openral_census.audit.grasping.targets import UP, GraspTarget
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.hulls import Hull, hull_of, hull_of_points
@@ -29,7 +29,7 @@ class Grip:
 
 
 @dataclass(frozen=True, order=True)
-class Span:
+class Chord:
     """Where a line is inside [m], and the cosines between it and the surface's normals there."""
 
     enters: float
@@ -47,10 +47,10 @@ class Span:
         return min(self.entry_cosine, self.exit_cosine) > math.cos(_MAX_SLANT_RAD)
 
 
-class Solid:
+class TargetSolid:
     """A target's convex parts, where the simulation has them."""
 
-    def __init__(self, subject: Subject, simulation: Simulation, target: Target) -> None:
+    def __init__(self, subject: Subject, simulation: Simulation, target: GraspTarget) -> None:
         shapes = subject.geoms.as_in(simulation.data).shapes
         self._target, self._shapes = target, [shapes[geom] for geom in target.geoms]
         self._parts = [hull_of(shape) for shape in self._shapes]
@@ -79,9 +79,9 @@ class Solid:
             for axis in self._axes_across(index, outward)
         ]
 
-    def span(self, point: Floats, direction: Floats, *, whole: bool) -> Span | None:
+    def span(self, point: Floats, direction: Floats, *, whole: bool) -> Chord | None:
         """Of all the parts on a line, or of the run of them that is nearest the point."""
-        runs: list[Span] = []
+        runs: list[Chord] = []
         for cut in sorted(filter(None, (_cut(part, point, direction) for part in self._parts))):
             if not runs or not (whole or cut.enters <= runs[-1].leaves + _SEAM_M):
                 runs.append(cut)
@@ -110,7 +110,7 @@ def frame_across(axis: Floats, outward: Floats) -> Floats:
     return np.column_stack([axis, across, np.cross(axis, across)])
 
 
-def _cut(hull: Hull, point: Floats, direction: Floats) -> Span | None:
+def _cut(hull: Hull, point: Floats, direction: Floats) -> Chord | None:
     heights, rates = hull.planes[:, :3] @ point + hull.planes[:, 3], hull.planes[:, :3] @ direction
     outgoing, incoming = rates > 1e-9, rates < -1e-9
     if (heights[~outgoing & ~incoming] > 1e-9).any():
@@ -119,7 +119,7 @@ def _cut(hull: Hull, point: Floats, direction: Floats) -> Span | None:
         zip(-heights[incoming] / rates[incoming], rates[incoming], strict=True)
     )
     leaves, exit_rate = min(zip(-heights[outgoing] / rates[outgoing], rates[outgoing], strict=True))
-    return Span(enters, leaves, -entry_rate, exit_rate) if enters <= leaves else None
+    return Chord(enters, leaves, -entry_rate, exit_rate) if enters <= leaves else None
 
 
 def _stable_axes(hull: Hull) -> list[Floats]:

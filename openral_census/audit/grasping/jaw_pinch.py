@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from openral_census.audit.grasping.pinch import Plan
+from openral_census.audit.grasping.pinch import PinchPlan
 from openral_census.audit.grasping.stroke import Stroke, work_fingers
-from openral_census.audit.hands import Hand
+from openral_census.audit.hands import Gripper
 from openral_census.audit.saturation import saturations
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
@@ -23,10 +23,10 @@ _SQUEEZE_S = 0.1
 
 @dataclass(frozen=True, eq=False)
 class JawPinch:
-    plan: Plan
+    plan: PinchPlan
     subject: Subject
     simulation: Simulation
-    hand: Hand
+    hand: Gripper
     stroke: Stroke
     hand_from_pinch: Pose
     waypoints: list[Floats]

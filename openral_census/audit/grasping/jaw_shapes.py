@@ -3,7 +3,7 @@
 import numpy as np
 
 from openral_census.audit.grasping.grips import frame_across
-from openral_census.audit.hands import Hand
+from openral_census.audit.hands import Gripper
 from openral_census.audit.subject import Subject
 from openral_census.base.errors import NotApplicableError
 from openral_census.geometry.arrays import Floats, Ints
@@ -19,7 +19,7 @@ _NUDGE = 1e-4
 class JawShapes:
     """`rotation` is that of a pinch's frame, with x from the first jaw to the second."""
 
-    def __init__(self, subject: Subject, hand: Hand, addresses: Ints) -> None:
+    def __init__(self, subject: Subject, hand: Gripper, addresses: Ints) -> None:
         self._rig = subject.world.rig()
         self._hand, self._addresses = hand, addresses
         self._edges = {}

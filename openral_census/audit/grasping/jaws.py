@@ -8,14 +8,14 @@ from itertools import islice, product, tee
 import numpy as np
 
 from openral_census.audit.grasping.arm import Arm
-from openral_census.audit.grasping.clearance import Clearance
-from openral_census.audit.grasping.grips import Grip, Solid, frame_across
+from openral_census.audit.grasping.clearance import PathClearance
+from openral_census.audit.grasping.grips import Grip, TargetSolid, frame_across
 from openral_census.audit.grasping.jaw_pinch import JawPinch
 from openral_census.audit.grasping.jaw_shapes import TIP_LENGTH_M
-from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, Plan
+from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, PinchPlan
 from openral_census.audit.grasping.stroke import Stroke
-from openral_census.audit.grasping.targets import Target, Way, way_of
-from openral_census.audit.hands import Hand
+from openral_census.audit.grasping.targets import GraspTarget, Way, way_of
+from openral_census.audit.hands import Gripper
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
 from openral_census.audit.turns import rotation_by, turn_between
@@ -48,16 +48,19 @@ class _Placing:
 
 class Jaws:
     def __init__(
-        self, subject: Subject, simulation: Simulation, hand: Hand, stroke: Stroke
+        self, subject: Subject, simulation: Simulation, hand: Gripper, stroke: Stroke
     ) -> None:
         self._subject, self._simulation = subject, simulation
         self.hand, self.stroke = hand, stroke
         self._arm = Arm(subject, simulation, hand.body)
-        self._clearance = Clearance(subject, simulation, hand.body)
+        self._clearance = PathClearance(subject, simulation, hand.body)
 
-    def shortfall_m(self, target: Target) -> float:
+    def shortfall_m(self, target: GraspTarget) -> float:
         """Between the target's hull and the nearest fingertips found, whatever is in the way."""
-        solid, tips = Solid(self._subject, self._simulation, target), self.stroke.hand_from_pinch(0)
+        solid, tips = (
+            TargetSolid(self._subject, self._simulation, target),
+            self.stroke.hand_from_pinch(0),
+        )
         surface, least_m = Surface(solid.hull.mesh.vertices[solid.hull.mesh.faces]), math.inf
         for seed in self._arm.seeds(tips, solid.middle):
             _, pinch = self._arm.solve(seed, tips, Pose(translation=solid.middle), _ANY_ATTITUDE)
@@ -67,9 +70,9 @@ class Jaws:
                 return 0.0
         return float(least_m)
 
-    def pinches(self, target: Target, limits: GraspLimits) -> Iterator[JawPinch]:
+    def pinches(self, target: GraspTarget, limits: GraspLimits) -> Iterator[JawPinch]:
         """One for each grip: across the whole object first, then on rims and bars."""
-        solid = Solid(self._subject, self._simulation, target)
+        solid = TargetSolid(self._subject, self._simulation, target)
         way, tips = way_of(target, self._simulation), self.stroke.hand_from_pinch(0)
         for grips in (solid.whole_grips(), solid.part_grips(way.outward)):
             every = islice(self._placings(solid, grips, way.outward), _MAX_POSES)
@@ -81,13 +84,15 @@ class Jaws:
                         used.add(placing.grip)
                         yield pinch
 
-    def _placings(self, solid: Solid, grips: list[Grip], outward: Floats) -> Iterator[_Placing]:
+    def _placings(
+        self, solid: TargetSolid, grips: list[Grip], outward: Floats
+    ) -> Iterator[_Placing]:
         """Those where the hand has room: straight on first, and each way round."""
         for lean, grip, sign in product(_LEANS_RAD, grips, (1, -1)):
             rotation = rotation_by(lean * grip.axis) @ frame_across(sign * grip.axis, outward)
             yield from islice(self._depths(solid, grip, rotation), 1)
 
-    def _depths(self, solid: Solid, grip: Grip, rotation: Floats) -> Iterator[_Placing]:
+    def _depths(self, solid: TargetSolid, grip: Grip, rotation: Floats) -> Iterator[_Placing]:
         axis, _, back = rotation.T
         if grip.is_whole:
             near_side_m = ((solid.hull.mesh.vertices - grip.centre) @ back).max()
@@ -123,7 +128,7 @@ class Jaws:
         return posed
 
     def _attempt(
-        self, target: Target, way: Way, placing: _Placing, seed: Seed, limits: GraspLimits
+        self, target: GraspTarget, way: Way, placing: _Placing, seed: Seed, limits: GraspLimits
     ) -> JawPinch | None:
         goal, tool, clearance = placing.world_from_pinch, placing.hand_from_pinch, self._clearance
         qpos, reached = self._arm.solve(seed, tool, goal, _AIMING_M)
@@ -141,12 +146,12 @@ class Jaws:
         onward = list(self._onward(target, way, replace(seed, qpos=qpos), tool, reached, travels))
         if not onward or (travel := travels[len(onward) - 1]) * way.metres_per_unit < MIN_TRAVEL_M:
             return None
-        plan = Plan(target, way, placing.width_m, travel, error_m)
+        plan = PinchPlan(target, way, placing.width_m, travel, error_m)
         context = (self._subject, self._simulation.copied(), self.hand, self.stroke)
         return JawPinch(plan, *context, tool, [qpos, *onward])
 
     def _onward(
-        self, target: Target, way: Way, seed: Seed, tool: Pose, origin: Pose, travels: Floats
+        self, target: GraspTarget, way: Way, seed: Seed, tool: Pose, origin: Pose, travels: Floats
     ) -> Iterator[Floats]:
         """Until the arm can go no further, or meets what is not loose, such as a shelf."""
         subject, of_robot = self._subject, self._clearance.of_robot

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.audit.grasping.grips import Solid, frame_across
+from openral_census.audit.grasping.grips import TargetSolid, frame_across
 from openral_census.audit.grasping.pads import CLOSING_M_S, PAD_HALF_SIZE_M, Pads
-from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, Plan
-from openral_census.audit.grasping.targets import UP, Target, Way, way_of
+from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, PinchPlan
+from openral_census.audit.grasping.targets import UP, GraspTarget, Way, way_of
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
@@ -23,7 +23,7 @@ _SQUEEZE_S = 0.2
 
 @dataclass(frozen=True, eq=False)
 class PadPinch:
-    plan: Plan
+    plan: PinchPlan
     pads: Pads
     origin: Pose
     force_n: float
@@ -56,11 +56,11 @@ class PadPinch:
 
 
 def plan_with_pads(
-    subject: Subject, pads: Pads, target: Target, limits: GraspLimits
+    subject: Subject, pads: Pads, target: GraspTarget, limits: GraspLimits
 ) -> PadPinch | None:
     """As near the middle of its shape as the pads fit; or else on a rim or a bar."""
     way = way_of(target, pads.simulation)
-    for pose, width_m in pad_poses(Solid(subject, pads.simulation, target), way.outward):
+    for pose, width_m in pad_poses(TargetSolid(subject, pads.simulation, target), way.outward):
         opening_m = width_m + 2 * CLEARANCE_M
         if width_m > limits.opening_m or pads.touched(pose, opening_m):
             continue
@@ -70,12 +70,12 @@ def plan_with_pads(
         travel_m = _headroom_m(subject, pads, target, way, pose, opening_m, limits)
         if travel_m >= MIN_TRAVEL_M:
             pads.place(pose, opening_m)
-            plan = Plan(target, way, width_m, travel_m / way.metres_per_unit, None)
+            plan = PinchPlan(target, way, width_m, travel_m / way.metres_per_unit, None)
             return PadPinch(plan, pads, pose, limits.force_n)
     return None
 
 
-def pad_poses(solid: Solid, outward: Floats) -> Iterator[tuple[Pose, float]]:
+def pad_poses(solid: TargetSolid, outward: Floats) -> Iterator[tuple[Pose, float]]:
     """With each one's width: across the whole at its middle, then higher up, then on its parts."""
     points, grips = solid.hull.mesh.vertices - solid.middle, solid.whole_grips()
     for share in (0.0, 0.5, 1.0):
@@ -98,7 +98,7 @@ def pad_poses(solid: Solid, outward: Floats) -> Iterator[tuple[Pose, float]]:
 def _headroom_m(
     subject: Subject,
     pads: Pads,
-    target: Target,
+    target: GraspTarget,
     way: Way,
     pose: Pose,
     opening_m: float,

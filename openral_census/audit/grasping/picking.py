@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import mujoco
 import numpy as np
 
-from openral_census.audit.grasping.grips import Solid
+from openral_census.audit.grasping.grips import TargetSolid
 from openral_census.audit.grasping.pad_pinch import CLEARANCE_M, pad_poses
 from openral_census.audit.grasping.pads import CLOSING_M_S, Pads
-from openral_census.audit.grasping.targets import UP, Target
+from openral_census.audit.grasping.targets import UP, GraspTarget
 from openral_census.audit.motion import Neighbours
 from openral_census.audit.settings import Limits
 from openral_census.audit.subject import Subject
@@ -34,7 +34,7 @@ _OBJECTS_CONSIDERED = 3
 class Pick:
     """It is filled in as the pick goes on, so that a blow-up leaves what was seen before it."""
 
-    target: Target
+    target: GraspTarget
     neighbours: Neighbours
     """Every object in the bin, the target too."""
     between_objects: Depths = field(default_factory=dict)
@@ -47,7 +47,9 @@ class Pick:
 class Picker:
     """The bin is the heap as it rests, and whatever stands round it."""
 
-    def __init__(self, subject: Subject, pads: Pads, targets: list[Target], limits: Limits) -> None:
+    def __init__(
+        self, subject: Subject, pads: Pads, targets: list[GraspTarget], limits: Limits
+    ) -> None:
         self._subject, self._pads, self._limits = subject, pads, limits
         self._simulation, self._data = pads.simulation, pads.simulation.data
         self._left, self._tries = {each.body: each for each in targets}, Counter[int]()
@@ -97,12 +99,14 @@ class Picker:
         whole = heap | (solid & beside & (upper[:, 2] > least[2] + _FLOOR_M))
         return lower[whole].min(axis=0), upper[whole].max(axis=0)
 
-    def _choose(self) -> tuple[Target, Pose, float] | None:
+    def _choose(self) -> tuple[GraspTarget, Pose, float] | None:
         """The least tried and highest, where the pads have room; or else they push their way in."""
         order = sorted(self._left, key=lambda body: (self._tries[body], -self._data.xipos[body, 2]))
-        cramped: dict[int, tuple[Target, Pose, float]] = {}
+        cramped: dict[int, tuple[GraspTarget, Pose, float]] = {}
         for target in map(self._left.__getitem__, order):
-            for pose, width_m in pad_poses(Solid(self._subject, self._simulation, target), UP):
+            for pose, width_m in pad_poses(
+                TargetSolid(self._subject, self._simulation, target), UP
+            ):
                 if width_m <= self._limits.grasp.opening_m:
                     choice = (target, pose, width_m + 4 * CLEARANCE_M)
                     if not self._pads.touched(*choice[1:]):
@@ -112,7 +116,7 @@ class Picker:
                 break
         return next(iter(cramped.values()), None)
 
-    def _reach_m(self, target: Target) -> float:
+    def _reach_m(self, target: GraspTarget) -> float:
         """No part of it is further from its centre of mass."""
         offsets = self._data.geom_xpos[target.geoms] - self._data.xipos[target.body]
         radii = self._subject.model.geom_rbound[target.geoms]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from openral_census.audit.grasping.targets import Target, Way
+from openral_census.audit.grasping.targets import GraspTarget, Way
 from openral_census.geometry.pose import Pose
 from openral_census.records.audit import Finding
 from openral_census.sim.stepping import Simulation
@@ -16,8 +16,8 @@ MIN_TRAVEL_M = 0.015
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    target: Target
+class PinchPlan:
+    target: GraspTarget
     way: Way
     width_m: float
     travel: float
@@ -30,7 +30,7 @@ class Pinch(Protocol):
     """A gripper that stands open round its target."""
 
     @property
-    def plan(self) -> Plan: ...
+    def plan(self) -> PinchPlan: ...
 
     @property
     def simulation(self) -> Simulation: ...

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from openral_census.audit.grasping.jaw_shapes import JawShapes
-from openral_census.audit.hands import Hand
+from openral_census.audit.hands import Gripper
 from openral_census.audit.servos import control_limits
 from openral_census.audit.subject import Subject
 from openral_census.base.errors import NotApplicableError
@@ -55,7 +55,7 @@ class Stroke:
         return Pose(self.rotation, np.array(centre))
 
 
-def learn_stroke(subject: Subject, hand: Hand) -> Stroke:
+def learn_stroke(subject: Subject, hand: Gripper) -> Stroke:
     """Force limits and dry friction are lifted, so a weak hand has a stroke too.
 
     Raises:
@@ -104,7 +104,7 @@ def learn_stroke(subject: Subject, hand: Hand) -> Stroke:
 
 
 def work_fingers(
-    subject: Subject, simulation: Simulation, hand: Hand, actuators: Mask, controls: Floats
+    subject: Subject, simulation: Simulation, hand: Gripper, actuators: Mask, controls: Floats
 ) -> Iterator[float]:
     """Ramp to the controls from where the fingers are, and go on until they are still."""
     model, data, actuation = simulation.model, simulation.data, subject.actuation
@@ -121,7 +121,7 @@ def work_fingers(
             return
 
 
-def _unhindered(subject: Subject, hand: Hand, limited: bool) -> Simulation:
+def _unhindered(subject: Subject, hand: Gripper, limited: bool) -> Simulation:
     simulation = held_at_start(subject.world)
     model = simulation.model
     model.opt.gravity[:] = 0.0
@@ -133,7 +133,7 @@ def _unhindered(subject: Subject, hand: Hand, limited: bool) -> Simulation:
 
 
 def _positive_control_closes(
-    subject: Subject, hand: Hand, shapes: JawShapes, actuators: Mask
+    subject: Subject, hand: Gripper, shapes: JawShapes, actuators: Mask
 ) -> Mask:
     model, start = subject.model, subject.start
     closes = np.zeros(model.nu, np.bool_)
@@ -146,7 +146,7 @@ def _positive_control_closes(
     return closes
 
 
-def _control_ranges(subject: Subject, hand: Hand, actuators: Mask) -> tuple[Floats, Floats]:
+def _control_ranges(subject: Subject, hand: Gripper, actuators: Mask) -> tuple[Floats, Floats]:
     """A servo with no range of its own is given its joints'."""
     model, servos = subject.model, subject.actuation.servos
     ranges = control_limits(model)

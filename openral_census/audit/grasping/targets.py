@@ -22,7 +22,7 @@ _KNOB_RADIUS_M = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class GraspTarget:
     name: str
     body: int
     is_loose: bool
@@ -61,7 +61,7 @@ class Way:
         return Pose(rotation, self.anchor - rotation @ self.anchor)
 
 
-def find_targets(subject: Subject) -> dict[str, Target]:
+def find_targets(subject: Subject) -> dict[str, GraspTarget]:
     """Free objects, and the bodies that have a handle."""
     geoms, targets = subject.geoms, {}
     pinchable = geoms.solid & np.isin(geoms.shapes.kinds, CONVEX_KINDS)
@@ -69,13 +69,13 @@ def find_targets(subject: Subject) -> dict[str, Target]:
     for body, own in (loose | find_handles(subject)).items():
         if pinchable[own].any():
             name, moving = subject.body_name(body), bodies_below(subject.model, [body])
-            targets[name] = Target(
+            targets[name] = GraspTarget(
                 name, body, body in loose, own[pinchable[own]], moving[geoms.bodies]
             )
     return targets
 
 
-def way_of(target: Target, simulation: Simulation) -> Way:
+def way_of(target: GraspTarget, simulation: Simulation) -> Way:
     """A joint goes towards the further end of its range."""
     model, data = simulation.model, simulation.data
     joint = model.body_jntadr[target.body]

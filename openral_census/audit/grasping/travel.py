@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from openral_census.audit.grasping.pinch import Plan
+from openral_census.audit.grasping.pinch import PinchPlan
 from openral_census.audit.grasping.trial import FREE_IT, MIN_PROGRESS
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
@@ -13,7 +13,7 @@ from openral_census.sim.stepping import held_at_start
 _PUSH_S = 3.0
 
 
-def travel_notes(plan: Plan, limits: GraspLimits) -> Iterator[str]:
+def travel_notes(plan: PinchPlan, limits: GraspLimits) -> Iterator[str]:
     name, way = plan.target.name, plan.way
     tried, wanted = amount(plan.travel, way.unit), amount(_wanted(plan, limits), way.unit)
     if _is_shortened(plan, limits):
@@ -24,7 +24,7 @@ def travel_notes(plan: Plan, limits: GraspLimits) -> Iterator[str]:
         yield f"{name} is pulled {tried}{whole}; a pull through the rest of its range is untested"
 
 
-def blockage(subject: Subject, plan: Plan, limits: GraspLimits) -> Iterator[Finding]:
+def blockage(subject: Subject, plan: PinchPlan, limits: GraspLimits) -> Iterator[Finding]:
     """A shortened pull may end before a stop, so the joint is also pushed, with no robot there."""
     if plan.target.is_loose or not _is_shortened(plan, limits):
         return
@@ -43,9 +43,9 @@ def blockage(subject: Subject, plan: Plan, limits: GraspLimits) -> Iterator[Find
     yield Finding("stuck", message, gone, least, way.unit, (name,), FREE_IT)
 
 
-def _wanted(plan: Plan, limits: GraspLimits) -> float:
+def _wanted(plan: PinchPlan, limits: GraspLimits) -> float:
     return plan.way.wanted_m(limits.lift_m) / plan.way.metres_per_unit
 
 
-def _is_shortened(plan: Plan, limits: GraspLimits) -> bool:
+def _is_shortened(plan: PinchPlan, limits: GraspLimits) -> bool:
     return plan.travel < _wanted(plan, limits) - 1e-6

@@ -41,12 +41,12 @@ UNTANGLE = "look for parts that hook or overlap, and for contacts too stiff for 
 
 
 @dataclass(frozen=True)
-class Trial:
+class GraspTrial:
     findings: list[Finding]
     figures: dict[str, Any]
 
 
-def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> Trial:
+def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     simulation, plan, data = pinch.simulation, pinch.plan, pinch.simulation.data
     target, way = plan.target, plan.way
     others = subject.objects[subject.objects != target.body]
@@ -108,7 +108,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> Trial:
         f"{verb}_{way.unit}": gone,
     }
     excess = {"excess_speed_m_s": neighbours.excess_m_s.max(initial=0)}
-    return Trial(findings, figures | measures | excess)
+    return GraspTrial(findings, figures | measures | excess)
 
 
 def shifts(before_from_after: Pose) -> dict[str, float | None]:

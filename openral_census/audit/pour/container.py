@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from openral_census.audit.pour.items import Item, Part, read_parts
+from openral_census.audit.pour.items import Item, ItemGeom, read_parts
 from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats, Mask
 from openral_census.geometry.pose import Pose
@@ -90,7 +90,7 @@ class Container:
                 return np.where(ground < levels, levels, 0.0)
             levels = drained
 
-    def _mark_top_edges(self, ground: Floats, part: Part) -> None:
+    def _mark_top_edges(self, ground: Floats, part: ItemGeom) -> None:
         """A wall that is thinner than a cell can fall between the rays."""
         corners = part.hull.mesh.vertices[part.hull.mesh.faces]
         shares = np.linspace(0, 1, 4 * _CELLS_ACROSS)[:, None, None, None]
@@ -131,13 +131,13 @@ def _size(text: str) -> tuple[float, ...]:
     return size
 
 
-def _open_box(length: float, width: float, height: float) -> list[Part]:
+def _open_box(length: float, width: float, height: float) -> list[ItemGeom]:
     x, y, z, wall = length / 2, width / 2, height / 2, _WALL_M / 2
     slabs = [((0.0, 0.0, -wall), (x + 2 * wall, y + 2 * wall, wall))]
     for sign in (1, -1):
         slabs.append(((sign * (x + wall), 0, z), (wall, y + 2 * wall, z)))
         slabs.append(((0, sign * (y + wall), z), (x, wall, z)))
     return [
-        Part(Shape(Kind.BOX, np.array(half), Pose.from_xyz_rpy(centre)), True, {})
+        ItemGeom(Shape(Kind.BOX, np.array(half), Pose.from_xyz_rpy(centre)), True, {})
         for centre, half in slabs
     ]

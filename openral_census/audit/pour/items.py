@@ -28,7 +28,7 @@ _KEPT = ("friction", "condim", "solref", "solimp", "priority", "group", "rgba")
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ItemGeom:
     shape: Shape
     solid: bool
     attributes: dict[str, Any]
@@ -51,11 +51,11 @@ class Part:
 @dataclass(frozen=True, eq=False)
 class Item:
     name: str
-    parts: tuple[Part, ...]
+    parts: tuple[ItemGeom, ...]
     mass_kg: float = 0.0
 
     @cached_property
-    def solids(self) -> tuple[Part, ...]:
+    def solids(self) -> tuple[ItemGeom, ...]:
         return tuple(part for part in self.parts if part.solid)
 
     @cached_property
@@ -87,7 +87,7 @@ def read_objects(folder: Path, limits: Limits, warnings: list[str]) -> list[Item
     return items
 
 
-def read_parts(file: Path) -> list[Part]:
+def read_parts(file: Path) -> list[ItemGeom]:
     """Every geom of the file at its default pose, except planes and fields."""
     try:
         with collecting_warnings():
@@ -105,7 +105,7 @@ def read_parts(file: Path) -> list[Part]:
     mujoco.mj_kinematics(model, data)
     geoms = read_geoms(model, data)
     return [
-        Part(geoms.shapes[geom.id], is_solid, _attributes(model, geom.id))
+        ItemGeom(geoms.shapes[geom.id], is_solid, _attributes(model, geom.id))
         for geom, is_solid in solid
         if geoms.shapes.kinds[geom.id] in CONVEX_KINDS and (is_solid or geoms.opaque[geom.id])
     ]

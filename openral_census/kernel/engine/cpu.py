@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from openral_census.geometry.arrays import Floats, Mask, compiled_uncounted, for_these_types
 from openral_census.kernel.engine.rows import answer_minima, answer_stops
-from openral_census.kernel.engine.tables import Plan, Scratch, Tables, prepare
+from openral_census.kernel.engine.tables import Scratch, ScratchSizes, Tables, prepare
 
 _ROWS_A_TASK = 2048
 
@@ -19,12 +19,12 @@ _ROWS_A_TASK = 2048
 class OnCpu:
     """A checker that runs on the CPU. Any number of threads may call it at once."""
 
-    def __init__(self, tables: Tables, plan: Plan, threads: int) -> None:
+    def __init__(self, tables: Tables, plan: ScratchSizes, threads: int) -> None:
         self._tables, self._plan, self._threads = tables, plan, threads
         self._own = threading.local()
         self._loops: dict[Callable[..., None], Callable[..., None]] = {}
 
-    def __reduce__(self) -> tuple[type["OnCpu"], tuple[Tables, Plan, int]]:
+    def __reduce__(self) -> tuple[type["OnCpu"], tuple[Tables, ScratchSizes, int]]:
         """Pickle for a process pool. Each process makes its own scratch arrays and loops."""
         return OnCpu, (self._tables, self._plan, self._threads)
 

@@ -12,7 +12,7 @@ from openral_census.base.errors import InputError
 from openral_census.geometry.arrays import Floats
 from openral_census.geometry.convex import SIMPLEX_SHAPE
 from openral_census.kernel.engine.rows import answer_minima, answer_stops
-from openral_census.kernel.engine.tables import SLABS, WIDE, Plan, Scratch, Tables, prepare
+from openral_census.kernel.engine.tables import SLABS, WIDE, Scratch, ScratchSizes, Tables, prepare
 
 _THREADS_A_BLOCK = 128
 _ROWS_A_COPY = 1 << 20
@@ -21,7 +21,7 @@ _ROWS_A_COPY = 1 << 20
 class OnCuda:
     """A checker that runs on a GPU. If the rows are on the GPU already, the answers stay there."""
 
-    def __init__(self, tables: Tables, plan: Plan) -> None:
+    def __init__(self, tables: Tables, plan: ScratchSizes) -> None:
         if not cuda.is_available():
             raise InputError("device 'cuda': no NVIDIA GPU with a working driver was found")
         self._tables = Tables._make(
@@ -56,7 +56,7 @@ class OnCuda:
 
 
 @cache
-def kernel_of(answer: Callable[..., None], plan: Plan) -> Callable[..., None]:
+def kernel_of(answer: Callable[..., None], plan: ScratchSizes) -> Callable[..., None]:
     """Return a CUDA kernel for one plan, since thread-local arrays need constant lengths."""
     frames, waiting, suspects = plan
 

@@ -11,7 +11,7 @@ from openral_census.geometry.extremes import DIRECTION_BINS, sort_by_direction
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh
-from openral_census.kernel.engine.tables import FRAME, JOINT, SHAPE, Plan, Records, Tables
+from openral_census.kernel.engine.tables import FRAME, JOINT, SHAPE, Records, ScratchSizes, Tables
 from openral_census.kernel.joints import usable_readings
 from openral_census.kernel.rules import Rules
 from openral_census.robot.collision_model import CollisionModel
@@ -29,7 +29,7 @@ def tables_of(
     lattice: Lattice,
     tree: CellTree,
     extra_margin_m: float = 0.0,
-) -> tuple[Tables, Plan]:
+) -> tuple[Tables, ScratchSizes]:
     """Return the tables for rows of readings of `columns`, which are by default `model.joints`.
 
     For a model with payloads, the margins and pairs are those of the payloads.
@@ -52,7 +52,7 @@ def tables_of(
         self_margin_m=float(self_margin_m + extra_margin_m),
         hull_calls=hull_calls,
     )
-    return tables, Plan(len(tables.frames) + 1, tree.most_waiting + 1, hull_calls + 1)
+    return tables, ScratchSizes(len(tables.frames) + 1, tree.most_waiting + 1, hull_calls + 1)
 
 
 @lru_cache(maxsize=4)

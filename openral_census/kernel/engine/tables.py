@@ -77,7 +77,7 @@ class Scratch(NamedTuple):
     suspects: Ints
 
 
-class Plan(NamedTuple):
+class ScratchSizes(NamedTuple):
     """The lengths in a `Scratch` that depend on the robot and the map."""
 
     frames: int

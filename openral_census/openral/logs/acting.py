@@ -5,7 +5,7 @@ the base, nor any action of a BEHAVIOR scene.
 """
 
 from openral_census.openral.logs.launch import LoggedStop
-from openral_census.openral.logs.lines import Entry
+from openral_census.openral.logs.lines import LogEntry
 
 _BUILT = "sim mode: building HAL"
 _ACTED = "[sim_attached.send_action] tick="
@@ -34,7 +34,7 @@ class Acting:
         self._after_silence: list[LoggedStop] = []
         self._latched: LoggedStop | None = None
 
-    def read(self, entry: Entry) -> None:
+    def read(self, entry: LogEntry) -> None:
         text = entry.text
         if text.startswith(_ACTED):
             self._has_acted = self._has_ever_acted = True

@@ -1,7 +1,7 @@
 """Counts the workspace brake's work. It slows or holds an action, and never latches."""
 
 from openral_census.openral.logs.fields import whole_pairs
-from openral_census.openral.logs.lines import Entry
+from openral_census.openral.logs.lines import LogEntry
 
 BRAKED = "safety.workspace_brake"
 REFUSED = "safety.workspace_brake_refused"
@@ -16,7 +16,7 @@ class Brakes:
         self._counter = 0
         self._stamps_s: dict[str, float] = {}
 
-    def read(self, entry: Entry, event: str, rest: str) -> None:
+    def read(self, entry: LogEntry, event: str, rest: str) -> None:
         if not rest.startswith(" hand_speed_mps="):
             return
         if entry.stamp_s is not None:

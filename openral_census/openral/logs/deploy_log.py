@@ -29,7 +29,7 @@ from openral_census.openral.logs.lines import (
     MAX_ENTRY_CHARS,
     QUOTED_CHARS,
     SHORT_ENTRY_CHARS,
-    Entry,
+    LogEntry,
     find_entries,
 )
 from openral_census.robot.payload import PREFIX
@@ -76,7 +76,7 @@ class _Reader:
         self._contact_force: Evidence = {}
         self._acting = Acting()
         self._saw_the_banner = False
-        self._handlers: dict[str, Callable[[Entry, str, str], None]] = {
+        self._handlers: dict[str, Callable[[LogEntry, str, str], None]] = {
             "safety.collision": self._collision,
             "safety.collision_advisory": self._collision,
             "safety.envelope_violation": self._envelope_violation,
@@ -98,13 +98,13 @@ class _Reader:
     def has_run(self) -> bool:
         return bool(self.launch.stops or self._reports) or self.launch.succeeded is not None
 
-    def is_ended_by(self, entry: Entry) -> bool:
+    def is_ended_by(self, entry: LogEntry) -> bool:
         """Return whether the entry is the start of another launch."""
         if entry.text.startswith(_BANNER):
             return self.has_run or self._saw_the_banner or bool(self.launch.harness_error)
         return self.has_run and entry.text.startswith(_COMMAND)
 
-    def read(self, entry: Entry) -> None:
+    def read(self, entry: LogEntry) -> None:
         launch = self.launch
         if launch.first_stamp_s is None:
             launch.first_stamp_s = entry.stamp_s
@@ -131,14 +131,14 @@ class _Reader:
         self._acting.finish(launch.stops)
         return launch
 
-    def _is_early_bond_loss(self, entry: Entry) -> bool:
+    def _is_early_bond_loss(self, entry: LogEntry) -> bool:
         began_s = self.launch.first_stamp_s
         now_s = entry.stamp_s
         if not entry.text.startswith(_LOST_BOND) or began_s is None or now_s is None:
             return False
         return self._saw_the_banner and not self.has_run and now_s - began_s <= _EARLY_BOND_LOSS_S
 
-    def _collision(self, entry: Entry, event: str, rest: str) -> None:
+    def _collision(self, entry: LogEntry, event: str, rest: str) -> None:
         if not _is_the_event(entry, rest, "kind="):
             return
         evidence = collision_evidence(rest)
@@ -150,33 +150,33 @@ class _Reader:
         else:
             self._drop(entry, failure, event)
 
-    def _envelope_violation(self, entry: Entry, _: str, rest: str) -> None:
+    def _envelope_violation(self, entry: LogEntry, _: str, rest: str) -> None:
         if kind := (evidence := key_values(rest)).get("kind"):
             self._latch(entry, KernelFailure(kind.strip("'"), ABORT, dict(evidence)))
 
-    def _force_limit(self, entry: Entry, _: str, rest: str) -> None:
+    def _force_limit(self, entry: LogEntry, _: str, rest: str) -> None:
         if _is_the_event(entry, rest, "joint="):
             self._latch(entry, KernelFailure("force", ABORT, force_limit_evidence(rest)))
 
-    def _force_gate(self, _entry: Entry, _event: str, rest: str) -> None:
+    def _force_gate(self, _entry: LogEntry, _event: str, rest: str) -> None:
         self._contact_force = contact_force_evidence(rest)
 
-    def _payloads_refused(self, entry: Entry, _: str, rest: str) -> None:
+    def _payloads_refused(self, entry: LogEntry, _: str, rest: str) -> None:
         if _is_the_event(entry, rest, "reason="):
             evidence = {"state": PAYLOADS_REFUSED} | whole_pairs(rest)
             self._supports = {}
             self._drop(entry, KernelFailure("controller", ABORT, evidence), str(evidence))
 
-    def _unavailable(self, entry: Entry, _: str, rest: str) -> None:
+    def _unavailable(self, entry: LogEntry, _: str, rest: str) -> None:
         if reason := (evidence := key_values(rest)).get("reason"):
             self._drop(entry, KernelFailure("controller", ABORT, dict(evidence)), reason)
 
-    def _external_estop(self, entry: Entry, _: str, rest: str) -> None:
+    def _external_estop(self, entry: LogEntry, _: str, rest: str) -> None:
         # Another safety node says this when it hears the kernel's own E-stop.
         if rest.startswith(": latching kernel"):
             self._latch(entry, None)
 
-    def _latch(self, entry: Entry, failure: KernelFailure | None) -> None:
+    def _latch(self, entry: LogEntry, failure: KernelFailure | None) -> None:
         stop = self._stop(entry, failure)
         recent = self.launch.stops[-_RECENT:]
         if stop.stamp_s and any((s.stamp_s, s.failure) == (stop.stamp_s, failure) for s in recent):
@@ -185,7 +185,7 @@ class _Reader:
         self._acting.note_stop(stop)
         self._drops.clear()
 
-    def _drop(self, entry: Entry, failure: KernelFailure, reason: str) -> None:
+    def _drop(self, entry: LogEntry, failure: KernelFailure, reason: str) -> None:
         """Record a dropped action. These repeat, so an episode gets one stop for each reason."""
         if known := self._drops.get(reason):
             known.repeats += 1
@@ -194,7 +194,7 @@ class _Reader:
         stop.latches = False
         self.launch.stops.append(stop)
 
-    def _stop(self, entry: Entry, failure: KernelFailure | None) -> LoggedStop:
+    def _stop(self, entry: LogEntry, failure: KernelFailure | None) -> LoggedStop:
         return LoggedStop(
             file=self.launch.file,
             line=entry.line,
@@ -203,31 +203,31 @@ class _Reader:
             supports=self._supports,
         )
 
-    def _reset(self, _entry: Entry, _event: str, _rest: str) -> None:
+    def _reset(self, _entry: LogEntry, _event: str, _rest: str) -> None:
         self._acting.note_unlatched()
         self._contact_force = {}
         self._drops.clear()
 
-    def _support(self, _entry: Entry, _event: str, rest: str) -> None:
+    def _support(self, _entry: LogEntry, _event: str, rest: str) -> None:
         self.launch.grasped = True
         pairs = key_values(rest)
         if "object" in pairs and "support" in pairs:
             body = pairs["support"].removeprefix("sim:")
             self._supports = self._supports | {PREFIX + pairs["object"]: body}
 
-    def _separation(self, _entry: Entry, _event: str, rest: str) -> None:
+    def _separation(self, _entry: LogEntry, _event: str, rest: str) -> None:
         """Clear the supports once none is live. The line's mask does not identify the objects."""
         if key_values(rest).get("live") == "0x0":
             self._supports = {}
 
-    def _declaration(self, _entry: Entry, _event: str, rest: str) -> None:
+    def _declaration(self, _entry: LogEntry, _event: str, rest: str) -> None:
         self.launch.grasped = True
         pairs = key_values(rest)
         # With nothing after it, the name may have been cut.
         if pairs.get("target", "").startswith("sim:") and list(pairs)[-1] != "target":
             self.launch.place_targets.add(pairs["target"].removeprefix("sim:"))
 
-    def _task_result(self, _entry: Entry, _event: str, rest: str) -> None:
+    def _task_result(self, _entry: LogEntry, _event: str, rest: str) -> None:
         """Read the task's result, which is logged twice: as JSON and as `key=value` pairs."""
         result: dict[str, Any] = json_object(rest) or key_values(rest)
         ever = str(result.get("ever_succeeded")).lower()
@@ -235,7 +235,7 @@ class _Reader:
             self.launch.succeeded = ever == "true"
             self.launch.task = str(result.get("scene_id") or "") or None
 
-    def _hal_line(self, entry: Entry, event: str, rest: str) -> None:
+    def _hal_line(self, entry: LogEntry, event: str, rest: str) -> None:
         is_cut_at_once = entry.prefix.endswith("]: ") and not rest.strip()
         if not (is_cut_at_once or rest.lstrip().startswith("{")):
             return
@@ -268,7 +268,7 @@ class _Reader:
                 report.why_no_truth = f"the HAL's snapshot cannot be read: {problem}"
 
     def _report_for(
-        self, entry: Entry, event: str, rest: str, *, is_whole: bool
+        self, entry: LogEntry, event: str, rest: str, *, is_whole: bool
     ) -> HalReport | None:
         """Return the report that this HAL line belongs to, or None if the line is a duplicate."""
         # `stop_seq` is the last key, so a cut line has lost it.
@@ -290,13 +290,13 @@ class _Reader:
         return report
 
 
-def _is_the_event(entry: Entry, rest: str, first_key: str) -> bool:
+def _is_the_event(entry: LogEntry, rest: str, first_key: str) -> bool:
     """Return whether the line has the event's first key or is cut. Others only mention its name."""
     is_cut = entry.prefix.endswith("]: ") and first_key.startswith(rest.strip())
     return is_cut or rest.lstrip().startswith(first_key)
 
 
-def _is_long_after(entry: Entry, report: HalReport) -> bool:
+def _is_long_after(entry: LogEntry, report: HalReport) -> bool:
     return bool(
         entry.stamp_s and report.stamp_s and abs(entry.stamp_s - report.stamp_s) > SAME_STOP_S
     )

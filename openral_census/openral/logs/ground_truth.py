@@ -28,7 +28,7 @@ class ProbedPair(Logged):
     distance_certified: bool = False
 
 
-class Coverage(Logged):
+class ProbeCoverage(Logged):
     distmax_m: _Length | None = None
     probed_pairs: int | None = None
     truncated: bool = True
@@ -41,13 +41,13 @@ class Coverage(Logged):
         return self.noncollidable_side_geoms_excluded is not None
 
 
-class _Slop(Logged):
+class _LoggedSlop(Logged):
     corner_slop_m: _Length | None = None
     hull_overhang_m: float | None = None
 
 
 class _Slops(Logged):
-    links: dict[str, _Slop] = {}
+    links: dict[str, _LoggedSlop] = {}
 
 
 class _PayloadBudget(Logged):
@@ -67,8 +67,8 @@ class Budget(Logged):
     self_collision: _PayloadBudget | None = None
     link_link: _LinkPairBudget | None = None
 
-    def slop_of(self, link: str) -> _Slop:
-        return (self.collision_model_slop or _Slops()).links.get(link, _Slop())
+    def slop_of(self, link: str) -> _LoggedSlop:
+        return (self.collision_model_slop or _Slops()).links.get(link, _LoggedSlop())
 
 
 class _JointState(Logged):
@@ -115,13 +115,13 @@ class GroundTruth(Logged):
     adjudication_budget: Budget | None = None
     evidence_voxel_backing: CellBacking | None = None
     nearest_robot_world_pairs: list[ProbedPair] = []
-    nearest_probe_coverage: Coverage | None = None
+    nearest_probe_coverage: ProbeCoverage | None = None
     nearest_payload_world_pairs: list[ProbedPair] = []
-    nearest_payload_world_coverage: Coverage | None = None
+    nearest_payload_world_coverage: ProbeCoverage | None = None
     nearest_payload_robot_pairs: list[ProbedPair] = []
-    nearest_payload_robot_coverage: Coverage | None = None
+    nearest_payload_robot_coverage: ProbeCoverage | None = None
     nearest_link_link_pairs: list[ProbedPair] = []
-    nearest_link_link_coverage: Coverage | None = None
+    nearest_link_link_coverage: ProbeCoverage | None = None
 
     @field_validator("*", mode="before")
     @classmethod

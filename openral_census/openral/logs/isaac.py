@@ -21,7 +21,7 @@ class Contact(Logged):
         return object_id.removeprefix("sim:") in path.split("/")
 
 
-class _Cell(Logged):
+class _LoggedCell(Logged):
     resolution: Annotated[float, Field(ge=0, lt=1000)] | None = None
 
 
@@ -29,7 +29,7 @@ class IsaacTruth(GroundTruth):
     robot_world_contacts: list[Contact] | None = None
     self_contact_points: int | None = None
     attached_object_ids: tuple[str, ...] = ()
-    evidence_voxel: _Cell | None = None
+    evidence_voxel: _LoggedCell | None = None
 
     @model_validator(mode="before")
     @classmethod

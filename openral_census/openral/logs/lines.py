@@ -27,7 +27,7 @@ _ROS_STAMP = re.compile(r"\[(\d{1,11}\.\d{1,9})\]")
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     line: int
     prefix: str
     """What precedes the marker on its line."""
@@ -57,7 +57,7 @@ def _open_text(file: Path) -> Iterator[TextIO]:
 
 def find_entries(
     file: Path, markers: Mapping[str, int], warnings: list[str], banner: str | None = None
-) -> Iterator[Entry]:
+) -> Iterator[LogEntry]:
     """Yield an entry for every occurrence of a marker, since two nodes may write on one line.
 
     `markers` gives the most characters to keep after each, up to `MAX_ENTRY_CHARS`. The first
@@ -133,7 +133,7 @@ def _occurrences(text: str, marker: str, start: int, end: int) -> Iterator[int]:
         yield at
 
 
-def _entry_at(text: str, at: int, max_chars: int, line: int) -> Entry:
+def _entry_at(text: str, at: int, max_chars: int, line: int) -> LogEntry:
     prefix = text[max(at - _PREFIX_CHARS, 0) : at].rpartition("\n")[2]
     line_end = text.find("\n", at, at + max_chars)
-    return Entry(line, prefix, text[at : at + max_chars if line_end < 0 else line_end])
+    return LogEntry(line, prefix, text[at : at + max_chars if line_end < 0 else line_end])

@@ -13,7 +13,7 @@ _SAME_STOP_S = 2.0
 
 
 @dataclass
-class _Heard:
+class _MonitorLine:
     line: int
     time_s: float
     evidence: Evidence
@@ -23,8 +23,8 @@ class _Heard:
 
 def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
     """Add a monitor file's evidence and snapshots to the launch, and any stop only it has."""
-    collisions: list[_Heard] = []
-    estops: list[_Heard] = []
+    collisions: list[_MonitorLine] = []
+    estops: list[_MonitorLine] = []
     for line, event in json_lines(file, launch.warnings):
         if event is None:
             launch.warnings.append(f"{file}: line {line} is cut")
@@ -33,9 +33,9 @@ def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
         time_s = _number(event.get("t")) or 0.0
         if name == "failure_safety" and event.get("kind") == _COLLISION:
             if isinstance(evidence := event.get("evidence"), dict):
-                collisions.append(_Heard(line, time_s, evidence))
+                collisions.append(_MonitorLine(line, time_s, evidence))
         elif name == "estop":
-            estops.append(_Heard(line, time_s, {}))
+            estops.append(_MonitorLine(line, time_s, {}))
         elif name == "snapshot" and event.get("tag") in ("collision", "estop"):
             earlier = collisions if event["tag"] == "collision" else estops
             if earlier:
@@ -59,7 +59,7 @@ def add_monitor_file(launch: Launch, file: Path, snapshots: Path) -> None:
 
 
 def _stop_for(
-    heard: _Heard, unmatched: list[LoggedStop], launch: Launch, file: Path
+    heard: _MonitorLine, unmatched: list[LoggedStop], launch: Launch, file: Path
 ) -> LoggedStop | None:
     """Return the matching stop or add a new one. Return None for an advisory already counted."""
     own = LoggedStop(file=file, line=heard.line)

@@ -20,7 +20,7 @@ _QUATERNION_TOLERANCE = 1e-2
 _MAX_SIZE_M = 1000.0
 
 
-class Attachments(NamedTuple):
+class AttachmentState(NamedTuple):
     payloads: tuple[Payload, ...]
     grasp: Grasp | None
     stamp_s: float
@@ -32,14 +32,14 @@ def carries_attachments(world_state: Any) -> bool:
     return hasattr(world_state, "attached_objects")
 
 
-def decode_attachments(message: Any, grid_frame: str) -> Attachments:
+def decode_attachments(message: Any, grid_frame: str) -> AttachmentState:
     """Decode either message. The kernel ignores a region that is not in the grid's frame."""
     if carries_attachments(message):
         objects, stamp_s = message.attached_objects, message.attachment_stamp_ns / 1e9
     else:
         objects, stamp_s = message.objects, seconds(message.header.stamp)
     payloads = tuple(_payload(o, _place(message, o.object_id, grid_frame)) for o in objects)
-    return Attachments(payloads, _grasp(message, grid_frame), stamp_s)
+    return AttachmentState(payloads, _grasp(message, grid_frame), stamp_s)
 
 
 def _payload(held: Any, place: PlaceRegion | None) -> Payload:

@@ -29,7 +29,7 @@ _STOP_IN_CONTACT = "stop contact"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class PageEntry:
     address: str
     """The entry's URL fragment. It names the state, so links survive adding other states."""
     label: str
@@ -46,7 +46,7 @@ class Entry:
     """The entry's row in the table of every state. It is empty for a stop."""
 
 
-def entries_of(run: Run) -> list[Entry]:
+def entries_of(run: Run) -> list[PageEntry]:
     """Return the page's entries, in the order of `whole_records`."""
     names = layout_names(run.records)
     has_ideal = not (run.watch or run.inputs.episode)
@@ -78,12 +78,12 @@ def _stops(run: Run) -> Iterable[StopRecord]:
     return read_stops(run.folder) if run.watch else ()
 
 
-def _state_entry(record: RunRecord, layout: str, has_ideal: bool) -> Entry:
+def _state_entry(record: RunRecord, layout: str, has_ideal: bool) -> PageEntry:
     marks = {"ideal": _ideal_word(record, _mark(record.ideal))} if has_ideal else {}
     marks["live"] = _live_word(record, _mark(record.live))
     names = {key: value for key, value in vars(record.key).items() if value is not None}
     is_missed = bool(record.course and record.course.miss and not record.own_miss)
-    return Entry(
+    return PageEntry(
         address=urlencode(names, errors="backslashreplace"),
         label=f"{record.scene} {titled(record, layout)}",
         group=record.start.label if record.course and record.episode else record.scene,
@@ -98,9 +98,9 @@ def _state_entry(record: RunRecord, layout: str, has_ideal: bool) -> Entry:
     )
 
 
-def _miss_entry(record: RunRecord, layout: str) -> Entry:
+def _miss_entry(record: RunRecord, layout: str) -> PageEntry:
     own = _state_entry(record, layout, has_ideal=False)
-    return Entry(
+    return PageEntry(
         address=f"{own.address}&miss=1",
         label=f"{own.label}: the missed collision",
         group="collisions that were missed before a stop, or between two steps",
@@ -111,9 +111,9 @@ def _miss_entry(record: RunRecord, layout: str) -> Entry:
     )
 
 
-def _stop_entry(stop: StopRecord) -> Entry:
+def _stop_entry(stop: StopRecord) -> PageEntry:
     touches = _is_contact(stop.adjudication or stop.live)
-    return Entry(
+    return PageEntry(
         address=urlencode({"stop": stop.stop_seq}),
         label=f"stop {stop.stop_seq}: {stop.violation}",
         group=stop.log.run if stop.log else f"stops by the {stop.source}",

@@ -11,7 +11,7 @@ from openral_census.base.errors import printable
 from openral_census.records.run_folder import Run
 from openral_census.report import errors, logs, outcome
 from openral_census.report.blocks import Section
-from openral_census.report.html.entries import STATE_COLUMNS, Entry, entries_of, whole_records
+from openral_census.report.html.entries import STATE_COLUMNS, PageEntry, entries_of, whole_records
 from openral_census.report.html.packing import Packer
 from openral_census.report.html.panels import point_of
 from openral_census.report.html.surroundings import surroundings_of
@@ -49,7 +49,7 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     packer = Packer(run)
     for record in whole_records(run):
         packer.add(record)
-    groups: dict[str, list[Entry]] = {}
+    groups: dict[str, list[PageEntry]] = {}
     for entry in entries:
         groups.setdefault(entry.group, []).append(entry)
     data = packer.finish() | {

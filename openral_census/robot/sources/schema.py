@@ -28,7 +28,7 @@ _XyzRpy = tuple[Number, Number, Number, Number, Number, Number]
 _DopBounds = Annotated[tuple[Number, ...], Field(min_length=13, max_length=13)]
 
 
-class _Section(BaseModel):
+class _ManifestSection(BaseModel):
     """A section of a manifest. The validation context, if any, is a list that collects warnings."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
@@ -45,7 +45,7 @@ class _Section(BaseModel):
         return section
 
 
-class Attachment(_Section):
+class Attachment(_ManifestSection):
     name: str = ""
     parent_link: str
     child_link: str
@@ -98,23 +98,23 @@ class MimicEntry(_Moving):
         return self
 
 
-class BoxEntry(_Section):
+class BoxEntry(_ManifestSection):
     shape: Literal["box"]
     half_extents_m: tuple[Positive, Positive, Positive]
 
 
-class SphereEntry(_Section):
+class SphereEntry(_ManifestSection):
     shape: Literal["sphere"]
     radius_m: Positive
 
 
-class CapsuleEntry(_Section):
+class CapsuleEntry(_ManifestSection):
     shape: Literal["capsule"]
     radius_m: Positive
     length_m: NonNegative
 
 
-class TightEntry(_Section):
+class TightEntry(_ManifestSection):
     dop_lo_m: _DopBounds
     dop_hi_m: _DopBounds
     hull_vertices_m: Annotated[tuple[Triple, ...], Field(max_length=MAX_HULL_VERTICES)] | None = (
@@ -132,7 +132,7 @@ class TightEntry(_Section):
         return self
 
 
-class GeometryEntry(_Section):
+class GeometryEntry(_ManifestSection):
     link_name: str
     shape: Annotated[BoxEntry | SphereEntry | CapsuleEntry, Field(discriminator="shape")]
     origin_xyz_rpy: _XyzRpy = (0, 0, 0, 0, 0, 0)
@@ -150,12 +150,12 @@ class GeometryEntry(_Section):
         return self
 
 
-class ImportEntry(_Section):
+class ImportEntry(_ManifestSection):
     robot: str
     link_map: dict[str, str]
 
 
-class _Intrinsics(_Section):
+class _Intrinsics(_ManifestSection):
     width: Count
     height: Count
     fx: Positive
@@ -164,11 +164,11 @@ class _Intrinsics(_Section):
     cy: Number
 
 
-class _SensorMetadata(_Section):
+class _SensorMetadata(_ManifestSection):
     mjcf_camera: str | None = None
 
 
-class _SimPlacement(_Section):
+class _SimPlacement(_ManifestSection):
     parent_body: str | None = None
     pos: Triple
     target: Triple
@@ -182,7 +182,7 @@ class _SimPlacement(_Section):
         return self
 
 
-class OtherSensorEntry(_Section):
+class OtherSensorEntry(_ManifestSection):
     """A sensor other than a depth sensor. Only its mount is read, which one may share."""
 
     name: Any = None
@@ -213,11 +213,11 @@ class DepthSensorEntry(OtherSensorEntry):
         return self
 
 
-class _Safety(_Section):
+class _Safety(_ManifestSection):
     self_collision_margin_m: Number = 0.0
 
 
-class _Assets(_Section):
+class _Assets(_ManifestSection):
     mjcf: str | None = None
 
 
@@ -245,7 +245,7 @@ class SimulationEntry(OwnSection):
         return self
 
 
-class Manifest(_Section):
+class Manifest(_ManifestSection):
     name: str
     base_frame: str = "base_link"
     base_joints: tuple[str, ...] | None = None

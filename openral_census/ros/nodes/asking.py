@@ -37,7 +37,7 @@ class Deployment:
     """Why the parameters of a kernel that is there are not known."""
 
 
-class _Question:
+class _ParameterRequest:
     """One request for a node's names, and one for their values: rclcpp refuses an unknown name."""
 
     def __init__(self, node: Any, asked: str) -> None:
@@ -76,7 +76,7 @@ class Asker:
         self._changed_s: dict[str, float] = {}
         """When each node that is still to be asked last showed a new endpoint."""
         self._namespaces: dict[str, str] = {}
-        self._questions: dict[str, _Question] = {}
+        self._questions: dict[str, _ParameterRequest] = {}
         self._nameless: set[bytes] = set()
         self._nameless_since_s = -math.inf
         """When a publisher of failures appeared whose node discovery has not yet named."""
@@ -126,7 +126,7 @@ class Asker:
     def _ask(self, name: str) -> None:
         if earlier := self._questions.pop(name, None):
             earlier.close()
-        self._questions[name] = _Question(self._node, self._full_name(name))
+        self._questions[name] = _ParameterRequest(self._node, self._full_name(name))
 
     def _on_silence(self, name: str) -> None:
         """Ask a kernel again, since DDS may lose an answer during discovery. Do without another."""

@@ -15,7 +15,7 @@ from openral_census.kernel.map import LIVE
 from openral_census.kernel.minima import Pair, tripping_cells
 from openral_census.kernel.verdict import Verdict
 from openral_census.ros.nodes import messages
-from openral_census.stops.events import Status
+from openral_census.stops.events import MonitorStatus
 
 # Okabe and Ito's vermilion, yellow and blue, which colour-blind readers can tell apart.
 _COLOURS = {
@@ -54,7 +54,7 @@ def diagnostics(base: Header, setup: Setup, verdict: Verdict) -> DiagnosticArray
 
 
 def monitor_diagnostics(
-    base: Header, setup: Setup, verdict: Verdict, status: Status
+    base: Header, setup: Setup, verdict: Verdict, status: MonitorStatus
 ) -> DiagnosticArray:
     """Return the diagnostics, plus the inputs' state and each link's minimum in this episode."""
     array = diagnostics(base, setup, verdict)

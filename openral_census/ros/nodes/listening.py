@@ -49,7 +49,7 @@ class Received(NamedTuple):
     system_time_s: float
 
 
-class Heard(NamedTuple):
+class HeardBatch(NamedTuple):
     """The messages up to a time, and what the graph showed then."""
 
     messages: list[Received]

@@ -26,7 +26,7 @@ from openral_census.ros.graph import COMPLETE, INTERRUPTED, MONITOR
 from openral_census.ros.nodes import shared_memory
 from openral_census.ros.nodes.asking import Asker, Deployment
 from openral_census.ros.nodes.backlog import Backlog
-from openral_census.ros.nodes.listening import Heard, Listener
+from openral_census.ros.nodes.listening import HeardBatch, Listener
 from openral_census.ros.nodes.process import (
     Condition,
     Interrupted,
@@ -55,7 +55,7 @@ class MonitorNode:
         self._new_process = partial(NodeProcess, MONITOR, should_end, overrides)
         self._lock = Lock()
         self._backlog = Backlog()
-        self._earlier: list[Heard] = []
+        self._earlier: list[HeardBatch] = []
         """What was heard under kernels that have since been replaced, and is still to be judged."""
         self._first_heard_s: float | None = None
         self._worker = ThreadPoolExecutor(max_workers=1)
@@ -181,11 +181,11 @@ class MonitorNode:
                 self._said_it_is_alone = True
                 self.log.warning(advice)
 
-    def _heard(self, deployment: Deployment) -> Heard:
+    def _heard(self, deployment: Deployment) -> HeardBatch:
         listener, node = self._listener, self._process.node
         carried = [topic for topic in topics.CARRIED_TOPICS if node.count_publishers(topic)]
         is_unread = topics.ATTACHMENTS in carried and listener.heard.isdisjoint(carried)
-        return Heard(
+        return HeardBatch(
             self._backlog.take(),
             time.monotonic(),
             deployment,

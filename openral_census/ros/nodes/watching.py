@@ -26,7 +26,7 @@ from openral_census.kernel.situation import Situation
 from openral_census.mapping.bridges import bridge_lattice
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
-from openral_census.monitor.gate import Gate
+from openral_census.monitor.gate import StartGate
 from openral_census.monitor.journal import Journal, read_pending
 from openral_census.monitor.log import MonitorLog, inputs_of, open_log
 from openral_census.monitor.reporter import Seen
@@ -39,10 +39,10 @@ from openral_census.ros import graph, names, protocol
 from openral_census.ros.nodes import displays, messages
 from openral_census.ros.nodes.asking import Deployment
 from openral_census.ros.nodes.inbox import as_string
-from openral_census.ros.nodes.listening import Heard, Received
+from openral_census.ros.nodes.listening import HeardBatch, Received
 from openral_census.ros.planning import selection_of
 from openral_census.ros.stop_report import stop_message
-from openral_census.stops.events import Status
+from openral_census.stops.events import MonitorStatus
 from openral_census.stops.placing import only_state, posed_scene, world_of_state
 
 if TYPE_CHECKING:
@@ -90,16 +90,16 @@ class Watcher:
         self._monitor = Monitor(
             self._setup, node.settings, clock, journal, lambda _: self._record()
         )
-        self._shown: Status | None = None
+        self._shown: MonitorStatus | None = None
         self._sent: object = None
-        self._gate: Gate | None = None
+        self._gate: StartGate | None = None
         self._is_ready = False
 
     @property
     def robot(self) -> str:
         return self._setup.robot.name
 
-    def catch_up(self, heard: Heard) -> int | None:
+    def catch_up(self, heard: HeardBatch) -> int | None:
         """Judge messages at their times of arrival. Return the gate's exit code if it has one."""
         monitor = self._monitor
         until_s = heard.until_s - self._node.started_s
@@ -157,7 +157,7 @@ class Watcher:
         )
         self._recorder = folder.enter_context(ThreadPoolExecutor(max_workers=1))
         self._recording: deque[Future[Any]] = deque()
-        self._decided: Status | None = None
+        self._decided: MonitorStatus | None = None
         self._record()
         self._wait_for_records()
         self._log.use(self._setup)
@@ -178,7 +178,7 @@ class Watcher:
                 raise
             return unknown_setup(str(error))
 
-    def _follow(self, heard: Heard) -> None:
+    def _follow(self, heard: HeardBatch) -> None:
         """Take up a kernel's parameters, or else the size of its cells, before judging by them."""
         before, self._deployment = self._deployment, heard.deployment
         is_guessed = not (self._setup.parameters or self._given.profile)
@@ -214,7 +214,7 @@ class Watcher:
         self._node.log.info(f"ready after {now_s:.1f} s; what was heard meanwhile is judged too")
         self._say_what_is_mirrored()
         if self._node.parameters["once"]:
-            self._gate = Gate(now_s + self._node.parameters["timeout_s"])
+            self._gate = StartGate(now_s + self._node.parameters["timeout_s"])
 
     def _say_what_is_mirrored(self) -> None:
         for choice in self._setup.choices:

@@ -20,7 +20,7 @@ _MESH_TAGS = ("mesh", "hfield", "skin")
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation:
+class LiveSimulation:
     mjcf: str
     """The text that `model` was compiled from, before any edit to the model."""
     model: mujoco.MjModel
@@ -36,7 +36,7 @@ class Snapshot:
     """The mesh files' contents by file name, which is a hash of the content."""
 
 
-def export_simulation(simulation: Simulation, name: str) -> Snapshot:
+def export_simulation(simulation: LiveSimulation, name: str) -> Snapshot:
     """Return a simulation's snapshot. Raise InputError unless it loads to the same state."""
     root = ElementTree.fromstring(simulation.mjcf)
     root.set("model", name)

@@ -56,7 +56,7 @@ def camera_in_scene(
 
     The entry always has a placement too, for a scene that lacks the camera that it names.
     """
-    sight = _Sight(model, data, mounting, reach_m)
+    sight = _PointsToSee(model, data, mounting, reach_m)
     # A hand's fingers are small, and far from the foot of its forearm.
     centres = (sight.odom_from_base.translation, sight.middle)
     uprights = (Pose(_level_heading(sight.odom_from_base), centre) for centre in centres)
@@ -95,7 +95,7 @@ def camera_in_scene(
     )
 
 
-class _Sight:
+class _PointsToSee:
     """The points that a camera must see: the links, and the base's level under each."""
 
     def __init__(

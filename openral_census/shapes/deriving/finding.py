@@ -18,14 +18,14 @@ _TRANSMISSION, _WRAP = mujoco.mjtTrn, mujoco.mjtWrap
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRobot:
     tops: list[int]
     """The robot's joints are in these bodies and below them."""
     reason: str
     actuated_furniture: list[int]
 
 
-def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
+def find_robot(model: mujoco.MjModel, root: str | None) -> FoundRobot:
     """Return the trees of bodies that are the robot.
 
     A tree is a jointed body with no joint above it, and all below it.
@@ -33,7 +33,7 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
     if root is not None:
         if (body := look_up("--root body", root, body_ids(model))) == 0:
             raise InputError("--root world would make the whole scene the robot; name its base")
-        return Found([body], "as --root says", [])
+        return FoundRobot([body], "as --root says", [])
     depths = _joints_in_a_row(model)
     if not depths:
         raise InputError("has no hinge or slide, so no robot")
@@ -41,7 +41,7 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
     if not actuated:
         if len(depths) > 1:
             raise _ambiguous(model, "no actuator marks the robot", depths)
-        return Found(list(depths), "the only tree of hinges and slides", [])
+        return FoundRobot(list(depths), "the only tree of hinges and slides", [])
 
     enough = min(_JOINTS_OF_AN_ARM, max(depths[top] for top in actuated))
     if enough < _JOINTS_OF_AN_ARM <= max(depths.values()):
@@ -49,7 +49,7 @@ def find_robot(model: mujoco.MjModel, root: str | None) -> Found:
     arms = [top for top in actuated if depths[top] >= enough]
     if len(arms) > 1 and (enough == 1 or not all(_stands_still(model, top) for top in arms)):
         raise _ambiguous(model, "actuators drive several things that may be the robot", arms)
-    return Found(arms, "marked by its actuators", [top for top in actuated if top not in arms])
+    return FoundRobot(arms, "marked by its actuators", [top for top in actuated if top not in arms])
 
 
 def joints_of(model: mujoco.MjModel, body: int) -> range:

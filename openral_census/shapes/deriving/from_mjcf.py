@@ -12,7 +12,7 @@ from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids, lineage
 from openral_census.scenes.geoms import alphas, solid_geoms
 from openral_census.scenes.linkage import excluded_bodies, is_a_telescope, tied_bodies
-from openral_census.shapes.deriving.finding import SLIDE, Found, joints_of
+from openral_census.shapes.deriving.finding import SLIDE, FoundRobot, joints_of
 from openral_census.shapes.deriving.mounting import Mounting
 from openral_census.shapes.deriving.outline import (
     MERELY_DRAWN,
@@ -31,9 +31,9 @@ _FAINT = 0.5
 
 
 def outline_of_model(
-    model: mujoco.MjModel, data: mujoco.MjData, found: Found, mounting: Mounting
+    model: mujoco.MjModel, data: mujoco.MjData, found: FoundRobot, mounting: Mounting
 ) -> Outline:
-    chain = _Chain(model, mounting)
+    chain = _LinkGatherer(model, mounting)
     names = chain.body_names
     base_body = mounting.base_body
     chain.add_base_joints()
@@ -88,7 +88,7 @@ def _drawn_targets(model: mujoco.MjModel, data: mujoco.MjData, mounting: Mountin
     ]
 
 
-def _may_meet(chain: "_Chain", data: mujoco.MjData) -> dict[frozenset[str], str]:
+def _may_meet(chain: "_LinkGatherer", data: mujoco.MjData) -> dict[frozenset[str], str]:
     """Return the links that overlap by design, however few random poses show it."""
     model, names = chain.model, chain.body_names
     links = [body for body, name in enumerate(names) if name in chain.geoms]
@@ -110,7 +110,7 @@ def _may_meet(chain: "_Chain", data: mujoco.MjData) -> dict[frozenset[str], str]
     return reasons
 
 
-class _Chain:
+class _LinkGatherer:
     """Gathers a link for each joint, and for each welded body that has geometry."""
 
     def __init__(self, model: mujoco.MjModel, mounting: Mounting) -> None:
@@ -232,7 +232,7 @@ def _shape(model: mujoco.MjModel, geom: int) -> Shape:
     return Shape(kind, model.geom_size[geom].copy(), pose, mesh)
 
 
-def _left_out(chain: _Chain, found: Found) -> list[str]:
+def _left_out(chain: _LinkGatherer, found: FoundRobot) -> list[str]:
     model, mounting, names = chain.model, chain.mounting, chain.body_names
     standing = bodies_below(model, mounting.root_bodies) & (model.body_geomnum > 0)
     standing &= ~bodies_below(model, mounting.first_bodies)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from openral_census.geometry.arrays import Floats, Ints, Mask
 from openral_census.geometry.pose import Pose
 from openral_census.robot.shapes import LinkShape
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 
 # With this many, a sphere centred on any voxel covers that voxel, so the search always advances.
 VOXELS_PER_BULGE = 4
@@ -29,7 +29,7 @@ _Window = tuple[slice, ...]
 class _Voxels:
     """The voxels of all of a link's parts, in one array."""
 
-    def __init__(self, solid: Solid) -> None:
+    def __init__(self, solid: LinkSolid) -> None:
         self.voxel_m = solid.voxel_m
         self.corner: Ints = np.min([part.corner for part in solid.parts], axis=0)
         end = np.max([part.corner + part.filled.shape for part in solid.parts], axis=0)
@@ -59,7 +59,7 @@ class _Voxels:
         return window, np.sqrt(x[:, None, None] ** 2 + y[:, None] ** 2 + z**2)
 
 
-def fit_spheres(link: str, solid: Solid) -> list[LinkShape]:
+def fit_spheres(link: str, solid: LinkSolid) -> list[LinkShape]:
     """Return spheres that cover the solid and bulge by at most `VOXELS_PER_BULGE` voxels.
 
     The result is repeatable.
@@ -86,7 +86,7 @@ def fit_spheres(link: str, solid: Solid) -> list[LinkShape]:
 
 
 def _best_sphere_over(
-    voxel: Floats, wanted: Mask, voxels: _Voxels, solid: Solid, random: np.random.Generator
+    voxel: Floats, wanted: Mask, voxels: _Voxels, solid: LinkSolid, random: np.random.Generator
 ) -> tuple[Floats, float]:
     """Hill-climb to the sphere that holds this voxel and the most other wanted voxels."""
     half_m = solid.voxel_m / 2

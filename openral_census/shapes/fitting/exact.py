@@ -11,12 +11,12 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.robot.model import Robot
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 
 
 def tripping_meshes(
     robot: Robot,
-    solids: Mapping[str, Solid],
+    solids: Mapping[str, LinkSolid],
     joint_positions: Mapping[str, float],
     grid: Grid,
     margin_m: float,
@@ -26,7 +26,7 @@ def tripping_meshes(
     return {link for link, solid in solids.items() if _trips(solid, poses[link], grid, margin_m)}
 
 
-def _trips(solid: Solid, base_from_link: Pose, grid: Grid, margin_m: float) -> bool:
+def _trips(solid: LinkSolid, base_from_link: Pose, grid: Grid, margin_m: float) -> bool:
     lattice = grid.lattice
     half_m = lattice.resolution_m / 2
     grid_from_link = lattice.grid_from_base @ base_from_link

@@ -7,7 +7,7 @@ import numpy as np
 
 from openral_census.shapes.fitting.covers import Cover, covers_of, spread_over
 from openral_census.shapes.fitting.model import Model
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 
 MESH_SAMPLES = 2000
 _SHAPE_SAMPLES = 4000
@@ -24,7 +24,7 @@ class Fidelity:
     contains_mesh: bool
 
 
-def judge_model(model: Model, solids: Mapping[str, Solid]) -> dict[str, dict[str, Fidelity]]:
+def judge_model(model: Model, solids: Mapping[str, LinkSolid]) -> dict[str, dict[str, Fidelity]]:
     """Return the fidelity of each of the model's covers, by link and then by shape name."""
     table = {}
     for link, solid in solids.items():
@@ -35,7 +35,7 @@ def judge_model(model: Model, solids: Mapping[str, Solid]) -> dict[str, dict[str
     return table
 
 
-def _judge(cover: Cover, solid: Solid) -> Fidelity:
+def _judge(cover: Cover, solid: LinkSolid) -> Fidelity:
     # Corners bulge most but have no area, so they count towards the maximum and not the p99.
     over_faces, at_corners = (
         np.maximum(-solid.depths_m(points), 0.0)

@@ -26,7 +26,7 @@ _CYLINDER_SIDES = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class GeomSolid:
     """One geom. In the link's frame, voxel i starts at `(corner + i) * voxel_m`."""
 
     mesh: Mesh
@@ -46,15 +46,15 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Solid:
+class LinkSolid:
     """All of one link's geoms, in the link's frame."""
 
     meshes: tuple[Mesh, ...]
     voxel_m: float
 
     @staticmethod
-    def of(link: str, shapes: Sequence[Shape], voxel_m: float) -> "Solid":
-        solid = Solid(tuple(_triangulate(link, shape) for shape in shapes), voxel_m)
+    def of(link: str, shapes: Sequence[Shape], voxel_m: float) -> "LinkSolid":
+        solid = LinkSolid(tuple(_triangulate(link, shape) for shape in shapes), voxel_m)
         extent_m = np.ptp(solid.whole.vertices, axis=0)
         if not np.prod(extent_m / voxel_m + 4) <= MAX_VOXELS:
             size = " x ".join(f"{side:.3g}" for side in extent_m)
@@ -74,7 +74,7 @@ class Solid:
         return trimesh.Trimesh(vertices, np.concatenate(faces), process=False)
 
     @cached_property
-    def parts(self) -> tuple[Part, ...]:
+    def parts(self) -> tuple[GeomSolid, ...]:
         return tuple(_voxelise(mesh, self.voxel_m) for mesh in self.meshes)
 
     @property
@@ -121,7 +121,7 @@ def _points_round(shape: Shape) -> Floats:
     return np.concatenate([section * radius + [0, 0, end * half_length] for end in (-1, 1)])
 
 
-def _voxelise(mesh: Mesh, voxel_m: float) -> Part:
+def _voxelise(mesh: Mesh, voxel_m: float) -> GeomSolid:
     """Voxelise a mesh. Every surface point is within a spacing of a sample, so none is missed."""
     spacing_m = voxel_m / _SAMPLES_PER_VOXEL
     corner = np.floor(mesh.vertices.min(axis=0) / voxel_m).astype(np.int64) - 2
@@ -137,4 +137,4 @@ def _voxelise(mesh: Mesh, voxel_m: float) -> Part:
             skin[x, y, z] = True
     regions = ndimage.label(~skin)[0]
     filled = regions != regions[0, 0, 0]
-    return Part(mesh, Surface(mesh.triangles), voxel_m, corner, filled, filled & ~skin)
+    return GeomSolid(mesh, Surface(mesh.triangles), voxel_m, corner, filled, filled & ~skin)

@@ -11,7 +11,7 @@ from openral_census.robot.sources.urdf import Urdf, read_urdf
 from openral_census.scenes.state import State
 from openral_census.shapes.fitting.covering import VOXELS_PER_BULGE
 from openral_census.shapes.fitting.frames import is_same_frame, require_same_links
-from openral_census.shapes.fitting.solid import Solid
+from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.sim.world import load_world
 from openral_census.truth.fit import check_axes
 
@@ -24,7 +24,7 @@ _BARE = "no shape is fitted to a link with a <visual> and no <collision>"
 @dataclass(frozen=True, eq=False)
 class Source:
     robot: Robot
-    solids: dict[str, Solid]
+    solids: dict[str, LinkSolid]
     urdf: Urdf | None = None
     """The URDF, if the kinematics come from one and not from a manifest."""
     fitted_to: Path | None = None
@@ -54,7 +54,7 @@ def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
         # Prefer the body's frame where the two agree: it is free of the manifest's rounded angles.
         frame = by_body if is_same_frame(by_body, by_kernel) else by_kernel
         geoms = scene.shapes_of(scene.binding.link_geoms[link])
-        solids[link] = Solid.of(link, [geom.moved(frame.inverse()) for geom in geoms], voxel_m)
+        solids[link] = LinkSolid.of(link, [geom.moved(frame.inverse()) for geom in geoms], voxel_m)
     return Source(robot, solids)
 
 
@@ -71,7 +71,7 @@ def urdf_source(
     if robot:
         drawn = urdf.bare_links if robot.model_source == "derived" else []
         require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
-    solids = {link: Solid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
+    solids = {link: LinkSolid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
     return Source(robot or urdf.robot, solids, None if robot else urdf, file)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from openral_census.base.errors import InputError, unknown_name
-from openral_census.scenes.export.portable import Simulation
+from openral_census.scenes.export.portable import LiveSimulation
 from openral_census.scenes.sources.robocasa.draws import Draw
 
 _CAMERAS = ("robot0_agentview_left", "robot0_agentview_right", "robot0_eye_in_hand")
@@ -55,7 +55,7 @@ def check_names(robosuite: Any, draw: Draw) -> None:
 
 
 @contextmanager
-def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulation]]:
+def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, LiveSimulation]]:
     """Yield a new environment after its first reset, and the simulation inside it."""
     arguments = make_arguments(draw)
     controller = _controller(robosuite, draw)
@@ -75,7 +75,7 @@ def reset_environment(robosuite: Any, draw: Draw) -> Iterator[tuple[Any, Simulat
             env.set_xml_processor(record)
             env.rng = np.random.default_rng(draw.seed)
             env.reset()
-            yield env, Simulation(compiled[-1], env.sim.model._model, env.sim.data._data)
+            yield env, LiveSimulation(compiled[-1], env.sim.model._model, env.sim.data._data)
         finally:
             # Without a simulation `close` fails too, which would hide the first error.
             with suppress(AttributeError):
