@@ -1,6 +1,10 @@
 """Array types, the compiler decorator, and 3-vectors for compiled loops.
 
 Compiled loops hold vectors as tuples, which stay in registers; small arrays would be allocated.
+
+Three habits keep the first run's compiling short. numba compiles a function again for each constant
+that it is passed, so a large one is passed `np.int64(0)` and not `0`. Assigning an array to a slice
+compiles numba's string formatting, which takes seconds. A loop compiles faster than `.max()`.
 """
 
 import math
@@ -30,10 +34,11 @@ def compiled(function: Function, **options: object) -> Function:
 
     No fastmath: a cell's verdict can depend on the last bit.
     """
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     if (folder := code_folder()) is None:
-        return cast(Function, numba.njit(error_model="numpy", **options)(function))
+        return cast(Function, numba.njit(**options)(function))
     with caching_in(folder):
-        return cast(Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
 
 
 def compiled_uncounted(function: Function, **options: object) -> Function:
@@ -50,7 +55,7 @@ def inner(function: Function, **options: object) -> Function:
 
     A Python wrapper would double its compile time.
     """
-    return compiled_uncounted(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    return compiled_uncounted(function, no_cpython_wrapper=True, **options)
 
 
 def inlined(function: Function) -> Function:
@@ -83,77 +88,77 @@ def of_fixed_types(function: Function) -> Function:
     return cast(Function, call)
 
 
-@compiled_uncounted
+@inner
 def row(array: Floats, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
-@compiled_uncounted
+@inner
 def put(array: Floats, index: int, value: Vector) -> None:
     array[index, 0], array[index, 1], array[index, 2] = value
 
 
-@compiled
+@inner
 def vector(array: Floats) -> Vector:
     return array[0], array[1], array[2]
 
 
-@compiled
+@inner
 def add(a: Vector, b: Vector) -> Vector:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-@compiled
+@inner
 def subtract(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@compiled
+@inner
 def scale(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@compiled
+@inner
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@compiled
+@inner
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@compiled
+@inner
 def length(a: Vector) -> float:
     return math.sqrt(dot(a, a))
 
 
-@compiled
+@inner
 def absolute(a: Vector) -> Vector:
     return abs(a[0]), abs(a[1]), abs(a[2])
 
 
-@compiled
+@inner
 def lowest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
     return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2])
 
 
-@compiled
+@inner
 def highest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
     return max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2])
 
 
-@compiled
+@inner
 def column(matrix: Floats, index: int) -> Vector:
     return matrix[0, index], matrix[1, index], matrix[2, index]
 
 
-@compiled
+@inner
 def rotate(matrix: Floats, a: Vector) -> Vector:
     return dot(row(matrix, 0), a), dot(row(matrix, 1), a), dot(row(matrix, 2), a)
 
 
-@compiled
+@inner
 def rotate_back(matrix: Floats, a: Vector) -> Vector:
     along_xy = add(scale(row(matrix, 0), a[0]), scale(row(matrix, 1), a[1]))
     return add(along_xy, scale(row(matrix, 2), a[2]))

@@ -27,7 +27,8 @@ AFTER, CELL = 6, 7
 _BITS = 2
 _SIDE_MASK = (1 << _BITS) - 1
 _MOST_CHILDREN = 1 << 3 * _BITS
-_NOTHING_LOW, _NOTHING_HIGH = (1 << 30, 1 << 30, 1 << 30), (-1, -1, -1)
+_ROOT, _NO_CELL = np.int64(0), np.int64(-1)
+_NOTHING_LOW, _NOTHING_HIGH = (np.int64(1 << 30),) * 3, (np.int64(-1),) * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ def set_node(
 def _locate(indices: Ints, size_x: int, size_y: int) -> tuple[Ints, Ints]:
     """Return each cell's x, y, z and index, and its block's id, whose high bits are its group."""
     cells = np.empty((len(indices), 4), np.int64)
-    block_ids = np.empty_like(indices)
+    block_ids = np.empty(len(indices), np.int64)
     groups_x, groups_y = (size_x >> 2 * _BITS) + 1, (size_y >> 2 * _BITS) + 1
     row_start, y, z = 0, 0, 0
     for cell, index in enumerate(indices):
@@ -99,7 +100,7 @@ def _nest(cells: Ints, block_ids: Ints, order: Ints) -> tuple[Nodes, int]:
         groups += own >> 3 * _BITS != before >> 3 * _BITS
     nodes = np.empty((1 + groups + blocks + count, 8), np.int64)
 
-    at, free = 0, 1
+    at, free = 0, _ROOT + 1
     low, high = _NOTHING_LOW, _NOTHING_HIGH
     while at < count:
         group, group_id = free, block_ids[order[at]] >> 3 * _BITS
@@ -115,9 +116,9 @@ def _nest(cells: Ints, block_ids: Ints, order: Ints) -> tuple[Nodes, int]:
                 set_node(nodes, free, place, place, free + 1, cell[3])
                 block_low, block_high = lowest(block_low, place), highest(block_high, place)
                 at, free = at + 1, free + 1
-            set_node(nodes, block, block_low, block_high, free, -1)
+            set_node(nodes, block, block_low, block_high, free, _NO_CELL)
             group_low, group_high = lowest(group_low, block_low), highest(group_high, block_high)
-        set_node(nodes, group, group_low, group_high, free, -1)
+        set_node(nodes, group, group_low, group_high, free, _NO_CELL)
         low, high = lowest(low, group_low), highest(high, group_high)
-    set_node(nodes, 0, low, high, free, -1)
+    set_node(nodes, _ROOT, low, high, free, _NO_CELL)
     return nodes, groups

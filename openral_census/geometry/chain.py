@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openral_census.geometry.arrays import Floats, Ints, compiled, cross, dot, row
+from openral_census.geometry.arrays import (
+    Floats,
+    Ints,
+    compiled_uncounted,
+    cross,
+    dot,
+    inner,
+    put,
+    row,
+)
 from openral_census.geometry.pose import Pose
 
 
@@ -40,26 +49,28 @@ class Chain:
 
     def poses(self, values: Floats) -> tuple[Floats, Floats]:
         """Return each frame's rotation and translation at these joint values."""
-        return forward(self.arrays, values)
+        rotations, translations = self.many_poses(values[None])
+        return rotations[0], translations[0]
 
     def many_poses(self, values: Floats) -> tuple[Floats, Floats]:
         """Return each frame's rotation and translation for each row of joint values."""
-        return _forward_many(self.arrays, np.ascontiguousarray(values))
+        rotations, translations = (np.empty((len(values), *own.shape)) for own in self.arrays[1:3])
+        _forward(self.arrays, np.ascontiguousarray(values), rotations, translations)
+        return rotations, translations
 
 
-@compiled
-def _forward_many(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
-    rotations = np.empty((len(values), len(chain[0]), 3, 3))
-    translations = np.empty((len(values), len(chain[0]), 3))
+@compiled_uncounted
+def _forward(chain: ChainArrays, values: Floats, rotations: Floats, translations: Floats) -> None:
     for index in range(len(values)):
-        rotations[index], translations[index] = forward(chain, values[index])
-    return rotations, translations
+        place_frames(chain, values[index], rotations[index], translations[index])
 
 
-@compiled
-def forward(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
+@inner
+def place_frames(
+    chain: ChainArrays, values: Floats, rotations: Floats, translations: Floats
+) -> None:
+    """Write each frame's rotation and translation at these joint values."""
     tree, own_rotations, own_translations, axes, gains = chain
-    rotations, translations = own_rotations.copy(), own_translations.copy()
     for frame in range(len(tree)):
         parent, slides, column = tree[frame, 0], tree[frame, 1], tree[frame, 2]
         rotation, own = rotations[frame], own_rotations[frame]
@@ -74,6 +85,9 @@ def forward(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
                 translations[frame, i] += translations[parent, i]
                 for j in range(3):
                     rotation[i, j] = dot(above, (own[0, j], own[1, j], own[2, j]))
+            else:
+                put(rotation, i, row(own, i))
+                translations[frame, i] = own_translations[frame, i]
             along = row(rotation, i)
             if slides:
                 translations[frame, i] += dot(along, axis) * position
@@ -85,4 +99,3 @@ def forward(chain: ChainArrays, values: Floats) -> tuple[Floats, Floats]:
                 on_axis = dot(along, axis) * (1.0 - cosine)
                 for j in range(3):
                     rotation[i, j] = along[j] * cosine + across[j] * sine + axis[j] * on_axis
-    return rotations, translations

@@ -22,6 +22,7 @@ from openral_census.geometry.arrays import (
     dot,
     highest,
     inlined,
+    inner,
     length,
     lowest,
     put,
@@ -181,7 +182,7 @@ def _separate(first: Core, second: Core, found: Floats) -> tuple[float, float]:
     return max(0.0, min(lower, upper) - padding), upper - padding
 
 
-@compiled_uncounted
+@inner
 def cores_apart(first: Core, second: Core, decided_at_m: float, simplex: Floats) -> float:
     """Return a lower bound on the gap between two boxes or hulls. `simplex` is scratch space.
 
@@ -193,7 +194,7 @@ def cores_apart(first: Core, second: Core, decided_at_m: float, simplex: Floats)
     return max(lower, 0.0) if length(subtract(on_second, on_first)) > _CONVERGED_M else 0.0
 
 
-@compiled_uncounted
+@inner
 def gap_within(first: Core, second: Core, reach_m: float, simplex: Floats) -> float:
     """Return a lower bound on a gap, which is tight up to `reach_m`. `second` may be a plane."""
     padding_m = _padding_of(first) + _padding_of(second)

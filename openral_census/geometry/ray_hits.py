@@ -5,7 +5,7 @@ A solid is an interval along the ray; it is empty when it ends before it starts.
 
 import math
 
-from openral_census.geometry.arrays import Vector, compiled, dot, inlined
+from openral_census.geometry.arrays import Vector, dot, inlined, inner
 from openral_census.geometry.shapes import Kind
 
 Interval = tuple[float, float]
@@ -38,7 +38,7 @@ def range_to_primitive(kind: int, size: Vector, origin: Vector, ray: Vector) -> 
     return span[0] if span[0] >= 0.0 else span[1]
 
 
-@compiled
+@inner
 def _range_to_plane(size: Vector, origin: Vector, ray: Vector) -> float:
     """Return the range to a plane as it is drawn: one-sided, and finite if it has a size."""
     if ray[2] > -_PARALLEL or origin[2] < 0.0:
@@ -50,7 +50,7 @@ def _range_to_plane(size: Vector, origin: Vector, ray: Vector) -> float:
     return hit
 
 
-@compiled
+@inner
 def _slab(half: float, origin: float, ray: float) -> Interval:
     if abs(ray) <= _PARALLEL:
         return _WHOLE_RAY if abs(origin) <= half else _EMPTY
@@ -58,7 +58,7 @@ def _slab(half: float, origin: float, ray: float) -> Interval:
     return min(one, other), max(one, other)
 
 
-@compiled
+@inner
 def _ball(radius: float, origin: Vector, ray: Vector) -> Interval:
     speed, approach = dot(ray, ray), dot(origin, ray)
     outside = dot(origin, origin) - radius * radius
@@ -71,12 +71,12 @@ def _ball(radius: float, origin: Vector, ray: Vector) -> Interval:
     return (-approach - root) / speed, (-approach + root) / speed
 
 
-@compiled
+@inner
 def _intersection(one: Interval, other: Interval) -> Interval:
     start, end = max(one[0], other[0]), min(one[1], other[1])
     return (start, end) if start <= end else _EMPTY
 
 
-@compiled
+@inner
 def _divide(a: Vector, b: Vector) -> Vector:
     return a[0] / b[0], a[1] / b[1], a[2] / b[2]

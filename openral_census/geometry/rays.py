@@ -32,6 +32,7 @@ from openral_census.geometry.shapes import Kind, Shapes, gap_to_point
 
 _OUTLINE_SLACK_PIXELS = 1e-4
 _CAMERA_PLANE_M = _ROUNDING_M = 1e-9
+_COLUMNS, _ROWS = np.int64(0), np.int64(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats, among: Ints | Non
 
 
 @inner
-def _pixel_span(projected: Floats, axis: int, pixels: int) -> tuple[int, int]:
+def _pixel_span(projected: Floats, axis: np.int64, pixels: int) -> tuple[int, int]:
     """Return the range of columns (axis 0) or rows (axis 1) that the points' hull can cover."""
     low, high = math.inf, -math.inf
     for front in range(len(projected)):
@@ -127,20 +128,20 @@ def _cast_primitives(
     ranges: Floats,
 ) -> Ints:
     """Cast rays against every primitive, and return the meshes that may be in view."""
-    meshes, count = np.empty_like(among), 0
+    meshes, count = np.empty(len(among), np.int64), 0
     corners = np.empty((8, 3))
     for shape in among:
         kind, rotation, half = kinds[shape], rotations[shape], row(half_extents, shape)
         _project_corners(rotation, half, row(offsets, shape), projection, corners)
-        left, right = _pixel_span(corners, 0, ranges.shape[1])
+        left, right = _pixel_span(corners, _COLUMNS, ranges.shape[1])
         if left >= right:
             continue
-        top, bottom = _pixel_span(corners, 1, ranges.shape[0])
+        top, bottom = _pixel_span(corners, _ROWS, ranges.shape[0])
         to_camera = subtract((0.0, 0.0, 0.0), row(offsets, shape))
         nearest_m = gap_to_point(rotation, half, to_camera) - _ROUNDING_M
         if kind in (Kind.MESH.value, Kind.HEIGHT_FIELD.value, Kind.SDF.value):
             meshes[count] = shape
-            count += top < bottom and ranges[top:bottom, left:right].max() > nearest_m
+            count += _has_range_beyond(ranges[top:bottom, left:right], nearest_m)
             continue
         origin, size = rotate_back(rotation, to_camera), row(sizes, shape)
         for v in range(top, bottom):
@@ -154,6 +155,15 @@ def _cast_primitives(
                 ranges[v, left:right],
             )
     return meshes[:count]
+
+
+@inner
+def _has_range_beyond(ranges: Floats, range_m: float) -> bool:
+    for v in range(ranges.shape[0]):
+        for u in range(ranges.shape[1]):
+            if ranges[v, u] > range_m:
+                return True
+    return False
 
 
 @inner
@@ -205,10 +215,10 @@ def _cast_mesh(
     for face in range(len(faces)):
         for corner in range(3):
             put(corners, corner, rotate(projection, row(placed, faces[face, corner])))
-        left, right = _pixel_span(corners, 0, ranges.shape[1])
+        left, right = _pixel_span(corners, _COLUMNS, ranges.shape[1])
         if left >= right:
             continue
-        top, bottom = _pixel_span(corners, 1, ranges.shape[0])
+        top, bottom = _pixel_span(corners, _ROWS, ranges.shape[0])
         a, b = row(placed, faces[face, 0]), row(placed, faces[face, 1])
         c = row(placed, faces[face, 2])
         normal = cross(subtract(b, a), subtract(c, a))

@@ -7,6 +7,7 @@ from openral_census.geometry.arrays import (
     compiled,
     cross,
     dot,
+    inner,
     length,
     scale,
     subtract,
@@ -16,14 +17,14 @@ _TRISECTIONS = 48
 _NO_LENGTH_SQUARED = 1e-12
 
 
-@compiled
+@inner
 def segment_ends(rotation: Floats, centre: Vector, half_length_m: float) -> tuple[Vector, Vector]:
     """Return the two ends of a segment along the frame's z axis."""
     half = scale((rotation[0, 2], rotation[1, 2], rotation[2, 2]), half_length_m)
     return subtract(centre, half), add(centre, half)
 
 
-@compiled
+@inner
 def _share_nearest(start: Vector, along: Vector, point: Vector) -> float:
     squared = dot(along, along)
     if squared <= _NO_LENGTH_SQUARED:
@@ -31,7 +32,7 @@ def _share_nearest(start: Vector, along: Vector, point: Vector) -> float:
     return min(max(dot(subtract(point, start), along) / squared, 0.0), 1.0)
 
 
-@compiled
+@inner
 def segment_to_point(start: Vector, end: Vector, point: Vector) -> float:
     along = subtract(end, start)
     return length(subtract(add(start, scale(along, _share_nearest(start, along, point))), point))
@@ -58,7 +59,7 @@ def segment_to_segment(a: Vector, b: Vector, c: Vector, d: Vector) -> float:
     return least
 
 
-@compiled
+@inner
 def point_to_box(point: Vector, half: Vector) -> float:
     """Return the distance to a solid box centred on the origin, which is 0 inside it."""
     x, y, z = abs(point[0]) - half[0], abs(point[1]) - half[1], abs(point[2]) - half[2]
@@ -110,7 +111,7 @@ def segment_to_box_directly(start: Vector, end: Vector, half: Vector) -> float:
     return point_to_box(add(start, scale(along, share)), half)
 
 
-@compiled
+@inner
 def _slope(start: Vector, along: Vector, half: Vector, share: float) -> float:
     x, y, z = point = add(start, scale(along, share))
     a, b, c = half

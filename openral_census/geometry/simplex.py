@@ -6,10 +6,10 @@ from openral_census.geometry.arrays import (
     Floats,
     Vector,
     add,
-    compiled,
     cross,
     dot,
     inlined,
+    inner,
     length,
     row,
     scale,
@@ -51,7 +51,7 @@ def nearest_in_simplex(corners: Floats, count: int, weights: Floats) -> Vector:
     return best
 
 
-@compiled
+@inner
 def distance_to_triangle(a: Vector, b: Vector, c: Vector) -> float:
     least = min(length(a), length(b), length(c))
     for point, first_share, second_share in (
@@ -65,13 +65,13 @@ def distance_to_triangle(a: Vector, b: Vector, c: Vector) -> float:
     return least
 
 
-@compiled
+@inner
 def _is_on_face(first_share: float, second_share: float) -> bool:
     """Return whether barycentric weights lie on the face. A degenerate face's NaN gives False."""
     return first_share >= 0.0 and second_share >= 0.0 and first_share + second_share <= 1.0
 
 
-@compiled
+@inner
 def _project_on_line(a: Vector, b: Vector) -> tuple[Vector, float, float]:
     edge = subtract(b, a)
     share = -dot(a, edge) / dot(edge, edge)
@@ -81,7 +81,7 @@ def _project_on_line(a: Vector, b: Vector) -> tuple[Vector, float, float]:
     return subtract(point, scale(edge, dot(point, edge) / dot(edge, edge))), share, 0.0
 
 
-@compiled
+@inner
 def _project_on_plane(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, float]:
     to_b, to_c = subtract(b, a), subtract(c, a)
     normal = cross(to_b, to_c)
@@ -93,7 +93,7 @@ def _project_on_plane(a: Vector, b: Vector, c: Vector) -> tuple[Vector, float, f
     return scale(normal, dot(a, normal) / area), share_b, share_c
 
 
-@compiled
+@inner
 def _tetrahedron_weights(a: Vector, b: Vector, c: Vector, d: Vector) -> _Weights:
     """Return the origin's barycentric weights, or zeros if the tetrahedron is too flat."""
     to_b, to_c, to_d = subtract(b, a), subtract(c, a), subtract(d, a)

@@ -20,9 +20,9 @@ from openral_census.geometry.arrays import (
     add,
     column,
     compiled,
-    compiled_uncounted,
     cross,
     dot,
+    inner,
     length,
     rotate,
     rotate_back,
@@ -71,7 +71,7 @@ def box_axes(rotation: Floats, half_extents: Floats, cell_half_m: float) -> Floa
     return axes[: fill_box_axes(rotation, vector(half_extents), cell_half_m, axes)]
 
 
-@compiled_uncounted
+@inner
 def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, axes: Floats) -> int:
     """Fill in a box's 15 `axes` and return their count. Parallel edges give no axis."""
     count = 0
@@ -93,7 +93,7 @@ def fill_box_axes(rotation: Floats, half_extents: Vector, cell_half_m: float, ax
     return count
 
 
-@compiled_uncounted
+@inner
 def fill_polytope_axes(
     rotation: Floats,
     normals: Floats,
@@ -120,7 +120,7 @@ def fill_polytope_axes(
         axes[index, 4] = middle
 
 
-@compiled_uncounted
+@inner
 def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> float:
     """Bound the gap of any cell within `spread` of `offset`, stopping early past `enough_m`."""
     gap = -math.inf
@@ -133,7 +133,7 @@ def slab_gap(axes: Floats, offset: Vector, spread: Vector, enough_m: float) -> f
     return gap
 
 
-@compiled_uncounted
+@inner
 def box_to_box(
     first: Floats,
     first_half: Vector,
@@ -161,6 +161,6 @@ def box_to_box(
     return gap
 
 
-@compiled
+@inner
 def _reach(rotation: Floats, half: Vector, axis: Vector) -> float:
     return dot(absolute(rotate_back(rotation, axis)), half)

@@ -16,10 +16,10 @@ from openral_census.geometry.arrays import (
     Mask,
     Vector,
     add,
-    compiled,
     compiled_uncounted,
     cross,
     dot,
+    inner,
     length,
     row,
     scale,
@@ -102,7 +102,7 @@ def _area_vectors(triangles: Floats) -> Floats:
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
 
 
-@compiled
+@inner
 def _after(node: int) -> int:
     """Return the next node in depth-first order outside this one's subtree, or 1 if none."""
     while node & 1:
@@ -146,7 +146,7 @@ def _add_solid_angles(
                 break
 
 
-@compiled
+@inner
 def _solid_angle(a: Vector, b: Vector, c: Vector) -> float:
     to_a, to_b, to_c = length(a), length(b), length(c)
     below = to_a * to_b * to_c + dot(a, b) * to_c + dot(b, c) * to_a + dot(c, a) * to_b
@@ -177,7 +177,7 @@ def _lower_distances(
                 break
 
 
-@compiled
+@inner
 def _may_be_within(a: Vector, b: Vector, c: Vector, reach_m: float) -> bool:
     """Return whether the triangle's bounding box is within `reach_m` of the origin."""
     lower = min(a[0], b[0], c[0]), min(a[1], b[1], c[1]), min(a[2], b[2], c[2])
@@ -185,7 +185,7 @@ def _may_be_within(a: Vector, b: Vector, c: Vector, reach_m: float) -> bool:
     return _squared_distance_to_box(lower, upper) < reach_m**2
 
 
-@compiled
+@inner
 def _squared_distance_to_box(lower: Vector, upper: Vector) -> float:
     """Return the squared distance from the origin to an axis-aligned box."""
     apart = (

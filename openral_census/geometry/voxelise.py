@@ -113,7 +113,7 @@ def _mark_face(
     bound its cells. If those corners span a line or an upright rectangle of cells, it has a sample
     in each, since samples are at most half a cell apart. Any other rectangle is halved.
     """
-    steps = whole_row(corners, 0, rows, spacing_m, placement)[2]
+    steps = whole_row(corners, np.int64(0), rows, spacing_m, placement)[2]
     pieces[0, 0], pieces[0, 1], pieces[0, 2], pieces[0, 3] = 0, rows - 1, 0, steps
     waiting = 1
     depth, height, width = occupancy.shape

@@ -141,7 +141,10 @@ def _update(
 
 @compiled
 def _occupied_cells(values: Singles, counts: Ints, blocks: Ints, occupied_from: np.float32) -> Ints:
-    cells, found = np.empty((counts.sum(), 3), np.int64), 0
+    total = found = 0
+    for count in counts:
+        total += count
+    cells = np.empty((total, 3), np.int64)
     for row in range(len(blocks)):
         own, end = values[row], found + counts[row]
         for cell in range(BLOCK_CELLS if counts[row] else 0):

@@ -100,7 +100,7 @@ def _take_blocks(box: Words) -> tuple[Ints, Words]:
     return blocks[:count], words
 
 
-@compiled
+@inner
 def _length(x: np.float32, y: np.float32, z: np.float32) -> float:
     return math.sqrt(np.float64(x * x + y * y + z * z))
 
@@ -123,7 +123,7 @@ def _ray_ends(
     return ends, hits
 
 
-@compiled
+@inner
 def _cell(coordinate: np.float32, resolution_m: float) -> int:
     return math.floor(np.float64(coordinate) * (1.0 / resolution_m))
 
@@ -136,7 +136,7 @@ def _slot(point: Singles, resolution_m: float, corner: Ints, size: Ints) -> int:
     return slot
 
 
-@compiled
+@inner
 def _crossings(
     start: np.float32, unit: np.float32, resolution_m: float, stride: int
 ) -> tuple[float, float, int]:

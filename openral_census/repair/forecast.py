@@ -21,7 +21,7 @@ from openral_census.geometry.arrays import (
     row,
     subtract,
 )
-from openral_census.geometry.chain import ChainArrays, forward
+from openral_census.geometry.chain import ChainArrays, place_frames
 from openral_census.geometry.slabs import fill_box_axes
 from openral_census.kernel.engine.cells import fill_slabs
 from openral_census.kernel.engine.pairs import meets_itself
@@ -96,7 +96,8 @@ def first_clear(
         grid_from_odom, outlook.tables.grid_from_base, axes, footprints[0], footprints[1], spans
     )
     for index in range(len(rows)):
-        rotations, translations = forward(outlook.base_chain, rows[index])
+        rotations, translations = outlook.base_chain[1].copy(), outlook.base_chain[2].copy()
+        place_frames(outlook.base_chain, rows[index], rotations, translations)
         _place_grid(outlook.bridge, rotations[-1], row(translations, -1), own)
         least_m = _least_gap(outlook, own, rows[index], link, floor_m, cap_m)
         if least_m >= floor_m and least_m > -math.inf:
