@@ -19,7 +19,7 @@ from openral_census.shapes.deriving.manifest import derive_manifest
 from openral_census.sim.rig import Rig
 from openral_census.sim.world import World, world_of
 
-SIMULATION = State("simulation", 1)
+SIMULATION = State("simulation", 1, layout_kind="scene")
 
 
 def world_and_setup(

@@ -194,7 +194,7 @@ def _as_plain(repair: Repair) -> dict[str, object]:
 def _show(repair: Repair, code: str | None, *, demonstration: bool) -> None:
     from openral_census.report import repair as report
 
-    say(report.heading(repair.scene, repair.layout, repair.profile, demonstration=demonstration))
+    say(report.heading(repair.label or repair.scene, repair.profile, demonstration=demonstration))
     say(report.verdict_line(repair))
     for table in report.tables(repair):
         show_table(table.columns, table.rows)

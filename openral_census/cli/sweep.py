@@ -79,7 +79,7 @@ def sweep(
         complain(f"warning: {warning}")
     if result.reason:
         complain(f"unknown: {result.reason}")
-    title = heading(result.scene, result.layout, result.profile, demonstration=state.file is None)
+    title = heading(state.label, result.profile, demonstration=state.file is None)
     # Write before printing, since a closed pipe would cut printing short.
     if plot:
         with sole_writer(plot, overwrite=overwrite):

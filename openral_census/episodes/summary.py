@@ -12,6 +12,7 @@ from openral_census.base.progress import with_progress
 from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
 from openral_census.episodes.events import EventLog
+from openral_census.episodes.filming import add_to_film
 from openral_census.episodes.follower import Checked, Follower
 from openral_census.episodes.misses import explain_miss
 from openral_census.episodes.motion import motion_of, source_of
@@ -20,6 +21,7 @@ from openral_census.episodes.surroundings import surroundings_of
 from openral_census.mapping.log_odds import LogOdds
 from openral_census.mapping.mapper import Mapper, with_capture
 from openral_census.records.course import Course, Span
+from openral_census.records.film import Film
 from openral_census.scenes.loading import collecting_warnings
 from openral_census.scenes.state import State
 from openral_census.sim.world import load_world
@@ -34,6 +36,7 @@ class Followed(NamedTuple):
     of_the_miss: Assessment | None
     """Of a missed collision that the first does not show."""
     events: EventLog
+    film: Film
 
 
 def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed:
@@ -44,11 +47,13 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed
     """
     motion = motion_of(load_world(state, setup.robot), options)
     follower, log, events = Follower(motion.world, setup, options), _CourseLog(), EventLog(setup)
+    film = Film()
     with collecting_warnings() as warnings:
         try:
             for data, time_s in with_progress(motion.steps, state.label, "steps"):
                 checked = follower.step(data, time_s)
                 events.add(checked)
+                add_to_film(film, checked, events.events, setup)
                 log.add(checked, follower.feed.mapper)
                 if options.reaches and checked.collides:
                     break
@@ -95,7 +100,7 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed
     every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
     is_shown = missed is None or (missed is step and not missed.met_in)
     of_the_miss = None if is_shown or missed is None else missed.at_its_collision(setup)
-    return Followed(replace(assessment, warnings=every), course, of_the_miss, events)
+    return Followed(replace(assessment, warnings=every), course, of_the_miss, events, film)
 
 
 def gravity(checked: Checked) -> tuple[int, float]:

@@ -86,7 +86,6 @@ def _heading(
         "episode": state.episode if state and episode is None else episode,
         "population": state.population if state else None,
         "demonstration": state is not None and state.file is None,
-        "demo": state.demo if state else None,
         "robot": setup.robot.name,
         "collision_model": setup.robot.model_source,
         "profile": setup.profile.name,

@@ -1,6 +1,7 @@
 """The record of one state. docs/records.md defines each key; what was not measured is None."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -91,7 +92,6 @@ class Record(StateId):
     status: Literal["ok", "unknown", "error"]
     population: Literal["pinned", "unpinned"] | None = None
     demonstration: bool = False
-    demo: str | None = None
     robot: str
     collision_model: ModelSource = "manifest"
     profile: str
@@ -206,14 +206,30 @@ class Record(StateId):
         return next(touching, verdicts[0].dominant_link if verdicts else None)
 
     @property
+    def parts(self) -> dict[str, Gaps]:
+        """The gaps of the whole robot: its checked links, and the parts with no shape."""
+        return {**self.links, **self.unchecked_parts}
+
+    @property
     def nearest_link(self) -> str | None:
         """The checked link whose meshes are nearest to the world, which need not be what stops."""
+        return self._nearest_of(self.links)
+
+    @property
+    def nearest_part(self) -> str | None:
+        """The part of the whole robot that is nearest to the world, checked or not."""
+        return self._nearest_of(self.parts)
+
+    def _nearest_of(self, parts: Mapping[str, Gaps]) -> str | None:
+        """Return the nearest part, leaving out those that stand on or handle what they touch."""
+        colliding = {touch.part for touch in self.collisions}
         gaps_m = {
-            name: -1.0 if link.contact_bodies else link.certified_lower_m
-            for name, link in self.links.items()
-            if link.certified_lower_m is not None
-            if name not in self.payloads or link.live_classification
-            if link.contact_bodies or link.certified_body not in (link.stands_on or ())
+            name: -1.0 if gaps.contact_bodies else gaps.certified_lower_m
+            for name, gaps in parts.items()
+            if gaps.certified_lower_m is not None
+            if name not in self.payloads or self.links[name].live_classification
+            if name in self.links or name in colliding or not gaps.contact_bodies
+            if gaps.contact_bodies or gaps.certified_body not in (gaps.stands_on or ())
         }
         return min(gaps_m, key=gaps_m.__getitem__, default=None)
 

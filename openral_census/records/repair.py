@@ -88,6 +88,8 @@ class Repair:
     """The outcome. It is `clear` if the state already has the clearance."""
     scene: str
     layout: int
+    label: str | None = None
+    """The state's name as people read it. It is None in an old record."""
     robot: str
     profile: str
     margin_m: float

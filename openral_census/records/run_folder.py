@@ -48,7 +48,6 @@ class StateInput(StateId):
     file: str | None
     sha256: str | None
     rows: str | None = None
-    demo: str | None = None
     assets: tuple[str, ...] = ()
     motion_sha256: str | None = None
     """The hash of an episode's steps."""
@@ -57,9 +56,7 @@ class StateInput(StateId):
     def of(state: State, sha256: str | None) -> "StateInput":
         file, rows = (str(path) if path else None for path in (state.file, state.rows))
         assets = tuple(map(str, state.assets))
-        return StateInput(
-            **vars(state.key), file=file, rows=rows, demo=state.demo, assets=assets, sha256=sha256
-        )
+        return StateInput(**vars(state.key), file=file, rows=rows, assets=assets, sha256=sha256)
 
     @property
     def content(self) -> str | None:
@@ -70,8 +67,18 @@ class StateInput(StateId):
         """Return the state, or None if its files have gone or changed since the run."""
         file, rows = (Path(path) if path else None for path in (self.file, self.rows))
         assets = tuple(map(Path, self.assets))
-        state = State(**vars(self.key), file=file, rows=rows, demo=self.demo, assets=assets)
+        state = State(**vars(self.key), file=file, rows=rows, assets=assets)
         return state if self.sha256 and hasher.sha256(state) == self.sha256 else None
+
+
+@dataclass(frozen=True)
+class RunArguments:
+    """Command-line words that repeat a run from any folder. The report builds commands of them."""
+
+    scenes: tuple[str, ...]
+    """The scenes, and the options that choose among their states."""
+    setup: tuple[str, ...]
+    """The options for the robot and the profile, except files that the run's folder holds."""
 
 
 class _UsedOfMap(BaseModel):
@@ -100,6 +107,8 @@ class Inputs:
     fix: dict[str, Any] | None = None
     audit: dict[str, Any] | None = None
     episode: dict[str, Any] | None = None
+    arguments: RunArguments | None = None
+    """It is None in a monitor's folder, and in a run of an earlier release."""
     states: tuple[StateInput, ...]
     copies_sha256: dict[str, str] = field(default_factory=dict)
     """The hashes of the derived robot and the corrected states as written, to notice an edit."""

@@ -1,10 +1,10 @@
-"""What the report draws of a stopping state, kept so that a run's folder needs no scene.
+"""A view holds what the report draws of a state, so that a run's folder needs no scene.
 
-Everything is in the base frame, in millimetres.
+Everything is in millimetres, in the base frame of the state or of the step that is shown.
 """
 
 import gzip
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from openral_census.base.files.json_file import adapter_for, parse_json
@@ -15,7 +15,16 @@ FORMAT = 1
 # The top three rows of a homogeneous transform.
 Placement = list[float]
 Role = Literal[
-    "stopping_link", "other_party", "robot", "solid", "decoration", "stopping_box", "box", "tight"
+    "stopping_link",
+    "other_party",
+    "touched",
+    "robot",
+    "solid",
+    "decoration",
+    "soft_body",
+    "stopping_box",
+    "box",
+    "tight",
 ]
 Layer = Literal["live", "ideal", "octree", "tripping"]
 
@@ -32,6 +41,8 @@ class DrawnPart:
     role: Role
     mesh: str
     placement: Placement
+    track: int | None = None
+    """The index of the part's track in the animation, if it moves."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,40 @@ class Cubes:
 
 
 @dataclass(frozen=True)
+class Track:
+    """How one body moves in an episode."""
+
+    pivot: Vector
+    moves: list[list[float] | None]
+    """For each frame, a shift (x, y, z) and a turn about the pivot (w, x, y, z) from where the body
+    is drawn. It is None while a carried object's shape does not exist."""
+
+
+@dataclass(frozen=True)
+class Animation:
+    """An episode's motion. Its frames are these steps, then the view's own pose, then each spot."""
+
+    steps: list[int]
+    tracks: list[Track]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spot:
+    """Another place that the view can look at: a further contact, or an event of an episode."""
+
+    link: str
+    other: str | None
+    focus: Vector
+    meets: bool
+    parts: list[int]
+    """The indices of the link's meshes in the view's `parts`."""
+    other_parts: list[int]
+    cubes: dict[Layer, Cubes]
+    event: int | None
+    """The event's index in the course's `events`."""
+
+
+@dataclass(frozen=True)
 class View:
     link: str
     meshes: dict[str, Triangles]
@@ -51,10 +96,14 @@ class View:
     cubes: dict[Layer, Cubes]
     witnesses: tuple[Vector, Vector] | None
     focus: Vector
-    """Where the tripping cell meets the link's shape, or two shapes or bodies meet."""
+    """The point where the tripping cell meets the link's shape, or two shapes or bodies meet."""
     region: tuple[Vector, Vector]
     other: str | None = None
-    """The link that `link` meets, in a self-collision."""
+    """The link or the body that `link` meets. It is None for a cell."""
+    meets: bool = True
+    """If False, nothing meets in this pose, so there is no slice to draw."""
+    spots: list[Spot] = field(default_factory=list)
+    animation: Animation | None = None
     format: int = FORMAT
 
     def as_file(self) -> bytes:

@@ -37,6 +37,7 @@ def _repair(tester: PoseTester, clearance_m: float, options: FixOptions) -> Repa
         status="clear",
         scene=state.scene,
         layout=state.layout,
+        label=state.label,
         robot=setup.robot.name,
         profile=setup.profile.name,
         margin_m=setup.profile.kernel.margin_m,

@@ -27,7 +27,8 @@ def snippet(repair: Repair) -> str | None:
     check = "# The state of this old record is not at hand, so only the joints are compared.\n"
     if repair.fingerprint:
         functions = f"{inspect.getsource(guard.fingerprint)}\n{functions}"
-        refusal = f"this fix is for another state: {repair.scene} layout {repair.layout}, at reset"
+        label = repair.label or f"{repair.scene} layout {repair.layout}"
+        refusal = f"this fix is for another state: {label}, at reset"
         check = (
             f"expected = {list(repair.fingerprint)}\n"
             "if not np.allclose(fingerprint(model, data)[: len(expected)], expected, "

@@ -7,7 +7,8 @@ from openral_census.audit.summary import tally
 from openral_census.base.tables import Table, counted
 from openral_census.records.audit import Finding
 from openral_census.records.run_record import RunRecord
-from openral_census.report.blocks import Block
+from openral_census.report.addresses import state_link
+from openral_census.report.blocks import Block, PageLink
 
 _MAX_SHOWN_OF_A_CHECK = 5
 
@@ -41,11 +42,13 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
 
 
 def _kinds(records: Sequence[RunRecord]) -> Table:
-    seen: dict[tuple[str, str], tuple[Finding, dict[object, str]]] = {}
+    seen: dict[tuple[str, str], tuple[Finding, dict[object, PageLink]]] = {}
     for record in records:
         for name, result in (record.audit or {}).items():
             for finding in result.findings:
-                seen.setdefault((name, finding.kind), (finding, {}))[1][record.key] = record.label
+                seen.setdefault((name, finding.kind), (finding, {}))[1][record.key] = state_link(
+                    record
+                )
     rows = [
         (*kind, len(states), next(iter(states.values())), *_described(first))
         for kind, (first, states) in seen.items()

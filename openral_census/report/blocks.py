@@ -16,7 +16,27 @@ class Terms:
     meanings: dict[str, str]
 
 
-Block = str | Subheading | Terms | Table
+@dataclass(frozen=True)
+class PageLink:
+    """A table cell or a phrase that is a link in `report.html`, and plain text elsewhere."""
+
+    text: str
+    address: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """A whole command or piece of YAML for the reader to copy."""
+
+    caption: str
+    pieces: Sequence[str]
+    """The text, split wherever the path of the run's folder belongs."""
+
+
+Block = str | Subheading | Terms | Table | Snippet
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.kernel.map import LIVE
 from openral_census.records.record import LinkRecord, Record
+from openral_census.report import reality
+from openral_census.report.addresses import (
+    StateCells,
+    cause_tag,
+    filter_address,
+)
+from openral_census.report.blocks import PageLink
 from openral_census.report.wording import (
+    live_text,
     marginal_text,
-    self_text,
     touch_text,
     trip_text,
-    verdict_text,
 )
-from openral_census.truth.gaps import Gaps
 from openral_census.truth.waterfall import SELF_COLLISION, Cause, Waterfall
 
 _WITHIN_MARGIN = "link_shape (mesh within the margin)"
@@ -54,6 +58,18 @@ _MEANINGS: dict[str, str] = {
         "map has not yet forgotten."
     ),
     Cause.PHANTOM: "The map holds a cell that nothing in the scene accounts for.",
+}
+IN_BRIEF: dict[str, str] = {
+    SELF_COLLISION: "two of the robot's own shapes meet",
+    Cause.CONTACT: "a link really touches",
+    Cause.LINK_SHAPE: "the kernel's shape is larger than the link",
+    Cause.QUANTISATION: "a cell reaches beyond the surface in it",
+    Cause.DECORATION: "the camera sees something that is not solid",
+    Cause.BRIDGE_DILATION: "copying the octree to the grid thickens a surface",
+    Cause.SELF_OBSERVATION: "the map holds the robot itself",
+    Cause.STALE_MAP: "the map holds a surface that has moved",
+    Cause.PAYLOAD_LEFTOVER: "the map still holds the carried object",
+    Cause.PHANTOM: "nothing in the scene explains the cell",
 }
 _STEP_NAMES = {
     "mesh_gap": "gap between the meshes",
@@ -127,7 +143,7 @@ def cause_table(records: Sequence[Record]) -> Table:
         gaps = [gap_m for record in own if (gap_m := _mesh_gap_m(record)) is not None]
         rows.append(
             (
-                label or "not recorded",
+                PageLink(label, filter_address(cause_tag(label))) if label else "not recorded",
                 count,
                 sum(bool(record.ideal and not record.ideal.stops) for record in own),
                 millimetres(median(gaps)) if gaps else NOT_MEASURED,
@@ -145,23 +161,22 @@ def _mesh_gap_m(record: Record) -> float | None:
 
 
 def blind_spots(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
+            *states.of(record),
             name,
             millimetres(link.sampled_gap_m),
             link.nearest_body or NOT_MEASURED,
             millimetres(link.ideal_min_m, signed=True),
             millimetres(link.live_min_m, signed=True),
-            verdict_text(record.live),
+            live_text(record),
         )
         for record in records
         for name, link in record.links.items()
         if link.blind_spot
     ]
-    columns = ("scene", "layout", "link", "sampled gap (mm)", "nearest body", "ideal min (mm)")
+    columns = (*states.columns, "link", "sampled gap (mm)", "nearest body", "ideal min (mm)")
     return Table((*columns, "live min (mm)", "the state, live"), rows)
 
 
@@ -171,6 +186,8 @@ def story(record: Record) -> list[str]:
         *_opening(record),
         *_self_story(record),
         *_map_story(record),
+        *reality.unexplained(record),
+        *filter(None, [reality.whole_robot(record)]),
         *cause_story(record),
         *_caveats(record),
     ]
@@ -186,33 +203,29 @@ def _opening(record: Record) -> list[str]:
     if record.outcome == "marginal":
         return [f"{_judge(record)} passes this capture, but {marginal_text(record)}."]
     return [
-        f"{_judge(record)} stops this state on the {trip.map} map: {trip_text(trip)}."
+        f"{_judge(record)} stops this state in its {trip.check} check: {trip_text(trip)}."
         for trip in record.trips or ()
-        if trip.map not in (None, LIVE)
+        if trip.map != LIVE and (trip.map or not record.self_stop)
     ]
 
 
 def _caveats(record: Record) -> list[str]:
-    """Return what the kernel's minimum hides: unchecked contacts, or a missing verdict."""
-    said = [
-        f"{touch_text(touch)}. It has no shape, so the kernel never sees that."
-        for touch in record.collisions
-        if touch.part in record.unchecked_parts and record.stops
-    ]
+    """Return why a state that has a figure still has no verdict."""
     if record.verdict == "unknown" and record.live and record.live.dominant_link:
-        said.append(f"It is not known to be clear: {record.why_no_answer}.")
-    return said
+        return [f"The state is not known to be clear: {record.why_no_answer}."]
+    return []
 
 
 def _self_story(record: Record) -> list[str]:
     if (stop := record.self_stop) is None or stop.pair is None:
         return []
     opening = (
-        f"{_judge(record)} stops this state on the robot itself: {self_text(stop)}, "
-        f"and it stops at {stop.margin_m * 1000:g} mm or less."
+        f"{_judge(record)} stops this state because the shapes of {' and '.join(stop.pair)} meet. "
+        f"Its figure for that pair is {millimetres(stop.gap_m, signed=True)} mm, and it stops at "
+        f"{stop.margin_m * 1000:g} mm or less."
     )
     return [
-        f"{opening} {_true_gap_sentence(stop.pair[0], stop.meshes)}".strip()
+        f"{opening} {reality.gap_sentence(stop.pair[0], stop.meshes)}".strip()
         if stop.meshes
         else opening
     ]
@@ -232,26 +245,26 @@ def _map_story(record: Record) -> list[str]:
         return [f"No verdict on the live map: {why}."] if why else []
     name = live.dominant_link
     margin = f"{threshold_m(record) * 1000:g} mm"
-    subject = "That apart, it" if record.self_stop else _judge(record)
-    opening = (
-        f"{subject} {'stops' if record.stops_on_cells(live) else 'passes'} this state on the live "
-        "map: its least "
-        f"figure is {millimetres(live.kernel_min_m, signed=True)} mm, for {name}, and it stops at "
-        f"{margin} or less."
-    )
+    trips = record.stops_on_cells(live)
+    if record.outcome in ("contact", "marginal") or (record.stops and not trips):
+        opening = "No cell of the live map trips a link."
+    elif record.self_stop:
+        opening = "A cell of the live map would stop it too."
+    else:
+        opening = f"{_judge(record)} {'stops' if trips else 'passes'} this state on the live map."
+    sentences = [
+        opening,
+        f"The least figure between a link's shape and a cell is "
+        f"{millimetres(live.kernel_min_m, signed=True)} mm, for {name}, and the kernel stops at "
+        f"{margin} or less.",
+    ]
     if ideal and ideal.kernel_min_m is not None:
-        verb = "would stop" if record.stops_on_cells(ideal) else "would pass"
+        verb = "a cell trips" if record.stops_on_cells(ideal) else "no cell trips"
         other = "" if ideal.dominant_link == name else f" for {ideal.dominant_link}"
         minimum = millimetres(ideal.kernel_min_m, signed=True)
-        opening += f" On the ideal grid it {verb}, at {minimum} mm{other}."
-    shown = record.link_to_show or name
-    if record.self_stop:
-        shown = name
-    sentences = [opening, _true_gap_sentence(shown, record.links[shown])]
-    if (nearest := record.nearest_link) and nearest != shown:
-        sentences.append(
-            f"The least gap is another link's: {_true_gap_sentence(nearest, record.links[nearest])}"
-        )
+        sentences.append(f"On the ideal grid the figure is {minimum} mm{other}, so {verb}.")
+    if trips:
+        sentences.append(reality.gap_sentence(name, record.links[name]))
     return [" ".join(filter(None, sentences))]
 
 
@@ -276,18 +289,6 @@ def cause_story(record: Record) -> list[str]:
             f"Behind the tripping cell is {live.backing.geom}, of {live.backing.body} ({kind})."
         )
     return paragraphs
-
-
-def _true_gap_sentence(name: str, link: Gaps) -> str:
-    if link.contact_bodies:
-        return f"{name} touches {', '.join(link.contact_bodies)}."
-    if link.certified_gap_m:
-        return (
-            f"{name} is really {millimetres(link.certified_gap_m)} mm from {link.certified_body}."
-        )
-    if link.sampled_gap_m is not None:
-        return f"{name} is at most {millimetres(link.sampled_gap_m)} mm from {link.nearest_body}."
-    return ""
 
 
 def _why(record: Record, cause: Cause, link: LinkRecord) -> str:

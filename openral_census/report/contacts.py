@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
-from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.kernel.trip import Touch
 from openral_census.records.record import LinkRecord, Record
-from openral_census.report.wording import verdict_text
+from openral_census.report.addresses import (
+    StateCells,
+    state_address,
+)
+from openral_census.report.blocks import PageLink
+from openral_census.report.wording import live_text
 from openral_census.truth.classes import UNRESOLVED_GAP_M
 from openral_census.truth.gaps import Gaps
 
@@ -41,11 +45,10 @@ def _touches(bodies: Sequence[str], depth_m: float | None) -> str:
 
 
 def self_contacts(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
+            *states.of(record),
             touch.part,
             _touches([touch.other], touch.depth_m),
             record.outcome,
@@ -54,31 +57,30 @@ def self_contacts(records: Sequence[Record]) -> Table:
         for touch in record.collisions
         if _is_within_the_robot(record, touch)
     ]
-    return Table(("scene", "layout", "part", "finding", "verdict"), rows)
+    return Table((*states.columns, "part", "finding", "verdict"), rows)
 
 
 def _is_within_the_robot(record: Record, touch: Touch) -> bool:
-    parts = {**record.links, **record.unchecked_parts}
+    parts = record.parts
     return touch.part in parts and touch.other not in (parts[touch.part].contact_bodies or ())
 
 
 def close_links(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
+            *states.of(record),
             name,
+            settle(link),
             link.ideal_classification or NOT_MEASURED,
             millimetres(link.sampled_gap_m, places=3),
-            settle(link),
-            verdict_text(record.live),
+            live_text(record),
         )
         for record in records
         for name, link in record.links.items()
         if is_close(link)
     ]
-    columns = ("scene", "layout", "link", "class", "sampled gap (mm)", "finding", "live (mm)")
+    columns = (*states.columns, "link", "finding", "class", "sampled gap (mm)", "live (mm)")
     return Table(columns, rows)
 
 
@@ -98,7 +100,9 @@ def unchecked_parts(records: Sequence[Record]) -> Table:
                 sum(gap_m < _nearest_link_m(record) for gap_m, _, record in measured),
                 sum(is_close(gaps) for _, gaps, _ in measured),
                 sum(bool(gaps.contact_bodies) for _, gaps, _ in measured),
-                f"{millimetres(least[0])} ({least[2].label})" if least else NOT_MEASURED,
+                PageLink(f"{millimetres(least[0])} ({least[2].label})", state_address(least[2]))
+                if least
+                else NOT_MEASURED,
             )
         )
     columns = ("part", "states measured", "nearer than every link", "within 1 mm", "in contact")
@@ -106,14 +110,14 @@ def unchecked_parts(records: Sequence[Record]) -> Table:
 
 
 def close_unchecked_parts(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
-        (record.scene, names[record.key], name, settle(gaps), verdict_text(record.live))
+        (*states.of(record), name, settle(gaps), live_text(record))
         for record in records
         for name, gaps in record.unchecked_parts.items()
         if is_close(gaps)
     ]
-    return Table(("scene", "layout", "part", "finding", "live (mm)"), rows)
+    return Table((*states.columns, "part", "finding", "live (mm)"), rows)
 
 
 def _nearest_link_m(record: Record) -> float:

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from openral_census.base.tables import Table, counted
 from openral_census.records.monitor_folder import ListedStop, Watch
 from openral_census.records.stop_record import StopRecord
+from openral_census.report.addresses import stop_link
 from openral_census.report.blocks import Block
 
 _MOST_NAMED = 10
 _INFERRED = (
     "An inferred cause rests on the grids alone: when the cell appeared, how steady it was, and "
-    "whether the robot or its payload was in it. It is a guess, and no class."
+    "whether the robot or its payload was in it. It is a guess, so it has no class."
 )
 
 
@@ -39,16 +40,16 @@ def blocks(watch: Watch) -> Iterator[Block]:
     if any(stop.is_inferred for stop in watch.stops):
         yield _INFERRED
     stops = sorted(watch.stops, key=lambda stop: stop.agrees is not False)
-    if rows := [(s.stop_seq, s.episode, s.violation, s.source, s.detail) for s in stops]:
+    if rows := [(stop_link(s.stop_seq), s.episode, s.violation, s.source, s.detail) for s in stops]:
         yield Table(("stop", "episode", "violation", "source", "finding"), rows)
 
 
 def _by_cause(watch: Watch) -> Counter[str]:
-    return Counter(_cause_of(stop) for stop in watch.stops if stop.source == "kernel")
+    return Counter(cause_of(stop) for stop in watch.stops if stop.source == "kernel")
 
 
-def _cause_of(stop: ListedStop) -> str:
-    if stop.violation not in ("initial_configuration", "during_episode", "advisory"):
+def cause_of(stop: ListedStop) -> str:
+    if stop.violation not in ("initial_configuration", "during_episode", "collision", "advisory"):
         return stop.violation
     if stop.cause is None:
         return "of no known cause"

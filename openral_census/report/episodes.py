@@ -8,7 +8,9 @@ from openral_census.records.course import Course, Span
 from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
 from openral_census.report import errors
+from openral_census.report.addresses import state_link
 from openral_census.report.blocks import Block
+from openral_census.truth.waterfall import SELF_COLLISION
 
 
 def headline(run: Run) -> str:
@@ -27,11 +29,11 @@ def headline(run: Run) -> str:
             f"First stops: {', '.join(f'{n} on {link}' for link, n in by_link.items())}."
         )
     if verdicts["contact"]:
-        sentences.append(
-            f"In {verdicts['contact']} more, the robot touches something that it misses."
-        )
+        sentences.append(f"In {verdicts['contact']} more, it misses a collision.")
     if verdicts["marginal"]:
-        sentences.append(f"In {verdicts['marginal']} more, it would stop on a map as good.")
+        sentences.append(
+            f"In {verdicts['marginal']} more, it would stop on another, equally good map."
+        )
     if errors.is_of_reaches(run):
         sentences = against_the_truth
     elif tally.colliding + tally.free:
@@ -43,10 +45,17 @@ def headline(run: Run) -> str:
     return " ".join(sentences)
 
 
+def noun_for(records: Sequence[RunRecord]) -> str:
+    """Return what these episodes are called."""
+    if all(record.is_reach for record in records):
+        return "reach"
+    return "demonstration" if all(record.demo for record in records) else "episode"
+
+
 def events_table(records: Sequence[RunRecord], only: str | None = None) -> Table:
     rows = [
         (
-            record.label,
+            state_link(record, event=number),
             f"{event.first}-{event.last}" + " (on the way)" * event.between_steps,
             event.verdict,
             event.link,
@@ -57,11 +66,13 @@ def events_table(records: Sequence[RunRecord], only: str | None = None) -> Table
             event.cause or NOT_MEASURED,
         )
         for record in records
-        for event in (record.course and record.course.events) or ()
+        for number, event in enumerate((record.course and record.course.events) or (), 1)
         if only in (None, event.verdict)
     ]
     figures = ("kernel's least (mm)", "depth (mm)")
-    return Table(("episode", "steps", "event", "part", "on", *figures, "class", "cause"), rows)
+    return Table(
+        (noun_for(records), "steps", "event", "part", "on", *figures, "class", "cause"), rows
+    )
 
 
 def stopping_link(record: RunRecord) -> str | None:
@@ -92,7 +103,7 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
     if not followed:
         return
     columns = (
-        "episode",
+        noun_for(records),
         "verdict",
         "outcome",
         "steps",
@@ -104,7 +115,10 @@ def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
         "carried",
     )
     yield Table(columns, [_row(*each) for each in followed])
-    yield "Each is shown at its first stop or, with none, at its gravest or nearest step."
+    yield (
+        "Each row describes the first stop. If there is none, it describes the first collision, "
+        "or else the step that comes nearest to a stop."
+    )
     if (events := events_table(records)).rows:
         yield "Every stop and every contact, as if the kernel had let the robot go on:"
         yield events
@@ -116,7 +130,7 @@ def _row(record: RunRecord, course: Course) -> tuple[object, ...]:
     found = record.self_stop.classification if record.self_stop else own and own.live_classification
     is_advisory = record.stops and course.latching_step != course.step
     return (
-        record.label,
+        state_link(record),
         record.outcome + " (advisory)" * is_advisory,
         course.outcome or NOT_MEASURED,
         course.steps,
@@ -124,7 +138,7 @@ def _row(record: RunRecord, course: Course) -> tuple[object, ...]:
         f"{course.time_s:.2f}",
         link or NOT_MEASURED,
         found or NOT_MEASURED,
-        (own and own.cause) or NOT_MEASURED,
+        (SELF_COLLISION if record.self_stop else own and own.cause) or NOT_MEASURED,
         ", ".join(map(_span, course.carried)) or "nothing",
     )
 

@@ -78,13 +78,13 @@ def blocks(run: Run) -> Iterator[Block]:
         return
     if judged > 1:
         rows = [(n, c, interval_text(c, judged), MEANINGS[n]) for n, c in tally.counts.items()]
-        yield Table(("outcome", "episodes", "share, as a 95% interval", "is"), rows)
+        yield Table(("outcome", "episodes", "share, as a 95% interval", "meaning"), rows)
     if is_of_reaches(run):
         yield NO_POLICY
         yield from _bad_starts(records, tally)
     if causes := missed_by(records, "cause"):
         rows_of_causes = [(cause, n, CAUSES[MissCause(cause)]) for cause, n in causes.items()]
-        yield Table(("cause of a miss", "misses", "is"), rows_of_causes)
+        yield Table(("cause of a miss", "misses", "meaning"), rows_of_causes)
         for key, title in (("part", "part"), ("other", "what it meets")):
             counts = list(missed_by(records, key).items())
             rest = sum(count for _, count in counts[_MOST_NAMED:])
@@ -94,7 +94,8 @@ def blocks(run: Run) -> Iterator[Block]:
         own = settings[AS_GIVEN]
         again = counted(own.colliding + own.free + own.unjudged, "episode")
         every = (run.inputs.episode or {}).get("tries_every_episode")
-        yield f"{again} again{'' if every else ', those that stop'}, each with a map of its own:"
+        which = "" if every else ", those that stop"
+        yield f"Each setting below was tried with a map of its own on {again}{which}:"
         yield comparison_table(settings)
 
 
@@ -107,6 +108,6 @@ def _bad_starts(records: Sequence[RunRecord], tally: Tally) -> Iterator[str]:
     }
     if count := len(colliding | set(tally.refused_starts)):
         yield (
-            f"These count every reach of {counted(count, 'start state')} that is refused or in "
-            "collision before it moves. `run` names such states, and `fix` mends them."
+            f"The figures include every reach of {counted(count, 'start state')} that is refused "
+            "or in collision before it moves. `run` names such states, and `fix` mends them."
         )

@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.repair import MOVES, Repair
 from openral_census.records.run_folder import Run, fixed_states_path
 from openral_census.records.run_record import RunRecord
+from openral_census.report.addresses import (
+    StateCells,
+)
 from openral_census.report.blocks import Block
+from openral_census.report.commands import RunCommands
 from openral_census.scenes.sources.number_list import as_ranges
 
+_WHAT_A_FIX_IS = "A fix is the least move of the base or the arm that makes a start state clear."
 _KEPT = {True: "kept", False: "LOST", None: NOT_MEASURED}
 
 
@@ -28,15 +32,20 @@ def summary(records: Sequence[RunRecord]) -> str | None:
     return f"A fix with {wanted} of clearance was proved for {fixed} of {stops}."
 
 
-def blocks(records: Sequence[RunRecord]) -> Iterator[Block]:
+def blocks(run: Run) -> Iterator[Block]:
+    records = run.records
     if (sentence := summary(records)) is None:
+        needs_one = any(record.outcome in ("stop", "contact", "marginal") for record in records)
+        if needs_one and not (run.inputs.fix or run.inputs.episode or run.watch):
+            yield f"{_WHAT_A_FIX_IS} This run did not look for any."
+            yield from RunCommands(run).for_fixes()
         return
-    yield f"{sentence} The fix command, with --write, saves a repaired state."
+    yield f"{_WHAT_A_FIX_IS} {sentence} Open a state for the way to apply its fix."
     yield _by_move([record.fix for record in records if record.fix])
-    names = layout_names(records)
-    rows = [(r.scene, names[r.key], *_best(r.fix)) for r in records if r.fix]
+    states = StateCells(records)
+    rows = [(*states.of(r), *_best(r.fix)) for r in records if r.fix]
     moves = ("base moves (mm)", "hand moves (mm)", "clearance (mm)")
-    yield Table(("scene", "layout", "best fix", *moves, "view", "reach", "note"), rows)
+    yield Table((*states.columns, "best fix", *moves, "view", "reach", "note"), rows)
 
 
 def _by_move(repairs: list[Repair]) -> Table:

@@ -30,5 +30,9 @@ def table(
 
 
 def as_option(positions: Mapping[str, float]) -> str:
-    """Return the `--joints` option for `check`, unrounded, as rounding can break a joint limit."""
-    return "--joints " + shlex.quote(",".join(f"{name}={at!r}" for name, at in positions.items()))
+    return f"--joints {shlex.quote(as_list(positions))}"
+
+
+def as_list(positions: Mapping[str, float]) -> str:
+    """Return the value of `check --joints`, unrounded, as rounding can break a joint limit."""
+    return ",".join(f"{name}={at!r}" for name, at in positions.items())

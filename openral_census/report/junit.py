@@ -9,7 +9,7 @@ from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
 from openral_census.report.causes import story
 from openral_census.report.gate import conditions_met
-from openral_census.report.wording import live_text, self_text, verdict_text
+from openral_census.report.wording import ideal_text, live_text
 
 
 def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
@@ -25,7 +25,7 @@ def junit_xml(run: Run, conditions: Sequence[str]) -> bytes:
         scene = printable(state.scene)
         if state.scene not in suites:
             suites[state.scene] = SubElement(root, "testsuite", name=scene)
-        name = titled(state, names[state.key])
+        name = titled(names[state.key])
         case = SubElement(suites[state.scene], "testcase", classname=scene, name=name)
         _add_outcome(case, records.get(state.key), conditions)
     if run.watch and run.why_unfinished:
@@ -50,9 +50,7 @@ def _add_outcome(case: Element, record: Record | None, conditions: Sequence[str]
         why = printable(record.why_no_answer)
         SubElement(case, "error", type=record.status, message=why)
     elif met := conditions_met(record, conditions) if conditions else _unless_clear(record):
-        itself = f"against itself: {self_text(record.self_stop)}; " if record.self_stop else ""
-        summary = printable(
-            f"{itself}live: {live_text(record)}; ideal: {verdict_text(record.ideal)}"
-        )
+        itself = "against itself; " if record.self_stop else ""
+        summary = printable(f"{itself}live: {live_text(record)}; ideal: {ideal_text(record)}")
         failure = SubElement(case, "failure", type=",".join(met), message=summary)
         failure.text = "\n".join(map(printable, story(record)))

@@ -9,6 +9,7 @@ from openral_census.records.monitor_folder import Logs
 from openral_census.records.run_folder import Run
 from openral_census.records.stop_record import StopRecord
 from openral_census.report import causes, method, state
+from openral_census.report.addresses import stop_link
 from openral_census.report.blocks import Block, Section, Subheading, Terms
 from openral_census.report.deployment import disagreement
 
@@ -16,14 +17,16 @@ TITLE = "Stops in OpenRAL's logs"
 _NO_STOP = "A log holds only stops, so that is no evidence that the robot had room."
 _AGREES = {True: "agrees", False: "DISAGREES", None: "not compared"}
 _TERMS = {
-    "Kernel's figure": "Its least gap between a shape and a cell, or two shapes. It is a bound.",
-    "Class": "Ours, for the pair that the kernel names: real_contact, contact_unresolved at 1 mm "
-    "or less, within_envelope up to the budget, UNEXPLAINED beyond it.",
+    "Kernel's figure": "The kernel's least gap between a shape and a cell, or between two shapes. "
+    "It is a bound, and not a distance.",
+    "Class": "What the true gap says of the pair that the kernel names. It is real_contact if "
+    "they touch, contact_unresolved at 1 mm or less, within_envelope up to the budget, and "
+    "UNEXPLAINED beyond it.",
     "Unadjudicated": "No certified distance between solid geoms settles the stop.",
     "Budget": "The widest gap at which the party's own shape, a cell's size and the margin still "
     "explain a stop.",
     "OpenRAL's outcome": "What the rules of its validation matrix give for the same lines. Its "
-    "budget is wider than ours, since it takes the slop of the worst link.",
+    "budget is wider than this report's, since it allows every link the worst link's oversize.",
     "Ideal grid": "The cells that any solid surface of the scene enters, seen or not.",
 }
 
@@ -91,7 +94,7 @@ def _row(stop: StopRecord) -> tuple[object, ...]:
     pair = [str(evidence[key]) for key in ("link_a", "link_b_or_object") if key in evidence]
     figure = evidence.get("min_distance_m")
     return (
-        stop.stop_seq,
+        stop_link(stop.stop_seq),
         stop.log.run if stop.log else "",
         stop.violation,
         ", ".join(pair),

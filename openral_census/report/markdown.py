@@ -8,7 +8,7 @@ from openral_census.base.errors import printable
 from openral_census.base.tables import Table
 from openral_census.records.run_folder import Run
 from openral_census.report import outcome
-from openral_census.report.blocks import Block, Section, Subheading, Terms
+from openral_census.report.blocks import Block, Section, Snippet, Subheading, Terms
 
 # An underscore inside a word is not emphasis, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -30,6 +30,10 @@ def markdown_page(title: str, opening: Sequence[str], sections: Sequence[Section
 def _render(block: Block) -> str:
     if isinstance(block, Subheading):
         return f"### {escape(block.text)}"
+    if isinstance(block, Snippet):
+        where = " (from the run's folder)" if block.pieces[1:] else ""
+        code = (f"    {printable(line)}" for line in ".".join(block.pieces).splitlines())
+        return "\n".join([f"{escape(block.caption)}{where}:", "", *code])
     if isinstance(block, Terms):
         return "\n".join(f"- **{term}.** {escape(text)}" for term, text in block.meanings.items())
     return render_table(block) if isinstance(block, Table) else escape(block)

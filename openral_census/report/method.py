@@ -9,32 +9,39 @@ from openral_census.report.blocks import Block, Subheading, Terms
 _TERMS = {
     "Kernel": "OpenRAL's safety check, mirrored here. It puts boxes or capsules round "
     "the links and tests them against each other, and then against a grid of occupied cells.",
-    "Minimum": "The kernel's least gap between a link's shape and an occupied cell. For a box "
-    "it is a lower bound when positive, not a distance. A state stops when one is at or under the "
-    "margin.",
+    "Minimum, or figure": "The kernel's least gap between a link's shape and an occupied cell. For "
+    "a box, a positive minimum is a lower bound and not a distance. A state stops when a minimum "
+    "is at or under the margin.",
     "Verdict": (
-        "stop if the kernel refuses the state, on either grid or against itself; "
-        "contact if it passes but a checked link touches something; "
-        "unknown if the data cannot say; else clear."
+        "It is stop if the kernel refuses the state. It is contact if the kernel passes the state "
+        "while any part of the robot touches something, and marginal if the kernel would refuse "
+        "another, equally good map. It is unknown if the data cannot say, and otherwise clear."
     ),
     "Ideal grid": "The cells that any solid surface enters, seen or not.",
     "Live map": "What the kernel really gets: a simulated depth frame, stored in an OctoMap "
     "octree, which the bridge copies to the kernel's grid.",
-    "Sampled gap": "Between surface samples of the link and the solid world; an upper bound.",
+    "Sampled gap": "The least gap between surface samples of a part and of the solid world. It is "
+    "an upper bound.",
     "Certified gap": "The distance between the convex shapes that MuJoCo collides.",
-    "Budget": "The widest gap at which a shape's bulge and a cell's size still explain a stop. A "
-    "stop is within_envelope up to it and UNEXPLAINED beyond. A state takes its gravest class.",
-    "Height": "Of the nearest point on the world, as z in the scene's frame.",
+    "Budget": "The widest true gap at which the size of a link's shape and of a cell still "
+    "explain a stop.",
+    "Class": "It is real_contact if the link touches something, and contact_unresolved within 1 "
+    "mm. Otherwise a stop is within_envelope up to the budget and UNEXPLAINED beyond it, and a "
+    "link that does not stop is genuinely_clear. A state takes the most serious class of its "
+    "links.",
+    "Height": "The z of the world's nearest point, in the scene's frame.",
 }
 _NOT_MEASURED = {
     "Unseen space": "It reads as free, so clear on the live map is the kernel's verdict and no "
     "proof of free space.",
     "Time": "Every state is at reset. In a deployment doors settle and the map gathers frames.",
-    "The kernel's other checks": "An action's predicted steps and held objects.",
+    "The kernel's other checks": "A start state has no action and carries nothing, so predicted "
+    "steps and held objects are not checked.",
 }
 _OF_A_DEPLOYMENT = {
     "Live map": "The grid that the deployment published, or the one made from its depth data.",
-    "Start state": "The grid and joints at an episode's first action or, with none, before it.",
+    "Start state": "The grid and joints at an episode's first action, or before it if no action "
+    "came.",
 }
 _NOT_IN_A_DEPLOYMENT = {
     "Unseen space": _NOT_MEASURED["Unseen space"],
@@ -42,7 +49,8 @@ _NOT_IN_A_DEPLOYMENT = {
 }
 _NOT_IN_AN_EPISODE = {
     "Unseen space": _NOT_MEASURED["Unseen space"],
-    "Between steps": "Only the recorded poses are checked, and no action's predicted steps.",
+    "Between steps": "The kernel is mirrored only at the recorded poses, without an action's "
+    "predicted steps.",
     "The ideal grid": "It decides no stop in an episode.",
 }
 _NO_TRIALS = {"Firmness": "Each verdict rests on one noise-free capture; --trials repeats it."}

@@ -105,7 +105,9 @@ def headline(run: Run) -> str:
         sentences.append(f"It passes {missed} in which the robot is in contact.")
     if counts.marginal:
         marginal = counted(counts.marginal, "marginal state")
-        sentences.append(f"It passes {marginal}, which it would refuse on a map as good.")
+        sentences.append(
+            f"It passes {marginal}, which it would refuse on another, equally good map."
+        )
     if judged < counts.states:
         sentences.append(f"No verdict for {counted(counts.states - judged, 'state')}.")
     if run.why_unfinished:

@@ -1,18 +1,23 @@
 """How firm the verdicts are, and which layouts are firm enough to pin."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from openral_census.base.files.yaml_edit import as_block
-from openral_census.base.state_id import layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.census.trials import Trials
 from openral_census.records.record import Record
 from openral_census.records.run_folder import Run
+from openral_census.report.addresses import (
+    StateCells,
+)
+from openral_census.report.blocks import Block, Snippet, Subheading
+from openral_census.report.commands import RunCommands, pin_command
 from openral_census.report.wording import marginal_text, self_text
 
 LAYOUT_KEY = "scene.backend_options.layout_ids"
 PINS_SHOWN = 3
+_WHAT_A_PIN_IS = "A pin makes RoboCasa build one layout that is known to start clear."
 ONE_PIN_ONLY = (
     "Use one pin, and add no layout or style to it: RoboCasa would then draw another kitchen "
     "than the one measured."
@@ -163,16 +168,35 @@ def pin_lines(scene: str, ranking: Ranking, clearance_m: float, count: int) -> l
     return lines
 
 
-def pins_table(rankings: dict[str, Ranking]) -> Table:
-    rows: list[tuple[object, ...]] = []
+def blocks(run: Run) -> Iterator[Block]:
+    """Yield the report's section on pins: the best ones, or the way to get some."""
+    if run.watch or run.inputs.episode or not any(state.is_layout for state in run.inputs.states):
+        return
+    if run.inputs.trials is None:
+        yield (
+            f"{_WHAT_A_PIN_IS} This run has no trials, and one capture does not show that a "
+            "layout stays clear."
+        )
+        yield from RunCommands(run).for_pins()
+        return
+    clearance_m = default_clearance_m(run)
+    yield (
+        f"{_WHAT_A_PIN_IS} These layouts stay {clearance_m * 1000:g} mm clear in every trial. "
+        f"Put a pin's keys in OpenRAL's scene YAML. {ONE_PIN_ONLY}"
+    )
+    rankings = rank_layouts(run, clearance_m)
     for scene, ranking in rankings.items():
+        yield Subheading(scene)
         for pin in ranking.pins[:PINS_SHOWN]:
-            drawn = (NOT_MEASURED if each is None else each for each in (pin.seed, pin.style))
-            worst = millimetres(pin.worst_m, signed=True)
-            rows.append((scene, f"layout_ids: [{pin.layout}]", *drawn, worst))
+            caption = f"{pin.label}; worst minimum {millimetres(pin.worst_m, signed=True)} mm"
+            yield Snippet(caption.capitalize(), (as_block(pin.changes),))
         if not ranking.pins:
-            rows.append((scene, "none", *[NOT_MEASURED] * 3))
-    return Table(("scene", "to pin", "seed", "draws style", "worst minimum (mm)"), rows)
+            yield "No layout of this scene can be pinned."
+    yield Subheading("Every layout")
+    yield pin_command("Rank them all in a terminal")
+    if (refusals := refusals_table(rankings)).rows:
+        yield "These layouts cannot be pinned:"
+        yield refusals
 
 
 def refusals_table(rankings: dict[str, Ranking]) -> Table:
@@ -207,11 +231,10 @@ def share_text(trials: Trials | None) -> str:
 
 def unfirm_verdicts(records: Sequence[Record]) -> Table:
     """Return a table of the states in which some trial differs from the plain capture's verdict."""
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
+            *states.of(record),
             *(
                 millimetres(figure, signed=True)
                 for figure in (
@@ -229,7 +252,7 @@ def unfirm_verdicts(records: Sequence[Record]) -> Table:
         if trials.unknown or trials.contacts or trials.stops != trials.count * live.stops
     ]
     minima = ("live min (mm)", "least (mm)", "median (mm)", "greatest (mm)")
-    return Table(("scene", "layout", *minima, "stop (95% interval)", "no verdict"), rows)
+    return Table((*states.columns, *minima, "stop (95% interval)", "no verdict"), rows)
 
 
 def default_clearance_m(run: Run) -> float:

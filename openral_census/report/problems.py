@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from openral_census.base.state_id import layout_names
 from openral_census.base.tables import Table
 from openral_census.records.record import Record
 from openral_census.records.run_record import RunRecord
+from openral_census.report.addresses import (
+    StateCells,
+)
 
 
 def why_no_verdict(record: Record) -> str | None:
@@ -15,13 +17,13 @@ def why_no_verdict(record: Record) -> str | None:
 
 
 def states_without_verdict(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
-        (record.scene, names[record.key], record.status, record.why_no_answer)
+        (*states.of(record), record.status, record.why_no_answer)
         for record in records
         if record.lacks_an_answer
     ]
-    return Table(("scene", "layout", "status", "why"), rows)
+    return Table((*states.columns, "status", "why"), rows)
 
 
 def failed_extras(records: Sequence[RunRecord]) -> list[str]:

@@ -12,9 +12,9 @@ _OUTCOMES = {"fixed": "fixed", "clear": "nothing to fix", "no_fix": "NO FIX", "u
 _YES_NO = {True: "yes", False: "no", None: NOT_MEASURED}
 
 
-def heading(scene: str, layout: int, profile: str, *, demonstration: bool) -> str:
+def heading(label: str, profile: str, *, demonstration: bool) -> str:
     kind = " (a built-in demonstration scene)" if demonstration else ""
-    return f"{scene} layout {layout}{kind}, profile {profile}"
+    return f"{label}{kind}, profile {profile}"
 
 
 def verdict_line(repair: Repair) -> str:
@@ -75,6 +75,12 @@ def displacement_table(repair: Repair) -> Table:
 
 
 def remarks(repair: Repair) -> list[str]:
+    """Return the notes on a repair, and last the option with which `check` poses the fix."""
+    readings = repair.chosen.after.readings if repair.chosen and repair.chosen.after else None
+    return notes(repair) + ([f"To check it: {joint_names.as_option(readings)}"] if readings else [])
+
+
+def notes(repair: Repair) -> list[str]:
     lines = ["Clearance is the least kernel minimum less the margin: a lower bound when positive."]
     for answer in repair.answers:
         lines += [f"{answer.move}: {remark}" for remark in _answer_remarks(repair, answer)]
@@ -91,7 +97,7 @@ def remarks(repair: Repair) -> list[str]:
         base = ", ".join(f"{value:.4f}" for value in after.base_xyz_yaw)
         lines.append(f"base frame after the fix, in the world (x, y, z in m, yaw in rad): {base}")
         if after.readings:
-            lines += [joint_names.LEGEND, f"To check it: {joint_names.as_option(after.readings)}"]
+            lines.append(joint_names.LEGEND)
     return lines
 
 

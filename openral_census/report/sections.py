@@ -48,14 +48,15 @@ def sections(run: Run) -> list[Section]:
             Table(("why",), [(w,) for w in problems.failed_extras(records)])
         ),
         "Stops in the deployment": deployment.blocks(run.watch) if run.watch else (),
+        "Links that stop the robot": _links(run),
         "Causes": _causes(records),
         "Stops on the robot itself": _unless_empty(
             stops.self_stops(records), "Gaps are between the two links' own meshes."
         ),
         COMPARISON: () if run.watch or run.inputs.episode else _comparison(records),
-        "Links that stop the robot": _links(run),
         "How firm the verdicts are": _firmness(run),
-        "Fixes": fixes.blocks(records),
+        "Pins": pins.blocks(run),
+        "Fixes": fixes.blocks(run),
         "Audit": audits.blocks(records),
         "Blind spots": _blind_spots(records),
         "Contacts": _contacts(run),
@@ -79,9 +80,9 @@ def _unless_empty(table: Table, *introduction: str) -> list[Block]:
 def _causes(records: Sequence[Record]) -> list[Block]:
     return _unless_empty(
         causes.cause_table(records),
-        "From the true gap, the kernel's approximations are added one at a time. The cause of a "
-        "live stop is the one after which the figure stays at or under the margin. "
-        "Removing it may not be enough, since later steps take clearance too.",
+        "Each of the kernel's approximations takes some of a link's true gap. They are applied one "
+        "at a time, and the cause of a stop is the one after which the figure stays at or under "
+        "the margin. Removing it may not be enough, since the later ones take clearance too.",
     )
 
 
@@ -98,7 +99,7 @@ def _comparison(records: Sequence[Record]) -> Iterator[Block]:
     if shifts:
         middle, least, most = (millimetres(of(shifts), signed=True) for of in (median, min, max))
         yield (
-            f"Over {counted(len(shifts), 'state')}, the live minimum less the ideal one runs from "
+            f"Over {counted(len(shifts), 'state')}, the live minimum minus the ideal one runs from "
             f"{least} to {most} mm, median {middle} mm. The live map holds a median "
             f"{median(shares):.0%} of the ideal grid's cells."
         )
@@ -107,7 +108,7 @@ def _comparison(records: Sequence[Record]) -> Iterator[Block]:
 
 
 def _links(run: Run) -> Iterator[Block]:
-    yield "Each stop counts for its dominant link, the one with the least minimum."
+    yield "Each stop on a cell is counted for the link with the least figure."
     yield Subheading("On the live map")
     yield stops.ranked_links(run.records, "live")
     if not (run.watch or run.inputs.episode):
@@ -123,15 +124,6 @@ def _firmness(run: Run) -> Iterator[Block]:
         f"{', '.join(plan['vary'])}. In these states a trial gave another verdict:"
     )
     yield pins.unfirm_verdicts(run.records)
-    clearance_m = pins.default_clearance_m(run)
-    yield (
-        f"The best layouts that stay {clearance_m * 1000:g} mm clear in every trial; the pin "
-        "command ranks them all. In OpenRAL's scene YAML the pin goes under "
-        f"scene.backend_options, and the seed at the top level. {pins.ONE_PIN_ONLY}"
-    )
-    rankings = pins.rank_layouts(run, clearance_m)
-    yield pins.pins_table(rankings)
-    yield from _unless_empty(pins.refusals_table(rankings), "The layouts that cannot be pinned:")
 
 
 def _blind_spots(records: Sequence[Record]) -> list[Block]:
@@ -147,7 +139,7 @@ def _contacts(run: Run) -> Iterator[Block]:
     over_time = episodes.events_table(records, "contact")
     yield from _unless_empty(over_time, "At any step of an episode, or on the way to one:")
     if run.inputs.episode:
-        yield "The rest is of the step that each episode is shown at."
+        yield "The tables below describe only the step that the table of episodes gives."
     yield "Samples cannot tell a gap of 1 mm or less from a touch, so the certified gap settles it."
     yield contacts.close_links(records)
     yield from _unless_empty(
@@ -156,7 +148,7 @@ def _contacts(run: Run) -> Iterator[Block]:
 
 
 def _unchecked_parts(records: Sequence[Record]) -> Iterator[Block]:
-    yield "These have no shape, so they cannot stop the robot however near they come."
+    yield "These parts have no shape, so they cannot stop the robot however near they come."
     yield contacts.unchecked_parts(records)
     yield "Where one is in contact or within 1 mm:"
     yield contacts.close_unchecked_parts(records)
@@ -164,7 +156,7 @@ def _unchecked_parts(records: Sequence[Record]) -> Iterator[Block]:
 
 def _every_stop(records: Sequence[Record]) -> Iterator[Block]:
     tables = stops.stopping_layouts(records)
-    whose = "Gaps are those of a link that touches, or else of the dominant link of the stop."
+    whose = "The gaps are those of a link that touches, or else of the link or pair that stops."
     yield whose if tables else "None."
     for scene, table in tables.items():
         yield Subheading(scene)

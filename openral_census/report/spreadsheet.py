@@ -30,6 +30,7 @@ _COLUMNS = (
     *(f"self_collision.{key}" for key in ("stops", "pair", "gap_m", "classification")),
     "episode",
     *(f"least_gap.{key}" for key in ("link", "certified_gap_m", "to")),
+    *(f"nearest_part.{key}" for key in ("name", "certified_gap_m", "to")),
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -41,16 +42,17 @@ def as_csv(records: Sequence[RunRecord]) -> str:
     for record in records:
         plain = record.as_dict()
         plain["link"] = {"name": record.link_to_show} | plain["links"].get(record.link_to_show, {})
-        plain["least_gap"] = _least_gap(record)
+        plain["least_gap"] = _gap_of(record, record.nearest_link, "link")
+        plain["nearest_part"] = _gap_of(record, record.nearest_part, "name")
         writer.writerow(_cell(plain, column) for column in _COLUMNS)
     return text.getvalue()
 
 
-def _least_gap(record: RunRecord) -> dict[str, object] | None:
-    if (link := record.nearest_link) is None:
+def _gap_of(record: RunRecord, part: str | None, key: str) -> dict[str, object] | None:
+    if part is None:
         return None
-    gaps = record.links[link]
-    return {"link": link, "certified_gap_m": gaps.certified_gap_m, "to": nearest_thing(gaps)}
+    gaps = record.parts[part]
+    return {key: part, "certified_gap_m": gaps.certified_gap_m, "to": nearest_thing(gaps)}
 
 
 def _cell(value: Any, path: str) -> str:

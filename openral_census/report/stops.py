@@ -4,12 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from openral_census.base.state_id import StateId, layout_names
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.records.record import LinkRecord, Record
+from openral_census.report.addresses import (
+    StateCells,
+    filter_address,
+    link_tag,
+)
+from openral_census.report.blocks import PageLink
 from openral_census.report.causes import cause_label
 from openral_census.report.outcome import GridName, by_scene, stops_only_on, verdict_on
-from openral_census.report.wording import certified_text, live_text, verdict_text
+from openral_census.report.wording import certified_text, ideal_text, live_text
 
 _MAX_BODIES_SHOWN = 3
 
@@ -47,7 +52,7 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
         heights = [entry.nearest_height_m for entry in found if entry.nearest_height_m is not None]
         rows.append(
             (
-                link,
+                PageLink(link, filter_address(link_tag(link))) if grid == "live" else link,
                 count,
                 millimetres(min(value for value in minima if value is not None), signed=True),
                 _tally(Counter(record.scene for record in own)),
@@ -60,11 +65,10 @@ def ranked_links(records: Sequence[Record], grid: GridName) -> Table:
 
 
 def self_stops(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
+            *states.of(record),
             " and ".join(stop.pair),
             millimetres(stop.gap_m, signed=True),
             certified_text(stop.meshes) if stop.meshes else NOT_MEASURED,
@@ -75,38 +79,39 @@ def self_stops(records: Sequence[Record]) -> Table:
         if (stop := record.self_stop) and stop.pair
     ]
     figures = ("kernel's figure (mm)", "certified gap (mm)", "budget (mm)")
-    return Table(("scene", "layout", "links", *figures, "class"), rows)
+    return Table((*states.columns, "links", *figures, "class"), rows)
 
 
 def differing_verdicts(records: Sequence[Record]) -> Table:
-    names = layout_names(records)
+    states = StateCells(records)
     rows = [
         (
-            record.scene,
-            names[record.key],
-            verdict_text(record.ideal),
-            verdict_text(record.live),
+            *states.of(record),
+            ideal_text(record),
+            live_text(record),
             _cause(record),
         )
         for record in records
         if stops_only_on(record, "live") or stops_only_on(record, "ideal")
     ]
-    return Table(("scene", "layout", "ideal (mm)", "live (mm)", "cause"), rows)
+    return Table((*states.columns, "ideal (mm)", "live (mm)", "cause"), rows)
 
 
 def stopping_layouts(records: Sequence[Record]) -> dict[str, Table]:
     """Return a table of the stopping layouts for each scene."""
-    columns = ("layout", "ideal (mm)", "live (mm)", "class", "cause", "sampled gap (mm)")
+    states = StateCells(records)
+    columns = (states.columns[1], "ideal (mm)", "live (mm)", "class", "cause", "sampled gap (mm)")
     more = ("certified gap (mm)", "budget (mm)", "nearest body", "at height (m)")
-    names = layout_names(records)
     stopping = by_scene([record for record in records if record.stops])
     return {
-        scene: Table((*columns, *more), [_stopping_row(record, names) for record in group])
+        scene: Table(
+            (*columns, *more), [_stopping_row(record, states.names[record.key]) for record in group]
+        )
         for scene, group in stopping.items()
     }
 
 
-def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ...]:
+def _stopping_row(record: Record, name: str) -> tuple[object, ...]:
     link = record.links.get(record.link_to_show or "", LinkRecord())
     if (itself := record.self_stop) and itself.meshes:
         link = LinkRecord(**vars(itself.meshes), budget_m=itself.budget_m)
@@ -115,8 +120,8 @@ def _stopping_row(record: Record, names: dict[StateId, str]) -> tuple[object, ..
     differ = len(set(classes.values())) > 1
     one = next(iter(classes.values()), NOT_MEASURED)
     return (
-        names[record.key],
-        verdict_text(record.ideal) if record.episode is None else NOT_MEASURED,
+        name,
+        ideal_text(record) if record.episode is None else NOT_MEASURED,
         live_text(record),
         ", ".join(f"{g} {c}" for g, c in classes.items()) if differ else one,
         _cause(record),

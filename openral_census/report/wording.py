@@ -1,7 +1,7 @@
 """How gaps and verdicts are worded."""
 
 from openral_census.base.tables import millimetres
-from openral_census.kernel.map import BORDERLINE, IDEAL
+from openral_census.kernel.map import BORDERLINE, IDEAL, LIVE
 from openral_census.kernel.trip import Touch, Trip
 from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.truth.classes import Classification
@@ -10,7 +10,7 @@ from openral_census.truth.gaps import Gaps
 UNMIRRORED = "stop, by the kernel alone"
 _MAPS_AS_GOOD = {
     IDEAL: "the ideal grid",
-    BORDERLINE: "this capture if what lies on a cell's face were rounded to its other side",
+    BORDERLINE: "this capture if the points on a cell's boundary fell in the next cell",
 }
 
 
@@ -75,8 +75,31 @@ def verdict_text(verdict: GridVerdict | None, word: str | None = None) -> str:
     return f"{word}, {verdict.dominant_link} {millimetres(verdict.kernel_min_m, signed=True)}"
 
 
+def stop_without_cells(record: Record) -> tuple[str, float] | None:
+    """Return the pair and the figure [m] of a stop that no cell of the live map causes.
+
+    Such a stop is on the robot itself, on what it carries, or on another map.
+    """
+    if (stop := record.self_stop) and stop.pair and stop.gap_m is not None:
+        return " against ".join(stop.pair), stop.gap_m
+    trips = (t for t in record.trips or () if t.map != LIVE and t.source == "mirror")
+    trip = None if record.stops_on_cells(record.live) else next(trips, None)
+    return (f"{trip.link} against {trip.other}", trip.gap_m) if trip else None
+
+
+def _grid_text(record: Record, verdict: GridVerdict | None, word: str | None = None) -> str:
+    """Return a grid's verdict with the pair and the figure that decide it."""
+    if verdict and verdict.stops and (stop := stop_without_cells(record)):
+        return f"stop, {stop[0]} {millimetres(stop[1], signed=True)}"
+    return verdict_text(verdict, word)
+
+
+def ideal_text(record: Record) -> str:
+    return _grid_text(record, record.ideal)
+
+
 def live_text(record: Record) -> str:
     if record.stops_unmirrored:
         return UNMIRRORED
     word = record.outcome if record.outcome in ("contact", "marginal") else None
-    return verdict_text(record.live, word)
+    return _grid_text(record, record.live, word)

@@ -15,6 +15,7 @@ from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import run_episode
 from openral_census.records.conversion import failed_record, record_of
 from openral_census.records.drawing import draw_stop
+from openral_census.records.film import Film
 from openral_census.records.record import Record
 from openral_census.records.run_record import RunRecord
 from openral_census.runs.extras import Extras
@@ -31,8 +32,8 @@ class Result:
     view_of_the_miss: bytes | None = None
 
     @staticmethod
-    def of(assessment: Assessment, state: State) -> "Result":
-        view = draw_stop(assessment)
+    def of(assessment: Assessment, state: State, film: Film | None = None) -> "Result":
+        view = draw_stop(assessment, film)
         capture = assessment.verdict.situation.live.capture
         return Result(record_of(assessment, state), capture, view.as_file() if view else None)
 
@@ -74,11 +75,11 @@ def work_on(state: State, setup: Setup, extras: Extras, sha256: str | None = Non
 
 
 def _work_on_episode(state: State, setup: Setup, options: EpisodeOptions, extras: Extras) -> Result:
-    assessment, course, of_the_miss, _ = followed = run_episode(state, setup, options)
+    assessment, course, of_the_miss, _, film = followed = run_episode(state, setup, options)
     if extras.tries_every_episode or assessment.verdict.outcome == "stop":
         tried = tuple(try_setting(state, each, options, followed) for each in extras.candidates)
         course = replace(course, alternatives=tried)
-    result = Result.of(assessment, state)
+    result = Result.of(assessment, state, film)
     if of_the_miss and course.miss:
         miss = Result.of(of_the_miss, state)
         course = replace(course, miss=replace(course.miss, record=miss.record))

@@ -12,8 +12,16 @@ from openral_census.base.workers import Workers
 from openral_census.census.setup import Setup
 from openral_census.comparisons.alternatives import plan_alternatives
 from openral_census.episodes.motion import check_motion, check_names, motion_sha256
-from openral_census.records.run_folder import CAPTURES, VIEWS, Inputs, StateInput, folder_name
+from openral_census.records.run_folder import (
+    CAPTURES,
+    VIEWS,
+    Inputs,
+    RunArguments,
+    StateInput,
+    folder_name,
+)
 from openral_census.repair.options import wanted_clearance_m
+from openral_census.runs.arguments import arguments_of
 from openral_census.runs.extras import Extras
 from openral_census.scenes.recent import hasher
 from openral_census.scenes.sources.catalogue import Selection
@@ -27,6 +35,7 @@ class RunPlan:
     setup: Setup
     states: tuple[State, ...]
     extras: Extras
+    arguments: RunArguments
     hashers: Workers | None = None
     """Workers that see this machine's files. Hashing is a sixth of a cached state's time."""
 
@@ -43,6 +52,7 @@ class RunPlan:
         return replace(
             Inputs.of(self.setup),
             **self.extras.settings(self.setup),
+            arguments=self.arguments,
             states=tuple(states),
         )
 
@@ -100,6 +110,12 @@ def make_plan(selection: Selection, setup: Setup, extras: Extras | None = None) 
             planned = plan_alternatives(setup, selection.states, *extras.alternatives)
             extras = replace(extras, candidates=planned)
         if count := extras.episode and extras.episode.reaches:
-            reaches = (replace(s, episode=n + 1) for s in selection.states for n in range(count))
-            return RunPlan(setup, tuple(reaches), extras)
-    return RunPlan(setup, tuple(selection.states), extras or Extras())
+            reaches = (
+                replace(s, episode=n + 1, is_reach=True)
+                for s in selection.states
+                for n in range(count)
+            )
+            return RunPlan(setup, tuple(reaches), extras, arguments_of(selection, setup))
+    return RunPlan(
+        setup, tuple(selection.states), extras or Extras(), arguments_of(selection, setup)
+    )

@@ -18,8 +18,6 @@ class State(StateId):
     """Why the state could not be built or listed. Loading it raises this, for an error record."""
     rows: Path | None = None
     """A states file. Row n of it is layout n + 1."""
-    demo: str | None = None
-    """The HDF5 group's name, if `file` holds demonstrations."""
     assets: tuple[Path, ...] = ()
     """Where to look for the meshes that the model names by another machine's paths."""
 

@@ -12,12 +12,18 @@ from openral_census.base.files.reading import read_bytes
 from openral_census.records.record import Record
 from openral_census.records.run_folder import VIEWS, Run
 from openral_census.records.view import View, parse_view
+from openral_census.report.commands import RunCommands
 from openral_census.report.html.panels import panel_of
 
 # With the plotting library, the panels and the tables, this keeps 6,500 states under 25 MB.
 _MAX_VIEW_BYTES = 8_500_000
+# An episode's motion has its own allowances, so that it never crowds out the picture of a stop.
+_MAX_MOTION_BYTES = 2_500_000
+_MAX_UNEVENTFUL_BYTES = 1_000_000
 _MIN_SHARED_VALUES = 300
 _PANELS_A_PACK = 100
+_NO_VIEW = "the run stored none, as earlier releases did not always. Run it again to get one"
+_NO_VIEW_OF_A_STOP = "a stop is drawn only if the mirror stops too, on a grid or in a --scene"
 
 
 class Packer:
@@ -25,15 +31,22 @@ class Packer:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._room = _MAX_VIEW_BYTES
+        self._commands = RunCommands(run)
+        self._room = {
+            "pictures": _MAX_VIEW_BYTES,
+            "motion": _MAX_MOTION_BYTES,
+            "uneventful": _MAX_UNEVENTFUL_BYTES,
+        }
         self._waiting: list[dict[str, Any]] = []
         self._panels: list[str] = []
         self._meshes: dict[str, str] = {}
         self._views: list[dict[str, Any] | None] = []
 
     def add(self, record: Record) -> None:
-        self._views.append(self._view_of(record) if record.stops or record.view else None)
-        self._waiting.append(panel_of(record))
+        is_followed = getattr(record, "course", None) and not record.lacks_an_answer
+        is_drawn = record.view or record.stops or record.collides or is_followed
+        self._views.append(self._view_of(record) if is_drawn else None)
+        self._waiting.append(panel_of(record, self._commands))
         if len(self._waiting) == _PANELS_A_PACK:
             self._panels.append(_packed(self._waiting))
             self._waiting = []
@@ -48,11 +61,17 @@ class Packer:
         }
 
     def _view_of(self, record: Record) -> dict[str, Any]:
-        """Return the view as `packed`, as a `file` once the page is full, or as a `problem`."""
+        """Return the view as `packed`, as a `file` to read once the page is full, or a `problem`.
+
+        If there is room for an episode's pictures but not for its motion, return both of the first.
+        """
+        is_uneventful = record.outcome == "clear" and not record.collides
+        room = "uneventful" if is_uneventful else "pictures"
         try:
             file = _view_file(self._run, record)
-            if self._room <= 0:
-                return {"file": printable(str(record.view)), "bytes": file.stat().st_size}
+            in_folder = {"file": printable(str(record.view)), "bytes": file.stat().st_size}
+            if self._room[room] <= 0:
+                return in_folder
             view = adapter_for(View).dump_python(_read_view(file, str(record.view)), mode="json")
         except InputError as error:
             return {"problem": printable(str(error))}
@@ -60,17 +79,33 @@ class Packer:
             mesh = view["meshes"].pop(key)
             if key not in self._meshes:
                 self._meshes[key] = _packed(mesh)
-                self._room -= len(self._meshes[key])
+                self._room[room] -= len(self._meshes[key])
         for part in view["parts"]:
             part["name"] = printable(part["name"])
+        for place in (view, *view["spots"]):
+            place.update({key: place[key] and printable(place[key]) for key in ("link", "other")})
+        found = {}
+        if view["animation"] and not is_uneventful:
+            if self._room["motion"] > 0:
+                room = "motion"
+            else:
+                _drop_the_steps(view["animation"])
+                found = in_folder
         packed = _packed(view)
-        self._room -= len(packed)
-        return {"packed": packed}
+        self._room[room] -= len(packed)
+        return found | {"packed": packed}
+
+
+def _drop_the_steps(animation: dict[str, Any]) -> None:
+    """Keep only the frames of the view's own pose and of its events."""
+    for track in animation["tracks"]:
+        del track["moves"][: len(animation["steps"])]
+    animation["steps"] = []
 
 
 def _view_file(run: Run, record: Record) -> Path:
     if record.view is None:
-        raise InputError("that takes a grid or a --scene on which the mirror stops too")
+        raise InputError(_NO_VIEW_OF_A_STOP if run.watch else _NO_VIEW)
     file = run.folder / record.view
     # Reports are shared, so a record must not be able to pull another file into one.
     if not file.resolve().is_relative_to((run.folder / VIEWS).resolve()) or not file.is_file():

@@ -8,10 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from openral_census.base.errors import printable
+from openral_census.base.tables import counted
 from openral_census.records.run_folder import Run
-from openral_census.report import errors, logs, outcome
+from openral_census.report import causes, deployment, errors, logs, outcome
 from openral_census.report.blocks import Section
-from openral_census.report.html.entries import STATE_COLUMNS, PageEntry, entries_of, whole_records
+from openral_census.report.html.entries import PageEntry, entries_of, whole_records
+from openral_census.report.html.overview import overview_of
 from openral_census.report.html.packing import Packer
 from openral_census.report.html.panels import point_of
 from openral_census.report.html.surroundings import surroundings_of
@@ -23,8 +25,11 @@ _SCRIPTS = (
     "charts",
     "surroundings",
     "tables",
+    "snippets",
     "unpacking",
+    "stage",
     "panel",
+    "places",
     "navigation",
 )
 
@@ -52,9 +57,13 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
     groups: dict[str, list[PageEntry]] = {}
     for entry in entries:
         groups.setdefault(entry.group, []).append(entry)
+    listed = [entry for entry in entries if entry.row]
+    tags = sorted({tag for e in listed for tag in e.tags}, key=lambda t: (t.topic != "verdict", t))
+    numbers = {name: at for at, name in enumerate(dict.fromkeys(tag.name for tag in tags))}
+    is_of_one_state = len(entries) == 1 or (len(run.records) == 1 and not run.watch)
     data = packer.finish() | {
         "entries": [[each.address, printable(each.label), each.stops] for each in entries],
-        "first": max(range(len(entries)), key=lambda at: entries[at].interest, default=0),
+        "opensAtOnce": is_of_one_state and bool(entries),
         "points": [] if run.watch else list(map(point_of, run.records)),
         "surroundings": surroundings_of(run),
         "marginMm": run.records[0].margin_m * 1000 if run.records else 0,
@@ -67,13 +76,19 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
         .generate(
             **_heading(run),
             inputs=run.inputs,
+            watched=run.watch is not None,
+            overview=overview_of(run, entries),
+            suggested=None
+            if is_of_one_state
+            else max(entries, key=lambda e: e.interest, default=None),
+            marks={mark for entry in entries for mark in entry.marks.values()},
             # The table of every state replaces this section.
-            sections=[each for each in sections if each.title not in (EVERY_STOP, errors.TITLE)],
-            leading=[each for each in sections if each.title == errors.TITLE],
+            sections=[each for each in sections if each.title != EVERY_STOP],
+            errors=errors.TITLE,
             comparison=COMPARISON,
-            columns=STATE_COLUMNS if run.inputs.trials else STATE_COLUMNS[:-1],
             groups=groups,
-            listed=[entry for entry in entries if entry.row],
+            listed=listed,
+            tags=numbers,
             data=data,
             style=Markup((assets / "report.css").read_text(encoding="utf-8")),
             scripts=[
@@ -92,9 +107,22 @@ def _heading(run: Run) -> dict[str, object]:
             "summary": "",
             "notes": [],
         }
+    title, headline = (
+        "Episodes" if run.inputs.episode else "Start-state census",
+        outcome.headline(run),
+    )
+    # The overview gives the causes.
+    told = {causes.cause_summary(run.records)}
+    if run.watch:
+        title, first = "A deployment", deployment.disagreement(run.watch.stops) or ""
+        made = counted(sum(stop.source == "kernel" for stop in run.watch.stops), "stop")
+        headline = (
+            f"{first} The kernel made {made}. {headline.removeprefix(first).lstrip()}".strip()
+        )
+        told.add(deployment.tally(run.watch))
     return {
-        "title": "Episodes" if run.inputs.episode else "Start-state census",
-        "headline": outcome.headline(run),
-        "summary": " ".join(summaries(run)),
+        "title": title,
+        "headline": headline,
+        "summary": " ".join(sentence for sentence in summaries(run) if sentence not in told),
         "notes": outcome.notes(run.records),
     }

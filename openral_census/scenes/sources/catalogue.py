@@ -158,7 +158,7 @@ class Selection:
             except InputError as error:
                 states.append(replace(model, layout=1, rows=None, problem=str(error)))
             else:
-                states += [replace(model, layout=n + 1) for n in range(count)]
+                states += [replace(model, layout=n + 1, layout_kind="row") for n in range(count)]
         if all(state.problem for state in states):
             raise InputError(states[0].problem)
         return states

@@ -51,7 +51,7 @@ def _or_unreadable(read: Callable[[Path], list[State]], path: Path, scene: str) 
         return read(path)
     except (InputError, OSError) as error:
         problem = describe(error).removeprefix(f"{path}: ")
-        return [State(scene, 1, file=path.resolve(), problem=problem)]
+        return [State(scene, 1, file=path.resolve(), problem=problem, layout_kind="scene")]
 
 
 def _states_under(top: Path, assets: Collection[Path]) -> list[State]:
@@ -129,6 +129,8 @@ def _snapshots(files: list[Path]) -> list[State]:
         name = _SNAPSHOT_NAME.fullmatch(file.name)
         assert name is not None
         unindexed = State(name[1], int(name[2] or 1), file=file.resolve())
+        if not name[2]:
+            unindexed = replace(unindexed, layout_kind="scene")
         states.append(known.get(unindexed.file, unindexed))
     return states
 

@@ -37,6 +37,17 @@ function plot(element, traces, layout) {
   });
 }
 
+// A chart far down the page is drawn only when the reader nears it, so that the page opens quickly.
+function whenInSight(chart, draw) {
+  if (!chart) return;
+  const observer = new IntersectionObserver((changes) => {
+    if (!changes.some(({ isIntersecting }) => isIntersecting)) return;
+    observer.disconnect();
+    draw(chart);
+  }, { rootMargin: "300px" });
+  observer.observe(chart);
+}
+
 function drawWaterfall(element, { steps, threshold_m }) {
   const changes = steps.map(([, change_m]) => change_m * 1000);
   const totals = steps.map(([, , total_m]) => total_m * 1000);
@@ -83,10 +94,8 @@ function drawCourse(element, { times_s, clearance_mm, verdicts }, step) {
   });
 }
 
-async function drawMinima(element, { points: given, marginMm: margin }, entries, choose) {
+async function drawMinima(element, { points: given, marginMm: margin }, entries, open) {
   const points = given.flatMap((point, number) => (point ? [{ ideal: point[0], live: point[1], cause: point[2], number }] : []));
-  element.hidden = !points.length;
-  if (!points.length) return;
   const traces = Object.entries(CAUSE_MARKERS).map(([cause, [color, symbol]]) => {
     const own = points.filter((point) => point.cause === cause);
     return {
@@ -108,5 +117,5 @@ async function drawMinima(element, { points: given, marginMm: margin }, entries,
     ],
     hovermode: "closest",
   });
-  element.on("plotly_click", (event) => choose(event.points[0].customdata));
+  element.on("plotly_click", (event) => open(event.points[0].customdata));
 }

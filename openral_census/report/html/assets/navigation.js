@@ -1,4 +1,5 @@
-// The address says which state is on show, and perhaps `at` which section. All else follows it.
+// The address says which state is on show. It may add an `event` of it, a section to be `at`, and
+// which states to `show` in the table. All else follows from the address.
 "use strict";
 
 const TITLE = document.title;
@@ -10,11 +11,10 @@ let tabStop = null;
 
 function readAddress() {
   const hash = location.hash.slice(1);
-  if (document.querySelector(`nav [data-section="${CSS.escape(hash)}"]`)) return { named: "", section: hash };
+  if (document.querySelector(`nav [data-section="${CSS.escape(hash)}"]`)) return { named: "", at: hash };
   const names = new URLSearchParams(hash);
-  const section = names.get("at");
-  names.delete("at");
-  return { named: canonical(names), section };
+  const [at, show, event] = ["at", "show", "event"].map((key) => [names.get(key), names.delete(key)][0]);
+  return { named: canonical(names), at, show, event };
 }
 
 // An address that is typed may leave out what it does not need, such as the seed.
@@ -24,24 +24,38 @@ function onlyMatch(named) {
   return matches.length === 1 ? matches[0][1] : undefined;
 }
 
-function followAddress() {
-  const { named, section } = readAddress();
-  const number = named ? (numberOf.get(named) ?? onlyMatch(named)) : data.first;
+// `place` is where the reader was at this address before, and `link` is what led here.
+function followAddress({ place, link } = {}) {
+  const { named, at, show, event } = readAddress();
+  const unnamed = data.opensAtOnce ? 0 : undefined;
+  const number = named ? (numberOf.get(named) ?? onlyMatch(named)) : unnamed;
   const entry = entries[number];
   markChosen(entry, number, named);
-  const goThere = () => {
-    const target = byId(section) ?? (named && byId(entry ? "state" : "not-found"));
-    if (!target) return;
+  if (show && byId("states")) setFilter("", show);
+  const whenLaidOut = () => {
+    if (place) return returnToPlace(place);
+    const target = byId(at) ?? (named && byId(entry ? "state" : "not-found"));
+    if (!target) return scrollTo(0, 0);
     target.scrollIntoView();
-    if (!section) byId(entry ? "state-label" : "not-found").focus({ preventScroll: true });
+    // The focus stays on "next stop", so that Enter goes on to the one after.
+    const isRepeatable = link?.closest(".title") && !link.hidden;
+    (isRepeatable ? link : target.querySelector("h2") ?? target).focus({ preventScroll: true });
   };
-  byId("not-found").hidden = Boolean(entry || !named);
-  if (entry) return showPanel(number, goThere);
   const words = [...new URLSearchParams(named)].map((pair) => pair.join(" ").trim()).join(", ");
   byId("not-found").textContent = `This report has no such state: ${words}. Choose one from the map.`;
-  byId("state").hidden = true;
-  chosen = null;
-  goThere();
+  byId("not-found").hidden = Boolean(entry || !named);
+  if (entry && (number !== chosen || event || isLoading)) return showPanel(number, { event, whenLaidOut });
+  byId("state").hidden = !entry;
+  if (!entry) chosen = null;
+  whenLaidOut();
+}
+
+function goTo(address, from) {
+  if (`#${address}` !== location.hash) {
+    rememberPlace(from);
+    history.pushState(null, "", `#${address}`);
+  }
+  followAddress({ link: from });
 }
 
 function markChosen(entry, number, named) {
@@ -49,7 +63,7 @@ function markChosen(entry, number, named) {
   document.querySelector(".tile[aria-current]")?.removeAttribute("aria-current");
   const tile = tileOf.get(entry?.address);
   if (tile) tile.ariaCurrent = "true";
-  if (tiles.length) makeTabStop(tile ?? tiles[0]);
+  if (tiles.length) makeTabStop(tile ?? tabStop ?? tiles[0]);
   for (const link of document.querySelectorAll("nav a")) {
     link.href = `#${entry ? `${entry.address}&` : ""}at=${link.dataset.section}`;
   }
@@ -94,12 +108,18 @@ byId("map")?.addEventListener("keydown", (event) => {
 for (const tile of tiles) Object.assign(tile, { tabIndex: -1, ariaLabel: tile.title });
 byId("to-map").addEventListener("click", () => tabStop.focus());
 byId("state").addEventListener("keydown", (event) => event.key === "Escape" && tabStop.focus());
-// A link to the state on show changes no address, but should still lead to it.
-document.addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && followAddress());
-addEventListener("hashchange", followAddress);
-// Else a reload would go back to where the page was before its panel had a height.
+// A click anywhere in a table's row follows the row's link, unless it selects text.
+document.addEventListener("click", (event) => {
+  const row = getSelection().isCollapsed ? event.target.closest("tbody tr") : null;
+  const link = event.target.closest("a[href^='#']") ?? row?.querySelector("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  goTo(link.getAttribute("href").slice(1), link);
+});
+addEventListener("popstate", ({ state }) => followAddress({ place: state }));
+// The browser would restore a position from before the panel had its height.
 history.scrollRestoration = "manual";
 followAddress();
-const goTo = (number) => { location.hash = entries[number].address; };
-if (byId("minima")) drawMinima(byId("minima"), data, entries, goTo);
-if (byId("surroundings")) showSurroundings(byId("surroundings"), byId("surroundings-of"), data.surroundings, entries, goTo);
+const openerOf = (chart) => (number) => goTo(entries[number].address, chart);
+whenInSight(byId("minima"), (chart) => drawMinima(chart, data, entries, openerOf(chart)));
+whenInSight(byId("surroundings"), (chart) => showSurroundings(chart, byId("surroundings-of"), data.surroundings, entries, openerOf(chart)));

@@ -2,72 +2,60 @@
 "use strict";
 
 let chosen = null;
+let isLoading = false;
 
-function extrasOf({ fix, audit }) {
+function extrasOf({ fix, audit, commands = [] }) {
   const section = (title, content) => make("details", [make("summary", title), ...content], { open: true });
+  const caption = "Apply the fix in Python, after a reset, to MuJoCo's `model` and `data`";
   return [
     fix && section(fix.verdict, [
       ...fix.tables.map(makeTable),
       ...fix.remarks.map((text) => make("p", text, { className: "aside" })),
-      ...(fix.snippet ? [make("pre", fix.snippet)] : []),
+      ...(fix.snippet ? [makeSnippet({ caption, pieces: [fix.snippet] })] : []),
     ]),
+    commands.length && section("Commands", commands.map(makeSnippet)),
     audit && section("Audit findings", [makeTable(audit)]),
   ].filter(Boolean);
 }
 
-async function showCourse(course) {
-  const slider = byId("step");
-  const namesAt = (spans, step) => spans.filter(([, first, last]) => first <= step && step <= last).map(([name]) => name);
-  const moveTo = (step) => {
-    const [gap, carried] = [course.clearance_mm[step], namesAt(course.carried, step)];
-    slider.value = step;
-    slider.ariaValueText = byId("at-step").value = [
-      `Step ${step}, at ${course.times_s[step].toFixed(2)} s: ${namesAt(course.verdicts, step)}`,
-      gap === null ? "no figure" : `${signed(gap)} mm`,
-      ...carried.map((name) => `carrying ${name}`),
-    ].join(", ");
-    return drawCourse(byId("course"), course, step);
-  };
-  slider.max = course.times_s.length - 1;
-  slider.oninput = () => moveTo(slider.valueAsNumber);
-  byId("to-step").textContent = namesAt(course.verdicts, course.step)[0] === "stop" ? "first stop" : `step ${course.step}`;
-  byId("to-step").onclick = () => moveTo(course.step);
-  await moveTo(course.step);
+function whatIsLacking({ course }, { view, problem }) {
+  if (problem) return `No ${view ? "motion" : "view"}: ${problem}.`;
+  if (!course || !view || view.animation) return "";
+  return `This folder was stored without the episode's poses, so the view stays at step ${course.step}. Run the episode again to get them.`;
 }
 
 // `whenLaidOut` is called once the panel has its text and its height, before the slow drawing.
-async function showPanel(number, whenLaidOut = () => {}) {
+async function showPanel(number, { event, whenLaidOut } = {}) {
   chosen = number;
+  isLoading = true;
   byId("state").ariaBusy = "true";
-  const [panel, { view, problem, isInFolder }] = await Promise.all([panelOf(number), viewOf(number)]);
+  const [panel, found] = await Promise.all([panelOf(number), viewOf(number)]);
   if (number !== chosen) return;
+  isLoading = false;
+  const isAlarming = (text) => /^(UNEXPLAINED|DISAGREE)/.test(text);
   byId("state").hidden = false;
+  byId("state").classList.toggle("episode", Boolean(panel.course));
   byId("state-label").textContent = entries[number].label;
+  byId("facts").replaceChildren(...Object.entries(panel.facts).map(([name, value]) =>
+    make("span", [`${name} `, make("b", value)], { className: isAlarming(value) ? "alarm" : "" })));
   byId("story").replaceChildren(
-    ...panel.story.map((text) => make("p", text)),
+    ...panel.story.map((text) => make("p", text, { className: isAlarming(text) ? "note" : "" })),
     ...panel.notes.map((text) => make("p", text, { className: "aside" })));
   byId("state-tables").replaceChildren(...panel.tables.map(makeTable));
   byId("state-extras").replaceChildren(...extrasOf(panel));
-  byId("no-view").hidden = !problem;
-  byId("why-no-view").textContent = `No view: ${problem}.`;
-  byId("folder-label").hidden = !isInFolder;
+  byId("why-no-view").textContent = whatIsLacking(panel, found);
+  byId("no-view").hidden = !byId("why-no-view").textContent;
+  byId("folder-label").hidden = !found.isInFolder;
   byId("course-figure").hidden = !panel.course;
   byId("waterfall-figure").hidden = !panel.steps.length;
-  byId("slice-figure").hidden = byId("space-figure").hidden = !view;
-  whenLaidOut();
-
-  const solids = view && solidsOf(view);
-  const drawings = [
-    panel.course && (() => showCourse(panel.course)),
-    panel.steps.length && (() => drawWaterfall(byId("waterfall"), panel)),
-    view && (() => drawSlice(byId("slice"), view, solids)),
-    view && (() => drawSpace(byId("space"), view, solids, byId("whole-arm").checked)),
-  ];
-  for (const draw of drawings.filter(Boolean)) if (number === chosen) await draw();
-  if (number === chosen) byId("state").ariaBusy = "false";
+  byId("waterfall-step").textContent = panel.course ? `, at step ${panel.course.step}` : "";
+  byId("space-figure").hidden = !found.view;
+  setStage(panel, found.view, event);
+  whenLaidOut?.();
+  await drawStage();
 }
 
-["whole-arm", "folder"].forEach((id) => byId(id).addEventListener("change", () => showPanel(chosen)));
+byId("folder").addEventListener("change", () => showPanel(chosen));
 NARROW.addEventListener("change", () => chosen !== null && showPanel(chosen));
 
 // Plotly would take the wheel and the finger for itself, and the page could not be scrolled past it.

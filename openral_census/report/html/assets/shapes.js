@@ -20,15 +20,47 @@ function middleOf(points) {
   return [0, 1, 2].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 }
 
-// The view's parts by role and its cubes by layer.
-function solidsOf(view) {
+// Applies one of a track's moves: a turn about the pivot, by a quaternion, and then a shift.
+function moved(point, pivot, [dx, dy, dz, w, ...axis]) {
+  const cross = ([a, b, c], [d, e, f]) => [b * f - c * e, c * d - a * f, a * e - b * d];
+  const once = cross(axis, point.map((value, n) => value - pivot[n]));
+  const twice = cross(axis, once);
+  return point.map((value, n) => value + 2 * (w * once[n] + twice[n]) + [dx, dy, dz][n]);
+}
+
+// The layer in which a part is drawn while the view looks at this spot, or null to leave it out.
+function layerOf({ role, name }, number, spot, named) {
+  const party = name === spot.link ? "stopping" : name === spot.other ? "other" : null;
+  if (role === "tight") return party && `${party}_tight`;
+  if (role.endsWith("box")) return party ? `${party}_box` : named.includes(name) ? "named" : "box";
+  const usual = { stopping_link: "robot", other_party: "robot", touched: "solid", soft_body: null };
+  const layer = role in usual ? usual[role] : role;
+  if (spot.parts.includes(number)) return "stopping_link";
+  if (spot.other_parts.includes(number)) return layer === "robot" ? "other_party" : "touched";
+  return layer;
+}
+
+// The view's parts in one frame, and the spot's cubes, by layer.
+function solidsOf(view, spot, frame, named) {
   const solids = {};
-  for (const part of view.parts) {
+  view.parts.forEach((part, number) => {
+    const layer = layerOf(part, number, spot, named);
+    const track = view.animation?.tracks[part.track];
+    const move = track?.moves[frame];
+    if (!layer || move === null) return;
     const mesh = view.meshes[part.mesh];
     const points = triples(mesh.vertices).map((point) => place(part.placement, point));
-    (solids[part.role] ??= []).push({ name: part.name, points, faces: triples(mesh.faces) });
+    (solids[layer] ??= []).push({
+      name: part.name, faces: triples(mesh.faces), points: move ? points.map((point) => moved(point, track.pivot, move)) : points,
+    });
+  });
+  // Without a scene there are no meshes, so the kernel's shapes stand for the links.
+  solids.hasMeshes = Boolean(solids.stopping_link ?? solids.robot);
+  for (const [layer, party] of solids.hasMeshes ? [] : [["stopping_link", "stopping"], ["other_party", "other"]]) {
+    solids[layer] = solids[`${party}_tight`] ?? solids[`${party}_box`];
+    delete solids[`${party}_tight`];
   }
-  for (const [layer, { side, placement, corners }] of Object.entries(view.cubes)) {
+  for (const [layer, { side, placement, corners }] of Object.entries(spot.cubes)) {
     solids[layer] = triples(corners).map((corner) => ({
       name: `${layer} cell`,
       points: CUBE_CORNERS.map((unit) => place(placement, unit.map((u, n) => (corner[n] + u) * side))),

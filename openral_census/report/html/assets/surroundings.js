@@ -23,9 +23,9 @@ async function drawSurroundings(element, { cell_m, seen, unseen, camera_m, misse
   });
 }
 
-async function showSurroundings(element, select, every, entries, choose) {
+async function showSurroundings(element, select, every, entries, open) {
   select.append(...every.map(({ label }) => new Option(label)));
   select.onchange = () => drawSurroundings(element, every[select.selectedIndex], entries);
   await select.onchange();
-  element.on("plotly_click", ({ points: [{ customdata }] }) => customdata === undefined || choose(customdata));
+  element.on("plotly_click", ({ points: [{ customdata }] }) => customdata === undefined || open(customdata));
 }

@@ -3,6 +3,10 @@
 
 const byId = (id) => document.getElementById(id);
 const LEADING_NUMBER = /^[+-]?\d+(\.\d+)?(?=$|[%,\s])/;
+// On a phone, each row of a table that is wider than this becomes a paragraph.
+const PHONE_CHARACTERS = 46;
+// A numbered part of a state's name, such as "layout 21", "reach 3" or "demonstration demo_7".
+const NUMBERED = /(?<=^| )(layout|row|reach|episode|demonstration|style|seed|keyframe) (?:demo_)?(\d+)(?= |$)/g;
 const ALPHABET = new Intl.Collator("en", { numeric: true });
 
 function make(tag, content, properties = {}) {
@@ -18,15 +22,25 @@ function makeTable([columns, ...rows]) {
   return make("div", table, { className: "scrolls" });
 }
 
+// The characters that a cell needs: its longest word, or a third of a sentence.
+function widthOf(text) {
+  return Math.max(text.length / 3, ...text.split(" ").map(({ length }) => length));
+}
+
 function makeSortable(table) {
   const headers = [...table.tHead.rows[0].cells];
   const rows = [...table.tBodies[0].rows];
-  table.classList.toggle("by-layout", headers[1]?.textContent === "layout");
+  let leastWidth = 0;
   headers.forEach((header, column) => {
     const cells = rows.map((row) => {
       const text = row.cells[column].textContent;
       return { row, text, value: text === "overlap" ? 0 : Number(text.match(LEADING_NUMBER)?.[0]) };
     });
+    for (const { row, text } of cells) {
+      row.cells[column].dataset.column = header.textContent;
+      row.cells[column].classList.toggle("blank", text === "" || text === "n/a");
+    }
+    leastWidth += cells.reduce((most, { text }) => Math.max(most, widthOf(text)), widthOf(header.textContent)) + 3;
     const numeric = cells.some(({ value }) => !isNaN(value))
       && cells.every(({ text, value }) => !isNaN(value) || !text.includes(" "));
     if (numeric) [header, ...rows.map((row) => row.cells[column])].forEach((cell) => cell.classList.add("number"));
@@ -41,19 +55,41 @@ function makeSortable(table) {
       table.tBodies[0].replaceChildren(...cells.sort(order).map(({ row }) => row));
     });
   });
+  table.classList.toggle("wide", leastWidth > PHONE_CHARACTERS);
+}
+
+function asWords(text) {
+  return text.toLowerCase().replace(/[,:\s]+/g, " ").trim();
+}
+
+// A whole number must be one in the state's name, since as part of a figure it would match most rows.
+function matcher(query) {
+  const wanted = [...query.matchAll(NUMBERED)];
+  const words = query.replace(NUMBERED, "").split(" ").filter(Boolean);
+  return (row) => {
+    const [scene, name, ...rest] = [...row.cells].map((cell) => asWords(cell.textContent));
+    const title = name.replace(/^\d/, "layout $&");
+    const numbers = [...title.matchAll(NUMBERED)];
+    const text = [scene, title, ...rest].join(" ");
+    const isOwn = (word) => numbers.some(([, kind, number]) => number === word && kind !== "style" && kind !== "seed");
+    return wanted.every(([, kind, number]) => numbers.some((own) => own[1] === kind && own[2] === number))
+      && words.every((word) => (/^\d+$/.test(word) ? isOwn(word) || scene.split(" ").includes(word) : text.includes(word)));
+  };
 }
 
 function filterStates() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  const tag = byId("tag").value;
+  const query = asWords(byId("search").value);
+  const matches = query ? matcher(query) : () => true;
+  const tag = byId("tag").selectedOptions[0].dataset.number;
   const rows = [...byId("states").tBodies[0].rows];
-  for (const row of rows) {
-    const cells = [...row.cells].map((cell) => cell.textContent.toLowerCase());
-    // A whole number means a layout; as part of a figure it would match most rows.
-    const holds = (word) => (/^\d+$/.test(word) ? cells[1].split(",")[0] === word : cells.some((cell) => cell.includes(word)));
-    row.hidden = !words.every(holds) || (tag !== "" && !row.dataset.tags.split(" ").includes(tag));
-  }
+  for (const row of rows) row.hidden = (tag !== undefined && !row.dataset.tags.split(" ").includes(tag)) || !matches(row);
   byId("shown").textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+}
+
+function setFilter(text, tag) {
+  byId("search").value = text;
+  byId("tag").selectedIndex = Math.max(0, [...byId("tag").options].findIndex(({ value }) => value === tag));
+  filterStates();
 }
 
 document.querySelectorAll("table").forEach(makeSortable);

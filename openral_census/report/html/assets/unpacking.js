@@ -17,18 +17,16 @@ async function panelOf(number) {
   return pack[number % data.panelsInAPack];
 }
 
-// A view, or why there is none. A browser reads a file beside the page only if its user hands it over.
+// Returns a view, or why it or its motion is lacking.
+// A browser reads a file beside the page only if its user hands it over.
 async function viewOf(number) {
   const { packed, file, bytes, problem } = data.views[number] ?? {};
-  if (packed) {
-    const view = await unpack(packed);
-    for (const { mesh } of view.parts) view.meshes[mesh] ??= await unpack(data.meshes[mesh]);
-    return { view };
-  }
-  if (!file) return { problem };
   const given = [...byId("folder").files];
-  const found = given.find((each) => `/${each.webkitRelativePath}`.endsWith(`/${file}`) && each.size === bytes);
+  const found = file && given.find((each) => `/${each.webkitRelativePath}`.endsWith(`/${file}`) && each.size === bytes);
   if (found) return { view: await gunzipJson(found) };
+  const view = packed && await unpack(packed);
+  for (const { mesh } of view?.parts ?? []) view.meshes[mesh] ??= await unpack(data.meshes[mesh]);
+  if (!file) return { view, problem };
   const why = given.length ? `the chosen folder lacks this run's ${file}` : `the page is full, so it is only in ${file}`;
-  return { problem: why, isInFolder: true };
+  return { view, problem: why, isInFolder: true };
 }
