@@ -9,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -36,6 +37,8 @@ EARLY_CRASH_S = 60.0
 MAX_EARLY_CRASHES = 5
 # Time to finish compiling and to record the last stops, where launch would allow 5 s.
 SIGKILL_TIMEOUT_S = 120
+# The planner's lines that are shown as they come.
+COMPILING = ("compiling ", "still compiling")
 
 Arguments = dict[str, str]
 
@@ -120,13 +123,22 @@ class LaunchedGraph:
             "scratch": self._scratch.name,
         }
         planner = ExecutableInPackage(executable="plan_launch", package=PACKAGE).perform(context)
-        done = subprocess.run(
-            [planner], input=json.dumps(request), stderr=subprocess.PIPE, text=True
-        )
-        if done.returncode:
-            raise RuntimeError(done.stderr.strip() or f"plan_launch {how_ended(done.returncode)}")
-        if done.stderr:
-            get_logger(PACKAGE).warning(done.stderr.strip())
+        said = []
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen([planner], text=True, **pipes) as process:
+            # A planner that lacks its libraries ends before it reads.
+            with suppress(BrokenPipeError), process.stdin:
+                json.dump(request, process.stdin)
+            for line in process.stderr:
+                if line.startswith(COMPILING):
+                    get_logger(PACKAGE).info(line.strip())
+                else:
+                    said.append(line)
+        complaint = "".join(said).strip()
+        if process.returncode:
+            raise RuntimeError(complaint or f"plan_launch {how_ended(process.returncode)}")
+        if complaint:
+            get_logger(PACKAGE).warning(complaint)
         return json.loads(Path(self._scratch.name, "plan.json").read_bytes())
 
     def _nodes(self, *overrides: dict[str, bool]) -> list[Action]:

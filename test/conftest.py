@@ -1,7 +1,9 @@
+import fcntl
 import json
 import os
 import pickle
 import signal
+from contextlib import suppress
 from types import SimpleNamespace
 from unittest import mock
 
@@ -10,6 +12,8 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from openral_census.base.workers import collect_garbage_rarely, reuse_freed_memory
+from openral_census.geometry.code_cache import code_folder
+from openral_census.geometry.compile_notice import LOCK_NAME
 from openral_census.runs import local
 from support.arm import write_arm_scenes
 from support.august import load_setup
@@ -57,6 +61,15 @@ def common_folder(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(common_folder):
     os.environ["XDG_CACHE_HOME"] = str(common_folder / "cache")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_compile_notice():
+    """Hold the notice's lock, so that no test's output depends on what is compiled already."""
+    with (code_folder() / LOCK_NAME).open("ab") as lock:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,28 @@
 """The `check` command."""
 
 import json
+import math
+import shlex
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from openral_census.base.cores import available_cores
 from openral_census.base.errors import InputError
 from openral_census.base.workers import import_lean_libraries
 from openral_census.cli import options
-from openral_census.cli.terminal import complain, complain_of_each, say, show_table
+from openral_census.cli.next_steps import next_steps
+from openral_census.cli.summary import show_lead
+from openral_census.cli.terminal import (
+    complain,
+    complain_of_each,
+    say,
+    say_under_heading,
+    show_table,
+)
 
 if TYPE_CHECKING:
     from openral_census.census.setup import Setup
@@ -25,6 +37,7 @@ _LEGEND = (
 
 
 def check(
+    context: typer.Context,
     scene: Annotated[
         str | None, typer.Argument(help="One start state; see `run --help`.", show_default=False)
     ] = None,
@@ -58,22 +71,39 @@ def check(
     profile: options.ProfileName = None,
     kernel_params: options.KernelParams = None,
     overrides: options.Overrides = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Add each link's figures, and the cause step by step.")
+    ] = False,
+    save_mjcf: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Save the state with the kernel's shapes and cells, for MuJoCo's viewer.",
+        ),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Let --save-mjcf replace a file that it wrote.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Check one state, link by link. Exit 0 if it is clear, 2 if unknown, else 1."""
+    """Say what the kernel does, and whether rightly. Exit 0 if clear, 2 if unknown, else 1."""
     import_lean_libraries()
+    _share_the_first_compile(context)
     from openral_census.census.given import Given
     from openral_census.census.posing import assess_state
-    from openral_census.census.setup import load_setup
+    from openral_census.census.setup import is_auto, load_setup
     from openral_census.profile import parse_overrides
     from openral_census.records.conversion import record_of
     from openral_census.records.map_file import assess_map_file, setup_for_map
+    from openral_census.records.viewer_file import check_destination, save_for_viewer
     from openral_census.scenes.sources.catalogue import Selection
 
     if bool(octree) == bool(scene) or (
         octree and (layouts or keyframe or camera or states or assets)
     ):
         raise InputError("give a SCENE, or else --map FILE --joints Q1,...,Qn [--base X,Y,Z,YAW]")
+    if save_mjcf:
+        check_destination(save_mjcf, overwrite=overwrite)
     selection = (
         Selection([scene], layouts, keyframe=keyframe, states_file=states, assets=assets or ())
         if scene
@@ -85,7 +115,9 @@ def check(
         setup = setup_for_map(octree, given)
     else:
         setup = load_setup(camera=camera, root=root, selection=selection, **vars(given))
-    complain_of_each(setup.choices)
+    # A derived robot's choices fill half a screen, so the lead lines give only the first.
+    if as_json or details or not is_auto(robot):
+        complain_of_each(setup.choices)
     sphere_model = _read_spheres(spheres, setup) if spheres else None
     positions = _parse_joints(joints)
     base_pose = parse_numbers("--base", base)
@@ -102,18 +134,36 @@ def check(
 
         verdicts = check_with_spheres(sphere_model, assessment)
 
-    for warning in record.warnings + (sphere_model.warnings if sphere_model else ()):
-        complain(f"warning: {warning}")
-    if record.reason:
-        complain(f"unknown: {record.reason}")
+    if save_mjcf:
+        save_for_viewer(assessment, save_mjcf, overwrite=overwrite)
     if as_json:
         added = {"spheres": {"kernel_model": False, **verdicts}} if verdicts else {}
         print(json.dumps(record.as_dict() | added, default=asdict, allow_nan=False))
     else:
-        _show(record)
+        _show_lead(record, setup, context.params)
+        if details:
+            _show_details(record)
         if verdicts:
             _show_spheres(verdicts)
+    for warning in record.warnings + (sphere_model.warnings if sphere_model else ()):
+        complain(f"warning: {warning}")
+    # In a terminal the lead lines have just shown the reason.
+    if record.reason and (as_json or not sys.stdout.isatty()):
+        complain(f"unknown: {record.reason}")
     raise typer.Exit(options.EXIT_CODES[record.verdict])
+
+
+def _share_the_first_compile(context: typer.Context) -> None:
+    """Have a second core compile the later half of a first check."""
+    from openral_census.geometry.code_cache import is_first_compile
+
+    if is_first_compile() and available_cores() > 1:
+        from openral_census.census.warm_up import compile_end_of_check
+        from openral_census.runs.local import Worker
+
+        worker = Worker()
+        context.call_on_close(worker.close)
+        worker.ask(compile_end_of_check, None, math.inf)
 
 
 def _read_spheres(file: Path, setup: "Setup") -> "Model":
@@ -150,15 +200,39 @@ def parse_numbers(flag: str, text: str | None) -> list[float] | None:
         raise InputError(f"{flag} {text!r}: expected numbers with commas between") from error
 
 
-def _show(record: "Record") -> None:
-    from openral_census.report import causes, state
+def _show_lead(record: "Record", setup: "Setup", given: dict[str, Any]) -> None:
+    from openral_census.census.setup import is_auto
+    from openral_census.records.viewer_file import LEGEND
 
+    show_lead(record)
+    for advice, command in next_steps(record, given):
+        say_under_heading("next", advice)
+        if command:
+            say(f"  {command}")
+    if file := given["save_mjcf"]:
+        say_under_heading("saved", f"{LEGEND} To open it:")
+        say(f"  python -m mujoco.viewer {shlex.quote(f'--mjcf={file}')}")
+    say("")
+    say_under_heading("checked", _what_was_checked(record))
+    if is_auto(given["robot"]) and not given["details"]:
+        say(setup.choices[0])
+    if not given["details"]:
+        say("Add --details for every figure, or --save-mjcf FILE to see it.")
+
+
+def _what_was_checked(record: "Record") -> str:
     kind = " (a built-in demonstration scene)" if record.demonstration else ""
     seen_by = f", camera {' and '.join(record.cameras)}" if record.cameras else ""
     changed = "".join(f", {key}={json.dumps(value)}" for key, value in record.overrides.items())
     model = ", the model of assets.mjcf" if record.collision_model == "mjcf" else ""
-    say(f"{record.label}{kind}, profile {record.profile}{changed}{seen_by}{model}")
-    for line in state.verdict_lines(record):
+    return f"{record.label}{kind}, profile {record.profile}{changed}{seen_by}{model}"
+
+
+def _show_details(record: "Record") -> None:
+    from openral_census.report import causes, state
+
+    say("")
+    for line in state.detail_lines(record):
         say(line)
     for table in (
         causes.waterfall_table(record),

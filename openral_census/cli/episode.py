@@ -213,7 +213,8 @@ def _show(run: "Run") -> None:
         else:
             say(str(block))
     if len(run.records) == 1 and (record := run.records[0]).course:
-        for line in state.verdict_lines(record):
+        say(f"verdict: {record.verdict}")
+        for line in state.detail_lines(record):
             say(line)
         table = causes.waterfall_table(record)
         show_table(table.columns, table.rows)

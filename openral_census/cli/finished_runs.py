@@ -125,7 +125,12 @@ def diff(
     """List the changes from run A to B. Exit 1 on a new stop or contact, 2 on a lost verdict."""
     from openral_census.base.tables import counted
     from openral_census.records.run_folder import load_lean_run
-    from openral_census.report.difference import compare_runs, inputs_table, states_table
+    from openral_census.report.difference import (
+        absence_lines,
+        compare_runs,
+        inputs_table,
+        states_table,
+    )
 
     _require_length("--tolerance", tolerance)
     earlier, later = load_lean_run(first), load_lean_run(second)
@@ -145,17 +150,20 @@ def diff(
             )
         )
     else:
-        for table in (inputs_table(found), states_table(found)):
-            show_table(table.columns, table.rows)
-        say(
-            f"{counted(found.states_in_both, 'state')} in both runs; the scene files differ for "
-            f"{found.changed_scene_files}, and {counted(len(found.inputs), 'other input')}."
-        )
         say(
             f"{counted(len(found.states), 'state')} changed: {counted(new_stops, 'new stop')}, "
             + f"{counted(new_contacts, 'new contact')}, " * bool(new_contacts)
             + f"{counted(lost, 'lost verdict')}."
         )
+        say(
+            f"Both runs have {counted(found.states_in_both, 'state')}. The scene files differ for "
+            f"{found.changed_scene_files} of them, and the runs in "
+            f"{counted(len(found.inputs), 'other input')}."
+        )
+        for line in absence_lines(found):
+            say(line)
+        for table in (inputs_table(found), states_table(found)):
+            show_table(table.columns, table.rows)
     if later.why_unfinished:
         complain(f"unknown: {second}: is unfinished: {later.why_unfinished}")
     if new_stops or new_contacts:

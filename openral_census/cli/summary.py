@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import write_atomically
 from openral_census.cli import options
-from openral_census.cli.terminal import complain, say, show_table
+from openral_census.cli.terminal import complain, say, say_under_heading, show_table
 
 if TYPE_CHECKING:
     from openral_census.records.monitor_folder import Logs
@@ -73,6 +73,7 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     from openral_census.records.report_files import report_path
     from openral_census.records.run_folder import HTML_REPORT
     from openral_census.report import outcome
+    from openral_census.report.lead import truth_of_stops
     from openral_census.report.sections import summaries
 
     records = run.records
@@ -92,13 +93,24 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
         show_logs(run.logs)
         say(f"Report: {report_path(run.folder, HTML_REPORT)}")
     else:
-        say(outcome.headline(run))
-        for table in (outcome.outcome_table(records), outcome.class_table(records)):
-            show_table(table.columns, table.rows)
+        if len(run.inputs.states) == len(records) == 1 and not (run.inputs.episode or run.watch):
+            show_lead(records[0])
+        else:
+            truth = None if run.inputs.episode else truth_of_stops(records)
+            say(" ".join(filter(None, [outcome.headline(run), truth])))
+            for table in (outcome.outcome_table(records), outcome.class_table(records)):
+                show_table(table.columns, table.rows)
         for line in filter(None, (*summaries(run), note)):
             say(line)
         say(f"Report: {report_path(run.folder, HTML_REPORT)}")
     return gate.apply(run)
+
+
+def show_lead(record: "Record") -> None:
+    from openral_census.report.lead import lead_lines
+
+    for heading, text in lead_lines(record):
+        say_under_heading(heading, text)
 
 
 def complain_of_warnings(records: "Sequence[Record]") -> None:

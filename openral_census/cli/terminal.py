@@ -1,7 +1,9 @@
 """Printing. Results go to standard output; progress, warnings and errors to standard error."""
 
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -36,6 +38,17 @@ class OutlivingItsReader:
 
 def say(line: str) -> None:
     print(printable(line))
+
+
+def say_under_heading(heading: str, text: str) -> None:
+    """Print a heading and its text. A terminal gets it wrapped, and a pipe gets one line."""
+    line = printable(f"{heading}: {text}")
+    if sys.stdout.isatty():
+        width = shutil.get_terminal_size().columns
+        line = textwrap.fill(
+            line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+        )
+    print(line)
 
 
 def complain(line: str) -> None:

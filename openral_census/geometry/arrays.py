@@ -14,9 +14,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 from openral_census.geometry.code_cache import caching_in, code_folder
+from openral_census.geometry.compile_notice import CompileNotice
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -28,17 +30,19 @@ Number = TypeVar("Number", int, float)
 _Triple = tuple[Number, Number, Number]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+event.register("numba:compile", CompileNotice(code_folder()))
+
 
 def compiled(function: Function, **options: object) -> Function:
     """Compile on first call and keep the machine code on disk.
 
     No fastmath: a cell's verdict can depend on the last bit.
     """
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "cache": True} | options
     if (folder := code_folder()) is None:
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(**options | {"cache": False})(function))
     with caching_in(folder):
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(**options)(function))
 
 
 def compiled_uncounted(function: Function, **options: object) -> Function:
@@ -66,6 +70,15 @@ def inlined(function: Function) -> Function:
     return inner(function, forceinline=True)
 
 
+def _inner_uncached(function: Function) -> Function:
+    """Compile a tiny function as `inner` does. Only its callers' code is kept.
+
+    It is compiled for many types, and two processes that save different types of one function at
+    the same moment can mix up numba's index.
+    """
+    return inner(function, cache=False)
+
+
 def for_these_types(function: Function, arguments: tuple[object, ...]) -> Function:
     """Return the function compiled for these arguments' types, to skip numba's dispatch.
 
@@ -88,77 +101,77 @@ def of_fixed_types(function: Function) -> Function:
     return cast(Function, call)
 
 
-@inner
+@_inner_uncached
 def row(array: Floats, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
-@inner
+@_inner_uncached
 def put(array: Floats, index: int, value: Vector) -> None:
     array[index, 0], array[index, 1], array[index, 2] = value
 
 
-@inner
+@_inner_uncached
 def vector(array: Floats) -> Vector:
     return array[0], array[1], array[2]
 
 
-@inner
+@_inner_uncached
 def add(a: Vector, b: Vector) -> Vector:
     return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
-@inner
+@_inner_uncached
 def subtract(a: Vector, b: Vector) -> Vector:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
-@inner
+@_inner_uncached
 def scale(a: Vector, factor: float) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@inner
+@_inner_uncached
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@inner
+@_inner_uncached
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@inner
+@_inner_uncached
 def length(a: Vector) -> float:
     return math.sqrt(dot(a, a))
 
 
-@inner
+@_inner_uncached
 def absolute(a: Vector) -> Vector:
     return abs(a[0]), abs(a[1]), abs(a[2])
 
 
-@inner
+@_inner_uncached
 def lowest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
     return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2])
 
 
-@inner
+@_inner_uncached
 def highest(a: _Triple[Number], b: _Triple[Number]) -> _Triple[Number]:
     return max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2])
 
 
-@inner
+@_inner_uncached
 def column(matrix: Floats, index: int) -> Vector:
     return matrix[0, index], matrix[1, index], matrix[2, index]
 
 
-@inner
+@_inner_uncached
 def rotate(matrix: Floats, a: Vector) -> Vector:
     return dot(row(matrix, 0), a), dot(row(matrix, 1), a), dot(row(matrix, 2), a)
 
 
-@inner
+@_inner_uncached
 def rotate_back(matrix: Floats, a: Vector) -> Vector:
     along_xy = add(scale(row(matrix, 0), a[0]), scale(row(matrix, 1), a[1]))
     return add(along_xy, scale(row(matrix, 2), a[2]))

@@ -27,7 +27,7 @@ AFTER, CELL = 6, 7
 _BITS = 2
 _SIDE_MASK = (1 << _BITS) - 1
 _MOST_CHILDREN = 1 << 3 * _BITS
-_ROOT, _NO_CELL = np.int64(0), np.int64(-1)
+ROOT, _NO_CELL = np.int64(0), np.int64(-1)
 _NOTHING_LOW, _NOTHING_HIGH = (np.int64(1 << 30),) * 3, (np.int64(-1),) * 3
 
 
@@ -100,7 +100,7 @@ def _nest(cells: Ints, block_ids: Ints, order: Ints) -> tuple[Nodes, int]:
         groups += own >> 3 * _BITS != before >> 3 * _BITS
     nodes = np.empty((1 + groups + blocks + count, 8), np.int64)
 
-    at, free = 0, _ROOT + 1
+    at, free = 0, ROOT + 1
     low, high = _NOTHING_LOW, _NOTHING_HIGH
     while at < count:
         group, group_id = free, block_ids[order[at]] >> 3 * _BITS
@@ -120,5 +120,5 @@ def _nest(cells: Ints, block_ids: Ints, order: Ints) -> tuple[Nodes, int]:
             group_low, group_high = lowest(group_low, block_low), highest(group_high, block_high)
         set_node(nodes, group, group_low, group_high, free, _NO_CELL)
         low, high = lowest(low, group_low), highest(high, group_high)
-    set_node(nodes, _ROOT, low, high, free, _NO_CELL)
+    set_node(nodes, ROOT, low, high, free, _NO_CELL)
     return nodes, groups

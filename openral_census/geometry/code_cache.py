@@ -50,6 +50,12 @@ def code_folder() -> Path | None:
     return None
 
 
+def is_first_compile() -> bool:
+    """Return whether compiled code can be kept, and none is yet."""
+    folder = code_folder()
+    return folder is not None and not any(folder.glob("*/*"))
+
+
 @contextmanager
 def caching_in(folder: Path) -> Iterator[None]:
     """Cache the functions that are decorated meanwhile in this folder, and not the user's own."""

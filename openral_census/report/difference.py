@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from openral_census.base.outcome import Outcome
-from openral_census.base.state_id import StateId, layout_names
-from openral_census.base.tables import Table
+from openral_census.base.state_id import StateId, layout_names, state_heading
+from openral_census.base.tables import Table, counted
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Inputs, Run
 from openral_census.report.outcome import GRIDS, stops_on, verdict_on
 from openral_census.report.wording import UNMIRRORED, verdict_text
+
+_MOST_ABSENT_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -157,10 +159,14 @@ def inputs_table(difference: Difference) -> Table:
 
 
 def states_table(difference: Difference) -> Table:
-    """Return a table of changed states, new stops first, with a row for each grid that differs."""
-    names = layout_names(difference.states)
+    """Return a table of the changed states, new stops first, with a row for each grid that differs.
+
+    A state that only one run has is left out, unless it is B's and is not clear.
+    """
+    states = [state for state in difference.states if not _is_merely_absent(state)]
+    names = layout_names(states)
     rows = []
-    for state in sorted(difference.states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
+    for state in sorted(states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
         notes = [
             *(["NEW STOP"] * state.new_stop),
             *(["NEW CONTACT"] * state.new_contact),
@@ -168,9 +174,24 @@ def states_table(difference: Difference) -> Table:
         ]
         notes += ["scene files differ"] * state.scene_changed
         texts = {grid: (_text(state.before, grid), _text(state.after, grid)) for grid in GRIDS}
-        for grid in [grid for grid, (old, new) in texts.items() if old != new] or ["live"]:
+        differing = [grid for grid, (old, new) in texts.items() if old != new]
+        for grid in differing if differing and state.before and state.after else ["live"]:
             rows.append((state.scene, names[state.key], grid, *texts[grid], ", ".join(notes)))
-    return Table(("scene", "layout", "grid", "A", "B", "in this state"), rows)
+    return Table(("scene", state_heading(states), "grid", "A", "B", "in this state"), rows)
+
+
+def absence_lines(difference: Difference) -> Iterator[str]:
+    """Yield a line for the states that only A has, and one for those that only B has."""
+    for change, run in (("removed", "A"), ("added", "B")):
+        if labels := [state.label for state in difference.states if state.changed == [change]]:
+            more = len(labels) - _MOST_ABSENT_NAMED
+            named = ", ".join(labels[:_MOST_ABSENT_NAMED]) + f" and {more} more" * (more > 0)
+            yield f"Only {run} has {counted(len(labels), 'state')}: {named}."
+
+
+def _is_merely_absent(state: StateChange) -> bool:
+    is_news = state.new_stop or state.new_contact or state.lost_verdict
+    return state.changed in (["added"], ["removed"]) and not is_news
 
 
 def _text(outcome: Side | None, grid: str) -> str:

@@ -17,12 +17,18 @@ def touches_nothing(record: Record) -> bool:
     is_measured = record.contacts is not None or (
         record.trips is None and any(gaps.contact_bodies is not None for gaps in parts)
     )
-    is_open = any(
-        gaps.unresolved_geoms
-        or (gaps.certified_gap_m == 0 and not (gaps.stands_on or gaps.contact_bodies))
-        for gaps in parts
-    )
-    return is_measured and not (record.collisions or record.lacks_an_answer or is_open)
+    is_open = record.lacks_an_answer or doubt_of_contact(record)
+    return is_measured and not (record.collisions or is_open)
+
+
+def doubt_of_contact(record: Record) -> str | None:
+    """Return why a part in which no contact was found may have one all the same, if any may."""
+    for name, gaps in record.parts.items():
+        if gaps.unresolved_geoms:
+            return f"the gap from {name} to {', '.join(gaps.unresolved_geoms)} cannot be proved"
+        if gaps.certified_gap_m == 0 and not (gaps.stands_on or gaps.contact_bodies):
+            return f"the convex shape of {name} meets {gaps.certified_body}"
+    return None
 
 
 def gap_sentence(name: str, gaps: Gaps) -> str:

@@ -7,20 +7,17 @@ from openral_census.report.contacts import is_close, self_contact_text, settle
 from openral_census.report.pins import share_text
 from openral_census.report.wording import (
     certified_text,
-    marginal_text,
+    nearest_thing,
     self_text,
     touch_text,
     trip_text,
 )
+from openral_census.truth.gaps import Gaps
 
 
-def verdict_lines(record: Record) -> list[str]:
-    lines = [f"verdict: {record.verdict}"]
-    if record.verdict == "clear" and record.contacts is None:
-        lines[0] += " (the kernel's answer alone: with no scene, no contact is looked for)"
-    lines += [f"trips the {trip.check} check: {trip_text(trip)}" for trip in record.trips or ()]
-    if record.verdict == "marginal":
-        lines.append(f"the kernel passes this capture, but {marginal_text(record)}")
+def detail_lines(record: Record) -> list[str]:
+    """Return the figures of each check and of each map, which the lead lines leave out."""
+    lines = [f"trips the {trip.check} check: {trip_text(trip)}" for trip in record.trips or ()]
     lines += [f"collision: {touch_text(touch)}" for touch in record.collisions]
     if record.self_collision:
         lines.append(f"against itself: {_self_sentence(record.self_collision)}")
@@ -74,16 +71,16 @@ def _self_sentence(check: SelfCollision) -> str:
 
 
 def _grid_sentence(record: Record, verdict: GridVerdict | None) -> str:
-    if verdict is None or (verdict.stops and verdict.dominant_link is None and record.self_stop):
-        return "UNKNOWN" if verdict is None else "no figure"
+    if verdict is None:
+        return "UNKNOWN"
+    if verdict.dominant_link is None:
+        return "no figure" if verdict.stops else "it has no occupied cell, so nothing trips"
     stops = record.stops_on_cells(verdict)
     passes = "clear" if record.outcome == "clear" else "no cell trips"
-    sentence = "STOP" if stops else passes
-    if verdict.dominant_link is None:
-        sentence += ", no occupied cell in the grid"
-    else:
-        minimum = millimetres(verdict.kernel_min_m, signed=True)
-        sentence += f", least minimum {minimum} mm on {verdict.dominant_link}"
+    minimum = millimetres(verdict.kernel_min_m, signed=True)
+    sentence = (
+        f"{'STOP' if stops else passes}, least minimum {minimum} mm on {verdict.dominant_link}"
+    )
     if stops and verdict.kernel_pair:
         sentence += f" at voxel_{verdict.kernel_pair.cell.index}"
     shows_class = verdict.classification and (stops or record.outcome == "clear")
@@ -125,8 +122,19 @@ def mesh_table(record: Record) -> Table:
     """Return a table of the true gaps. A star marks a part that the kernel does not check."""
     unchecked = {f"{name}*": gaps for name, gaps in record.unchecked_parts.items()}
     rows = [
-        (name, millimetres(gaps.sampled_gap_m), certified_text(gaps), gaps.nearest_body)
+        (name, millimetres(gaps.sampled_gap_m), certified_text(gaps), _nearest(gaps))
         for name, gaps in {**record.links, **unchecked}.items()
         if gaps.sampled_gap_m is not None
     ]
     return Table(("part", "sampled gap (mm)", "certified gap (mm)", "nearest body"), rows)
+
+
+def _nearest(gaps: Gaps) -> str | None:
+    """Name what the certified gap is to, and what the sampled gap is to if that is another body.
+
+    Samples lie on surfaces, so a part deep in one body can have its nearest sample on another.
+    """
+    certified = ", ".join(gaps.contact_bodies or ()) or nearest_thing(gaps)
+    if gaps.nearest_body in (certified, *(gaps.contact_bodies or ())):
+        return certified
+    return f"{certified} (sampled: {gaps.nearest_body})"

@@ -18,7 +18,7 @@ from openral_census.geometry.arrays import (
     of_fixed_types,
     row,
 )
-from openral_census.geometry.cell_tree import AFTER, CELL
+from openral_census.geometry.cell_tree import AFTER, CELL, ROOT
 from openral_census.geometry.grid import Grid
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.kernel.engine.cells import first_gap, load_slabs, node_gap, refined_gap
@@ -189,7 +189,7 @@ def _gather(tables: Tables, scratch: Scratch, shape: int, reach_m: float) -> tup
     nodes = tables.nodes
     found, gaps_m = np.empty(len(nodes), np.int64), np.empty(len(nodes))
     load_slabs(tables, scratch, shape)
-    node = count = 0
+    node, count = ROOT, 0
     while node < len(nodes):
         gap_m = node_gap(tables, scratch, shape, node)
         is_near = gap_m <= reach_m + BOUND_ROUNDING_M
@@ -206,7 +206,7 @@ def _may_trip(tables: Tables, scratch: Scratch) -> bool:
     nodes = tables.nodes
     for shape in range(len(tables.shapes)):
         load_slabs(tables, scratch, shape)
-        node = 0
+        node = ROOT
         while node < len(nodes):
             is_near = node_gap(tables, scratch, shape, node) <= tables.margin_m + BOUND_ROUNDING_M
             if is_near and nodes[node, CELL] >= 0:

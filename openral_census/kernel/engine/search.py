@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from openral_census.geometry.arrays import Coordinates, inlined, inner
-from openral_census.geometry.cell_tree import AFTER, CELL, Nodes
+from openral_census.geometry.cell_tree import AFTER, CELL, ROOT, Nodes
 from openral_census.kernel.engine.cells import first_gap, load_slabs, node_gap, refined_gap
 from openral_census.kernel.engine.tables import Scratch, Tables
 
@@ -17,7 +17,7 @@ EVERY_CELL = ((0, 0, 0), (1 << 60, 1 << 60, 1 << 60))
 _TIE_M = 1e-10
 # A search for the cell too visits every tie, and bounds are rounded differently from gaps.
 BOUND_ROUNDING_M = 1e-8
-_ROOT, _UNSTAGED, _NO_HULL_TEST = map(np.int64, (0, -2, -1))
+_UNSTAGED, _NO_HULL_TEST = np.int64(-2), np.int64(-1)
 
 
 @inner
@@ -65,7 +65,7 @@ def _search(
     slack_m = BOUND_ROUNDING_M if finds_cell else -_TIE_M
     best_cell = -1
     waiting = 0
-    child, end = _ROOT, len(nodes)
+    child, end = ROOT, len(nodes)
     while True:
         node, gap_m = -1, math.inf
         while child < end:
@@ -113,7 +113,7 @@ def list_suspects(tables: Tables, scratch: Scratch, shape: int, most: int) -> in
     nodes = tables.nodes
     suspects = scratch.suspects
     count = 0
-    node = _ROOT
+    node = ROOT
     while node < len(nodes):
         if node_gap(tables, scratch, shape, node) > tables.margin_m:
             node = nodes[node, AFTER]

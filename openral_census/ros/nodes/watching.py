@@ -1,6 +1,5 @@
 """The monitor's judging thread. Records are made in a third, as a stop can take seconds."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -10,20 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from std_msgs.msg import String
 
 from openral_census.base.errors import InputError, printable
 from openral_census.base.workers import reuse_freed_memory
 from openral_census.census.carried import with_payloads
 from openral_census.census.given import Given, unknown_setup
-from openral_census.census.setup import Setup, load_setup
-from openral_census.geometry.grid import Grid
-from openral_census.geometry.pose import Pose
-from openral_census.kernel.map import LIVE, Map
-from openral_census.kernel.minima import tripping_cells
-from openral_census.kernel.situation import Situation
-from openral_census.mapping.bridges import bridge_lattice
+from openral_census.census.setup import Setup
+from openral_census.census.warm_up import compile_kernel
 from openral_census.monitor import settings as topics
 from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.gate import StartGate
@@ -306,11 +299,5 @@ def _identity(setup: Setup) -> object:
 
 
 def _warm_up() -> None:
-    """Compile now, so that the first verdict is not late. All robots share the compiled code."""
-    setup = load_setup(None, "census")
-    profile = setup.profile
-    joints = {joint.name: sum(joint.limits or (0.0, 0.0)) / 2 for joint in setup.model.joints}
-    lattice = bridge_lattice(profile.bridge, profile.map.resolution_m, Pose())
-    grid = Grid(lattice, np.arange(0, math.prod(lattice.size), 101))
-    tripping_cells(setup.model, joints, grid, profile.kernel)
-    setup.judge(Situation(joints, {LIVE: Map(grid)}))
+    """Compile now, so that the first verdict and the first stop are not late."""
+    _ = compile_kernel().tripping_cells

@@ -112,10 +112,12 @@ def _derive(outline: Outline) -> CollisionSections:
         f"with {counted(len(reasons), 'allowed pair')}"
     )
     if outline.drawn_only:
-        choices.append(f"no solid geom, so fitted to what is drawn: {listed(outline.drawn_only)}")
+        choices.append(
+            f"these have no solid geom, so drawn ones are fitted: {listed(outline.drawn_only)}"
+        )
     if meeting := _meeting_at_zero(model, reasons):
         pair_names = map(" against ".join, meeting)
-        choices.append(f"with its joints at zero it stops itself: {listed(pair_names)}")
+        choices.append(f"with its joints at zero, the robot stops on itself: {listed(pair_names)}")
     pairs = comment(["Links that may meet. The kernel checks every other pair."])
     return CollisionSections(
         chain_text=f"{section(keys)}\n{pairs}{pairs_section(reasons)}",

@@ -67,7 +67,9 @@ def outline_of_model(
         simulation=simulation,
         choices=[
             f"robot: {listed(roots)} and all below, {found.reason}",
-            *named_groups({"the robot's own marker, and no obstacle": targets}),
+            *named_groups(
+                {"these only mark where the robot should go, so they are no obstacles": targets}
+            ),
             *_left_out(chain, found),
         ],
     )
@@ -242,7 +244,7 @@ def _left_out(chain: _LinkGatherer, found: FoundRobot) -> list[str]:
     groups = {
         STANDING: np.flatnonzero(standing).tolist(),
         MERELY_DRAWN: chain.markers,
-        "holds the arm, but left in the world as furniture": sorted(holders),
-        "actuated, but left in the world as furniture": found.actuated_furniture,
+        "these hold the arm, but count as furniture": sorted(holders),
+        "these have actuators, but count as furniture": found.actuated_furniture,
     }
     return named_groups({why: [names[b] for b in bodies] for why, bodies in groups.items()})

@@ -23,10 +23,10 @@ from openral_census.shapes.deriving.outline import (
 from openral_census.shapes.deriving.urdf_base import FOOT_M, is_furniture, lowest_m, part_above
 
 _ATTACHMENT_KEYS = ("name", "parent_link", "child_link", "origin_xyz", "origin_rpy")
-_CUT = f"shapes from {FOOT_M * 1000:.0f} mm above what it stands on"
+_CUT = f"these stand on the ground, so their shapes begin {FOOT_M * 1000:.0f} mm above it"
 _NESTED = "the base's convex shape holds it with the joints at zero"
 _TIED = "parts of one mechanism, which overlap with its joints at zero"
-_FREED = "an ordinary joint, as what it mimics is no joint of the robot"
+_FREED = "these mimic a joint that the robot lacks, so they count as ordinary joints"
 
 
 def outline_of_urdf(urdf: Urdf, root: str | None, packages: Mapping[str, Path]) -> Outline:

@@ -15,8 +15,8 @@ from openral_census.geometry.shapes import Shape
 
 Entry = dict[str, Any]
 
-STANDING = "no shape, or what it stands on would stop it"
-MERELY_DRAWN = "no shape, as it is only drawn, and see-through or on a solid link"
+STANDING = "these stand on the ground or on a mount, which would stop them, so they get no shape"
+MERELY_DRAWN = "these are only drawn, as markers or as covers of a solid link, so they get no shape"
 
 _PLACES = 9
 _MAX_NAMES_LISTED = 6

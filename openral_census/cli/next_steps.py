@@ -1,0 +1,46 @@
+"""What to do after a `check`, as whole commands."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from openral_census.records.record import Record
+
+_SHARED = (
+    *("layouts", "keyframe", "states", "assets", "robot", "root"),
+    *("camera", "profile", "kernel_params", "overrides"),
+)
+_FLAGS = {"kernel_params": "--kernel-params", "overrides": "--set"}
+
+
+def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+    """Yield each piece of advice with its command. `given` holds `check`'s own parameters."""
+
+    def command(name: str, *flags: str) -> str:
+        words = _words(given)
+        return shlex.join(["openral-census", name, given["scene"], *words, *flags])
+
+    if record.outcome == "unknown":
+        return
+    if not given["scene"]:
+        yield "To learn whether the kernel is right, check the scene that this map is of.", None
+    elif given["joints"] or given["base"]:
+        # The other commands take a state as it is saved.
+        if record.outcome != "clear":
+            yield "Try other --joints or --base, or add --save-mjcf FILE to see this pose.", None
+    elif record.outcome == "clear":
+        advice = "To see what the kernel misses once the arm moves:"
+        yield advice, command("episode", "--reaches", "50")
+    else:
+        yield "To find the least move of the arm or the base that clears it:", command("fix")
+        if record.stops and not record.collides:
+            advice = "Or, to compare settings of the kernel by their false stops and their misses:"
+            yield advice, command("tune")
+
+
+def _words(given: dict[str, Any]) -> Iterator[str]:
+    for name in _SHARED:
+        values = given[name] if isinstance(given[name], list | tuple) else [given[name]]
+        for value in filter(None, values):
+            yield from (_FLAGS.get(name, f"--{name}"), str(value))
