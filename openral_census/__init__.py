@@ -27,7 +27,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # On first use only: MuJoCo and numba take a second to import, and `--help` needs neither.
+    # Imported on first use: MuJoCo and numba take a second to import, and `--help` needs neither.
     if name == "Mirror":
         from openral_census.mirror import Mirror
 

@@ -181,7 +181,7 @@ def run_census(
 
 
 def read_run(folder: str | Path) -> list[dict[str, Any]]:
-    """The records of a run folder, finished or not.
+    """Return the records of a run folder, finished or not.
 
     Raises:
         InputError: The folder is not a run, is damaged, or has a newer format.

@@ -62,7 +62,7 @@ class Mirror:
         self._checker = checker_of(model, columns, situation, kernel, device, threads)
 
     def stops(self, q: Any) -> Any:
-        """For `q[n, joints]` [rad or m], n booleans: true unless the pose is clear.
+        """Return n booleans for `q[n, joints]` [rad or m], each true unless its pose is clear.
 
         So it is true also for joints that are not finite or beyond their limits, and for a link
         that the grid does not reach.
@@ -70,7 +70,7 @@ class Mirror:
         return self._checker.stops(self._rows(q))
 
     def minima(self, q: Any) -> Any:
-        """`[n, links]`: each link's least gap to a cell [m], which is a lower bound if positive.
+        """Return each link's least gap to a cell [m], as `[n, links]`: a lower bound if positive.
 
         It is NaN where nothing is known, and leaves out the self check, which `stops` makes.
         """

@@ -114,11 +114,11 @@ class ProfileSettings(OwnSection):
     @model_validator(mode="before")
     @classmethod
     def _follow_the_robots_reach(cls, document: Any, info: ValidationInfo) -> Any:
-        """For a `lattice` grid, fill in what the file leaves out as OpenRAL derives it."""
+        """Fill in what the file leaves out for a `lattice` grid, as OpenRAL derives it."""
         bridge, settings = document.get("bridge"), document.get("map")
         if not (isinstance(bridge, dict) and isinstance(settings, dict) and info.context):
             return document
-        # A misspelt rule goes on too, to be refused under its own name and not for a missing key.
+        # A misspelt rule is filled in too, so that the error names the rule and not a missing key.
         if bridge.get("rule") in ("overlap", "centre") and bridge.keys() == {"rule"}:
             return _round_the_reach(document, info.context)
         if bridge.get("rule") in ("overlap", "centre"):
@@ -130,7 +130,7 @@ class ProfileSettings(OwnSection):
             return document
         reach = info.context()
         bridge = {"centre_m": reach.centre_m, "radius_m": reach.radius_m} | bridge
-        # A bad radius is to be refused under its own name, and not as a range.
+        # A bad radius must be refused as a radius, and not as the range that follows from it.
         is_usable = isinstance(bridge["radius_m"], int | float) and bridge["radius_m"] > 0
         settings = {"max_range_m": 2 * (bridge["radius_m"] if is_usable else 1.0)} | settings
         # A box that the file gives is in `odom`, unless the file names a frame too.

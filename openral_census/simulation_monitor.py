@@ -24,7 +24,7 @@ from openral_census.scenes.loading import collecting_warnings
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """One step. docs/simulation.md defines these fields."""
+    """The result of one step. docs/simulation.md defines these fields."""
 
     verdict: Outcome
     clearance_m: float | None

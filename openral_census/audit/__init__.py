@@ -1,1 +1,1 @@
-"""What else can spoil a start state: one module a check, and pouring clutter to check."""
+"""The audit, which finds what else can spoil a start state, and the pouring of clutter to audit."""

@@ -13,7 +13,7 @@ _FIRST_HIDDEN_GROUP = 3
 
 
 def visible_geoms(subject: Subject) -> Mask:
-    """The drawn geoms, without markers and without solids that stand in for decoration."""
+    """Return which geoms are drawn, leaving out markers and collision proxies."""
     model, geoms = subject.model, subject.geoms
     drawn = geoms.opaque & (model.geom_group < _FIRST_HIDDEN_GROUP)
     decoration = drawn & ~geoms.solid & ~_markers(subject)
@@ -31,7 +31,7 @@ def visible_geoms(subject: Subject) -> Mask:
 
 
 def faithful_geoms(subject: Subject, visible: Mask) -> Mask:
-    """The primitives that are seen exactly as they are collided: as one geom, or as two alike."""
+    """Return which primitives look as they collide: one geom does both, or two are identical."""
     geoms, shapes = subject.geoms, subject.geoms.shapes
     figures = np.column_stack([shapes.sizes, shapes.positions, shapes.rotations.reshape(-1, 9)])
     keys = np.column_stack([geoms.bodies, shapes.kinds, figures.round(6) + 0.0])
@@ -41,7 +41,11 @@ def faithful_geoms(subject: Subject, visible: Mask) -> Mask:
 
 
 def _markers(subject: Subject) -> Mask:
-    """Goals and handles: on a body with nothing solid, and see-through, mocap or so named."""
+    """Return which geoms only mark a place, such as a goal.
+
+    A marker's body has no solid geom, and the marker is translucent, on a mocap body, or on a body
+    named as a target or a goal.
+    """
     model, geoms = subject.model, subject.geoms
     alpha, has_material = model.geom_rgba[:, 3].copy(), model.geom_matid >= 0
     alpha[has_material] = model.mat_rgba[model.geom_matid[has_material], 3]

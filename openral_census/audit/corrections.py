@@ -1,4 +1,4 @@
-"""What is put right in a state before it is audited, since it would mislead every check."""
+"""Corrections that are made to a state before it is audited, lest it mislead every check."""
 
 import copy
 import math
@@ -56,7 +56,10 @@ def with_wrappers_centred(world: World) -> World:
 
 
 def with_mocaps_placed(world: World) -> tuple[World, list[Finding]]:
-    """Move each mocap body that the state left unset, far from its arm, to where its weld rests."""
+    """Move each mocap body that was left unset, far from its arm, to where its weld is at rest.
+
+    Return the corrected world, and a finding for each body that was moved.
+    """
     model, welds = world.model, []
     with suppress(NotApplicableError):
         welds = world.actuation.welds if model.nmocap else []
@@ -100,7 +103,7 @@ def _if_unset(model: mujoco.MjModel, start: mujoco.MjData, weld: MocapWeld) -> F
 
 
 def _ends(model: mujoco.MjModel, data: mujoco.MjData, weld: MocapWeld) -> tuple[Pose, Pose]:
-    """Return the two frames that a weld makes one: the arm's, and the mocap body's."""
+    """Return the two frames that a weld holds together: the arm's, then the mocap body's."""
     ids = int(model.eq_obj1id[weld.equality]), int(model.eq_obj2id[weld.equality])
     if model.eq_objtype[weld.equality] == int(mujoco.mjtObj.mjOBJ_SITE):
         first, second = (Pose(data.site_xmat[n].reshape(3, 3), data.site_xpos[n]) for n in ids)

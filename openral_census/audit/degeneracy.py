@@ -8,7 +8,7 @@ from openral_census.geometry.shapes import Kind, Shape
 def degeneracies(
     shape: Shape, hull: Hull, limits: PartsLimits
 ) -> list[tuple[str, float, float, str]]:
-    """Each measure by which a part is too slight to collide well: kind, value, limit and unit."""
+    """Return the kind, value, limit and unit of each measure by which a part is too slight."""
     measures = [
         ("thin", hull.thickness_m, limits.thickness_m, "m"),
         ("tiny", hull.volume_m3, limits.volume_m3, "m3"),

@@ -19,7 +19,7 @@ _SLIDE, _HINGE = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HIN
 
 
 def servo_joints(subject: Subject) -> Ints:
-    """The hinges and slides that a servo moves.
+    """Return the hinges and slides that a servo moves.
 
     Raises:
         NotApplicableError: Nothing in the MJCF drives the arm, though it may the fingers.
@@ -46,7 +46,10 @@ def is_slide(model: mujoco.MjModel, joints: Ints | int) -> Mask:
 
 
 def at_qpos0(subject: Subject) -> Simulation:
-    """The objects, a floating base and the pinned joints are where the start state has them."""
+    """Return a simulation with the robot's joints at `qpos0`.
+
+    Objects, a floating base and the pinned joints stay where the start state has them.
+    """
     simulation, model = held_at_start(subject.world), subject.model
     joint_of = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
     pinned = subject.actuation.pinned_dofs[model.jnt_dofadr]
@@ -59,7 +62,10 @@ def at_qpos0(subject: Subject) -> Simulation:
 def drive(
     subject: Subject, simulation: Simulation, targets: Floats, duration_s: float
 ) -> Iterator[float]:
-    """Ramp targets and mocap bodies for half the time, then hold them. Yields after each step."""
+    """Ramp the servos' targets and the mocap bodies for half the time, then hold them.
+
+    Yield the time after each step.
+    """
     model, data, servos = simulation.model, simulation.data, subject.actuation.servos
     first = np.where(servos, targets_for(model, servos, data.qpos), targets)
     mujoco.mj_kinematics(model, data)
@@ -80,6 +86,9 @@ def drive(
 
 
 def _way_of(subject: Subject, data: mujoco.MjData, weld: MocapWeld) -> tuple[Pose, Pose]:
-    """The mocap body begins as near the welded body as the start state has it."""
+    """Return the first and last pose of a weld's mocap body in a drive.
+
+    It begins with the same offset from the welded body as in the start state.
+    """
     goal = body_pose(subject.start, weld.leader)
     return body_pose(data, weld.body) @ body_pose(subject.start, weld.body).inverse() @ goal, goal

@@ -21,7 +21,7 @@ class EarlierRun:
     states: tuple[EarlierState, ...]
 
     def hashes_of(self, state: StateId) -> set[str | None]:
-        """A hash is of the files, which are the same at every keyframe."""
+        """Return the run's hashes of this state's files, which every keyframe shares."""
         wanted = replace(state.key, keyframe=None)
         return {each.sha256 for each in self.states if replace(each.key, keyframe=None) == wanted}
 
@@ -34,5 +34,5 @@ def read_earlier(path: Path) -> EarlierRun:
 
 
 def current_versions() -> dict[str, str]:
-    """Of the packages that can move a figure."""
+    """Return the installed versions of the packages that can move a figure."""
     return {name: installed_versions()[name] for name in (*DECISIVE_VERSIONS, "numpy")}

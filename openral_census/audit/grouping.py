@@ -1,11 +1,12 @@
-"""Findings of one kind on one body, or with one cause, as one."""
+"""Merging findings that are of one kind on one body, or that have one cause."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from openral_census.records.audit import CheckResult, Finding
 
-# By kind, the kinds of an earlier check's finding that explain it, if that names the same things.
+# For each kind of finding, the kinds from an earlier check that explain it if they name the same
+# things.
 _EXPLAINED_BY = {
     "mocap_unset": ("mocap_unset",),
     "joint_limit": ("joint_limit",),
@@ -17,12 +18,15 @@ _EXPLAINED_BY = {
 
 
 def severity(finding: Finding) -> float:
-    """How far it is from its threshold, on whichever side."""
+    """Return how far the finding's value is from its threshold, on either side."""
     return abs((finding.value or 0.0) - (finding.threshold or 0.0))
 
 
 def as_one(findings: Sequence[Finding], what: str = "") -> Finding:
-    """The worst, with every name at fault. `what` says in the plural what they are counted as."""
+    """Merge findings into the worst one, naming everything at fault.
+
+    `what` is the plural noun that the message counts them with.
+    """
     worst = max(findings, key=severity)
     names = dict.fromkeys(name for finding in (worst, *findings) for name in finding.at_fault)
     count = f", the worst of {len(findings)} {what}" if what and findings[1:] else ""
@@ -55,7 +59,10 @@ def with_related(cause: Finding, others: Iterable[Finding]) -> Finding:
 
 
 def across_checks(results: Mapping[str, CheckResult]) -> dict[str, CheckResult]:
-    """Move a finding under an earlier check's that explains it. Its own check still fails."""
+    """Move each finding that an earlier check explains under that check's.
+
+    Its own check still fails.
+    """
     kept: dict[str, list[Finding]] = {}
     notes: dict[str, list[str]] = {name: [] for name in results}
     for name, result in results.items():

@@ -19,9 +19,10 @@ _HINGE_RADIUS_M = 0.03
 
 
 def find_handles(subject: Subject) -> dict[int, Ints]:
-    """By jointed body, its handles' geoms, solid or not.
+    """Return the geoms of each jointed body's handles, solid or not.
 
-    They are those so named, the bars that stand clear of its panels, or all of a small body.
+    A handle is a geom that is named as one, a bar that stands clear of the body's panels, or all of
+    a small body.
     """
     model, geoms = subject.model, subject.geoms
     welds = model.body_weldid[geoms.bodies]

@@ -23,9 +23,9 @@ class Gripper:
     fingers: list[Ints]
     """The solid geoms of each finger that moves on it."""
     fixed_jaw: Ints
-    """The solid geoms that a single finger closes on; otherwise none."""
+    """The solid geoms that a single finger closes on. It is empty if there are more fingers."""
     dofs: Ints
-    """Of the fingers."""
+    """The fingers' degrees of freedom."""
 
     @property
     def sides(self) -> list[Ints]:
@@ -69,7 +69,10 @@ def find_hands(subject: Subject) -> list[Gripper]:
 
 
 def has_arm(subject: Subject) -> bool:
-    """Whether the robot drives any joint but a wheel: an endless hinge that carries no other."""
+    """Return whether the robot drives any joint but a wheel.
+
+    A wheel is an endless hinge that carries no other joint.
+    """
     model = subject.model
     carries = np.isin(np.arange(model.nv), model.dof_parentid)
     is_wheel = ((model.jnt_type == _HINGE) & (model.jnt_limited == 0))[model.dof_jntid] & ~carries
@@ -77,12 +80,16 @@ def has_arm(subject: Subject) -> bool:
 
 
 def corners_of(subject: Subject, geoms: Ints) -> Floats:
-    """Of their hulls, at the start."""
+    """Return the vertices of these geoms' hulls in the start state."""
     return np.concatenate([hull_of(subject.geoms.shapes[geom]).mesh.vertices for geom in geoms])
 
 
 def _by_side(subject: Subject, branches: dict[int, Ints]) -> list[Ints]:
-    """A linkage, such as a Robotiq's, has several branches to a finger, and two that mirror."""
+    """Return the geoms of each finger.
+
+    In a linkage such as a Robotiq's a finger has several branches, so branches that mirror each
+    other are grouped into two sides.
+    """
     geoms = list(branches.values())
     if len(geoms) < 4 or len(geoms) % 2:
         return geoms
@@ -108,7 +115,10 @@ def _length_m(subject: Subject, top: int, geoms: Ints) -> float:
 
 
 def _fixed_jaw(subject: Subject, finger: int) -> Ints:
-    """The body on that link which reaches furthest out; not, say, a camera's mount."""
+    """Return the geoms of the fixed jaw that a single finger closes on.
+
+    It is the body of the finger's carrier that reaches furthest out, and so not a camera's mount.
+    """
     model, bodies = subject.model, subject.geoms.bodies
     carrier = int(model.body_weldid[model.body_parentid[finger]])
     solids = _solids(subject, [carrier])

@@ -17,7 +17,7 @@ _MAX_TRIES = 8
 
 @dataclass(frozen=True, eq=False)
 class PoseHolder:
-    """A pose is the positions of `joints`."""
+    """Finds the poses that the robot can hold. A pose is the positions of `joints`."""
 
     subject: Subject
     joints: Ints
@@ -47,7 +47,11 @@ class PoseHolder:
         return bool((np.abs(pose - other) <= self.tolerances).all())
 
     def nearest_held(self) -> Floats | None:
-        """A local search: ask for wherever the robot ended, until it ends where it was asked."""
+        """Return the nearest pose found that the robot holds after a drive, or None.
+
+        The search is local: it asks for wherever the robot ended, until the robot ends where it was
+        asked.
+        """
         found = [self._held_from(seed) for seed in (self.wanted, self.held_if_placed)]
         return min(
             (pose for pose in found if pose is not None),

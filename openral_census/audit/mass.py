@@ -15,7 +15,7 @@ from openral_census.geometry.shapes import Mesh
 from openral_census.scenes.sources.mending import compile_mending
 
 _POINTS = 2000
-# A visual geom that is this much inside the solids' hulls, or they in its, is the same thing.
+# A visual geom depicts the solids if more than this share of it is inside them, or of them in it.
 _SAME_THING = 0.5
 
 
@@ -25,12 +25,12 @@ class _Lump:
     hull: Hull
     mass_kg: float
     stated: bool
-    """By `mass=`, so the author meant it, whatever it overlaps."""
+    """Whether `mass=` gives the mass, so that the author meant it, whatever it overlaps."""
 
 
 @dataclass(frozen=True)
 class MassCount:
-    """Of one rigid body. Each excess is by geom."""
+    """The mass of one rigid body, and by geom the part of it that is counted twice."""
 
     body: int
     mass_kg: float
@@ -43,7 +43,7 @@ class MassCount:
 
 
 def count_masses(subject: Subject) -> Iterator[MassCount]:
-    """For each moving body whose mass comes from more than one geom."""
+    """Yield a count for each moving body whose mass comes from more than one geom."""
     random, solid = np.random.default_rng(0), subject.geoms.solid
     for body, lumps in _lumps_by_body(subject).items():
         if len(lumps) < 2:
@@ -101,7 +101,7 @@ def _lump(subject: Subject, spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> _Lump:
 
 
 def _mesh_volume(mesh: Mesh, rule: int) -> float:
-    """What MuJoCo multiplies by the density: for a shell, the area."""
+    """Return what MuJoCo multiplies by the density: the mesh's volume, or a shell's area."""
     corners = mesh.vertices[mesh.faces]
     doubled = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(doubled, axis=1) / 2

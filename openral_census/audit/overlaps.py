@@ -1,4 +1,4 @@
-"""What begins inside something else."""
+"""Finding the geoms that begin inside one another."""
 
 import copy
 
@@ -10,11 +10,11 @@ from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind
 from openral_census.sim.rig import Depths, Rig
 
-"""[m], by pair of geoms."""
+"""The depth of penetration [m] of each pair of geoms."""
 
 
 def deepest_by_body(subject: Subject, depths: Depths) -> Depths:
-    """One pair for each two bodies, deepest first."""
+    """Return the deepest pair of geoms for each two bodies, deepest first."""
     deepest: dict[frozenset[int], tuple[int, int]] = {}
     for pair in sorted(depths, key=lambda pair: -depths[pair]):
         deepest.setdefault(frozenset(subject.geoms.bodies[list(pair)].tolist()), pair)
@@ -45,10 +45,10 @@ def hidden_overlaps(subject: Subject, collided: Depths) -> Depths:
 
 
 def base_overlaps(subject: Subject) -> Depths:
-    """Those of a robot's fixed base with fixed things, other than what it is mounted on.
+    """Return the overlaps of a robot's fixed base with fixed things, other than its mount.
 
-    A mount is under or over the base's middle, or is met from above or below; but what buries the
-    base to its top is none.
+    A mount is under or over the base's middle, or meets the base from above or below. Something
+    that buries the base to its top is not a mount.
     """
     model, geoms = subject.model, subject.geoms
     fixed = (

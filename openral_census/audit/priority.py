@@ -33,7 +33,7 @@ class Override:
 
 
 def rule_of(model: mujoco.MjModel, geoms: tuple[int, int]) -> str:
-    """What decides the settings of their contacts."""
+    """Return what decides the contact settings of two geoms: override, pair, priority or mixed."""
     if model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE):
         return "override"
     if is_paired(model, geoms):
@@ -47,7 +47,7 @@ def is_paired(model: mujoco.MjModel, geoms: tuple[int, int]) -> bool:
 
 
 def overrides(model: mujoco.MjModel, geoms: tuple[int, int]) -> list[Override]:
-    """A default that loses is no surprise, so it is left out."""
+    """Return the settings of one geom that the other's priority overrides, leaving out defaults."""
     if rule_of(model, geoms) != "priority":
         return []
     loser, winner = sorted(geoms, key=lambda geom: model.geom_priority[geom])

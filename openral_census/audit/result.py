@@ -18,7 +18,7 @@ def judged(
     notes: Iterable[str] = (),
     **tables: Iterable[Mapping[str, Any]],
 ) -> CheckResult:
-    """The result of a check that ran: it passes if it found nothing."""
+    """Return the result of a check that ran. It passes if it found nothing."""
     found = tuple(findings)
     return CheckResult(
         passed=not found,

@@ -18,7 +18,7 @@ _OF_GEOMETRY_ALONE = ("skin", "dataset")
 
 
 class AuditCheck(Protocol):
-    """The module of its name in `checks/`."""
+    """The interface of each module in `checks/`."""
 
     def check(self, subject: Subject, settings: AuditSettings) -> CheckResult: ...
 
@@ -26,7 +26,7 @@ class AuditCheck(Protocol):
 def audit_state(
     state: State, setup: Setup | None, settings: AuditSettings
 ) -> dict[str, CheckResult]:
-    """A result for each of `settings.checks`. One that throws has an `error`, and has failed."""
+    """Return a result for each of `settings.checks`. A check that raises fails, with an `error`."""
     try:
         with collecting_warnings() as warnings:
             subject = load_subject(state, setup, settings)

@@ -15,7 +15,10 @@ _AT_LIMIT = 0.999
 def saturations(
     subject: Subject, simulation: Simulation, joint: int, advice: str
 ) -> Iterator[Finding]:
-    """`advice` has a place for the attribute that sets the limit."""
+    """Yield a finding for each force limit that the joint or its actuators are at.
+
+    `advice` has a `{}` for the name of the attribute that sets the limit.
+    """
     model, data = simulation.model, simulation.data
     dof = model.jnt_dofadr[joint]
     loads = [

@@ -15,13 +15,16 @@ _SCALAR = (int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 @dataclass(frozen=True, eq=False)
 class JointServo:
-    """The control `offset + slope * position` asks for that position."""
+    """A position servo on one joint.
+
+    The control `offset + slope * position` asks for a position.
+    """
 
     joint: int
     offset: float
     slope: float
     controls: Floats
-    """The least and the greatest that it takes."""
+    """The least and greatest control that it takes."""
 
     def positions(self, controls: Floats) -> Floats:
         return (controls - self.offset) / self.slope
@@ -33,7 +36,7 @@ def control_limits(model: mujoco.MjModel) -> Floats:
 
 
 def joint_servos(subject: Subject) -> dict[int, JointServo]:
-    """By actuator, the servos that act straight on a hinge or a slide."""
+    """Return the servos that act directly on a hinge or a slide, by actuator."""
     model, servos = subject.model, subject.actuation.servos
     scalar = model.jnt_qposadr[np.isin(model.jnt_type, _SCALAR)]
     poses = np.tile(model.qpos0, (2, 1))
@@ -49,7 +52,10 @@ def joint_servos(subject: Subject) -> dict[int, JointServo]:
 
 
 def usable_ranges(subject: Subject) -> Floats:
-    """By joint, its own range, narrowed to what can be asked for where only servos drive it."""
+    """Return each joint's range.
+
+    If only servos drive it, it is narrowed to what they can ask for.
+    """
     model, actuation, servos = subject.model, subject.actuation, joint_servos(subject)
     bounded = (model.jnt_limited != 0) & np.isin(model.jnt_type, _SCALAR)
     ranges = np.where(bounded[:, None], model.jnt_range, (-np.inf, np.inf))

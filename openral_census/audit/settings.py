@@ -21,7 +21,7 @@ from openral_census.base.files.yaml_file import (
 
 CHECKS = ("start", "reach", "strike", "settle", "skin", "parts", "friction", "grasp", "repeat")
 ON_REQUEST = ("picks", "dataset")
-"""Each runs when the flag of its name is given."""
+"""The checks that run only when the flag of their name is given."""
 
 Seconds = Annotated[Positive, Field(le=600)]
 JointUnit = Literal["radians", "degrees", "normalised"]
@@ -114,7 +114,7 @@ class PickLimits(OwnSection):
 
 
 class DatasetSettings(OwnSection):
-    """What lies between the scene and the policy, and no file states."""
+    """What the adapter between the scene and the policy does, which no file states."""
 
     unit: JointUnit = "radians"
     recorded_unit: JointUnit | None = None
@@ -163,7 +163,7 @@ class AuditSettings:
     checks: tuple[str, ...] = CHECKS
     limits: Limits = field(default_factory=Limits)
     target: str | None = None
-    """The body for `grasp`."""
+    """The body that `grasp` should try."""
     vary: bool = False
     picks: int = 0
     dataset: Dataset | None = None
@@ -177,7 +177,7 @@ def load_limits(file: Path | None) -> Limits:
 
 
 def pick_checks(only: str | None, requested: Collection[str] = ()) -> tuple[str, ...]:
-    """Those that a list such as `skin,parts` names and those requested, in their usual order."""
+    """Return the checks in a list such as `skin,parts` and those requested, in usual order."""
     names = CHECKS if only is None else [name.strip() for name in only.strip(", ").split(",")]
     for name in names:
         if name in ON_REQUEST and name not in requested:

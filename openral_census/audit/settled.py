@@ -24,13 +24,16 @@ _SAVED = ("qpos", "qvel", "ctrl", "act", "mocap_pos", "mocap_quat")
 @dataclass(frozen=True)
 class SettledState:
     row: Row
-    """With no velocity, and the controls that hold it."""
+    """The state's arrays, with no velocity, and with the controls that hold it."""
     faults: tuple[Finding, ...]
     """What `start` still finds, such as a rigid arm inside a wall."""
 
 
 def settled_state(state: State, setup: Setup | None, settings: AuditSettings) -> SettledState:
-    """Raises CensusError if it does not pass `settle`'s limits, and so is no start to pin."""
+    """Let the scene come to rest, and return that state.
+
+    Raise CensusError if it does not pass `settle`'s limits, and so is not fit to be a start.
+    """
     with collecting_warnings():
         subject = load_subject(state, setup, settings)
         require_true_physics(subject.model)

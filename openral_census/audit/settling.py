@@ -25,7 +25,10 @@ class Settling:
 
 
 def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Settling:
-    """Every step is looked at, since jitter can hide between samples."""
+    """Run the simulation, and return how still it is at the end.
+
+    Every step is measured, since jitter can hide between samples.
+    """
     data, bodies = simulation.data, np.flatnonzero(subject.model.body_dofnum)
     travel, origins = Drift(simulation, subject.objects), data.xipos[bodies]
     anchors, worst = origins, np.zeros((3, len(bodies)))
@@ -73,7 +76,7 @@ def settle(subject: Subject, simulation: Simulation, limits: SettleLimits) -> Se
 
 
 def lasting_penetrations(subject: Subject, depths: Depths, limit_m: float) -> list[Finding]:
-    """The deepest between each two bodies."""
+    """Return a finding for each two bodies whose deepest penetration is over the limit."""
     findings = []
     for pair, depth_m in deepest_by_body(subject, depths).items():
         if depth_m > limit_m:

@@ -1,4 +1,4 @@
-"""A body's visible surface against the solids that MuJoCo collides for it.
+"""Comparing a body's visible surface with the solids that MuJoCo collides for it.
 
 Bodies with no joint between them may cover for each other, as a pad does for its finger.
 """
@@ -27,16 +27,16 @@ _JUST_OUTSIDE_M = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """Points spread evenly on a surface: each one's geom and its distance outside the other."""
+    """Points spread evenly on one surface, with their geoms and distances outside another."""
 
     geoms: Ints
     gaps_m: Floats
     greatest_m: float
-    """Corners are tried too. Infinite if there is no other surface."""
+    """The greatest distance, of the corners too. It is infinite if there is no other surface."""
 
 
 class Skins:
-    """Everything is in the world's frame."""
+    """The visible and the solid surfaces of a scene's bodies, in the world's frame."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject, geoms = subject, subject.geoms
@@ -51,7 +51,10 @@ class Skins:
         self._seen = cache(self._seen_surface)
 
     def phantom(self, body: int, chosen: Mask) -> Probes | None:
-        """The outside of the body's chosen solids, against what is visible."""
+        """Return how far the body's chosen solids stand outside what is visible.
+
+        Return None if none of their surface is exposed.
+        """
         own, near = self._own(body, self.solid & chosen), self._near(body, self.solid)
         points, normals, owners = _scatter({geom: self._collided(geom) for geom in own})
         outer = ~self._in_solids(near, points + _JUST_OUTSIDE_M * normals)
@@ -64,7 +67,7 @@ class Skins:
         return Probes(owners[outer], gaps[: outer.sum()], float(gaps.max()))
 
     def uncovered(self, body: int, chosen: Mask) -> Probes | None:
-        """The body's chosen visible surface, against what is solid."""
+        """Return how far the body's chosen visible surface is outside the solids, or None."""
         own, near = self._own(body, self.visible & chosen), self._near(body, self.solid)
         points, _, owners = _scatter({geom: self._seen((geom,)) for geom in own})
         if not len(points):
@@ -79,7 +82,10 @@ class Skins:
         return Probes(owners, gaps, float(gaps.max()))
 
     def volume_ratio(self, body: int) -> float | None:
-        """Solid over visible; None where the visible is too thin or open to enclose a volume."""
+        """Return the body's solid volume divided by its visible volume.
+
+        Return None if the visible shape is too thin or too open to enclose a volume.
+        """
         solids, visible = self._own(body, self.solid), self._own(body, self.visible)
         if solids and not visible:
             # A body may be drawn by another that is fixed to it and has nothing solid.
@@ -138,7 +144,7 @@ class Skins:
 
 
 def _lower_gaps(gaps: Floats, points: Floats, surface: Surface) -> None:
-    """To each point's distance outside the surface, where that is less."""
+    """Lower each of `gaps` to its point's distance outside the surface, where that is less."""
     if not len(surface.triangles):
         return
     lower, upper = surface.bounds
@@ -150,7 +156,7 @@ def _lower_gaps(gaps: Floats, points: Floats, surface: Surface) -> None:
 
 
 def _scatter(surfaces: dict[int, Surface]) -> tuple[Floats, Floats, Ints]:
-    """Points, normals and geoms, shared out by area."""
+    """Return random points on the surfaces, shared out by area, with their normals and geoms."""
     random, total_m2 = np.random.default_rng(0), sum(s.area_m2 for s in surfaces.values())
     parts = [(np.empty((0, 3)), np.empty((0, 3)), np.empty(0, np.int64))]
     for geom, surface in surfaces.items():

@@ -1,4 +1,4 @@
-"""A state's MJCF as MuJoCo parsed it: what the compiled model has forgotten, and can be edited."""
+"""A state's MJCF as MuJoCo parsed it, which can be edited and keeps what compiling discards."""
 
 import mujoco
 
@@ -8,7 +8,10 @@ from openral_census.scenes.state import State
 
 
 def load_spec(state: State, *, keep_visuals: bool = True) -> mujoco.MjSpec:
-    """Without `keep_visuals`, the MJCF's own `discardvisual` holds, as in the compiled model."""
+    """Return the state's parsed MJCF.
+
+    Without `keep_visuals`, the MJCF's own `discardvisual` holds, as in the compiled model.
+    """
     spec = _parsed(state)
     if keep_visuals:
         spec.compiler.discardvisual = False

@@ -1,4 +1,4 @@
-"""Over the states of a scene, the spread of the pose at which the policy takes over."""
+"""How much the pose at which the policy takes over varies among the states of a scene."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ class _Takeover:
 def spreads(
     audits: Mapping[AnyState, Mapping[str, CheckResult]], limits: ReachLimits
 ) -> list[Spread]:
-    """One for each scene and keyframe that has a robot in several states."""
+    """Return the spread of each scene and keyframe that has a robot in several states."""
     groups: dict[tuple[str, str | None], dict[str, list[_Takeover]]] = {}
     for state, results in audits.items():
         group = groups.setdefault((state.scene, state.keyframe), defaultdict(list))
@@ -53,7 +53,7 @@ def spreads(
 
 
 def _takeovers(results: Mapping[str, CheckResult]) -> dict[str, _Takeover]:
-    """Where `reach` drove a joint, its position when the drive ended; otherwise its start."""
+    """Return each joint as the policy takes over: after `reach`'s drive, or at the start."""
     ran = [results[name] for name in ("start", "reach") if name in results]
     moving = {n for each in ran for f in each.findings if f.kind in _MOVING for n in f.at_fault}
     takeovers = {}
@@ -84,7 +84,10 @@ def _row(joint: str, takeovers: list[_Takeover]) -> Row:
 
 
 def _two_places(joint: str, takeovers: list[_Takeover], limits: ReachLimits) -> Finding | None:
-    """A gap wider than the group on either side of it, which what was asked does not explain."""
+    """Return a finding if the joint's positions fall into two groups, or None.
+
+    The gap must be wider than either group, and wider than the spread of the positions asked for.
+    """
     unit, positions = takeovers[0].unit, np.sort([each.position for each in takeovers])
     tolerance = limits.error_m if unit == "m" else limits.error_rad
     lower, upper = np.split(positions, [np.diff(positions).argmax() + 1])

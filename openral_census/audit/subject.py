@@ -25,11 +25,14 @@ FREE_JOINT = int(mujoco.mjtJoint.mjJNT_FREE)
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """Checks share `model` and `start`, so one that simulates works on copies."""
+    """The state under audit.
+
+    Checks share `model` and `start`, so one that simulates makes copies.
+    """
 
     world: World
     setup: Setup | None
-    """Only where the manifest's robot is in the scene."""
+    """The robot and profile, or None if the manifest's robot is not in the scene."""
     warnings: tuple[str, ...]
     corrected: tuple[Finding, ...] = ()
     """What was wrong with the state, and is put right in `start`."""
@@ -56,14 +59,14 @@ class Subject:
 
     @cached_property
     def robot_bodies(self) -> Mask:
-        """The manifest's, or else every kinematic tree that an actuator or a mocap body drives."""
+        """Which bodies are the robot: the manifest's, or else each tree that something drives."""
         if self.setup:
             return self.world.binding.robot_bodies
         return np.isin(self.model.body_treeid, self.model.dof_treeid[self.actuation.driven_dofs])
 
     @cached_property
     def robot_with_base(self) -> Mask:
-        """A fixed base is in no kinematic tree, but is the robot's all the same."""
+        """Which bodies are the robot or carry it. A fixed base is in no kinematic tree."""
         carries = self.robot_bodies.copy()
         for body in range(self.model.nbody - 1, 0, -1):
             carries[self.model.body_parentid[body]] |= carries[body]
@@ -97,7 +100,7 @@ class Subject:
         return self.model.actuator(actuator).name or f"actuator #{actuator}"
 
     def geom_name(self, geom: int) -> str:
-        """One with no name is told by its body, type and mesh, and by its place among its like."""
+        """Return the geom's name, or else describe it by its body, type, mesh and number."""
         if name := self.model.geom(geom).name:
             return str(name)
         body, kind = int(self.geoms.bodies[geom]), self._kind_of(geom)

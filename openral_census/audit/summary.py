@@ -1,4 +1,4 @@
-"""The results of many states as one."""
+"""Summaries of the audits of many states."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -48,7 +48,7 @@ class KindOfFinding:
 
 
 def kinds_by_scene(audits: Audits) -> dict[tuple[str, str, str], KindOfFinding]:
-    """By scene, check and kind, in how many states it was found."""
+    """Return the number of states and the worst case for each scene, check and kind of finding."""
     groups: dict[tuple[str, str, str], list[tuple[Finding, State]]] = defaultdict(list)
     for state, results in audits.items():
         for check, result in results.items():
@@ -63,7 +63,7 @@ def kinds_by_scene(audits: Audits) -> dict[tuple[str, str, str], KindOfFinding]:
 
 
 def as_document(audits: Audits, checks: Iterable[str], spreads: Iterable[Spread]) -> dict[str, Any]:
-    """What `audit --json` prints."""
+    """Return the document that `audit --json` prints."""
     hasher = ContentHasher()
     states = [
         vars(state.key)

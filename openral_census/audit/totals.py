@@ -12,7 +12,7 @@ _AnyRow = Mapping[str, Any]
 
 
 def totals(results: Sequence[Mapping[str, CheckResult]]) -> dict[str, list[Row]]:
-    """`vary` and `picks`, where they were run."""
+    """Return the tables of totals for `vary` and `picks`, for those that were run."""
     tables = {}
     if varied := [row for each in _of(results, "settle") for row in each.tables.get("vary", ())]:
         variants = defaultdict(list)
@@ -45,7 +45,7 @@ def pick_totals(picks: Sequence[_AnyRow], blow_ups: int) -> Row:
 
 
 def _variant(rows: Sequence[_AnyRow]) -> Row:
-    """A state that blew up has no figures."""
+    """Return the totals of one physics variant. A state that blew up adds no figures."""
     return {
         "setting": rows[0]["setting"],
         "value": rows[0]["value"],

@@ -1,4 +1,4 @@
-"""The way from one pose to another."""
+"""Rotations between poses, and interpolation from one pose to another."""
 
 import math
 
@@ -10,7 +10,7 @@ from openral_census.geometry.pose import Pose
 
 
 def turn_between(origin: Pose, goal: Pose) -> Floats:
-    """As a rotation vector [rad] in their parent frame."""
+    """Return the rotation from `origin` to `goal`, as a vector [rad] in their parent frame."""
     quaternion, turn = np.empty(4), np.empty(3)
     mujoco.mju_mat2Quat(quaternion, (goal.rotation @ origin.rotation.T).ravel())
     mujoco.mju_quat2Vel(turn, quaternion, 1.0)
@@ -30,5 +30,5 @@ def part_way(origin: Pose, goal: Pose, share: float) -> Pose:
 
 
 def eased(share: float) -> float:
-    """From 0 to 1 with no jump in speed, and then 1."""
+    """Return a ramp from 0 to 1 with no jump in speed. It stays at 1 once `share` passes 1."""
     return (1 - math.cos(math.pi * min(share, 1.0))) / 2

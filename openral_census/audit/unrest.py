@@ -17,13 +17,16 @@ _TRANSLATING = (FREE_JOINT, int(mujoco.mjtJoint.mjJNT_SLIDE))
 
 
 def displacements(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
-    """Of objects, doors and drawers. Whether the robot holds its pose is for `reach`."""
+    """Yield how far objects, doors and drawers move by themselves. `reach` checks the robot."""
     bodies = np.flatnonzero(~subject.robot_bodies & (subject.model.body_dofnum > 0))
     return _watch(subject, held_at_start(subject.world), bodies, limits)
 
 
 def robot_falls(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
-    """Of a base that nothing drives. The rest is rigid, so that a sagging leg is no fall."""
+    """Yield how far a robot's undriven base falls.
+
+    The rest of the robot is made rigid, so that a sagging leg does not count as a fall.
+    """
     model = subject.model
     held = subject.actuation.driven_dofs | np.isin(
         model.dof_jntid, list(subject.world.binding.joints.values())
@@ -36,14 +39,18 @@ def robot_falls(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
         release(subject.world, simulation, loose)
         make_rigid(simulation, np.setdiff1d(own, loose))
         moves = _watch(subject, simulation, np.unique(model.dof_bodyid[translating]), limits)
-        # To topple or roll is no fault in a robot that its controller balances.
+        # Only falls count, since a robot that its controller balances will topple or roll without
+        # it.
         yield from (each for each in moves if each.kind == "falls")
 
 
 def _watch(
     subject: Subject, simulation: Simulation, bodies: Ints, limits: StartLimits
 ) -> Iterator[Finding]:
-    """Each body is judged by where it ends; or, if that is near, by the furthest that it got."""
+    """Run the simulation, and yield how far each body moves or turns.
+
+    A body is measured where it ends or, if it comes back near its start, at its furthest.
+    """
     data, origins = simulation.data, subject.start.xipos[bodies]
     attitudes, alike = subject.start.xquat[bodies], np.ones(len(bodies))
     offsets, furthest = np.zeros((2, len(bodies), 3))

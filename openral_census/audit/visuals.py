@@ -1,4 +1,4 @@
-"""A subject with the visual geoms that `discardvisual` drops, though their mass stays."""
+"""Restoring the visual geoms that `discardvisual` drops, whose mass stays in the model."""
 
 import mujoco
 

@@ -1,4 +1,4 @@
-"""How well a share is known."""
+"""The confidence interval of a share."""
 
 _CONFIDENCE = 0.95
 

@@ -6,7 +6,7 @@ Outcome = Literal["stop", "contact", "marginal", "unknown", "clear"]
 
 
 def outcome_of(*, stops: bool, touches: bool, is_marginal: bool, is_in_doubt: bool) -> Outcome:
-    """Return the first verdict that holds. A robot that cannot be judged is only in doubt."""
+    """Return the first verdict that holds, in the order stop, contact, marginal, unknown, clear."""
     if stops:
         return "stop"
     if touches:

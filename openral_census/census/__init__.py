@@ -1,1 +1,1 @@
-"""One state, judged and explained."""
+"""Judging one state, and explaining the verdict."""

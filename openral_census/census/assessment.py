@@ -1,4 +1,4 @@
-"""All that is found out about one state. Every command and node gets there through `assess`."""
+"""The assessment of one state, which every command and node gets from `assess`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ from openral_census.truth.survey import Survey, survey_scene
 
 @dataclass(frozen=True)
 class PairTruth:
-    """The two that a stop names, measured on their true meshes. One may be the whole world."""
+    """The true gap between the two parties to a stop. One of them may be the whole world."""
 
     gaps: Gaps
     budget_m: float
@@ -138,7 +138,7 @@ def assess(
         warnings=(),
         scene=scene,
         cameras=(sight.cloud.camera,) if sight else (),
-        # A census's own camera never returns the robot.
+        # The census's own camera never sees the robot.
         self_observed_links=() if sight else _self_observed(verdict),
     )
     if scene and inspection and inspection.contacts and not verdict.answer.unusable:

@@ -1,4 +1,4 @@
-"""Carried objects in a scene: where their true geometry is, and what it is near."""
+"""The true geometry of carried objects in a scene, and the obstacles near them."""
 
 import math
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ def obstacles_of(link: str, scene: Scene, verdict: Verdict) -> Ints:
 
 
 def _handled_elsewhere(link: str, scene: Scene, verdict: Verdict) -> Mask:
-    """Return the geoms of what a stopped object is meant to touch, if they are not in its cell."""
+    """Return the geoms that a stopped object is meant to touch, unless they are in its cell."""
     found = np.zeros(len(scene.geoms.bodies), np.bool_)
     minima, grid = verdict.minima_on(LIVE), verdict.grid_on(LIVE)
     pair = minima.links.get(link) if minima and link in scene.carried else None

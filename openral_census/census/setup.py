@@ -55,7 +55,7 @@ class Setup:
     robot: Robot
     profile: Profile
     choices: tuple[str, ...] = ()
-    """What was chosen for the user: a derived robot's parts, or where the settings are from."""
+    """Sentences that say what was chosen for the user: a derived robot's parts, or the settings."""
     parameters: Parameters | None = None
     """The deployment's parameters, if the robot and the profile follow from them."""
     problem: str | None = None

@@ -1,4 +1,4 @@
-"""The state that a running simulation is in."""
+"""Reading a running simulation as a world and a setup."""
 
 import pickle
 from dataclasses import replace
@@ -29,7 +29,10 @@ def world_and_setup(
     camera: str | None,
     root: str | None,
 ) -> tuple[World, Setup]:
-    """Take a simulation by its joints and mocap bodies. It need not have been stepped."""
+    """Return a simulation's world and setup, from its joints and mocap bodies.
+
+    The simulation need not have been stepped.
+    """
     with collecting_warnings() as warnings, blaming(SIMULATION):
         start = _own_copy(model, data)
         place_everything(model, start)
@@ -43,7 +46,7 @@ def world_and_setup(
 
 
 def setup_of(given: Given, camera: str | None, root: str | None) -> Setup:
-    """Return the setup that the files describe now."""
+    """Return the setup that the given files describe, reloading it if their content has changed."""
     named = (Path(name) for name in (given.robot, given.profile, given.kernel_params) if name)
     files = (path / dump.FILE_NAME if path.is_dir() else path for path in named)
     contents = [read_bytes(file) for file in files if file.is_file()]

@@ -1,1 +1,1 @@
-"""Other shapes than the kernel's, tried on a state or on a finished run."""
+"""Other shapes, cameras and settings, tried on a state or on a finished run."""

@@ -1,4 +1,4 @@
-"""An episode again, under another profile or with other shapes."""
+"""Following an episode again, under another profile or with other shapes."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -31,15 +31,18 @@ _NEW_FOV_DEG, _NEW_RATE_HZ = 60.0, 10.0
 
 class CameraChanges(OwnSection):
     fov_deg: Annotated[Positive, Field(lt=180)] | None = None
-    """Vertical."""
+    """The vertical field of view."""
     position_m: Triple | None = None
     target_m: Triple | None = None
-    """What it looks at. Both are in the base frame."""
+    """The point that the camera looks at. Like `position_m`, it is in the base frame."""
 
 
 @dataclass(frozen=True, eq=False)
 class CameraMounting:
-    """The camera as it is, and what another would be fixed to. Vectors are in the base frame."""
+    """The present camera, and the body that another would be fixed to.
+
+    Vectors are in the base frame.
+    """
 
     sensor: Sensor
     is_in_the_manifest: bool

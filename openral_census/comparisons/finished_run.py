@@ -69,7 +69,7 @@ def open_finished_run(folder: Path, robot_file: Path | None) -> FinishedRun:
     else:
         robot = load_robot(manifest)
     if inputs.versions.get("openral_census") == _FIRST_RELEASE and robot.name == inputs.robot:
-        # That release hashed other keys, so each state's minimum is checked against its record.
+        # Those releases hashed other keys, so each state's minimum is checked against its record.
         tight = {link for record in run.records for link in record.tight_geometry_links}
         robot = replace(robot, model=robot.model.with_tight_geometry_on(tight))
     elif robot.is_default and inputs.robot_sha256 == _PANDA_WITH_FOUR_HULLS:

@@ -1,4 +1,4 @@
-"""A start state's reaches, and where each first collides. No setting changes that."""
+"""A start state's reaches, and where each first collides, which no setting changes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from openral_census.sim.world import load_world
 @dataclass(frozen=True, eq=False)
 class ReachMotion:
     rows: Floats
-    """Its steps, as far as the first collision."""
+    """The joint readings at each step, as far as the first collision."""
     collides: bool
     is_unproved: bool
     """Whether a contact could be neither shown nor ruled out."""

@@ -1,4 +1,4 @@
-"""A setting as files, and as the changes to make in OpenRAL."""
+"""Writing a setting as files, and as the changes to make in OpenRAL."""
 
 import math
 from collections.abc import Iterator

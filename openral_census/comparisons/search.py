@@ -11,16 +11,16 @@ from openral_census.comparisons.tally import Tally
 from openral_census.geometry.arrays import Floats
 from openral_census.robot.reach import reach_of
 
-# Kitchens that the search does not see are seldom as kind, so it keeps this far inside the limit.
+# Unseen kitchens usually have more false stops, so the search aims at this share of the limit.
 _SAFETY = 0.75
-# A change must lower the cost by this much, or it is noise that the user would have to deploy.
+# A change must lower the cost by this much. A smaller gain is noise, and not worth deploying.
 _WORTHWHILE = 0.005
 _MOST_ROUNDS = 6
 _CELLS_M = (0.005, 0.0075, 0.01, 0.0125, 0.014, 0.015, 0.02, 0.025, 0.03)
 _MARGINS_M = (0.0, 0.005, 0.01, 0.02)
 # The widest is that of common depth cameras across their longer side.
 _FIELDS_DEG = (60, 75, 90, 105)
-# A camera's bearing from behind the arm; and in radii of its reach, how far out and up it is.
+# A camera's bearing from behind the arm, and its distance and height in radii of the arm's reach.
 _BEARINGS_DEG, _OUT, _UP = (0, -45, 45), (0.25, 0.5, 0.75), (0.25, 0.5, 0.75)
 _STEP = 0.12
 
@@ -35,7 +35,7 @@ def cost_of(tally: Tally, false_stops: float = math.inf) -> float:
 
 
 def search(variants: Variants, measure: Measure, false_stops: float) -> list[Changes]:
-    """Return the way to the best setting found: the one given, and each that beat the last."""
+    """Return the search's steps: the given setting, and then each that beat the last."""
     way: list[Changes] = [{}]
 
     def costs_of(tried: Sequence[Changes]) -> list[float]:

@@ -69,7 +69,7 @@ class Variants:
 
     setup: Setup
     states: Sequence[State]
-    """The first that loads gives the robot's meshes."""
+    """The states to fit to. The first that loads gives the robot's meshes."""
     _models: dict[ShapeChanges, CollisionModel] = field(default_factory=dict)
 
     def setup_for(self, changes: Changes) -> Setup:

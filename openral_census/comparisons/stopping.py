@@ -33,7 +33,7 @@ class Stops:
 
 
 def exact_stops(world: World, setup: Setup, motions: Motions) -> Stops:
-    """Return what `episode` would find, in a batch where that gives the same."""
+    """Return the stops that `episode` would find, using a batch where that is exact."""
     if has_a_still_map(world, setup, motions):
         return stops_in_a_batch(world.at(), setup, motions)
     return stops_step_by_step(world.with_robot(setup.robot), setup, motions)
@@ -49,7 +49,7 @@ def stops_in_a_batch(scene: Scene, setup: Setup, motions: Motions) -> Stops:
     rows = np.empty((len(arm[motions.names[0]]), len(model.joints)))
     for column, joint in enumerate(model.joints):
         rows[:, column] = arm.get(joint.name, scene.joint_positions.get(joint.name, np.nan))
-    # A map that is whole and reaches everywhere leaves no doubt, so only a trip counts on it.
+    # A complete, unbounded map raises no doubt, so only a trip fails a pose on it.
     trusted = Map(live.grid, is_complete=True, robot_lattice=EVERYWHERE)
     sure = rules.model_copy(update={"unmirrored_checks": (), "max_cells": 1})
     trips, is_not_clear = (
@@ -97,7 +97,7 @@ def gravest_step(
     options: EpisodeOptions,
     steps: Iterable[tuple[mujoco.MjData, float]],
 ) -> tuple[Checked, bool]:
-    """Return the first stop or else the gravest step, and whether one before it had no verdict."""
+    """Return the first stop or else the gravest step, and whether any step was unknown."""
     follower, gravest, lacks_a_verdict = Follower(world, setup, options), None, False
     for data, time_s in steps:
         checked = follower.step(data, time_s)

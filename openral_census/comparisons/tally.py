@@ -1,4 +1,4 @@
-"""Both of a kernel's errors over a set of motions: the one measure that compares settings."""
+"""A kernel's misses and false stops over a set of motions, by which settings are compared."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -48,7 +48,7 @@ class Tally:
 
     @property
     def not_passed(self) -> int:
-        """The motions with no known collision that it does not pass. No verdict is no pass."""
+        """The number of motions with no known collision that it stops or cannot judge."""
         return self.false_stop + self.unjudged
 
     @property

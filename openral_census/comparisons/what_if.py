@@ -116,7 +116,7 @@ def what_if(
 
 
 def errors_on_reaches(run: FinishedRun, model: Model, count: int) -> dict[str, Tally]:
-    """Return both errors of each shape, on reaches from a few of the states that touch nothing."""
+    """Return each shape's misses and false stops, on reaches from a few contact-free states."""
     free = [record for record in run.judged if not record.collisions]
     # States that the kernel accepts come first, since one that every shape refuses tells nothing.
     free.sort(key=lambda record: record.stops)

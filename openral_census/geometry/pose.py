@@ -23,7 +23,7 @@ class Pose:
     def __init__(
         self, rotation: ArrayLike = _NO_TURN, translation: ArrayLike = (0.0, 0.0, 0.0)
     ) -> None:
-        # Any other layout or type would compile every hot loop a second time.
+        # Any other memory order or type would compile every hot loop a second time.
         fields = self.__dict__
         fields["rotation"] = np.ascontiguousarray(rotation, np.float64)
         fields["translation"] = np.ascontiguousarray(translation, np.float64)

@@ -1,4 +1,4 @@
-"""When a declared place or grasp is in force. One that has ended for good does not come back."""
+"""When a declared place or grasp is in force. One that has ended never comes back."""
 
 import math
 from collections import deque
@@ -19,7 +19,10 @@ _Identity = tuple[str, int]
 
 
 class Declarations:
-    """Times are the kernel's, in seconds. With None for a time, nothing lapses."""
+    """Tracks the declarations in force.
+
+    Times are on the kernel's clock [s]. If the time is None, nothing lapses.
+    """
 
     def __init__(self, model: CollisionModel, rules: Rules) -> None:
         self._kinematics, self._rules = model.kinematics, rules

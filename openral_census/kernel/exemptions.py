@@ -33,7 +33,7 @@ class Grasp:
 
 @dataclass(frozen=True)
 class Exemption:
-    """These links do not trip on a cell that is centred in this box."""
+    """A box in which these links do not trip on a cell, if the cell's centre is inside."""
 
     kind: Literal["grasp", "workspace"]
     links: tuple[str, ...]

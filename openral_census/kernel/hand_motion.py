@@ -39,7 +39,10 @@ class HandMotion:
         return self._rules.brakes or (self.measured_speed_mps or 0.0) <= self._rules.max_speed_mps
 
     def is_gentle(self, step: int, positions: JointPositions, before: JointPositions) -> bool:
-        """Judge an action's row. `before` is the row before it, or the last that was commanded."""
+        """Return whether an action's row is slow and light enough to be exempt.
+
+        `before` is the row before it, or the last that was commanded.
+        """
         rules, measured_mps = self._rules, self.measured_speed_mps
         speed_mps = self._speed_mps(before, positions)
         if measured_mps is not None:

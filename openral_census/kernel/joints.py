@@ -54,7 +54,7 @@ def usable_range(limits: Limits, *, slides: bool) -> tuple[float, float]:
 
 
 def usable_readings(joint: Joint) -> tuple[float, float]:
-    """Return the readings that give a verdict. A curve says nothing of any beyond its ends."""
+    """Return the range of readings that give a verdict. A curve is undefined beyond its ends."""
     return (_soft_range if joint.curve else usable_range)(joint.limits, slides=joint.slides)
 
 

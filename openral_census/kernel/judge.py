@@ -1,4 +1,4 @@
-"""The kernel's checks in its order, and the one way to a verdict."""
+"""Running the kernel's checks in its order. Every verdict comes from here."""
 
 from dataclasses import replace
 
@@ -25,7 +25,7 @@ def judge(
     said: KernelStop | None = None,
     answer: Answer | None = None,
 ) -> Verdict:
-    """Put the situation to the kernel, unless another process has and sent its `answer`."""
+    """Return the verdict on a situation. `answer` is the mirror's, if another process has it."""
     model = model.attach(situation.payloads)
     on_ideal = None
     if unusable := why_unusable(model, situation.joints) or (truth and truth.misfit):
@@ -75,7 +75,7 @@ def _answer(case: Case) -> Answer:
 
 
 def _fitness_of_the_map(case: Case) -> tuple[str | None, tuple[str, ...]]:
-    """Return why the live map can show nothing to be clear, and the links that leave it."""
+    """Return why the live map cannot show a state to be clear, and the links that leave it."""
     live, rules = case.situation.live, case.rules
     if live.grid is None:
         return live.doubt, ()
@@ -91,7 +91,7 @@ def _borderline_trips(case: Case) -> tuple[Trip, ...]:
     live = case.situation.live
     if (both := live.widened) is None:
         return ()
-    # What exempts a carried object has followed the live map, and does not hold on another.
+    # A carried object's exemptions depend on the live map's history, so they hold on no other map.
     now = case.situation
     unladen = Situation(
         now.joints, {LIVE: Map(both)}, (), now.extra_margin_m, exemptions=now.exemptions

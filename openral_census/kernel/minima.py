@@ -1,4 +1,4 @@
-"""Shapes against occupied cells: what the kernel computes, and the true minima that it does not."""
+"""The gaps from shapes to occupied cells: the kernel's figure, and each link's true minimum."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

@@ -36,7 +36,7 @@ class WorkspaceRules(OwnSection):
 
 
 class Rules(OwnSection):
-    """docs/configuration.md defines each key."""
+    """A kernel's checks and constants. docs/configuration.md defines each key."""
 
     version: str = NEWEST_VERSION
 
@@ -137,7 +137,7 @@ class Rules(OwnSection):
         }
 
     def why_it_refuses(self, size: tuple[int, int, int]) -> str | None:
-        """Return why the kernel takes no grid of this size, if its cap was given to us."""
+        """Return why the kernel refuses a grid of this size, if its cap is known, or None."""
         if "max_cells" not in self.model_fields_set or math.prod(size) <= self.max_cells:
             return None
         return (

@@ -1,4 +1,4 @@
-"""The robot's shapes against each other. It needs no map, and uses hulls under every profile."""
+"""The gaps between the robot's own shapes. They need no map, and always use hulls."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

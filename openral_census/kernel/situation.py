@@ -1,4 +1,4 @@
-"""All that the kernel holds at one instant."""
+"""The kernel's inputs at one instant."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -71,7 +71,7 @@ def figure_of(evidence: dict[str, Any]) -> float | None:
 
 @dataclass(kw_only=True)
 class KernelStop:
-    """Its parts arrive separately, so a reader fills it in as they come."""
+    """A stop by a real kernel. Its parts arrive separately, so a reader fills it in."""
 
     failure: KernelFailure | None = None
     """The kernel's failure, or None for an E-stop that no failure explains."""

@@ -24,9 +24,10 @@ from openral_census.robot.payload import Payload, Release
 
 
 class Tracker:
-    """The maps, payloads, exemptions and latch. Tell it what arrives, and ask for each situation.
+    """The kernel's maps, payloads, exemptions and latch, as they change over time.
 
-    An exemption that has ended does not come back.
+    Tell it what arrives, and ask it for each situation. An exemption that has ended does not come
+    back.
     """
 
     def __init__(self, model: CollisionModel, rules: Rules) -> None:
@@ -103,7 +104,7 @@ class Tracker:
                 each = replace(each, place=None)
             if release := each.release:
                 key = (each.name, each.epoch)
-                # Its stamp stands in only for a release that was not seen to happen.
+                # The release's stamp is used only if the release was not seen to happen.
                 stamp_s = 0.0 if key in self._held else release.stamp_ns / 1e9
                 since_s = self._released_at_s.get(key, stamp_s or time_s or 0.0)
                 spares = since_s is not None and (

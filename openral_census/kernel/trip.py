@@ -31,7 +31,7 @@ class Trip:
     """The map that `cell` is in."""
     cell: Cell | None = None
     source: Literal["mirror", "kernel"] = "mirror"
-    """Only a real kernel's stop that the mirror does not repeat is the kernel's."""
+    """It is "kernel" only for a real kernel's stop that the mirror does not repeat."""
 
     @property
     def trips(self) -> bool:

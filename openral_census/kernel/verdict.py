@@ -1,4 +1,4 @@
-"""What the kernel does and what is true, kept apart, and the verdict that follows from them."""
+"""The kernel's answer and the truth, kept apart, and the verdict that follows from them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,11 +23,11 @@ class Answer:
     unusable: str | None = None
     """Why nothing could be checked."""
     trips: tuple[Trip, ...] = ()
-    """In the kernel's order, so the first is the one that it would report."""
+    """The trips in the kernel's order, so the first is the one that it would report."""
     excusable_trips: tuple[Trip, ...] = ()
-    """Those that the kernel's provider may excuse, which are not in `trips`."""
+    """The trips that the kernel's provider may excuse. They are not in `trips`."""
     borderline_trips: tuple[Trip, ...] = ()
-    """If nothing trips, what would with the map's borderline cells."""
+    """If nothing trips, the trips that the map's borderline cells would add."""
     self_check: SelfCheck | None = None
     minima: Minima | None = None
     """The least gaps to the map, or None if the map supports no answer."""
@@ -100,7 +100,7 @@ class Verdict:
 
     @cached_property
     def marginal_trips(self) -> tuple[Trip, ...]:
-        """If the kernel passes this capture, what it would refuse on a map as good."""
+        """The trips that an equally good map would give, if the kernel passes this capture."""
         if self.answer.trips:
             return ()
         on_ideal = self.on_ideal.trips if self.on_ideal else ()
@@ -131,7 +131,7 @@ class Verdict:
                 "may excuse; a provider cannot be mirrored"
             )
         if answer.unusable:
-            # With no joints at all, their source knows why better than the check does.
+            # With no joints at all, the situation's own doubts explain better than the check does.
             found += [answer.unusable] if now.joints or not now.doubts else []
         elif not self.stops_without_a_map:
             unproved = self.truth.unproved if self.truth else None

@@ -34,14 +34,17 @@ class NearIdeal:
     """
 
     def __init__(self, spare_m: float = 0.0) -> None:
-        """`spare_m` takes in more solids, for a robot that will move."""
+        """Keep solids within a further `spare_m`, so that the map lasts while the robot moves."""
         self._spare_m = spare_m
         self._geoms = np.empty(0, np.int64)
         self._key = b""
         self._map = Map(None)
 
     def map_for(self, scene: Scene, lattice: Lattice, bounds: Floats, within_m: float) -> Map:
-        """`bounds` has the lower and upper corner of a box round each shape, in `odom`."""
+        """Return the ideal map near the robot, reusing the last one if it still holds.
+
+        `bounds` has the lower and upper corner of a box round each shape, in `odom`.
+        """
         # The kernel's gap is a lower bound, by up to this factor at a corner.
         reach_m = math.sqrt(3) * (max(within_m, 0.0) + 2 * lattice.resolution_m)
         is_still = self._key == self._key_of(scene, lattice)

@@ -1,4 +1,4 @@
-"""The live map: clouds into log-odds, as octomap_server puts them in, and the bridge."""
+"""Building the live map: clouds become log-odds as in octomap_server, and then a grid."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -45,7 +45,7 @@ class Mapper:
         return self._odds.leaves()
 
     def keep(self) -> LogOdds:
-        """Return the map as it is now. Later clouds leave it as it is."""
+        """Return a snapshot of the log-odds, which later clouds do not change."""
         self._is_lent = True
         return self._odds
 

@@ -18,7 +18,7 @@ Unseen = Literal["outside_view", "too_near", "too_far", "hidden", "not_drawn"]
 
 
 def why_unseen(scene: Scene, robot: Robot, profile: Profile, point: Floats) -> Unseen | None:
-    """Return None if, but for the robot, a ray aimed at the point would put it in the map."""
+    """Return why a ray aimed at the point would not map it, or None. The robot is ignored."""
     settings, cell_m = profile.sensor, profile.map.resolution_m
     if (camera := depth_camera(scene, robot, settings)) is None:
         return "outside_view"

@@ -29,7 +29,7 @@ class ActionLog:
         return len(self._candidates.around(time_s))
 
     def are_of_positions(self) -> bool:
-        """Return whether no recent candidate is of a mode that moves the arm in another way."""
+        """Return whether the recent candidates move the arm only by joint positions."""
         return not any(each.checks_the_measured for each in _read(self._candidates.latest(_A_TICK)))
 
     def around(self, time_s: float) -> tuple[list[Action], list[Action]]:

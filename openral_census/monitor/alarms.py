@@ -1,4 +1,4 @@
-"""Joins a stop's trigger, E-stop and status, which arrive separately and in any order."""
+"""Joining a stop's trigger, E-stop and status, which arrive separately and in any order."""
 
 from collections.abc import Iterator
 

@@ -27,9 +27,10 @@ class _Sent:
 
 
 class AttachmentFeed:
-    """Follows the topic that the kernel reads or, while that is silent, the one that it relays.
+    """Follows the payloads on the topic that the kernel reads.
 
-    The latter is latched, so its last message holds through any reset.
+    While that is silent, it follows the topic that is relayed there. That one is latched, so its
+    last message holds through any reset.
     """
 
     def __init__(self, tracker: Tracker, rules: Rules, clock: KernelClock) -> None:
@@ -50,7 +51,7 @@ class AttachmentFeed:
 
     @property
     def may_exempt(self) -> bool:
-        """Whether these messages can excuse a link, so that without them no cell surely trips."""
+        """Whether these messages can exempt a link. If so, no trip is certain without them."""
         return bool(self._rules.grasp_links or self._rules.workspace)
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 _MAX_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
-# A time beyond this is a date, and no simulation's.
+# A time beyond this is a calendar date, and not a simulation's time.
 _A_DATE_S = 1e9
 _STILL_SENDING_S = 1.0
 # With no clock, a stamp at most this far behind its sender's newest is late, not a reset.
@@ -32,7 +32,10 @@ class _Sender:
 
 
 class KernelClock:
-    """Estimates the kernel's time. Unless that is known, it is on the clock nearest to a stamp."""
+    """Estimates the kernel's time.
+
+    If the kernel's clock is not known, it is taken to be the one nearest to a message's stamp.
+    """
 
     def __init__(
         self,
@@ -82,7 +85,7 @@ class KernelClock:
         return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
 
     def kernels_lag_s(self, stamp_s: float, now_s: float) -> float:
-        """Return `lag_s` for a stamp that the kernel itself holds against its clock."""
+        """Return `lag_s` for a stamp that the kernel itself compares with its clock."""
         system_s = self._system_time() if self._system_time else None
         if system_s is None or not stamp_s:
             return self.lag_s(stamp_s, now_s)

@@ -85,7 +85,7 @@ class CloudReader:
         return next(named, None)
 
     def _is_no_camera(self, frame: str) -> bool:
-        """Return whether this is a fixed frame or a link, whose origin cannot be the camera's."""
+        """Return whether this is a fixed frame or a link, whose origin cannot be a camera."""
         above_the_base = self.transforms.lineage(self.setup.robot.base_frame)
         return frame in (self.odom_frame, *above_the_base, *self.setup.model.kinematics.links)
 
@@ -105,7 +105,7 @@ class CloudReader:
         return np.asarray(points[valid])
 
     def _require_outside_the_grid(self, lost: Floats, map_from_base: Pose, frame: str) -> None:
-        """Raise if out-of-range points are near the robot: the frame is then likely no camera's."""
+        """Raise if out-of-range points are near the robot, as the frame is then no camera's."""
         profile = self.setup.profile
         lattice = bridge_lattice(profile.bridge, self.setup.cell_m, map_from_base)
         if len(Grid.holding(lattice, lost, map_from_base.inverse()).occupied):

@@ -8,7 +8,7 @@ from openral_census.kernel.stop import KernelFailure
 from openral_census.kernel.verdict import Verdict
 from openral_census.stops.events import Incident
 
-# More than a simulated robot sags or settles [rad or m].
+# A joint that goes further than this [rad or m] has moved, and not only sagged or settled.
 _MOVED = 0.05
 _MAX_REASONS = 20
 # Time allowed for discovery. A kernel seen acting or latched within it began before the monitor.
@@ -76,8 +76,8 @@ class Episode:
     def note_failure(self, failure: KernelFailure, stamp_s: float, now_s: float) -> bool:
         """Record a failure, and return whether it may be new.
 
-        A failure that only may latch always counts: it cannot be told from a repeat until it
-        latches.
+        A failure that may or may not latch always counts, since it cannot be told from a repeat
+        until it latches.
         """
         if failure.may_latch:
             return True
@@ -108,9 +108,10 @@ class Episode:
         return not follows
 
     def goes_on_after_its_latch(self, actions_are_visible: bool) -> bool:
-        """Note that the latch has cleared, and return whether the robot is still at work.
+        """Note that the latch has cleared, and return whether the episode goes on.
 
-        It is if it had acted, and stands where it stopped. One that had not is at a start state.
+        It does if the robot had acted and still stands where it stopped. A robot that had not acted
+        is at a start state.
         """
         is_unmoved = self._positions and not has_moved(self._positions_at_the_stop, self._positions)
         if self.before_first_action(actions_are_visible) or not is_unmoved:
@@ -119,7 +120,7 @@ class Episode:
         return True
 
     def was_unlatched_if_the_kernel_answers(self, now_s: float, stamp_s: float = 0.0) -> bool:
-        """Return whether an answer now shows a cleared latch, as a latched kernel gives none."""
+        """Return whether an answer now would show a cleared latch. A latched kernel gives none."""
         if self.latched_at_s is None:
             return False
         # Stamps tell the time between two stops even if a backlog brings them together.

@@ -1,4 +1,4 @@
-"""The first verdict that holds, for a monitor that is used as a gate."""
+"""Choosing the verdict that a monitor ends on, when it is used as a gate."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ class StartGate:
             self._last = None
 
     def decision(self) -> Seen | None:
-        """Return the moment to end on, or None to go on."""
+        """Return the snapshot to end on, or None to go on waiting."""
         if (now := self._now) is None:
             return None
         now_s, last = now.status.time_s, self._last

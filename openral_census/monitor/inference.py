@@ -25,7 +25,7 @@ from openral_census.robot.payload import Payload
 _LAG_S = 1.2
 # A cell lasts if it has been there for this long, and for this share of the time.
 _LASTING_S, _LASTING_SHARE = 1.0, 0.8
-# After this long without a break, what it did earlier no longer counts.
+# A cell that has been occupied for this long without a break lasts, whatever it did before.
 _SETTLED_S = 3.0
 # In cells: how far outside a shape a cell's centre may be for the shape to be in the cell.
 _IN_LINK, _IN_PAYLOAD = 0.5, 1.0
@@ -46,7 +46,7 @@ class PastGrid:
     cells: NDArray[np.uint32]
     fixed_from_base: Pose | None
     stands_for_s: float = 0.0
-    """The time of the later grids that were dropped in its favour."""
+    """The time covered by the later grids that were dropped in its favour."""
 
     def held_s(self, by_s: float = math.inf) -> float:
         return max(min(self.until_s, by_s) - self.since_s, 0.0) + self.stands_for_s
@@ -56,7 +56,7 @@ class PastGrid:
 class PastPose:
     time_s: float
     readings: Sequence[float]
-    """Those of all the model's joints, in order; NaN for one that was not reported."""
+    """The readings of all the model's joints, in order. NaN is one that was not reported."""
     fixed_from_base: Pose | None
 
 
@@ -71,7 +71,7 @@ class PayloadStay:
 
 @dataclass
 class Past:
-    """What is known of an episode, oldest first."""
+    """An episode's grids, poses and payloads so far, oldest first."""
 
     model: CollisionModel
     rules: Rules
@@ -89,7 +89,7 @@ class Past:
         return {joint.name: value for joint, value in pairs if math.isfinite(value)}
 
     def stances_in(self, from_s: float, to_s: float) -> list[PastPose]:
-        """Return the usable stances of a period, and the one in which it began."""
+        """Return the usable poses of a period, with the pose in which it began."""
         earlier = [each for each in self.stances if each.time_s < from_s]
         found = earlier[-1:] + [each for each in self.stances if from_s <= each.time_s <= to_s]
         # The joints may first be heard after the grid.
@@ -99,7 +99,7 @@ class Past:
 
 @dataclass(frozen=True)
 class _Sighting:
-    """A grid that covers the cell."""
+    """One cell's state in a past grid that covers it."""
 
     grid: PastGrid
     is_occupied: bool

@@ -1,4 +1,4 @@
-"""Events that the mirror has seen but the recorder has not recorded, on disk to survive a kill."""
+"""The journal: events that are not yet recorded, kept on disk so that they survive a kill."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -12,7 +12,10 @@ _REST_AFTER_S = 1.0
 
 
 class JumpWatch:
-    """The base is not watched, since a localiser may move its joints by any amount at once."""
+    """Detects jumps of the arm's joints.
+
+    The base is not watched, since a localiser may move its joints by any amount at once.
+    """
 
     def __init__(self, arm_joints: Collection[str]) -> None:
         self._arm_joints = arm_joints
@@ -25,7 +28,10 @@ class JumpWatch:
     def has_jumped(
         self, positions: Mapping[str, float], stamp_s: float, now_s: float, *, is_simulated: bool
     ) -> bool:
-        """Take the newest positions. Without a simulated clock, only an arm at rest can jump."""
+        """Take the newest positions, and return whether the arm has jumped.
+
+        Without a simulated clock, only an arm at rest can jump.
+        """
         last, self._last = self._last, (positions, stamp_s, now_s)
         if last is None:
             return False

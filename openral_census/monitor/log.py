@@ -214,7 +214,7 @@ def _has_records(folder: Path) -> bool:
 
 
 def _written_files(folder: Path) -> list[Path]:
-    """Return the files that a monitor wrote, and refuse a user's that has the name of one."""
+    """Return the files that a monitor wrote. Raise if a user's file has the name of one."""
     numbered = (file for place in _NUMBERED for file in (folder / place).glob("*"))
     found = [file for name in _NAMED if (file := folder / name).exists()]
     found += [file for file in numbered if _NUMBERED_NAME.fullmatch(file.name)]
@@ -248,7 +248,10 @@ def _holds(now: object, earlier: object) -> bool:
 
 
 def _require_same(setup: Setup, folder: Path) -> None:
-    """Refuse a robot or a profile that differs from the folder's. A kernel's own may change."""
+    """Raise if the robot or the profile differs from the folder's.
+
+    Settings that come from a kernel's own parameters may change.
+    """
     if setup.parameters or setup.problem:
         return
     inputs = Inputs.of(setup)

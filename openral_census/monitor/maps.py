@@ -162,7 +162,7 @@ class MapFeed:
         grid = found.grid
         assert grid is not None
         stamp_s = seconds(frame.message.header.stamp)
-        # No peer may be near, but there is always a world.
+        # An empty grid of peers is normal, but an empty grid of the world is not.
         if not (len(grid.occupied) or self._is_of_peers):
             raise InputError("the grid is empty: it has no occupied cell")
         source_s: float | None = stamp_s
@@ -192,7 +192,7 @@ class MapFeed:
 
     def _received_grid(self, message: Any) -> Map:
         setup = self._setup
-        # The kernel itself takes any frame for the base's, so another only shows a wrong manifest.
+        # The kernel takes any frame for the base's, so another frame only shows a wrong manifest.
         expected = None if setup.parameters else setup.robot.base_frame
         tells_the_stack = not self._is_of_peers and 0 < message.resolution < math.inf
         if tells_the_stack and (problem := setup.contradiction(message.resolution)):

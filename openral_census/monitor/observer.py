@@ -40,9 +40,9 @@ class Observer:
         clock: KernelClock,
         on_reset: Callable[[float, bool], None],
     ) -> None:
-        """`on_reset` is called before the message that shows a reset is used.
+        """Make an observer that calls `on_reset` before it uses a message that shows a reset.
 
-        It is given the time, and whether the old map and joints are to be dropped.
+        `on_reset` is given the time, and whether the old map and joints are to be dropped.
         """
         self._clock = clock
         self._on_reset = on_reset
@@ -61,7 +61,7 @@ class Observer:
         self.configure(setup, settings)
 
     def configure(self, setup: Setup, settings: MonitorSettings) -> None:
-        """Judge by these settings from now on. Inputs that are sent again and again are dropped."""
+        """Judge by these settings from now on, and drop the inputs that will be sent again."""
         mapped_in = setup.parameters.server.frame_id if setup.parameters else ""
         if not mapped_in or mapped_in == setup.robot.base_frame:
             mapped_in = "odom"
@@ -249,7 +249,7 @@ class Observer:
             is_simulated = self._clock.hear(stamp_s, now_s).simulated_s is not None
             positions = self.joints.named(message)
             if self.jumps.has_jumped(positions, stamp_s, now_s, is_simulated=is_simulated):
-                # The deployment's octree goes on through such a reset.
+                # The deployment's octree survives such a reset, so the map is kept.
                 self._on_reset(now_s, False)
         self.joints.update(message, now_s)
 

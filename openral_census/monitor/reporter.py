@@ -1,4 +1,4 @@
-"""Turns what the monitor knows at a moment into an entry in its journal."""
+"""Turning what the monitor knows at one moment into an entry in its journal."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace

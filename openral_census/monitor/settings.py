@@ -1,4 +1,4 @@
-"""What the monitor listens to."""
+"""The topics that the monitor listens to."""
 
 import re
 from collections.abc import Collection

@@ -25,7 +25,7 @@ _STANCE_PERIOD_S = 0.03
 
 
 class Trail:
-    """Tell it each situation of one episode, in order. Nothing is worked out until it is asked."""
+    """One episode's past situations. Add each in order; nothing is computed until it is asked."""
 
     def __init__(self, model: CollisionModel, rules: Rules) -> None:
         self._past = Past(model.unladen, rules)
@@ -109,7 +109,7 @@ class Trail:
 
 
 def _thinned(times_s: list[float]) -> list[int]:
-    """Return which to keep: the newer half, and at most half of the rest, sparser with age."""
+    """Return the indices to keep: the newer half, and up to half of the rest, sparser with age."""
     older = len(times_s) // 2
     ages = np.log1p(np.maximum(times_s[-1] - np.array(times_s[:older]), 0.0))
     bins = np.linspace(ages.min(), ages.max(), older // 2, endpoint=False)

@@ -116,7 +116,7 @@ class Monitor:
         self._assess(now_s)
 
     def note_another_kernel(self, now_s: float) -> None:
-        """A kernel that has started again is not latched, and has been sent nothing."""
+        """Note that the kernel has restarted, so it is not latched and has been sent nothing."""
         self._latch = self.observer.dropping = None
         if self._episode.has_met_the_kernel:
             self.start_episode(now_s)
@@ -177,7 +177,7 @@ class Monitor:
             self.observer.forget()
 
     def _on_answer(self, now_s: float, stamp_s: float = 0.0) -> None:
-        """The kernel has passed or refused an action, so any earlier latch has been cleared."""
+        """Note that the kernel passed or refused an action, so any earlier latch has cleared."""
         self._alarms.note_answer()
         if self._episode.was_unlatched_if_the_kernel_answers(now_s, stamp_s):
             self.flush()
@@ -284,7 +284,8 @@ class Monitor:
         comparison = None
         if stop.latches:
             episode.note_latch(status.time_s)
-            # A latched kernel passes no action, so one heard of since the stop was sent before it.
+            # A latched kernel passes no action, so an action heard after the stop was sent before
+            # it.
             status = replace(
                 status, before_first_action=status.before_first_action and not episode.actions
             )

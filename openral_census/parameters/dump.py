@@ -32,7 +32,7 @@ _Schema = TypeVar("_Schema", bound=BaseModel)
 @dataclass(frozen=True)
 class Parameters:
     by_node: Mapping[str, Values]
-    """Each node's parameters by their dotted names. A node goes by its name, with no namespace."""
+    """Each node's parameters by their dotted names. Nodes are named without their namespace."""
     source: str
 
     @cached_property
@@ -53,7 +53,7 @@ class Parameters:
 
     @property
     def is_of_july(self) -> bool:
-        """Whether the kernel is July's. None has a version, so the names that it declares tell."""
+        """Whether the kernel is July's, told by its parameters' names, as it has no version."""
         names = self.by_node[nodes.KERNEL]
         has_boxes = any(name.startswith(("collision_box_", "attached_")) for name in names)
         return any(name.startswith("world_collision_") for name in names) and not has_boxes
@@ -97,7 +97,10 @@ def saved_name(parameters: Parameters | None) -> str | None:
 
 
 def save_parameters(folder: Path, parameters: Parameters) -> None:
-    """Save them under their own name, and as the folder's newest unless that file is a user's."""
+    """Save the parameters under their digest, and as the folder's newest.
+
+    The file of the newest is left alone if it is a user's.
+    """
     earlier = {file.read_bytes() for file in (folder / SAVED).glob("*.yaml")}
     write_atomically(folder / str(saved_name(parameters)), parameters.as_yaml)
     if not (newest := folder / FILE_NAME).exists() or newest.read_bytes() in earlier:

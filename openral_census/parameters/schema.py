@@ -21,7 +21,7 @@ class KernelParameters(_NodeParameters):
     robot_name: str = ""
     hal_mode: str = "real"
     use_sim_time: bool | None = None
-    """None in a file that was written by hand, since a real dump always has it."""
+    """It is None only in a file that was written by hand, since a real dump always has it."""
     joint_position_min: tuple[float, ...] = ()
     joint_position_max: tuple[float, ...] = ()
 

@@ -1,1 +1,1 @@
-"""Start states that the kernel accepts: what the arm can do, and the least change that works."""
+"""Finding start states that the kernel accepts: sweeps of the arm, and the least change."""

@@ -154,7 +154,7 @@ class Solver:
         )
 
     def _settle(self, positions: Floats, search: Search) -> Floats:
-        """Capture at the candidate and step aside, until a new capture leaves it acceptable.
+        """Return the candidate, moved as needed until a capture taken there still accepts it.
 
         A new viewpoint can show new surfaces.
         """

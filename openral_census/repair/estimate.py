@@ -41,7 +41,7 @@ class Estimate:
         self._first_clear = for_these_types(first_clear, example)
 
     def learn(self, cloud: Cloud | None) -> None:
-        """Add a capture's returns. None is ever dropped, so no fix works by looking away."""
+        """Add a capture's returns. No return is ever dropped, so no fix works by looking away."""
         if cloud is None:
             return
         known = self._outlook.returns
@@ -65,7 +65,7 @@ class Estimate:
     def passing(self, rows: Floats, most_m: float) -> Iterator[FoundPose]:
         """Yield the rows whose worst link falls short of `needed_m` by at most `most_m`.
 
-        None passes in which the robot stops itself, gains a contact or leaves the grid.
+        A row fails if the robot stops on itself, gains a contact or leaves the grid.
         """
         limits_m = (self.needed_m - most_m, self.needed_m)
         row = 0

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def fingerprint(model: mujoco.MjModel, data: mujoco.MjData) -> np.ndarray:
-    """Weighted sums of the places, turns, sizes and kinds of all that is solid."""
+    """Return weighted sums of the positions, rotations, sizes and kinds of all solid geoms."""
     data = copy.copy(data)
     mujoco.mj_kinematics(model, data)
     mujoco.mj_flex(model, data)

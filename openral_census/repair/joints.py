@@ -35,7 +35,7 @@ class Joints:
 
     world: World
     rig: Rig
-    """What `place` moves."""
+    """The private state that `place` moves."""
     names: tuple[str, ...]
     ids: Ints
     of_base: Mask

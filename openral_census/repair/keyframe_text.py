@@ -16,7 +16,10 @@ _ATTRIBUTE = re.compile(r"""(?P<name>\w+)\s*=\s*(["'])(?P<value>.*?)\2""", re.DO
 
 
 def with_key_changed(text: str, name: str, number: int, values: Mapping[str, str]) -> str | None:
-    """Set attributes of the key with this name, or number if it has none. None if it is absent."""
+    """Return the text with a key's attributes set, or None if the key is absent.
+
+    The key is found by its name, or by its number if it has none.
+    """
     keys = (tag for tag in _MARKUP.finditer(text) if tag["tag"] == "key")
     for position, key in enumerate(keys):
         written = {each["name"]: each["value"] for each in _ATTRIBUTE.finditer(key["attributes"])}

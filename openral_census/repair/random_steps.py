@@ -16,8 +16,8 @@ class RandomSteps:
     def draw(self, count: int, before: int = 0, after: int = 0) -> tuple[Floats, Floats]:
         """Return unit steps that each move a few free joints, since most fixes need only a few.
 
-        With each comes a row of numbers from 0 to 1, drawn `before` it and `after` it. The order
-        of the draws decides the answer of every search.
+        Each comes with a row of random numbers from 0 to 1: `before` of them are drawn before the
+        step, and `after` of them after it. The order of the draws decides every search's answer.
         """
         random, joints = self._random, self._joints
         rays, shares = [0.0] * (count * joints), []

@@ -85,7 +85,7 @@ def save_states(starts: Mapping[State, Start], file: Path) -> None:
 
 
 def check_changed_destination(states: Sequence[State], file: Path, *, overwrite: bool) -> None:
-    """As `check_destination`, but keyframes may become rows, and one row a keyframe."""
+    """Raise as `check_destination` does, but let keyframes become rows, and a row a keyframe."""
     first, as_rows = states[0], is_states_file(file)
     if len({(state.file or state.key, state.rows, state.demo) for state in states}) > 1:
         raise InputError(f"{file}: can hold the states of one model only; name one scene")
@@ -103,7 +103,7 @@ def check_changed_destination(states: Sequence[State], file: Path, *, overwrite:
 
 
 def save_changed_states(changes: Mapping[State, Row], file: Path) -> None:
-    """As `save_states`, from each state's new `qpos`, `qvel`, `ctrl`, `act` and mocap poses."""
+    """Save as `save_states` does, from each state's `qpos`, `qvel`, `ctrl`, `act` and mocaps."""
     if not is_states_file(file):
         try:
             _save_keyframes([(load_world(state), row) for state, row in changes.items()], file)
@@ -118,7 +118,7 @@ def save_changed_states(changes: Mapping[State, Row], file: Path) -> None:
 
 
 def drops_controls(changes: Mapping[State, Row], file: Path) -> bool:
-    """Whether the states have controls, and the file that was saved has no array for them."""
+    """Return whether the states have controls that the saved file has no array for."""
     has_controls = any(len(row["ctrl"]) for row in changes.values())
     if not (has_controls and is_states_file(file)):
         return False
@@ -201,7 +201,7 @@ def _binary(model: mujoco.MjModel) -> bytes:
 
 
 def _keyframe_of(world: World) -> int | None:
-    """The number of the keyframe that the state came from; None for the default pose."""
+    """Return the number of the keyframe that the state came from, or None for the default pose."""
     state = world.state
     return start_keyframe(world.model, state.keyframe, has_a_row=bool(start_row(state)))
 
@@ -220,7 +220,7 @@ def _with_keyframes_set(posed: list[_Posed]) -> mujoco.MjModel:
 
 
 def _document_of(state: State, folder: Path) -> Element:
-    """The source's own text, since MuJoCo would write it back with six digits."""
+    """Return the state's MJCF from its own text, since MuJoCo would write only six digits."""
     if state.file is None:
         return ElementTree.fromstring(mjcf_of(state))
     root = _read_document(mjcf_of(state), state.file, state.file.parent)
@@ -243,7 +243,7 @@ def _key_element(root: Element, world: World) -> Element:
 
 
 def _read_document(text: str, file: Path, home: Path) -> Element:
-    """With its includes in place, so that the keyframe is found wherever it was."""
+    """Parse an MJCF with its includes expanded, so that a keyframe is found wherever it was."""
     parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
     try:
         root = ElementTree.fromstring(text.lstrip(), parser)

@@ -30,7 +30,7 @@ class FoundPose(NamedTuple):
     shortfall_m: float
 
 
-# As `Estimate.passing`: lazily, the rows of positions whose shortfall is at most the given one.
+# Works as `Estimate.passing` does: lazily yields the rows whose shortfall is at most the given one.
 Screen = Callable[[Floats, float], Iterator[FoundPose]]
 
 
@@ -135,9 +135,10 @@ class Search:
         return self._trim(positions, allowed_m)
 
     def _pull_in(self, positions: Floats, allowed_m: float, steps: int) -> Floats:
-        """Turn the move a little while shortening it, and keep each result that is accepted.
+        """Return a shorter move, by turning it a little and keeping each result that is accepted.
 
-        Few are, so all the remaining steps are tried as one batch, up to the first that is.
+        Few results are accepted, so all the remaining steps are tried as one batch, up to the first
+        that is.
         """
         levers_m = self._joints.levers_m
         positions = self._trim(positions, allowed_m)

@@ -133,7 +133,7 @@ class StillMaps:
         return ByGrid(ideal.outcome == "clear", live.outcome == "clear")
 
     def _least(self, minima: LinkMinima) -> tuple[float | None, str | None]:
-        """Return the least gap and its link. Unless it stops, every link must have a gap."""
+        """Return the least gap and its link, or Nones if a link has no gap and no other stops."""
         known = {link: gap_m for link, gap_m in minima.items() if gap_m is not None}
         if not known:
             return None, None

@@ -43,7 +43,7 @@ def find_target(world: World, name: str | None) -> int | None:
 
 
 class TaskObject:
-    """The task's object. A call may place the robot anew."""
+    """The task's object, and whether the robot can see and reach it. A call may move the rig."""
 
     def __init__(self, setup: Setup, joints: Joints, hand: Hand, body: int) -> None:
         self._setup, self._joints, self._hand = setup, joints, hand
@@ -85,7 +85,8 @@ class TaskObject:
         column, line, depth = np.moveaxis(close_up.directions @ camera.projection.T, -1, 0)
         width, height = (depth * side / camera.stride for side in (camera.width, camera.height))
         framed = (column >= 0) & (column < width) & (line >= 0) & (line < height)
-        # Rays that end just behind the target, and the others at once, skip most of the scene.
+        # Ending the rays just behind the target, and those that miss it at once, skips most of the
+        # scene.
         ends = np.where(framed & outline, np.nextafter(ranges, np.inf), 0.0)
         unhidden = ranges < self._ranges(close_up, self._in_the_way(camera.origin), ends)
         return float(unhidden.sum() / outline.sum())

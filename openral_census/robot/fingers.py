@@ -1,4 +1,4 @@
-"""Telling a gripper from how a model's links branch, where no manifest says which it is."""
+"""Recognising a gripper by how a model's links branch, where no manifest names it."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ class Branch:
     name: str
     joint: str
     length_m: float
-    """From its joint to its furthest shape."""
+    """The distance from its joint to its furthest shape."""
     carries_a_joint: bool
 
 

@@ -1,4 +1,4 @@
-"""A carried object as the kernel is told of it. These are plain values, to compare and to store."""
+"""A carried object as it is declared to the kernel, in plain values to compare and store."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -114,7 +114,7 @@ class Payload:
     is_in_contact: bool = False
     """Whether it still meets a cell that it met when it was attached."""
     is_predicted: bool = False
-    """Whether it is left off the map, at a step that the kernel predicts during that contact."""
+    """Whether it is left out of the map check, at a step predicted during that contact."""
 
     @property
     def name(self) -> str:

@@ -101,7 +101,7 @@ def differ(logged: LoggedGap, scene_m: float | None) -> bool:
 
 def _contradicts(logged: LoggedGap, in_scene: Adjudication) -> bool:
     least_m = logged.at_least_m if logged.gap_m is None else logged.gap_m
-    # The HAL's old instrument gave exactly zero for pairs up to 108 mm apart.
+    # The HAL's old probe gave exactly zero for pairs up to 108 mm apart.
     if not least_m or not differ(logged, in_scene.gap_m):
         return False
     return _class_at(least_m, in_scene.budget_m or 0.0) is not in_scene.classification

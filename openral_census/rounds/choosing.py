@@ -1,4 +1,4 @@
-"""Which scene each launch is measured in."""
+"""Choosing the scene that each launch is measured in."""
 
 from collections.abc import Sequence
 from contextlib import suppress

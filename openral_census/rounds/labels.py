@@ -37,7 +37,7 @@ def outcome_of(launch: Launch, robot: Robot) -> str | None:
 
 
 def _is_reported_as_a_start(stop: LoggedStop) -> bool:
-    """OpenRAL's rules go by the HAL's own line, and infer nothing from its silence."""
+    """Return whether the HAL reported a start state. OpenRAL infers nothing from its silence."""
     return stop.hal is not None and stop.hal.on_the_start
 
 

@@ -15,7 +15,7 @@ from openral_census.rounds.carried import LEFT_OUT, payloads_of
 from openral_census.rounds.snapshots import StopSnapshot, read_snapshot
 from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
 
-# In rad/s or m/s. Slower than this, no shape moves by the mirror's tolerance before the HAL logs.
+# In rad/s or m/s. At a lower speed, no shape moves by the mirror's tolerance before the HAL logs.
 _STILL = 1e-4
 NO_GRID = "the log holds no grid; that takes a round's snapshots"
 

@@ -104,7 +104,7 @@ class StopCase:
 
     @cached_property
     def _comparison(self) -> Agreement:
-        """The comparison, less what the log cannot vouch for, and with the blame that it can."""
+        """The comparison, without what the log cannot support, and with any blame it proves."""
         found = replace(self._mirrored.comparison, checked=self._checked)
         if found.agrees is None:
             found = replace(found, measured=None)

@@ -214,7 +214,7 @@ def _bind_joints(
             found[link] = look_up("joint", name, in_model)
             if int(model.jnt_type[found[link]]) not in _ONE_VALUED_JOINTS:
                 raise InputError(f"joint {name!r} is neither a hinge nor a slide")
-    # Where a gripper reports on a scale of its own, its link is a stand-in and a mimic is the jaw.
+    # If a gripper reports on a scale of its own, its link is a stand-in, and a mimic is the jaw.
     for link, drive in drives.items():
         if drive.mimics and link in carrying and link not in found:
             leaders = (n for n in found if drives[n].joint == drive.joint and not drives[n].mimics)
@@ -224,7 +224,10 @@ def _bind_joints(
 
 
 def _choose_readings(robot: Robot, link_joints: Mapping[str, int]) -> dict[str, str]:
-    """Choose the link that each joint is read from: one that carries a shape, then no mimic."""
+    """Return the link that each joint is read from.
+
+    A link that carries a shape is preferred, and then one that is not a mimic.
+    """
     ranked = [
         (link not in robot.model.carrying_links, drive.mimics, link, drive.joint)
         for link in link_joints
@@ -294,7 +297,7 @@ def _bind_base(
         is_mjcf_link = robot.model_source in ("mjcf", "kernel") and robot.base_frame in links
         return body, base_from[robot.base_frame].inverse() if is_mjcf_link else Pose()
 
-    # The body above the first joint is the link above it, or else has the fixed mounts folded in.
+    # The body above the first joint is either the link above it, or has the fixed mounts folded in.
     joint = link_joints[first.name]
     body = int(model.body_parentid[model.jnt_bodyid[joint]])
     origin = base_from[first.name].translation

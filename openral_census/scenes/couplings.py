@@ -160,7 +160,7 @@ class Couplings:
 
 
 def _ties_of(model: mujoco.MjModel, start: mujoco.MjData) -> Iterator[_Tie]:
-    """Yield the ties, without any to a mocap body: that is a target, and no part of a mechanism."""
+    """Yield the ties, except any to a mocap body, which is a target and not a mechanism."""
     on_a_mocap = is_movable(model) & (model.body_mocapid[model.body_rootid] >= 0)
     for equality, bodies in tied_bodies(model, start).items():
         if on_a_mocap[bodies[0]] == on_a_mocap[bodies[1]]:

@@ -60,7 +60,7 @@ class Linkage:
 class SceneCamera:
     odom_from_optical: Pose
     fovy_deg: float | None
-    """None for an orthographic camera, whose view has no angle."""
+    """The vertical field of view, or None for an orthographic camera."""
     rigid_with: int | None
     """The body that the camera is fixed to; None for a camera that tracks or aims."""
 

@@ -13,7 +13,7 @@ class State(StateId):
     file: Path | None = None
     """The model's file; None for a built-in kitchen, or the source that has the `problem`."""
     population: Literal["pinned", "unpinned"] = "pinned"
-    """Unpinned if the simulator drew the layout itself."""
+    """It is "unpinned" if the simulator drew the layout itself."""
     problem: str | None = None
     """Why the state could not be built or listed. Loading it raises this, for an error record."""
     rows: Path | None = None

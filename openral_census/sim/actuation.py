@@ -14,17 +14,17 @@ from openral_census.sim.welds import MocapWeld, mocap_welds
 class Actuation:
     servos: Mask
     moves: Mask
-    """[actuator, dof]."""
+    """Whether each actuator moves each dof, as [actuator, dof]."""
     driven_dofs: Mask
     servo_dofs: Mask
     torque_dofs: Mask
     welds: list[MocapWeld]
     welded_dofs: Mask
-    """Those that a mocap body moves through a weld."""
+    """The dofs that a mocap body moves through a weld."""
     pinned_dofs: Mask
-    """Those that only a controller outside the MJCF could hold."""
+    """The dofs that only a controller outside the MJCF could hold."""
     targets: Floats
-    """The keyframe's controls; if it sets none, those that ask for its pose."""
+    """The keyframe's controls or, if it sets none, the controls that ask for its pose."""
     targets_inferred: bool
 
 
@@ -46,7 +46,7 @@ def read_actuation(
     integrating = servos & _integrates(model)
     targets[integrating] = start.act[model.actuator_actadr[integrating]]
     of_manifest = np.isin(model.dof_jntid, manifest_joints)
-    # A robot's saved torques are one instant of its controller; kept up, they swing it away.
+    # A robot's saved torques are one instant of its controller. Held constant, they swing it away.
     commanded = moves[targets != 0].any(axis=0) & ~of_manifest
     if unset := not targets[servos].any():
         targets[servos] = targets_for(model, servos, start.qpos)[servos]
@@ -65,7 +65,7 @@ def read_actuation(
 
 
 def _arm_welds(model: mujoco.MjModel, start: mujoco.MjData, actuated: Mask) -> list[MocapWeld]:
-    """A plain free body on a weld is a thing being carried, and no robot."""
+    """Return the mocap welds that drive an arm. A welded plain free body is only being carried."""
     trees = {*model.dof_treeid[actuated], *model.body_treeid[model.body_dofnum == 1]}
     return [weld for weld in mocap_welds(model, start) if model.body_treeid[weld.body] in trees]
 
@@ -76,7 +76,7 @@ def dofs_moving(model: mujoco.MjModel, body: int) -> list[int]:
 
 
 def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:
-    """This dof and those between it and the world."""
+    """Return this dof and those between it and the world."""
     chain = []
     while dof >= 0:
         chain.append(dof)
@@ -85,7 +85,7 @@ def dofs_above(model: mujoco.MjModel, dof: int) -> list[int]:
 
 
 def targets_for(model: mujoco.MjModel, servos: Mask, qpos: Floats) -> Floats:
-    """The controls at which each servo exerts nothing in this pose."""
+    """Return the controls at which each servo exerts no force in this pose."""
     data = mujoco.MjData(model)
     data.qpos[:] = qpos
     mujoco.mj_fwdPosition(model, data)
@@ -94,14 +94,17 @@ def targets_for(model: mujoco.MjModel, servos: Mask, qpos: Floats) -> Floats:
 
 
 def command(model: mujoco.MjModel, data: mujoco.MjData, servos: Mask, targets: Floats) -> None:
-    """A servo with a state, such as `intvelocity`, keeps its target there."""
+    """Set the actuators' controls to `targets`.
+
+    A servo with a state, such as `intvelocity`, gets its target in `act`.
+    """
     stateful = servos & (model.actuator_actadr >= 0)
     data.ctrl[:] = np.where(servos & _integrates(model), 0.0, targets)
     data.act[model.actuator_actadr[stateful]] = allowed(model, targets)[stateful]
 
 
 def allowed(model: mujoco.MjModel, targets: Floats) -> Floats:
-    """The targets as the control ranges let them through."""
+    """Return the targets, clamped to the actuators' control ranges."""
     integrates = _integrates(model)
     clamping = not model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CLAMPCTRL)
     limited = np.where(integrates, model.actuator_actlimited, model.actuator_ctrllimited & clamping)

@@ -18,7 +18,7 @@ _Placement = tuple[Floats, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Stance:
-    """All that places a model's bodies."""
+    """The joint positions, mocap poses and grips that place all of a model's bodies."""
 
     qpos: Floats
     mocaps: list[_Placement]
@@ -36,7 +36,10 @@ class Stance:
 
 
 class Interpolator:
-    """Call `span` for each step. A free body that is carried at both ends moves with its hand."""
+    """Poses a model between two steps. Call `span` for each step.
+
+    A free body that is carried at both ends moves with its hand.
+    """
 
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
@@ -45,7 +48,7 @@ class Interpolator:
         kinds = model.jnt_type[joints]
         is_linear = np.arange(model.nv) - model.jnt_dofadr[joints] < 3
         self._is_angular = (kinds != SLIDE) & ~((kinds == FREE) & is_linear)
-        # A turn moves the body's origin too, by how far its anchor and any later joint put that.
+        # A turn also moves the body's origin, on a lever made of its anchor and any later joint.
         anchors_m, numbers = np.linalg.norm(model.jnt_pos, axis=1), np.arange(model.njnt)
         is_later = (model.jnt_bodyid == model.dof_bodyid[:, None]) & (numbers > joints[:, None])
         self._levers_m = np.where(self._is_angular, anchors_m[joints] + 2 * is_later @ anchors_m, 1)

@@ -19,7 +19,7 @@ class Hand:
     """The links with shapes, from `link` down."""
     body: int
     geoms: Mask
-    """The solid ones."""
+    """Which geoms are the hand's solid ones."""
     body_from_tips: Pose
     """The middle of the outermost solid bodies: between a gripper's fingertips."""
 

@@ -26,9 +26,9 @@ class Seed:
 
     qpos: Floats
     dofs: Ints
-    """Those that the search may move."""
+    """The dofs that the search may move."""
     ranges: Floats
-    """The least and greatest position of each of them."""
+    """The least and greatest position of each of those dofs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,8 @@ class Rig:
 
         change = np.clip(0.0, lower, upper)
         if len(dofs):
-            # The first step is as long as the first guess, so that must not be next to nothing.
+            # The solver's first step is as long as its first guess, so the variables start at 1 and
+            # not 0.
             found = least_squares(
                 lambda x: errors(x - 1),
                 change + 1,

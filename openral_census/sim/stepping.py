@@ -34,7 +34,7 @@ _CARRIED = ("qpos", "qvel", "act", "mocap_pos", "mocap_quat")
 
 
 class DivergedError(CensusError):
-    """Left alone, MuJoCo would reset the scene and go on, and the scene would look calm."""
+    """The simulation blew up. MuJoCo would reset the scene and go on, and it would look calm."""
 
     def __init__(self, joint: str, time_s: float) -> None:
         super().__init__(f"the simulation blew up at {joint} after {time_s:.3g} s")
@@ -78,7 +78,10 @@ class Simulation(Rig):
 
 
 def held_at_start(world: World, extended: mujoco.MjModel | None = None) -> Simulation:
-    """`extended` is the world's model with bodies added last, which have no actuators."""
+    """Return a simulation of the start state, with the robot held in its pose.
+
+    `extended` is the world's model with further bodies added last, which have no actuators.
+    """
     model = copy.copy(world.model) if extended is None else extended
     simulation, actuation = _at_start(world, model), world.actuation
     make_rigid(simulation, np.flatnonzero(actuation.pinned_dofs))
@@ -88,7 +91,7 @@ def held_at_start(world: World, extended: mujoco.MjModel | None = None) -> Simul
 
 
 def rigid_at_start(world: World) -> Simulation:
-    """Hold every joint of the robot, whatever drives it."""
+    """Return a simulation of the start state, with every joint of the robot made rigid."""
     simulation = _at_start(world, copy.copy(world.model))
     make_rigid(simulation, np.flatnonzero(world.binding.robot_bodies[world.model.dof_bodyid]))
     return simulation
@@ -103,7 +106,7 @@ def _at_start(world: World, model: mujoco.MjModel) -> Simulation:
 
 
 def make_rigid(simulation: Simulation, dofs: Ints) -> None:
-    """No force moves them from now on, so they keep whatever velocity they are given."""
+    """Stop these dofs, and make them so heavy that they keep any velocity they are given."""
     simulation.model.dof_armature[dofs] += _PINNING_ARMATURE
     simulation.model.dof_M0[dofs] += _PINNING_ARMATURE
     simulation.data.qvel[dofs] = 0.0
@@ -114,7 +117,10 @@ def make_rigid(simulation: Simulation, dofs: Ints) -> None:
 
 
 def undo_creep(world: World, data: mujoco.MjData) -> None:
-    """Held joints give by nanometres, which can move a surface into the next cell of a map."""
+    """Put held joints back exactly at their start.
+
+    They give by nanometres, which can move a surface into the next cell of a map.
+    """
     model = world.model
     joint_of = np.searchsorted(model.jnt_qposadr, np.arange(model.nq), side="right") - 1
     rigid = world.actuation.pinned_dofs[model.jnt_dofadr][joint_of]

@@ -93,7 +93,7 @@ class World:
         return replace(scene, joint_positions=known, warnings=(*scene.warnings, *warnings))
 
     def joint_values(self, positions: JointPositions) -> dict[int, float]:
-        """Return by MuJoCo's joint id the positions for these readings, and of all that follow."""
+        """Return the positions that these readings give, by MuJoCo's joint id, with tied joints."""
         given, model = self._driven_by(positions), self.model
         self.couplings.pose(qpos := self.start.qpos.copy(), given)
         has_followed = (qpos != self.start.qpos)[model.jnt_qposadr]
@@ -152,7 +152,7 @@ class World:
 
     @property
     def can_move_base(self) -> bool:
-        """False for an arm whose first joint is on the world body itself."""
+        """Whether the base can move. It cannot if the first joint is on the world body itself."""
         return bool(self.binding.robot_bodies[self.binding.base_body])
 
     @cached_property

@@ -46,7 +46,7 @@ class Held:
     """The inputs that the kernel may have held when it stopped, each list likeliest first."""
 
     grids: Mapping[str, Sequence[Grid]]
-    """By the name of their map."""
+    """The grids, by the name of their map."""
     poses: Sequence[dict[str, float]]
     candidates: Sequence[Action]
     passed: Sequence[Action]
@@ -186,7 +186,10 @@ class _Comparer:
 
     @property
     def _was_too_fast_or_far(self) -> bool:
-        """Whether the kernel says so, which only it can know where no velocity is published."""
+        """Whether the kernel found the hand too fast or too far ahead.
+
+        Where no velocity is published, only the kernel can know that.
+        """
         return self._stop.evidence.get("workspace_denial_reason") in _TOO_FAST_OR_FAR
 
     def _hand_at(self, measured: dict[str, float]) -> HandMotion | None:
@@ -333,7 +336,7 @@ class _Comparer:
         self, comparison: Agreement, attempt: _Attempt | None, grid: Grid | None
     ) -> Agreement:
         positions = attempt.measured if attempt else next(iter(self._held.poses), {})
-        # An action of positions that stayed where the robot is would be as gentle as can be.
+        # A position command to stay where the robot is would count as gentle.
         mode = attempt.action.mode if attempt and attempt.action else self._stop.mode
         may_rest = self._step != MEASURED and not checks_the_measured(mode)
         still = Configuration(MEASURED, positions, is_gentle=may_rest)

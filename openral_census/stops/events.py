@@ -1,4 +1,4 @@
-"""What records are made of: a deployment's status at a moment, start states and incidents."""
+"""The inputs of records: a deployment's status at a moment, start states and incidents."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal

@@ -53,7 +53,7 @@ class Anatomy:
         welds, parents, linkage = self._welds, self._scene.bodies.parents, self._scene.linkage
         own = welds[bodies]
         is_joined = (own[:, None] == own) | ((welds[parents[own]][:, None] == own) & (own != 0))
-        # All that is fixed shares one weld, and a tie to one such body is none to the rest.
+        # All fixed bodies share one weld, but a tie to one of them does not tie the others.
         rigid = np.where(welds == 0, np.arange(len(welds)), welds)
         is_joined |= among_pairs(bodies, linkage.excluded)
         is_joined |= among_pairs(rigid[bodies], rigid[linkage.tied])
@@ -148,7 +148,8 @@ class Anatomy:
         if is_of_a_link or overlap.is_shallow:
             return True
         is_above_it = scene.geoms.bodies[geom] in self._lineage(body)
-        # Deriving has left in the world any base that is as wide as furniture.
+        # A derived robot's base is never furniture, since deriving leaves so wide a base in the
+        # world.
         is_a_base = self._robot.is_derived_from_a_scene
         return (
             is_filtered

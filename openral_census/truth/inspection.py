@@ -49,5 +49,5 @@ def truth_of(scene: Scene, contacts: Contacts) -> Truth:
 
 
 def with_the_way(truth: Truth, scene: Scene) -> Truth:
-    """Add what the robot touched on its way to the scene."""
+    """Return the truth, with what the robot touched since the last step added."""
     return replace(truth, touches=gravest_first([*truth.touches, *scene.touched_on_the_way]))

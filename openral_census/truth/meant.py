@@ -49,12 +49,12 @@ class Intent:
             return "handling" if self._is_put_on(part.geoms, overlap) else None
         if self._is_a_wheel_or_foot(part) and self._stands_on(part, overlap):
             return "standing"
-        # A mocap body moves, but not for a hand.
+        # A mocap body moves, but does not give way to a hand.
         gives_way = scene.is_handling and is_on_the_move in scene.linkage.bodies
         return "handling" if gives_way and self.is_hand(part) else None
 
     def of_a_load(self, geoms: list[int], overlap: Overlap) -> Meant | None:
-        """Return whether a carried object's overlap with the robot, or with another, is meant."""
+        """Return why a carried object's overlap with the robot or another is meant, or None."""
         scene, other = self._scene, overlap.geom
         assert other is not None
         if not overlap.is_shallow:

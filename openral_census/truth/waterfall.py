@@ -46,7 +46,7 @@ class Waterfall:
 
     @staticmethod
     def through(totals_m: list[float]) -> "Waterfall":
-        """Build from running totals. A step with no cell is infinite, and keeps the last total."""
+        """Build a waterfall from running totals. An infinite step has no cell, and adds nothing."""
         carried = totals_m[:1]
         for total in totals_m[1:]:
             carried.append(carried[-1] if math.isinf(total) else total)

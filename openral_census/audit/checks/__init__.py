@@ -1,1 +1,4 @@
-"""Each module has `check(subject, settings) -> CheckResult`, and may raise NotApplicableError."""
+"""The audit's checks, one in each module.
+
+Each module has `check(subject, settings) -> CheckResult`, which may raise NotApplicableError.
+"""

@@ -63,7 +63,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _merged(findings: Collection[Finding]) -> list[Finding]:
-    """Return one finding for a joint's range, and one for its start."""
+    """Return the findings, with one for each joint's range and one for its start."""
     merged = []
     for kinds in (_OF_A_RANGE, _OF_A_START):
         merged += by_cause(((f.at_fault, f) for f in findings if f.kind in kinds), kinds)
@@ -71,7 +71,7 @@ def _merged(findings: Collection[Finding]) -> list[Finding]:
 
 
 def _whatever_the_unit(by_unit: Iterable[Iterable[AspectComparison]]) -> Iterator[AspectComparison]:
-    """Yield each comparison that every possible unit gives one verdict, and the rest as untold."""
+    """Yield each comparison, as untold unless its verdict is the same in every possible unit."""
     for first, *others in zip(*by_unit, strict=True):
         if all(other.row["verdict"] == first.row["verdict"] for other in others):
             yield first
@@ -86,7 +86,11 @@ def _compare_values(
     settings: DatasetSettings,
     notes: list[str],
 ) -> Iterator[AspectComparison]:
-    """Only entries that are paired by name, since a vector may hold anything, such as a pose."""
+    """Yield the comparisons of units, ranges, start positions and actions.
+
+    Only entries that are paired with a joint by name are compared, since a vector may hold
+    anything, such as a pose.
+    """
     model, state, action = subject.model, dataset.state, dataset.action
     fingers = {joint for hand in find_hands(subject) for joint in model.dof_jntid[hand.dofs]}
     fingers |= {each.joint for each in controls if "gripper" in each.joint_name.lower()}
@@ -99,7 +103,7 @@ def _compare_values(
     def recorded(
         joint: int, of_arm: tuple[JointUnit, ...], channel: Channel | None, entry: int
     ) -> list[RecordedJoint]:
-        """Return the joint as each unit that it may be recorded in gives it."""
+        """Return one `RecordedJoint` for each unit that the joint may be recorded in."""
         units = () if of_arm[1:] else of_arm
         if joint in fingers:
             ends = None if channel is None or channel.ranges is None else channel.ranges[entry]
@@ -126,7 +130,7 @@ def _compare_values(
     own = possible_action_units(action, hinges(pairs), units)
     if not hinges(pairs) and action.ranges is not None and len(pairs) == action.size:
         own = units
-    # In the state's unit, the row above has spoken for the action too.
+    # If the action has the state's unit, the comparison above covers both.
     if own != units:
         yield compare_units(own, settings, "action unit")
     for entry, control in pairs.items():

@@ -1,4 +1,4 @@
-"""`friction`: what applies between gripper and object, read from contacts that MuJoCo makes."""
+"""`friction`: the contact settings between gripper and object, read from MuJoCo's own contacts."""
 
 import re
 from collections import defaultdict
@@ -68,7 +68,11 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
-    """By the settings; or else by name; or else the robot's outermost solid links."""
+    """Return the gripper's solid geoms.
+
+    They are those that the settings name, or else those with a name such as "finger", or else those
+    of the robot's outermost links.
+    """
     model, geoms = subject.model, subject.geoms
     if limits.gripper:
         chosen = geoms.solid & subject.bodies_matching(limits.gripper)[geoms.bodies]
@@ -89,7 +93,7 @@ def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
 
 
 def _unlike(subject: Subject, geoms: Ints) -> list[int]:
-    """One geom for each body and set of contact settings."""
+    """Return one of these geoms for each body and set of contact settings, and each in a <pair>."""
     model, first = subject.model, dict[object, int]()
     for geom in geoms.tolist():
         paired = geom in model.pair_geom1 or geom in model.pair_geom2
@@ -101,7 +105,11 @@ def _unlike(subject: Subject, geoms: Ints) -> list[int]:
 def _meet(
     subject: Subject, data: mujoco.MjData, body: int, pair: tuple[int, int]
 ) -> _Meeting | None:
-    """Carry the object to the gripper, so that MuJoCo's rules need no copy here."""
+    """Return the contact settings that apply between two geoms, or None if they make no contact.
+
+    The object is moved onto the gripper and MuJoCo makes the contact, so its mixing rules need no
+    copy here.
+    """
     model, start = subject.model, subject.start
     address = model.jnt_qposadr[model.body_jntadr[body]]
     data.mocap_pos[:], data.mocap_quat[:] = start.mocap_pos, start.mocap_quat

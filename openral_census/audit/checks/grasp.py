@@ -56,7 +56,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _candidates(targets: dict[str, GraspTarget], named: str | None) -> list[GraspTarget]:
-    """Where the task's object is known, no other stands in for it."""
+    """Return the targets to try: the task's own if known, or else the free objects, or else all."""
     for name in (named, *_USUAL_TARGETS):
         if name in targets:
             return [targets[name]]
@@ -74,7 +74,7 @@ def _usable_hands(subject: Subject) -> tuple[dict[Gripper, Stroke], list[str]]:
 
 
 def _highest_first(targets: list[GraspTarget], simulation: Simulation) -> list[GraspTarget]:
-    """Once the scene has rested."""
+    """Let the scene come to rest, and return the targets from highest to lowest."""
     simulation.run(_REST_S)
     mujoco.mj_fwdPosition(simulation.model, simulation.data)
     return sorted(targets, key=lambda target: -simulation.data.xipos[target.body, 2])
@@ -140,7 +140,10 @@ def _nearest_first(
 def _best_of(
     subject: Subject, pinches: Iterable[Pinch], settings: AuditSettings, notes: list[str]
 ) -> CheckResult | None:
-    """A policy may choose its pinch, so one that holds is enough. Otherwise the first is given."""
+    """Try the pinches in turn, and return the result of the first that holds, or else of the first.
+
+    One that holds is enough, since a policy may choose its pinch. With no pinch, return None.
+    """
     trials, plans = [], []
     for pinch in islice(pinches, settings.limits.grasp.tries):
         plans.append(pinch.plan)

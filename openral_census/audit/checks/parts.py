@@ -25,7 +25,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     subject = with_visuals(subject)
     limits, geoms = settings.limits.parts, subject.geoms
     ignored = subject.bodies_matching(limits.ignore)
-    # A thin box is a fair panel or finger pad, but not a fair piece of a loose object.
+    # A thin box is fine as a panel or a finger pad, but not as a piece of a loose object.
     loose = np.isin(subject.model.body_rootid[geoms.bodies], subject.objects)
     kinds = (geoms.shapes.kinds == Kind.MESH) | (loose & np.isin(geoms.shapes.kinds, CONVEX_KINDS))
     parts = np.flatnonzero(geoms.solid & kinds & ~ignored[geoms.bodies]).tolist()
@@ -49,7 +49,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _slight(subject: Subject, parts: list[int], limits: PartsLimits) -> Iterator[Finding]:
-    """One finding for each kind and body, with the figure of its worst part."""
+    """Yield one finding for each body and kind of defect, with the figure of its worst part."""
     groups = defaultdict(list)
     for geom in parts:
         shape = subject.geoms.shapes[geom]

@@ -1,4 +1,4 @@
-"""`picks`: whether the physics bears a gripper that empties a bin. A miss is no failure."""
+"""`picks`: whether the physics stays sound while a gripper empties a bin. A missed pick is fine."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -53,7 +53,10 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _leaking(subject: Subject, bodies: list[int]) -> CheckResult:
-    """No pick is made, since what lies under the bin would be taken for its heap."""
+    """Return the failure for a bin that these bodies fall through.
+
+    No pick is made, since what lies under the bin would be taken for its heap.
+    """
     advice = "give the bin a solid bottom, and check its contype, conaffinity and thickness"
     findings = [
         Finding("ejected", f"{name} falls through the bin", None, None, "", (name,), advice)

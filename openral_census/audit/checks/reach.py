@@ -100,7 +100,10 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _weld_errors(subject: Subject, simulation: Simulation) -> dict[tuple[int, str], float]:
-    """A weld leaves a long arm's elbow free, so its body is compared, and not its joints."""
+    """Return each welded body's error of position [m] and attitude [rad], by body and unit.
+
+    The body is compared and not the joints, since a weld leaves a long arm's elbow free.
+    """
     errors = {}
     for weld in subject.actuation.welds:
         wanted, now = body_pose(subject.start, weld.body), body_pose(simulation.data, weld.body)
@@ -165,7 +168,7 @@ def _clamps(subject: Subject, joint: int) -> Iterator[Finding]:
 
 
 def _mismatches(holding: PoseHolder, index: int, unit: str) -> Iterator[Finding]:
-    """Where the keyframe contradicts the joint's range, or itself."""
+    """Yield a finding if the joint starts out of range, or its control asks for another place."""
     subject, joint, wanted = holding.subject, holding.joints[index], holding.wanted[index]
     model, name, actuation = subject.model, subject.joint_name(joint), subject.actuation
     within = np.clip(wanted, *model.jnt_range[joint])
@@ -182,7 +185,7 @@ def _mismatches(holding: PoseHolder, index: int, unit: str) -> Iterator[Finding]
 
 
 def _jams(subject: Subject, simulation: Simulation, joints: set[int]) -> Iterator[_OnJoints]:
-    """The contacts across a joint that is off: one geom moves with it and the other does not."""
+    """Yield the contacts across these joints: one geom moves with a joint and one does not."""
     model = subject.model
     overlaps = Simulation(model, subject.start).penetrations()
     for pair, depth_m in deepest_by_body(subject, simulation.penetrations()).items():

@@ -57,13 +57,13 @@ def _state(model: mujoco.MjModel, data: mujoco.MjData) -> Floats:
 
 def _stepped(subject: Subject) -> Floats:
     simulation = held_at_start(subject.world)
-    with suppress(DivergedError):  # `settle` reports that; here it need only happen twice alike.
+    with suppress(DivergedError):  # `settle` reports it; here both runs need only be alike.
         simulation.run(_STEPPED_S)
     return _state(simulation.model, simulation.data)
 
 
 def _camera(subject: Subject) -> Pinhole:
-    """The manifest's, or else one above the scene."""
+    """Return the manifest's depth camera, or else a camera that looks down on the scene."""
     if (setup := subject.setup) and setup.sensor:
         with suppress(InputError):
             if camera := depth_camera(subject.world.at(), setup.robot, setup.profile.sensor):
@@ -87,7 +87,7 @@ def _greatest_difference(first: Floats, second: Floats) -> float | None:
 
 
 def _moved(subject: Subject, again: Subject) -> tuple[str, ...]:
-    """The geoms that are elsewhere the second time; if none is, the scene's file."""
+    """Return the names of the geoms that moved between two resets, or else the scene's file."""
     first, second = subject.start.geom_xpos, again.start.geom_xpos
     moved = np.flatnonzero((first != second).any(axis=1)) if first.shape == second.shape else ()
     return subject.geom_names(moved) or (subject.state.origin,)

@@ -105,7 +105,7 @@ def _lacks_a_verdict(row: dict[str, Any]) -> bool:
 
 
 def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation]]:
-    """One setting at a time."""
+    """Yield simulations that each differ from the scene in one setting, with its name and value."""
     options = subject.model.opt
     for factor in (0.5, 2.0):
         varied = held_at_start(subject.world)

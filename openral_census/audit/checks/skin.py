@@ -19,7 +19,7 @@ from openral_census.geometry.arrays import Mask
 from openral_census.geometry.shapes import Kind
 from openral_census.records.audit import CheckResult, Finding, amount
 
-# Over rounding, and the facets of a round shape.
+# A smaller gap may be only rounding, or the facets of a round shape.
 _OUTSIDE_M = 0.0005
 _MAX_GEOMS_NAMED = 5
 _MAX_BODIES_NOTED = 10
@@ -58,7 +58,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _touched(subject: Subject, limits: SkinLimits) -> Mask:
-    """By geom: whether it is of a jaw, a free object or a handle, or the settings name its body."""
+    """Return which geoms a policy touches: jaws, free objects, handles, and `limits.touched`."""
     model, bodies = subject.model, subject.geoms.bodies
     chosen = np.isin(model.body_rootid, subject.objects) | subject.bodies_matching(limits.touched)
     for hand in find_hands(subject):
@@ -73,7 +73,10 @@ def _touched(subject: Subject, limits: SkinLimits) -> Mask:
 def _compare(
     subject: Subject, skins: Skins, body: int, chosen: Mask, limits: SkinLimits
 ) -> tuple[dict[str, Any], list[Finding]]:
-    """A handle is measured apart from its door, and has no volume of its own."""
+    """Return the table row and the findings for the chosen geoms of one body.
+
+    A handle is measured apart from its door, and then gets no volume ratio.
+    """
     is_whole = chosen[(subject.geoms.bodies == body) & (skins.solid | skins.visible)].all()
     phantom, uncovered = skins.phantom(body, chosen), skins.uncovered(body, chosen)
     row: dict[str, Any] = {"body": subject.body_name(body)}
@@ -134,6 +137,6 @@ def _too_small(
 
 
 def _worst(subject: Subject, probes: Probes, limit_m: float) -> tuple[str, ...]:
-    """The geoms with the most surface beyond the limit."""
+    """Return the names of the geoms that have the most surface beyond the limit."""
     geoms, counts = np.unique(probes.geoms[probes.gaps_m > limit_m], return_counts=True)
     return subject.geom_names(geoms[np.argsort(-counts, kind="stable")[:_MAX_GEOMS_NAMED]])

@@ -38,7 +38,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     except DivergedError as error:
         return judged([*findings, blow_up(error)], figures)
     figures["fall_m"] = _greatest(moves, "falls")
-    # That a body is pushed out of what it began in is no second fault.
+    # A body that begins inside another is pushed out, and that is not reported as a second fault.
     pushed = {name for each in _over_limit(overlaps) for name in each.at_fault}
     for move in _over_limit(moves):
         thrown = (n for n, f in enumerate(findings) if _sets_moving(f, move))
@@ -58,7 +58,7 @@ def _over_limit(measured: Iterable[Finding]) -> list[Finding]:
 
 
 def _by_tree(subject: Subject, by_joint: Iterable[tuple[int, Finding]]) -> list[Finding]:
-    """One finding for all the joints of an arm, or of an appliance."""
+    """Return the findings over their limits, merged into one for each kinematic tree and unit."""
     groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
     for joint, finding in by_joint:
         root = subject.model.body_rootid[subject.model.jnt_bodyid[joint]]
@@ -74,7 +74,7 @@ def _overlaps(subject: Subject, limits: StartLimits) -> Iterator[Finding]:
     collided = Simulation(subject.model, subject.start).penetrations()
     depths = base_overlaps(subject) | hidden_overlaps(subject, collided) | collided
     for pair, depth_m in deepest_by_body(subject, depths).items():
-        # What moves is named first, and the world by its geom.
+        # Name the geom that can move first. The world body is named by its geom.
         geoms = sorted(
             pair, key=lambda geom: -subject.model.body_treeid[subject.geoms.bodies[geom]]
         )
@@ -104,7 +104,7 @@ def _velocities(subject: Subject, limits: StartLimits) -> Iterator[tuple[int, Fi
 
 
 def _with_returns(subject: Subject, limits: StartLimits) -> Iterable[tuple[int, Finding]]:
-    """Return the joints that begin beyond their ranges, saying which the first steps bring back."""
+    """Return the joints that begin out of range, noting those that the first steps correct."""
     beyond = {j: f for j, f in _beyond_ranges(subject, subject.start, limits) if _over_limit([f])}
     if not beyond:
         return ()

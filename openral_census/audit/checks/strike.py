@@ -54,7 +54,7 @@ def _note_touches(
     time_s: float,
     touches: dict[int, tuple[float, int, int]],
 ) -> None:
-    """By jointed body, its first touch: the time, the robot's geom and its own."""
+    """Add to `touches` each jointed body's first touch: its time and the two geoms."""
     for pair in simulation.penetrations():
         for own, other in (pair, pair[::-1]):
             body = subject.geoms.bodies[other]

@@ -1,4 +1,4 @@
-"""One thing that a scene and a dataset may agree on."""
+"""The comparison of one aspect of a scene with a dataset."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class AspectComparison:
     scene: str | None
     finding: Finding | None = None
     untold: str | None = None
-    """Why it cannot be judged."""
+    """Why the two cannot be compared, if they cannot."""
 
     @property
     def row(self) -> Row:
@@ -22,5 +22,5 @@ class AspectComparison:
 
 
 def mismatch(kind: str, message: str, names: tuple[str, ...], advice: str) -> Finding:
-    """A finding with no figure."""
+    """Return a finding that has no figure."""
     return Finding(kind, message, None, None, "", names, advice)

@@ -49,12 +49,15 @@ class _EpisodeStatistics(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """The state or the action. None is what the dataset does not tell."""
+    """The dataset's state vector or action vector.
+
+    A field is None if the dataset does not give it.
+    """
 
     size: int
     names: tuple[str, ...] | None
     ranges: Floats | None
-    """[entry, least and greatest]."""
+    """The least and greatest value of each entry, as [entry, 2]."""
     has_stale_statistics: bool = False
 
 
@@ -62,11 +65,11 @@ class Channel:
 class Dataset:
     rate_hz: float
     cameras: dict[str, tuple[int, int] | None]
-    """Width and height."""
+    """Each camera's width and height [pixels]."""
     state: Channel | None
     action: Channel | None
     first_states: Floats | None
-    """[episode, entry], for the episodes whose frames are in the folder."""
+    """The first state of each episode whose frames are in the folder, as [episode, entry]."""
 
 
 def read_dataset(folder: Path) -> Dataset:
@@ -96,7 +99,7 @@ def _parsed(text: str, kind: type[_Parsed], where: str) -> _Parsed:
 
 
 def _statistics(meta: Path) -> list[_Statistics]:
-    """v2.1 keeps them by episode, and the other versions for the whole."""
+    """Return the dataset's statistics: one for each episode in v2.1, and one in all otherwise."""
     if (file := meta / "episodes_stats.jsonl").is_file():
         lines = enumerate(read_text(file).split("\n"), 1)
         return [
@@ -134,7 +137,10 @@ def _flat(names: Any) -> list[str]:
 
 
 def _picture_size(feature: _Feature) -> tuple[int, int] | None:
-    """Names and shapes disagree in many datasets, so the channels are told by their number."""
+    """Return a picture's width and height, or None if the feature is no picture.
+
+    Axis names and shapes disagree in many datasets, so the colour axis is found by its size.
+    """
     if len(feature.shape) != 3:
         return None
     height, width = feature.shape[:2] if feature.shape[2] in _CHANNELS else feature.shape[1:]
@@ -142,7 +148,10 @@ def _picture_size(feature: _Feature) -> tuple[int, int] | None:
 
 
 def _by_its_frames(channel: Channel, ends: Floats, *, is_whole: bool) -> Channel:
-    """Frames are what a policy learns from. The statistics speak only for those that are absent."""
+    """Return the channel with the ranges of its frames, which are what a policy learns from.
+
+    If some frames are missing from the folder, the stated statistics widen those ranges.
+    """
     ranges = np.column_stack([ends.min(axis=0), ends.max(axis=0)])
     if (stated := channel.ranges) is None:
         return replace(channel, ranges=ranges)
@@ -155,7 +164,7 @@ def _by_its_frames(channel: Channel, ends: Floats, *, is_whole: bool) -> Channel
 
 @dataclass
 class _Frames:
-    """What is kept of the frames in a folder, by channel."""
+    """A summary of the frames in a folder, by channel."""
 
     ends: dict[str, list[Floats]] = field(default_factory=dict)
     """Each file's least and greatest values."""

@@ -25,11 +25,11 @@ class Control:
     joint: int
     joint_name: str
     number: int
-    """The actuator's."""
+    """The actuator's index."""
 
 
 def controls_of(subject: Subject) -> list[Control]:
-    """In the order of `ctrl`, which is how an action is applied."""
+    """Return the actuators that move a joint, in the order of `ctrl`, as an action is applied."""
     controls = []
     for actuator, moved in enumerate(subject.actuation.moves):
         for joint in subject.model.dof_jntid[np.flatnonzero(moved)[:1]].tolist():
@@ -42,7 +42,10 @@ def controls_of(subject: Subject) -> list[Control]:
 def pair_by_name(
     channel: Channel, controls: list[Control], settings: DatasetSettings
 ) -> dict[int, Control]:
-    """By the entry's place. LeRobot's `main_` and `.pos` are not part of a name."""
+    """Return the control that each entry names, by the entry's index.
+
+    LeRobot's `main_` and `.pos` are not part of a name.
+    """
     places = {n: place for place, c in enumerate(controls) for n in (c.actuator, c.joint_name)}
     for own in settings.joints.values():
         look_up("actuated joint", own, places)

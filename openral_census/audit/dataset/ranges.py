@@ -1,4 +1,4 @@
-"""A joint's recorded positions and actions against its limits, and its start against the data."""
+"""Comparisons of a joint's recorded values with its limits and with its start position."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class RecordedJoint:
     subject: Subject
     joint: int
     usable: Floats
-    """Its range, as far as its servo can ask for it."""
+    """The joint's range, narrowed to what its servo can ask for."""
     recorded_in: JointUnit | None
     is_finger: bool
     settings: DatasetSettings
@@ -43,7 +43,7 @@ class RecordedJoint:
         return self.recorded_in == "normalised"
 
     def in_model(self, values: Floats | None, if_absent: str) -> Floats | str:
-        """The least and the greatest in the model's unit, or why they are untold."""
+        """Return the least and greatest value in the model's unit, or why they are unknown."""
         if values is None:
             return if_absent
         model, recorded_in = self.subject.model, self.recorded_in
@@ -98,14 +98,17 @@ def compare_positions(
 def compare_actions(
     joint: RecordedJoint, action: Channel, entry: int, servo: JointServo | None
 ) -> Iterator[AspectComparison]:
-    """An action is taken for a position, which is given to the servo as its control."""
+    """Yield the comparisons of a joint's recorded actions with its range and its servo's scale.
+
+    An action is taken to be a position that is passed to the servo as its control.
+    """
     name, seen = joint.name, joint.seen_in(action, entry)
     if servo is None:
         untold = "its actuator is no position servo on the joint"
         yield AspectComparison(f"action of {name}", None, None, untold=untold)
         return
     yield _compare_range(joint, seen, f"action of {name}", "action_range", "the actions take")
-    # With no recorded range, a unit either way shows the servo's scale.
+    # With no recorded range, controls of -1 and 1 show the servo's scale.
     asked = np.array([-1.0, 1.0]) if isinstance(seen, str) else seen
     message = f"the servo of {name} does not go to the position that its control gives"
     advice = "set its gear to 1 and its gain to its stiffness, or convert in your adapter"
@@ -124,7 +127,7 @@ def _compare_range(
     message = f"{who_takes} {joint.name} beyond the model's limits"
     advice = "widen its range and its servo's ctrlrange, or check its zero and direction"
     if joint.is_share:
-        # Shares are of the joint's own range, so only a narrower servo can be at fault.
+        # Normalised values span the joint's own range, so only a narrower servo can be at fault.
         seen = np.clip(seen, *joint.subject.model.jnt_range[joint.joint])
     finding = joint.beyond(seen, joint.usable, kind, message, advice)
     if joint.is_share and not finding:

@@ -1,4 +1,4 @@
-"""Cameras and the control rate."""
+"""Comparisons of a scene's cameras and control rate with a dataset's."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from openral_census.scenes.loading import look_up, names_of
 def compare_cameras(
     model: mujoco.MjModel, dataset: Dataset, settings: DatasetSettings
 ) -> Iterator[AspectComparison]:
-    """A scene may have cameras to spare."""
+    """Yield the comparisons of the cameras' number, names and sizes. Extra cameras are no fault."""
     cameras, wanted = names_of(model, mujoco.mjtObj.mjOBJ_CAMERA, model.ncam), len(dataset.cameras)
     for theirs, ours in settings.cameras.items():
         look_up("dataset's camera", theirs, dict.fromkeys(dataset.cameras, 0))
@@ -55,7 +55,10 @@ def _compare_size(
 def compare_rates(
     model: mujoco.MjModel, dataset: Dataset, settings: DatasetSettings
 ) -> Iterator[AspectComparison]:
-    """An MJCF has no control rate, but its timestep rules some out."""
+    """Yield the comparisons of the dataset's rate with the timestep and with the control rate.
+
+    An MJCF has no control rate, but its timestep rules some rates out.
+    """
     wanted_hz, timestep = dataset.rate_hz, model.opt.timestep
     steps = max(1, round(1 / wanted_hz / timestep))
 

@@ -1,4 +1,4 @@
-"""The unit of a dataset's angles, which its metadata never states, from the values' sizes."""
+"""Inferring the unit of a dataset's angles from their size, since its metadata never states it."""
 
 import math
 
@@ -12,7 +12,7 @@ from openral_census.geometry.arrays import Floats
 _MAX_RADIANS = 2 * math.pi + 0.1
 _FULL_SCALE = 100.0
 _MAX_STROKE_M = 0.3
-# Beyond it lie the counts of a motor, such as 0 to 255.
+# Greater values are a motor's counts, such as 0 to 255.
 _MAX_JAW_DEGREES = 180.0
 _EVERY_UNIT: tuple[JointUnit, ...] = ("radians", "degrees", "normalised")
 
@@ -20,7 +20,12 @@ _EVERY_UNIT: tuple[JointUnit, ...] = ("radians", "degrees", "normalised")
 def possible_units(
     dataset: Dataset, hinges: list[int], settings: DatasetSettings
 ) -> tuple[JointUnit, ...]:
-    """`hinges` are the state's entries for the arm. The settings only choose among what may be."""
+    """Return the units that the arm's angles may be in.
+
+    `hinges` are the arm's entries in the state.
+
+    `settings.recorded_unit` counts only if the values allow it.
+    """
     possible = _allowed_by_values(dataset, hinges)
     return (settings.recorded_unit,) if settings.recorded_unit in possible else possible
 
@@ -28,7 +33,7 @@ def possible_units(
 def possible_action_units(
     action: Channel, hinges: list[int], of_state: tuple[JointUnit, ...]
 ) -> tuple[JointUnit, ...]:
-    """Those of the state's that the action's own values allow; if none, what its values say."""
+    """Return the units that the action's values allow, keeping to the state's units if any fits."""
     if action.ranges is None or not hinges:
         return _EVERY_UNIT
     own = _allowed_by_size(np.abs(action.ranges[hinges]).max())

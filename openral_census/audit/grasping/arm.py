@@ -1,4 +1,4 @@
-"""Inverse kinematics for the joints that carry a hand, within their and their servos' ranges."""
+"""Inverse kinematics for the joints that carry a hand, within their usable ranges."""
 
 from collections.abc import Iterator
 
@@ -13,14 +13,14 @@ from openral_census.sim.actuation import dofs_moving
 from openral_census.sim.rig import Rig, Seed
 from openral_census.sim.stepping import Simulation
 
-# Beyond these, the joints are taken for a mobile base, which moves only if it must.
+# Any further joints are taken for a mobile base, which moves only if it must.
 _MAX_ARM_DOFS = 7
 _DRAWS, _DRAWN_SEEDS = 1500, 6
 _HINGE = int(mujoco.mjtJoint.mjJNT_HINGE)
 
 
 class Arm:
-    """It works on its own copy of the simulation's state."""
+    """The joints that carry one hand, posed in a private copy of the simulation's state."""
 
     def __init__(self, subject: Subject, simulation: Simulation, hand: int) -> None:
         model = simulation.model
@@ -32,7 +32,11 @@ class Arm:
         self._rest = simulation.data.qpos.copy()
 
     def seeds(self, hand_from_tool: Pose, point: Floats) -> Iterator[Seed]:
-        """The arm as it stands; with its base too; then the drawn poses that come nearest."""
+        """Yield starting points for inverse kinematics, the likeliest first.
+
+        They are the arm as it stands, the same with its base free, and then the random poses whose
+        tool is nearest to `point`.
+        """
         model, own = self._rig.model, self._dofs[-_MAX_ARM_DOFS:]
         yield self._seed(self._rest, own)
         if len(self._dofs) > _MAX_ARM_DOFS:
@@ -55,7 +59,7 @@ class Arm:
     def solve(
         self, seed: Seed, hand_from_tool: Pose, goal: Pose, weights_m: tuple[float, float]
     ) -> tuple[Floats, Pose]:
-        """The nearest `qpos` that `Rig.reach` finds, and where it puts the tool."""
+        """Return the `qpos` that brings the tool nearest to `goal`, and the tool's pose there."""
         tool = self._rig.reach(seed, self._hand, hand_from_tool, goal, weights_m)
         return self._rig.data.qpos.copy(), tool
 

@@ -14,7 +14,10 @@ _TOLERANCE_M = 0.0005
 
 
 class PathClearance:
-    """What touches in the simulation as it stands, such as a base on its floor, does not count."""
+    """A collision test for planned poses.
+
+    It ignores contacts that the simulation already has, such as a base on its floor.
+    """
 
     def __init__(self, subject: Subject, simulation: Simulation, hand: int) -> None:
         self._trial = Rig.copy_of(simulation.model, simulation.data)
@@ -24,7 +27,10 @@ class PathClearance:
         self.of_robot: Mask = subject.robot_bodies[subject.geoms.bodies]
 
     def admits_hand(self, qpos: Floats, world_from_hand: Pose) -> bool:
-        """The hand alone, carried there off its arm, which is quicker than posing the arm."""
+        """Return whether the hand alone is free of the scene at this pose.
+
+        The hand is moved without its arm, which is quicker than inverse kinematics.
+        """
         data = self._pose(qpos)
         motion = world_from_hand @ body_pose(data, self._hand).inverse()
         for positions, rotations, moved in (

@@ -30,7 +30,7 @@ class Grip:
 
 @dataclass(frozen=True, order=True)
 class Chord:
-    """Where a line is inside [m], and the cosines between it and the surface's normals there."""
+    """Where a line enters and leaves a solid [m], and its cosines with the normals there."""
 
     enters: float
     leaves: float
@@ -43,12 +43,12 @@ class Chord:
 
     @property
     def is_opposed(self) -> bool:
-        """Jaws would slide off a corner or a wedge."""
+        """Whether the two faces oppose each other. Jaws would slide off a corner or a wedge."""
         return min(self.entry_cosine, self.exit_cosine) > math.cos(_MAX_SLANT_RAD)
 
 
 class TargetSolid:
-    """A target's convex parts, where the simulation has them."""
+    """A target's convex parts, at their present place in the simulation."""
 
     def __init__(self, subject: Subject, simulation: Simulation, target: GraspTarget) -> None:
         shapes = subject.geoms.as_in(simulation.data).shapes
@@ -65,7 +65,7 @@ class TargetSolid:
         return [Grip(self.middle, axis, True) for axis in _stable_axes(self.hull)]
 
     def part_grips(self, outward: Floats) -> list[Grip]:
-        """The outermost parts first, each across its thickness."""
+        """Return grips across the thickness of single parts, the outermost parts first."""
         if self._target.is_loose and not self._parts[1:]:
             return []
         chosen: list[int] = []
@@ -80,7 +80,11 @@ class TargetSolid:
         ]
 
     def span(self, point: Floats, direction: Floats, *, whole: bool) -> Chord | None:
-        """Of all the parts on a line, or of the run of them that is nearest the point."""
+        """Return the chord that a line cuts through the target, or None if it misses.
+
+        With `whole` it spans all parts on the line, and otherwise only the run of adjoining parts
+        that is nearest to `point`.
+        """
         runs: list[Chord] = []
         for cut in sorted(filter(None, (_cut(part, point, direction) for part in self._parts))):
             if not runs or not (whole or cut.enters <= runs[-1].leaves + _SEAM_M):
@@ -95,7 +99,7 @@ class TargetSolid:
         extents = np.ptp(self._parts[index].mesh.vertices @ axes.T, axis=0)
         thinnest, middle, longest = axes[np.argsort(extents, kind="stable")]
         sideways = np.cross(longest, outward)
-        # A round bar has no faces of its own to go by.
+        # A round bar has no faces to align with, so it is gripped square to the approach.
         is_round = shape.kind != Kind.BOX and np.median(extents) < 1.5 * extents.min()
         if is_round and (length := np.linalg.norm(sideways)) > 0.5:
             return [sideways / length]
@@ -104,7 +108,7 @@ class TargetSolid:
 
 
 def frame_across(axis: Floats, outward: Floats) -> Floats:
-    """The rotation whose x is the axis, and whose z is as near `outward` as that allows."""
+    """Return the rotation whose x is `axis`, and whose z is as near `outward` as that allows."""
     across = np.cross(outward, axis)
     across /= np.linalg.norm(across)
     return np.column_stack([axis, across, np.cross(axis, across)])
@@ -123,7 +127,10 @@ def _cut(hull: Hull, point: Floats, direction: Floats) -> Chord | None:
 
 
 def _stable_axes(hull: Hull) -> list[Floats]:
-    """Narrowest first. Off a local minimum of width, a pinch would turn or expel the object."""
+    """Return the axes along which the hull's width is a local minimum, narrowest first.
+
+    A pinch along any other axis would turn or expel the object.
+    """
     yaws = np.arange(_HEADINGS) * math.pi / _HEADINGS
     a, b, c = hull.mesh.vertices[hull.mesh.faces].transpose(1, 0, 2)
     largest = np.argsort(-np.linalg.norm(np.cross(b - a, c - a), axis=1))[:_MAX_FACES]

@@ -30,7 +30,7 @@ class JawPinch:
     stroke: Stroke
     hand_from_pinch: Pose
     waypoints: list[Floats]
-    """`qpos` at even steps along the way; the first has the jaws open round the target."""
+    """The `qpos` at even steps along the path. The first has the jaws open round the target."""
 
     @property
     def gripper(self) -> str:

@@ -17,7 +17,11 @@ _NUDGE = 1e-4
 
 
 class JawShapes:
-    """`rotation` is that of a pinch's frame, with x from the first jaw to the second."""
+    """The geometry of two jaws, for any position of the fingers.
+
+    `rotation` is the attitude of the pinch's frame in the hand, with x from the first jaw to the
+    second.
+    """
 
     def __init__(self, subject: Subject, hand: Gripper, addresses: Ints) -> None:
         self._rig = subject.world.rig()
@@ -33,7 +37,8 @@ class JawShapes:
         backward = self._backward(subject, sides)
         self._tips = [_outer_half(side.reshape(-1, 3) @ backward) for side in sides]
         apart = self._apart(self._at_qpos0)
-        # Jaws may be staggered, so the direction is the one in which they move.
+        # Jaws may be staggered, so the closing axis is taken from their motion and not their
+        # places.
         nudges = _NUDGE * np.eye(len(addresses))
         motions = np.array([self._apart(self._at_qpos0 + each) - apart for each in nudges])
         motions -= np.outer(motions @ backward, backward)
@@ -43,12 +48,12 @@ class JawShapes:
         self.rotation = frame_across(axis * np.sign(axis @ apart) / np.linalg.norm(axis), backward)
 
     def widening(self, change: Floats) -> float:
-        """How much a small change of the fingers' joints parts the jaws."""
+        """Return how far a small change of the fingers' joints parts the jaws [m]."""
         before, after = (self._apart(self._at_qpos0 + each) for each in (0.0, change))
         return float((after - before) @ self.rotation[:, 0])
 
     def opening(self, positions: Floats) -> tuple[float, Floats]:
-        """The gap [m] between the jaws' last 16 mm, and its centre."""
+        """Return the gap [m] between the last 16 mm of the jaws, and the centre of that gap."""
         sides = [side @ self.rotation for side in self._sides(positions)]
         tip = max(side[..., 2].min() for side in sides)
         first, second = (_below(side, tip + TIP_LENGTH_M) for side in sides)
@@ -58,7 +63,7 @@ class JawShapes:
         return float(faces[1] - faces[0]), centre
 
     def _sides(self, positions: Floats) -> list[Floats]:
-        """Each jaw's [edge, end, xyz]."""
+        """Return the edges of each jaw's hulls in the hand's frame, as [edge, end, xyz]."""
         data = self._rig.data
         self._rig.place(positions, self._addresses)
         hand_from_world = self._rig.pose_of(self._hand.body).inverse()
@@ -75,7 +80,7 @@ class JawShapes:
         return np.asarray(second - first)
 
     def _backward(self, subject: Subject, sides: list[Floats]) -> Floats:
-        """From the fingertips to the wrist, along an axis of the palm if one is near."""
+        """Return the direction from fingertips to wrist, snapped to a nearby axis of the palm."""
         model, body = self._rig.model, self._hand.body
         wrist = model.jnt_pos[model.body_jntadr[body] + model.body_jntnum[body] - 1]
         points = [side.reshape(-1, 3) for side in sides]
@@ -98,7 +103,7 @@ def _outer_half(heights: Floats) -> Ints:
 
 
 def _below(edges: Floats, level: float) -> Floats:
-    """The corners of what is left of the solids when all above that z is cut off."""
+    """Return the vertices that remain of the solids when all above z = `level` is cut off."""
     under = edges[..., 2] <= level
     origins, ends = edges[under[:, 0] != under[:, 1]].transpose(1, 0, 2)
     shares = (level - origins[:, 2]) / (ends[:, 2] - origins[:, 2])

@@ -31,7 +31,8 @@ _DEPTHS_M = (0.02, 0.008, 0.002, -0.003)
 _CLEARANCES_M, _SPARE_OPENING_M = (0.001, 0.005), 0.004
 _MAX_POSES = 16
 _POSITION_TOLERANCE_M, _AXIS_TOLERANCE_RAD, _SWAY_RAD = 0.001, math.radians(4), math.radians(25)
-# An arm of five joints cannot have both axes, and it is the closing axis that matters.
+# Weights for inverse kinematics. An arm of five joints cannot align both axes, and the closing axis
+# matters more.
 _AIMING_M = (0.1, 0.005)
 _CARRYING_M, _FOLLOWING_M, _ANY_ATTITUDE = (0.01, 0.01), (0.1, 0.1), (0.0, 0.0)
 _STEP_M = 0.01
@@ -56,7 +57,7 @@ class Jaws:
         self._clearance = PathClearance(subject, simulation, hand.body)
 
     def shortfall_m(self, target: GraspTarget) -> float:
-        """Between the target's hull and the nearest fingertips found, whatever is in the way."""
+        """Return how far the fingertips stay short of the target's hull [m], ignoring obstacles."""
         solid, tips = (
             TargetSolid(self._subject, self._simulation, target),
             self.stroke.hand_from_pinch(0),
@@ -71,7 +72,7 @@ class Jaws:
         return float(least_m)
 
     def pinches(self, target: GraspTarget, limits: GraspLimits) -> Iterator[JawPinch]:
-        """One for each grip: across the whole object first, then on rims and bars."""
+        """Yield a pinch for each grip that works: across the object, then on rims and bars."""
         solid = TargetSolid(self._subject, self._simulation, target)
         way, tips = way_of(target, self._simulation), self.stroke.hand_from_pinch(0)
         for grips in (solid.whole_grips(), solid.part_grips(way.outward)):
@@ -87,7 +88,7 @@ class Jaws:
     def _placings(
         self, solid: TargetSolid, grips: list[Grip], outward: Floats
     ) -> Iterator[_Placing]:
-        """Those where the hand has room: straight on first, and each way round."""
+        """Yield the placings where the hand has room, straight approaches first."""
         for lean, grip, sign in product(_LEANS_RAD, grips, (1, -1)):
             rotation = rotation_by(lean * grip.axis) @ frame_across(sign * grip.axis, outward)
             yield from islice(self._depths(solid, grip, rotation), 1)
@@ -114,7 +115,7 @@ class Jaws:
         if not stroke.gaps_m[0] < width_m < stroke.gaps_m[-1] - 2 * _CLEARANCES_M[0]:
             return
         for clearance_m in _CLEARANCES_M:
-            # A fixed jaw stands off by the clearance alone, since it will not come any closer.
+            # A fixed jaw gets no spare opening, since it will not move closer.
             hand_from_pinch = stroke.hand_from_pinch(width_m + 2 * clearance_m)
             fingers = stroke.positions_at(width_m + 2 * clearance_m + _SPARE_OPENING_M)
             placing = _Placing(grip, pose, hand_from_pinch, width_m, fingers)
@@ -153,7 +154,10 @@ class Jaws:
     def _onward(
         self, target: GraspTarget, way: Way, seed: Seed, tool: Pose, origin: Pose, travels: Floats
     ) -> Iterator[Floats]:
-        """Until the arm can go no further, or meets what is not loose, such as a shelf."""
+        """Yield the `qpos` of each step along the path.
+
+        It ends where the arm can go no further, or meets something fixed, such as a shelf.
+        """
         subject, of_robot = self._subject, self._clearance.of_robot
         loose = np.isin(subject.model.body_rootid[subject.geoms.bodies], subject.objects)
         fixed = ~loose & ~target.moving & ~of_robot

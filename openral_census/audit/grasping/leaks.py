@@ -11,7 +11,7 @@ _UNBOUNDED_M = 1e6
 
 
 def fallen_through(subject: Subject, centres: Floats) -> list[int]:
-    """The objects now under a fixed solid that they began over, or under the walls round them.
+    """Return the objects that have fallen through a fixed solid, or below the walls round them.
 
     `centres` is each body's centre of mass.
     """

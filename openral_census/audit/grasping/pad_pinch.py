@@ -1,4 +1,4 @@
-"""Where the pads can pinch a target and take it along its way. No approach is planned."""
+"""Planning a pinch with the ideal pads, and the path after it. No approach is planned."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,7 +58,10 @@ class PadPinch:
 def plan_with_pads(
     subject: Subject, pads: Pads, target: GraspTarget, limits: GraspLimits
 ) -> PadPinch | None:
-    """As near the middle of its shape as the pads fit; or else on a rim or a bar."""
+    """Return a pinch that fits the pads and has room to move the target, or None.
+
+    It is as near the target's middle as the pads fit, or else on a rim or a bar.
+    """
     way = way_of(target, pads.simulation)
     for pose, width_m in pad_poses(TargetSolid(subject, pads.simulation, target), way.outward):
         opening_m = width_m + 2 * CLEARANCE_M
@@ -76,7 +79,10 @@ def plan_with_pads(
 
 
 def pad_poses(solid: TargetSolid, outward: Floats) -> Iterator[tuple[Pose, float]]:
-    """With each one's width: across the whole at its middle, then higher up, then on its parts."""
+    """Yield poses for the pads, each with the target's width there [m].
+
+    They are across the whole target at its middle, then higher up, then on its parts.
+    """
     points, grips = solid.hull.mesh.vertices - solid.middle, solid.whole_grips()
     for share in (0.0, 0.5, 1.0):
         for grip in grips:
@@ -104,11 +110,11 @@ def _headroom_m(
     opening_m: float,
     limits: GraspLimits,
 ) -> float:
-    """How far pads and object go before they meet what is not loose, such as a shelf."""
+    """Return how far pads and target can go [m] before they meet something fixed."""
     model, data = pads.simulation.model, pads.simulation.data
     moving = np.append(target.moving, (True, True))
     fixed = ~moving & ~np.isin(model.body_rootid[model.geom_bodyid], subject.objects)
-    # A door that jams in its frame is a finding, and no reason to stop short.
+    # A door that jams in its frame should become a finding, so it does not shorten the pull.
     watched = moving if target.is_loose else np.isin(np.arange(model.ngeom), pads.geoms)
     resting, wanted_m = data.qpos[way.address], way.wanted_m(limits.lift_m)
     try:

@@ -57,7 +57,7 @@ class Pads:
         mujoco.mj_fwdPosition(model, data)
 
     def touched(self, world_from_gripper: Pose, opening_m: float) -> set[int]:
-        """The geoms that they meet once they are placed so."""
+        """Place the pads, and return the geoms that they touch there."""
         self.place(world_from_gripper, opening_m)
         return {min(pair) for pair in self.simulation.penetrations() if max(pair) in self.geoms}
 
@@ -65,14 +65,14 @@ class Pads:
         self.simulation.data.qfrc_applied[_FINGERS] = -force_n
 
     def within_force(self, position: Floats, force_n: float) -> Floats:
-        """The nearest place to pull to that stretches the springs by no more than that force."""
+        """Return the point nearest `position` that the springs pull to within this force."""
         here = self.simulation.data.qpos[_SLIDES] + _PARKED_M
         stretch = position - here
         pull_n = _STIFFNESS_N_M * float(np.linalg.norm(stretch))
         return np.asarray(here + stretch * force_n / max(pull_n, force_n))
 
     def pull_to(self, world_from_gripper: Pose, carried_kg: float) -> None:
-        """The load is made up for, or a heavy one would only stretch the springs."""
+        """Move the springs' rest pose, and cancel the load's weight lest it stretch them."""
         model = self.simulation.model
         model.qpos_spring[_SLIDES] = world_from_gripper.translation - _PARKED_M
         model.qpos_spring[_BALL] = world_from_gripper.quaternion_wxyz
@@ -85,7 +85,7 @@ def require_upright(subject: Subject) -> None:
 
 
 def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
-    """The start state, with the gripper parked far above it."""
+    """Return the pads in a simulation of the start state, parked far above the scene."""
     if subject.model.opt.disableflags & _NO_SPRINGS:
         raise NotApplicableError("the scene disables springs, which hold the gripper")
     spec = load_spec(subject.state, keep_visuals=False)
@@ -104,7 +104,10 @@ def add_pads(subject: Subject, limits: GraspLimits) -> Pads:
 
 
 def _mjcf(limits: GraspLimits) -> str:
-    """Each damping is below its inertia times 400/s, so that explicit integrators bear it."""
+    """Return the gripper's MJCF.
+
+    Each damping is below its inertia times 400/s, so that explicit integrators stay stable.
+    """
     damping = limits.force_n / CLOSING_M_S
     fingers = "".join(
         f"""<body name="finger{sign}" gravcomp="1">

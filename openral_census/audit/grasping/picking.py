@@ -25,14 +25,17 @@ _SPEED_M_S = 0.2
 _PAUSE_S = 0.2
 _RELEASE_S = 0.5
 _MARGIN_M = 0.03
-# What rises no further above the heap's bottom is under it, and no wall.
+# A solid that rises less than this above the heap's bottom is a floor, and not a wall.
 _FLOOR_M = 0.01
 _OBJECTS_CONSIDERED = 3
 
 
 @dataclass(eq=False)
 class Pick:
-    """It is filled in as the pick goes on, so that a blow-up leaves what was seen before it."""
+    """The record of one pick.
+
+    It is filled in as the pick goes on, so a blow-up loses nothing seen.
+    """
 
     target: GraspTarget
     neighbours: Neighbours
@@ -45,7 +48,10 @@ class Pick:
 
 
 class Picker:
-    """The bin is the heap as it rests, and whatever stands round it."""
+    """Picks objects out of a bin with the pads.
+
+    The bin's bounds are those of the heap at rest and of the walls round it.
+    """
 
     def __init__(
         self, subject: Subject, pads: Pads, targets: list[GraspTarget], limits: Limits
@@ -58,7 +64,7 @@ class Picker:
         self.picks: list[Pick] = []
 
     def pick(self) -> bool:
-        """False if nothing is left that fits between the pads."""
+        """Make one pick. Return False if nothing is left that fits between the pads."""
         mujoco.mj_fwdPosition(self._simulation.model, self._data)
         if (chosen := self._choose()) is None:
             return False
@@ -100,7 +106,11 @@ class Picker:
         return lower[whole].min(axis=0), upper[whole].max(axis=0)
 
     def _choose(self) -> tuple[GraspTarget, Pose, float] | None:
-        """The least tried and highest, where the pads have room; or else they push their way in."""
+        """Return the next target, the pads' pose and their opening, or None if nothing fits.
+
+        The least tried and highest object is preferred. If the pads have room nowhere, they push
+        their way in.
+        """
         order = sorted(self._left, key=lambda body: (self._tries[body], -self._data.xipos[body, 2]))
         cramped: dict[int, tuple[GraspTarget, Pose, float]] = {}
         for target in map(self._left.__getitem__, order):
@@ -117,7 +127,7 @@ class Picker:
         return next(iter(cramped.values()), None)
 
     def _reach_m(self, target: GraspTarget) -> float:
-        """No part of it is further from its centre of mass."""
+        """Return the radius of a sphere about the target's centre of mass that holds all of it."""
         offsets = self._data.geom_xpos[target.geoms] - self._data.xipos[target.body]
         radii = self._subject.model.geom_rbound[target.geoms]
         return float((np.linalg.norm(offsets, axis=1) + radii).max())
@@ -155,7 +165,7 @@ class Picker:
         return bool(beyond[:2].any())
 
     def _sort_out(self, pick: Pick) -> None:
-        """What has left the bin is taken out of the scene."""
+        """Note which objects were spilled or ejected, and remove all that left the bin."""
         limit_m_s, model = self._limits.grasp.excess_speed_m_s, self._simulation.model
         excesses = zip(self._bodies.tolist(), pick.neighbours.excess_m_s, strict=True)
         for body, excess_m_s in excesses:

@@ -1,4 +1,4 @@
-"""A planned pinch, and what the pads and the robot's jaws both offer to carry one out.
+"""A planned pinch, and the interface by which the pads or the robot's jaws carry it out.
 
 A pinch's frame has the closing direction along x, and z towards the hand.
 """
@@ -21,7 +21,7 @@ class PinchPlan:
     way: Way
     width_m: float
     travel: float
-    """In the way's unit."""
+    """How far the target is taken, in the path's unit."""
     reach_error_m: float | None
     """How far the arm puts the jaws from where they were wanted; None for pads."""
 
@@ -47,10 +47,10 @@ class Pinch(Protocol):
     def world_from_pinch(self) -> Pose: ...
 
     def closing(self) -> Iterator[float]:
-        """Yields after each step."""
+        """Close the jaws, and yield the time after each step."""
 
     def go_to(self, share: float) -> None:
-        """Ask to be this far along the way after the next step."""
+        """Command the gripper to be at this share of the path after the next step."""
 
     def weaknesses(self) -> list[Finding]:
-        """What limits its force just now."""
+        """Return a finding for each force limit that the gripper is at now."""

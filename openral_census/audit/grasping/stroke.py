@@ -35,16 +35,16 @@ _NOTHING_IN_THE_WAY = int(mujoco.mjtDisableBit.mjDSBL_CONTACT) | int(
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
-    """Samples from closed to open."""
+    """The states of a hand's fingers, sampled from closed to open."""
 
     actuators: Mask
     closed_controls: Floats
     addresses: Ints
-    """Of the fingers, in `qpos`."""
+    """The fingers' indices in `qpos`."""
     gaps_m: Floats
     positions: Floats
     centres: Floats
-    """Between the fingertips, in the hand's frame."""
+    """The points midway between the fingertips, in the hand's frame."""
     rotation: Floats
 
     def positions_at(self, gap_m: float) -> Floats:
@@ -56,7 +56,9 @@ class Stroke:
 
 
 def learn_stroke(subject: Subject, hand: Gripper) -> Stroke:
-    """Force limits and dry friction are lifted, so a weak hand has a stroke too.
+    """Open and close the hand in free space, and return its stroke.
+
+    Force limits and dry friction are lifted, so a weak hand has a stroke too.
 
     Raises:
         NotApplicableError: It is not two jaws that the MJCF can open and close.
@@ -93,7 +95,8 @@ def learn_stroke(subject: Subject, hand: Gripper) -> Stroke:
     samples: list[tuple[float, Floats, Floats]] = []
     for positions in np.column_stack([np.interp(evenly, gone, column) for column in path.T]):
         gap_m, centre = shapes.opening(positions)
-        # Fingers that have passed through each other, or rebound, are not yet on their way open.
+        # Skip samples that do not widen the gap: the fingers have passed through each other, or
+        # rebound.
         if samples and gap_m <= samples[-1][0]:
             continue
         if samples and (centre - samples[0][2]) @ shapes.rotation[:, 2] > _MAX_RETREAT_M:
@@ -106,7 +109,10 @@ def learn_stroke(subject: Subject, hand: Gripper) -> Stroke:
 def work_fingers(
     subject: Subject, simulation: Simulation, hand: Gripper, actuators: Mask, controls: Floats
 ) -> Iterator[float]:
-    """Ramp to the controls from where the fingers are, and go on until they are still."""
+    """Ramp the fingers to these controls, and go on until they are still.
+
+    Yield each step's time.
+    """
     model, data, actuation = simulation.model, simulation.data, subject.actuation
     release(subject.world, simulation, hand.dofs)
     first = np.where(actuators, targets_for(model, actuation.servos, data.qpos), actuation.targets)
@@ -147,7 +153,10 @@ def _positive_control_closes(
 
 
 def _control_ranges(subject: Subject, hand: Gripper, actuators: Mask) -> tuple[Floats, Floats]:
-    """A servo with no range of its own is given its joints'."""
+    """Return the least and greatest control of these actuators.
+
+    A servo with no control range takes its joints' range.
+    """
     model, servos = subject.model, subject.actuation.servos
     ranges = control_limits(model)
     joints = model.dof_jntid[hand.dofs]

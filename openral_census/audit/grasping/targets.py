@@ -1,4 +1,4 @@
-"""What can be pinched, and the way that it then goes: up, or along its joint."""
+"""What can be pinched, and the path that it then takes: up, or along its joint."""
 
 import math
 from dataclasses import dataclass
@@ -29,18 +29,21 @@ class GraspTarget:
     geoms: Ints
     """Where to pinch: all of a free object, or a door's handle."""
     moving: Mask
-    """By the scene's geoms, those that go with it."""
+    """Which of the scene's geoms move with it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Way:
-    """Travel is in the unit of one entry of `qpos`, and always positive."""
+    """The path of a pinched target: up, along a slide, or round a hinge.
+
+    Travel is in the unit of one entry of `qpos`, and always positive.
+    """
 
     address: int
     sign: float
     axis: Floats
     anchor: Floats | None
-    """On the hinge; None for a straight way."""
+    """A point on the hinge, or None for a straight path."""
     metres_per_unit: float
     room: float
     outward: Floats
@@ -62,7 +65,7 @@ class Way:
 
 
 def find_targets(subject: Subject) -> dict[str, GraspTarget]:
-    """Free objects, and the bodies that have a handle."""
+    """Return the free objects and the bodies that have a handle, by name."""
     geoms, targets = subject.geoms, {}
     pinchable = geoms.solid & np.isin(geoms.shapes.kinds, CONVEX_KINDS)
     loose = {body: subject.solids_below(body) for body in subject.objects.tolist()}
@@ -76,7 +79,7 @@ def find_targets(subject: Subject) -> dict[str, GraspTarget]:
 
 
 def way_of(target: GraspTarget, simulation: Simulation) -> Way:
-    """A joint goes towards the further end of its range."""
+    """Return the target's path: up if it is free, or else to its joint's further limit."""
     model, data = simulation.model, simulation.data
     joint = model.body_jntadr[target.body]
     address = int(model.jnt_qposadr[joint])

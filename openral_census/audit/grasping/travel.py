@@ -1,4 +1,4 @@
-"""The part of a target's way that a pinch did not try."""
+"""Checks and notes on the part of a target's path that a pinch did not try."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,10 @@ def travel_notes(plan: PinchPlan, limits: GraspLimits) -> Iterator[str]:
 
 
 def blockage(subject: Subject, plan: PinchPlan, limits: GraspLimits) -> Iterator[Finding]:
-    """A shortened pull may end before a stop, so the joint is also pushed, with no robot there."""
+    """Yield a finding if a door or drawer whose pull was shortened jams further on.
+
+    Its joint is pushed directly, with the robot's contacts turned off.
+    """
     if plan.target.is_loose or not _is_shortened(plan, limits):
         return
     simulation, way, name = held_at_start(subject.world), plan.way, plan.target.name

@@ -1,4 +1,4 @@
-"""Closing on a target, taking it along its way and holding it, while everything is measured."""
+"""Closing on a target, moving it along its path and holding it, while everything is measured."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from openral_census.scenes.binding import body_pose
 
 _LIFT_S = 1.0
 _NEIGHBOURHOOD_M = 0.3
-# Of the travel that was asked for.
+# The least share of the planned travel that counts as success.
 MIN_PROGRESS = 0.5
 _CHECK_FRICTION = "check its friction and mass; use elliptic cones, impratio or noslip"
 _MEASURES = {
@@ -112,7 +112,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
 
 
 def shifts(before_from_after: Pose) -> dict[str, float | None]:
-    """How the pinch has moved on the object: along it, about its own axis, and off that axis."""
+    """Return how far the pinch has slipped on the object, pivoted on its axis, and tilted."""
     w, x, y, z = before_from_after.quaternion_wxyz
     return {
         "slip_m": float(np.linalg.norm(before_from_after.translation)),
@@ -128,7 +128,7 @@ def _carrying(pinch: Pinch, limits: GraspLimits) -> Iterator[float]:
 
 
 def _grip_force_n(pinch: Pinch, own: set[int]) -> float:
-    """The normal forces of the jaw that presses less."""
+    """Return the summed normal force [N] of the jaw that presses less."""
     model, data = pinch.simulation.model, pinch.simulation.data
     wrench, forces = np.empty(6), np.zeros(2)
     for index, pair in enumerate(data.contact.geom.tolist()):
@@ -139,7 +139,7 @@ def _grip_force_n(pinch: Pinch, own: set[int]) -> float:
 
 
 def _overriding(subject: Subject, touched: dict[tuple[int, int], float]) -> str | None:
-    """The advice, where a priority has set aside what somebody gave the jaws or the target."""
+    """Return advice if a geom's priority overrides a setting of the jaws or the target, or None."""
     for pair in touched:
         if max(pair) < subject.model.ngeom and (lost := overrides(subject.model, pair)):
             winner, loser = subject.geom_names((lost[0].winner, lost[0].loser))

@@ -22,7 +22,10 @@ SCENE = "bin"
 
 @dataclass(frozen=True)
 class Bin:
-    """One that the folder already had gives only its file, and one that failed only its error."""
+    """The outcome of pouring one bin.
+
+    A bin that the folder already had has only its file, and one that failed only its error.
+    """
 
     seed: int
     file: str | None = None
@@ -51,7 +54,10 @@ def objects_for(
 def pour_bins(
     items: Sequence[Item], container: Container, seeds: Sequence[int], out: Path, limits: Limits
 ) -> Iterator[Bin]:
-    """A bin's layout is its seed. Those that `out` already has from the same inputs are kept."""
+    """Pour a bin for each seed into the folder `out`, and yield each outcome.
+
+    A bin's layout number is its seed. Bins that `out` already has from the same inputs are kept.
+    """
     everything = bin_snapshot(SCENE, container.item, [(item, Pose()) for item in items]).mjcf
     inputs = (everything, limits.pour, limits.settle, current_versions())
     folder = SnapshotFolder(out)

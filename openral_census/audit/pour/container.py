@@ -28,7 +28,7 @@ _CROSS = ndimage.generate_binary_structure(2, 1)
 
 @dataclass(frozen=True, eq=False)
 class Container:
-    """It stands on the floor, centred on the origin. Heights are indexed [row, column]."""
+    """A container that stands on the floor, centred on the origin. Its maps are [row, column]."""
 
     item: Item
 
@@ -53,7 +53,7 @@ class Container:
         return np.asarray(self._camera.directions[row, column, :2] * _CAMERA_HEIGHT_M)
 
     def heights(self, placed: Iterable[tuple[Item, Pose]]) -> Floats:
-        """Of the topmost solid over each cell [m]."""
+        """Return the height [m] of the topmost solid over each cell."""
         hulls = [
             (part.hull.mesh, pose)
             for item, pose in [(self.item, Pose()), *placed]
@@ -79,7 +79,11 @@ class Container:
 
     @cached_property
     def _water_levels(self) -> Floats:
-        """Flooded, then drained from the edges. Thickened first, lest a thin wall leak."""
+        """The level at which water would stand in each cell, or zero where it would run off.
+
+        The map is flooded and then drained from its edges. Walls are thickened first, so that a
+        thin one does not leak.
+        """
         ground = self.heights([])
         for part in self.item.solids:
             self._mark_top_edges(ground, part)
@@ -91,7 +95,7 @@ class Container:
             levels = drained
 
     def _mark_top_edges(self, ground: Floats, part: ItemGeom) -> None:
-        """A wall that is thinner than a cell can fall between the rays."""
+        """Raise `ground` along the part's edges, since a thin wall can fall between rays."""
         corners = part.hull.mesh.vertices[part.hull.mesh.faces]
         shares = np.linspace(0, 1, 4 * _CELLS_ACROSS)[:, None, None, None]
         x, y, z = (corners + shares * (np.roll(corners, 1, axis=1) - corners)).reshape(-1, 3).T
@@ -100,7 +104,7 @@ class Container:
 
 
 def load_container(file_or_size: str | None) -> Container:
-    """From an MJCF file, or an open box by its inner length, width and height [m]."""
+    """Return the container in an MJCF file, or an open box of this inner size [m]."""
     if file_or_size is not None and Path(file_or_size).is_file():
         parts = read_parts(Path(file_or_size))
     else:

@@ -39,7 +39,10 @@ def bin_snapshot(
 
 
 def _add_parts(body: Element, item: Item, meshes: dict[str, bytes], visuals: bool) -> None:
-    """The mass is shared among the solid parts by volume, so no overlap adds to it."""
+    """Add the item's geoms to `body`.
+
+    The mass is shared among the solid parts by volume, so no overlap adds to it.
+    """
     volume_m3 = sum(part.hull.volume_m3 for part in item.solids)
     for index, part in enumerate(item.parts if visuals else item.solids):
         shape, pose = part.shape, part.shape.frame_from_shape

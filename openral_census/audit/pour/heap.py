@@ -37,7 +37,10 @@ def fits(item: Item, container: Container) -> bool:
 
 
 def pour_heap(items: Sequence[Item], container: Container, seed: int, limits: Limits) -> Heap:
-    """What falls out is taken away. A full heap is left to rest, and topped up if it sinks."""
+    """Drop items into the container until it is full, and return the heap.
+
+    What falls out is taken away. A full heap is left to rest, and topped up if it sinks.
+    """
     random, placed = np.random.default_rng(seed), list[Placed]()
     heights, drops, at_rest = container.heights([]), 0, True
     for drops, item in zip(
@@ -61,7 +64,7 @@ def _median(heights: Floats, container: Container) -> float:
 
 
 def _shuffled(items: Sequence[Item], random: np.random.Generator) -> Iterator[Item]:
-    """Each once, and then each again."""
+    """Yield every object once, in random order, before repeating any."""
     while True:
         yield from (items[index] for index in random.permutation(len(items)))
 
@@ -69,7 +72,10 @@ def _shuffled(items: Sequence[Item], random: np.random.Generator) -> Iterator[It
 def _aim(
     item: Item, container: Container, heights: Floats, random: np.random.Generator, drop_m: float
 ) -> Pose | None:
-    """Turned at random, over the lowest place that is as wide as the object."""
+    """Return a pose to drop the item from, or None if it fits nowhere.
+
+    The item is turned at random, and put over the lowest place that is as wide as it is.
+    """
     walled = np.where(container.interior, heights, np.inf)
     for _ in range(_MAX_TURNS):
         turn = Pose.from_quaternion((0, 0, 0), random.normal(size=4))
@@ -89,7 +95,10 @@ def _aim(
 def _rest(
     placed: list[Placed], container: Container, limits: Limits, quiet_s: float
 ) -> tuple[list[Placed], bool]:
-    """Simulate until all has been still for `quiet_s`; the flag is false if the wait ran out."""
+    """Simulate until all has been still for `quiet_s`, or the wait runs out.
+
+    Return the items that stayed inside, and whether they came to rest.
+    """
     if not placed:
         return [], True
     snapshot = bin_snapshot("heap", container.item, placed, visuals=False)

@@ -40,7 +40,7 @@ class ItemGeom:
 
     @cached_property
     def mesh_file(self) -> tuple[str, bytes]:
-        """A name that is a hash, and the content, as OBJ."""
+        """The mesh as an OBJ file: its name, which is a hash, and its content."""
         assert self.shape.mesh is not None
         lines = [f"v {x:.9g} {y:.9g} {z:.9g}" for x, y, z in self.shape.mesh.vertices.tolist()]
         lines += [f"f {a} {b} {c}" for a, b, c in (self.shape.mesh.faces + 1).tolist()]
@@ -64,7 +64,7 @@ class Item:
 
 
 def read_objects(folder: Path, limits: Limits, warnings: list[str]) -> list[Item]:
-    """Each is centred on its origin, has its mass, and has lost its degenerate parts."""
+    """Return the folder's objects, each centred, given a mass, and without its degenerate parts."""
     items = []
     for file in _object_files(folder):
         name = "_".join(file.relative_to(folder).with_suffix("").parts).removesuffix("_model")
@@ -88,7 +88,7 @@ def read_objects(folder: Path, limits: Limits, warnings: list[str]) -> list[Item
 
 
 def read_parts(file: Path) -> list[ItemGeom]:
-    """Every geom of the file at its default pose, except planes and fields."""
+    """Return every geom of the file at its default pose, except planes and fields."""
     try:
         with collecting_warnings():
             spec = _mesh_spec(file) if file.suffix.lower() in _MESH_SUFFIXES else _mjcf_spec(file)
@@ -112,7 +112,7 @@ def read_parts(file: Path) -> list[ItemGeom]:
 
 
 def _object_files(folder: Path) -> list[Path]:
-    """MJCF files here or one folder down; if there are none, mesh files."""
+    """Return the MJCF files in the folder or one level down, or else the mesh files."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files = sorted(file for pattern in ("[!.]*", "[!.]*/[!.]*") for file in folder.glob(pattern))

@@ -12,7 +12,7 @@ from openral_census.base.files.yaml_file import first_problem
 
 Parsed = TypeVar("Parsed")
 
-# Turns a dataclass into plain values and back.
+# Returns the pydantic adapter that turns a dataclass into plain values and back.
 adapter_for: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 

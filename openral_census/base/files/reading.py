@@ -1,4 +1,4 @@
-"""Bytes and text from a user's file."""
+"""Reading bytes and text from a user's file."""
 
 import codecs
 import gzip

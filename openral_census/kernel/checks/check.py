@@ -26,7 +26,7 @@ class Case:
 
     @property
     def terms(self) -> tuple[Rules, float, tuple[Exemption, ...]]:
-        """The last arguments of every measurement: the rules, the extra margin, the exemptions."""
+        """The arguments that every measurement ends with: rules, extra margin and exemptions."""
         return self.rules, self.situation.extra_margin_m, self.situation.exemptions
 
     @cached_property
@@ -47,7 +47,7 @@ class Case:
 
     @property
     def trips_on_a_cell(self) -> bool:
-        """Whether the live map stops it. Where nothing is near, this is quicker than `minima`."""
+        """Return whether the live map stops it. With nothing near, this beats `minima`."""
         now = self.situation
         if (grid := now.live.grid) and not self.model.payloads:
             posed = Posed(self.model, now.joints, self.rules, grid, now.extra_margin_m)
@@ -74,6 +74,6 @@ class Check:
     measure: Callable[[Case], list[Trip]]
     """Gives every pair that trips, the kernel's own choice first. If none does, the nearest."""
     trips_on: Callable[[Case, str, str], bool]
-    """Whether the two that the kernel names trip, though the mirror may name others that tie."""
+    """Says whether the kernel's own pair trips, though the mirror may name another that ties."""
     names: Callable[[str, str, bool], bool]
-    """Whether a stop is this check's, from the two that it names and whether it is of kind self."""
+    """Says whether a stop is this check's, given its two parties and whether its kind is self."""

@@ -1,4 +1,4 @@
-"""Links against links, and carried objects against links."""
+"""The checks of links against links, and of carried objects against links."""
 
 from openral_census.kernel.checks.check import Case, Check
 from openral_census.kernel.rules import SELF

@@ -1,4 +1,4 @@
-"""Links and carried objects against other robots' cells: the world's checks, with no exemption."""
+"""The checks against other robots' cells, which are the world's checks with no exemption."""
 
 from dataclasses import replace
 from functools import lru_cache

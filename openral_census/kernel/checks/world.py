@@ -1,4 +1,4 @@
-"""Links against the live map's cells, and carried objects against them."""
+"""The checks of links and of carried objects against the live map's cells."""
 
 import re
 

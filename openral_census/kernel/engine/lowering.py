@@ -139,7 +139,10 @@ def _frames(model: CollisionModel, columns: tuple[Joint, ...]) -> tuple[Records,
 
 @lru_cache(maxsize=256)
 def _with_z_along(axis: Vector) -> Pose:
-    """Cached, since a model with a payload is lowered anew at every step."""
+    """Return a rotation whose z is `axis`.
+
+    It is cached, since a model with a payload is lowered anew at every step.
+    """
     across = np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
     across /= np.linalg.norm(across)
     return Pose(np.column_stack([across, np.cross(axis, across), axis]))

@@ -1,1 +1,1 @@
-"""The deploy log and the files beside it."""
+"""Parsers of the deploy log and the files beside it."""

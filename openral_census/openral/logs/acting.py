@@ -85,7 +85,10 @@ def _is_of_july(stop: LoggedStop) -> bool:
 
 
 def _as_reported(stop: LoggedStop) -> bool | None:
-    """Step -1 proves nothing, and nor does a missing report, since logs are often excerpts."""
+    """Return whether the HAL's report shows a stop before the first action, or None.
+
+    Step -1 proves nothing, and nor does a missing report, since logs are often excerpts.
+    """
     if stop.hal and stop.hal.on_the_start:
         return True
     if stop.is_of_a_held_object or (stop.truth and stop.truth.shows_earlier_actions):

@@ -8,7 +8,10 @@ REFUSED = "safety.workspace_brake_refused"
 
 
 class Brakes:
-    """Both counts are lower bounds, since the kernel writes each line once a second at most."""
+    """The counts of braked actions.
+
+    Both are lower bounds, since the kernel writes each line once a second at most.
+    """
 
     def __init__(self) -> None:
         self.applied = 0

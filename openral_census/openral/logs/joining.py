@@ -1,4 +1,4 @@
-"""Matches the HAL's reports to the kernel's lines, which share no identifier with them."""
+"""Matching the HAL's reports to the kernel's lines. The two share no identifier."""
 
 from bisect import bisect
 from pathlib import Path

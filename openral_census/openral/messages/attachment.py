@@ -24,7 +24,7 @@ class AttachmentState(NamedTuple):
     payloads: tuple[Payload, ...]
     grasp: Grasp | None
     stamp_s: float
-    """When their producer sent them."""
+    """When their producer sent the attachments."""
 
 
 def carries_attachments(world_state: Any) -> bool:

@@ -1,4 +1,4 @@
-"""`sensor_msgs/PointCloud2`, in any layout."""
+"""Decoding `sensor_msgs/PointCloud2`, with any arrangement of fields."""
 
 from typing import Any
 

@@ -23,7 +23,7 @@ def raw_bytes(data: Any) -> NDArray[np.uint8]:
 
 
 def is_rigid(at: Any, turn: Any, tolerance: float) -> bool:
-    """Whether a position is finite, and a quaternion's squared length within `tolerance` of 1."""
+    """Return whether a position is finite, and a quaternion's squared length is near 1."""
     length = math.hypot(turn.w, turn.x, turn.y, turn.z)
     return math.isfinite(at.x + at.y + at.z) and abs(length * length - 1) <= tolerance
 

@@ -14,7 +14,7 @@ _BASE_ALIGNED = SimpleNamespace(w=1.0, x=0.0, y=0.0, z=0.0)
 
 
 def decode_voxels(message: Any, base_frame: str | None, max_cells: int) -> Grid:
-    """Decode a grid. With no `base_frame`, any frame is taken for the base's, as by the kernel."""
+    """Decode a grid. With no `base_frame`, any frame counts as the base's, as in the kernel."""
     size = (int(message.size_x), int(message.size_y), int(message.size_z))
     occupancy = occupancy_of(message.occupancy)
     cells = math.prod(size)

@@ -1,4 +1,4 @@
-"""From OpenRAL's manifest to a robot, lowered as its kernel lowers it."""
+"""Building a robot from OpenRAL's manifest, lowered as its kernel lowers it."""
 
 import hashlib
 import math

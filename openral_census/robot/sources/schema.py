@@ -183,7 +183,10 @@ class _SimPlacement(_ManifestSection):
 
 
 class OtherSensorEntry(_ManifestSection):
-    """A sensor other than a depth sensor. Only its mount is read, which one may share."""
+    """A sensor other than a depth sensor.
+
+    Only its mount is read, which a depth sensor may share.
+    """
 
     name: Any = None
     frame_id: Any = None

@@ -1,4 +1,4 @@
-"""Telling a URDF from other files, without the libraries that read one."""
+"""Recognising a URDF, without the libraries that read one."""
 
 import re
 from pathlib import Path

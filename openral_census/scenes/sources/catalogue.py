@@ -195,7 +195,7 @@ def count_fitting_rows(rows: Path, state: State) -> int:
     try:
         model, _ = compiled_model(state)
     except InputError:
-        return count  # Loading it again says why, which gives a run its error records.
+        return count  # Loading it again gives the run its error records.
     try:
         require_fit(rows, model)
     except InputError as error:
@@ -212,7 +212,7 @@ def _at_keyframes(state: State, keyframe: str | None) -> list[State]:
     try:
         names = keyframes_of(compiled_model(state)[0])
     except InputError:
-        names = {}  # Loading it again says why, which gives a run its error record.
+        names = {}  # Loading it again gives the run its error record.
     return [replace(state, keyframe=name) for name in names or [None]]
 
 

@@ -79,7 +79,7 @@ def demo_rows(file: Path, demo: str) -> Iterator[Row]:
 
 @contextmanager
 def _opened(file: Path) -> Iterator[Any]:
-    import h5py  # Slow, and few scenes need it.
+    import h5py  # Imported late: it is slow, and few scenes need it.
 
     try:
         with h5py.File(file, locking=False) as content:

@@ -55,7 +55,7 @@ def _or_unreadable(read: Callable[[Path], list[State]], path: Path, scene: str) 
 
 
 def _states_under(top: Path, assets: Collection[Path]) -> list[State]:
-    """Return the states of a folder and of all below it. An index speaks for all below itself."""
+    """Return the states of a folder and all below it. An index covers all the folders below it."""
     seen: set[Path] = set()
     parts: set[Path] = set()
 

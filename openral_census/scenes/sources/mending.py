@@ -131,7 +131,7 @@ def _mend_inertia(spec: mujoco.MjSpec, error: str) -> bool:
 
 
 def _make_plain(spec: mujoco.MjSpec) -> None:
-    """Do without the files of textures and skins."""
+    """Make textures plain and remove skins, so that their files are not needed."""
     for texture in spec.textures:
         texture.name = _name_of(texture)
         texture.file, texture.cubefiles, texture.content_type = "", [""] * 6, ""

@@ -29,15 +29,18 @@ _EQUALITY_WIDTHS = (11, 12)
 _SAME_VALUE = 1e-6
 
 Row = dict[str, Floats]
-"""One state's values, flat, by MuJoCo's names. Until it is `fitted`, the first is a vector that
-holds `qpos` and perhaps more, under the name that it was saved by."""
+"""One state's values as flat arrays, by MuJoCo's names.
+
+Until it is `fitted`, the first is a vector that holds `qpos` and perhaps more, under the name that
+it was saved by.
+"""
 
 
 @dataclass(frozen=True, eq=False)
 class _Content:
     applied: dict[str, NDArray[Any]]
     unapplied: dict[str, NDArray[Any] | None]
-    """Only those that name a field of the model are read."""
+    """The arrays that are not applied. Only those that name a field of the model are read."""
 
 
 def read_rows(file: Path) -> Mapping[str, NDArray[Any]]:

@@ -103,7 +103,7 @@ def _width(columns: Columns) -> int:
 
 
 def _has_unit_quaternions(qpos: Floats, model: mujoco.MjModel) -> bool:
-    """Return whether these can be the positions: read a column off, a quaternion loses its norm."""
+    """Return whether these can be the positions. Read a column off, a quaternion is not unit."""
     free, ball = (
         model.jnt_qposadr[model.jnt_type == int(kind)]
         for kind in (mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_BALL)

@@ -1,6 +1,6 @@
-"""The four kitchens' furniture, in a frame on the floor under the arm mount, x forward.
+"""The furniture of the four kitchens, in a frame on the floor under the arm mount, x forward.
 
-Each puts the surface nearest the arm at a given clearance from it.
+Each function puts the surface nearest the arm at a given clearance from it.
 """
 
 from collections.abc import Callable

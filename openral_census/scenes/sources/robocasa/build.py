@@ -24,7 +24,7 @@ from openral_census.scenes.sources.robocasa.recipe import draw_recipe
 from openral_census.scenes.sources.robocasa.simulator import check_names, reset_environment
 from openral_census.scenes.state import State
 
-# A built state and its files, or a failed one and none.
+# A built state with its snapshot, or a failed state with None.
 _Built = tuple[State, Snapshot | None]
 
 

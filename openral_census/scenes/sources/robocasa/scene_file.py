@@ -43,7 +43,7 @@ _Ids = Annotated[list[_Whole], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Options(OwnSection):
-    """`backend_options`. An unknown key is refused, as it might change the state."""
+    """A scene's `backend_options`. An unknown key is refused, as it might change the state."""
 
     mode: Literal["prebuilt"] = "prebuilt"
     prebuilt_task: str | None = None
