@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock, Timeout
 
+from support.commands import PATIENCE_S, start_census
 from support.data import ROOT, require
 from support.forks import fork_census
 
@@ -47,8 +48,6 @@ def peer(private_loopback_domain):
 @pytest.fixture
 def started():
     """Starts the command, and ends whatever a failed test leaves running."""
-    from support.commands import start_census
-
     processes = []
 
     def start(*arguments, forked=False, **options):
@@ -58,4 +57,4 @@ def started():
     yield start
     for process in processes:
         process.terminate()
-        process.communicate(timeout=30)
+        process.communicate(timeout=PATIENCE_S)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -15,9 +16,18 @@ from openral_census.kernel.map import Map
 from openral_census.kernel.situation import Situation
 from support.arm import AJAR, arm_manifest, write_arm
 from support.august import load_setup, run_census
-from support.commands import census, children_of, is_running, read_records, stored_count, wait_for
+from support.commands import (
+    PATIENCE_S,
+    census,
+    children_of,
+    is_running,
+    read_records,
+    stored_count,
+    wait_for,
+)
 from support.data import require
 from support.rig import BACKDROP, manifest, mjcf, wall, write_yaml
+from support.time_outs import LONG_S, time_out_on_the_minima
 
 
 def test_the_graph_gives_runs_records_and_captures_on_real_layouts(shared, real_run, tmp_path):
@@ -95,7 +105,7 @@ def test_what_a_late_subscriber_finds(peer, started, tmp_path):
     assert [bool(descriptor.description) for descriptor in described.descriptors] == [True, True]
 
     process.send_signal(signal.SIGINT)
-    output, _ = process.communicate(timeout=60)
+    output, _ = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == 0
     assert "stops 1 of 1" in output
 
@@ -153,34 +163,41 @@ def test_two_graphs_on_one_domain_take_nothing_from_each_other(started, tmp_path
     processes = [
         started("graph", scene, "--out", tmp_path / scene, forked=True) for scene in scenes
     ]
-    assert [process.wait(timeout=300) for process in processes] == [0, 0]
+    assert [process.wait(timeout=PATIENCE_S) for process in processes] == [0, 0]
     records = [record for scene in scenes for record in read_records(tmp_path / scene)]
     assert records == read_records(demo_run)[:30]
 
 
-@pytest.mark.waits
 @pytest.mark.parametrize(
     ("node", "how", "message"),
     [
         ("mapper", signal.SIGKILL, "node mapper was killed by signal 9"),
-        ("kernel_mirror", signal.SIGSTOP, "waited 20 s for /census/minima from kernel_mirror"),
+        (
+            "kernel_mirror",
+            signal.SIGSTOP,
+            f"waited {LONG_S} s for /census/minima from kernel_mirror",
+        ),
     ],
 )
 def test_a_lost_node_ends_the_graph_and_run_resumes(
     started, tmp_path, demo_run, node, how, message
 ):
-    process = started("graph", "demo_fridge", "--out", tmp_path, "--timeout", "20", forked=True)
-    wait_for(lambda: stored_count(tmp_path) >= 2)
+    out, node_is_lost = tmp_path / "out", tmp_path / "node_is_lost"
+    graph = ("graph", "demo_fridge", "--out", out, "--timeout", LONG_S)
+    process = started(*graph, forked=True, preexec_fn=partial(time_out_on_the_minima, node_is_lost))
+    wait_for(lambda: stored_count(out) >= 2)
     nodes = children_of(process)
     os.kill(children_of(process, node)[0], how)
-    _, errors = process.communicate(timeout=120)
+    if how == signal.SIGSTOP:
+        node_is_lost.touch()
+    _, errors = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == 2
     assert message in errors
     assert "Traceback" not in errors
     assert [is_running(pid) for pid in nodes] == [False] * 4
-    finished = read_records(tmp_path)
+    finished = read_records(out)
     assert finished == read_records(demo_run)[: len(finished)]
-    assert f"{len(finished)} of 15 states" in census("run", "demo_fridge", "--out", tmp_path).stderr
+    assert f"{len(finished)} of 15 states" in census("run", "demo_fridge", "--out", out).stderr
 
 
 def test_nodes_do_not_outlive_a_killed_supervisor(started, tmp_path):
@@ -189,7 +206,7 @@ def test_nodes_do_not_outlive_a_killed_supervisor(started, tmp_path):
     nodes = children_of(process, "openral_census.ros.nodes.")
     process.kill()
     assert len(nodes) == 4
-    wait_for(lambda: not any(map(is_running, nodes)), 60)
+    wait_for(lambda: not any(map(is_running, nodes)))
 
 
 def test_the_graph_will_not_feed_a_real_kernel(peer, started, tmp_path):
@@ -197,7 +214,7 @@ def test_the_graph_will_not_feed_a_real_kernel(peer, started, tmp_path):
 
     peer.publisher(String, "/openral/safety_status")
     process = started("graph", "--out", tmp_path, forked=True)
-    _, errors = process.communicate(timeout=120)
+    _, errors = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == 2
     assert "use another ROS_DOMAIN_ID" in errors
 
@@ -254,7 +271,8 @@ def test_the_graph_gives_runs_records_for_rows_of_a_derived_robot(tmp_path):
     flags = ("--states", "rows.npy", "--robot", "auto", "--root", "mount", "--camera", "above")
     for command in ("run", "graph"):
         done = census(command, scene, *flags, "--out", tmp_path / command)
-        assert (done.returncode, "as --root says" in done.stderr) == (0, True), done.stderr
+        assert done.returncode == 0, done.stderr
+        assert "as --root says" in done.stderr, done.stderr
     records = read_records(tmp_path / "graph")
     assert [record["verdict"] for record in records] == ["clear", "stop"]
     assert records == read_records(tmp_path / "run")

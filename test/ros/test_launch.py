@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import read_records, wait_for
+from support.commands import PATIENCE_S, read_records, wait_for
 from support.data import ROOT
 from support.real_stack import assert_holds_what_happened
 from support.rig import manifest, write_yaml
@@ -55,7 +55,7 @@ class Launch:
         return self.log.read_text()
 
     def wait(self):
-        return self.process.wait(300)
+        return self.process.wait(timeout=PATIENCE_S)
 
     def until(self, text, count=1):
         wait_for(lambda: self.output.count(text) >= count or self.process.poll() is not None)
@@ -158,7 +158,11 @@ def test_only_a_censuss_nodes_are_kept_on_this_machine(launch, monkeypatch, file
     """As a sourced Jazzy has it. The prefix runs in place of each node, so DDS never starts."""
     monkeypatch.setenv("ROS_DISTRO", "jazzy")
     monkeypatch.setenv(RANGE, "SUBNET")
-    done = launch(file, f"launch-prefix:=sh -c 'echo range ${RANGE}; sleep 1'")
+    # The first node to exit ends the launch, so each waits until all have spoken.
+    script = f"echo range ${RANGE}; until [ -e finish ]; do sleep 0.1; done"
+    done = launch(file, f"launch-prefix:=sh -c '{script}'")
+    done.until("] range ", len(expected))
+    (done.folder / "finish").touch()
     done.wait()
     assert re.findall(r"\] range (\w+)", done.output) == expected
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,18 +12,30 @@ import yaml
 from openral_census import read_run
 from openral_census.records.monitor_folder import read_lines
 from support.august import check_map, check_scene
-from support.commands import census
+from support.commands import PATIENCE_S, census
 from support.data import require
 from support.forks import fork_module
 from support.kernel_traffic import STOPS, assert_are_the_stops_of, robot_and_profile
 from support.rig import manifest, write_yaml
-
-# On a busy machine, DDS can take seconds to find a publisher.
-DISCOVERY_ALLOWANCE_S = "8"
+from support.time_outs import LONG_S, time_out_the_gate
 
 
 def state(shared, layout):
     return shared / "robocasa" / "states" / f"fridge_L{layout}.xml.gz"
+
+
+@pytest.fixture
+def gate_that_times_out(started, tmp_path):
+    """Run the gate, and end its wait once it has this to say. Give its exit code and last line."""
+
+    def run(*words, with_minima=False, env=None):
+        hook = partial(time_out_the_gate, *words, with_minima=with_minima)
+        command = ("graph", "--monitor", "--once", "--timeout", LONG_S)
+        gate = started(*command, forked=True, cwd=tmp_path, env=env, preexec_fn=hook)
+        said = gate.communicate(timeout=PATIENCE_S)[1]
+        return gate.returncode, said.splitlines()[-1]
+
+    return run
 
 
 def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shared, tmp_path):
@@ -82,7 +95,7 @@ def test_a_deployment_from_warning_to_silence_and_its_replay(peer, started, shar
         others = {topic for topic in published if not topic.startswith("/census/")}
         assert others == {"/rosout", "/parameter_events", "/diagnostics"}
         monitor.send_signal(signal.SIGINT)
-        monitor.communicate(timeout=60)
+        monitor.communicate(timeout=PATIENCE_S)
         assert monitor.returncode == 0
 
     def timeless(records):
@@ -118,9 +131,9 @@ def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_
     monitor = started(
         "graph", "--monitor", *settings, "--out", tmp_path, env=environment, forked=True
     )
-    assert fork_module("support.player", *bags, env=environment).wait(180) == 0
+    assert fork_module("support.player", *bags, env=environment).wait(timeout=PATIENCE_S) == 0
     monitor.send_signal(signal.SIGINT)
-    monitor.communicate(timeout=60)
+    monitor.communicate(timeout=PATIENCE_S)
     stops = read_lines(tmp_path / "stops.jsonl")
     for bag in bags:
         own, stops = stops[: len(STOPS[bag.name])], stops[len(STOPS[bag.name]) :]
@@ -128,9 +141,8 @@ def test_the_real_kernels_traffic_played_over_dds(started, shared, tmp_path, of_
     assert stops == []
 
 
-@pytest.mark.waits
 def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
-    peer, started, shared, tmp_path
+    peer, started, gate_that_times_out, shared, tmp_path
 ):
     from support.peer import StandIn
 
@@ -147,25 +159,18 @@ def test_a_stop_while_the_monitor_was_dead_is_recorded_and_the_gate_stays_shut(
         deployment.do("refuse")
         deployment.do("load", state(shared, 47))
         started(*watch, env=deployment.environment, forked=True)
-        gate = census(
-            "graph",
-            "--monitor",
-            "--once",
-            "--timeout",
-            DISCOVERY_ALLOWANCE_S,
-            cwd=tmp_path,
-            env=deployment.environment,
-        )
+        latched = "the kernel is latched (collision)"
+        code, said = gate_that_times_out(latched, with_minima=True, env=deployment.environment)
         peer.spin_until(lambda: stops() == ["initial_configuration", "unheard"])
-    assert "the kernel is latched (collision)" in gate.stderr
-    assert gate.returncode == 2
+    assert latched in said
+    assert code == 2
 
 
-@pytest.mark.waits
-def test_a_monitor_that_hears_nothing_names_its_domain_and_openrals(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", "79")
-    done = census("graph", "--monitor", "--once", "--timeout", "2.6", cwd=tmp_path)
-    assert "on ROS domain 79; OpenRAL's `deploy sim` uses 77" in done.stderr.splitlines()[-1]
+def test_a_monitor_that_hears_nothing_names_its_domain_and_openrals(
+    gate_that_times_out, own_domain
+):
+    _, said = gate_that_times_out("ROS domain")
+    assert f"on ROS domain {own_domain}; OpenRAL's `deploy sim` uses 77" in said
 
 
 @pytest.mark.parametrize(("layout", "code", "verdict"), [(30, 1, "stop"), (47, 0, "clear")])
@@ -184,15 +189,13 @@ def test_the_gate_with_a_scene_gives_the_censuss_figures(shared, tmp_path, layou
         assert stop["links"]["panda_link2"]["certified_gap_m"] == pytest.approx(0.03697, abs=1e-5)
 
 
-@pytest.mark.waits
-def test_the_gates_wait_ends_by_naming_the_topic_and_its_policies(peer, tmp_path):
+def test_the_gates_wait_ends_by_naming_the_topic_and_its_policies(peer, gate_that_times_out):
     from rclpy.qos import qos_profile_sensor_data
     from sensor_msgs.msg import JointState
 
     peer.publisher(JointState, "/joint_states", qos_profile_sensor_data)
-    done = census("graph", "--monitor", "--once", "--timeout", DISCOVERY_ALLOWANCE_S, cwd=tmp_path)
-    said = done.stderr.splitlines()[-1]
-    assert done.returncode == 2
+    code, said = gate_that_times_out("sensor_msgs/msg/JointState")
+    assert code == 2
     assert "/openral/world_voxels: no map has arrived (it has no publisher" in said
     assert "sensor_msgs/msg/JointState, best_effort, volatile" in said
 

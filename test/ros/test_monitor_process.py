@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from openral_census.ros.graph import GATE_UNKNOWN
-from support.commands import census, wait_for
+from support.commands import PATIENCE_S, census, wait_for
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_under_a_namespace_it_speaks_there_and_listens_to_the_deployment(peer, n
     assert len(nodes) == 2
     wait_for(lambda: any(file.read_text() for file in tmp_path.glob("census-runs/*/clearance*")))
     monitor.send_signal(signal.SIGTERM)
-    assert monitor.wait(60) == 0
+    assert monitor.wait(timeout=PATIENCE_S) == 0
 
 
 def test_another_venv_on_the_path_does_not_shadow_its_libraries(node, tmp_path, monkeypatch):
@@ -55,7 +55,7 @@ def test_another_venv_on_the_path_does_not_shadow_its_libraries(node, tmp_path, 
         (theirs / f"{name}.py").write_text("raise SystemExit(9)")
     monkeypatch.setenv("PYTHONPATH", str(theirs), prepend=os.pathsep)
     gate = node("monitor", "-p", "once:=true", "-p", "timeout_s:=0.1")
-    assert gate.wait(180) == GATE_UNKNOWN
+    assert gate.wait(timeout=PATIENCE_S) == GATE_UNKNOWN
 
 
 def test_a_second_monitor_on_the_same_folder_gets_one_line(started, tmp_path):
@@ -66,4 +66,4 @@ def test_a_second_monitor_on_the_same_folder_gets_one_line(started, tmp_path):
     assert (second.returncode, second.stderr.count("error")) == (2, 1)
     assert "another census is writing here" in second.stderr.splitlines()[-1]
     first.terminate()
-    assert (first.communicate(60)[0], first.returncode) == ("[]\n", 0)
+    assert (first.communicate(timeout=PATIENCE_S)[0], first.returncode) == ("[]\n", 0)

@@ -7,7 +7,7 @@ import pytest
 from openral_census.monitor import settings as topics
 from openral_census.records.monitor_folder import STOPS, read_lines
 from support import logs, traffic
-from support.commands import read_records
+from support.commands import PATIENCE_S, read_records
 from support.forks import fork_module
 from support.rig import BACKDROP, wall, write_rig
 
@@ -67,9 +67,9 @@ def test_a_stop_is_the_same_over_dds_from_a_bag_and_from_a_log(started, tmp_path
     environment = with_openral_msgs("newest")
     watch = ("graph", scene, "--monitor", "--robot", robot, "--out", tmp_path / "live")
     monitor = started(*watch, env=environment, forked=True)
-    assert fork_module("support.player", bag, env=environment).wait(180) == 0
+    assert fork_module("support.player", bag, env=environment).wait(timeout=PATIENCE_S) == 0
     monitor.send_signal(signal.SIGINT)
-    monitor.communicate(timeout=60)
+    monitor.communicate(timeout=PATIENCE_S)
     found = [
         read_lines(tmp_path / "live" / STOPS),
         traffic.replayed(bag, tmp_path / "of_bag", robot, scenes=[scene])[1],
@@ -96,7 +96,7 @@ def test_the_census_records_the_minima_that_kernel_mirror_sent(tmp_path):
         start("kernel_mirror", set="[kernel.margin_m=0.2]"),
     ]
     try:
-        start("stop_record").wait(180)
+        start("stop_record").wait(timeout=PATIENCE_S)
     finally:
         for node in others:
             node.kill()

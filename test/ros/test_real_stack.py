@@ -10,8 +10,10 @@ import yaml
 from openral_census import check_map
 from openral_census.records.monitor_folder import read_lines
 from support.august import NO_PROFILE
-from support.real_stack import EXPECTED, assert_holds_what_happened, start_slowly
+from support.commands import PATIENCE_S
+from support.real_stack import EXPECTED, assert_holds_what_happened
 from support.rig import write_yaml
+from support.time_outs import hold_the_monitors_start
 
 pytestmark = pytest.mark.waits
 
@@ -31,7 +33,7 @@ def monitor(started, tmp_path):
 
 def said_by(process):
     process.send_signal(signal.SIGINT)
-    said = process.communicate(timeout=180)[1]
+    said = process.communicate(timeout=PATIENCE_S)[1]
     assert process.returncode == 0, said
     return said
 
@@ -53,26 +55,31 @@ def test_nothing_is_lost_while_it_starts_and_the_kernels_joint_topic_is_read(
 ):
     from support.peer import playing
 
-    watching = monitor(preexec_fn=start_slowly)
+    may_start = tmp_path / "may_start"
+    watching = monitor(preexec_fn=partial(hold_the_monitors_start, may_start))
     with playing(bags / "kernel_params.yaml", bags / "start_state_stop", "/arm/joints") as wait:
         wait()
+        assert not read_lines(tmp_path / "out/stops.jsonl")
+        may_start.touch()
         said = said_by(watching)
     assert_holds_what_happened(tmp_path / "out", "start_state_stop")
-    assert float(said.partition("ready after ")[2].split()[0]) > 12
+    assert "what was heard meanwhile is judged too" in said
 
 
-@pytest.mark.parametrize("start", [None, partial(start_slowly, 20)], ids=["ready", "starting"])
+@pytest.mark.parametrize("is_ready", [True, False], ids=["ready", "starting"])
 def test_a_kernel_that_restarts_is_asked_again_and_each_grid_keeps_its_own(
-    monitor, bags, tmp_path, start
+    monitor, bags, tmp_path, is_ready
 ):
     from support.peer import playing
 
     dump = yaml.safe_load((bags / "kernel_params.yaml").read_text())
     dump["/openral_safety_kernel"]["ros__parameters"]["world_voxel_margin_m"] = 0.03
-    watching = monitor(preexec_fn=start)
+    may_start = tmp_path / "may_start"
+    watching = monitor(preexec_fn=None if is_ready else partial(hold_the_monitors_start, may_start))
     for file in (bags / "kernel_params.yaml", write_yaml(tmp_path / "wider.yaml", dump)):
         with playing(file, bags / "start_state_stop") as until_it_ends:
             until_it_ends()
+    may_start.touch()
     said_by(watching)
     stops = read_lines(tmp_path / "out/stops.jsonl")
     assert [(stop["episode"], stop["margin_m"]) for stop in stops] == [(1, 0.02), (2, 0.03)]

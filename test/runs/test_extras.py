@@ -39,7 +39,8 @@ def test_runs_with_and_without_them_are_not_mixed(extras_run):
 )
 def test_bad_flags_are_refused_before_anything_is_written(tmp_path, flags, message):
     done = census("run", "demo_sink", "--out", tmp_path / "out", *flags)
-    assert (done.returncode, (tmp_path / "out").exists()) == (2, False)
+    assert done.returncode == 2
+    assert not (tmp_path / "out").exists()
     assert message in done.stderr
 
 

@@ -3,22 +3,26 @@
 import gc
 import multiprocessing
 import os
+import threading
 import time
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from openral_census.base.workers import Lost
+from openral_census.runs import local
 from openral_census.runs.local import LocalWorkers, Worker
 from openral_census.runs.plan import make_plan
 from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.sources.snapshot import ContentHasher
+from support.commands import PATIENCE_S
 
 
 def test_early_workers_are_used_and_none_is_left():
     before = set(multiprocessing.active_children())
-    with closing(LocalWorkers(4, 60.0)) as workers:
+    with closing(LocalWorkers(4, PATIENCE_S)) as workers:
         workers.start(2, "tabnanny")
         assert len(set(multiprocessing.active_children()) - before) == 2
         questions = ["'tabnanny' in __import__('sys').modules"] * 2
@@ -32,7 +36,7 @@ def test_the_first_worker_serves_one_function_after_another():
     before = set(multiprocessing.active_children())
     first = Worker()
     (process,) = set(multiprocessing.active_children()) - before
-    with closing(LocalWorkers(1, 60.0, first)) as workers:
+    with closing(LocalWorkers(1, PATIENCE_S, first)) as workers:
         for _ in range(2):
             assert dict(workers.map(abs, [-1, -2])) == {-1: 1, -2: 2}
             assert [pid for _, pid in workers.map(eval, ["__import__('os').getpid()"])] == [
@@ -41,20 +45,25 @@ def test_the_first_worker_serves_one_function_after_another():
     assert not process.is_alive()
 
 
-@pytest.mark.waits
-def test_the_timeout_is_for_an_item_and_not_for_a_workers_start(tmp_path, monkeypatch):
-    (tmp_path / "slow_to_start.py").write_text("import time; time.sleep(3)")
-    monkeypatch.syspath_prepend(tmp_path)
-    first = Worker("slow_to_start")
-    with closing(LocalWorkers(1, 2.0, first)) as workers:
-        assert dict(workers.map(abs, [-1])) == {-1: 1}
-        assert not first.pipe.closed
-        assert dict(workers.map(time.sleep, [30])) == {30: Lost.to_time(2.0)}
+def test_the_timeout_is_for_an_item_and_not_for_a_workers_start(monkeypatch):
+    allowed_s, expiring_s = [], set()
+
+    def timer(seconds, give_up):
+        allowed_s.append(seconds)
+        start = give_up if seconds in expiring_s else lambda: None
+        return SimpleNamespace(start=start, cancel=lambda: None)
+
+    monkeypatch.setattr(local, "threading", SimpleNamespace(**vars(threading) | {"Timer": timer}))
+    with closing(LocalWorkers(1, 2.0)) as workers:
+        assert dict(workers.map(abs, [-1, -2])) == {-1: 1, -2: 2}
+        assert allowed_s == [62.0, 2.0, 2.0]
+        expiring_s.add(2.0)
+        assert dict(workers.map(time.sleep, [3600])) == {3600: Lost.to_time(2.0)}
 
 
 def test_a_closed_pool_holds_no_descriptors():
     def open_after_a_map():
-        with closing(LocalWorkers(1, 60.0)) as workers:
+        with closing(LocalWorkers(1, PATIENCE_S)) as workers:
             list(workers.map(abs, [-1]))
         return len(os.listdir("/proc/self/fd"))
 
@@ -65,7 +74,7 @@ def test_a_closed_pool_holds_no_descriptors():
         gc.enable()
 
 
-@pytest.mark.parametrize("timeout_s", [60.0, 1e-6], ids=["answered", "lost"])
+@pytest.mark.parametrize("timeout_s", [PATIENCE_S, 1e-6], ids=["answered", "lost"])
 def test_workers_give_each_state_its_own_hash(setup, tmp_path, timeout_s):
     for number in range(25):
         (tmp_path / f"{number}.xml").write_text(f'<mujoco model="{number}"/>')

@@ -39,7 +39,8 @@ def test_every_stored_value_is_read_and_the_report_draws_every_view(copies, name
     done = census("report", folder)
     assert done.returncode == 0, done.stderr
     page = (folder / "report.html").read_text()
-    assert ('"packed"' in page, '"problem"' in page) == (True, False)
+    assert '"packed"' in page
+    assert '"problem"' not in page
     assert census("diff", folder, folder).returncode == 0
 
 

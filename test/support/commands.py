@@ -12,9 +12,11 @@ from support.forks import fork_census
 COMMAND = [sys.executable, "-m", "openral_census"]
 # A run of 30 states: long enough to interrupt.
 HALF = ("run", "demo_fridge", "demo_sink")
+# Only a test that fails waits this long. It allows for compiling on a slow, busy machine.
+PATIENCE_S = 900
 
 
-def census(*arguments, timeout=300, cwd=None, **options):
+def census(*arguments, timeout=PATIENCE_S, cwd=None, **options):
     """Forked, which saves two seconds, unless a `subprocess` option other than `env` is given."""
     if set(options) - {"env"}:
         command = [*COMMAND, *with_profile(arguments)]
@@ -62,8 +64,8 @@ def stored_count(folder):
     return file.read_bytes().count(b"\n") if file.exists() else 0
 
 
-def wait_for(condition, timeout=180):
-    deadline = time.monotonic() + timeout
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_S
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from support.commands import wait_for
+from support.commands import PATIENCE_S, wait_for
 from support.data import ROOT, require
 
 LATCHED = QoSProfile(depth=300, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -39,20 +40,25 @@ class Peer:
     def publisher(self, kind, topic, qos=LATCHED):
         return self.node.create_publisher(kind, topic, qos)
 
-    def spin_until(self, condition, timeout=180):
+    def spin_until(self, condition):
         def step():
             for _ in range(20):
                 self.executor.spin_once(timeout_sec=0)
             return condition()
 
-        return wait_for(step, timeout)
+        return wait_for(step)
 
     def call(self, kind, service, request):
         client = self.node.create_client(kind, service)
         self.spin_until(client.service_is_ready)
         future = client.call_async(request)
-        self.spin_until(future.done, 30)
+        self.spin_until(future.done)
         return future.result()
+
+
+def wait_until_received(publishers):
+    """Wait until every reliable subscriber has acknowledged all that these have published."""
+    wait_for(lambda: all(each.wait_for_all_acked(Duration(seconds=1)) for each in publishers))
 
 
 def with_openral_msgs(form):
@@ -94,7 +100,7 @@ class StandIn:
         return self
 
     def __exit__(self, *_):
-        self.process.communicate(timeout=60)
+        self.process.communicate(timeout=PATIENCE_S)
 
     def do(self, *command):
         print(json.dumps(command, default=str), file=self.process.stdin, flush=True)

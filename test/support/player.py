@@ -9,7 +9,7 @@ from rosbags.rosbag2 import Reader
 from rosgraph_msgs.msg import Clock
 
 from openral_census.ros.nodes.raw import installed_type
-from support.peer import Peer
+from support.peer import Peer, wait_until_received
 
 RATE = 1.5
 # Nothing happens for longer than this before a bag's first action, or after its last.
@@ -39,6 +39,7 @@ def play(peer, bags):
             seconds, nanoseconds = divmod(time_ns, 10**9)
             outputs["/clock"].publish(Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
             outputs[topic].publish(raw)
+    wait_until_received(outputs.values())
 
 
 if __name__ == "__main__":

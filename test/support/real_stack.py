@@ -1,8 +1,5 @@
 """What the README of OpenRAL's real recordings says of each, and how to check a folder for it."""
 
-import time
-from functools import partial
-
 import pytest
 
 from openral_census import read_run
@@ -28,10 +25,3 @@ def assert_holds_what_happened(folder, name):
     for stop, (violation, cell, gap_m) in zip(stops, expected, strict=True):
         assert (stop["violation"], stop["trips"][0]["other"]) == (violation, cell)
         assert stop["live"]["kernel_min_m"] == pytest.approx(gap_m, abs=5e-6)
-
-
-def start_slowly(seconds=12):
-    """Make this process's monitor take as long to start as a bag takes to play."""
-    from openral_census.ros.nodes import watching
-
-    watching._warm_up = partial(time.sleep, seconds)

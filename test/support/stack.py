@@ -7,7 +7,7 @@ stays up until it is ended.
 import sys
 import time
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import rclpy
 import yaml
@@ -19,6 +19,7 @@ from sensor_msgs.msg import JointState
 from openral_census.monitor import settings as topics
 from openral_census.ros.nodes.raw import installed_type
 from support.commands import wait_for
+from support.peer import wait_until_received
 
 KERNEL = "openral_safety_kernel"
 RATE = 2.0
@@ -37,12 +38,20 @@ def serving(name, values):
     )
 
 
+def noting_requests(node):
+    """Return an event that is set when the node is first asked for a parameter's value."""
+    was_asked, get_parameter = Event(), node.get_parameter
+    node.get_parameter = lambda name: was_asked.set() or get_parameter(name)
+    return was_asked
+
+
 def main(dump, bag, joint_topic=topics.JOINT_STATES):
     rclpy.init(args=[])
     sections = yaml.safe_load(Path(dump).read_text())
     nodes = {
         name[1:]: serving(name[1:], each["ros__parameters"]) for name, each in sections.items()
     }
+    was_asked = noting_requests(nodes[KERNEL])
     nodes["hal"] = rclpy.create_node("hal")
     nodes[KERNEL].create_subscription(JointState, joint_topic, lambda _: None, 1, raw=True)
     with Reader(Path(bag)) as reader:
@@ -69,7 +78,8 @@ def main(dump, bag, joint_topic=topics.JOINT_STATES):
         time.sleep(max(0, began_s + (time_ns - entries[0][0]) / 1e9 / RATE - time.monotonic()))
         if topic in outputs:
             outputs[topic].publish(raw)
-    time.sleep(0.5)
+    wait_for(was_asked.is_set)
+    wait_until_received(outputs.values())
     print("played", flush=True)
     sys.stdin.read()
 
