@@ -167,7 +167,8 @@ def test_what_is_untold_is_not_passed(compare, tmp_path):
         (compare(robot(camera='name="front"')), "shape of front"),
         (compare(names=None), "state names and order"),
     ):
-        assert (result.passed, aspect in untold(result)) == (None, True)
+        assert result.passed is None
+        assert aspect in untold(result)
     (tmp_path / "scene.xml").write_text(robot())
     (tmp_path / "told.yaml").write_text("dataset: {control_hz: 25}")
     flags = (

@@ -97,7 +97,8 @@ def test_the_jaws_priority_lets_an_object_pivot_and_the_advice_cures_it(audit):
     )
     paired = gantry(egg, jaws='priority="1"', extra=f"<contact>{''.join(pairs)}</contact>")
     for cured in (audit("grasp", same), audit("grasp", paired)):
-        assert (cured.passed, cured.figures["pivot_rad"] < math.radians(2)) == (True, True)
+        assert cured.passed is True
+        assert cured.figures["pivot_rad"] < math.radians(2)
 
 
 def test_soft_jaws_sink_in(audit):
@@ -282,7 +283,8 @@ def test_no_other_object_stands_in_for_the_tasks_own(audit):
 def test_real_rims_and_handles(shared):
     model = shared / "scenes/libero/libero_spatial_0/model.xml"
     rim = grasp_of(model, "akita_black_bowl_1_main", states_file="init_qpos.npy", layouts="1")
-    assert (rim.passed, rim.figures["width_m"] < 0.005) == (True, True)
+    assert rim.passed is True
+    assert rim.figures["width_m"] < 0.005
     handle = grasp_of(shared / "scenes/metaworld/door-open-v3/model.xml")
     assert (handle.passed, handle.figures["object"], handle.figures["held"]) == (
         True,

@@ -84,7 +84,8 @@ def test_what_no_policy_handles_is_a_note_unless_the_settings_name_it(audit):
     wall = '<body name="wall"><geom name="unseen" size="0.1" group="3"/></body>'
     room = scene(wall + loose("cube", "1 0 0"))
     result = audit("skin", room)
-    assert (result.passed, "wall (invisible)" in result.notes[0]) == (True, True)
+    assert result.passed is True
+    assert "wall (invisible)" in result.notes[0]
     named = audit("skin", room, limits={"skin": {"touched": ["wall"]}})
     assert found(named, "invisible").at_fault == ("unseen",)
     assert "no jaw, free object or handle" in audit("skin", scene(wall + '<geom size="1"/>')).reason
@@ -111,7 +112,8 @@ def test_a_jaw_fails_and_a_forearm_does_not(audit):
 
     assert found(audit("skin", robot(0.006, 0)), "phantom").at_fault == ("left's box",)
     twin = audit("skin", robot(0, 0.006))
-    assert (twin.passed, "forearm (phantom" in twin.notes[0]) == (True, True)
+    assert twin.passed is True
+    assert "forearm (phantom" in twin.notes[0]
 
 
 def test_a_handle_fails_and_its_door_and_hinge_do_not(audit):

@@ -115,7 +115,8 @@ def test_an_audit_with_no_verdict_at_all_exits_2(tmp_path):
     for world, code in ((FLOOR, 2), (FLOOR + loose("cube", "0 0 0.02"), 0)):
         (tmp_path / "scene.xml").write_text(scene(world))
         done = census("audit", tmp_path / "scene.xml", "--only", "start,reach")
-        assert (done.returncode, "no verdict" in done.stderr) == (code, bool(code))
+        assert done.returncode == code
+        assert ("no verdict" in done.stderr) == bool(code), done.stderr
 
 
 def test_rounding_noise_reads_as_zero():
@@ -218,7 +219,8 @@ def test_a_refused_write_changes_nothing(tmp_path, arguments, message):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     done = census("audit", *arguments, "--only", "start", cwd=tmp_path)
-    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr, done.stderr
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
 
 

@@ -59,7 +59,8 @@ def test_the_simulator_gives_the_processors_answers(shelf, poses):
 def test_nvidias_compiler_takes_both_kernels(shelf):
     """The simulator runs any Python, so it would pass code that no GPU can."""
     ptx = run(COMPILING, shelf)
-    assert (ptx.count(".entry "), ".extern " in ptx) == (2, False)
+    assert ptx.count(".entry ") == 2
+    assert ".extern " not in ptx
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,8 @@ def test_a_links_frame_may_differ_from_its_bodys(check):
 
 def test_a_mesh_in_millimetres_is_named(check):
     record = check("link_mm_mesh")
-    assert (record["verdict"], "millimetres" in record["reason"]) == ("unknown", True)
+    assert record["verdict"] == "unknown"
+    assert "millimetres" in record["reason"]
 
 
 @pytest.mark.parametrize(("height", "verdict"), [(0.52, "clear"), (0.9, "unknown")])
@@ -91,7 +92,8 @@ def test_a_joint_axis_must_be_the_scenes(tmp_path, change):
     robot = manifest()
     robot["joints"][0] |= change
     record = check_rig(tmp_path, robot=robot)
-    assert (record["verdict"], "swivel: its axis is" in record["reason"]) == ("unknown", True)
+    assert record["verdict"] == "unknown"
+    assert "swivel: its axis is" in record["reason"]
 
 
 def test_a_capture_says_nothing_without_the_place_of_the_base(shared, setup, tmp_path):

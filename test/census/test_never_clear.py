@@ -145,7 +145,8 @@ def test_a_link_in_a_solid_of_a_rarer_kind(tmp_path, world, extra):
     inside, beside = (
         in_a_world(tmp_path, world.format(y=y), rods=rods, extra=extra) for y in (0, 0.5)
     )
-    assert (inside != "clear", beside) == (True, "clear")
+    assert inside != "clear"
+    assert beside == "clear"
 
 
 @given(

@@ -125,9 +125,6 @@ def test_a_fix_goes_into_the_keyframe_that_the_state_came_from(tmp_path):
     scene, robot = write_rig(tmp_path, wall(0.07), extra=keys)
     assert census("fix", scene, "--robot", robot, "--write", tmp_path / "ok.xml").returncode == 0
     fixed = mujoco.MjModel.from_xml_path(str(tmp_path / "ok.xml"))
-    assert (fixed.nkey, fixed.key("away").qpos[0], fixed.key("home").qpos[0] == 0.7) == (
-        2,
-        0,
-        False,
-    )
+    assert (fixed.nkey, fixed.key("away").qpos[0]) == (2, 0)
+    assert fixed.key("home").qpos[0] != 0.7
     assert check_scene(tmp_path / "ok.xml", robot=robot)["verdict"] == "clear"

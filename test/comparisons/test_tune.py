@@ -128,7 +128,8 @@ def test_what_openral_cannot_be_set_to_is_compared_but_never_chosen(command, sma
     flags = ("--try", "shapes.parts=true", "--try", "sensor.stride=2", "--reaches", 10, "--json")
     tuned = command("tune", *kitchens[:2], "--robot", small_arm.robot, *CURRENT, *flags).json
     given, denser = tuned["settings"]
-    assert (denser["missed"] < given["missed"], tuned["choice"]["changes"]) == (True, {})
+    assert denser["missed"] < given["missed"]
+    assert tuned["choice"]["changes"] == {}
     assert "no setting for sensor.stride" in tuned["notes"][-1]
 
 

@@ -36,7 +36,8 @@ def test_each_mode_has_its_steps(setup, mode, steps):
 def test_a_position_is_checked_as_commanded_with_the_plain_margin(setup):
     _, second = checked(setup, 0, [0.1] * 11, np.arange(11) / 10)
     assert [second.positions[name] for name in ARM] == pytest.approx(np.arange(3, 10) / 10)
-    assert (second.extra_margin_m, "base_x" in second.positions) == (0, False)
+    assert second.extra_margin_m == 0
+    assert "base_x" not in second.positions
 
 
 def test_named_joints_are_checked_beside_the_measured_and_then_this_ticks_targets(setup):

@@ -42,7 +42,8 @@ def assert_answers(model, case, expected, *, clear_is_a_bound=False):
         settings = Rules(margin_m=float(margin), tight_geometry=True)
         ours = check_grid(model, case["joints"], grid, settings)
         pair = ours.kernel_pair
-        assert (ours.stops, pair is None) == (theirs["hit"], theirs["distance_m"] is None)
+        assert ours.stops == theirs["hit"]
+        assert (pair is None) == (theirs["distance_m"] is None)
         if theirs["hit"]:
             assert (pair.link, pair.cell.index) == (theirs["link"], theirs["cell"])
         if pair and clear_is_a_bound and not theirs["hit"]:

@@ -86,7 +86,8 @@ def test_a_robot_with_no_sensor_uses_the_first_fixed_camera_or_the_one_named(tmp
 
     scene.write_text(re.sub('<camera name="(above|side)".*?/>', "", scene.read_text()))
     record = check_scene(scene, robot=robot)
-    assert (record["verdict"], "--camera" in record["reason"]) == ("unknown", True)
+    assert record["verdict"] == "unknown"
+    assert "--camera" in record["reason"]
 
 
 def test_a_stop_costs_one_depth_frame(tmp_path):

@@ -63,7 +63,8 @@ def test_a_stop_that_the_steps_margin_does_not_explain_disagrees(
 ):
     bench.send(STILL, NEAR, candidate, collision(3, gap_at(turn), horizon_step=step))
     (stop,) = bench.stops
-    assert (stop["agrees"], said in stop["detail"]) == (False, True)
+    assert stop["agrees"] is False
+    assert said in stop["detail"]
 
 
 @pytest.mark.parametrize(
@@ -106,11 +107,8 @@ def test_the_pose_at_a_stop_is_found_among_those_of_a_fast_arm(bench):
 def test_a_warning_admits_that_an_action_passed(bench, traffic, agrees, said):
     bench.send(STILL, voxels([2]), *traffic)
     (warning,) = bench.stops
-    assert (warning["source"], warning["agrees"], said in warning["detail"]) == (
-        "mirror",
-        agrees,
-        True,
-    )
+    assert (warning["source"], warning["agrees"]) == ("mirror", agrees)
+    assert said in warning["detail"]
 
 
 @pytest.mark.parametrize(

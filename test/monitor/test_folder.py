@@ -73,11 +73,9 @@ def test_a_start_that_only_the_kernel_refuses_is_a_stop_in_every_report(tmp_path
     assert census("report", folders[1]).returncode == 0
     assert "stop, by the kernel alone" in (folders[1] / "report.md").read_text()
     done = census("diff", *folders)
-    assert (done.returncode, "NEW STOP" in done.stdout, "kernel alone" in done.stdout) == (
-        1,
-        True,
-        True,
-    )
+    assert done.returncode == 1
+    assert "NEW STOP" in done.stdout
+    assert "kernel alone" in done.stdout
 
 
 def test_a_run_that_overwrites_a_monitors_folder_is_read_as_a_run(tmp_path):

@@ -283,4 +283,5 @@ def test_every_cloud_waits_for_its_own_pose_however_many_come_first(bench):
         frame.header = header("eye_optical", time_s)
         late = transforms(("odom", "stand", (0, 0, 0)), time_s=time_s - 0.5)
         status = bench.send(STILL, (TF, late), frame)
-    assert (status.verdict, status.frames_used >= 16) == ("clear", True)
+    assert status.verdict == "clear"
+    assert status.frames_used >= 16

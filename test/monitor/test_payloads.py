@@ -85,7 +85,8 @@ def test_agreement_is_null_where_the_kernel_knew_more(tmp_path, messages, agrees
 )
 def test_a_set_that_the_kernel_refuses_is_never_clear(tmp_path, objects):
     status = Bench(tmp_path).send(STILL, voxels([15]), attachments(*objects))
-    assert (status.verdict, "drops every action" in status.reason) == ("unknown", True)
+    assert status.verdict == "unknown"
+    assert "drops every action" in status.reason
 
 
 @pytest.mark.parametrize(

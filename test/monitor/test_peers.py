@@ -33,7 +33,8 @@ def test_an_empty_grid_of_peers_is_clear_and_a_stale_one_is_not(bench):
     assert bench.send(STILL, FAR, peers([])).verdict == "clear"
     assert bench.wait(0.25).verdict == "clear"
     status = bench.wait(0.1)
-    assert (status.verdict, status.reason.startswith(PEER_VOXELS)) == ("unknown", True)
+    assert status.verdict == "unknown"
+    assert status.reason.startswith(PEER_VOXELS)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,8 @@ def test_a_robot_and_a_profile_do_not_override_the_kernel(replay):
 def test_julys_grid_alone_does_not_say_which_robot_it_is(shared, tmp_path):
     bag = shutil.copytree(shared / "openral/deployment/bags/sensors_still", tmp_path / "bags/bag")
     done = census("replay", bag, *NO_PROFILE, "--out", tmp_path / "out")
-    assert (done.returncode, "pass --kernel-params FILE" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "pass --kernel-params FILE" in done.stderr
     assert not (tmp_path / "out").exists()
 
 
@@ -97,9 +98,7 @@ def test_a_report_tallies_by_cause_and_leads_with_a_disagreement(replay):
         return (folder / "report.md").read_text()
 
     agreed = report(out="agreed")
-    assert ("lasting surface (inferred) | 2 |" in agreed, "DISAGREE" in agreed) == (
-        True,
-        False,
-    )
+    assert "lasting surface (inferred) | 2 |" in agreed
+    assert "DISAGREE" not in agreed
     lead = report("--set", "kernel.version=november-2026", out="other").splitlines()[2]
     assert lead.startswith("THE KERNEL AND THE MIRROR DISAGREE on 2 stops")

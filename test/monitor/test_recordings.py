@@ -59,7 +59,8 @@ def test_each_case_gives_its_result_and_is_left_as_it_was(case, name):
 
 def test_a_latched_kernel_is_named(case):
     result, _, last = case("latched")
-    assert (result.had_a_verdict, "the kernel is latched" in last["reason"]) == (False, True)
+    assert result.had_a_verdict is False
+    assert "the kernel is latched" in last["reason"]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def test_bad_recordings_and_folders_get_one_line(tmp_path, replay):
     ):
         done = replay(*arguments)
         (line,) = done.stderr.splitlines()
-        assert (done.returncode, cause in line) == (2, True), line
+        assert done.returncode == 2, line
+        assert cause in line, line
 
 
 def test_the_summary_gives_the_time_with_no_verdict_and_the_time_tripped(tmp_path, replay):
@@ -95,7 +96,8 @@ def test_report_diff_and_check_work_on_a_replays_folder(tmp_path, replay):
     assert census("check", "--map", "bad", *robot, cwd=tmp_path).returncode == 1
 
     report = census("report", "bad", "--fail-on", "stop", "--junit", "j.xml", cwd=tmp_path)
-    assert (report.returncode, "1 of 1 start state is a stop" in report.stdout) == (1, True)
+    assert report.returncode == 1
+    assert "1 of 1 start state is a stop" in report.stdout
     assert 'name="episode 1"' in (tmp_path / "j.xml").read_text()
     assert "| 1 | 1 | initial_configuration | mirror |" in (tmp_path / "bad/report.md").read_text()
     assert json.loads(census("report", "good", "--json", cwd=tmp_path).stdout)["clear"] == 1

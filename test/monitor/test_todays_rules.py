@@ -101,7 +101,8 @@ def test_a_manifest_gives_a_vendors_joint_names(shared, tmp_path):
 @pytest.mark.parametrize("bag", ["raw_depth", "compressed_depth"])
 def test_a_depth_image_is_the_map_and_a_colour_image_is_not(shared, tmp_path, bag):
     result, _, last = replayed(shared / "faults/bags" / bag, tmp_path, shared / "cases/rig.yaml")
-    assert ("depth" in result.map_topic, last["verdict"]) == (True, "stop")
+    assert "depth" in result.map_topic
+    assert last["verdict"] == "stop"
     assert last["min_m"] == {"head": pytest.approx(-0.026)}
 
 
@@ -141,7 +142,8 @@ def panda_bag(path, cell_m, cells_a_side, source_s=100.0, header_s=100.0):
 )
 def test_a_grid_with_no_parameters(tmp_path, grid, options, verdict, said):
     done = census("replay", panda_bag(tmp_path / "bag", *grid), *options, "--out", tmp_path / "out")
-    assert (read_summary(tmp_path / "out").last_verdict, said in done.stderr) == (verdict, True)
+    assert read_summary(tmp_path / "out").last_verdict == verdict
+    assert said in done.stderr
 
 
 def test_a_check_that_the_kernel_has_off_is_off_and_said_to_be(kernel):
@@ -244,7 +246,8 @@ def test_a_saved_grid_keeps_why_it_had_no_verdict(kernel):
     bench = kernel(peer_voxel_enabled=True)
     at(bench, 5, [10])
     again = check_map(bench.folder / bench.monitor.save(bench.now_s).capture)
-    assert (again["verdict"], "peer_voxels" in again["reason"]) == ("unknown", True)
+    assert again["verdict"] == "unknown"
+    assert "peer_voxels" in again["reason"]
 
 
 @pytest.mark.parametrize(

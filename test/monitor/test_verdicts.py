@@ -48,10 +48,8 @@ def test_the_kernels_self_stop_is_compared(bench, gap_m, agrees):
 
 def test_joints_in_degrees_and_a_link_outside_the_grid_give_no_verdict(bench):
     status = bench.send(joint_state(**OPEN | {"elbow": -85}), room())
-    assert (status.verdict, "elbow: -85 is outside its limits" in status.reason) == (
-        "unknown",
-        True,
-    )
+    assert status.verdict == "unknown"
+    assert "elbow: -85 is outside its limits" in status.reason
     status = bench.send(
         joint_state(**OPEN),
         voxels(
@@ -61,7 +59,8 @@ def test_joints_in_degrees_and_a_link_outside_the_grid_give_no_verdict(bench):
             origin=make("geometry_msgs/Point", x=0.0, y=0.3, z=0.5),
         ),
     )
-    assert (status.verdict, "does not reach" in status.reason) == ("unknown", True)
+    assert status.verdict == "unknown"
+    assert "does not reach" in status.reason
 
 
 def test_a_grippers_reading_that_is_missing_nan_or_stale_gives_no_verdict(shared, tmp_path):

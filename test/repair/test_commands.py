@@ -94,11 +94,9 @@ def test_fix_answers_in_the_scene_yaml_that_poses_the_state(command, tmp_path):
     flags = ("--robot", robot, "--scene-yaml", "a.yaml", "--write", "b.yaml")
     code, out, _ = command("fix", scene, *flags)
     written = (tmp_path / "b.yaml").read_text()
-    assert (code, out.endswith(written.replace("  # mine", "")), "# mine" in written) == (
-        0,
-        True,
-        True,
-    )
+    assert code == 0
+    assert out.endswith(written.replace("  # mine", ""))
+    assert "# mine" in written
     (position,) = yaml.safe_load(written)["scene"]["backend_options"]["initial_joint_positions"]
     assert check_joints(out, scene, "--robot", robot) == 0
     scene.write_text(scene.read_text().replace('qpos="0.7"', f'qpos="{position}"'))

@@ -70,7 +70,8 @@ def test_bad_input_gets_one_line_and_loses_nothing(command, tmp_path):
     ):
         done = command(*arguments, "--out", "out")
         (line,) = done.stderr.splitlines()
-        assert (done.returncode, cause in line) == (2, True), line
+        assert done.returncode == 2, line
+        assert cause in line, line
     assert contents(tmp_path) == before
 
 
