@@ -100,7 +100,7 @@ class SimulationMonitor:
         if data.model is not episode.model or not time_s >= (
             episode.last.time_s if episode.last else 0
         ):
-            raise InputError("data.time has gone back, or the model is another; call reset(data)")
+            raise InputError("data.time has gone back, or the model has changed; call reset(data)")
         with collecting_warnings():
             episode.last = checked = episode.follower.step(data, time_s)
             episode.events.add(checked)

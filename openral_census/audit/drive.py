@@ -69,11 +69,13 @@ def drive(
     model, data, servos = simulation.model, simulation.data, subject.actuation.servos
     first = np.where(servos, targets_for(model, servos, data.qpos), targets)
     mujoco.mj_kinematics(model, data)
-    ways = {weld.leader: _way_of(subject, data, weld) for weld in subject.actuation.welds}
+    mocap_ends = {
+        weld.leader: _mocap_ends_of(subject, data, weld) for weld in subject.actuation.welds
+    }
 
     def ask(share: float) -> None:
         command(model, data, servos, targets if share >= 1 else first + share * (targets - first))
-        for leader, (origin, goal) in ways.items():
+        for leader, (origin, goal) in mocap_ends.items():
             pose, mocap = part_way(origin, goal, min(share, 1.0)), model.body_mocapid[leader]
             data.mocap_pos[mocap], data.mocap_quat[mocap] = pose.translation, pose.quaternion_wxyz
 
@@ -85,7 +87,7 @@ def drive(
         yield time_s
 
 
-def _way_of(subject: Subject, data: mujoco.MjData, weld: MocapWeld) -> tuple[Pose, Pose]:
+def _mocap_ends_of(subject: Subject, data: mujoco.MjData, weld: MocapWeld) -> tuple[Pose, Pose]:
     """Return the first and last pose of a weld's mocap body in a drive.
 
     It begins with the same offset from the welded body as in the start state.

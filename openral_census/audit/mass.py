@@ -20,7 +20,7 @@ _SAME_THING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class _Lump:
+class _GeomMass:
     geom: int
     hull: Hull
     mass_kg: float
@@ -69,7 +69,7 @@ def count_masses(subject: Subject) -> Iterator[MassCount]:
         )
 
 
-def _lumps_by_body(subject: Subject) -> dict[int, list[_Lump]]:
+def _lumps_by_body(subject: Subject) -> dict[int, list[_GeomMass]]:
     model, spec = subject.model, load_spec(subject.state)
     compile_mending(spec)
     lumps = defaultdict(list)
@@ -87,17 +87,17 @@ def _lumps_by_body(subject: Subject) -> dict[int, list[_Lump]]:
     return lumps
 
 
-def _lump(subject: Subject, spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> _Lump:
+def _lump(subject: Subject, spec: mujoco.MjSpec, geom: mujoco.MjsGeom) -> _GeomMass:
     shape = subject.geoms.shapes[geom.id]
     hull = hull_of(shape)
     if not math.isnan(geom.mass):
-        return _Lump(geom.id, hull, geom.mass, stated=True)
+        return _GeomMass(geom.id, hull, geom.mass, stated=True)
     volume_m3 = hull.volume_m3
     if shape.mesh is not None:
         rule = int(spec.meshes[subject.model.geom_dataid[geom.id]].inertia)
         if rule != int(mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX):
             volume_m3 = _mesh_volume(shape.mesh, rule)
-    return _Lump(geom.id, hull, geom.density * volume_m3, stated=False)
+    return _GeomMass(geom.id, hull, geom.density * volume_m3, stated=False)
 
 
 def _mesh_volume(mesh: Mesh, rule: int) -> float:

@@ -26,7 +26,7 @@ _JUST_OUTSIDE_M = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class SurfaceGaps:
     """Points spread evenly on one surface, with their geoms and distances outside another."""
 
     geoms: Ints
@@ -50,7 +50,7 @@ class Skins:
         self._collided = cache(self._collided_surface)
         self._seen = cache(self._seen_surface)
 
-    def phantom(self, body: int, chosen: Mask) -> Probes | None:
+    def phantom(self, body: int, chosen: Mask) -> SurfaceGaps | None:
         """Return how far the body's chosen solids stand outside what is visible.
 
         Return None if none of their surface is exposed.
@@ -64,9 +64,9 @@ class Skins:
         corners = corners[:: -(-len(corners) // _CORNER_POINTS)]
         corners = corners[~self._in_solids(near, corners, -_JUST_OUTSIDE_M)]
         gaps = self._outside_visible(body, np.concatenate([points[outer], corners]))
-        return Probes(owners[outer], gaps[: outer.sum()], float(gaps.max()))
+        return SurfaceGaps(owners[outer], gaps[: outer.sum()], float(gaps.max()))
 
-    def uncovered(self, body: int, chosen: Mask) -> Probes | None:
+    def uncovered(self, body: int, chosen: Mask) -> SurfaceGaps | None:
         """Return how far the body's chosen visible surface is outside the solids, or None."""
         own, near = self._own(body, self.visible & chosen), self._near(body, self.solid)
         points, _, owners = _scatter({geom: self._seen((geom,)) for geom in own})
@@ -79,7 +79,7 @@ class Skins:
             gaps = np.minimum(gaps, np.maximum(heights, 0.0))
         for geom in near:
             _lower_gaps(gaps, points, self._collided(geom))
-        return Probes(owners, gaps, float(gaps.max()))
+        return SurfaceGaps(owners, gaps, float(gaps.max()))
 
     def volume_ratio(self, body: int) -> float | None:
         """Return the body's solid volume divided by its visible volume.

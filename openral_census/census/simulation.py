@@ -71,7 +71,7 @@ def _own_copy(model: mujoco.MjModel, data: mujoco.MjData) -> mujoco.MjData:
     require_mujocos(data, mujoco.MjData)
     sizes = ((each.names, each.nq, each.nmocap) for each in (model, data.model))
     if len(set(sizes)) > 1:
-        raise InputError("the data is of another model; a hard reset makes both anew")
+        raise InputError("the data belongs to another model; after a hard reset, pass the new ones")
     return Rig.at_rest_as(model, data).data
 
 

@@ -101,11 +101,11 @@ def what_if(
     warnings = list(_mesh_mismatch_warnings(run, solids))
     if itself := sum(record.self_stop is not None for record in run.judged):
         warnings.append(
-            "only cells are checked again, and the robot stops on itself in "
+            "only cells are checked again, but the robot stops on itself in "
             f"{counted(itself, 'state')}"
         )
     if unjudged := len(run.run.inputs.states) - len(live):
-        warnings.append(f"left out, for want of a verdict: {counted(unjudged, 'state')}")
+        warnings.append(f"the comparison leaves out {counted(unjudged, 'state')} with no verdict")
     if gone := ideal.count(None):
         warnings.append(f"no ideal grid for {counted(gone, 'state')}: the scene moved or changed")
     grids = {

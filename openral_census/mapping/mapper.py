@@ -34,7 +34,7 @@ class Mapper:
         self._unclamped: Updates | None = None
         """What the newest cloud would change if it came again."""
         self._beside: tuple[Cloud, Leaves, Leaves] | None = None
-        """The last borderline cells, after what they are of. A base moves between frames."""
+        """The last cloud and leaves, with their borderline cells, kept while the base moves."""
 
     @property
     def cells(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from openral_census.base.errors import InputError
 from openral_census.kernel.actions import Action
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 from openral_census.monitor.history import History
 from openral_census.openral.messages.action import decode_action
 
@@ -20,10 +20,10 @@ class ActionLog:
         self._passed: History[Unread] = History(clock, 0.0)
 
     def add_candidate(self, message: Unread, now_s: float) -> None:
-        self._candidates.add(Heard(now_s), message)
+        self._candidates.add(ArrivalTime(now_s), message)
 
     def add_passed(self, message: Unread, now_s: float) -> None:
-        self._passed.add(Heard(now_s), message)
+        self._passed.add(ArrivalTime(now_s), message)
 
     def count_candidates_around(self, time_s: float) -> int:
         return len(self._candidates.around(time_s))

@@ -9,7 +9,7 @@ from openral_census.kernel.exemptions import Exemption
 from openral_census.kernel.rules import Rules
 from openral_census.kernel.situation import Situation
 from openral_census.kernel.tracker import Tracker
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 from openral_census.monitor.history import SETTLE_S, History
 from openral_census.monitor.settings import ATTACHMENTS, WORLD_STATE
 from openral_census.openral.messages.attachment import carries_attachments, decode_attachments
@@ -21,9 +21,9 @@ _DROPS = "the kernel drops every action, as"
 
 
 @dataclass(frozen=True)
-class _Sent:
+class _MessageTimes:
     stamp_s: float
-    heard: Heard
+    heard: ArrivalTime
 
 
 class AttachmentFeed:
@@ -42,7 +42,7 @@ class AttachmentFeed:
         self.payloads = History[tuple[Payload, ...]](clock, math.inf)
         self.exemptions = History[tuple[Exemption, ...]](clock, math.inf)
         self._is_relayed = False
-        self._sent: _Sent | None = None
+        self._sent: _MessageTimes | None = None
         self._current: tuple[tuple[Payload, ...], tuple[Exemption, ...]] = ((), ())
         self._attached_s: dict[str, float] = {}
         """When each object was seen to be attached; minus infinity if it was already held."""
@@ -69,7 +69,7 @@ class AttachmentFeed:
         try:
             payloads, grasp, stamp_s = decode_attachments(message, grid_frame)
             self._tracker.declare(payloads, grasp)
-            self._sent = _Sent(stamp_s, self._clock.hear(stamp_s, now_s))
+            self._sent = _MessageTimes(stamp_s, self._clock.hear(stamp_s, now_s))
             self.problem = None
         except InputError as error:
             self._tracker.declare(())
@@ -93,9 +93,9 @@ class AttachmentFeed:
         else:
             self._is_followed = dict.fromkeys(self._is_followed, False)
         if situation.payloads != self._current[0]:
-            self.payloads.add(Heard(now_s), situation.payloads)
+            self.payloads.add(ArrivalTime(now_s), situation.payloads)
         if situation.exemptions != self._current[1]:
-            self.exemptions.add(Heard(now_s), situation.exemptions)
+            self.exemptions.add(ArrivalTime(now_s), situation.exemptions)
         self._current = situation.payloads, situation.exemptions
 
     def why_dropped(self, now_s: float) -> str | None:
@@ -128,7 +128,7 @@ class AttachmentFeed:
         )
         return next(guessed, None)
 
-    def _age_s(self, sent: _Sent, now_s: float) -> float:
+    def _age_s(self, sent: _MessageTimes, now_s: float) -> float:
         return self._clock.kernels_lag_s(sent.stamp_s, now_s) or self._clock.age_s(
             sent.heard, now_s
         )

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Replayed:
+class ReplayResult:
     setup: Setup
     map_topic: str
     warnings: list[str]
@@ -45,7 +45,7 @@ def replay_bag(
     folder: Path,
     *,
     overwrite: bool,
-) -> Replayed:
+) -> ReplayResult:
     """Write what a live monitor would have written.
 
     An empty `map_topic` picks the bag's best map.
@@ -72,7 +72,7 @@ class _Player:
         self._recording = recording
         self._log = log
         self._now_s = 0.0
-        self._result = Replayed(setup, settings.map_topic, recording.warnings, {})
+        self._result = ReplayResult(setup, settings.map_topic, recording.warnings, {})
         clock = KernelClock(lambda: recording.start_ns / 1e9 + self._now_s, is_recorded=True)
         self._monitor = Monitor(
             setup, settings, clock, Journal(log.folder), lambda _: log.record_pending()
@@ -87,7 +87,7 @@ class _Player:
             if topic in (settings.map_topic, *topics.UNREAD_TOPICS) or wanted.get(topic) == kind
         ]
 
-    def play(self) -> Replayed:
+    def play(self) -> ReplayResult:
         recording = self._recording
         try:
             for topic, read, time_ns in recording.messages(self._topics):

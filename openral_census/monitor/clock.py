@@ -17,7 +17,7 @@ _SYSTEM = "the system time"
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class ArrivalTime:
     """When a message arrived: by the monitor's steady time, and by `/clock` if stamped on it."""
 
     at_s: float
@@ -48,7 +48,7 @@ class KernelClock:
         self._use_sim_time = use_sim_time
         self._is_recorded = is_recorded
         self.kernel_uses_sim_time: bool | None = None
-        """What the kernel's parameters say, if they are known."""
+        """The kernel's `use_sim_time`, or None if its parameters are not known."""
         self.restart()
 
     def restart(self) -> None:
@@ -66,12 +66,12 @@ class KernelClock:
         since_s = last.since_s if last and last.stamp_s == stamp_s else now_s
         self._senders[sender] = _Sender(stamp_s, since_s, now_s)
 
-    def hear(self, stamp_s: float, now_s: float) -> Heard:
+    def hear(self, stamp_s: float, now_s: float) -> ArrivalTime:
         readings = self._readings(stamp_s, now_s)
         is_simulated = self._use_sim_time or (stamp_s and _nearest(readings, stamp_s) == _SIMULATED)
-        return Heard(now_s, self._simulated_s if is_simulated else None)
+        return ArrivalTime(now_s, self._simulated_s if is_simulated else None)
 
-    def age_s(self, heard: Heard, now_s: float) -> float:
+    def age_s(self, heard: ArrivalTime, now_s: float) -> float:
         """Return a message's age. While `/clock` is stopped, steady time still ages it."""
         if heard.simulated_s is None or self._simulated_s is None or self._is_on_the_wall:
             return now_s - heard.at_s

@@ -4,7 +4,7 @@ from collections import deque
 from itertools import islice
 from typing import Generic, TypeVar
 
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 
 # A stop's trigger, its E-stop and the inputs behind it come on separate topics, in any order.
 SETTLE_S = 0.25
@@ -19,9 +19,9 @@ class History(Generic[Input]):
     def __init__(self, clock: KernelClock, deadline_s: float) -> None:
         self._clock = clock
         self._deadline_s = deadline_s
-        self._inputs: deque[tuple[Heard, Input]] = deque(maxlen=_MAX_KEPT)
+        self._inputs: deque[tuple[ArrivalTime, Input]] = deque(maxlen=_MAX_KEPT)
 
-    def add(self, heard: Heard, item: Input) -> None:
+    def add(self, heard: ArrivalTime, item: Input) -> None:
         self._inputs.append((heard, item))
         while len(self._inputs) > 1 and heard.at_s - self._inputs[1][0].at_s > 2 * SETTLE_S:
             self._inputs.popleft()

@@ -70,7 +70,7 @@ class PayloadStay:
 
 
 @dataclass
-class Past:
+class EpisodeHistory:
     """An episode's grids, poses and payloads so far, oldest first."""
 
     model: CollisionModel
@@ -129,7 +129,7 @@ class _CellCourse:
         return self.older_neighbours >= _PATCH_NEIGHBOURS
 
 
-def infer(past: Past, centre_m: Floats, time_s: float) -> CellHistory | None:
+def infer(past: EpisodeHistory, centre_m: Floats, time_s: float) -> CellHistory | None:
     if (own := _grid_of_the_stop(past, centre_m, time_s)) is None:
         return None
     cell_m = own.lattice.resolution_m
@@ -167,7 +167,7 @@ def _by_time(course: _CellCourse) -> ProbableCause | None:
     return "flicker" if course.appearances and is_stray else None
 
 
-def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _CellCourse:
+def _course_of(past: EpisodeHistory, own: PastGrid, probes: Floats, time_s: float) -> _CellCourse:
     seen = [each for grid in past.grids if (each := _sight(past, grid, probes))]
     count = 1 + next(number for number, each in enumerate(seen) if each.grid is own)
     before, after = seen[:count], seen[count:]
@@ -198,7 +198,7 @@ def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _Cel
     )
 
 
-def _grid_of_the_stop(past: Past, centre_m: Floats, time_s: float) -> PastGrid | None:
+def _grid_of_the_stop(past: EpisodeHistory, centre_m: Floats, time_s: float) -> PastGrid | None:
     """Return the grid that the kernel probably held: near the time, and with a cell just here."""
 
     def rank(grid: PastGrid) -> tuple[bool, bool, float]:
@@ -229,7 +229,7 @@ def _look_up(grid: PastGrid, in_base: Floats) -> tuple[Mask, Mask]:
     )
 
 
-def _sight(past: Past, grid: PastGrid, probes: Floats) -> _Sighting | None:
+def _sight(past: EpisodeHistory, grid: PastGrid, probes: Floats) -> _Sighting | None:
     covered, occupied = _look_up(grid, past.base_from_fixed(grid).apply(probes))
     own = len(_PROBES)
     if not covered[:own].any():
@@ -237,7 +237,9 @@ def _sight(past: Past, grid: PastGrid, probes: Floats) -> _Sighting | None:
     return _Sighting(grid, bool(occupied[:own].any()), occupied[own:])
 
 
-def _imaged_link(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
+def _imaged_link(
+    past: EpisodeHistory, point: Floats, cell_m: float, course: _CellCourse
+) -> str | None:
     """Return the link of which the cell is probably the image."""
     links = _links_in(past, point, _IN_LINK * cell_m, course)
     if not course.appearances or course.is_beside_a_surface:
@@ -249,7 +251,9 @@ def _imaged_link(past: Past, point: Floats, cell_m: float, course: _CellCourse) 
     return _hand_near(past, point, course)
 
 
-def _links_in(past: Past, point: Floats, within_m: float, course: _CellCourse) -> list[str]:
+def _links_in(
+    past: EpisodeHistory, point: Floats, within_m: float, course: _CellCourse
+) -> list[str]:
     """Return the links whose shapes held a point while its cell filled, the deepest first."""
     gaps = []
     for stance in past.stances_in(*course.filled_s):
@@ -259,7 +263,7 @@ def _links_in(past: Past, point: Floats, within_m: float, course: _CellCourse) -
     return list(dict.fromkeys(link for gap_m, link in sorted(gaps) if gap_m <= within_m))
 
 
-def _hand_near(past: Past, point: Floats, course: _CellCourse) -> str | None:
+def _hand_near(past: EpisodeHistory, point: Floats, course: _CellCourse) -> str | None:
     """Return a link with no shape, beyond the last that has one, that came near to a point."""
     model, links = past.model, past.model.kinematics.links
     hands = [
@@ -276,7 +280,7 @@ def _hand_near(past: Past, point: Floats, course: _CellCourse) -> str | None:
     return None
 
 
-def _self_observed(past: Past, at: PastGrid) -> tuple[str, ...]:
+def _self_observed(past: EpisodeHistory, at: PastGrid) -> tuple[str, ...]:
     stances = past.stances_in(at.since_s, at.since_s)
     if not stances:
         return ()
@@ -284,7 +288,9 @@ def _self_observed(past: Past, at: PastGrid) -> tuple[str, ...]:
     return self_observed_links(past.model, past.joints_at(stances[-1]), grid, past.rules)
 
 
-def _payload_in(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
+def _payload_in(
+    past: EpisodeHistory, point: Floats, cell_m: float, course: _CellCourse
+) -> str | None:
     """Return the payload that was picked up from a cell, or was in it while it filled."""
 
     def shapes_at(carry: PayloadStay, stance: PastPose) -> list[Shape]:

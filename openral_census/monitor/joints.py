@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from openral_census.base.errors import InputError
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 from openral_census.monitor.history import History
 from openral_census.openral.messages.fields import seconds
 from openral_census.robot.collision_model import CollisionModel
@@ -16,7 +16,7 @@ _OTHER_NAMES_SHOWN = 3
 @dataclass(frozen=True, slots=True)
 class _Reading:
     position: float
-    heard: Heard
+    heard: ArrivalTime
     mistimed: str | None
 
 
@@ -43,7 +43,7 @@ class JointTable:
         self.newest: dict[str, float] = {}
         """The last complete joint positions, whatever their stamps, which the kernel ignores."""
         self.velocities: dict[str, float] = {}
-        """Those of the last message for the arm, if it had any."""
+        """The velocities in the last message for the arm, if it had any."""
 
     def concerns_arm(self, message: Any) -> bool:
         return not self._of_the_arm.isdisjoint(self._aliases.get(n, n) for n in message.name)

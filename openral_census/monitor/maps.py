@@ -14,7 +14,7 @@ from openral_census.geometry.pose import Pose
 from openral_census.kernel.map import Map
 from openral_census.mapping.bridges import bridge
 from openral_census.mapping.mapper import Mapper, published_leaves
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 from openral_census.monitor.clouds import CloudReader, TooEarlyError, pose_for
 from openral_census.monitor.history import History
 from openral_census.monitor.settings import OCTOMAP, VOXELS
@@ -35,7 +35,7 @@ _MAX_CELLS = 25_000_000
 class _HeardFrame:
     kind: str
     message: Any
-    heard: Heard
+    heard: ArrivalTime
     lag_s: float
     """How far its stamp was behind the kernel's time when it arrived."""
 
@@ -43,7 +43,7 @@ class _HeardFrame:
 @dataclass(frozen=True, eq=False)
 class Arrival:
     map: Map
-    heard: Heard
+    heard: ArrivalTime
     source_lag_s: float | None
     """The age of the map's newest cloud on arrival, if the message gives it."""
 
@@ -140,7 +140,7 @@ class MapFeed:
             if found := self._moved(self._octree):
                 self.newest = newest = replace(newest, map=found)
             assert newest.map.grid is not None
-            self.history.add(Heard(now_s), replace(newest.map.grid))
+            self.history.add(ArrivalTime(now_s), replace(newest.map.grid))
         return newest
 
     def _moved(self, octree: _Octree) -> Map | None:
@@ -154,7 +154,7 @@ class MapFeed:
         self._octree = replace(octree, map_from_base=now)
         return octree.grid_round(now)
 
-    def _is_fresh(self, heard: Heard, now_s: float) -> bool:
+    def _is_fresh(self, heard: ArrivalTime, now_s: float) -> bool:
         return self._clock.age_s(heard, now_s) <= self._deadline_s
 
     def _use(self, frame: _HeardFrame) -> None:

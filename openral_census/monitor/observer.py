@@ -50,7 +50,7 @@ class Observer:
         self._strays: list[tuple[str, tuple[str, str, Any, float]]] = []
         """Messages stamped in the past, with their senders, in case a reset explains them."""
         self._latched: dict[str, tuple[str, Any, float]] = {}
-        """The last of those messages that may be sent only once."""
+        """The last message on each topic that may be sent only once."""
         self.resets = ResetWatch(clock)
         self.silences: dict[str, str] = {}
         """For each topic, the transport's explanation of why nothing may be arriving."""

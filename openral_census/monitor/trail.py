@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.rules import Rules
 from openral_census.kernel.situation import Situation
-from openral_census.monitor.inference import Past, PastGrid, PastPose, PayloadStay, infer
+from openral_census.monitor.inference import EpisodeHistory, PastGrid, PastPose, PayloadStay, infer
 from openral_census.records.cell_history import CellHistory
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.payload import Payload, Primitive
@@ -28,7 +28,7 @@ class Trail:
     """One episode's past situations. Add each in order; nothing is computed until it is asked."""
 
     def __init__(self, model: CollisionModel, rules: Rules) -> None:
-        self._past = Past(model.unladen, rules)
+        self._past = EpisodeHistory(model.unladen, rules)
         self._joint_names = [joint.name for joint in model.kinematics.joints]
         self._cells = 0
         self._held: Grid | None = None

@@ -26,7 +26,7 @@ from openral_census.openral.messages.failure import (
 from openral_census.openral.messages.fields import seconds
 from openral_census.records.cell_history import CellHistory
 from openral_census.records.record import BasePose
-from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
+from openral_census.stops.agreement import Agreement, KernelInputs, compare_with_kernel
 from openral_census.stops.events import EpisodeStart, Incident, MonitorStatus
 
 
@@ -265,7 +265,7 @@ class Monitor:
                 feed = observer.attachments
                 declared = feed.payloads.around(time_s), feed.exemptions.around(time_s)
                 actions = self._actions.around(time_s)
-                self._report(stop, Held(*inputs, *actions, *declared, stop.seen.velocities))
+                self._report(stop, KernelInputs(*inputs, *actions, *declared, stop.seen.velocities))
 
     def _is_news(self, stop: HeardStop, recent_positions: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:
@@ -278,7 +278,7 @@ class Monitor:
         is_new = self._episode.note_reason("advisory" if stop.is_advisory else failure.reason)
         return is_new or bool(stop.latches)
 
-    def _report(self, stop: HeardStop, held: Held) -> None:
+    def _report(self, stop: HeardStop, held: KernelInputs) -> None:
         episode = self._episode
         status = stop.seen.status
         comparison = None

@@ -24,7 +24,7 @@ class CollisionModel:
     allowed_pairs: frozenset[frozenset[str]] = frozenset()
     """Links that may meet. The kernel checks every other pair, neighbours too."""
     self_margin_m: float = 0.0
-    load: "Load | None" = None
+    load: "AttachedPayloads | None" = None
 
     def __post_init__(self) -> None:
         links = list(self.kinematics.links)
@@ -122,7 +122,7 @@ class CollisionModel:
             bare,
             kinematics=Kinematics(bare.kinematics.joints, links),
             shapes=(*bare.shapes, *(shape for each in payloads for shape in each.shapes)),
-            load=Load(bare, {each.name: each for each in payloads}),
+            load=AttachedPayloads(bare, {each.name: each for each in payloads}),
         )
 
     @property
@@ -171,7 +171,7 @@ class CollisionModel:
 
 
 @dataclass(frozen=True, eq=False)
-class Load:
+class AttachedPayloads:
     """The payloads of a model, which the kernel checks after the robot and by other rules."""
 
     robot: CollisionModel

@@ -21,7 +21,7 @@ def from_log(
     if stop.parties is None:
         return Adjudication(missing=("the kernel's line is cut before it names its pair",))
     if stop.force_target is not None:
-        return Adjudication(missing=("a force made this stop, and a class is about a gap",))
+        return Adjudication(missing=("this stop was for a force, and only a gap has a class",))
     if stop.truth is None:
         why = (stop.hal and stop.hal.why_no_truth) or "the log has no snapshot from the HAL"
         return Adjudication(missing=(why,))

@@ -33,7 +33,7 @@ class _RecordedScene(BaseModel):
     artifacts: dict[str, str] = {}
 
 
-class _Recorded(BaseModel):
+class _RecordedRound(BaseModel):
     scenes: list[_RecordedScene]
 
 
@@ -131,7 +131,7 @@ def _recorded_outcome(folder: Path, warnings: list[str]) -> str | None:
     if not (file := folder.parent / "verdicts.json").is_file():
         return None
     try:
-        recorded = parse_json(read_bytes(file), _Recorded.model_validate, str(file), 1)
+        recorded = parse_json(read_bytes(file), _RecordedRound.model_validate, str(file), 1)
     except InputError as error:
         warnings.append(str(error))
         return None

@@ -13,7 +13,7 @@ from openral_census.kernel.tracker import Tracker
 from openral_census.openral.logs.launch import LoggedStop
 from openral_census.rounds.carried import LEFT_OUT, payloads_of
 from openral_census.rounds.snapshots import StopSnapshot, read_snapshot
-from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
+from openral_census.stops.agreement import Agreement, KernelInputs, compare_with_kernel
 
 # In rad/s or m/s. At a lower speed, no shape moves by the mirror's tolerance before the HAL logs.
 _STILL = 1e-4
@@ -21,7 +21,7 @@ NO_GRID = "the log holds no grid; that takes a round's snapshots"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mirrored:
+class MirroredStop:
     comparison: Agreement = field(default_factory=lambda: Agreement(None, ""))
     snapshot: StopSnapshot | None = None
     grid: Grid | None = None
@@ -34,10 +34,10 @@ class Mirrored:
         return not np.array_equal(rotation, np.eye(3))
 
 
-def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
+def mirror_stop(stop: LoggedStop, setup: Setup) -> MirroredStop:
     snapshots, warnings = _snapshots(stop, setup)
     truth = stop.truth
-    held = Held(
+    held = KernelInputs(
         grids={LIVE: list(snapshots)},
         poses=[truth.joint_positions] if truth and truth.joint_positions else [],
         candidates=truth.actions_of_mode(stop.mode) if truth and stop.mode is not None else [],
@@ -46,7 +46,7 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
     comparison = _compare(stop, held, next(iter(snapshots.values()), None), setup)
     verdict = comparison.checked or comparison.measured
     grid = (verdict and verdict.grid_on(LIVE)) or next(iter(snapshots), None)
-    mirrored = Mirrored(
+    mirrored = MirroredStop(
         comparison=comparison,
         snapshot=snapshots[grid] if grid else None,
         grid=grid,
@@ -59,7 +59,7 @@ def mirror_stop(stop: LoggedStop, setup: Setup) -> Mirrored:
 
 
 def _compare(
-    stop: LoggedStop, held: Held, snapshot: StopSnapshot | None, setup: Setup
+    stop: LoggedStop, held: KernelInputs, snapshot: StopSnapshot | None, setup: Setup
 ) -> Agreement:
     if stop.is_of_a_held_object and snapshot:
         return _compare_carrying(stop, held, snapshot, setup)
@@ -70,7 +70,7 @@ def _compare(
 
 
 def _compare_carrying(
-    stop: LoggedStop, held: Held, snapshot: StopSnapshot, setup: Setup
+    stop: LoggedStop, held: KernelInputs, snapshot: StopSnapshot, setup: Setup
 ) -> Agreement:
     """Compare a held object's stop. The snapshot's shapes are trusted only if the gaps agree."""
     without = compare_with_kernel(stop, held, setup)
@@ -112,7 +112,7 @@ def _snapshots(stop: LoggedStop, setup: Setup) -> tuple[dict[Grid, StopSnapshot]
     return grids, warnings
 
 
-def _doubt_of_inputs(stop: LoggedStop, mirrored: Mirrored, setup: Setup) -> str | None:
+def _doubt_of_inputs(stop: LoggedStop, mirrored: MirroredStop, setup: Setup) -> str | None:
     """Return why the inputs may explain a disagreement with the kernel, or None."""
     speeds = stop.truth.joint_velocities if stop.truth else {}
     moving = {name for name, speed in speeds.items() if abs(speed) > _STILL}

@@ -21,7 +21,7 @@ from openral_census.rounds.adjudication import from_log, stood_beyond_its_budget
 from openral_census.rounds.contacts import separation_between, separation_from_world
 from openral_census.rounds.labels import label_of
 from openral_census.rounds.measuring import carried_bodies, compare_links, robot_as_named_in
-from openral_census.rounds.mirror import NO_GRID, Mirrored, mirror_stop
+from openral_census.rounds.mirror import NO_GRID, MirroredStop, mirror_stop
 from openral_census.rounds.probes import probe_of_link, probe_of_stop
 from openral_census.rounds.wording import detail_of, difference_text
 from openral_census.scenes.state import State
@@ -39,7 +39,7 @@ class StopCase:
 
     def __init__(self, stop: LoggedStop, launch: Launch, state: State | None, setup: Setup) -> None:
         self._stop, self._launch, self._state, self._setup = stop, launch, state, setup
-        self._mirrored = mirror_stop(stop, setup) if stop.is_collision else Mirrored()
+        self._mirrored = mirror_stop(stop, setup) if stop.is_collision else MirroredStop()
         self._robot = robot_as_named_in(state, setup) if state else setup.robot
         self._measured_joints = stop.truth.joint_positions if stop.truth else {}
         comparison = self._mirrored.comparison
@@ -204,7 +204,7 @@ class StopCase:
             return with_scene(found, in_scene, facts.gap if is_comparable else None)
         if found.basis or not self._state:
             return found
-        why = placed.problem or "a scene settles only a link against the world or another link"
+        why = placed.problem or "a scene can classify only a link against the world or a link"
         return replace(found, missing=(*found.missing, why))
 
     def _assumptions(self, placed: PlacedStop, incident: Incident) -> Iterator[str]:

@@ -65,7 +65,7 @@ def _figures(record: StopRecord, log: LogFacts, stop: LoggedStop) -> Iterator[st
         return
     comparison = log.comparison or ""
     if not comparison.startswith("the kernel has"):
-        figure = "its figure is lost"
+        figure = "the log has lost the kernel's figure"
         if stop.figure_m is not None:
             figure = f"{millimetres(stop.figure_m, signed=True)} mm"
         joiner = " against " if stop.is_self_collision else " at "

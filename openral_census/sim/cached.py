@@ -30,7 +30,7 @@ from openral_census.scenes.state import State
 from openral_census.sim.world import Loader, load_world
 
 # Raise this when what is stored, or how it is read from MuJoCo, changes.
-_LAYOUT = 7
+_CACHE_VERSION = 7
 _PLAIN_OF_A_BINDING = ("link_joints", "read_from", "link_geoms", "link_bodies", "base_body")
 _ARRAYS_OF_SHAPES = ("kinds", "sizes", "rotations", "positions")
 _ARRAYS_OF_A_MESH = ("vertices", "faces", "hull_vertices")
@@ -81,7 +81,14 @@ def _require_hash(state: State, sha256: str | None, expected_sha256: str | None)
 
 
 def _key_of(state: State, robot: Robot, sha256: str) -> str:
-    inputs = (_LAYOUT, __version__, mujoco.__version__, platform.machine(), robot.sha256, sha256)
+    inputs = (
+        _CACHE_VERSION,
+        __version__,
+        mujoco.__version__,
+        platform.machine(),
+        robot.sha256,
+        sha256,
+    )
     return hashlib.sha256(repr((inputs, state.keyframe)).encode()).hexdigest()
 
 
@@ -133,7 +140,7 @@ def _arrays_of(mesh: Mesh) -> _Arrays:
 
 def _hash_of(mesh: Mesh) -> str:
     arrays = _arrays_of(mesh).values()
-    digest = hashlib.sha256(repr([_LAYOUT, *(array.shape for array in arrays)]).encode())
+    digest = hashlib.sha256(repr([_CACHE_VERSION, *(array.shape for array in arrays)]).encode())
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

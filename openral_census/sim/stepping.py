@@ -137,7 +137,8 @@ def release(world: World, simulation: Simulation, dofs: Ints) -> None:
 def holding_notes(world: World) -> list[str]:
     joints = np.unique(world.model.dof_jntid[world.actuation.pinned_dofs])
     names = ", ".join(world.joint_names[joint] for joint in joints)
-    notes = [f"held rigid, in place of their controller: {names}"] if names else []
+    note = f"these joints are held rigid, since the MJCF lacks their controller: {names}"
+    notes = [note] if names else []
     if world.actuation.targets_inferred:
         notes.append(_INFERRED)
     return notes

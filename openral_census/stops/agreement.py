@@ -42,7 +42,7 @@ _TOO_FAST_OR_FAR = ("hand_speed_over_limit_or_unknown", "hand_lead_over_limit_or
 
 
 @dataclass(frozen=True)
-class Held:
+class KernelInputs:
     """The inputs that the kernel may have held when it stopped, each list likeliest first."""
 
     grids: Mapping[str, Sequence[Grid]]
@@ -97,7 +97,7 @@ class _Attempt:
         )
 
 
-def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Agreement:
+def compare_with_kernel(stop: KernelStop, held: KernelInputs, setup: Setup) -> Agreement:
     """Compare the kernel's evidence with the mirror.
 
     The evidence does not say which inputs were used, so any held inputs that match count.
@@ -116,7 +116,7 @@ class _Comparer:
     def __init__(
         self,
         stop: KernelStop,
-        held: Held,
+        held: KernelInputs,
         payloads: tuple[Payload, ...],
         exemptions: tuple[Exemption, ...],
         setup: Setup,

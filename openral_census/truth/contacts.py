@@ -10,7 +10,7 @@ from openral_census.kernel.trip import Touch, gravest_first
 from openral_census.robot.model import Robot
 from openral_census.scenes.scene import Scene
 from openral_census.truth.anatomy import Anatomy, among_pairs
-from openral_census.truth.meant import Intent
+from openral_census.truth.meant import MeantTouches
 from openral_census.truth.overlaps import Overlap, Overlaps, overlaps_between, overlaps_with_world
 from openral_census.truth.parts import Part, parts_of
 
@@ -48,7 +48,7 @@ def find_contacts(scene: Scene, robot: Robot, near: Ints | None = None) -> Conta
     """Find every overlap. `near` has every pair of geoms that may have one, if they are known."""
     parts = parts_of(scene, robot)
     anatomy = Anatomy(scene, robot)
-    intent = Intent(scene, robot, anatomy, parts)
+    intent = MeantTouches(scene, robot, anatomy, parts)
     with_world, within = {}, None
     if near is not None:
         is_within = scene.robot_geoms[near[:, 1]]
@@ -92,7 +92,7 @@ def _partners(pairs: Ints, geoms: list[int]) -> Ints:
 
 
 def _with_robot(
-    scene: Scene, anatomy: Anatomy, intent: Intent, part: Part, partners: dict[int, list[int]]
+    scene: Scene, anatomy: Anatomy, intent: MeantTouches, part: Part, partners: dict[int, list[int]]
 ) -> Overlaps:
     """Return a part's overlaps with the rest of the robot. The kernel's allowed pairs count too."""
     found: list[Overlap] = []

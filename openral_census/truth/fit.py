@@ -76,14 +76,14 @@ def why_another_robot(scene: Scene, robot: Robot) -> str | None:
             (true.max(axis=(0, 1)) - own.max(axis=(0, 1))).max(),
         )
         if beyond_m > _MAX_BEYOND_DERIVED_M:
-            return f"its {link} stands {beyond_m * 1000:.0f} mm out of that one's shapes"
+            return f"its {link} stands {beyond_m * 1000:.0f} mm out of the derived robot's shapes"
     on_arms = scene.bodies.under([scene.binding.link_bodies[link] for link in model.moving_links])
     uncovered = scene.geoms.solid & on_arms[scene.geoms.bodies] & ~scene.carried_geoms
     uncovered[[geom for own in geoms.values() for geom in own]] = False
     for part in named_parts(scene, robot).values():
         uncovered[part.geoms] = False
     return (
-        f"that one has no shape for {scene.body_name_of(int(uncovered.argmax()))}"
+        f"the derived robot has no shape for {scene.body_name_of(int(uncovered.argmax()))}"
         if uncovered.any()
         else None
     )

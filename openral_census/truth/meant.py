@@ -24,7 +24,7 @@ _RAIL_M = 0.03
 _MOST_JOINTS_OF_A_WHEEL = 2
 
 
-class Intent:
+class MeantTouches:
     def __init__(
         self, scene: Scene, robot: Robot, anatomy: Anatomy, parts: Mapping[str, Part]
     ) -> None:

@@ -148,4 +148,7 @@ def test_an_arm_that_a_mocap_weld_drives(audit):
 def test_a_joint_that_nothing_drives_is_not_passed_in_silence(audit):
     flail = '<body pos="0.4 0 0.1"><joint name="flail"/><geom size="0.01"/></body>'
     mjcf = arm(start="1 0").replace('mass="1"/>', f'mass="1"/>{flail}')
-    assert audit("reach", mjcf).notes[-1] == "not checked, having no servo or mocap weld: flail"
+    assert (
+        audit("reach", mjcf).notes[-1]
+        == "these joints have no servo or mocap weld, so they are not checked: flail"
+    )

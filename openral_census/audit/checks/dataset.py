@@ -59,7 +59,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     if findings or not counts["untold"]:
         return result
     reasons = "; ".join(dict.fromkeys(each.untold for each in comparisons if each.untold))
-    return replace(result, passed=None, reason=f"nothing differs, but some is untold: {reasons}")
+    reason = f"no difference was found, but some aspects cannot be compared: {reasons}"
+    return replace(result, passed=None, reason=reason)
 
 
 def _merged(findings: Collection[Finding]) -> list[Finding]:

@@ -31,7 +31,7 @@ _OFFSETS_M = ((3e-4, 2e-4, 1e-4), (-1e-3, 2e-3, 1.5e-3), (4e-3, -3e-3, 5e-3))
 
 
 @dataclass(frozen=True)
-class _Meeting:
+class _ContactSettings:
     geoms: tuple[int, int]
     applied: dict[str, float]
     explicit: bool
@@ -45,7 +45,9 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         raise NotApplicableError("the scene has no free object")
     data, findings, rows = mujoco.MjData(model), list[Finding](), []
     for body in objects.tolist():
-        pairs = product(_unlike(subject, gripper), _unlike(subject, subject.solids_below(body)))
+        pairs = product(
+            _distinct_geoms(subject, gripper), _distinct_geoms(subject, subject.solids_below(body))
+        )
         meetings = [found for pair in pairs if (found := _meet(subject, data, body, pair))]
         if not meetings:
             name = subject.body_name(body)
@@ -92,7 +94,7 @@ def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
     return np.asarray(solids[~np.isin(welds, model.body_weldid[model.body_parentid[welds]])])
 
 
-def _unlike(subject: Subject, geoms: Ints) -> list[int]:
+def _distinct_geoms(subject: Subject, geoms: Ints) -> list[int]:
     """Return one of these geoms for each body and set of contact settings, and each in a <pair>."""
     model, first = subject.model, dict[object, int]()
     for geom in geoms.tolist():
@@ -104,7 +106,7 @@ def _unlike(subject: Subject, geoms: Ints) -> list[int]:
 
 def _meet(
     subject: Subject, data: mujoco.MjData, body: int, pair: tuple[int, int]
-) -> _Meeting | None:
+) -> _ContactSettings | None:
     """Return the contact settings that apply between two geoms, or None if they make no contact.
 
     The object is moved onto the gripper and MuJoCo makes the contact, so its mixing rules need no
@@ -125,12 +127,12 @@ def _meet(
             condim, friction = int(data.contact.dim[index]), data.contact.friction[index]
             values = zip(NEEDS_CONDIM.items(), (*friction[[0, 2, 3]], condim), strict=True)
             applied = {name: value if condim >= least else 0.0 for (name, least), value in values}
-            return _Meeting(pair, applied, is_paired(model, pair))
+            return _ContactSettings(pair, applied, is_paired(model, pair))
     return None
 
 
 def _slippery(
-    meeting: _Meeting, names: tuple[str, ...], limits: FrictionLimits
+    meeting: _ContactSettings, names: tuple[str, ...], limits: FrictionLimits
 ) -> Iterator[Finding]:
     where, condim = f"between {names[0]} and {names[1]}", meeting.applied["condim"]
     advice = "raise it in their <pair>" if meeting.explicit else "raise it on the ruling geom"
@@ -141,7 +143,7 @@ def _slippery(
         yield Finding("slippery", message, sliding, limits.sliding, "", names, advice)
 
 
-def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[tuple[str, Finding]]:
+def _overridden(subject: Subject, meeting: _ContactSettings) -> Iterator[tuple[str, Finding]]:
     for lost in overrides(subject.model, meeting.geoms):
         names = subject.geom_names((lost.winner, lost.loser))
         message = f"the priority of {names[0]} overrides the {lost.label} of {names[1]}"

@@ -36,7 +36,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         counts = [count for count in count_masses(subject) if not ignored[count.body]]
     except NotApplicableError as error:
         if not findings:
-            raise NotApplicableError(f"no part is too slight, but as for mass, {error}") from error
+            reason = f"no part is too slight, and mass cannot be checked: {error}"
+            raise NotApplicableError(reason) from error
         return judged(findings, {"parts": len(parts)}, [f"mass is not checked: {error}"])
     rows = []
     for count in counts:

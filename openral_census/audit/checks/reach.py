@@ -134,7 +134,8 @@ def _unchecked(subject: Subject) -> list[str]:
     checked = actuation.servo_dofs | actuation.welded_dofs
     dofs = subject.robot_bodies[model.dof_bodyid] & ~checked & ~actuation.pinned_dofs
     names = ", ".join(map(subject.joint_name, np.unique(model.dof_jntid[dofs])))
-    return [f"not checked, having no servo or mocap weld: {names}"] if names else []
+    note = f"these joints have no servo or mocap weld, so they are not checked: {names}"
+    return [note] if names else []
 
 
 def _advice(

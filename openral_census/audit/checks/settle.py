@@ -55,7 +55,9 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         except (InputError, NotApplicableError) as error:
             notes.append(f"the kernel's verdict is not compared: {error}")
     if not findings and subject.actuation.pinned_dofs.all():
-        raise NotApplicableError("all that can move is held rigid, in place of its controller")
+        raise NotApplicableError(
+            "all that can move is held rigid, since the MJCF lacks its controller"
+        )
     if settings.vary:
         tables["vary"] = [_row("as authored", None, settled)] + [
             _row(setting, value, _settle_or_diverge(subject, varied, limits))

@@ -11,7 +11,7 @@ from openral_census.audit.handles import find_handles
 from openral_census.audit.hands import find_hands
 from openral_census.audit.result import judged
 from openral_census.audit.settings import AuditSettings, SkinLimits
-from openral_census.audit.skins import Probes, Skins
+from openral_census.audit.skins import Skins, SurfaceGaps
 from openral_census.audit.subject import Subject
 from openral_census.audit.visuals import with_visuals
 from openral_census.base.errors import NotApplicableError
@@ -91,7 +91,7 @@ def _few(names: list[str]) -> str:
     return ", ".join(names[:_MAX_BODIES_NOTED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _phantom_figures(probes: Probes | None) -> dict[str, Any]:
+def _phantom_figures(probes: SurfaceGaps | None) -> dict[str, Any]:
     names = ("phantom_median_m", "phantom_p90_m", "phantom_p99_m", "phantom_max_m", "outside_share")
     if probes is None or math.isinf(probes.greatest_m):
         return dict.fromkeys(names)
@@ -100,7 +100,7 @@ def _phantom_figures(probes: Probes | None) -> dict[str, Any]:
     return dict(zip(names, values, strict=True))
 
 
-def _uncovered_figures(probes: Probes | None, limits: SkinLimits) -> dict[str, Any]:
+def _uncovered_figures(probes: SurfaceGaps | None, limits: SkinLimits) -> dict[str, Any]:
     return {
         "uncovered_share": probes and np.mean(probes.gaps_m > limits.uncovered_m),
         "uncovered_max_m": probes and probes.greatest_m,
@@ -108,7 +108,7 @@ def _uncovered_figures(probes: Probes | None, limits: SkinLimits) -> dict[str, A
 
 
 def _too_large(
-    subject: Subject, row: dict[str, Any], probes: Probes, limits: SkinLimits
+    subject: Subject, row: dict[str, Any], probes: SurfaceGaps, limits: SkinLimits
 ) -> Iterator[Finding]:
     body, margin_m, ratio = row["body"], row["phantom_p90_m"], row["volume_ratio"]
     if margin_m is None:
@@ -127,7 +127,7 @@ def _too_large(
 
 
 def _too_small(
-    subject: Subject, row: dict[str, Any], probes: Probes, limits: SkinLimits
+    subject: Subject, row: dict[str, Any], probes: SurfaceGaps, limits: SkinLimits
 ) -> Iterator[Finding]:
     if (share := row["uncovered_share"]) > limits.uncovered_share:
         names = _worst(subject, probes, limits.uncovered_m)
@@ -136,7 +136,7 @@ def _too_small(
         yield Finding("uncovered", message, share, limits.uncovered_share, "share", names, _COVER)
 
 
-def _worst(subject: Subject, probes: Probes, limit_m: float) -> tuple[str, ...]:
+def _worst(subject: Subject, probes: SurfaceGaps, limit_m: float) -> tuple[str, ...]:
     """Return the names of the geoms that have the most surface beyond the limit."""
     geoms, counts = np.unique(probes.geoms[probes.gaps_m > limit_m], return_counts=True)
     return subject.geom_names(geoms[np.argsort(-counts, kind="stable")[:_MAX_GEOMS_NAMED]])

@@ -26,7 +26,7 @@ class _Feature(BaseModel):
     names: list[str] | list[list[str]] | dict[str, list[str]] | dict[str, int] | None = None
 
 
-class _Info(BaseModel):
+class _DatasetInfo(BaseModel):
     codebase_version: Annotated[str, Field(pattern=r"^v[23]\.")]
     fps: Positive
     features: dict[str, _Feature]
@@ -76,7 +76,10 @@ def read_dataset(folder: Path) -> Dataset:
     file = folder / "meta" / "info.json"
     if not file.is_file():
         raise InputError(f"{folder}: has no meta/info.json; name a LeRobot dataset's top folder")
-    info, statistics = _parsed(read_text(file), _Info, str(file)), _statistics(folder / "meta")
+    info, statistics = (
+        _parsed(read_text(file), _DatasetInfo, str(file)),
+        _statistics(folder / "meta"),
+    )
     state = _channel(info, STATE, [each.state for each in statistics], folder)
     action = _channel(info, ACTION, [each.action for each in statistics], folder)
     cameras = {
@@ -113,7 +116,7 @@ def _statistics(meta: Path) -> list[_Statistics]:
 
 
 def _channel(
-    info: _Info, key: str, extremes: list[_Extremes | None], folder: Path
+    info: _DatasetInfo, key: str, extremes: list[_Extremes | None], folder: Path
 ) -> Channel | None:
     if (feature := info.features.get(key)) is None:
         return None

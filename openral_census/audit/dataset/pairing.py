@@ -72,7 +72,7 @@ def compare_joints(
     yield AspectComparison(f"{what} joints", str(channel.size), str(len(controls)), finding)
     ours = ", ".join(control.joint_name for control in controls)
     if channel.names is None:
-        untold = "the dataset does not name them"
+        untold = "the dataset does not name its joints"
         yield AspectComparison(f"{what} names and order", None, ours, untold=untold)
         return
     pairs, finding = pair_by_name(channel, controls, settings), None

@@ -49,7 +49,7 @@ class RecordedJoint:
         model, recorded_in = self.subject.model, self.recorded_in
         ends = np.array([values.min(), values.max()])
         if recorded_in is None or (self.unit == "m" and recorded_in == "degrees"):
-            return GRIPPER_UNTOLD if self.is_finger else "the unit is untold"
+            return GRIPPER_UNTOLD if self.is_finger else "the dataset's unit is not known"
         if not self.is_share:
             return np.radians(ends) if recorded_in == "degrees" else ends
         if not model.jnt_limited[self.joint]:

@@ -73,7 +73,7 @@ def compare_rates(
     advice = f"set the timestep to {1 / wanted_hz / steps:.6g}, and take {steps} steps an action"
     yield compare("timestep", 1 / (steps * timestep), message, advice)
     if settings.control_hz is None:
-        untold = "an MJCF has none; give dataset.control_hz"
+        untold = "an MJCF has no control rate; give dataset.control_hz"
         yield AspectComparison("control rate", f"{wanted_hz:g} Hz", None, untold=untold)
     else:
         message = "the policy is run at another rate than it was trained at"

@@ -14,7 +14,7 @@ from openral_census.audit.grasping.jaw_pinch import JawPinch
 from openral_census.audit.grasping.jaw_shapes import TIP_LENGTH_M
 from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, PinchPlan
 from openral_census.audit.grasping.stroke import Stroke
-from openral_census.audit.grasping.targets import GraspTarget, Way, way_of
+from openral_census.audit.grasping.targets import GraspTarget, TargetPath, path_of
 from openral_census.audit.hands import Gripper
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
@@ -39,7 +39,7 @@ _STEP_M = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class _Placing:
+class _JawPlacing:
     grip: Grip
     world_from_pinch: Pose
     hand_from_pinch: Pose
@@ -74,26 +74,26 @@ class Jaws:
     def pinches(self, target: GraspTarget, limits: GraspLimits) -> Iterator[JawPinch]:
         """Yield a pinch for each grip that works: across the object, then on rims and bars."""
         solid = TargetSolid(self._subject, self._simulation, target)
-        way, tips = way_of(target, self._simulation), self.stroke.hand_from_pinch(0)
-        for grips in (solid.whole_grips(), solid.part_grips(way.outward)):
-            every = islice(self._placings(solid, grips, way.outward), _MAX_POSES)
+        path, tips = path_of(target, self._simulation), self.stroke.hand_from_pinch(0)
+        for grips in (solid.whole_grips(), solid.part_grips(path.outward)):
+            every = islice(self._placings(solid, grips, path.outward), _MAX_POSES)
             (placings, probe), used = tee(every), set()
             for seed in self._arm.seeds(tips, solid.middle) if next(probe, None) else ():
                 placings, each_placing = tee(placings)
                 for placing in (each for each in each_placing if each.grip not in used):
-                    if pinch := self._attempt(target, way, placing, seed, limits):
+                    if pinch := self._attempt(target, path, placing, seed, limits):
                         used.add(placing.grip)
                         yield pinch
 
     def _placings(
         self, solid: TargetSolid, grips: list[Grip], outward: Floats
-    ) -> Iterator[_Placing]:
+    ) -> Iterator[_JawPlacing]:
         """Yield the placings where the hand has room, straight approaches first."""
         for lean, grip, sign in product(_LEANS_RAD, grips, (1, -1)):
             rotation = rotation_by(lean * grip.axis) @ frame_across(sign * grip.axis, outward)
             yield from islice(self._depths(solid, grip, rotation), 1)
 
-    def _depths(self, solid: TargetSolid, grip: Grip, rotation: Floats) -> Iterator[_Placing]:
+    def _depths(self, solid: TargetSolid, grip: Grip, rotation: Floats) -> Iterator[_JawPlacing]:
         axis, _, back = rotation.T
         if grip.is_whole:
             near_side_m = ((solid.hull.mesh.vertices - grip.centre) @ back).max()
@@ -110,7 +110,7 @@ class Jaws:
                 pose = Pose(rotation, centre + (enters + width_m / 2) * axis)
                 yield from self._openings(grip, pose, width_m)
 
-    def _openings(self, grip: Grip, pose: Pose, width_m: float) -> Iterator[_Placing]:
+    def _openings(self, grip: Grip, pose: Pose, width_m: float) -> Iterator[_JawPlacing]:
         stroke = self.stroke
         if not stroke.gaps_m[0] < width_m < stroke.gaps_m[-1] - 2 * _CLEARANCES_M[0]:
             return
@@ -118,18 +118,23 @@ class Jaws:
             # A fixed jaw gets no spare opening, since it will not move closer.
             hand_from_pinch = stroke.hand_from_pinch(width_m + 2 * clearance_m)
             fingers = stroke.positions_at(width_m + 2 * clearance_m + _SPARE_OPENING_M)
-            placing = _Placing(grip, pose, hand_from_pinch, width_m, fingers)
+            placing = _JawPlacing(grip, pose, hand_from_pinch, width_m, fingers)
             qpos = self._with_fingers(self._simulation.data.qpos, placing)
             if self._clearance.admits_hand(qpos, pose @ hand_from_pinch.inverse()):
                 yield placing
 
-    def _with_fingers(self, qpos: Floats, placing: _Placing) -> Floats:
+    def _with_fingers(self, qpos: Floats, placing: _JawPlacing) -> Floats:
         posed = qpos.copy()
         posed[self.stroke.addresses] = placing.fingers
         return posed
 
     def _attempt(
-        self, target: GraspTarget, way: Way, placing: _Placing, seed: Seed, limits: GraspLimits
+        self,
+        target: GraspTarget,
+        path: TargetPath,
+        placing: _JawPlacing,
+        seed: Seed,
+        limits: GraspLimits,
     ) -> JawPinch | None:
         goal, tool, clearance = placing.world_from_pinch, placing.hand_from_pinch, self._clearance
         qpos, reached = self._arm.solve(seed, tool, goal, _AIMING_M)
@@ -141,18 +146,24 @@ class Jaws:
         qpos = self._with_fingers(qpos, placing)
         if not clearance.admits(qpos, clearance.of_robot, np.ones_like(clearance.of_robot)):
             return None
-        wanted_m = way.wanted_m(limits.lift_m)
+        wanted_m = path.wanted_m(limits.lift_m)
         count = math.ceil(wanted_m / _STEP_M)
-        travels = np.arange(1, count + 1) * wanted_m / count / way.metres_per_unit
-        onward = list(self._onward(target, way, replace(seed, qpos=qpos), tool, reached, travels))
-        if not onward or (travel := travels[len(onward) - 1]) * way.metres_per_unit < MIN_TRAVEL_M:
+        travels = np.arange(1, count + 1) * wanted_m / count / path.metres_per_unit
+        onward = list(self._onward(target, path, replace(seed, qpos=qpos), tool, reached, travels))
+        if not onward or (travel := travels[len(onward) - 1]) * path.metres_per_unit < MIN_TRAVEL_M:
             return None
-        plan = PinchPlan(target, way, placing.width_m, travel, error_m)
+        plan = PinchPlan(target, path, placing.width_m, travel, error_m)
         context = (self._subject, self._simulation.copied(), self.hand, self.stroke)
         return JawPinch(plan, *context, tool, [qpos, *onward])
 
     def _onward(
-        self, target: GraspTarget, way: Way, seed: Seed, tool: Pose, origin: Pose, travels: Floats
+        self,
+        target: GraspTarget,
+        path: TargetPath,
+        seed: Seed,
+        tool: Pose,
+        origin: Pose,
+        travels: Floats,
     ) -> Iterator[Floats]:
         """Yield the `qpos` of each step along the path.
 
@@ -165,7 +176,7 @@ class Jaws:
             (_CARRYING_M, _SWAY_RAD) if target.is_loose else (_FOLLOWING_M, _AXIS_TOLERANCE_RAD)
         )
         for travel in travels:
-            goal = way.motion(travel) @ origin
+            goal = path.motion(travel) @ origin
             qpos, reached = self._arm.solve(seed, tool, goal, weights)
             is_there = (
                 np.linalg.norm(reached.translation - goal.translation) < _POSITION_TOLERANCE_M
@@ -173,7 +184,7 @@ class Jaws:
             if not is_there or np.linalg.norm(turn_between(goal, reached)) > allowed_rad:
                 return
             carrying = qpos.copy()
-            carrying[way.address] += way.sign * travel
+            carrying[path.address] += path.sign * travel
             if not self._clearance.admits(carrying, of_robot, fixed | of_robot):
                 return
             if target.is_loose and not self._clearance.admits(carrying, target.moving, fixed):

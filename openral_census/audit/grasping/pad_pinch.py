@@ -8,7 +8,7 @@ import numpy as np
 from openral_census.audit.grasping.grips import TargetSolid, frame_across
 from openral_census.audit.grasping.pads import CLOSING_M_S, PAD_HALF_SIZE_M, Pads
 from openral_census.audit.grasping.pinch import MIN_TRAVEL_M, PinchPlan
-from openral_census.audit.grasping.targets import UP, GraspTarget, Way, way_of
+from openral_census.audit.grasping.targets import UP, GraspTarget, TargetPath, path_of
 from openral_census.audit.settings import GraspLimits
 from openral_census.audit.subject import Subject
 from openral_census.geometry.arrays import Floats
@@ -48,7 +48,7 @@ class PadPinch:
     def go_to(self, share: float) -> None:
         target = self.plan.target
         mass_kg = self.simulation.model.body_subtreemass[target.body] if target.is_loose else 0.0
-        goal = self.plan.way.motion(share * self.plan.travel) @ self.origin
+        goal = self.plan.path.motion(share * self.plan.travel) @ self.origin
         self.pads.pull_to(goal, share * mass_kg)
 
     def weaknesses(self) -> list[Finding]:
@@ -62,18 +62,18 @@ def plan_with_pads(
 
     It is as near the target's middle as the pads fit, or else on a rim or a bar.
     """
-    way = way_of(target, pads.simulation)
-    for pose, width_m in pad_poses(TargetSolid(subject, pads.simulation, target), way.outward):
+    path = path_of(target, pads.simulation)
+    for pose, width_m in pad_poses(TargetSolid(subject, pads.simulation, target), path.outward):
         opening_m = width_m + 2 * CLEARANCE_M
         if width_m > limits.opening_m or pads.touched(pose, opening_m):
             continue
         openings = np.arange(width_m - CLEARANCE_M, 0, -2 * PAD_HALF_SIZE_M[0])
         if not any(pads.touched(pose, o).intersection(target.geoms) for o in (*openings, 0.0)):
             continue
-        travel_m = _headroom_m(subject, pads, target, way, pose, opening_m, limits)
+        travel_m = _headroom_m(subject, pads, target, path, pose, opening_m, limits)
         if travel_m >= MIN_TRAVEL_M:
             pads.place(pose, opening_m)
-            plan = PinchPlan(target, way, width_m, travel_m / way.metres_per_unit, None)
+            plan = PinchPlan(target, path, width_m, travel_m / path.metres_per_unit, None)
             return PadPinch(plan, pads, pose, limits.force_n)
     return None
 
@@ -105,7 +105,7 @@ def _headroom_m(
     subject: Subject,
     pads: Pads,
     target: GraspTarget,
-    way: Way,
+    path: TargetPath,
     pose: Pose,
     opening_m: float,
     limits: GraspLimits,
@@ -116,16 +116,16 @@ def _headroom_m(
     fixed = ~moving & ~np.isin(model.body_rootid[model.geom_bodyid], subject.objects)
     # A door that jams in its frame should become a finding, so it does not shorten the pull.
     watched = moving if target.is_loose else np.isin(np.arange(model.ngeom), pads.geoms)
-    resting, wanted_m = data.qpos[way.address], way.wanted_m(limits.lift_m)
+    resting, wanted_m = data.qpos[path.address], path.wanted_m(limits.lift_m)
     try:
         for gone_m in np.arange(2 * _STEP_M, wanted_m + 1.5 * _STEP_M, _STEP_M):
-            travel = gone_m / way.metres_per_unit
-            data.qpos[way.address] = resting + way.sign * travel
-            pads.place(way.motion(travel) @ pose, opening_m)
+            travel = gone_m / path.metres_per_unit
+            data.qpos[path.address] = resting + path.sign * travel
+            pads.place(path.motion(travel) @ pose, opening_m)
             for pair, depth_m in pads.simulation.penetrations().items():
                 meets = watched[list(pair)].any() and fixed[list(pair)].any()
                 if meets and depth_m > CLEARANCE_M / 2:
                     return float(gone_m - 2 * _STEP_M)
         return wanted_m
     finally:
-        data.qpos[way.address] = resting
+        data.qpos[path.address] = resting

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from openral_census.audit.grasping.targets import GraspTarget, Way
+from openral_census.audit.grasping.targets import GraspTarget, TargetPath
 from openral_census.geometry.pose import Pose
 from openral_census.records.audit import Finding
 from openral_census.sim.stepping import Simulation
@@ -18,7 +18,7 @@ MIN_TRAVEL_M = 0.015
 @dataclass(frozen=True, eq=False)
 class PinchPlan:
     target: GraspTarget
-    way: Way
+    path: TargetPath
     width_m: float
     travel: float
     """How far the target is taken, in the path's unit."""

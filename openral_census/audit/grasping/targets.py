@@ -33,7 +33,7 @@ class GraspTarget:
 
 
 @dataclass(frozen=True, eq=False)
-class Way:
+class TargetPath:
     """The path of a pinched target: up, along a slide, or round a hinge.
 
     Travel is in the unit of one entry of `qpos`, and always positive.
@@ -78,13 +78,13 @@ def find_targets(subject: Subject) -> dict[str, GraspTarget]:
     return targets
 
 
-def way_of(target: GraspTarget, simulation: Simulation) -> Way:
+def path_of(target: GraspTarget, simulation: Simulation) -> TargetPath:
     """Return the target's path: up if it is free, or else to its joint's further limit."""
     model, data = simulation.model, simulation.data
     joint = model.body_jntadr[target.body]
     address = int(model.jnt_qposadr[joint])
     if target.is_loose:
-        return Way(address + 2, 1.0, UP, None, 1.0, math.inf, UP)
+        return TargetPath(address + 2, 1.0, UP, None, 1.0, math.inf, UP)
     axis, anchor = data.xaxis[joint].copy(), data.xanchor[joint].copy()
     handle = data.geom_xpos[target.geoms].mean(axis=0)
     tangent = np.cross(axis, handle - anchor)
@@ -96,5 +96,5 @@ def way_of(target: GraspTarget, simulation: Simulation) -> Way:
         lower, upper = model.jnt_range[joint] - data.qpos[address]
         sign, room = (1.0, upper) if upper > -lower else (-1.0, -lower)
     if slides:
-        return Way(address, sign, axis, None, 1.0, room, outward)
-    return Way(address, sign, axis, anchor, max(lever_m, _MIN_LEVER_M), room, outward)
+        return TargetPath(address, sign, axis, None, 1.0, room, outward)
+    return TargetPath(address, sign, axis, anchor, max(lever_m, _MIN_LEVER_M), room, outward)

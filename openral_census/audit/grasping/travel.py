@@ -14,13 +14,13 @@ _PUSH_S = 3.0
 
 
 def travel_notes(plan: PinchPlan, limits: GraspLimits) -> Iterator[str]:
-    name, way = plan.target.name, plan.way
-    tried, wanted = amount(plan.travel, way.unit), amount(_wanted(plan, limits), way.unit)
+    name, path = plan.target.name, plan.path
+    tried, wanted = amount(plan.travel, path.unit), amount(_wanted(plan, limits), path.unit)
     if _is_shortened(plan, limits):
         what = "lift" if plan.target.is_loose else "pull"
         yield f"the {what} is shortened from {wanted} to {tried}, for lack of reach or room"
-    if not plan.target.is_loose and plan.travel < way.room - 1e-6:
-        whole = f" of {amount(way.room, way.unit)}" if math.isfinite(way.room) else ""
+    if not plan.target.is_loose and plan.travel < path.room - 1e-6:
+        whole = f" of {amount(path.room, path.unit)}" if math.isfinite(path.room) else ""
         yield f"{name} is pulled {tried}{whole}; a pull through the rest of its range is untested"
 
 
@@ -31,23 +31,23 @@ def blockage(subject: Subject, plan: PinchPlan, limits: GraspLimits) -> Iterator
     """
     if plan.target.is_loose or not _is_shortened(plan, limits):
         return
-    simulation, way, name = held_at_start(subject.world), plan.way, plan.target.name
+    simulation, path, name = held_at_start(subject.world), plan.path, plan.target.name
     model, data = simulation.model, simulation.data
     of_robot = subject.robot_bodies[model.geom_bodyid] & ~plan.target.moving
     model.geom_contype[of_robot] = model.geom_conaffinity[of_robot] = 0
-    push = way.sign * limits.force_n * way.metres_per_unit
-    began, least, gone = data.qpos[way.address], MIN_PROGRESS * _wanted(plan, limits), 0.0
+    push = path.sign * limits.force_n * path.metres_per_unit
+    began, least, gone = data.qpos[path.address], MIN_PROGRESS * _wanted(plan, limits), 0.0
     for time_s in simulation.steps(_PUSH_S):
         # A sudden push would carry it through a soft stop.
         data.qfrc_applied[model.body_dofadr[plan.target.body]] = push * min(time_s, 1.0)
-        if (gone := way.sign * (data.qpos[way.address] - began)) >= least:
+        if (gone := path.sign * (data.qpos[path.address] - began)) >= least:
             return
     message = f"{name} stops early when it is pushed with {amount(limits.force_n, 'N')}"
-    yield Finding("stuck", message, gone, least, way.unit, (name,), FREE_IT)
+    yield Finding("stuck", message, gone, least, path.unit, (name,), FREE_IT)
 
 
 def _wanted(plan: PinchPlan, limits: GraspLimits) -> float:
-    return plan.way.wanted_m(limits.lift_m) / plan.way.metres_per_unit
+    return plan.path.wanted_m(limits.lift_m) / plan.path.metres_per_unit
 
 
 def _is_shortened(plan: PinchPlan, limits: GraspLimits) -> bool:

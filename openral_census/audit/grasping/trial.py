@@ -48,12 +48,12 @@ class GraspTrial:
 
 def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     simulation, plan, data = pinch.simulation, pinch.plan, pinch.simulation.data
-    target, way = plan.target, plan.way
+    target, path = plan.target, plan.path
     others = subject.objects[subject.objects != target.body]
     away_m = np.linalg.norm(data.xipos[others] - data.geom_xpos[target.geoms[0]], axis=1)
     neighbours = Neighbours(simulation, others[away_m < _NEIGHBOURHOOD_M])
     own, jaws = set(np.flatnonzero(target.moving).tolist()), pinch.sides[0] | pinch.sides[1]
-    resting, resting_m = data.qpos[way.address], data.xipos[target.body, 2]
+    resting, resting_m = data.qpos[path.address], data.xipos[target.body, 2]
     before, depths = body_pose(data, target.body), dict[tuple[int, int], float]()
 
     def watch(steps: Iterator[float]) -> None:
@@ -70,7 +70,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     watch(_carrying(pinch, limits.grasp))
 
     held = _grip_force_n(pinch, own) > 0
-    gone = way.sign * (data.qpos[way.address] - resting)
+    gone = path.sign * (data.qpos[path.address] - resting)
     if target.is_loose:
         gone = data.xipos[target.body, 2] - resting_m
     moved = shifts(
@@ -89,10 +89,10 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     # A door may come along on one finger, and that opens it as well.
     if not held and (target.is_loose or gone < least):
         message = f"{name} is not {verb if gone < least else 'held by both jaws'}"
-        figure, advice = (gone, plan.travel, way.unit), cause or _CHECK_FRICTION
+        figure, advice = (gone, plan.travel, path.unit), cause or _CHECK_FRICTION
         findings.append(Finding("dropped", message, *figure, (name,), advice))
     elif gone < least:
-        message, figure = f"{name} is held, but will not be {verb}", (gone, least, way.unit)
+        message, figure = f"{name} is held, but will not be {verb}", (gone, least, path.unit)
         findings.append(Finding("stuck", message, *figure, (name,), FREE_IT))
     if any(finding.kind in ("dropped", "slip", "stuck") for finding in findings):
         findings += weaknesses
@@ -105,7 +105,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
         "width_m": plan.width_m,
         "force_n": grip_n,
         "held": held,
-        f"{verb}_{way.unit}": gone,
+        f"{verb}_{path.unit}": gone,
     }
     excess = {"excess_speed_m_s": neighbours.excess_m_s.max(initial=0)}
     return GraspTrial(findings, figures | measures | excess)

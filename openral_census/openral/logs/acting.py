@@ -20,11 +20,11 @@ _NO_TWIST = (
     "the HAL logged no action before this stop; "
     "it logs no twist of the base, so the base is taken not to have driven"
 )
-_TWIST = "the HAL logs no twist of the base, so others may have passed since the scene's reset"
-_AFTER_A_RESET = "the HAL logs one action in 50, so others may have come since the scene's reset"
+_TWIST = "the HAL logs no twist of the base, so an action may have passed since the reset"
+_AFTER_A_RESET = "the HAL logs one action in 50, so one may have passed since the scene's reset"
 
 
-class Acting:
+class FirstActionTracker:
     def __init__(self) -> None:
         self._has_acted = False
         self._has_ever_acted = False

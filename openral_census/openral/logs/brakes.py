@@ -7,7 +7,7 @@ BRAKED = "safety.workspace_brake"
 REFUSED = "safety.workspace_brake_refused"
 
 
-class Brakes:
+class BrakeCounts:
     """The counts of braked actions.
 
     Both are lower bounds, since the kernel writes each line once a second at most.

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from openral_census.base.files.yaml_file import first_problem
 from openral_census.kernel.stop import ABORT, KernelFailure
-from openral_census.openral.logs.acting import ACTING_MARKERS, Acting
+from openral_census.openral.logs.acting import ACTING_MARKERS, FirstActionTracker
 from openral_census.openral.logs.brakes import BRAKED, REFUSED
 from openral_census.openral.logs.fields import (
     Evidence,
@@ -74,7 +74,7 @@ class _Reader:
         self._drops: dict[str, LoggedStop] = {}
         self._supports: dict[str, str] = {}
         self._contact_force: Evidence = {}
-        self._acting = Acting()
+        self._acting = FirstActionTracker()
         self._saw_the_banner = False
         self._handlers: dict[str, Callable[[LogEntry, str, str], None]] = {
             "safety.collision": self._collision,

@@ -13,13 +13,13 @@ from openral_census.records.record import BasePose
 _Length = Annotated[float, Field(ge=0, lt=1000)]
 
 
-class Logged(BaseModel):
+class LoggedModel(BaseModel):
     """Base of the logged models. Keys vary by release: most are optional, unknown ones ignored."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class ProbedPair(Logged):
+class ProbedPair(LoggedModel):
     body_a: str
     body_b: str
     geom_a: str | None = None
@@ -28,7 +28,7 @@ class ProbedPair(Logged):
     distance_certified: bool = False
 
 
-class ProbeCoverage(Logged):
+class ProbeCoverage(LoggedModel):
     distmax_m: _Length | None = None
     probed_pairs: int | None = None
     truncated: bool = True
@@ -41,25 +41,25 @@ class ProbeCoverage(Logged):
         return self.noncollidable_side_geoms_excluded is not None
 
 
-class _LoggedSlop(Logged):
+class _LoggedSlop(LoggedModel):
     corner_slop_m: _Length | None = None
     hull_overhang_m: float | None = None
 
 
-class _Slops(Logged):
+class _Slops(LoggedModel):
     links: dict[str, _LoggedSlop] = {}
 
 
-class _PayloadBudget(Logged):
+class _PayloadBudget(LoggedModel):
     admissible_gap_m: _Length | None = None
     max_payload_corner_slop_m: _Length | None = None
 
 
-class _LinkPairBudget(Logged):
+class _LinkPairBudget(LoggedModel):
     admissible_gap_box_m: _Length | None = None
 
 
-class Budget(Logged):
+class Budget(LoggedModel):
     admissible_gap_m: _Length | None = None
     voxel_half_diagonal_m: _Length | None = None
     """Half a cell's diagonal, or zero if the HAL had seen no grid."""
@@ -71,13 +71,13 @@ class Budget(Logged):
         return (self.collision_model_slop or _Slops()).links.get(link, _LoggedSlop())
 
 
-class _JointState(Logged):
+class _JointState(LoggedModel):
     name: list[str] = []
     position: list[float | None] = []
     velocity: list[float | None] = []
 
 
-class _BaseFrame(Logged):
+class _BaseFrame(LoggedModel):
     world_xyz: Vector
     world_quat_wxyz: tuple[float, float, float, float]
 
@@ -89,24 +89,24 @@ class _BaseFrame(Logged):
         return quaternion
 
 
-class _Body(Logged):
+class _Body(LoggedModel):
     name: str
     world_xyz: tuple[float | None, ...] | None = None
 
 
-class _Chunk(Logged):
+class _Chunk(LoggedModel):
     control_mode_uint8: int | None = None
     ticks: list[list[float | None]] = []
     cartesian_delta_scale: tuple[float, ...] = ()
     tick_index: int = 0
 
 
-class CellBacking(Logged):
+class CellBacking(LoggedModel):
     verdict: str | None = None
     resolution_m: _Length | None = None
 
 
-class GroundTruth(Logged):
+class GroundTruth(LoggedModel):
     sim_time_s: float | None = None
     robot_joint_state: _JointState | None = None
     base_frame_tf: _BaseFrame | None = None

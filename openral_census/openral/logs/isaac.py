@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from openral_census.openral.logs.ground_truth import GroundTruth, Logged
+from openral_census.openral.logs.ground_truth import GroundTruth, LoggedModel
 
 
-class Contact(Logged):
+class Contact(LoggedModel):
     """A collider of the robot and one of anything else, in the last physics step."""
 
     link: str
@@ -21,7 +21,7 @@ class Contact(Logged):
         return object_id.removeprefix("sim:") in path.split("/")
 
 
-class _LoggedCell(Logged):
+class _LoggedCell(LoggedModel):
     resolution: Annotated[float, Field(ge=0, lt=1000)] | None = None
 
 

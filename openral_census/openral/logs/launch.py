@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from openral_census.kernel.stop import ABORT, KernelFailure, KernelStop
-from openral_census.openral.logs.brakes import Brakes
+from openral_census.openral.logs.brakes import BrakeCounts
 from openral_census.openral.logs.fields import Evidence
 from openral_census.openral.logs.ground_truth import CellBacking, GroundTruth
 
@@ -91,7 +91,7 @@ class Launch:
     succeeded: bool | None = None
     """Whether the task succeeded, or None if the log ends before the HAL's last line."""
     grasped: bool = False
-    brakes: Brakes = field(default_factory=Brakes)
+    brakes: BrakeCounts = field(default_factory=BrakeCounts)
     harness_error: str | None = None
     recorded_outcome: str | None = None
     resolution_m: float | None = None

@@ -9,5 +9,7 @@ from openral_census.openral.messages.fields import raw_bytes
 
 def decode_octomap(message: Any, occupied_above: float) -> Leaves:
     body = raw_bytes(message.data).tobytes()
-    layout = (bool(message.binary), message.id)
-    return parse_octree_body(body, *layout, float(message.resolution), "data", occupied_above)[0]
+    tree_format = (bool(message.binary), message.id)
+    return parse_octree_body(body, *tree_format, float(message.resolution), "data", occupied_above)[
+        0
+    ]

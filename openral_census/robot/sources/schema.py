@@ -53,7 +53,7 @@ class Attachment(_ManifestSection):
     origin_rpy: Triple = _ORIGIN
 
 
-class _Moving(Attachment):
+class _JointFields(Attachment):
     name: str
     joint_type: Literal["revolute", "continuous", "prismatic", "fixed", "floating", "planar"]
     axis_xyz: Triple = (0.0, 0.0, 1.0)
@@ -71,7 +71,7 @@ class _Moving(Attachment):
         return self
 
 
-class JointEntry(_Moving):
+class JointEntry(_JointFields):
     position_limits: tuple[float, float] | None = None
     role: str | None = None
     urdf_curve: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=2)] | None = None
@@ -85,7 +85,7 @@ class JointEntry(_Moving):
         return self
 
 
-class MimicEntry(_Moving):
+class MimicEntry(_JointFields):
     joint_type: Literal["revolute", "continuous", "prismatic"] = "revolute"
     mimics: str
     multiplier: Number = 1.0

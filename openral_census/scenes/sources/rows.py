@@ -37,7 +37,7 @@ it was saved by.
 
 
 @dataclass(frozen=True, eq=False)
-class _Content:
+class _StatesFile:
     applied: dict[str, NDArray[Any]]
     unapplied: dict[str, NDArray[Any] | None]
     """The arrays that are not applied. Only those that name a field of the model are read."""
@@ -125,7 +125,7 @@ def apply_row(row: Row, names: tuple[str, ...], target: mujoco.MjModel | mujoco.
             target.site_sameframe[:] = 0
 
 
-def _content_of(file: Path) -> _Content:
+def _content_of(file: Path) -> _StatesFile:
     try:
         status = file.stat()
     except OSError as error:
@@ -143,7 +143,7 @@ def _is_read(name: str) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _read(file: Path, version: object) -> _Content:
+def _read(file: Path, version: object) -> _StatesFile:
     arrays = read_arrays(file, _is_read, MAX_ROWS)
     saved_as = _name_of_the_vectors(file, list(arrays))
     applied = {name: np.asarray(arrays[name]) for name in (saved_as, *_APPLIED) if name in arrays}
@@ -165,7 +165,7 @@ def _read(file: Path, version: object) -> _Content:
                 f"{file}: {what} has shape {array.shape}, but there are {counted(count, 'state')}"
             )
     others = (name for name in arrays if name not in applied)
-    return _Content(applied, {n: arrays[n] if _is_a_models_array(n) else None for n in others})
+    return _StatesFile(applied, {n: arrays[n] if _is_a_models_array(n) else None for n in others})
 
 
 def _name_of_the_vectors(file: Path, names: list[str]) -> str:

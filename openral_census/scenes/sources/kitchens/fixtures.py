@@ -17,7 +17,7 @@ _WALL_X_M = 1.15
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class KitchenSite:
     room: Element
     arm_vertices: Floats
     clearance_m: float
@@ -33,7 +33,7 @@ class Site:
         return float(level[:, 0].max()) + self.clearance_m
 
 
-def add_room(site: Site) -> None:
+def add_room(site: KitchenSite) -> None:
     add_slab(site.body("floor"), (-2.5, _WALL_X_M), (-2.5, 2.5), (-0.04, 0.0))
     add_slab(site.body("wall"), (_WALL_X_M, _WALL_X_M + 0.04), (-2.5, 2.5), (0.0, 2.6))
 
@@ -62,7 +62,9 @@ def _add_carcass(body: Element, front_x: float, half_width: float, z: Span) -> N
         add_slab(body, depth, (-half_width, half_width), (level, level + _PANEL_M))
 
 
-def _add_counter(site: Site, name: str, front_x: float, y: Span, top: float = _COUNTER_M) -> None:
+def _add_counter(
+    site: KitchenSite, name: str, front_x: float, y: Span, top: float = _COUNTER_M
+) -> None:
     counter = site.body(name)
     add_slab(counter, (front_x, _WALL_X_M), y, (top - 0.03, top))
     add_slab(counter, (front_x + 0.03, _WALL_X_M), y, (0.0, top - 0.03))
@@ -72,11 +74,11 @@ def _add_counter(site: Site, name: str, front_x: float, y: Span, top: float = _C
     add_geom(counter, "ellipsoid", solid=False, pos=plant, size=(0.07, 0.07, 0.12))
 
 
-def _add_task_object(site: Site, x: float, y: float, support_z: float) -> None:
+def _add_task_object(site: KitchenSite, x: float, y: float, support_z: float) -> None:
     add_geom(site.body("obj_main"), "sphere", pos=(x, y, support_z + 0.035), size=0.035)
 
 
-def add_fridge(site: Site) -> None:
+def add_fridge(site: KitchenSite) -> None:
     """Add a fridge with a drawer pulled out at the height of the arm's shoulder."""
     half_width = site.random.uniform(0.3, 0.42)
     heights = (0.93, 1.1)
@@ -91,7 +93,7 @@ def add_fridge(site: Site) -> None:
     _add_task_object(site, 0.7, 0.0, 0.9 + _PANEL_M)
 
 
-def add_drawers(site: Site) -> None:
+def add_drawers(site: KitchenSite) -> None:
     """Add a stack of drawers whose top one stands open against the arm's first link."""
     half_width = site.random.uniform(0.25, 0.38)
     heights = (0.72, 0.88)
@@ -108,7 +110,7 @@ def add_drawers(site: Site) -> None:
     _add_task_object(site, 0.65, site.random.uniform(-0.3, 0.3), _COUNTER_M)
 
 
-def add_cabinet(site: Site) -> None:
+def add_cabinet(site: KitchenSite) -> None:
     """Add a wall cabinet in front of the wrist. In some layouts a non-solid towel hangs nearer."""
     half_width = site.random.uniform(0.3, 0.45)
     heights = (1.25, 2.05)
@@ -124,7 +126,7 @@ def add_cabinet(site: Site) -> None:
     _add_task_object(site, 0.45, site.random.uniform(-0.3, 0.3), _COUNTER_M)
 
 
-def add_sink(site: Site) -> None:
+def add_sink(site: KitchenSite) -> None:
     """Add a sink between two counters, well clear of the arm."""
     half_width = site.random.uniform(0.25, 0.35)
     front_x = site.front_for((0.7, _COUNTER_M)) + 0.12
@@ -139,4 +141,4 @@ def add_sink(site: Site) -> None:
     _add_task_object(site, front_x + 0.15, half_width + 0.15, _COUNTER_M)
 
 
-Furnisher = Callable[[Site], None]
+Furnisher = Callable[[KitchenSite], None]

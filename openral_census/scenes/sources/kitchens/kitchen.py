@@ -48,7 +48,7 @@ def kitchen_mjcf(name: str, layout: int) -> str:
     heading = Pose.from_xyz_rpy((x, y, 0), (0, 0, yaw))
     room = add(world, "body", name="room", pos=heading.translation, quat=heading.quaternion_wxyz)
     vertices[:, 2] += MOUNT_HEIGHT_M
-    site = fixtures.Site(room, vertices, _CLEARANCES_MM[layout - 1] / 1000, random)
+    site = fixtures.KitchenSite(room, vertices, _CLEARANCES_MM[layout - 1] / 1000, random)
     fixtures.add_room(site)
     KITCHENS[name](site)
     add(add(root, "keyframe"), "key", name="reset", qpos=(x, y, yaw, *arm, 0.0))
