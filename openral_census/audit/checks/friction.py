@@ -1,4 +1,4 @@
-"""`friction`: what applies between gripper and object, read from contacts that MuJoCo makes."""
+"""`friction`: the contact settings between gripper and object, read from MuJoCo's own contacts."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ _OFFSETS_M = ((3e-4, 2e-4, 1e-4), (-1e-3, 2e-3, 1.5e-3), (4e-3, -3e-3, 5e-3))
 
 
 @dataclass(frozen=True)
-class _Meeting:
+class _ContactSettings:
     geoms: tuple[int, int]
     applied: dict[str, float]
     explicit: bool
@@ -45,7 +45,9 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         raise NotApplicableError("the scene has no free object")
     data, findings, rows = mujoco.MjData(model), list[Finding](), []
     for body in objects.tolist():
-        pairs = product(_unlike(subject, gripper), _unlike(subject, subject.solids_below(body)))
+        pairs = product(
+            _distinct_geoms(subject, gripper), _distinct_geoms(subject, subject.solids_below(body))
+        )
         meetings = [found for pair in pairs if (found := _meet(subject, data, body, pair))]
         if not meetings:
             name = subject.body_name(body)
@@ -68,7 +70,11 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
-    """By the settings; or else by name; or else the robot's outermost solid links."""
+    """Return the gripper's solid geoms.
+
+    They are those that the settings name, or else those with a name such as "finger", or else those
+    of the robot's outermost links.
+    """
     model, geoms = subject.model, subject.geoms
     if limits.gripper:
         chosen = geoms.solid & subject.bodies_matching(limits.gripper)[geoms.bodies]
@@ -88,8 +94,8 @@ def _gripper_geoms(subject: Subject, limits: FrictionLimits) -> Ints:
     return np.asarray(solids[~np.isin(welds, model.body_weldid[model.body_parentid[welds]])])
 
 
-def _unlike(subject: Subject, geoms: Ints) -> list[int]:
-    """One geom for each body and set of contact settings."""
+def _distinct_geoms(subject: Subject, geoms: Ints) -> list[int]:
+    """Return one of these geoms for each body and set of contact settings, and each in a <pair>."""
     model, first = subject.model, dict[object, int]()
     for geom in geoms.tolist():
         paired = geom in model.pair_geom1 or geom in model.pair_geom2
@@ -100,8 +106,12 @@ def _unlike(subject: Subject, geoms: Ints) -> list[int]:
 
 def _meet(
     subject: Subject, data: mujoco.MjData, body: int, pair: tuple[int, int]
-) -> _Meeting | None:
-    """Carry the object to the gripper, so that MuJoCo's rules need no copy here."""
+) -> _ContactSettings | None:
+    """Return the contact settings that apply between two geoms, or None if they make no contact.
+
+    The object is moved onto the gripper and MuJoCo makes the contact, so its mixing rules need no
+    copy here.
+    """
     model, start = subject.model, subject.start
     address = model.jnt_qposadr[model.body_jntadr[body]]
     data.mocap_pos[:], data.mocap_quat[:] = start.mocap_pos, start.mocap_quat
@@ -117,12 +127,12 @@ def _meet(
             condim, friction = int(data.contact.dim[index]), data.contact.friction[index]
             values = zip(NEEDS_CONDIM.items(), (*friction[[0, 2, 3]], condim), strict=True)
             applied = {name: value if condim >= least else 0.0 for (name, least), value in values}
-            return _Meeting(pair, applied, is_paired(model, pair))
+            return _ContactSettings(pair, applied, is_paired(model, pair))
     return None
 
 
 def _slippery(
-    meeting: _Meeting, names: tuple[str, ...], limits: FrictionLimits
+    meeting: _ContactSettings, names: tuple[str, ...], limits: FrictionLimits
 ) -> Iterator[Finding]:
     where, condim = f"between {names[0]} and {names[1]}", meeting.applied["condim"]
     advice = "raise it in their <pair>" if meeting.explicit else "raise it on the ruling geom"
@@ -133,7 +143,7 @@ def _slippery(
         yield Finding("slippery", message, sliding, limits.sliding, "", names, advice)
 
 
-def _overridden(subject: Subject, meeting: _Meeting) -> Iterator[tuple[str, Finding]]:
+def _overridden(subject: Subject, meeting: _ContactSettings) -> Iterator[tuple[str, Finding]]:
     for lost in overrides(subject.model, meeting.geoms):
         names = subject.geom_names((lost.winner, lost.loser))
         message = f"the priority of {names[0]} overrides the {lost.label} of {names[1]}"

@@ -29,15 +29,18 @@ _EQUALITY_WIDTHS = (11, 12)
 _SAME_VALUE = 1e-6
 
 Row = dict[str, Floats]
-"""One state's values, flat, by MuJoCo's names. Until it is `fitted`, the first is a vector that
-holds `qpos` and perhaps more, under the name that it was saved by."""
+"""One state's values as flat arrays, by MuJoCo's names.
+
+Until it is `fitted`, the first is a vector that holds `qpos` and perhaps more, under the name that
+it was saved by.
+"""
 
 
 @dataclass(frozen=True, eq=False)
-class _Content:
+class _StatesFile:
     applied: dict[str, NDArray[Any]]
     unapplied: dict[str, NDArray[Any] | None]
-    """Only those that name a field of the model are read."""
+    """The arrays that are not applied. Only those that name a field of the model are read."""
 
 
 def read_rows(file: Path) -> Mapping[str, NDArray[Any]]:
@@ -122,7 +125,7 @@ def apply_row(row: Row, names: tuple[str, ...], target: mujoco.MjModel | mujoco.
             target.site_sameframe[:] = 0
 
 
-def _content_of(file: Path) -> _Content:
+def _content_of(file: Path) -> _StatesFile:
     try:
         status = file.stat()
     except OSError as error:
@@ -140,7 +143,7 @@ def _is_read(name: str) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _read(file: Path, version: object) -> _Content:
+def _read(file: Path, version: object) -> _StatesFile:
     arrays = read_arrays(file, _is_read, MAX_ROWS)
     saved_as = _name_of_the_vectors(file, list(arrays))
     applied = {name: np.asarray(arrays[name]) for name in (saved_as, *_APPLIED) if name in arrays}
@@ -162,7 +165,7 @@ def _read(file: Path, version: object) -> _Content:
                 f"{file}: {what} has shape {array.shape}, but there are {counted(count, 'state')}"
             )
     others = (name for name in arrays if name not in applied)
-    return _Content(applied, {n: arrays[n] if _is_a_models_array(n) else None for n in others})
+    return _StatesFile(applied, {n: arrays[n] if _is_a_models_array(n) else None for n in others})
 
 
 def _name_of_the_vectors(file: Path, names: list[str]) -> str:
