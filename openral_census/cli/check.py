@@ -205,8 +205,8 @@ def _show_lead(record: "Record", setup: "Setup", given: dict[str, Any]) -> None:
     from openral_census.records.viewer_file import LEGEND
 
     show_lead(record)
-    for advice, command in next_steps(record, given):
-        say_under_heading("next", advice)
+    for heading, (advice, command) in zip(("next", "or"), next_steps(record, given), strict=False):
+        say_under_heading(heading, advice)
         if command:
             say(f"  {command}")
     if file := given["save_mjcf"]:
@@ -216,7 +216,7 @@ def _show_lead(record: "Record", setup: "Setup", given: dict[str, Any]) -> None:
     say_under_heading("checked", _what_was_checked(record))
     if is_auto(given["robot"]) and not given["details"]:
         say(setup.choices[0])
-    if not given["details"]:
+    if not (given["details"] or given["save_mjcf"]):
         say("Add --details for every figure, or --save-mjcf FILE to see it.")
 
 

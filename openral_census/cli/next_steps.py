@@ -12,6 +12,13 @@ _SHARED = (
     *("camera", "profile", "kernel_params", "overrides"),
 )
 _FLAGS = {"kernel_params": "--kernel-params", "overrides": "--set"}
+_IF_ON_ITSELF = (
+    "If these two links can never collide, add them to the manifest's allowed_collision_pairs."
+)
+_IF_NO_MOVE_HELPS = (
+    "If no move helps, mount the robot further from that surface, or try other shapes and cell "
+    "sizes. --details shows how much of the gap each takes."
+)
 
 
 def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
@@ -34,9 +41,10 @@ def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, s
         yield advice, command("episode", "--reaches", "50")
     else:
         yield "To find the least move of the arm or the base that clears it:", command("fix")
-        if record.stops and not record.collides:
-            advice = "Or, to compare settings of the kernel by their false stops and their misses:"
-            yield advice, command("tune")
+        if record.self_stop and not record.collides:
+            yield _IF_ON_ITSELF, None
+        elif record.stops and not record.collides:
+            yield _IF_NO_MOVE_HELPS, None
 
 
 def _words(given: dict[str, Any]) -> Iterator[str]:

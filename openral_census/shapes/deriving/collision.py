@@ -24,7 +24,7 @@ from openral_census.shapes.deriving.shapes import shapes_round
 from openral_census.shapes.deriving.text import comment, geometry_section, pairs_section, section
 
 # Raise this with any change to what is derived from an outline.
-_LAYOUT = 2
+_CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,13 @@ def collision_sections(outline: Outline) -> CollisionSections:
 
 
 def _key(outline: Outline) -> str:
-    plain = (_LAYOUT, __version__, outline.base_frame, _chain_keys(outline), outline.drawn_only)
+    plain = (
+        _CACHE_VERSION,
+        __version__,
+        outline.base_frame,
+        _chain_keys(outline),
+        outline.drawn_only,
+    )
     digest = hashlib.sha256(repr(plain).encode())
     digest.update(repr([(sorted(pair), why) for pair, why in outline.may_meet.items()]).encode())
     for link, geoms in outline.geoms.items():
