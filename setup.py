@@ -23,6 +23,8 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/bin", ["resource/colcon/openral-census"]),
+        (f"share/{NAME}/hook", ["resource/colcon/path.dsv"]),
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/kernels", glob("config/kernels/*")),
         (f"share/{NAME}/launch", glob("launch/*.py")),

@@ -11,7 +11,7 @@ from numba.core import event
 
 from openral_census.base.progress import EVERY_S
 
-NOTICE = "compiling for this machine, which takes up to a minute and is needed only once"
+NOTICE = "compiling what this command needs, which can take a minute; the result is kept"
 LOCK_NAME = "notice.lock"
 
 

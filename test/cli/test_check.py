@@ -20,7 +20,7 @@ from support.rig import BACKDROP, manifest, wall, write_rig, write_yaml
 )
 def test_the_exit_code_is_the_verdict(tmp_path, world, code, verdict):
     scene, robot = write_rig(tmp_path, world)
-    done = census("check", scene, "--robot", robot)
+    done = census("check", scene, "--robot", robot, "--details")
     assert done.returncode == code
     assert verdict in done.stdout
 
@@ -31,7 +31,7 @@ def test_json_is_the_runs_record_and_nothing_else(demo_run):
 
 
 def test_the_table_has_every_link_and_part_and_says_it_is_a_demonstration():
-    output = census("check", "demo_sink", "--layouts", "3").stdout
+    output = census("check", "demo_sink", "--layouts", "3", "--details").stdout
     for text in ("demonstration", "column*", *(f"panda_link{n}" for n in range(1, 8))):
         assert text in output
 

@@ -180,3 +180,13 @@ def test_a_damaged_setting_in_run_json_is_named(tmp_path):
     done = census("pin", file.parent)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "resolution_m" in done.stderr
+
+
+def test_diff_names_absent_states_in_one_line_and_gives_a_row_only_to_a_new_stop(tmp_path):
+    few = run_rigs(tmp_path / "a", wall(0.1))
+    many = run_rigs(tmp_path / "b", wall(0.1), wall(0.2), wall(0.01))
+    fewer = census("diff", many, few).stdout.splitlines()
+    assert len(fewer) == 3
+    assert fewer[2].startswith("Only A has 2 states: ")
+    more = census("diff", few, many).stdout
+    assert more.count("added") == more.count("NEW STOP") == 1

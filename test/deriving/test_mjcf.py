@@ -87,7 +87,7 @@ def test_a_link_in_the_robots_own_base_is_a_contact(tmp_path):
 def test_actuators_mark_the_robot_and_a_motorised_door_stays_furniture():
     text = mjcf(DOOR, arm(), arm("idle", "0 1 0"), motors=["arm_c", "hinge"])
     assert simulation(text)["root_bodies"] == ["arm"]
-    assert "actuated, but left in the world as furniture: door" in derive(text).choices
+    assert "these have actuators, but count as furniture: door" in derive(text).choices
 
 
 def test_without_actuators_the_candidates_are_listed_and_root_chooses():

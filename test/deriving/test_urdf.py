@@ -90,8 +90,8 @@ def test_joints_run_outward_and_only_wheels_and_markers_go_without_shapes(tmp_pa
     assert [joint.name for joint in robot.posed_joints] == ["upper", "hand"]
     assert robot.model.links == ("body", "upper", "hand")
     for told in (
-        "stop it: left_wheel",
-        "stands on: body",
+        "they get no shape: left_wheel",
+        "above it: body",
         "solid link: sticker",
         "what is drawn: hand",
     ):

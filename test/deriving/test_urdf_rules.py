@@ -151,7 +151,7 @@ def test_mimics_compose_and_one_that_cannot_move_is_held(urdf):
     )
     robot = load_robot(derived.file)
     assert [each.name for each in robot.posed_joints] == ["first", "stray"]
-    assert "is no joint of the robot: stray" in "\n".join(derived.choices)
+    assert "count as ordinary joints: stray" in "\n".join(derived.choices)
     poses = robot.kinematics.base_from_links({"first": 0.2, "stray": 0})
     assert poses["third"].translation[0] == pytest.approx(3 * (-2 * 0.2 + 0.1) + 0.01)
     assert poses["held"].rotation[2, 1] == pytest.approx(np.sin(0.5))

@@ -14,6 +14,7 @@ from numba.extending import is_jitted
 
 import openral_census
 from openral_census.geometry.code_cache import code_key, compiled_sources
+from openral_census.geometry.compile_notice import NOTICE
 
 PACKAGE = Path(openral_census.__file__).parent
 CALLER = """
@@ -85,3 +86,14 @@ def test_the_key_covers_every_file_that_compiled_code_reads():
                     function
                 )
     assert checked > 100
+
+
+def test_compiling_is_announced_once_and_loading_is_not(tmp_path):
+    script = (
+        "from openral_census.geometry.extremes import direction_bin; direction_bin((1., 0., 0.))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    options = {"env": environment, "capture_output": True, "text": True, "check": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
+    assert first.stderr.splitlines().count(NOTICE) == 1
+    assert (first.stdout, second.stderr) == ("", "")

@@ -25,7 +25,7 @@ def test_a_read_only_install_keeps_its_compiled_code_in_the_users_cache(tmp_path
     package = tmp_path / "openral_census"
     shutil.copytree(ROOT / "openral_census", package, ignore=shutil.ignore_patterns("__pycache__"))
     (package / "geometry/__pycache__").touch()
-    script = "from openral_census.geometry.arrays import dot; dot((1., 0., 0.), (1., 0., 0.)); print(len(dot.stats.cache_hits))"
+    script = "from openral_census.geometry.extremes import direction_bin as f; f((1., 0., 0.)); print(len(f.stats.cache_hits))"
     places = {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     elsewhere = {"cwd": tmp_path, "env": os.environ | places}
     assert [run(sys.executable, "-c", script, **elsewhere) for _ in range(2)] == ["0\n", "1\n"]
