@@ -32,8 +32,8 @@ from openral_census.scenes.sources.catalogue import Selection
 from openral_census.scenes.state import State
 from openral_census.sim.world import World, load_world
 
-# What is timed, against what, the ratio aimed at, and both times [s].
-Row = tuple[str, str, int, float, float]
+# What is timed, against what, and both times [s].
+Row = tuple[str, str, float, float]
 AGREEMENT_M = 1e-6
 
 
@@ -53,7 +53,6 @@ def on_known_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
     return (
         "link minima, new joints on a known grid",
         "numpy over all cells",
-        500,
         ours_s / 3,
         peer_s / 3,
     )
@@ -77,7 +76,7 @@ def in_a_batch(scene: Scene, setup: Setup, grid: Grid) -> Row:
         lambda: [plain.minima(setup, q, grid.lattice, grid.occupied) for q in poses]
     )
     np.testing.assert_allclose(ours[:3], peer, atol=AGREEMENT_M, rtol=0)
-    return "the same in a batch", "numpy over all cells", 2000, ours_s / len(rows), peer_s / 3
+    return "the same in a batch", "numpy over all cells", ours_s / len(rows), peer_s / 3
 
 
 def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
@@ -104,7 +103,7 @@ def on_new_grid(scene: Scene, setup: Setup, grid: Grid) -> Row:
     for bound_m, distance_m in zip(gaps_of(ours), peer, strict=True):
         assert (bound_m > 0) == (distance_m > 0)
         assert bound_m <= max(distance_m, 0) + AGREEMENT_M
-    return "the same from a new raw grid", "coal, box to octree", 10, ours_s, peer_s
+    return "the same from a new raw grid", "coal, box to octree", ours_s, peer_s
 
 
 def depth_frame(world: World, setup: Setup) -> Row:
@@ -116,7 +115,7 @@ def depth_frame(world: World, setup: Setup) -> Row:
 
     (ours_s, ours), (peer_s, peer) = timed(cast), timed(lambda: plain.ranges(world, scene, setup))
     np.testing.assert_allclose(ours, peer, atol=AGREEMENT_M, rtol=0)
-    return f"a {ours.size:,}-ray depth frame", "mj_ray per pixel", 25, ours_s, peer_s
+    return f"a {ours.size:,}-ray depth frame", "mj_ray per pixel", ours_s, peer_s
 
 
 def ideal(scene: Scene, grid: Grid) -> Row:
@@ -124,7 +123,7 @@ def ideal(scene: Scene, grid: Grid) -> Row:
     peer_s, peer = timed(lambda: plain.ideal_cells(scene, grid.lattice))
     # Rounding decides the side for a surface that lies exactly on a cell's face.
     assert len(np.setxor1d(ours.occupied, peer)) <= 0.02 * len(peer)
-    return "the ideal grid", "numpy sampling", 15, ours_s, peer_s
+    return "the ideal grid", "numpy sampling", ours_s, peer_s
 
 
 def whole_state(state: State, setup: Setup) -> Iterator[Row]:
@@ -136,8 +135,8 @@ def whole_state(state: State, setup: Setup) -> Iterator[Row]:
         for link, figure in zip(first.record.links.values(), figures, strict=True):
             beyond_its_reach = key == "certified_gap_m" and figure > plain.GAPS_WITHIN_M / 2
             assert beyond_its_reach or abs(getattr(link, key) - figure) <= AGREEMENT_M, (state, key)
-    yield "a whole state, first time", "plain", 4, first_s, peer_s
-    yield "a whole state, scene seen before", "plain", 20, again_s, peer_s
+    yield "a whole state, first time", "plain", first_s, peer_s
+    yield "a whole state, scene seen before", "plain", again_s, peer_s
 
 
 def compare(state: State, setup: Setup) -> list[Row]:
@@ -160,14 +159,12 @@ def main() -> None:
         del os.environ["CENSUS_CACHE_MB"]
         by_state = [compare(state, setup) for state in states]
     print(f"Medians of {len(states)} states. The answers agree.\n")
-    print(
-        "| on one core | ours (ms) | against | peer (ms) | ratio | aim |\n|---|---|---|---|---|---|"
-    )
+    print("| on one core | ours (ms) | against | peer (ms) | ratio |\n|---|---|---|---|---|")
     for rows in zip(*by_state, strict=True):
-        what, peer, aim = rows[0][:3]
-        ours_ms, peer_ms = (median(row[side] for row in rows) * 1000 for side in (3, 4))
-        ratio = median(row[4] / row[3] for row in rows)
-        print(f"| {what} | {ours_ms:.3g} | {peer} | {peer_ms:.0f} | {ratio:.1f}x | {aim}x |")
+        what, peer = rows[0][:2]
+        ours_ms, peer_ms = (median(row[side] for row in rows) * 1000 for side in (2, 3))
+        ratio = median(row[3] / row[2] for row in rows)
+        print(f"| {what} | {ours_ms:.3g} | {peer} | {peer_ms:.0f} | {ratio:.1f}x |")
 
 
 if __name__ == "__main__":
