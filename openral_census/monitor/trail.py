@@ -12,7 +12,7 @@ from openral_census.geometry.grid import Grid
 from openral_census.geometry.pose import Pose
 from openral_census.kernel.rules import Rules
 from openral_census.kernel.situation import Situation
-from openral_census.monitor.inference import Past, PastGrid, PastPose, PayloadStay, infer
+from openral_census.monitor.inference import EpisodeHistory, PastGrid, PastPose, PayloadStay, infer
 from openral_census.records.cell_history import CellHistory
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.payload import Payload, Primitive
@@ -25,10 +25,10 @@ _STANCE_PERIOD_S = 0.03
 
 
 class Trail:
-    """Tell it each situation of one episode, in order. Nothing is worked out until it is asked."""
+    """One episode's past situations. Add each in order; nothing is computed until it is asked."""
 
     def __init__(self, model: CollisionModel, rules: Rules) -> None:
-        self._past = Past(model.unladen, rules)
+        self._past = EpisodeHistory(model.unladen, rules)
         self._joint_names = [joint.name for joint in model.kinematics.joints]
         self._cells = 0
         self._held: Grid | None = None
@@ -109,7 +109,7 @@ class Trail:
 
 
 def _thinned(times_s: list[float]) -> list[int]:
-    """Return which to keep: the newer half, and at most half of the rest, sparser with age."""
+    """Return the indices to keep: the newer half, and up to half of the rest, sparser with age."""
     older = len(times_s) // 2
     ages = np.log1p(np.maximum(times_s[-1] - np.array(times_s[:older]), 0.0))
     bins = np.linspace(ages.min(), ages.max(), older // 2, endpoint=False)

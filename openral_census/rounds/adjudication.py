@@ -21,7 +21,7 @@ def from_log(
     if stop.parties is None:
         return Adjudication(missing=("the kernel's line is cut before it names its pair",))
     if stop.force_target is not None:
-        return Adjudication(missing=("a force made this stop, and a class is about a gap",))
+        return Adjudication(missing=("this stop was for a force, and only a gap has a class",))
     if stop.truth is None:
         why = (stop.hal and stop.hal.why_no_truth) or "the log has no snapshot from the HAL"
         return Adjudication(missing=(why,))
@@ -101,7 +101,7 @@ def differ(logged: LoggedGap, scene_m: float | None) -> bool:
 
 def _contradicts(logged: LoggedGap, in_scene: Adjudication) -> bool:
     least_m = logged.at_least_m if logged.gap_m is None else logged.gap_m
-    # The HAL's old instrument gave exactly zero for pairs up to 108 mm apart.
+    # The HAL's old probe gave exactly zero for pairs up to 108 mm apart.
     if not least_m or not differ(logged, in_scene.gap_m):
         return False
     return _class_at(least_m, in_scene.budget_m or 0.0) is not in_scene.classification

@@ -25,7 +25,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
     subject = with_visuals(subject)
     limits, geoms = settings.limits.parts, subject.geoms
     ignored = subject.bodies_matching(limits.ignore)
-    # A thin box is a fair panel or finger pad, but not a fair piece of a loose object.
+    # A thin box is fine as a panel or a finger pad, but not as a piece of a loose object.
     loose = np.isin(subject.model.body_rootid[geoms.bodies], subject.objects)
     kinds = (geoms.shapes.kinds == Kind.MESH) | (loose & np.isin(geoms.shapes.kinds, CONVEX_KINDS))
     parts = np.flatnonzero(geoms.solid & kinds & ~ignored[geoms.bodies]).tolist()
@@ -36,7 +36,8 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         counts = [count for count in count_masses(subject) if not ignored[count.body]]
     except NotApplicableError as error:
         if not findings:
-            raise NotApplicableError(f"no part is too slight, but as for mass, {error}") from error
+            reason = f"no part is too slight, and mass cannot be checked: {error}"
+            raise NotApplicableError(reason) from error
         return judged(findings, {"parts": len(parts)}, [f"mass is not checked: {error}"])
     rows = []
     for count in counts:
@@ -49,7 +50,7 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
 
 
 def _slight(subject: Subject, parts: list[int], limits: PartsLimits) -> Iterator[Finding]:
-    """One finding for each kind and body, with the figure of its worst part."""
+    """Yield one finding for each body and kind of defect, with the figure of its worst part."""
     groups = defaultdict(list)
     for geom in parts:
         shape = subject.geoms.shapes[geom]

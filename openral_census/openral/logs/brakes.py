@@ -7,8 +7,11 @@ BRAKED = "safety.workspace_brake"
 REFUSED = "safety.workspace_brake_refused"
 
 
-class Brakes:
-    """Both counts are lower bounds, since the kernel writes each line once a second at most."""
+class BrakeCounts:
+    """The counts of braked actions.
+
+    Both are lower bounds, since the kernel writes each line once a second at most.
+    """
 
     def __init__(self) -> None:
         self.applied = 0
