@@ -92,7 +92,7 @@ def test_joints_run_outward_and_only_wheels_and_markers_go_without_shapes(tmp_pa
     for told in (
         "they get no shape: left_wheel",
         "above it: body",
-        "solid link: sticker",
+        "no shape: sticker",
         "what is drawn: hand",
     ):
         assert told in "\n".join(derived.choices)

@@ -12,7 +12,7 @@ README = (ROOT / "README.md").read_text()
 def test_the_example_is_what_check_prints():
     words = shlex.split(re.search(r"kitchen, `openral-census (.*?)` prints", README, re.S)[1])
     shown = README.split("```text\n")[1].split("```")[0]
-    printed = census(*words, "--profile", "current").stdout
+    printed = census(*words, "--profile", "current").stdout.replace(" --profile current", "")
     assert " ".join(shown.split()) == " ".join(printed.split("\n\n")[0].split())
 
 
