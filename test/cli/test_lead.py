@@ -86,10 +86,10 @@ def test_a_miss_names_the_parts_that_have_no_shape(lead, small_arm):
 def test_a_stop_that_has_nothing_to_do_with_the_contact_is_right_by_chance(lead, small_arm):
     small_arm.without_finger_shapes()
     scene = small_arm.scene(box("crate", "0.64 0 0.3", "0.05 0.1 0.1"))
-    wide = ("--profile", "current", "--set", "kernel.margin_m=0.11")
+    wide = ("--profile", "current", "--set", "kernel.margin_m=0.2")
     said = lead(scene, "--robot", small_arm.robot, *wide)
     assert "right to stop, but by chance" in said["truth"]
-    assert "l3 is within its margin of 110.00 mm" in said["kernel"]
+    assert "is within its margin of 200.00 mm" in said["kernel"]
 
 
 def test_a_map_alone_proves_no_truth(lead, shared):

@@ -93,7 +93,7 @@ def test_joints_run_outward_and_only_wheels_and_markers_go_without_shapes(tmp_pa
         "they get no shape: left_wheel",
         "above it: body",
         "no shape: sticker",
-        "what is drawn: hand",
+        "drawn ones are fitted: hand",
     ):
         assert told in "\n".join(derived.choices)
     with pytest.raises(InputError, match="no link that moves on upper has a <collision>"):
