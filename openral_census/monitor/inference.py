@@ -25,7 +25,7 @@ from openral_census.robot.payload import Payload
 _LAG_S = 1.2
 # A cell lasts if it has been there for this long, and for this share of the time.
 _LASTING_S, _LASTING_SHARE = 1.0, 0.8
-# After this long without a break, what it did earlier no longer counts.
+# A cell that has been occupied for this long without a break lasts, whatever it did before.
 _SETTLED_S = 3.0
 # In cells: how far outside a shape a cell's centre may be for the shape to be in the cell.
 _IN_LINK, _IN_PAYLOAD = 0.5, 1.0
@@ -46,7 +46,7 @@ class PastGrid:
     cells: NDArray[np.uint32]
     fixed_from_base: Pose | None
     stands_for_s: float = 0.0
-    """The time of the later grids that were dropped in its favour."""
+    """The time covered by the later grids that were dropped in its favour."""
 
     def held_s(self, by_s: float = math.inf) -> float:
         return max(min(self.until_s, by_s) - self.since_s, 0.0) + self.stands_for_s
@@ -56,7 +56,7 @@ class PastGrid:
 class PastPose:
     time_s: float
     readings: Sequence[float]
-    """Those of all the model's joints, in order; NaN for one that was not reported."""
+    """The readings of all the model's joints, in order. NaN is one that was not reported."""
     fixed_from_base: Pose | None
 
 
@@ -70,8 +70,8 @@ class PayloadStay:
 
 
 @dataclass
-class Past:
-    """What is known of an episode, oldest first."""
+class EpisodeHistory:
+    """An episode's grids, poses and payloads so far, oldest first."""
 
     model: CollisionModel
     rules: Rules
@@ -89,7 +89,7 @@ class Past:
         return {joint.name: value for joint, value in pairs if math.isfinite(value)}
 
     def stances_in(self, from_s: float, to_s: float) -> list[PastPose]:
-        """Return the usable stances of a period, and the one in which it began."""
+        """Return the usable poses of a period, with the pose in which it began."""
         earlier = [each for each in self.stances if each.time_s < from_s]
         found = earlier[-1:] + [each for each in self.stances if from_s <= each.time_s <= to_s]
         # The joints may first be heard after the grid.
@@ -99,7 +99,7 @@ class Past:
 
 @dataclass(frozen=True)
 class _Sighting:
-    """A grid that covers the cell."""
+    """One cell's state in a past grid that covers it."""
 
     grid: PastGrid
     is_occupied: bool
@@ -129,7 +129,7 @@ class _CellCourse:
         return self.older_neighbours >= _PATCH_NEIGHBOURS
 
 
-def infer(past: Past, centre_m: Floats, time_s: float) -> CellHistory | None:
+def infer(past: EpisodeHistory, centre_m: Floats, time_s: float) -> CellHistory | None:
     if (own := _grid_of_the_stop(past, centre_m, time_s)) is None:
         return None
     cell_m = own.lattice.resolution_m
@@ -167,7 +167,7 @@ def _by_time(course: _CellCourse) -> ProbableCause | None:
     return "flicker" if course.appearances and is_stray else None
 
 
-def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _CellCourse:
+def _course_of(past: EpisodeHistory, own: PastGrid, probes: Floats, time_s: float) -> _CellCourse:
     seen = [each for grid in past.grids if (each := _sight(past, grid, probes))]
     count = 1 + next(number for number, each in enumerate(seen) if each.grid is own)
     before, after = seen[:count], seen[count:]
@@ -198,7 +198,7 @@ def _course_of(past: Past, own: PastGrid, probes: Floats, time_s: float) -> _Cel
     )
 
 
-def _grid_of_the_stop(past: Past, centre_m: Floats, time_s: float) -> PastGrid | None:
+def _grid_of_the_stop(past: EpisodeHistory, centre_m: Floats, time_s: float) -> PastGrid | None:
     """Return the grid that the kernel probably held: near the time, and with a cell just here."""
 
     def rank(grid: PastGrid) -> tuple[bool, bool, float]:
@@ -229,7 +229,7 @@ def _look_up(grid: PastGrid, in_base: Floats) -> tuple[Mask, Mask]:
     )
 
 
-def _sight(past: Past, grid: PastGrid, probes: Floats) -> _Sighting | None:
+def _sight(past: EpisodeHistory, grid: PastGrid, probes: Floats) -> _Sighting | None:
     covered, occupied = _look_up(grid, past.base_from_fixed(grid).apply(probes))
     own = len(_PROBES)
     if not covered[:own].any():
@@ -237,7 +237,9 @@ def _sight(past: Past, grid: PastGrid, probes: Floats) -> _Sighting | None:
     return _Sighting(grid, bool(occupied[:own].any()), occupied[own:])
 
 
-def _imaged_link(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
+def _imaged_link(
+    past: EpisodeHistory, point: Floats, cell_m: float, course: _CellCourse
+) -> str | None:
     """Return the link of which the cell is probably the image."""
     links = _links_in(past, point, _IN_LINK * cell_m, course)
     if not course.appearances or course.is_beside_a_surface:
@@ -249,7 +251,9 @@ def _imaged_link(past: Past, point: Floats, cell_m: float, course: _CellCourse) 
     return _hand_near(past, point, course)
 
 
-def _links_in(past: Past, point: Floats, within_m: float, course: _CellCourse) -> list[str]:
+def _links_in(
+    past: EpisodeHistory, point: Floats, within_m: float, course: _CellCourse
+) -> list[str]:
     """Return the links whose shapes held a point while its cell filled, the deepest first."""
     gaps = []
     for stance in past.stances_in(*course.filled_s):
@@ -259,7 +263,7 @@ def _links_in(past: Past, point: Floats, within_m: float, course: _CellCourse) -
     return list(dict.fromkeys(link for gap_m, link in sorted(gaps) if gap_m <= within_m))
 
 
-def _hand_near(past: Past, point: Floats, course: _CellCourse) -> str | None:
+def _hand_near(past: EpisodeHistory, point: Floats, course: _CellCourse) -> str | None:
     """Return a link with no shape, beyond the last that has one, that came near to a point."""
     model, links = past.model, past.model.kinematics.links
     hands = [
@@ -276,7 +280,7 @@ def _hand_near(past: Past, point: Floats, course: _CellCourse) -> str | None:
     return None
 
 
-def _self_observed(past: Past, at: PastGrid) -> tuple[str, ...]:
+def _self_observed(past: EpisodeHistory, at: PastGrid) -> tuple[str, ...]:
     stances = past.stances_in(at.since_s, at.since_s)
     if not stances:
         return ()
@@ -284,7 +288,9 @@ def _self_observed(past: Past, at: PastGrid) -> tuple[str, ...]:
     return self_observed_links(past.model, past.joints_at(stances[-1]), grid, past.rules)
 
 
-def _payload_in(past: Past, point: Floats, cell_m: float, course: _CellCourse) -> str | None:
+def _payload_in(
+    past: EpisodeHistory, point: Floats, cell_m: float, course: _CellCourse
+) -> str | None:
     """Return the payload that was picked up from a cell, or was in it while it filled."""
 
     def shapes_at(carry: PayloadStay, stance: PastPose) -> list[Shape]:

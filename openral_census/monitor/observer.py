@@ -40,9 +40,9 @@ class Observer:
         clock: KernelClock,
         on_reset: Callable[[float, bool], None],
     ) -> None:
-        """`on_reset` is called before the message that shows a reset is used.
+        """Make an observer that calls `on_reset` before it uses a message that shows a reset.
 
-        It is given the time, and whether the old map and joints are to be dropped.
+        `on_reset` is given the time, and whether the old map and joints are to be dropped.
         """
         self._clock = clock
         self._on_reset = on_reset
@@ -50,7 +50,7 @@ class Observer:
         self._strays: list[tuple[str, tuple[str, str, Any, float]]] = []
         """Messages stamped in the past, with their senders, in case a reset explains them."""
         self._latched: dict[str, tuple[str, Any, float]] = {}
-        """The last of those messages that may be sent only once."""
+        """The last message on each topic that may be sent only once."""
         self.resets = ResetWatch(clock)
         self.silences: dict[str, str] = {}
         """For each topic, the transport's explanation of why nothing may be arriving."""
@@ -61,7 +61,7 @@ class Observer:
         self.configure(setup, settings)
 
     def configure(self, setup: Setup, settings: MonitorSettings) -> None:
-        """Judge by these settings from now on. Inputs that are sent again and again are dropped."""
+        """Judge by these settings from now on, and drop the inputs that will be sent again."""
         mapped_in = setup.parameters.server.frame_id if setup.parameters else ""
         if not mapped_in or mapped_in == setup.robot.base_frame:
             mapped_in = "odom"
@@ -249,7 +249,7 @@ class Observer:
             is_simulated = self._clock.hear(stamp_s, now_s).simulated_s is not None
             positions = self.joints.named(message)
             if self.jumps.has_jumped(positions, stamp_s, now_s, is_simulated=is_simulated):
-                # The deployment's octree goes on through such a reset.
+                # The deployment's octree survives such a reset, so the map is kept.
                 self._on_reset(now_s, False)
         self.joints.update(message, now_s)
 

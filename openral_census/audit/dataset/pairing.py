@@ -25,11 +25,11 @@ class Control:
     joint: int
     joint_name: str
     number: int
-    """The actuator's."""
+    """The actuator's index."""
 
 
 def controls_of(subject: Subject) -> list[Control]:
-    """In the order of `ctrl`, which is how an action is applied."""
+    """Return the actuators that move a joint, in the order of `ctrl`, as an action is applied."""
     controls = []
     for actuator, moved in enumerate(subject.actuation.moves):
         for joint in subject.model.dof_jntid[np.flatnonzero(moved)[:1]].tolist():
@@ -42,7 +42,10 @@ def controls_of(subject: Subject) -> list[Control]:
 def pair_by_name(
     channel: Channel, controls: list[Control], settings: DatasetSettings
 ) -> dict[int, Control]:
-    """By the entry's place. LeRobot's `main_` and `.pos` are not part of a name."""
+    """Return the control that each entry names, by the entry's index.
+
+    LeRobot's `main_` and `.pos` are not part of a name.
+    """
     places = {n: place for place, c in enumerate(controls) for n in (c.actuator, c.joint_name)}
     for own in settings.joints.values():
         look_up("actuated joint", own, places)
@@ -69,7 +72,7 @@ def compare_joints(
     yield AspectComparison(f"{what} joints", str(channel.size), str(len(controls)), finding)
     ours = ", ".join(control.joint_name for control in controls)
     if channel.names is None:
-        untold = "the dataset does not name them"
+        untold = "the dataset does not name its joints"
         yield AspectComparison(f"{what} names and order", None, ours, untold=untold)
         return
     pairs, finding = pair_by_name(channel, controls, settings), None

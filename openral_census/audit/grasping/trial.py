@@ -1,4 +1,4 @@
-"""Closing on a target, taking it along its way and holding it, while everything is measured."""
+"""Closing on a target, moving it along its path and holding it, while everything is measured."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from openral_census.scenes.binding import body_pose
 
 _LIFT_S = 1.0
 _NEIGHBOURHOOD_M = 0.3
-# Of the travel that was asked for.
+# The least share of the planned travel that counts as success.
 MIN_PROGRESS = 0.5
 _CHECK_FRICTION = "check its friction and mass; use elliptic cones, impratio or noslip"
 _MEASURES = {
@@ -48,12 +48,12 @@ class GraspTrial:
 
 def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     simulation, plan, data = pinch.simulation, pinch.plan, pinch.simulation.data
-    target, way = plan.target, plan.way
+    target, path = plan.target, plan.path
     others = subject.objects[subject.objects != target.body]
     away_m = np.linalg.norm(data.xipos[others] - data.geom_xpos[target.geoms[0]], axis=1)
     neighbours = Neighbours(simulation, others[away_m < _NEIGHBOURHOOD_M])
     own, jaws = set(np.flatnonzero(target.moving).tolist()), pinch.sides[0] | pinch.sides[1]
-    resting, resting_m = data.qpos[way.address], data.xipos[target.body, 2]
+    resting, resting_m = data.qpos[path.address], data.xipos[target.body, 2]
     before, depths = body_pose(data, target.body), dict[tuple[int, int], float]()
 
     def watch(steps: Iterator[float]) -> None:
@@ -70,7 +70,7 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     watch(_carrying(pinch, limits.grasp))
 
     held = _grip_force_n(pinch, own) > 0
-    gone = way.sign * (data.qpos[way.address] - resting)
+    gone = path.sign * (data.qpos[path.address] - resting)
     if target.is_loose:
         gone = data.xipos[target.body, 2] - resting_m
     moved = shifts(
@@ -89,10 +89,10 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
     # A door may come along on one finger, and that opens it as well.
     if not held and (target.is_loose or gone < least):
         message = f"{name} is not {verb if gone < least else 'held by both jaws'}"
-        figure, advice = (gone, plan.travel, way.unit), cause or _CHECK_FRICTION
+        figure, advice = (gone, plan.travel, path.unit), cause or _CHECK_FRICTION
         findings.append(Finding("dropped", message, *figure, (name,), advice))
     elif gone < least:
-        message, figure = f"{name} is held, but will not be {verb}", (gone, least, way.unit)
+        message, figure = f"{name} is held, but will not be {verb}", (gone, least, path.unit)
         findings.append(Finding("stuck", message, *figure, (name,), FREE_IT))
     if any(finding.kind in ("dropped", "slip", "stuck") for finding in findings):
         findings += weaknesses
@@ -105,14 +105,14 @@ def try_pinch(subject: Subject, pinch: Pinch, limits: Limits) -> GraspTrial:
         "width_m": plan.width_m,
         "force_n": grip_n,
         "held": held,
-        f"{verb}_{way.unit}": gone,
+        f"{verb}_{path.unit}": gone,
     }
     excess = {"excess_speed_m_s": neighbours.excess_m_s.max(initial=0)}
     return GraspTrial(findings, figures | measures | excess)
 
 
 def shifts(before_from_after: Pose) -> dict[str, float | None]:
-    """How the pinch has moved on the object: along it, about its own axis, and off that axis."""
+    """Return how far the pinch has slipped on the object, pivoted on its axis, and tilted."""
     w, x, y, z = before_from_after.quaternion_wxyz
     return {
         "slip_m": float(np.linalg.norm(before_from_after.translation)),
@@ -128,7 +128,7 @@ def _carrying(pinch: Pinch, limits: GraspLimits) -> Iterator[float]:
 
 
 def _grip_force_n(pinch: Pinch, own: set[int]) -> float:
-    """The normal forces of the jaw that presses less."""
+    """Return the summed normal force [N] of the jaw that presses less."""
     model, data = pinch.simulation.model, pinch.simulation.data
     wrench, forces = np.empty(6), np.zeros(2)
     for index, pair in enumerate(data.contact.geom.tolist()):
@@ -139,7 +139,7 @@ def _grip_force_n(pinch: Pinch, own: set[int]) -> float:
 
 
 def _overriding(subject: Subject, touched: dict[tuple[int, int], float]) -> str | None:
-    """The advice, where a priority has set aside what somebody gave the jaws or the target."""
+    """Return advice if a geom's priority overrides a setting of the jaws or the target, or None."""
     for pair in touched:
         if max(pair) < subject.model.ngeom and (lost := overrides(subject.model, pair)):
             winner, loser = subject.geom_names((lost[0].winner, lost[0].loser))
