@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from numba.core import event
 
@@ -16,45 +16,36 @@ LOCK_NAME = "notice.lock"
 
 
 class CompileNotice(event.Listener):  # type: ignore[misc]
-    """Speaks when numba compiles this package's code.
-
-    A run's workers and a graph's nodes compile at the same time. Only the process that holds the
-    lock in the code's folder speaks.
-    """
+    """Prints a line when numba starts to compile this package's code, and now and then after."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._lock: BinaryIO | None = None
-        self._said_s: float | None = None
-        self._speaks = True
+        self._line = NOTICE
+        self._next_s = 0.0
 
     def on_start(self, started: Any) -> None:
         module = started.data["dispatcher"].py_func.__module__ or ""
-        if not (self._speaks and module.startswith("openral_census.")):
-            return
-        now_s = time.monotonic()
-        if self._said_s is None:
-            self._said_s = now_s
-            self._speaks = self._take_lock()
-            self._say(NOTICE)
-        elif now_s - self._said_s >= EVERY_S:
-            self._said_s = now_s
-            self._say("still compiling")
+        if module.startswith("openral_census.") and time.time() >= self._next_s:
+            # An error here would fail the compiling.
+            with suppress(OSError):
+                self._speak_in_turn()
 
     def on_end(self, ended: Any) -> None:
         pass
 
-    def _take_lock(self) -> bool:
-        try:
-            self._lock = (self._folder / LOCK_NAME).open("ab") if self._folder else None
-            if self._lock:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            return not isinstance(error, BlockingIOError)
-        return True
+    def _speak_in_turn(self) -> None:
+        """Print unless another process just has: workers and nodes all compile at once."""
+        if self._folder is None:
+            self._speak()
+            return
+        file = self._folder / LOCK_NAME
+        with file.open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            last = file.stat()
+            if not last.st_size or abs(time.time() - last.st_mtime) >= EVERY_S:
+                file.write_text(self._line)
+                self._speak()
 
-    def _say(self, line: str) -> None:
-        # An error here would fail the compiling.
-        with suppress(OSError):
-            if self._speaks:
-                print(line, file=sys.stderr, flush=True)
+    def _speak(self) -> None:
+        print(self._line, file=sys.stderr, flush=True)
+        self._line, self._next_s = "still compiling", time.time() + EVERY_S

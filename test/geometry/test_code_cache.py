@@ -96,4 +96,4 @@ def test_compiling_is_announced_once_and_loading_is_not(tmp_path):
     options = {"env": environment, "capture_output": True, "text": True, "check": True}
     first, second = (subprocess.run([sys.executable, "-c", script], **options) for _ in range(2))
     assert first.stderr.splitlines().count(NOTICE) == 1
-    assert (first.stdout, second.stderr) == ("", "")
+    assert first.stdout == second.stderr == ""
