@@ -1,4 +1,4 @@
-"""What a check gives back. docs/audit.md defines each key; what was not measured is None."""
+"""The result of an audit's check. docs/audit.md defines each key; what was not measured is None."""
 
 import math
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Finding:
 
     @property
     def figure(self) -> str:
-        """Value and threshold as people read them; empty if there is no value."""
+        """The value and the threshold as people read them, or an empty string without a value."""
         if self.value is None:
             return ""
         limit = "" if self.threshold is None else f" against {amount(self.threshold, self.unit)}"
@@ -50,12 +50,12 @@ class Finding:
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     passed: bool | None
-    """None where the check cannot apply. False also where it broke."""
+    """It is None if the check cannot apply, and False if the check failed or raised an error."""
     findings: tuple[Finding, ...] = ()
     reason: str | None = None
-    """Why `passed` is None."""
+    """The reason that `passed` is None."""
     error: str | None = None
-    """What broke the check."""
+    """The error that the check raised."""
     notes: tuple[str, ...] = ()
     figures: Row = field(default_factory=dict)
     tables: dict[str, tuple[Row, ...]] = field(default_factory=dict)
@@ -74,6 +74,6 @@ def amount(value: float, unit: str) -> str:
 
 
 def plain_value(value: Any) -> Value:
-    """No numpy scalar, NaN or infinity, so that it reads back from JSON as it was."""
+    """Return the value without numpy scalars, NaN or infinity, so that JSON keeps it exactly."""
     plain: Value = value.item() if hasattr(value, "item") else value
     return None if isinstance(plain, float) and not math.isfinite(plain) else plain

@@ -1,4 +1,4 @@
-"""What the grids alone say of the cell that a stop is on."""
+"""The history of the cell that a stop is on, as far as the grids alone show it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,22 +18,22 @@ class CellHistory:
     """docs/inferred.md defines each key. Times are counted back from the stop."""
 
     probable_cause: ProbableCause | None
-    """None where the grids do not tell."""
+    """It is None if the grids do not show a cause."""
     basis: Literal["inferred"] = "inferred"
     watched_s: float
-    """For how long a grid covered the cell."""
+    """The time for which a grid covered the cell."""
     appeared_s_ago: float | None
-    """When the cell last became occupied; None if it has been since the first grid."""
+    """The time since the cell last became occupied, or None if it was in the first grid."""
     appearances: int
-    """How often it went from free to occupied."""
+    """The number of times that the cell went from free to occupied."""
     occupied_share: float
-    """The share of the time since it was first occupied for which it has been."""
+    """The share of time for which the cell was occupied, since it first was."""
     gone_after: bool
-    """Whether it was free again just after the stop."""
+    """Whether the cell was free again just after the stop."""
     neighbours: int
-    """How many of the 26 cells round it are occupied."""
+    """The number of its 26 neighbours that are occupied."""
     older_neighbours: int
-    """How many of those were there a second before it, or from the first grid."""
+    """The number of those that filled a second before the cell did, or were in the first grid."""
     robot_link: str | None
     """The link that was in the cell as it filled, unless a surface explains the cell as well."""
     payload: str | None

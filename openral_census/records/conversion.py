@@ -1,4 +1,4 @@
-"""Conversion of an assessment to its record."""
+"""Converts an assessment to its record."""
 
 import math
 from typing import Any

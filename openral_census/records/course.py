@@ -16,7 +16,10 @@ EpisodeOutcome = Literal["passed", "false_stop", "caught", "missed"]
 def episode_outcome(
     stop: int | None, collision: int | None, *, lacks_a_verdict: bool, lacks_the_truth: bool
 ) -> EpisodeOutcome | None:
-    """Compare the first step of each. Return None where what is lacking could change the answer."""
+    """Return the outcome, given the steps of the first stop and of the first collision.
+
+    Return None if a missing verdict or true gap could change it.
+    """
     if collision is not None:
         return "caught" if stop is not None and stop <= collision else "missed"
     if stop is not None:
@@ -57,9 +60,9 @@ class Event:
     verdict: Literal["stop", "contact"]
     link: str
     other: str
-    """For a stop, as the kernel names it at the first step."""
+    """The body that is touched, or the cell or link that the kernel names at the first step."""
     body: str | None
-    """What is in the cell of a stop or, failing that, nearest to the link."""
+    """The body in the cell of a stop or, if there is none, the body nearest to the link."""
     classification: Classification | None
     cause: str | None
     check: str | None = None
@@ -93,14 +96,14 @@ class Miss:
     depth_m: float | None
     cause: MissCause
     point_m: Vector | None
-    """Where they meet, in the base frame. None for a soft body."""
+    """The point where they meet, in the base frame. It is None for a soft body."""
     record: Record | None = None
-    """Its own record, if the episode's is of a later stop, or it is between two steps."""
+    """The record of the collision's pose, if the episode's own record is of another pose."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Surroundings:
-    """The surfaces within the arm's reach, as x, y, z of coarse cells from the base's origin."""
+    """The surfaces within the arm's reach, as coarse cells: x, y, z from the base's origin."""
 
     cell_m: float
     seen: tuple[int, ...]
@@ -123,7 +126,7 @@ class Course:
     clearance_m: tuple[float | None, ...]
     alternatives: tuple[Alternative, ...] = ()
     events: tuple[Event, ...] | None = None
-    """None only in a record from before 0.4."""
+    """Every stop and contact. It is None only in a record from before 0.4."""
     outcome: EpisodeOutcome | None = None
     miss: Miss | None = None
     surroundings: Surroundings | None = None

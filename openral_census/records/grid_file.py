@@ -1,4 +1,4 @@
-"""A situation with its grids, saved so that `check` can repeat the check."""
+"""Saves and reads a situation with its grids, so that `check` can repeat the check."""
 
 import gzip
 import json

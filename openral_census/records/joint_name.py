@@ -1,4 +1,4 @@
-"""How `fix` and `sweep` name a joint."""
+"""The names and the axis by which `fix` and `sweep` describe a joint."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Files of one JSON record a line, which a kill or a full disk may have cut short."""
+"""Reads and repairs files of one JSON record a line, which may have been cut short."""
 
 import json
 from collections import deque

@@ -14,7 +14,7 @@ OpenralVerdict = Literal["real-contact", "false-positive", "within-quantization"
 
 @dataclass(frozen=True, kw_only=True)
 class LoggedGap:
-    """What the simulator reported for one part: a gap, a lower bound, a separation, or none."""
+    """The simulator's figure for one part: a gap, a lower bound, a separation, or none."""
 
     gap_m: float | None = None
     at_least_m: float | None = None
@@ -107,9 +107,9 @@ class LoggedRun:
     harness_error: str | None
     warnings: tuple[str, ...]
     brakes: int = 0
-    """At least so many actions were slowed or held by the workspace brake."""
+    """A lower bound on the number of actions that the workspace brake slowed or held."""
     brakes_refused: int = 0
-    """At least so many could not be, and so became stops."""
+    """A lower bound on the number of actions that braking could not save, which became stops."""
 
 
 @dataclass(frozen=True, kw_only=True)

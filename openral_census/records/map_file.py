@@ -1,4 +1,4 @@
-"""A map that the user gives: an OctoMap file, or a grid that the monitor saved."""
+"""Reads and assesses a user's map: an OctoMap file, or a grid that the monitor saved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,9 +26,9 @@ from openral_census.records.monitor_folder import is_monitors, only_start_grid
 class MapFile:
     file: Path
     situation: Situation
-    """With no joints for an octree. A saved grid has its own, and what the robot carried."""
+    """An octree has no joint positions. A saved grid has them, and what the robot carried."""
     map_from_base: Pose | None = None
-    """None for a saved grid, whose cells are in the base frame."""
+    """It is None for a saved grid, whose cells are in the base frame."""
 
 
 def setup_for_map(file: Path, given: Given) -> Setup:

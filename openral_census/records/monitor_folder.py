@@ -1,4 +1,4 @@
-"""A monitor folder's files, and reading them back."""
+"""Names the files of a monitor's folder, and reads them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ class Summary:
         return (
             f"Of {sum(self.seconds.values()):.1f} s watched, the mirror was clear for "
             f"{clear_s:.1f} s, tripped for {tripped_s:.1f} s, and had no verdict for "
-            f"{unknown_s:.1f} s.{others} It ended {self.last_verdict}"
+            f"{unknown_s:.1f} s.{others} Its last verdict was {self.last_verdict}"
             + (f": {self.last_reason}." if self.last_reason else ".")
         )
 

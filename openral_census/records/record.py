@@ -27,7 +27,7 @@ BasePose = PlainPose
 
 @dataclass(frozen=True, kw_only=True)
 class GridVerdict:
-    """What the kernel does on one grid."""
+    """The kernel's result on one grid."""
 
     stops: bool
     dominant_link: str | None
@@ -103,7 +103,7 @@ class Record(StateId):
     reason: str | None = None
     warnings: tuple[str, ...] = ()
     trips: tuple[Trip, ...] | None = None
-    """None only in a record from before 0.4."""
+    """The pairs that trip. It is None only in a record from before 0.4."""
     marginal_trips: tuple[Trip, ...] = ()
     contacts: tuple[Touch, ...] | None = None
     self_collision: SelfCollision | None = None
@@ -142,12 +142,12 @@ class Record(StateId):
 
     @property
     def stops_unmirrored(self) -> bool:
-        """Whether a deployment's kernel refused what the mirror does not."""
+        """Whether a deployment's kernel refused a state that the mirror passes."""
         return self.stops and not (self.live and self.live.stops)
 
     @property
     def collisions(self) -> list[Touch]:
-        """The touches that are not meant. An earlier release's record has them part by part."""
+        """The touches that are collisions. An earlier release stored them under each part."""
         if self.trips is not None:
             return [touch for touch in self.contacts or () if not touch.meant]
         # A carried object touched what it was taken from, and then had no class unless it stopped.
@@ -191,7 +191,7 @@ class Record(StateId):
         return [name for name in self.links if name in touching]
 
     def stops_on_cells(self, grid: GridVerdict | None) -> bool:
-        """Whether a cell of this grid trips a link, whatever the self check says."""
+        """Return whether a cell of this grid trips a link, whatever the self check says."""
         return bool(grid and grid.kernel_pair and grid.kernel_pair.gap_m <= self.margin_m)
 
     @property

@@ -1,4 +1,4 @@
-"""Which reports in a folder are ours to replace. Each ends with a hash of what it says."""
+"""Tells our own reports from files that a user has edited. Each ends with a hash of its content."""
 
 import hashlib
 import os

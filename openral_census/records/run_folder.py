@@ -1,4 +1,4 @@
-"""A run folder's files, and reading them back."""
+"""Names the files of a run's folder, and reads them."""
 
 import hashlib
 import re
@@ -129,7 +129,7 @@ class Inputs:
 
     @property
     def conditions(self) -> dict[str, object]:
-        """What all the records of a run must have in common."""
+        """The settings that all the records of a run must share."""
         return {
             "robot": self.robot_sha256,
             "profile": (self.profile, self.profile_settings),

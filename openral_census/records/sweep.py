@@ -18,7 +18,7 @@ class ByGrid(Generic[Value]):
 
 @dataclass(frozen=True, kw_only=True)
 class JointSweep:
-    """One joint across its range, with the others as at reset."""
+    """The figures as one joint moves across its range, while the others stay as at reset."""
 
     name: str
     unit: Literal["rad", "m"]
@@ -74,7 +74,7 @@ class Sweep:
     """The link with the least minimum on either grid, at reset."""
     dominant_moved_by: tuple[str, ...]
     arm_can_help: bool | None
-    """True if some pose seen is clear on both grids, False if a ceiling forbids it, else None."""
+    """True if a tried pose is clear on both grids, False if a ceiling rules it out, else None."""
     ceilings: tuple[Ceiling, ...]
     joints: tuple[JointSweep, ...]
     poses: dict[str, PoseCheck]

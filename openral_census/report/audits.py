@@ -1,4 +1,4 @@
-"""What `run --audit` found."""
+"""Summarises the findings of `run --audit` in sentences and tables."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple

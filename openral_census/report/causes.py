@@ -1,4 +1,4 @@
-"""The cause of each live stop, in tables and in words."""
+"""Explains the cause of each live stop, in tables and in words."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -232,7 +232,7 @@ def _self_story(record: Record) -> list[str]:
 
 
 def _judge(record: Record) -> str:
-    """Name whose figures these are. Beside a deployment, its real kernel may have had others."""
+    """Return the subject of the story. A deployment's real kernel may differ from the mirror."""
     is_watched = record.episode is not None and not getattr(record, "course", None)
     return "The mirror" if is_watched else "The kernel"
 

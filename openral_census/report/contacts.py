@@ -1,4 +1,4 @@
-"""What touches or nearly touches the world, whether or not the kernel checks it."""
+"""Lists the parts that touch or nearly touch something, whether or not the kernel checks them."""
 
 from collections.abc import Sequence
 

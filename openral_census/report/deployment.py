@@ -1,4 +1,4 @@
-"""What a report says of the stops that a monitor heard."""
+"""Summarises the stops that a monitor heard from a deployment's kernel."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Writing a run's reports."""
+"""Writes a run's two reports."""
 
 import warnings
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What `episode` found: how many stop, on what, and what would let them through."""
+"""Summarises a run's episodes: how many stop, on what, and which settings would pass them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

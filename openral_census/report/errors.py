@@ -1,4 +1,4 @@
-"""Both of the kernel's errors over a run's episodes, and what is behind its misses."""
+"""Counts the kernel's false stops and missed collisions in a run's episodes, with their causes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from openral_census.base.tables import Table, counted, millimetres
 from openral_census.comparisons.settings import AS_GIVEN
 from openral_census.comparisons.tally import NO_POLICY, Tally, comparison_table, interval_text
-from openral_census.records.course import Miss, MissCause
+from openral_census.records.course import Course, Miss, MissCause
 from openral_census.records.run_folder import Run
 from openral_census.records.run_record import RunRecord
 from openral_census.report.blocks import Block
@@ -68,6 +68,27 @@ def miss_sentence(miss: Miss) -> str:
     return (
         f"The kernel misses a collision at step {miss.step}: {miss.part} meets {miss.other}"
         f"{depth}. The cause is {miss.cause}: {CAUSES[miss.cause]}."
+    )
+
+
+def outcome_sentence(course: Course) -> str:
+    """Say whether the kernel was right over a whole episode."""
+    if course.miss:
+        return miss_sentence(course.miss)
+    contacts = (event for event in course.events or () if event.verdict == "contact")
+    if course.outcome == "caught" and (first := next(contacts, None)):
+        return (
+            f"The kernel stops in time: at step {first.first}, {first.link} collides with "
+            f"{first.other}."
+        )
+    if course.outcome == "false_stop":
+        return "The stop is false: the robot collides with nothing at any step."
+    if course.outcome == "passed":
+        return "The kernel rightly passes every step: the robot collides with nothing."
+    if course.events is None:
+        return "An earlier release stored this episode without its events and its outcome."
+    return (
+        "Some steps lack a verdict or a true gap, so it is not known whether the kernel was right."
     )
 
 

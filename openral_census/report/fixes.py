@@ -1,4 +1,4 @@
-"""What `run --fix` found."""
+"""Summarises the fixes that `run --fix` found."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which states fail a user's CI."""
+"""Decides which states meet the conditions of `--fail-on`."""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""Joint positions, as both `fix` and `sweep` show them."""
+"""Formats joint positions for both `fix` and `sweep`."""
 
 import shlex
 from collections.abc import Mapping, Sequence

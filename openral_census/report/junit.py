@@ -1,4 +1,4 @@
-"""A run as JUnit XML: one suite for each scene, and one test for each state."""
+"""Writes a run as JUnit XML, with a suite for each scene and a test for each state."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring

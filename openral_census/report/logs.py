@@ -1,4 +1,4 @@
-"""What a report says of the stops in OpenRAL's logs."""
+"""Builds the report of the stops in OpenRAL's logs."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""A report's account of its terms, its limits and its inputs."""
+"""Builds the report's last section, which gives its terms, its limits and its inputs."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""How many states stop: in all, by scene and by class."""
+"""Counts the states that stop: in all, by scene and by class."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How firm the verdicts are, and which layouts are firm enough to pin."""
+"""Ranks layouts by how firmly they stay clear in trials, and turns the best into pins."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ def rank_layouts(run: Run, clearance_m: float) -> dict[str, Ranking]:
 
 
 def _pins_of(entry: RankedLayout, states: list[Record | None]) -> list[LayoutPin]:
-    """Return a pin for each seed with one style. Several styles mean that other pins were used."""
+    """Return a pin for each seed that drew one style. With several, the style was pinned too."""
     styles: dict[int | None, set[int | None]] = {}
     for record in filter(None, states):
         styles.setdefault(record.seed, set()).add(record.style)

@@ -1,4 +1,4 @@
-"""States without a verdict, and warnings."""
+"""Lists the states that have no verdict, the steps that failed, and the warnings."""
 
 from collections.abc import Sequence
 

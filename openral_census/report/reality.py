@@ -44,7 +44,9 @@ def whole_robot(record: Record) -> str:
     sentences = []
     if touches_nothing(record):
         is_at_work = any(touch.meant == "handling" for touch in record.contacts or ())
-        sentences.append(f"The robot touches nothing{' but what it handles' * is_at_work}.")
+        sentences.append(
+            f"In this pose the robot touches nothing{' but what it handles' * is_at_work}."
+        )
     part, link = record.nearest_part, record.nearest_link
     if part and (gaps := record.parts[part]).certified_gap_m:
         gap = f"{millimetres(gaps.certified_gap_m)} mm from {gaps.certified_body}"

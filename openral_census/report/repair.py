@@ -1,4 +1,4 @@
-"""One state's repair, in words and tables."""
+"""Describes one state's repair in words and tables."""
 
 import math
 from collections.abc import Mapping

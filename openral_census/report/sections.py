@@ -1,4 +1,4 @@
-"""The sections that follow a report's headline, in either format."""
+"""Builds the sections that follow a report's headline, in either format."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
@@ -24,6 +24,7 @@ from openral_census.report.blocks import Block, Section, Subheading
 
 COMPARISON = "Ideal against live"
 EVERY_STOP = "Every stopping layout"
+_ONLY_STARTS = "This counts only the start states of the deployment's episodes."
 
 
 def summaries(run: Run) -> list[str]:
@@ -49,7 +50,7 @@ def sections(run: Run) -> list[Section]:
         ),
         "Stops in the deployment": deployment.blocks(run.watch) if run.watch else (),
         "Links that stop the robot": _links(run),
-        "Causes": _causes(records),
+        "Causes": _causes(run),
         "Stops on the robot itself": _unless_empty(
             stops.self_stops(records), "Gaps are between the two links' own meshes."
         ),
@@ -77,9 +78,10 @@ def _unless_empty(table: Table, *introduction: str) -> list[Block]:
     return [*introduction, table] if table.rows else []
 
 
-def _causes(records: Sequence[Record]) -> list[Block]:
+def _causes(run: Run) -> list[Block]:
     return _unless_empty(
-        causes.cause_table(records),
+        causes.cause_table(run.records),
+        *([_ONLY_STARTS] if run.watch else []),
         "Each of the kernel's approximations takes some of a link's true gap. They are applied one "
         "at a time, and the cause of a stop is the one after which the figure stays at or under "
         "the margin. Removing it may not be enough, since the later ones take clearance too.",
@@ -108,6 +110,8 @@ def _comparison(records: Sequence[Record]) -> Iterator[Block]:
 
 
 def _links(run: Run) -> Iterator[Block]:
+    if run.watch:
+        yield _ONLY_STARTS
     yield "Each stop on a cell is counted for the link with the least figure."
     yield Subheading("On the live map")
     yield stops.ranked_links(run.records, "live")

@@ -1,4 +1,4 @@
-"""A run as CSV: one row for each state, in the records' own units."""
+"""Writes a run as CSV, with a row for each state, in the records' own units."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Which links stop the robot, on what, and in which layouts."""
+"""Tabulates which links stop the robot, on what, and in which states."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""A sweep, in words and tables."""
+"""Describes a sweep in words and tables."""
 
 from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.sweep import ByGrid, PoseCheck, Samples, Sweep

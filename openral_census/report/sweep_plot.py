@@ -1,4 +1,4 @@
-"""A sweep's curves as one HTML page that needs no network."""
+"""Draws a sweep's curves as one HTML page that needs no network."""
 
 from html import escape
 from itertools import cycle

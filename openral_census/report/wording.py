@@ -1,4 +1,4 @@
-"""How gaps and verdicts are worded."""
+"""Puts gaps and verdicts into words."""
 
 from openral_census.base.tables import millimetres
 from openral_census.kernel.map import BORDERLINE, IDEAL, LIVE

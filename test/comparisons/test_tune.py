@@ -81,7 +81,7 @@ def test_what_it_writes_gives_the_figures_that_it_reports(command, small_arm, ki
         tmp_path / "new",
     ).json
     held = tuned["held_out"]
-    assert (held["states"], len(tuned["searched"])) == (["kitchen2 layout 1"], 2)
+    assert (held["states"], len(tuned["searched"])) == (["kitchen2"], 2)
     assert held["choice"]["missed"] < held["as_given"]["missed"]
     assert [sum(each[name] for name in OUTCOMES) for each in tuned["settings"]] == [60] * 3
     advice = " ".join(tuned["openral"])

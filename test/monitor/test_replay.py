@@ -82,7 +82,7 @@ def test_bad_recordings_and_folders_get_one_line(tmp_path, replay):
 
 def test_the_summary_gives_the_time_with_no_verdict_and_the_time_tripped(tmp_path, replay):
     bag = bag_of(tmp_path / "bag", [[10]] * 5 + [[]] * 20 + [[2]] * 11)
-    said = "clear for 0.5 s, tripped for 1.0 s, and had no verdict for 2.0 s. It ended stop."
+    said = "0.5 s, tripped for 1.0 s, and had no verdict for 2.0 s. Its last verdict was stop."
     assert said in replay(bag).stdout
     assert said in replay(bag, "--json").stderr
 

@@ -18,9 +18,12 @@ FLAGS = [
     *("--disable-quic", "--use-angle=swiftshader", "--enable-unsafe-swiftshader"),
     *("--disable-gpu-compositing", "--disable-gpu-rasterization"),
 ]
-# Drawing in software is slow. So most tests see the page as a browser without WebGL does, and the
-# one that asks for WebGL gets one sample a pixel in place of Plotly's four.
-CHEAP_DRAWING = """if (location.search === "?webgl") {
+# Plotly is slow, and so is drawing in software. So a test gets a stand-in that only keeps each
+# chart's traces, unless it asks for "plotly", which has no WebGL, or for "webgl", which gets one
+# sample a pixel in place of Plotly's four.
+CHEAP_DRAWING = """if (!location.search) {
+  window.Plotly = { react: async (chart, data) => Object.assign(chart, { data, on() {} }) };
+} else if (location.search === "?webgl") {
   Object.defineProperty(window, "Plotly", {
     configurable: true,
     set(value) {
@@ -48,7 +51,8 @@ def tabs():
 
         @cache
         def tab(screen):
-            page = browser.new_page(offline=True, **SCREENS[screen])
+            clipboard = ["clipboard-read", "clipboard-write"]
+            page = browser.new_page(offline=True, permissions=clipboard, **SCREENS[screen])
             page.set_default_timeout(120_000)
             page.add_init_script(CHEAP_DRAWING)
             return page
@@ -78,9 +82,10 @@ def open_report(page):
     for event, listener in listeners.items():
         page.on(event, listener)
 
-    def open_at(folder, address="", *, webgl=False):
-        page.goto((folder / "report.html").as_uri() + "?webgl" * webgl + address)
-        page.wait_for_selector("#state[aria-busy=false], #not-found:visible")
+    def open_at(folder, address="", *, charts=""):
+        page.goto("about:blank")
+        page.goto((folder / "report.html").as_uri() + f"?{charts}" * bool(charts) + address)
+        page.wait_for_selector("#state:not([aria-busy=true])", state="attached")
         return page
 
     yield open_at

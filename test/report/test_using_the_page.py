@@ -1,12 +1,14 @@
 """Addresses, keys, fingers and small screens."""
 
+from collections import Counter
 from itertools import combinations
 
 import pytest
 
 from openral_census.records.run_folder import load_run
 from openral_census.report.document import write_report
-from support.browser import choose
+from support.browser import choose, traces_in_sight
+from support.commands import read_records
 from support.rig import wall
 from support.rig_runs import run_rigs
 
@@ -23,22 +25,94 @@ def is_on_screen(page, selector):
     return box["y"] >= -1 and box["y"] + box["height"] <= page.viewport_size["height"]
 
 
+def top_of(page, selector):
+    return round(page.locator(selector).first.bounding_box()["y"])
+
+
 @on_both_screens
-def test_the_address_the_title_and_the_panel_agree(demo_run, open_report):
-    page = open_report(demo_run)
-    first = label(page)
+def test_the_first_screen_answers_and_each_count_leads_to_its_states(demo_run, open_report):
+    page, records = open_report(demo_run), read_records(demo_run)
+    assert is_on_screen(page, "#overview")
+    assert is_on_screen(page, "nav")
+    stops = [record for record in records if record["verdict"] == "stop"]
+    false = sum(all(touch["meant"] for touch in record["contacts"]) for record in stops)
+    link, on_it = Counter(record["live"]["dominant_link"] for record in stops).most_common(1)[0]
+    cause, by_it = Counter(record["live"]["cause"] for record in stops).most_common(1)[0]
+    for count, words in ((false, "stops are false"), (on_it, link), (by_it, cause)):
+        page.click(f"#overview a:text-is('{count} {words}')")
+        assert page.inner_text("#shown") == f"{count} of 60"
+        assert is_on_screen(page, "#every-state h2")
+        page.go_back()
+        page.wait_for_function("scrollY === 0")
+
+
+def test_back_returns_to_the_map_or_the_table_as_it_was(demo_run, open_report):
+    page, tile = open_report(demo_run), '.tile[title^="demo_cabinet layout 14:"]'
+    page.locator(tile).scroll_into_view_if_needed()
+    before = top_of(page, tile)
     choose(page, "demo_cabinet layout 14")
     assert page.title().startswith("demo_cabinet layout 14")
     assert is_on_screen(page, "#story p")
     page.go_back()
-    page.wait_for_selector(f'#state-label:text-is("{first}")')
+    page.wait_for_selector(f"{tile}:focus")
+    assert page.is_hidden("#state")
+    assert top_of(page, tile) == pytest.approx(before, abs=1)
 
     page.go_forward()
-    page.wait_for_selector('#state[aria-busy=false]:has-text("demo_cabinet layout 14")')
-    page.click("nav >> text=Causes")
-    page.reload()
     assert label(page) == "demo_cabinet layout 14"
-    assert is_on_screen(page, "#causes h2")
+    page.select_option("#tag", "stops")
+    page.fill("#search", "demo")
+    last = page.locator("#states tbody tr:visible").last
+    last.locator("td").nth(2).scroll_into_view_if_needed()
+    before = last.bounding_box()["y"]
+    last.locator("td").nth(2).click()
+    assert label(page) != "demo_cabinet layout 14"
+    page.fill("#search", "no such thing")
+    page.go_back()
+    page.wait_for_selector("#states a:focus")
+    assert (label(page), page.input_value("#search")) == ("demo_cabinet layout 14", "demo")
+    assert last.bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_the_filter_takes_a_states_name(demo_run, open_report):
+    page = open_report(demo_run)
+    for words, count in (
+        ("fridge layout 12", 1),
+        ("demo_fridge layout 1", 1),
+        ("Layout 12,", 4),
+        ("12 fridge", 1),
+        ("fridge seed 12", 0),
+    ):
+        page.fill("#search", words)
+        assert page.inner_text("#shown") == f"{count} of 60", words
+
+
+def test_a_row_of_any_table_leads_to_its_state(arm_run, open_report):
+    page = open_report(arm_run)
+    for section, layout in (("fixes", 3), ("contacts", 4), ("stops-on-the-robot-itself", 2)):
+        page.locator(f"#{section} td:nth-child(2):text-is('{layout}')").last.click()
+        assert label(page) == f"arm layout {layout}"
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_a_phone_shows_whole_names_and_every_finding(arm_run, demo_run, open_report):
+    faults = """[...document.querySelectorAll("td")].filter((cell) => {
+      if (!cell.checkVisibility()) return false;
+      const text = [cell, cell.querySelector("a")].findLast(Boolean).firstChild;
+      return [...(text?.data ?? "").matchAll(/\\w+/g)].some(({ index, 0: word }) => {
+        const range = new Range();
+        range.setStart(text, index);
+        range.setEnd(text, index + word.length);
+        const boxes = [...range.getClientRects()].filter(({ width }) => width);
+        return word.length < 40 && (boxes.length > 1 || boxes[0].right > innerWidth);
+      });
+    }).map((cell) => cell.textContent)"""
+    for folder, name in ((arm_run, "#layout=3"), (demo_run, "")):
+        page = open_report(folder, name)
+        page.locator("#states").scroll_into_view_if_needed()
+        page.evaluate("document.querySelector('#state > details').open = true")
+        assert page.locator("#contacts td:has-text('touches')").first.is_visible()
+        assert page.evaluate(faults) == []
 
 
 def test_an_address_outlasts_added_states_and_says_when_its_own_is_gone(tmp_path, open_report):
@@ -59,9 +133,9 @@ def test_an_address_outlasts_added_states_and_says_when_its_own_is_gone(tmp_path
         assert page.is_hidden("#state")
 
 
-@on_both_screens
-def test_the_keyboard_moves_among_tiles_and_into_the_panel(demo_run, open_report):
+def test_the_keyboard_reaches_tiles_stops_and_sections(demo_run, open_report):
     page = open_report(demo_run)
+    page.locator("nav a").last.focus()
     page.keyboard.press("Tab")
     for key in ("Home", "ArrowRight", "ArrowDown", "ArrowUp", "ArrowRight", "Enter"):
         page.keyboard.press(key)
@@ -72,10 +146,24 @@ def test_the_keyboard_moves_among_tiles_and_into_the_panel(demo_run, open_report
     page.keyboard.press("Tab")
     assert page.locator("#state :focus").count() == 1
 
+    page.focus("#next")
+    for layout in (4, 5):
+        page.keyboard.press("Enter")
+        assert label(page) == f"demo_fridge layout {layout}"
+        assert page.get_attribute(":focus", "id") == "next"
+
+    page.press("nav >> text=Causes", "Enter")
+    assert page.inner_text(":focus") == "Causes"
+    page.keyboard.press("Tab")
+    assert page.locator("#causes :focus").count() == 1
+    page.reload()
+    assert label(page) == "demo_fridge layout 5"
+    assert is_on_screen(page, "#causes h2")
+
 
 @on_both_screens
 def test_a_stop_is_legible_and_the_page_scrolls_past_its_charts(demo_run, open_report, screen):
-    page = open_report(demo_run, webgl=True)
+    page = open_report(demo_run, "#scene=demo_fridge&layout=5", charts="webgl")
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
     scene = page.locator("#space #scene").bounding_box()
     assert min(scene["width"], scene["height"]) > 300
@@ -89,11 +177,7 @@ def test_a_stop_is_legible_and_the_page_scrolls_past_its_charts(demo_run, open_r
             for at, size in sides
         )
 
-    table = page.locator("#every-state .scrolls")
-    table.scroll_into_view_if_needed()
-    table.evaluate("(box) => box.scrollTo(5000, 0)")
-    assert page.locator("#states td").first.bounding_box()["x"] >= 0
-
+    traces_in_sight(page, "minima")
     for chart in ("#waterfall", "#space", "#minima"):
         page.locator(chart).evaluate("(chart) => chart.scrollIntoView({block: 'center'})")
         before, (x, y) = (

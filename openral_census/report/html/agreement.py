@@ -26,9 +26,9 @@ def why_they_agree(stop: StopRecord) -> str | None:
         if t is trips[0] or _pair(t) == set(said.parties)
     )
     return (
-        "The two name different pairs, and still agree. Several pairs trip here, and a kernel "
-        "reports the least figure of all, but may name another pair that trips. In the mirror the "
-        f"kernel's pair trips too, and the least figure is the kernel's within "
+        "They name different pairs and still agree. When several pairs trip, a kernel reports the "
+        "least figure of all, but may name another of those pairs. The kernel's pair trips in the "
+        "mirror too, and the two least figures match within "
         f"{AGREE_WITHIN_M * 1000:g} mm. The mirror has {', and '.join(figures)}."
     )
 

@@ -47,7 +47,6 @@ class PageEntry:
     tags: Sequence[Tag] = ()
     row: dict[str, object] | None = None
     """The entry's cells in the table of every state, by column. A deployment's stop has none."""
-    is_a_stop_record: bool = False
 
 
 def entries_of(run: Run) -> list[PageEntry]:
@@ -144,7 +143,6 @@ def _stop_entry(stop: StopRecord) -> PageEntry:
         stops=True,
         interest=(True, stop.agrees is False, stop.source == "kernel", True, True, True),
         tags=tags_of_stop(stop),
-        is_a_stop_record=True,
     )
 
 
@@ -168,7 +166,7 @@ def _live_word(record: Record, of_the_map: str) -> str:
 
 
 def _ideal_word(record: Record, of_the_grid: str) -> str:
-    """Withhold `clear` where the grid passes, and yet the robot touches or may touch something."""
+    """Return the ideal grid's word, but never `clear` if the robot may touch something."""
     is_withheld = (
         record.live and of_the_grid == "clear" and record.outcome in ("unknown", "contact")
     )
@@ -189,7 +187,7 @@ def _row(record: Record, has_ideal: bool) -> dict[str, object]:
         "cause": causes.cause_label(record),
     }
     if has_ideal:
-        ideal_m = figure_m if pair and record.self_stop else ideal and ideal.kernel_min_m
+        ideal_m = figure_m if record.self_stop else ideal.kernel_min_m if ideal else None
         row["ideal"] = _ideal_word(record, grid_word(ideal))
         row["ideal min (mm)"] = millimetres(ideal_m, signed=True)
     gaps = record.parts.get(nearest or "", Gaps())

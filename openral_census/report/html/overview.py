@@ -17,18 +17,16 @@ _TITLES: dict[Topic, str] = {
     "missed part": "Misses by part",
     "cause of a miss": "Misses by cause",
 }
+_NO_TRUTH = "the true gap is not known"
 # For each tag: the words after a count of one, those after a greater count, and the meaning.
 _JUDGEMENTS = {
     tags.MISSED: ("collision is missed", "collisions are missed", ""),
     tags.RIGHT_STOP: ("stop is right", "stops are right", "the robot touches something"),
-    tags.FALSE_STOP: ("stop is false", "stops are false", "it touches nothing"),
-    tags.UNEXPLAINED: ("is UNEXPLAINED", "are UNEXPLAINED", "too far for its shape to explain"),
-    tags.UNJUDGED_STOP: (
-        "stop cannot be judged",
-        "stops cannot be judged",
-        "the true gap is not known",
-    ),
+    tags.FALSE_STOP: ("stop is false", "stops are false", "the robot touches nothing"),
+    tags.UNEXPLAINED: ("is UNEXPLAINED", "are UNEXPLAINED", "too wide a gap for the link's shape"),
+    tags.UNJUDGED_STOP: ("stop cannot be judged", "stops cannot be judged", _NO_TRUTH),
     tags.RIGHT_PASS: ("pass is right", "passes are right", ""),
+    tags.UNJUDGED_PASS: ("pass cannot be judged", "passes cannot be judged", _NO_TRUTH),
 }
 _IN_AN_EPISODE = {
     tags.RIGHT_STOP: "a collision comes then or later",
@@ -37,7 +35,8 @@ _IN_AN_EPISODE = {
 _IN_A_DEPLOYMENT = {
     tags.RIGHT_STOP: "the pair really touches",
     tags.FALSE_STOP: "the pair does not touch",
-    tags.UNJUDGED_STOP: "that takes the true gap, from a --scene",
+    tags.UNJUDGED_STOP: "no --scene gives the true gap",
+    tags.UNJUDGED_PASS: "no --scene gives the true gap",
 }
 
 
@@ -49,10 +48,11 @@ class Phrase:
 
 
 def overview_of(run: Run, entries: Sequence[PageEntry]) -> dict[str, list[Phrase]]:
-    """Return the phrases under each title. A deployment is judged by its kernel's stops alone."""
+    """Return the phrases under each title. A real kernel's stops count in place of states."""
     tagged: dict[Tag, list[PageEntry]] = defaultdict(list)
-    for entry in entries:
-        for tag in entry.tags if entry.is_a_stop_record == bool(run.watch) else ():
+    stops = [entry for entry in entries if entry.tags and not entry.row]
+    for entry in stops or entries:
+        for tag in entry.tags:
             tagged[tag].append(entry)
     lines = {"Was it right?": list(_judgements(run, tagged))}
     for topic, title in _TITLES.items():

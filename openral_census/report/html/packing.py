@@ -1,4 +1,4 @@
-"""A run's panels and views, packed so that the page stays small."""
+"""Packs a run's panels and views so that the page stays small."""
 
 import base64
 import gzip

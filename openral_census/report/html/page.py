@@ -1,4 +1,4 @@
-"""Filling the page's template."""
+"""Fills the page's template."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -91,10 +91,8 @@ def html_report(run: Run, sections: Sequence[Section]) -> Iterator[str]:
             tags=numbers,
             data=data,
             style=Markup((assets / "report.css").read_text(encoding="utf-8")),
-            scripts=[
-                Markup(script.read_text(encoding="utf-8"))
-                for script in (plotly, *(assets / f"{name}.js" for name in _SCRIPTS))
-            ],
+            plotly=Markup(plotly.read_text(encoding="utf-8")),
+            scripts=[Markup((assets / f"{n}.js").read_text(encoding="utf-8")) for n in _SCRIPTS],
         )
     )
 

@@ -1,4 +1,4 @@
-"""What the page's panel says of one state or stop, as plain data."""
+"""Builds the content of the page's panel for one state or stop, as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -51,8 +51,7 @@ def panel_of(record: Record, commands: RunCommands | None = None) -> dict[str, A
         extras["fix"] = _fix(record.fix) if record.fix else None
         extras["commands"] = [vars(each) for each in commands.for_state(record)] if commands else []
         if course := record.course:
-            missed = [errors.miss_sentence(course.miss)] if course.miss else []
-            story = [*missed, _which_step(record, course), *story]
+            story = [errors.outcome_sentence(course), _which_step(record, course), *story]
             facts = {"outcome": course.outcome, **facts}
             extras["course"] = _course(course)
     return {
@@ -89,7 +88,7 @@ def _facts_of_a_stop(stop: StopRecord) -> dict[str, str | None]:
 
 def _close_parts(record: Record) -> list[str]:
     """Return a line for each part that is within 1 mm of something, unless the story has it."""
-    told = {touch.part for touch in record.collisions} or {record.nearest_part}
+    told = {touch.part for touch in record.collisions} or {record.nearest_part or ""}
     close = {name: gaps for name, gaps in record.parts.items() if contacts.is_close(gaps)}
     return [f"{name}: {contacts.settle(gaps)}" for name, gaps in close.items() if name not in told]
 
@@ -116,7 +115,7 @@ def _which_step(record: Record, course: Course) -> str:
     }
     which = what.get(record.verdict, "first step without a verdict")
     return (
-        f"The text below describes the episode's {which}: "
+        f"The rest of this text describes the episode's {which}: "
         f"step {course.step} of {course.steps}, at {course.time_s:.2f} s."
     )
 

@@ -1,4 +1,4 @@
-"""What the arm can reach and no camera sees, as the page draws it."""
+"""Prepares the drawing of the surfaces that the arm can reach, seen and unseen."""
 
 from collections.abc import Iterator
 from itertools import islice

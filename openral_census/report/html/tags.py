@@ -28,6 +28,7 @@ class Tag(NamedTuple):
 RIGHT_STOP = Tag("right stops")
 FALSE_STOP = Tag("false stops")
 UNJUDGED_STOP = Tag("stops that cannot be judged")
+UNJUDGED_PASS = Tag("passes that cannot be judged")
 MISSED = Tag("missed collisions")
 RIGHT_PASS = Tag("right passes")
 UNEXPLAINED = Tag("UNEXPLAINED")
@@ -68,8 +69,10 @@ def tags_of_state(record: RunRecord) -> list[Tag]:
 
 
 def _judgement(record: RunRecord) -> Tag | None:
-    """Return whether the kernel was right, or None for a pass that cannot be judged."""
-    unjudged = UNJUDGED_STOP if record.stops else None
+    """Return whether the kernel was right, or None if it is not known what the kernel does."""
+    unjudged = UNJUDGED_STOP if record.stops else UNJUDGED_PASS
+    if record.outcome == "unknown":
+        return None
     if record.course:
         return _OF_AN_EPISODE.get(record.course.outcome or "", unjudged)
     if record.collisions:

@@ -28,6 +28,8 @@ function signed(millimetres) {
 }
 
 function plot(element, traces, layout) {
+  // Starting Plotly takes longer than the rest of the page, and the first screen has no chart.
+  if (!window.Plotly) document.head.append(make("script", byId("plotly-source").textContent));
   const shared = { font: { family: "system-ui, sans-serif", size: NARROW.matches ? 11 : 13 }, margin: { l: 60, r: 10, t: 24, b: 48 } };
   // Beside the chart, a legend would leave it a strip.
   const below = { legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom" } };

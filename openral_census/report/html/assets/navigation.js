@@ -36,7 +36,7 @@ function followAddress({ place, link } = {}) {
     if (place) return returnToPlace(place);
     const target = byId(at) ?? (named && byId(entry ? "state" : "not-found"));
     if (!target) return scrollTo(0, 0);
-    target.scrollIntoView();
+    (event && entry && !at ? byId("controls") : target).scrollIntoView();
     // The focus stays on "next stop", so that Enter goes on to the one after.
     const isRepeatable = link?.closest(".title") && !link.hidden;
     (isRepeatable ? link : target.querySelector("h2") ?? target).focus({ preventScroll: true });

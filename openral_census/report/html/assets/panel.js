@@ -6,7 +6,7 @@ let isLoading = false;
 
 function extrasOf({ fix, audit, commands = [] }) {
   const section = (title, content) => make("details", [make("summary", title), ...content], { open: true });
-  const caption = "Apply the fix in Python, after a reset, to MuJoCo's `model` and `data`";
+  const caption = "Apply the fix in Python, after a reset, to MuJoCo's model and data";
   return [
     fix && section(fix.verdict, [
       ...fix.tables.map(makeTable),

@@ -28,7 +28,7 @@ function setStage(panel, view, event) {
     className: choice.verdict ?? "", onclick: () => { choose(choice); drawStage(); },
   })));
   byId("choices-figure").hidden = !choices.length;
-  byId("choices-caption").textContent = course ? "Events. Choose one to see its first step." : "Choose what to look at.";
+  byId("choices-caption").textContent = course ? `Events (${choices.length}). Choose one to see its first step.` : "Choose what to look at.";
   byId("whole-arm").checked = Boolean(own && !own.meets);
   if (course) {
     byId("step").max = course.times_s.length - 1;
@@ -50,7 +50,8 @@ function choose(choice) {
   show({ step: choice.step, spot: choice.spot, frame: choice.spot.frame, choice });
 }
 
-// Between events there is only a pose. The parts of an event that goes on stay marked.
+// Between events there is only a pose. The parts of an event that goes on stay marked, or else the
+// view's own link does.
 function moveTo(step, wanted) {
   const { panel: { course }, view, own, choices } = stage;
   if (!course) return show({ spot: own, choice: choices[0] });
@@ -64,7 +65,7 @@ function moveTo(step, wanted) {
   const choice = wanted ?? during.at(-1);
   if (choice?.spot && choice.step === step) return show({ step, spot: choice.spot, frame: choice.spot.frame, choice });
   const frame = steps.reduce((best, each, n) => (Math.abs(each - step) < Math.abs(steps[best] - step) ? n : best), 0);
-  const spot = { link: null, other: null, parts: [], other_parts: [], ...choice?.spot, cubes: {}, meets: false };
+  const spot = { ...(choice?.spot ?? { ...own, other: null, other_parts: [] }), cubes: {}, witnesses: null, meets: false };
   show({ step, spot, frame, drawnStep: steps[frame], choice });
 }
 
@@ -73,6 +74,8 @@ function show({ step, spot, frame, drawnStep = step, choice }) {
   const { panel: { course }, view, choices } = stage;
   Object.assign(stage, { step, spot, frame });
   [...byId("choices").children].forEach((button, n) => { button.ariaPressed = String(choices[n] === choice); });
+  const [list, pressed] = [byId("choices"), byId("choices").children[choices.indexOf(choice)]];
+  if (pressed) list.scrollTop = Math.min(Math.max(list.scrollTop, pressed.offsetTop + pressed.offsetHeight - list.clientHeight), pressed.offsetTop);
   byId("slice-figure").hidden = !spot?.meets;
   if (!course) return;
   const gap = course.clearance_mm[step];

@@ -22,6 +22,7 @@ const LAYERS = {
 const SLICE_HALF_CELLS = 3.5;
 const USUAL_CELL_MM = 25;
 const CLOSE_UP_MM = 90;
+const MOVING_ROBOT_COLOUR = "#56b4e9";
 const OVER_THE_SHOULDER = -2.1;
 
 function nameOf(layer, { link, other }, solids) {
@@ -33,17 +34,20 @@ function nameOf(layer, { link, other }, solids) {
   return asPlotText(own[layer] ?? LAYERS[layer].name);
 }
 
-// The direction from the link to what it is nearest.
-function approach(spot) {
-  const [from, to] = spot.witnesses ?? [[0, 0, 0], [0, 0, 0]];
+// The direction from the link to what it is nearest. Things that overlap have no witness line,
+// so the middle of the link's nearest piece stands in for its end.
+function approach(spot, solids) {
+  const away = (point) => Math.hypot(...point.map((value, n) => value - spot.focus[n]));
+  const middles = spot.other ? (solids.stopping_link ?? []).map(({ points }) => middleOf(points)) : [];
+  const [from, to] = spot.witnesses ?? [middles.sort((a, b) => away(a) - away(b))[0] ?? spot.focus, spot.focus];
   const step = to.map((value, n) => value - from[n]);
   const length = Math.hypot(...step);
   return length > 0.01 ? step.map((value) => value / length) : [1, 0, 0];
 }
 
 function drawSlice(element, spot, solids) {
-  const [dx, dy, dz] = approach(spot).map(Math.abs);
-  const [across, up, axis] = dz < 0.8 ? [0, 1, 2] : dx > dy ? [0, 2, 1] : [1, 2, 0];
+  const [dx, dy, dz] = approach(spot, solids).map(Math.abs);
+  const [across, up, axis] = dz < (spot.witnesses ? 0.8 : 0.5) ? [0, 1, 2] : dx > dy ? [0, 2, 1] : [1, 2, 0];
   const trace = (layer, { fill, ...line }) => {
     const cuts = (solids[layer] ?? []).map((solid) => [solid, sliceSegments(solid, axis, spot.focus[axis])]);
     const lines = cuts.flatMap(([solid, segments]) =>
@@ -113,8 +117,8 @@ function centres(layer, solids) {
 }
 
 // Looks from beside the gap, on the tripping cell's side, so that the link hides neither.
-function headingBeside(spot, subject) {
-  const [dx, dy] = approach(spot);
+function headingBeside(spot, solids, subject) {
+  const [dx, dy] = approach(spot, solids);
   const [x, y] = middleOf(subject[0].points);
   const side = dx * (spot.focus[1] - y) > dy * (spot.focus[0] - x) ? 1 : -1;
   return Math.atan2(dy, dx) + side * 1.95;
@@ -131,8 +135,7 @@ function drawSpace(element, spot, solids, { region, key, moves }) {
     solid("other_party", solids.hasMeshes ? 1 : 0.6),
     solid("touched", 0.35),
     solid("named", 0.25),
-    solid("stopping_tight", 0.35),
-    solid("other_tight", 0.35),
+    ...(spot.meets ? [solid("stopping_tight", 0.35), solid("other_tight", 0.35)] : []),
     outline("stopping_box", solids.hasMeshes ? 4 : 2),
     outline("other_box", solids.hasMeshes ? 4 : 2),
     solid("tripping", 1),
@@ -144,21 +147,21 @@ function drawSpace(element, spot, solids, { region, key, moves }) {
     { ...outline("live", 2), ...(solids.other_box && onRequest) },
     { ...centres("ideal", solids), ...(solids.other_box && onRequest) },
     { ...outline("octree", 2), ...onRequest },
-    solid("robot", region && moves ? 1 : 0.3),
+    region && moves ? { ...solid("robot", 1), color: MOVING_ROBOT_COLOUR } : solid("robot", 0.3),
     outline("box", 1),
     solid("solid", 0.22),
     solid("decoration", 0.22),
   ].filter(({ x }) => x.length);
 
   // A part that the kernel does not check has no shape.
-  const subject = solids.stopping_box ?? solids.stopping_link ?? [{ points: [spot.focus ?? region[0]] }];
+  const subject = solids.stopping_box ?? solids.stopping_link ?? [{ points: [spot.focus] }];
   const near = [...subject, ...(solids.other_box ?? []), ...(solids.tripping ?? [])].flatMap(({ points }) => points);
   const ranges = [0, 1, 2].map((n) => region
     ? region.map((corner) => corner[n])
     : [Math.min(...near.map((p) => p[n])) - CLOSE_UP_MM, Math.max(...near.map((p) => p[n])) + CLOSE_UP_MM]);
   const longest = Math.max(...ranges.map(([low, high]) => high - low));
   const perAxis = (make, suffix = "") => Object.fromEntries([0, 1, 2].map((n) => ["xyz"[n] + suffix, make(n)]));
-  const heading = region && moves ? OVER_THE_SHOULDER : headingBeside(spot, subject);
+  const heading = region && moves ? OVER_THE_SHOULDER : headingBeside(spot, solids, subject);
   return plot(element, traces, {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     // The legend changes as the robot moves. Over the chart, it does not make the chart jump.
