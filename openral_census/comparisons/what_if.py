@@ -101,11 +101,11 @@ def what_if(
     warnings = list(_mesh_mismatch_warnings(run, solids))
     if itself := sum(record.self_stop is not None for record in run.judged):
         warnings.append(
-            "only cells are checked again, and the robot stops on itself in "
+            "only cells are checked again, but the robot stops on itself in "
             f"{counted(itself, 'state')}"
         )
     if unjudged := len(run.run.inputs.states) - len(live):
-        warnings.append(f"left out, for want of a verdict: {counted(unjudged, 'state')}")
+        warnings.append(f"the comparison leaves out {counted(unjudged, 'state')} with no verdict")
     if gone := ideal.count(None):
         warnings.append(f"no ideal grid for {counted(gone, 'state')}: the scene moved or changed")
     grids = {
@@ -116,7 +116,7 @@ def what_if(
 
 
 def errors_on_reaches(run: FinishedRun, model: Model, count: int) -> dict[str, Tally]:
-    """Return both errors of each shape, on reaches from a few of the states that touch nothing."""
+    """Return each shape's misses and false stops, on reaches from a few contact-free states."""
     free = [record for record in run.judged if not record.collisions]
     # States that the kernel accepts come first, since one that every shape refuses tells nothing.
     free.sort(key=lambda record: record.stops)

@@ -5,7 +5,7 @@ from typing import Any
 
 from openral_census.base.errors import InputError
 from openral_census.kernel.actions import Action
-from openral_census.monitor.clock import Heard, KernelClock
+from openral_census.monitor.clock import ArrivalTime, KernelClock
 from openral_census.monitor.history import History
 from openral_census.openral.messages.action import decode_action
 
@@ -20,16 +20,16 @@ class ActionLog:
         self._passed: History[Unread] = History(clock, 0.0)
 
     def add_candidate(self, message: Unread, now_s: float) -> None:
-        self._candidates.add(Heard(now_s), message)
+        self._candidates.add(ArrivalTime(now_s), message)
 
     def add_passed(self, message: Unread, now_s: float) -> None:
-        self._passed.add(Heard(now_s), message)
+        self._passed.add(ArrivalTime(now_s), message)
 
     def count_candidates_around(self, time_s: float) -> int:
         return len(self._candidates.around(time_s))
 
     def are_of_positions(self) -> bool:
-        """Return whether no recent candidate is of a mode that moves the arm in another way."""
+        """Return whether the recent candidates move the arm only by joint positions."""
         return not any(each.checks_the_measured for each in _read(self._candidates.latest(_A_TICK)))
 
     def around(self, time_s: float) -> tuple[list[Action], list[Action]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 _MAX_SKEW_S = 5.0
 # Further than this from a recorder's time, stamps are on a clock that it did not record.
 _ANOTHER_CLOCK_S = 60.0
-# A time beyond this is a date, and no simulation's.
+# A time beyond this is a calendar date, and not a simulation's time.
 _A_DATE_S = 1e9
 _STILL_SENDING_S = 1.0
 # With no clock, a stamp at most this far behind its sender's newest is late, not a reset.
@@ -17,7 +17,7 @@ _SYSTEM = "the system time"
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class ArrivalTime:
     """When a message arrived: by the monitor's steady time, and by `/clock` if stamped on it."""
 
     at_s: float
@@ -32,7 +32,10 @@ class _Sender:
 
 
 class KernelClock:
-    """Estimates the kernel's time. Unless that is known, it is on the clock nearest to a stamp."""
+    """Estimates the kernel's time.
+
+    If the kernel's clock is not known, it is taken to be the one nearest to a message's stamp.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class KernelClock:
         self._use_sim_time = use_sim_time
         self._is_recorded = is_recorded
         self.kernel_uses_sim_time: bool | None = None
-        """What the kernel's parameters say, if they are known."""
+        """The kernel's `use_sim_time`, or None if its parameters are not known."""
         self.restart()
 
     def restart(self) -> None:
@@ -63,12 +66,12 @@ class KernelClock:
         since_s = last.since_s if last and last.stamp_s == stamp_s else now_s
         self._senders[sender] = _Sender(stamp_s, since_s, now_s)
 
-    def hear(self, stamp_s: float, now_s: float) -> Heard:
+    def hear(self, stamp_s: float, now_s: float) -> ArrivalTime:
         readings = self._readings(stamp_s, now_s)
         is_simulated = self._use_sim_time or (stamp_s and _nearest(readings, stamp_s) == _SIMULATED)
-        return Heard(now_s, self._simulated_s if is_simulated else None)
+        return ArrivalTime(now_s, self._simulated_s if is_simulated else None)
 
-    def age_s(self, heard: Heard, now_s: float) -> float:
+    def age_s(self, heard: ArrivalTime, now_s: float) -> float:
         """Return a message's age. While `/clock` is stopped, steady time still ages it."""
         if heard.simulated_s is None or self._simulated_s is None or self._is_on_the_wall:
             return now_s - heard.at_s
@@ -82,7 +85,7 @@ class KernelClock:
         return readings[nearest] - stamp_s if stamp_s and nearest else 0.0
 
     def kernels_lag_s(self, stamp_s: float, now_s: float) -> float:
-        """Return `lag_s` for a stamp that the kernel itself holds against its clock."""
+        """Return `lag_s` for a stamp that the kernel itself compares with its clock."""
         system_s = self._system_time() if self._system_time else None
         if system_s is None or not stamp_s:
             return self.lag_s(stamp_s, now_s)

@@ -26,7 +26,7 @@ from openral_census.openral.messages.failure import (
 from openral_census.openral.messages.fields import seconds
 from openral_census.records.cell_history import CellHistory
 from openral_census.records.record import BasePose
-from openral_census.stops.agreement import Agreement, Held, compare_with_kernel
+from openral_census.stops.agreement import Agreement, KernelInputs, compare_with_kernel
 from openral_census.stops.events import EpisodeStart, Incident, MonitorStatus
 
 
@@ -116,7 +116,7 @@ class Monitor:
         self._assess(now_s)
 
     def note_another_kernel(self, now_s: float) -> None:
-        """A kernel that has started again is not latched, and has been sent nothing."""
+        """Note that the kernel has restarted, so it is not latched and has been sent nothing."""
         self._latch = self.observer.dropping = None
         if self._episode.has_met_the_kernel:
             self.start_episode(now_s)
@@ -177,7 +177,7 @@ class Monitor:
             self.observer.forget()
 
     def _on_answer(self, now_s: float, stamp_s: float = 0.0) -> None:
-        """The kernel has passed or refused an action, so any earlier latch has been cleared."""
+        """Note that the kernel passed or refused an action, so any earlier latch has cleared."""
         self._alarms.note_answer()
         if self._episode.was_unlatched_if_the_kernel_answers(now_s, stamp_s):
             self.flush()
@@ -265,7 +265,7 @@ class Monitor:
                 feed = observer.attachments
                 declared = feed.payloads.around(time_s), feed.exemptions.around(time_s)
                 actions = self._actions.around(time_s)
-                self._report(stop, Held(*inputs, *actions, *declared, stop.seen.velocities))
+                self._report(stop, KernelInputs(*inputs, *actions, *declared, stop.seen.velocities))
 
     def _is_news(self, stop: HeardStop, recent_positions: list[dict[str, float]]) -> bool:
         if (failure := stop.failure) is None:
@@ -278,13 +278,14 @@ class Monitor:
         is_new = self._episode.note_reason("advisory" if stop.is_advisory else failure.reason)
         return is_new or bool(stop.latches)
 
-    def _report(self, stop: HeardStop, held: Held) -> None:
+    def _report(self, stop: HeardStop, held: KernelInputs) -> None:
         episode = self._episode
         status = stop.seen.status
         comparison = None
         if stop.latches:
             episode.note_latch(status.time_s)
-            # A latched kernel passes no action, so one heard of since the stop was sent before it.
+            # A latched kernel passes no action, so an action heard after the stop was sent before
+            # it.
             status = replace(
                 status, before_first_action=status.before_first_action and not episode.actions
             )

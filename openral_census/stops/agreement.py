@@ -42,11 +42,11 @@ _TOO_FAST_OR_FAR = ("hand_speed_over_limit_or_unknown", "hand_lead_over_limit_or
 
 
 @dataclass(frozen=True)
-class Held:
+class KernelInputs:
     """The inputs that the kernel may have held when it stopped, each list likeliest first."""
 
     grids: Mapping[str, Sequence[Grid]]
-    """By the name of their map."""
+    """The grids, by the name of their map."""
     poses: Sequence[dict[str, float]]
     candidates: Sequence[Action]
     passed: Sequence[Action]
@@ -97,7 +97,7 @@ class _Attempt:
         )
 
 
-def compare_with_kernel(stop: KernelStop, held: Held, setup: Setup) -> Agreement:
+def compare_with_kernel(stop: KernelStop, held: KernelInputs, setup: Setup) -> Agreement:
     """Compare the kernel's evidence with the mirror.
 
     The evidence does not say which inputs were used, so any held inputs that match count.
@@ -116,7 +116,7 @@ class _Comparer:
     def __init__(
         self,
         stop: KernelStop,
-        held: Held,
+        held: KernelInputs,
         payloads: tuple[Payload, ...],
         exemptions: tuple[Exemption, ...],
         setup: Setup,
@@ -186,7 +186,10 @@ class _Comparer:
 
     @property
     def _was_too_fast_or_far(self) -> bool:
-        """Whether the kernel says so, which only it can know where no velocity is published."""
+        """Whether the kernel found the hand too fast or too far ahead.
+
+        Where no velocity is published, only the kernel can know that.
+        """
         return self._stop.evidence.get("workspace_denial_reason") in _TOO_FAST_OR_FAR
 
     def _hand_at(self, measured: dict[str, float]) -> HandMotion | None:
@@ -333,7 +336,7 @@ class _Comparer:
         self, comparison: Agreement, attempt: _Attempt | None, grid: Grid | None
     ) -> Agreement:
         positions = attempt.measured if attempt else next(iter(self._held.poses), {})
-        # An action of positions that stayed where the robot is would be as gentle as can be.
+        # A position command to stay where the robot is would count as gentle.
         mode = attempt.action.mode if attempt and attempt.action else self._stop.mode
         may_rest = self._step != MEASURED and not checks_the_measured(mode)
         still = Configuration(MEASURED, positions, is_gentle=may_rest)

@@ -55,7 +55,9 @@ def check(subject: Subject, settings: AuditSettings) -> CheckResult:
         except (InputError, NotApplicableError) as error:
             notes.append(f"the kernel's verdict is not compared: {error}")
     if not findings and subject.actuation.pinned_dofs.all():
-        raise NotApplicableError("all that can move is held rigid, in place of its controller")
+        raise NotApplicableError(
+            "all that can move is held rigid, since the MJCF lacks its controller"
+        )
     if settings.vary:
         tables["vary"] = [_row("as authored", None, settled)] + [
             _row(setting, value, _settle_or_diverge(subject, varied, limits))
@@ -105,7 +107,7 @@ def _lacks_a_verdict(row: dict[str, Any]) -> bool:
 
 
 def _variations(subject: Subject) -> Iterator[tuple[str, float | str, Simulation]]:
-    """One setting at a time."""
+    """Yield simulations that each differ from the scene in one setting, with its name and value."""
     options = subject.model.opt
     for factor in (0.5, 2.0):
         varied = held_at_start(subject.world)

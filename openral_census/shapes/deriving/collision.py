@@ -24,7 +24,7 @@ from openral_census.shapes.deriving.shapes import shapes_round
 from openral_census.shapes.deriving.text import comment, geometry_section, pairs_section, section
 
 # Raise this with any change to what is derived from an outline.
-_LAYOUT = 2
+_CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,13 @@ def collision_sections(outline: Outline) -> CollisionSections:
 
 
 def _key(outline: Outline) -> str:
-    plain = (_LAYOUT, __version__, outline.base_frame, _chain_keys(outline), outline.drawn_only)
+    plain = (
+        _CACHE_VERSION,
+        __version__,
+        outline.base_frame,
+        _chain_keys(outline),
+        outline.drawn_only,
+    )
     digest = hashlib.sha256(repr(plain).encode())
     digest.update(repr([(sorted(pair), why) for pair, why in outline.may_meet.items()]).encode())
     for link, geoms in outline.geoms.items():
@@ -112,10 +118,12 @@ def _derive(outline: Outline) -> CollisionSections:
         f"with {counted(len(reasons), 'allowed pair')}"
     )
     if outline.drawn_only:
-        choices.append(f"no solid geom, so fitted to what is drawn: {listed(outline.drawn_only)}")
+        choices.append(
+            f"these have no solid geom, so drawn ones are fitted: {listed(outline.drawn_only)}"
+        )
     if meeting := _meeting_at_zero(model, reasons):
         pair_names = map(" against ".join, meeting)
-        choices.append(f"with its joints at zero it stops itself: {listed(pair_names)}")
+        choices.append(f"with its joints at zero, the robot stops on itself: {listed(pair_names)}")
     pairs = comment(["Links that may meet. The kernel checks every other pair."])
     return CollisionSections(
         chain_text=f"{section(keys)}\n{pairs}{pairs_section(reasons)}",
