@@ -40,7 +40,8 @@ def test_every_stored_value_is_read_and_the_report_draws_every_view(copies, name
     assert done.returncode == 0, done.stderr
     page = (folder / "report.html").read_text()
     assert '"packed"' in page
-    assert '"problem"' not in page
+    # That release stored no view of one contact in the run, and the page says so.
+    assert page.count('"problem"') == page.count('"the run stored none') == (name == "run")
     assert census("diff", folder, folder).returncode == 0
 
 
