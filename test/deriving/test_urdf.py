@@ -90,10 +90,10 @@ def test_joints_run_outward_and_only_wheels_and_markers_go_without_shapes(tmp_pa
     assert [joint.name for joint in robot.posed_joints] == ["upper", "hand"]
     assert robot.model.links == ("body", "upper", "hand")
     for told in (
-        "stop it: left_wheel",
-        "stands on: body",
-        "solid link: sticker",
-        "what is drawn: hand",
+        "they get no shape: left_wheel",
+        "above it: body",
+        "no shape: sticker",
+        "drawn ones are fitted: hand",
     ):
         assert told in "\n".join(derived.choices)
     with pytest.raises(InputError, match="no link that moves on upper has a <collision>"):
