@@ -46,7 +46,7 @@ def gap_sentence(name: str, gaps: Gaps) -> str:
 def whole_robot(record: Record) -> str:
     """Return a paragraph on what the robot touches or, failing that, on its nearest part."""
     if record.collisions:
-        return _collisions(record) if record.stops else ""
+        return _collisions(record)
     sentences = []
     if touches_nothing(record):
         is_at_work = any(touch.meant == "handling" for touch in record.contacts or ())
@@ -67,10 +67,12 @@ def whole_robot(record: Record) -> str:
 
 
 def _collisions(record: Record) -> str:
-    said = f"The robot is in contact: {'; '.join(map(touch_text, record.collisions))}."
+    # The story of a state that passes has already opened with its contacts.
+    touches = "; ".join(map(touch_text, record.collisions))
+    said = [f"The robot is in contact: {touches}."] if record.stops else []
     if parts := record.touching_parts:
-        said += f" The kernel has no shape for {', '.join(parts)}, so it never sees that."
-    return said
+        said.append(f"The kernel has no shape for {', '.join(parts)}, so it never sees that.")
+    return " ".join(said)
 
 
 def unexplained(record: Record) -> Iterator[str]:

@@ -23,7 +23,7 @@ from openral_census.report import (
 from openral_census.report.blocks import Block, Section, Subheading
 
 COMPARISON = "Ideal against live"
-EVERY_STOP = "Every stopping layout"
+EVERY_STOP = "Every state that stops"
 _ONLY_STARTS = "This counts only the start states of the deployment's episodes."
 
 

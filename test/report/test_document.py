@@ -66,9 +66,8 @@ def test_states_without_a_verdict_are_never_counted_as_clear(tmp_path):
 
 def test_names_stay_text_in_markdown_and_in_the_terminal(tmp_path):
     name = "<img src=x> a|b *c* _d_ `e` [f](g) ~~h~~ &amp; [/bold] \\ #"
-    page = rendered(
-        run_rigs(tmp_path, wall(0.01).replace('name="wall"', 'name="x&#10;# y"'), name=name)
-    )
+    world = wall(0.01).replace('name="wall"', 'name="x&#10;# y"')
+    page = rendered(run_rigs(tmp_path, world, BACKDROP, name=name))
     assert table_under(page, "Outcome per scene")[0]["scene"] == name
     assert table_under(page, name)[0]["nearest body"] == "x\\n# y"
     assert name in census("report", tmp_path / "out").stdout

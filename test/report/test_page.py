@@ -177,6 +177,7 @@ def test_the_panel_leads_with_what_a_state_is_known_for(real_run, open_report):
     assert page.locator('.tile[title^="robocasa_fridge_drawer layout 43:"] .part').count() == 1
     choose(page, "robocasa_fridge_drawer layout 43")
     assert "column touches fridge" in page.inner_text("#story")
+    assert "no shape for column" in page.inner_text("#story")
     # Here a link stops on a cell, while the column, which has no shape, is in the fridge.
     choose(page, "robocasa_fridge_drawer layout 7")
     assert "column" not in traces(page, "slice")

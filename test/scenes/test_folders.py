@@ -60,7 +60,7 @@ def test_a_cut_file_is_named_and_the_rest_is_measured(tmp_path):
     (cut := data / "a.hdf5").write_bytes(cut.read_bytes()[:3000])
     records = run_census(data, tmp_path / "out", robot=robot, layouts="2", jobs=1)
     assert [record["verdict"] for record in records] == ["unknown", "clear", "clear"]
-    assert "a.hdf5: a layout 1: cannot be read as HDF5" in records[0]["message"]
+    assert "a.hdf5: a: cannot be read as HDF5" in records[0]["message"]
     assert labels(cut, data / "b.hdf5") == [("a", 1, True), ("b", 1, False), ("b", 2, False)]
     with pytest.raises(InputError, match="cannot be read as HDF5"):
         labels(cut)

@@ -290,7 +290,7 @@ def test_one_bad_row_does_not_cost_the_others_their_fixes(arm, tmp_path):
     np.save(rows, [ROWS[2], [np.nan, 0, 0]])
     done = census("fix", scene, "--robot", robot, "--states", rows, "--write", tmp_path / "f.npy")
     assert done.returncode == 2
-    assert "left as it was: arm layout 2" in done.stderr
+    assert "left as it was: arm row 1" in done.stderr
     assert (np.load(tmp_path / "f.npy")[0] != ROWS[2]).any()
 
 
