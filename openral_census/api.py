@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 
 from openral_census.census.assessment import assess_scene
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.census.posing import assess_state
 from openral_census.census.setup import load_setup
 from openral_census.census.simulation import SIMULATION, world_and_setup
@@ -83,7 +83,7 @@ def check_simulation(
     Raises:
         InputError: A file or an argument cannot be used.
     """
-    given = Given(robot, profile, overrides or {}, kernel_params)
+    given = GivenSettings(robot, profile, overrides or {}, kernel_params)
     world, setup = world_and_setup(model, data, given, camera, root)
     return record_of(assess_scene(world.at(), setup), SIMULATION.scene).as_dict()
 
@@ -113,7 +113,7 @@ def check_map(
         InputError: A file or an argument cannot be used.
     """
     file = Path(octree)
-    setup = setup_for_map(file, Given(robot, profile, overrides or {}, kernel_params))
+    setup = setup_for_map(file, GivenSettings(robot, profile, overrides or {}, kernel_params))
     return record_of(assess_map_file(file, joints, base, setup), file.name).as_dict()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from openral_census.base.errors import InputError
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.kernel.engine.batch import checker_of
 from openral_census.records.map_file import read_map_file, setup_for_map
 
@@ -50,7 +50,9 @@ class Mirror:
     ) -> None:
         if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
             raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}")
-        setup = setup_for_map(Path(map_file), Given(robot, profile, overrides or {}, kernel_params))
+        setup = setup_for_map(
+            Path(map_file), GivenSettings(robot, profile, overrides or {}, kernel_params)
+        )
         situation = read_map_file(Path(map_file), base, setup).situation
         model, kernel = setup.model, setup.profile.kernel
         columns = setup.robot.posed_joints

@@ -10,11 +10,11 @@ import mujoco
 from openral_census.base.errors import InputError
 from openral_census.base.files.json_file import adapter_for
 from openral_census.base.outcome import Outcome
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.census.setup import Setup, is_auto
 from openral_census.census.simulation import SIMULATION, require_mujocos, setup_of, world_and_setup
 from openral_census.episodes.events import EventLog
-from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.follower import Follower, JudgedStep
 from openral_census.episodes.options import DEFAULT_SENSOR_RATE_HZ, EpisodeOptions, parse_carry
 from openral_census.kernel.trip import Touch, Trip
 from openral_census.records.conversion import record_of
@@ -48,7 +48,7 @@ class _RunningEpisode:
     events: EventLog
     began_s: float
     model: mujoco.MjModel
-    last: Checked | None = None
+    last: JudgedStep | None = None
 
 
 class SimulationMonitor:
@@ -76,7 +76,7 @@ class SimulationMonitor:
         place: str | None = None,
     ) -> None:
         require_mujocos(model, mujoco.MjModel)
-        self._settings = Given(robot, profile, overrides or {}, kernel_params), camera, root
+        self._settings = GivenSettings(robot, profile, overrides or {}, kernel_params), camera, root
         carried = parse_carry([carry] if isinstance(carry, str) else list(carry))
         self._options = EpisodeOptions(sensor_rate_hz=sensor_rate_hz, carry=carried, place=place)
         if not is_auto(robot):

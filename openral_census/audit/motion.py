@@ -12,7 +12,7 @@ from openral_census.sim.stepping import Simulation
 
 
 def speeds_and_spins(simulation: Simulation, bodies: Ints) -> tuple[Floats, Floats]:
-    """Of each body's centre of mass [m/s], and about it [rad/s]."""
+    """Return the speed of each body's centre of mass [m/s], and its rate of turn [rad/s]."""
     data, roots = simulation.data, simulation.model.body_rootid
     return _speeds_and_spins(bodies, roots, data.cvel, data.xipos, data.subtree_com)
 
@@ -21,7 +21,7 @@ def speeds_and_spins(simulation: Simulation, bodies: Ints) -> tuple[Floats, Floa
 def _speeds_and_spins(
     bodies: Ints, roots: Ints, twists: Floats, centres: Floats, tree_centres: Floats
 ) -> tuple[Floats, Floats]:
-    """MuJoCo gives a body's twist at its whole tree's centre of mass."""
+    """Return speeds and spins from MuJoCo's twists, which are at each tree's centre of mass."""
     speeds, spins = np.empty(len(bodies)), np.empty(len(bodies))
     for index, body in enumerate(bodies):
         spin = row(twists, body)
@@ -32,7 +32,7 @@ def _speeds_and_spins(
 
 
 class Drift:
-    """How far free bodies get from where they began. Down is along gravity."""
+    """Tracks how far free bodies get from where they began. Down is along gravity."""
 
     def __init__(self, simulation: Simulation, bodies: Ints) -> None:
         self.bodies, self._data = bodies, simulation.data
@@ -63,7 +63,7 @@ class Drift:
 
 
 class Neighbours:
-    """By how much free bodies outrun a fall from the greatest height that each has had."""
+    """Tracks how much faster free bodies move than a fall from their greatest height explains."""
 
     def __init__(self, simulation: Simulation, bodies: Ints) -> None:
         self._simulation, self.travel = simulation, Drift(simulation, bodies)

@@ -24,7 +24,7 @@ _WHAT_TO_PASS = (
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenSettings:
     """What the user said of a deployment, which may be nothing."""
 
     robot: str | Path | None = None

@@ -9,7 +9,7 @@ import mujoco
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.census.setup import Setup, is_auto, load_setup
 from openral_census.parameters import dump
 from openral_census.robot.sources.manifest import load_robot
@@ -25,7 +25,7 @@ SIMULATION = State("simulation", 1, layout_kind="scene")
 def world_and_setup(
     model: mujoco.MjModel,
     data: mujoco.MjData,
-    given: Given,
+    given: GivenSettings,
     camera: str | None,
     root: str | None,
 ) -> tuple[World, Setup]:
@@ -45,7 +45,7 @@ def world_and_setup(
     return world_of(SIMULATION, model, start, warnings).with_robot(setup.robot), setup
 
 
-def setup_of(given: Given, camera: str | None, root: str | None) -> Setup:
+def setup_of(given: GivenSettings, camera: str | None, root: str | None) -> Setup:
     """Return the setup that the given files describe, reloading it if their content has changed."""
     named = (Path(name) for name in (given.robot, given.profile, given.kernel_params) if name)
     files = (path / dump.FILE_NAME if path.is_dir() else path for path in named)

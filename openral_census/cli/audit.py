@@ -1,4 +1,4 @@
-"""`audit`."""
+"""The `audit` command."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""An audit's results, as people read them."""
+"""Printing an audit's results."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from openral_census.scenes.state import State
 _MAX_OF_A_KIND = 5
 _MAX_NAMES = 5
 _MAX_ROWS = 20
-# By the end of a figure's name; the first that matches.
+# Units, by the ending of a figure's name. The first that matches counts.
 _UNITS = {
     "_m_s": "m/s",
     "_rad_s": "rad/s",
@@ -52,7 +52,7 @@ def show_one(results: Mapping[str, CheckResult]) -> None:
                 say(f"  note: {note}")
         _show_findings(result.findings)
         for table, rows in result.tables.items():
-            # What is untold must be seen.
+            # Comparisons are never cut short, lest an untold one be hidden.
             shown = rows if table == "comparisons" else rows[:_MAX_ROWS]
             _show_rows(shown)
             if more := len(rows) - len(shown):

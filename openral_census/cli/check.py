@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from openral_census.census.setup import Setup
     from openral_census.comparisons.sphere_check import Verdicts
     from openral_census.records.record import Record
-    from openral_census.shapes.fitting.model import Model
+    from openral_census.shapes.fitting.model import FittedModel
 
 _LEGEND = (
     "A positive minimum is a lower bound and a sampled gap an upper bound; "
@@ -89,7 +89,7 @@ def check(
     """Say what the kernel does, and whether rightly. Exit 0 if clear, 2 if unknown, else 1."""
     import_lean_libraries()
     _share_the_first_compile(context)
-    from openral_census.census.given import Given
+    from openral_census.census.given import GivenSettings
     from openral_census.census.posing import assess_state
     from openral_census.census.setup import is_auto, load_setup
     from openral_census.profile import parse_overrides
@@ -110,7 +110,7 @@ def check(
         else None
     )
     state = selection.one if selection else None
-    given = Given(robot, profile, parse_overrides(overrides or ()), kernel_params)
+    given = GivenSettings(robot, profile, parse_overrides(overrides or ()), kernel_params)
     if octree and not root:
         setup = setup_for_map(octree, given)
     else:
@@ -166,7 +166,7 @@ def _share_the_first_compile(context: typer.Context) -> None:
         worker.ask(compile_end_of_check, None, math.inf)
 
 
-def _read_spheres(file: Path, setup: "Setup") -> "Model":
+def _read_spheres(file: Path, setup: "Setup") -> "FittedModel":
     from openral_census.robot.sources.extra import require_extra
 
     require_extra("--spheres")

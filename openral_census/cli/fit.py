@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from openral_census.scenes.sources.catalogue import Selection
     from openral_census.scenes.state import State
     from openral_census.shapes.fitting.fidelity import Fidelity
-    from openral_census.shapes.fitting.source import Source
+    from openral_census.shapes.fitting.source import FitSource
 
 _FIDELITY_LEGEND = (
     "Bulges are sampled, so the greatest is a lower bound. Containment is proved to 0.001 mm."
@@ -181,7 +181,7 @@ def _load_source(
     run: "FinishedRun | None",
     packages: dict[str, Path],
     bulge_m: float,
-) -> "Source":
+) -> "FitSource":
     from openral_census.robot.sources.manifest import load_robot
     from openral_census.shapes.fitting.source import scene_source, urdf_source
 

@@ -74,7 +74,7 @@ def main() -> None:
 
 
 def _is_from_ctrl_c(error: BaseException | None) -> bool:
-    """Each of MuJoCo's modules that it interrupts wraps it in an `ImportError`."""
+    """Return whether Ctrl-C caused the error. MuJoCo's modules wrap it in `ImportError`s."""
     while isinstance(error, ImportError):
         error = error.__cause__
     return isinstance(error, KeyboardInterrupt)

@@ -1,4 +1,4 @@
-"""`pour`."""
+"""The `pour` command."""
 
 import json
 from dataclasses import asdict

@@ -15,7 +15,7 @@ from openral_census.cli.summary import show_logs
 from openral_census.cli.terminal import complain, complain_of_each, say, show_table
 
 if TYPE_CHECKING:
-    from openral_census.census.given import Given
+    from openral_census.census.given import GivenSettings
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.scenes.sources.catalogue import Selection
 
@@ -54,7 +54,7 @@ def replay(
 ) -> None:
     """Explain the stops in a recording, or in OpenRAL's logs."""
     from openral_census.base.files.writing import dated_folder
-    from openral_census.census.given import Given
+    from openral_census.census.given import GivenSettings
     from openral_census.monitor.log import replacing_records
     from openral_census.monitor.settings import MonitorSettings
     from openral_census.profile import parse_overrides
@@ -62,7 +62,7 @@ def replay(
     from openral_census.rounds.replay import replay_logs
     from openral_census.scenes.sources.catalogue import Selection
 
-    given = Given(robot, profile, parse_overrides(overrides or ()), kernel_params)
+    given = GivenSettings(robot, profile, parse_overrides(overrides or ()), kernel_params)
     given.check()
     folder = out or dated_folder("replay")
     named = list(filter(None, scene or ()))
@@ -127,7 +127,7 @@ def _report_logs(folder: Path, as_json: bool) -> None:
 
 def _replay_bag(
     bag: Path,
-    given: "Given",
+    given: "GivenSettings",
     settings: "MonitorSettings",
     scenes: "Selection",
     folder: Path,

@@ -67,7 +67,7 @@ def run(
     """Take the census. Run again with the same inputs, it resumes."""
     from openral_census.runs.local import Worker
 
-    # It imports the libraries while this process does, which saves every run a second.
+    # The worker imports the libraries while this process does, which saves a second.
     first_worker = None if scheduler else Worker("openral_census.runs.job")
     if first_worker:
         context.call_on_close(first_worker.close)

@@ -95,6 +95,7 @@ def show_run(run: "Run", as_json: bool, gate: Gate) -> int:
     else:
         if len(run.inputs.states) == len(records) == 1 and not (run.inputs.episode or run.watch):
             show_lead(records[0])
+            say_under_heading("checked", records[0].label)
         else:
             truth = None if run.inputs.episode else truth_of_stops(records)
             say(" ".join(filter(None, [outcome.headline(run), truth])))

@@ -13,7 +13,7 @@ from openral_census.comparisons.settings import Setting, Variants
 from openral_census.comparisons.stopping import gravest_step
 from openral_census.episodes.motion import motion_of
 from openral_census.episodes.options import EpisodeOptions
-from openral_census.episodes.summary import Followed
+from openral_census.episodes.summary import FollowedEpisode
 from openral_census.profile import DEFAULT_PROFILE, load_profile
 from openral_census.records.course import Alternative, episode_outcome
 from openral_census.robot.reach import reach_of
@@ -64,7 +64,7 @@ def _other_setup(setup: Setup, profile: str | None, robot: str | None) -> Setup:
 
 
 def try_setting(
-    state: State, setting: Setting, options: EpisodeOptions, own: Followed
+    state: State, setting: Setting, options: EpisodeOptions, own: FollowedEpisode
 ) -> Alternative:
     """Follow the episode again, with a map of its own, as far as its first stop."""
     try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from openral_census.census.assessment import Assessment
 from openral_census.kernel.map import IDEAL, LIVE
 from openral_census.kernel.minima import check_grid
-from openral_census.shapes.fitting.model import Model
+from openral_census.shapes.fitting.model import FittedModel
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class SphereVerdict:
 Verdicts = dict[str, SphereVerdict | None]
 
 
-def check_with_spheres(model: Model, assessment: Assessment) -> Verdicts:
+def check_with_spheres(model: FittedModel, assessment: Assessment) -> Verdicts:
     verdict = assessment.verdict
     verdicts = Verdicts()
     for name in (LIVE, IDEAL):

@@ -9,7 +9,7 @@ import numpy as np
 from openral_census.census.setup import Setup
 from openral_census.comparisons.motions import Motions, ReachMotion
 from openral_census.comparisons.tally import Tally
-from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.follower import Follower, JudgedStep
 from openral_census.episodes.motion import posed
 from openral_census.episodes.options import EpisodeOptions
 from openral_census.episodes.summary import gravity
@@ -25,21 +25,21 @@ from openral_census.sim.world import World
 
 
 @dataclass(frozen=True)
-class Stops:
+class ReachStops:
     """What one setting does with the reaches of one start state."""
 
     refuses_the_start: bool
     outcomes: tuple[EpisodeOutcome | None, ...]
 
 
-def exact_stops(world: World, setup: Setup, motions: Motions) -> Stops:
+def exact_stops(world: World, setup: Setup, motions: Motions) -> ReachStops:
     """Return the stops that `episode` would find, using a batch where that is exact."""
     if has_a_still_map(world, setup, motions):
         return stops_in_a_batch(world.at(), setup, motions)
     return stops_step_by_step(world.with_robot(setup.robot), setup, motions)
 
 
-def stops_in_a_batch(scene: Scene, setup: Setup, motions: Motions) -> Stops:
+def stops_in_a_batch(scene: Scene, setup: Setup, motions: Motions) -> ReachStops:
     """Check every step on the map of the start. That is exact if `has_a_still_map`."""
     mapper, model, rules = Mapper(setup.profile), setup.model, setup.profile.kernel
     if cloud := capture_cloud(scene, setup.robot, setup.profile):
@@ -63,10 +63,10 @@ def stops_in_a_batch(scene: Scene, setup: Setup, motions: Motions) -> Stops:
             motions.reaches, np.split(trips, ends), np.split(is_not_clear, ends), strict=True
         )
     )
-    return Stops(bool(trips[0]), tuple(outcomes))
+    return ReachStops(bool(trips[0]), tuple(outcomes))
 
 
-def stops_step_by_step(world: World, setup: Setup, motions: Motions) -> Stops:
+def stops_step_by_step(world: World, setup: Setup, motions: Motions) -> ReachStops:
     outcomes, stop = [], None
     for reach in motions.reaches:
         steps = posed(world, motions.names, reach.rows)
@@ -74,7 +74,7 @@ def stops_step_by_step(world: World, setup: Setup, motions: Motions) -> Stops:
             step, lacks_a_verdict = gravest_step(world, setup, EpisodeOptions(carry=()), steps)
         stop = step.number if step.verdict.outcome == "stop" else None
         outcomes.append(_outcome(reach, stop, lacks_a_verdict))
-    return Stops(stop == 0, tuple(outcomes))
+    return ReachStops(stop == 0, tuple(outcomes))
 
 
 def has_a_still_map(world: World, setup: Setup, motions: Motions) -> bool:
@@ -96,7 +96,7 @@ def gravest_step(
     setup: Setup,
     options: EpisodeOptions,
     steps: Iterable[tuple[mujoco.MjData, float]],
-) -> tuple[Checked, bool]:
+) -> tuple[JudgedStep, bool]:
     """Return the first stop or else the gravest step, and whether any step was unknown."""
     follower, gravest, lacks_a_verdict = Follower(world, setup, options), None, False
     for data, time_s in steps:
@@ -109,7 +109,7 @@ def gravest_step(
     return gravest, lacks_a_verdict
 
 
-def tallies_of(found: Mapping[str, Mapping[Motions, Stops]]) -> dict[str, Tally]:
+def tallies_of(found: Mapping[str, Mapping[Motions, ReachStops]]) -> dict[str, Tally]:
     """Count each setting's outcomes, without the start states that cannot tell settings apart."""
     left_out = set(uninformative(list(found.values())))
     return {
@@ -121,7 +121,7 @@ def tallies_of(found: Mapping[str, Mapping[Motions, Stops]]) -> dict[str, Tally]
     }
 
 
-def uninformative(found: Sequence[Mapping[Motions, Stops]]) -> list[Motions]:
+def uninformative(found: Sequence[Mapping[Motions, ReachStops]]) -> list[Motions]:
     """Return the start states that are in collision, or that every setting refuses."""
     return [
         motions

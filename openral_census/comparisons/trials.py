@@ -19,7 +19,7 @@ from openral_census.mapping.mapper import captured_leaves
 from openral_census.records.record import GridVerdict, Record
 from openral_census.shapes.fitting.covers import name_of_shapes
 from openral_census.shapes.fitting.exact import tripping_meshes
-from openral_census.shapes.fitting.model import Model
+from openral_census.shapes.fitting.model import FittedModel
 from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.sim.cached import open_scene
 
@@ -41,7 +41,7 @@ class ShapeTrial:
     seconds: dict[str, float]
 
 
-def setups_with(model: Model, setup: Setup) -> dict[str, Setup]:
+def setups_with(model: FittedModel, setup: Setup) -> dict[str, Setup]:
     """Return the run's setup, and one for each of the model's shapes that a kernel can have."""
 
     def with_shapes(*, tight: bool) -> Setup:
@@ -58,7 +58,7 @@ def setups_with(model: Model, setup: Setup) -> dict[str, Setup]:
 
 
 def shape_checkers(
-    model: Model, solids: Mapping[str, LinkSolid], setup: Setup
+    model: FittedModel, solids: Mapping[str, LinkSolid], setup: Setup
 ) -> dict[str, Checker]:
     """Return a checker for the run's own shapes, each of the model's shapes, and the meshes."""
     kernel = setup.profile.kernel

@@ -10,7 +10,7 @@ import numpy as np
 from openral_census.base.tables import counted
 from openral_census.comparisons.finished_run import FinishedRun
 from openral_census.comparisons.motions import Motions, find_motions
-from openral_census.comparisons.stopping import Stops, exact_stops, tallies_of
+from openral_census.comparisons.stopping import ReachStops, exact_stops, tallies_of
 from openral_census.comparisons.tally import Tally
 from openral_census.comparisons.trials import (
     AS_RUN,
@@ -24,7 +24,7 @@ from openral_census.comparisons.trials import (
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Shape
 from openral_census.records.record import Record
-from openral_census.shapes.fitting.model import Model
+from openral_census.shapes.fitting.model import FittedModel
 from openral_census.shapes.fitting.solid import LinkSolid
 from openral_census.sim.world import load_world
 from openral_census.truth.slop import measure_slop
@@ -78,7 +78,7 @@ class WhatIf:
 
 def what_if(
     run: FinishedRun,
-    model: Model,
+    model: FittedModel,
     solids: Mapping[str, LinkSolid],
     advance: Callable[[], None] = lambda: None,
 ) -> WhatIf:
@@ -115,14 +115,14 @@ def what_if(
     return WhatIf(grids, tuple(warnings))
 
 
-def errors_on_reaches(run: FinishedRun, model: Model, count: int) -> dict[str, Tally]:
+def errors_on_reaches(run: FinishedRun, model: FittedModel, count: int) -> dict[str, Tally]:
     """Return each shape's misses and false stops, on reaches from a few contact-free states."""
     free = [record for record in run.judged if not record.collisions]
     # States that the kernel accepts come first, since one that every shape refuses tells nothing.
     free.sort(key=lambda record: record.stops)
     states = list(islice(filter(None, map(run.state_of, free)), _STATES_FOR_REACHES))
     setups = setups_with(model, run.setup)
-    found: dict[str, dict[Motions, Stops]] = {name: {} for name in setups}
+    found: dict[str, dict[Motions, ReachStops]] = {name: {} for name in setups}
     for state in states:
         motions, world = (
             find_motions(run.setup, 0, count, state),

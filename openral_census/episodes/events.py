@@ -6,7 +6,7 @@ from typing import Any
 
 from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
-from openral_census.episodes.follower import Checked
+from openral_census.episodes.follower import JudgedStep
 from openral_census.kernel.map import LIVE
 from openral_census.kernel.trip import Touch, Trip
 from openral_census.records.course import EpisodeOutcome, Event, episode_outcome
@@ -15,17 +15,20 @@ from openral_census.truth.waterfall import SELF_COLLISION, Cause
 
 
 class EventLog:
-    """Call `add` for each step, in order. Only the first step of a stop is measured in full."""
+    """Collects an episode's stops and contacts. Call `add` for each step, in order.
+
+    Only the first step of a stop is measured in full.
+    """
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self.events: list[Event] = []
         self.latching_step: int | None = None
         self._open: dict[object, int] = {}
-        """Where in `events` those of the last step are, by their pair."""
+        """The index in `events` of each event of the last step, by its pair."""
         self._lacks_a_verdict = self.lacks_the_truth = False
 
-    def add(self, step: Checked) -> None:
+    def add(self, step: JudgedStep) -> None:
         verdict, before, self._open = step.verdict, self._open, {}
         assessed = cache(lambda: step.assess(self._setup))
         for trip in verdict.trips:
@@ -76,7 +79,7 @@ class EventLog:
 
 
 def _deepened(
-    event: Event, step: Checked, gap_m: float | None = None, depth_m: float | None = None
+    event: Event, step: JudgedStep, gap_m: float | None = None, depth_m: float | None = None
 ) -> Event:
     event = replace(event, last=step.number)
     if gap_m is not None and (event.gap_m is None or gap_m < event.gap_m):
@@ -86,7 +89,7 @@ def _deepened(
     return event
 
 
-def _stop(step: Checked, trip: Trip, assessment: Assessment) -> Event:
+def _stop(step: JudgedStep, trip: Trip, assessment: Assessment) -> Event:
     explanation = assessment.explanations.get(trip.link) if trip.cell else None
     pair = assessment.measure_pair(trip.link, None if trip.cell else trip.other)
     backing = explanation.backing if explanation else None
@@ -103,7 +106,7 @@ def _stop(step: Checked, trip: Trip, assessment: Assessment) -> Event:
     )
 
 
-def _contact(step: Checked, touch: Touch) -> Event:
+def _contact(step: JudgedStep, touch: Touch) -> Event:
     return Event(
         **_beginning(step),
         verdict="contact",
@@ -116,5 +119,5 @@ def _contact(step: Checked, touch: Touch) -> Event:
     )
 
 
-def _beginning(step: Checked) -> dict[str, Any]:
+def _beginning(step: JudgedStep) -> dict[str, Any]:
     return {"time_s": step.time_s} | dict.fromkeys(("first", "last", "worst_step"), step.number)

@@ -73,7 +73,7 @@ class CameraFeed:
         return visible | (scene.robot_geoms & self._shows_the_robot)
 
     def _viewpoint_of(self, scene: Scene) -> bytes:
-        """Return a key of all that decides a depth frame, apart from where the geoms are."""
+        """Return a key that changes with the camera's pose or with which geoms are the robot's."""
         arrays: list[NDArray[Any]] = [scene.robot_geoms]
         if camera := depth_camera(scene, self._setup.robot, self._setup.profile.sensor):
             pose = camera.pinhole.frame_from_optical

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from openral_census.census.setup import Setup
-from openral_census.episodes.follower import Checked
+from openral_census.episodes.follower import JudgedStep
 from openral_census.records import encounters
 from openral_census.records.course import Event
 from openral_census.records.film import MOST_EVENTS, Film
 
 
-def add_to_film(film: Film, step: Checked, events: Sequence[Event], setup: Setup) -> None:
+def add_to_film(film: Film, step: JudgedStep, events: Sequence[Event], setup: Setup) -> None:
     """Add a step, and each of the episode's events that begins at it."""
     verdict = step.verdict
     if not step.is_judged:

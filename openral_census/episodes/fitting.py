@@ -18,7 +18,7 @@ _WIDTHS = {FREE: 7, BALL: 4}
 
 
 class FitWatch:
-    """The whole check is repeated only once the joints have moved enough to change its answer."""
+    """Checks the fit again whenever the joints have moved enough to change the answer."""
 
     def __init__(self, world: World, setup: Setup) -> None:
         self._setup = setup

@@ -1,4 +1,4 @@
-"""The kernel and the truth, step by step. `episode` and `SimulationMonitor` are shells round it."""
+"""Following the kernel and the truth step by step, for `episode` and `SimulationMonitor`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ _IDEAL_SPARE_M = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Checked:
+class JudgedStep:
     number: int
     time_s: float
     scene: Scene
@@ -37,7 +37,7 @@ class Checked:
     latches: bool
     cameras: tuple[str, ...]
     met_in: Mapping[Touch, Scene]
-    """The scene of each collision that is only on the way to this step."""
+    """The scene of each collision that happens only between the last step and this one."""
 
     @property
     def clearance_m(self) -> float | None:
@@ -83,7 +83,7 @@ class Follower:
         self.feed = CameraFeed(setup, options.sensor_rate_hz)
         self.steps = 0
 
-    def step(self, data: mujoco.MjData, time_s: float) -> Checked:
+    def step(self, data: mujoco.MjData, time_s: float) -> JudgedStep:
         """Check the next step. Of `data`, only the joints, mocap bodies and equalities count."""
         number, rig, tracker = self.steps, self._rig, self._tracker
         rig.follow(data)
@@ -109,4 +109,4 @@ class Follower:
         self.steps += 1
         cameras = (self.feed.frame.camera.name,) if self.feed.frame else ()
         latches = tracker.latches_on(verdict.trips)
-        return Checked(number, time_s, scene, verdict, latches, cameras, self._contacts.met_in)
+        return JudgedStep(number, time_s, scene, verdict, latches, cameras, self._contacts.met_in)

@@ -20,7 +20,7 @@ _REACHED_M = 0.1
 
 
 class Grasps:
-    """Call `declared` for each step, in order."""
+    """Declares grasps as OpenRAL's runner would. Call `declared` for each step, in order."""
 
     def __init__(self, setup: Setup, holding: HeldObjects) -> None:
         self._rules, self._objects = setup.profile.kernel, holding.objects
@@ -38,7 +38,7 @@ class Grasps:
         """Return the grasp of the object nearest to a free hand. It stays while that is held."""
         if self._last and self._last[0] in held:
             return self._last[1]
-        # One that is first held before it was declared is the nearest of all.
+        # An object that is already held, but was never declared, ranks as the nearest.
         reaches = [
             (-1.0 if held.get(body) is hand else self._gap_m(scene, hand, body), body, hand)
             for hand in self._fingers

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from openral_census.census.setup import Setup
-from openral_census.episodes.follower import Checked
+from openral_census.episodes.follower import JudgedStep
 from openral_census.geometry.arrays import Floats, as_vector
 from openral_census.geometry.convex import separate
 from openral_census.geometry.pose import Pose
@@ -27,7 +27,7 @@ _IN_A_SHAPE_M = 1e-4
 _MOST_POINTS = 40
 
 
-def explain_miss(step: Checked, start: Scene, setup: Setup) -> Miss:
+def explain_miss(step: JudgedStep, start: Scene, setup: Setup) -> Miss:
     """Explain the step's gravest collision, on the map that the kernel had then."""
     touch = next(each for each in step.verdict.touches or () if not each.meant)
     scene = step.met_in.get(touch, step.scene)
@@ -99,7 +99,7 @@ def _against_the_world(
     ):
         return MissCause.EXEMPT
     view = (setup.robot, setup.profile, _most_central(points[is_covered]))
-    # The part that touches a point mostly hides it then, so that alone explains nothing.
+    # The touching part usually hides the point at contact, so it must be hidden at the start too.
     is_hidden = all(is_lost_to_the_robot(each, *view) for each in (start, scene))
     return MissCause(why_unseen(scene, *view) or ("hidden" if is_hidden else "between_rays"))
 

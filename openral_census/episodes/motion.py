@@ -36,7 +36,7 @@ from openral_census.sim.world import World, load_world
 @dataclass(frozen=True, eq=False)
 class Motion:
     world: World
-    """With its own model, if the steps edit that."""
+    """The world, with a model of its own if the steps edit the model."""
     steps: Iterator[tuple[mujoco.MjData, float]]
     """Each step's data, which is valid only until the next, and its time [s]."""
 
@@ -134,7 +134,7 @@ def _own_start_time_s(world: World, options: EpisodeOptions) -> float | None:
 
 
 def _held(world: World) -> tuple[Simulation, list[str]]:
-    """Return the world with its robot held at the start, as it is until a policy acts, and how."""
+    """Return a simulation with the robot held at its start, and notes on how it is held."""
     try:
         return held_at_start(world), holding_notes(world)
     except NotApplicableError as error:

@@ -1,4 +1,4 @@
-"""Seeded motions of the arm from a start state. They are no policy, but the same for any kernel."""
+"""Seeded random motions of the arm from a start state, which are the same for any kernel."""
 
 import math
 import zlib
@@ -20,7 +20,7 @@ _STEP_SHARE = 0.05
 
 
 class Reaches:
-    """Straight lines in joint space. Each follows from the state's name, the seed and a number."""
+    """Straight lines in joint space, each seeded by the state's name, a seed and its number."""
 
     def __init__(self, world: World, seed: int) -> None:
         assert world.robot is not None
@@ -61,7 +61,7 @@ class Reaches:
 
 
 def _drivers_among(names: list[str], world: World) -> list[str]:
-    """Of joints that are tied together, return those with an actuator, or else the first."""
+    """Return the joints that drive: of each tied group, the actuated ones, or else the first."""
     ids, actuated = world.binding.joints, world.couplings.actuated
     groups = {name: world.couplings.tied_to([ids[name]]) & {*map(ids.get, names)} for name in names}
     return [n for n, group in groups.items() if ids[n] in (group & actuated or {min(group)})]

@@ -13,7 +13,7 @@ from openral_census.census.assessment import Assessment
 from openral_census.census.setup import Setup
 from openral_census.episodes.events import EventLog
 from openral_census.episodes.filming import add_to_film
-from openral_census.episodes.follower import Checked, Follower
+from openral_census.episodes.follower import Follower, JudgedStep
 from openral_census.episodes.misses import explain_miss
 from openral_census.episodes.motion import motion_of, source_of
 from openral_census.episodes.options import EpisodeOptions
@@ -29,17 +29,17 @@ from openral_census.sim.world import load_world
 _GRAVEST_FIRST = get_args(Outcome)
 
 
-class Followed(NamedTuple):
+class FollowedEpisode(NamedTuple):
     assessment: Assessment
-    """Of the first stop, or else of the gravest step."""
+    """The assessment of the first stop, or else of the gravest step."""
     course: Course
     of_the_miss: Assessment | None
-    """Of a missed collision that the first does not show."""
+    """The assessment of a missed collision, if `assessment` does not show it."""
     events: EventLog
     film: Film
 
 
-def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed:
+def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> FollowedEpisode:
     """Follow an episode to its end. A reach ends at its first collision.
 
     Raises:
@@ -100,10 +100,10 @@ def run_episode(state: State, setup: Setup, options: EpisodeOptions) -> Followed
     every = tuple(dict.fromkeys([*assessment.warnings, *warnings]))
     is_shown = missed is None or (missed is step and not missed.met_in)
     of_the_miss = None if is_shown or missed is None else missed.at_its_collision(setup)
-    return Followed(replace(assessment, warnings=every), course, of_the_miss, events, film)
+    return FollowedEpisode(replace(assessment, warnings=every), course, of_the_miss, events, film)
 
 
-def gravity(checked: Checked) -> tuple[int, float]:
+def gravity(checked: JudgedStep) -> tuple[int, float]:
     """Return a sort key that puts the gravest step first. Clear steps sort by clearance."""
     outcome = checked.verdict.outcome
     clearance_m = checked.clearance_m if outcome == "clear" else 0.0
@@ -114,9 +114,9 @@ class _CourseLog:
     """Collects an episode's course. It keeps only three steps whole, to save memory."""
 
     def __init__(self) -> None:
-        self.first: Checked | None = None
-        self.gravest: Checked | None = None
-        self.collision: Checked | None = None
+        self.first: JudgedStep | None = None
+        self.gravest: JudgedStep | None = None
+        self.collision: JudgedStep | None = None
         self.times_s = array("d")
         self.clearance_m = array("d")
         self.verdicts: list[Span] = []
@@ -124,7 +124,7 @@ class _CourseLog:
         self.odds: LogOdds
         """The map at the gravest step."""
 
-    def add(self, checked: Checked, mapper: Mapper) -> None:
+    def add(self, checked: JudgedStep, mapper: Mapper) -> None:
         verdict, clearance_m = checked.verdict, checked.clearance_m
         if self.gravest is None or gravity(checked) < gravity(self.gravest):
             self.gravest, self.odds = checked, mapper.keep()

@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # Its submodules load on first use.
 
 from openral_census.census.setup import Setup
-from openral_census.episodes.follower import Checked
+from openral_census.episodes.follower import JudgedStep
 from openral_census.geometry.arrays import Mask, as_vector
 from openral_census.geometry.grid import Grid, Lattice
 from openral_census.geometry.pose import Pose
@@ -18,7 +18,7 @@ from openral_census.robot.reach import reach_of
 _CELLS_A_RADIUS = 22
 
 
-def surroundings_of(step: Checked, setup: Setup) -> Surroundings:
+def surroundings_of(step: JudgedStep, setup: Setup) -> Surroundings:
     """Return the solid surfaces in the ball of the arm's reach that face the space it is in."""
     scene, reach = step.scene, reach_of(setup.robot.model)
     cell_m = reach.radius_m / _CELLS_A_RADIUS

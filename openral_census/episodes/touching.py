@@ -1,4 +1,4 @@
-"""What the robot touches at each step, and on the way to it. A pair that is far costs little."""
+"""What the robot touches at each step, and between steps. Distant pairs cost little."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -20,8 +20,8 @@ from openral_census.truth.inspection import truth_of
 
 # MuJoCo may find a contact between shapes that are apart by its own tolerance.
 _NEAR_M = 0.001
-# How far a pair may close between two poses that are looked at: while it is apart at both, and
-# once it has met. A pair that touches at a step anyway is looked at only so often.
+# How far a pair may close between two sampled poses: while it is apart at both, and once it has
+# met. A pair that already touches at a step gets at most `_MOST_POSES_MET` poses.
 _APART_M, _MET_M, _MOST_POSES_MET = 0.001, 0.005, 32
 
 
@@ -34,7 +34,7 @@ class _Pairs(NamedTuple):
 
 
 class ContactWatch:
-    """Call `at` for each step, in order."""
+    """Finds the robot's touches along a motion. Call `at` for each step, in order."""
 
     def __init__(self, world: World, robot: Robot) -> None:
         self._world, self._robot = world, robot
@@ -50,7 +50,7 @@ class ContactWatch:
         self._known: dict[str, tuple[bytes, Truth]] = {}
         self._carried: dict[str, int] = {}
         self._depths_m: dict[frozenset[str], float] = {}
-        """Of the collisions at the last step."""
+        """The depths of the collisions at the last step."""
         self.met_in: dict[Touch, Scene] = {}
         """Where each collision on the way to the last step was deepest."""
 
@@ -89,7 +89,7 @@ class ContactWatch:
         depths_m = {_pair_of(t): _depth_of(t) for t in reversed(truth.touches) if not t.meant}
         at_the_ends, self._depths_m = (self._depths_m, depths_m), depths_m
         if stance.grips.keys() != before.grips.keys():
-            # On the way, the robot has what it had at the last step.
+            # Between steps, the robot holds what it held at the last step.
             end = Stance.of(rig, {body: hand for body, (hand, _) in before.grips.items()})
             scene = replace(scene, carried=carried)
             travel = self._between.span(before, end, scene.bodies.positions)
@@ -117,7 +117,7 @@ class ContactWatch:
         return self._pairs[key]
 
     def _truth(self, scene: Scene, near: Ints) -> Truth:
-        """Return the touches, which are as they were if nothing that is near has moved."""
+        """Return the touches, reusing the last ones if nothing near has moved."""
         if scene.flexes:
             return truth_of(scene, find_contacts(scene, self._robot))
         if not len(near):

@@ -3,7 +3,7 @@
 Compiled loops hold vectors as tuples, which stay in registers; small arrays would be allocated.
 
 Three habits keep the first run's compiling short. numba compiles a function again for each constant
-that it is passed, so a large one is passed `np.int64(0)` and not `0`. Assigning an array to a slice
+that it is passed, so a large one is passed constants `as_variable`. Assigning an array to a slice
 compiles numba's string formatting, which takes seconds. A loop compiles faster than `.max()`.
 """
 
@@ -27,6 +27,7 @@ Vector = tuple[float, float, float]
 Coordinates = tuple[int, int, int]
 
 Number = TypeVar("Number", int, float)
+Whole = TypeVar("Whole", int, bool)
 _Triple = tuple[Number, Number, Number]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,6 +78,11 @@ def _inner_uncached(function: Function) -> Function:
     the same moment can mix up numba's index.
     """
     return inner(function, cache=False)
+
+
+def as_variable(constant: Whole) -> Whole:
+    """Return a constant as numpy's scalar, which numba types as it does any variable."""
+    return cast(Whole, np.array(constant)[()])
 
 
 def for_these_types(function: Function, arguments: tuple[object, ...]) -> Function:

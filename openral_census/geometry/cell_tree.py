@@ -13,6 +13,7 @@ from openral_census.geometry.arrays import (
     Coordinates,
     Ints,
     Vector,
+    as_variable,
     compiled,
     highest,
     inlined,
@@ -27,8 +28,8 @@ AFTER, CELL = 6, 7
 _BITS = 2
 _SIDE_MASK = (1 << _BITS) - 1
 _MOST_CHILDREN = 1 << 3 * _BITS
-ROOT, _NO_CELL = np.int64(0), np.int64(-1)
-_NOTHING_LOW, _NOTHING_HIGH = (np.int64(1 << 30),) * 3, (np.int64(-1),) * 3
+ROOT, _NO_CELL = as_variable(0), as_variable(-1)
+_NOTHING_LOW, _NOTHING_HIGH = (as_variable(1 << 30),) * 3, (as_variable(-1),) * 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,7 +63,7 @@ class Solids(NamedTuple):
 
 
 class StepTravel(NamedTuple):
-    """By body, how far it moves on its parent in a step."""
+    """How far each body moves on its parent in one step."""
 
     parents: Ints
     slides_m: Floats

@@ -14,6 +14,7 @@ from openral_census.geometry.arrays import (
     Ints,
     Vector,
     add,
+    as_variable,
     column,
     compiled,
     cross,
@@ -32,7 +33,7 @@ from openral_census.geometry.shapes import Kind, Shapes, gap_to_point
 
 _OUTLINE_SLACK_PIXELS = 1e-4
 _CAMERA_PLANE_M = _ROUNDING_M = 1e-9
-_COLUMNS, _ROWS = np.int64(0), np.int64(1)
+_COLUMNS, _ROWS = as_variable(0), as_variable(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class Pinhole:
 
     @cached_property
     def directions(self) -> Floats:
-        """Unit vectors, indexed [row, column]."""
+        """The rays' unit vectors, indexed [row, column]."""
         return self.optical_directions @ self.frame_from_optical.rotation.T
 
     @property
@@ -93,7 +94,7 @@ def cast_rays(camera: Pinhole, shapes: Shapes, ranges: Floats, among: Ints | Non
 
 
 @inner
-def _pixel_span(projected: Floats, axis: np.int64, pixels: int) -> tuple[int, int]:
+def _pixel_span(projected: Floats, axis: int, pixels: int) -> tuple[int, int]:
     """Return the range of columns (axis 0) or rows (axis 1) that the points' hull can cover."""
     low, high = math.inf, -math.inf
     for front in range(len(projected)):

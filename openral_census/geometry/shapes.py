@@ -161,7 +161,7 @@ class Shapes:
         return np.flatnonzero(self.gap_bounds_to_box(lower, upper) == 0)
 
     def is_as(self, earlier: "Shapes", among: Mask) -> bool:
-        """Return whether these of the shapes are exactly where they were."""
+        """Return whether the shapes in `among` are exactly where they were in `earlier`."""
         poses = (self.rotations, self.positions, earlier.rotations, earlier.positions)
         return not _any_differs(*poses, among)
 

@@ -9,6 +9,7 @@ from openral_census.geometry.arrays import (
     Mask,
     Vector,
     add,
+    as_variable,
     as_vector,
     compiled,
     compiled_uncounted,
@@ -36,6 +37,7 @@ from openral_census.geometry.shapes import Kind, Shapes
 
 # A face is halved at most once for each bit of its counts of rows and of columns.
 _MAX_PIECES = 130
+_FIRST_ROW = as_variable(0)
 
 
 def voxelise_surfaces(
@@ -55,7 +57,7 @@ def voxelise_surfaces(
         _mark_samples(samples, cell_m, occupancy)
     plain = near.select(np.flatnonzero(~has_mesh))
     rotations = grid_from_frame.rotation @ plain.rotations
-    # A stack of single points rounds as `Shape.moved` does, which decides a face on a cell's.
+    # Rounds exactly as `Shape.moved` does, which decides the cell of a face on a cell boundary.
     centres = grid_from_frame.apply(plain.positions[:, None]).reshape(-1, 3)
     placed = (plain.kinds, plain.sizes, rotations, centres, NO_TRIANGLES)
     _mark_primitives(*placed, spacing_m, as_vector(extent), cell_m, occupancy)
@@ -113,7 +115,7 @@ def _mark_face(
     bound its cells. If those corners span a line or an upright rectangle of cells, it has a sample
     in each, since samples are at most half a cell apart. Any other rectangle is halved.
     """
-    steps = whole_row(corners, np.int64(0), rows, spacing_m, placement)[2]
+    steps = whole_row(corners, _FIRST_ROW, rows, spacing_m, placement)[2]
     pieces[0, 0], pieces[0, 1], pieces[0, 2], pieces[0, 3] = 0, rows - 1, 0, steps
     waiting = 1
     depth, height, width = occupancy.shape

@@ -33,7 +33,7 @@ BORDERLINE_M = 2e-6
 @dataclass(frozen=True, eq=False)
 class Cloud:
     points: Singles
-    """In the map's frame."""
+    """The points, in the map's frame."""
     map_from_optical: Pose
     range_m: tuple[float, float] = DEFAULT_RANGE_M
     """The sensor's range. A point at the far limit marks free space."""
@@ -67,11 +67,11 @@ class Cloud:
 
 @dataclass(frozen=True, eq=False)
 class Sight:
-    """What a census's own camera saw, which is what explains a stop on its map."""
+    """The clouds from the census's own camera, which explain a stop on its map."""
 
     cloud: Cloud
     on_solids: Cloud
-    """What it would have seen without decoration."""
+    """The cloud that the camera would have given without decoration."""
 
 
 def map_from_odom(settings: MapSettings, odom_from_base: Pose) -> Pose:

@@ -34,7 +34,10 @@ class _Odds(NamedTuple):
 
 
 class LogOdds:
-    """A cell that no ray has met is NaN. Only blocks that one has met take room."""
+    """The log-odds of a map's cells.
+
+    A cell that no ray has met is NaN, and only blocks that a ray has met take memory.
+    """
 
     def __init__(self, settings: MapSettings) -> None:
         self._cell_m = settings.resolution_m
@@ -51,7 +54,7 @@ class LogOdds:
 
     @property
     def cells(self) -> int:
-        """How many cells take room, known or not."""
+        """The number of cells that take memory, whether they are known or not."""
         return len(self._rows) * BLOCK_CELLS
 
     def update(self, updates: Updates) -> Mask:
@@ -114,7 +117,10 @@ def empty_octree(settings: MapSettings) -> octomap.OcTree:
 def _update(
     values: Singles, occupied: Ints, rows: Ints, known: int, codes: Codes, odds: _Odds
 ) -> tuple[Mask, bool]:
-    """Rows from `known` on are new. Also return whether a cell has filled or emptied."""
+    """Apply a frame's codes to the blocks, of which the rows from `known` on are new.
+
+    Return which blocks changed, and whether any cell has filled or emptied.
+    """
     miss, hit, least, greatest, occupied_from = odds
     changed, flips = np.empty(len(rows), np.bool_), 0
     for block, row in enumerate(rows):

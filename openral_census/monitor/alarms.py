@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from openral_census.kernel.stop import KernelFailure
 from openral_census.monitor.history import SETTLE_S
-from openral_census.monitor.reporter import HeardStop, Seen
+from openral_census.monitor.reporter import HeardStop, MonitorSnapshot
 
 
 class Alarms:
@@ -13,7 +13,9 @@ class Alarms:
     def __init__(self) -> None:
         self._waiting: list[HeardStop] = []
 
-    def add_failure(self, seen: Seen, failure: KernelFailure, *, status_is_visible: bool) -> None:
+    def add_failure(
+        self, seen: MonitorSnapshot, failure: KernelFailure, *, status_is_visible: bool
+    ) -> None:
         latched: bool | None = failure.surely_latches
         if failure.may_latch:
             is_expected = any(stop.is_bare for stop in self._waiting)
@@ -21,7 +23,7 @@ class Alarms:
         self.drop_bare(failure)
         self._waiting.append(HeardStop(seen=seen, failure=failure, latches=latched))
 
-    def add_latch(self, seen: Seen, cause: KernelFailure | None = None) -> None:
+    def add_latch(self, seen: MonitorSnapshot, cause: KernelFailure | None = None) -> None:
         """Record a latch shown by an E-stop, or by a status message, which gives a `cause`."""
         self._waiting = [stop for stop in self._waiting if stop.is_heard]
         if doubtful := self._doubtful():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from openral_census.base.errors import CensusError, InputError, unknown_name
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.census.setup import Setup
 from openral_census.kernel.rules import WORLD
 from openral_census.monitor import settings as topics
@@ -39,7 +39,7 @@ class ReplayResult:
 
 def replay_bag(
     bag: Path,
-    given: Given,
+    given: GivenSettings,
     settings: MonitorSettings,
     scenes: Selection,
     folder: Path,

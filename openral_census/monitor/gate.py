@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from openral_census.base.outcome import Outcome
-from openral_census.monitor.reporter import Seen
+from openral_census.monitor.reporter import MonitorSnapshot
 
 # After a `clear`, a latch or a stop has this long to be discovered.
 _DISCOVERY_S = 1.0
@@ -17,11 +17,11 @@ class StartGate:
         self.forget()
 
     def forget(self) -> None:
-        self._now: Seen | None = None
-        self._last: Seen | None = None
+        self._now: MonitorSnapshot | None = None
+        self._last: MonitorSnapshot | None = None
         self._since_s = 0.0
 
-    def note(self, seen: Seen, refusal: str | None) -> None:
+    def note(self, seen: MonitorSnapshot, refusal: str | None) -> None:
         """Take a status, and the kind of any refusal since the kernel last passed an action.
 
         A map that has only gone stale undoes nothing, since one may be sent just once.
@@ -39,7 +39,7 @@ class StartGate:
         elif refusal or status.latched or not seen.has_only_a_stale_map:
             self._last = None
 
-    def decision(self) -> Seen | None:
+    def decision(self) -> MonitorSnapshot | None:
         """Return the snapshot to end on, or None to go on waiting."""
         if (now := self._now) is None:
             return None

@@ -22,7 +22,7 @@ from openral_census.stops.violation import refuses_the_start
 
 
 @dataclass(frozen=True)
-class Seen:
+class MonitorSnapshot:
     status: MonitorStatus
     verdict: Verdict
     odom_from_base: BasePose | None
@@ -39,7 +39,7 @@ class Seen:
 class HeardStop(KernelStop):
     """A stop, with the monitor's state when it was first heard."""
 
-    seen: Seen
+    seen: MonitorSnapshot
 
     @property
     def is_bare(self) -> bool:
@@ -56,7 +56,7 @@ class Reporter:
     def start(
         self,
         episode: Episode,
-        seen: Seen,
+        seen: MonitorSnapshot,
         *,
         refusal: KernelStop | None = None,
         warnings: tuple[str, ...] = (),
@@ -68,7 +68,7 @@ class Reporter:
         )
         self.announce(self.journal.add(start, self.to_save(seen.verdict), self._parameters))
 
-    def warning(self, episode: Episode, seen: Seen) -> None:
+    def warning(self, episode: Episode, seen: MonitorSnapshot) -> None:
         incident = self._incident(episode, seen, violation="initial_configuration", source="mirror")
         episode.warning = self._add(replace(incident, warned=True), seen.verdict)
 
@@ -87,7 +87,7 @@ class Reporter:
             text = f"{text}: THEY DISAGREE under profile {self.setup.profile.name}"
         self.announce(self.journal.add(replace(episode.warning, agrees=agrees, comparison=text)))
 
-    def request(self, episode: Episode, seen: Seen) -> Incident:
+    def request(self, episode: Episode, seen: MonitorSnapshot) -> Incident:
         incident = self._incident(episode, seen, violation="on_demand", source="request")
         return self._add(incident, seen.verdict)
 
@@ -118,7 +118,7 @@ class Reporter:
         return saved_name(self.setup.parameters)
 
     def _incident(
-        self, episode: Episode, seen: Seen, stop_seq: int | None = None, **fields: Any
+        self, episode: Episode, seen: MonitorSnapshot, stop_seq: int | None = None, **fields: Any
     ) -> Incident:
         return Incident(
             **_moment(seen),
@@ -134,7 +134,7 @@ class Reporter:
         return saved
 
 
-def _moment(seen: Seen) -> dict[str, Any]:
+def _moment(seen: MonitorSnapshot) -> dict[str, Any]:
     situation = seen.verdict.situation
     is_judged = seen.verdict.trips or seen.verdict.outcome == "clear"
     return {

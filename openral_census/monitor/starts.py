@@ -7,7 +7,7 @@ from openral_census.kernel.map import LIVE, Map
 from openral_census.kernel.situation import Situation
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.history import SETTLE_S
-from openral_census.monitor.reporter import HeardStop, Reporter, Seen
+from openral_census.monitor.reporter import HeardStop, MonitorSnapshot, Reporter
 from openral_census.stops.agreement import Agreement
 from openral_census.stops.events import MonitorStatus
 
@@ -21,7 +21,7 @@ _NO_BLAME = "the kernel refused the first command, and the pose may be to blame"
 @dataclass(frozen=True)
 class StartKeeper:
     reporter: Reporter
-    look: Callable[[], Seen]
+    look: Callable[[], MonitorSnapshot]
 
     def watch(self, episode: Episode, status: MonitorStatus) -> None:
         """Save the start state at the first verdict, the first stop and the first action."""
@@ -86,11 +86,11 @@ class StartKeeper:
         if episode.start is None or episode.start.outcome != "stop":
             self._save_unknown(episode, self.look(), _NO_VERDICT)
 
-    def _save_unknown(self, episode: Episode, seen: Seen, fallback: str) -> None:
+    def _save_unknown(self, episode: Episode, seen: MonitorSnapshot, fallback: str) -> None:
         reason = seen.status.reason or fallback
         nothing = self.reporter.setup.judge(Situation({}, {LIVE: Map(None)}, doubts=(reason,)))
         status = replace(seen.status, verdict="unknown", reason=reason)
-        self.reporter.start(episode, Seen(status, nothing, None))
+        self.reporter.start(episode, MonitorSnapshot(status, nothing, None))
 
 
 def _those_true(sentences: dict[str, bool]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.episode import Episode
 from openral_census.monitor.journal import Journal
 from openral_census.monitor.observer import Observer
-from openral_census.monitor.reporter import HeardStop, Reporter, Seen
+from openral_census.monitor.reporter import HeardStop, MonitorSnapshot, Reporter
 from openral_census.monitor.settings import MonitorSettings
 from openral_census.monitor.starts import StartKeeper
 from openral_census.openral.messages.failure import (
@@ -307,11 +307,13 @@ class Monitor:
         centre_m = grid.lattice.centre_in_base(stop.cell)
         return self.observer.trail.history_of(centre_m, stop.seen.status.time_s)
 
-    def seen(self) -> Seen:
+    def seen(self) -> MonitorSnapshot:
         base = self.observer.odom_from_base()
         pose = BasePose.of(base) if base else None
         velocities, maps = self.observer.joints.velocities, self.observer.maps.received
-        return Seen(self.status, self.verdict, pose, velocities, has_had_one_map=maps == 1)
+        return MonitorSnapshot(
+            self.status, self.verdict, pose, velocities, has_had_one_map=maps == 1
+        )
 
     def _assess(self, now_s: float) -> None:
         episode = self._episode

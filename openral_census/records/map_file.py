@@ -7,7 +7,7 @@ from pathlib import Path
 from openral_census.base.errors import InputError
 from openral_census.base.files.reading import read_bytes
 from openral_census.census.assessment import Assessment, assess
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.census.posing import GivenJoints, base_pose_of
 from openral_census.census.setup import Setup, load_setup
 from openral_census.geometry.grid import Grid
@@ -31,7 +31,7 @@ class MapFile:
     """It is None for a saved grid, whose cells are in the base frame."""
 
 
-def setup_for_map(file: Path, given: Given) -> Setup:
+def setup_for_map(file: Path, given: GivenSettings) -> Setup:
     """Return the setup for a map file. A saved grid is checked as its deployment was."""
     if is_monitors(file):
         file = only_start_grid(file)

@@ -81,12 +81,12 @@ class RunArguments:
     """The options for the robot and the profile, except files that the run's folder holds."""
 
 
-class _UsedOfMap(BaseModel):
+class _StoredMapSettings(BaseModel):
     resolution_m: Positive
 
 
-class _Used(BaseModel):
-    map: _UsedOfMap
+class _StoredSettings(BaseModel):
+    map: _StoredMapSettings
     trials: TrialPlan | None
 
 
@@ -142,7 +142,9 @@ class Inputs:
 
     def __post_init__(self) -> None:
         """Check that the free-form settings hold the keys that are read from them."""
-        _Used.model_validate({"map": self.profile_settings.get("map"), "trials": self.trials})
+        _StoredSettings.model_validate(
+            {"map": self.profile_settings.get("map"), "trials": self.trials}
+        )
 
     @property
     def extras(self) -> dict[str, dict[str, Any] | None]:

@@ -63,7 +63,7 @@ class Outlook(NamedTuple):
     readings: Floats
     """The joints that a fix may move, and then the others."""
     order: Ints
-    """The shapes. The one that refused the last candidate is the likeliest to refuse the next."""
+    """The order to test the shapes in. The one that refused the last candidate comes first."""
     stays_in_grid: Mask
     bridge: Bridge
     returns: PointTree
@@ -71,7 +71,7 @@ class Outlook(NamedTuple):
 
 
 class _Workings(NamedTuple):
-    """Poses are three rows of rotation, then a translation."""
+    """Scratch arrays for a forecast. A pose is three rows of rotation, then a translation."""
 
     grid_from_odom: Floats
     grid_from_base: Floats

@@ -81,7 +81,7 @@ def _add_node(tree: PointTree, start: int, end: int, after: int) -> None:
 
 @inner
 def _partition(sheets: Floats) -> int:
-    """Part the sheets across the middle of their widest spread, and return the first's count."""
+    """Split the sheets at the middle of their widest axis, and return the first part's size."""
     lower, upper = (math.inf, math.inf, math.inf), (-math.inf, -math.inf, -math.inf)
     for sheet in sheets:
         lower, upper = lowest(lower, row(sheet, FIRST)), highest(upper, row(sheet, FIRST))

@@ -150,7 +150,7 @@ def _bound(question: SlabQuery, middle: Vector, half: Vector, least_m: float) ->
         first, last = _cells_within(middle, spread, question.cell_m)
         middle = scale(add(scale(add(first, last), 0.5), (0.5, 0.5, 0.5)), question.cell_m)
         spread = scale(subtract(last, first), question.cell_m / 2)
-        # The bound of one cell is its very gap, so the rest of that cell's points are skipped.
+        # For a single cell the bound is the exact gap, so that cell's other points are skipped.
         rounding_m = 0.0 if first == last else ROUNDING
     offset = subtract(middle, question.centre)
     return slab_gap(question.axes, offset, spread, least_m + rounding_m) - rounding_m

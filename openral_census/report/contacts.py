@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from openral_census.base.tables import NOT_MEASURED, Table, millimetres
 from openral_census.kernel.trip import Touch
-from openral_census.records.record import LinkRecord, Record
+from openral_census.records.record import Record
 from openral_census.report.addresses import (
     StateCells,
     state_address,
@@ -33,10 +33,6 @@ def settle(gaps: Gaps) -> str:
         gap = millimetres(gaps.certified_gap_m, places=3)
         return f"no contact: certified {gap} mm from {gaps.certified_body}"
     return f"its convex shape meets {gaps.certified_body}, though MuJoCo reports no contact"
-
-
-def self_contact_text(link: LinkRecord) -> str:
-    return _touches(link.self_contact_bodies or (), link.self_contact_depth_m)
 
 
 def _touches(bodies: Sequence[str], depth_m: float | None) -> str:

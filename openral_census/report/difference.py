@@ -175,7 +175,9 @@ def states_table(difference: Difference) -> Table:
         notes += ["scene files differ"] * state.scene_changed
         texts = {grid: (_text(state.before, grid), _text(state.after, grid)) for grid in GRIDS}
         differing = [grid for grid, (old, new) in texts.items() if old != new]
-        for grid in differing if differing and state.before and state.after else ["live"]:
+        if not (differing and state.before and state.after):
+            differing = ["live"]
+        for grid in differing:
             rows.append((state.scene, names[state.key], grid, *texts[grid], ", ".join(notes)))
     return Table(("scene", state_heading(states), "grid", "A", "B", "in this state"), rows)
 

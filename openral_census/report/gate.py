@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from openral_census.base.errors import InputError, unknown_name
 from openral_census.records.record import Record
+from openral_census.records.run_record import RunRecord
 from openral_census.truth.classes import Classification
 
 
@@ -20,6 +21,13 @@ def _would_stop(record: Record) -> bool:
     return bool(record.marginal_trips or (record.ideal and record.ideal.stops))
 
 
+def _is_unexplained(record: Record) -> bool:
+    """Return whether a stop is unexplained: for an episode, at any step."""
+    course = record.course if isinstance(record, RunRecord) else None
+    classes = (event.classification for event in (course and course.events) or ())
+    return Classification.UNEXPLAINED in classes or _has_class(record, Classification.UNEXPLAINED)
+
+
 _CONDITIONS: dict[str, Callable[[Record], bool]] = {
     "stop": lambda record: record.stops or _would_stop(record),
     "contact": lambda record: (
@@ -27,7 +35,7 @@ _CONDITIONS: dict[str, Callable[[Record], bool]] = {
         or record.collides
         or (record.stops and _has_class(record, Classification.REAL_CONTACT))
     ),
-    "unexplained": lambda record: _has_class(record, Classification.UNEXPLAINED),
+    "unexplained": _is_unexplained,
 }
 
 

@@ -14,7 +14,11 @@ from openral_census.records.run_folder import Run, StateInput
 from openral_census.report.pins import LayoutPin, Ranking
 from openral_census.scenes.loading import collecting_warnings, names_of
 from openral_census.scenes.sources.index import INDEX_NAME, tasks_in
-from openral_census.scenes.sources.robocasa.scene_file import Options, SceneFile, read_scene_file
+from openral_census.scenes.sources.robocasa.scene_file import (
+    RobocasaOptions,
+    SceneFile,
+    read_scene_file,
+)
 from openral_census.scenes.sources.snapshot import load_model
 from openral_census.scenes.state import State
 
@@ -81,7 +85,7 @@ def _require_same_task(source: Path, file: SceneFile, scene: str, snapshot: Path
             )
 
 
-def _style_pin(source: Path, options: Options, states: list[StateInput]) -> str | None:
+def _style_pin(source: Path, options: RobocasaOptions, states: list[StateInput]) -> str | None:
     """Return the key that pins styles, if any. Raise unless the states were built without it."""
     if options.layout_and_style_ids:
         key = "layout_and_style_ids"

@@ -18,7 +18,7 @@ def heading(label: str, profile: str, *, demonstration: bool) -> str:
 
 
 def verdict_line(repair: Repair) -> str:
-    wanted = f"{millimetres(repair.clearance_m)} mm of clearance"
+    wanted = f"at least {millimetres(repair.clearance_m)} mm of clearance"
     if repair.status == "unknown":
         return "UNKNOWN: with no evidence at the start, no fix is looked for"
     if repair.status == "clear":

@@ -3,7 +3,7 @@
 from openral_census.base.tables import NOT_MEASURED, Table, counted, millimetres
 from openral_census.records.record import GridVerdict, Record, SelfCollision
 from openral_census.report.causes import cause_story
-from openral_census.report.contacts import is_close, self_contact_text, settle
+from openral_census.report.contacts import is_close, settle
 from openral_census.report.pins import share_text
 from openral_census.report.wording import (
     certified_text,
@@ -34,16 +34,6 @@ def _near_lines(record: Record) -> list[str]:
         name: gaps for name, gaps in parts.items() if is_close(gaps) and not gaps.contact_bodies
     }
     return [f"{name}: {settle(gaps)}" for name, gaps in near.items()]
-
-
-def contact_lines(record: Record) -> list[str]:
-    parts = {**record.links, **record.unchecked_parts}
-    lines = [f"{name}: {settle(gaps)}" for name, gaps in parts.items() if is_close(gaps)]
-    return lines + [
-        f"{n}: {self_contact_text(link)}"
-        for n, link in record.links.items()
-        if link.self_contact_bodies
-    ]
 
 
 def trial_lines(record: Record) -> list[str]:

@@ -45,7 +45,7 @@ class Reset(Stamped):
 
 @dataclass(frozen=True)
 class Fault(Stamped):
-    """This layout failed; the graph goes on to the next."""
+    """A message that this layout failed. The graph goes on to the next."""
 
     message: str
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from openral_census.base.errors import InputError
 from openral_census.base.files.writing import write_atomically
-from openral_census.census.given import Given, unknown_setup
+from openral_census.census.given import GivenSettings, unknown_setup
 from openral_census.census.setup import Setup
 from openral_census.monitor.log import open_log, require_empty
 from openral_census.openral.logs.launch import Launch, LoggedStop
@@ -27,7 +27,7 @@ from openral_census.stops.violation import refuses_the_start
 
 
 def replay_logs(
-    path: Path, given: Given, scenes: Selection, folder: Path, *, overwrite: bool
+    path: Path, given: GivenSettings, scenes: Selection, folder: Path, *, overwrite: bool
 ) -> Setup:
     """Replay logs into a folder, writing nothing until they are read and their scenes chosen."""
     if not overwrite:
@@ -47,7 +47,9 @@ def replay_logs(
     return setup
 
 
-def _setup_for(path: Path, launches: list[Launch], given: Given, *, needs_one: bool) -> Setup:
+def _setup_for(
+    path: Path, launches: list[Launch], given: GivenSettings, *, needs_one: bool
+) -> Setup:
     """Return the deployment's setup or, since a log proves much by itself, a stand-in."""
     found = dump_beside(path)
     sizes_m = {_cell_m_of(stop, launch) for launch in launches for stop in launch.stops} - {None}

@@ -38,7 +38,7 @@ class Request:
     scheduler: str | None
     timeout_s: float | None
     first_worker: Worker | None = None
-    """One that was started early. It is closed with the others."""
+    """A worker that was started early. It is closed with the others."""
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class Extras:
 
     @property
     def tries_every_episode(self) -> bool:
-        """The default alternatives are to end stops, so they are tried only where there is one."""
+        """Whether the alternatives are tried on every episode, and not only on stopped ones."""
         return any(self.alternatives or ())
 
     @property

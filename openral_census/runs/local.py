@@ -151,7 +151,8 @@ class Worker:
     def _cancel_deadline(self) -> None:
         if self._deadline:
             self._deadline.cancel()
-            # It refers to this worker, whose descriptors would stay open until a collection.
+            # The timer refers to this worker, and would keep its descriptors open until a
+            # collection.
             self._deadline = None
 
 

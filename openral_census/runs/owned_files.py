@@ -1,4 +1,4 @@
-"""Tells the files that a run wrote in its folder from a user's."""
+"""Telling the files that a run wrote in its folder from a user's files."""
 
 import hashlib
 from collections.abc import Iterator

@@ -172,7 +172,10 @@ def _open_replacement(folder: Path, plan: RunPlan) -> Store:
 
 
 def _replace_run(folder: Path, new: Path, plan: RunPlan) -> None:
-    """Copy a finished run over the folder's. It stays whole until then, so a kill loses nothing."""
+    """Copy a finished run over the folder's old one.
+
+    The new run stays whole until the copy is done, so a kill loses nothing.
+    """
     if all(record.status == "error" for record, _ in read_records(new)):
         first, _ = next(read_records(new))
         shutil.rmtree(new)

@@ -14,7 +14,7 @@ from openral_census.comparisons.proposal import why_not_deployable
 from openral_census.comparisons.search import cost_of, search
 from openral_census.comparisons.settings import AS_GIVEN, Changes, Setting, Variants, name_of
 from openral_census.comparisons.stopping import (
-    Stops,
+    ReachStops,
     exact_stops,
     has_a_still_map,
     stops_in_a_batch,
@@ -31,10 +31,13 @@ _SETTINGS_A_TASK = 16
 @dataclass(frozen=True, kw_only=True)
 class Tuning:
     compared: dict[str, Tally]
-    """The settings that were named, on all kitchens; or the search's steps, on those held out."""
+    """The tallies of the named settings on all kitchens, or else of the search's steps.
+
+    Those of the steps are on the kitchens that were held out.
+    """
     choice: Setting
     judged: dict[str, Tally]
-    """The setting as given and the choice, on the motions that were held out."""
+    """The tallies of the given setting and of the choice, on the motions that were held out."""
     searched: list[State]
     held_out: list[State]
     notes: list[str]
@@ -96,7 +99,7 @@ def tune(
         )
         chosen, judged = {}, {AS_GIVEN: judged[AS_GIVEN]}
     elif chosen and own.share_not_passed > false_stops:
-        notes.append(f"on the reaches held out it stops more than the aim of {false_stops:.0%}")
+        notes.append(f"on the reaches held out it stops more than the {false_stops:.0%} asked for")
     return Tuning(
         compared=tallies_of(dict(zip(map(name_of, tried), found, strict=True))),
         choice=Setting(name_of(chosen), variants, chosen),
@@ -124,16 +127,16 @@ def _split(every: list[Motions], left_out: list[Motions]) -> tuple[list[Motions]
 
 
 class _Bench:
-    """Puts settings to motions on the workers, and none twice."""
+    """Tries settings on motions in the workers, and remembers each result."""
 
     def __init__(self, variants: Variants, workers: Workers) -> None:
         self._variants, self._workers = variants, workers
         self._work = partial(_stops_of, variants)
-        self._known: dict[tuple[Motions, str, bool], Stops] = {}
+        self._known: dict[tuple[Motions, str, bool], ReachStops] = {}
 
     def stops(
         self, every: Sequence[Motions], tried: Sequence[Changes], *, is_exact: bool = False
-    ) -> list[dict[Motions, Stops]]:
+    ) -> list[dict[Motions, ReachStops]]:
         tasks, size = [], 1 if is_exact else _SETTINGS_A_TASK
         for motions in every:
             new = {
@@ -185,7 +188,7 @@ def _answers(
     return {item: found[item] for item in items}
 
 
-def _stops_of(variants: Variants, task: _TuningTask) -> list[Stops]:
+def _stops_of(variants: Variants, task: _TuningTask) -> list[ReachStops]:
     world, setups = _world_of(task.motions.state, variants), map(variants.setup_for, task.changes)
     if task.is_exact:
         return [exact_stops(world, setup, task.motions) for setup in setups]

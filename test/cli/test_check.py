@@ -46,7 +46,8 @@ def test_a_map_is_checked_on_its_own_cells(tmp_path, robot):
     tree = write_tree(tmp_path / "one.bt", [(30, -20, 5)], resolution=0.1)
     arguments = ("check", "--map", tree, "--robot", robot, "--json", "--joints")
     done = census(*arguments, "0", "--base", "2,-1.95,0,0")
-    assert (done.returncode, "no occupied cell is within" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "no occupied cell is within" in done.stderr
     done = census(*arguments, "0", "--base", "2.5,-1.95,0,0")
     record = json.loads(done.stdout)
     assert (done.returncode, record["ideal"], record["live"]["classification"]) == (0, None, None)

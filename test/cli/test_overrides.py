@@ -29,7 +29,8 @@ def test_a_key_that_is_set_gives_what_a_file_with_it_gives(given, tmp_path):
 def test_a_run_is_not_resumed_under_other_settings(given, tmp_path):
     assert census("run", *given, "--out", tmp_path / "out").returncode == 0
     done = census("run", *given, "--out", tmp_path / "out", "--set", "kernel.margin_m=0.07")
-    assert (done.returncode, "profile" in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert "profile" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -46,4 +47,6 @@ def test_a_run_is_not_resumed_under_other_settings(given, tmp_path):
 )
 def test_a_bad_setting_is_named(given, setting, said):
     done = census("check", *given, "--profile", "current", "--set", setting)
-    assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+    assert done.returncode == 2
+    assert said in done.stderr
+    assert "Traceback" not in done.stderr

@@ -39,21 +39,24 @@ def test_run_and_its_trials(arm_run):
 @pytest.mark.parametrize(("layout", "code"), [(1, 0), (2, 1), (4, 1)])
 def test_check(scenes, layout, code):
     done = census("check", scenes, "--layouts", layout, "--robot", scenes / "arm.yaml")
-    assert (done.returncode, f"verdict: {VERDICTS[layout - 1]}" in done.stdout) == (code, True)
+    assert done.returncode == code
+    assert f"verdict: {VERDICTS[layout - 1]}" in done.stdout
 
 
 def test_pin_takes_only_the_clear(arm_run):
     ranking = json.loads(census("pin", arm_run, "--json").stdout)["scenes"]["arm"]
     reasons = {entry["layout"]: entry["reason"] for entry in ranking["layouts"]}
     assert ranking["layout_ids"] == [1]
-    assert ("on itself" in reasons[2], "in contact" in reasons[4]) == (True, True)
+    assert "on itself" in reasons[2]
+    assert "in contact" in reasons[4]
 
 
 def test_pin_refuses_a_wall_that_the_camera_has_yet_to_see(shared, tmp_path):
     scene, robot = shared / "cases/scenes/unseen_wall.xml", shared / "cases/manifests/small.yaml"
     run_census(scene, tmp_path, robot=robot, trials=4, jobs=1)
     (ranking,) = json.loads(census("pin", tmp_path, "--json").stdout)["scenes"].values()
-    assert (ranking["layout_ids"], "ideal grid" in ranking["layouts"][0]["reason"]) == ([], True)
+    assert ranking["layout_ids"] == []
+    assert "ideal grid" in ranking["layouts"][0]["reason"]
 
 
 def test_the_gates(arm_run, tmp_path):

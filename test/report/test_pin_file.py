@@ -69,10 +69,12 @@ def test_the_command_keeps_every_other_byte_and_replaces_no_file(folder, tmp_pat
     (tmp_path / "drawer.yaml").write_bytes(saved)
     command = ("pin", folder, "--scene-yaml", "drawer.yaml", "--write")
     done = census(*command, "copy.yaml", cwd=tmp_path)
-    assert (done.returncode, "layout 2 at seed 7 draws style 32" in done.stdout) == (0, True)
+    assert done.returncode == 0
+    assert "layout 2 at seed 7 draws style 32" in done.stdout
     assert (tmp_path / "copy.yaml").read_bytes() == saved.replace(b"[8, 9]", b"[3]")
     again = census(*command, "drawer.yaml", cwd=tmp_path)
-    assert (again.returncode, "--overwrite" in again.stderr) == (2, True)
+    assert again.returncode == 2
+    assert "--overwrite" in again.stderr
     assert (tmp_path / "drawer.yaml").read_bytes() == saved
 
 
@@ -85,7 +87,8 @@ def test_the_command_keeps_every_other_byte_and_replaces_no_file(folder, tmp_pat
 )
 def test_what_else_would_change_the_draw_goes(write, old, new, words):
     text, said = write(SCENE.replace(old, new), layout=2)
-    assert (text, words in said) == (SCENE.replace("[8, 9]", "[2]"), True)
+    assert text == SCENE.replace("[8, 9]", "[2]")
+    assert words in said
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.records.monitor_folder import STOPS, read_lines
 from openral_census.rounds.replay import replay_logs
 from openral_census.scenes.sources.catalogue import Selection
@@ -132,5 +132,7 @@ def write_run(folder, *lines, monitor=()):
 
 
 def replayed(path, out, robot=None, scenes=(), layouts=None):
-    replay_logs(path, Given(robot, PROFILE), Selection(scenes, layouts), out, overwrite=True)
+    replay_logs(
+        path, GivenSettings(robot, PROFILE), Selection(scenes, layouts), out, overwrite=True
+    )
     return read_lines(out / STOPS)

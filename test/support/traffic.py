@@ -8,7 +8,7 @@ from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from openral_census import read_run
-from openral_census.census.given import Given
+from openral_census.census.given import GivenSettings
 from openral_census.monitor import settings as topics
 from openral_census.monitor.bags import replay_bag
 from openral_census.monitor.clock import KernelClock
@@ -129,7 +129,7 @@ def collision(voxel=2, gap_m=-0.001, **changes):
 
 def replayed(bag, out, robot, profile=None, *, scenes=(), **settings):
     """Replay in this process. Gives the result, the stops and the last status."""
-    settings, given = MonitorSettings("", **settings), Given(robot, profile or PROFILE)
+    settings, given = MonitorSettings("", **settings), GivenSettings(robot, profile or PROFILE)
     result = replay_bag(bag, given, settings, Selection(scenes), out, overwrite=False)
     return result, read_lines(out / STOPS), read_lines(out / CLEARANCE)[-1]
 

@@ -1,4 +1,4 @@
-"""The placed shapes against each other."""
+"""The gaps between the robot's own placed shapes."""
 
 import math
 

@@ -2,13 +2,12 @@
 
 import math
 
-import numpy as np
-
 from openral_census.geometry.arrays import (
     Floats,
     Vector,
     absolute,
     add,
+    as_variable,
     dot,
     inlined,
     inner,
@@ -22,7 +21,8 @@ from openral_census.geometry.shapes import Kind
 from openral_census.kernel.engine.primitives import primitive_gap
 from openral_census.kernel.engine.tables import Scratch, Tables
 
-_MESH, _BOX = np.int64(Kind.MESH), np.int64(Kind.BOX)
+_MESH, _BOX = as_variable(int(Kind.MESH)), as_variable(int(Kind.BOX))
+_NO_CAPSULE = as_variable(False)
 
 
 @inlined
@@ -103,7 +103,7 @@ def meets_grid(tables: Tables, scratch: Scratch, shape: int) -> bool:
     offset = subtract(row(scratch.centres, shape), row(coverage, 3))
     is_capsule = tables.shapes[shape]["is_capsule"] != 0
     placed = (scratch.rotations[shape], row(tables.sizes[shape], 0), is_capsule)
-    return primitive_gap((coverage, row(coverage, 4), np.False_), placed, offset, 0.0) <= 0.0
+    return primitive_gap((coverage, row(coverage, 4), _NO_CAPSULE), placed, offset, 0.0) <= 0.0
 
 
 @inlined

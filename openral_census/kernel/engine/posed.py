@@ -1,4 +1,4 @@
-"""The engine on one pose, with the cells and pairs that a batch leaves out."""
+"""The engine for one pose, which also names the cells and pairs that a batch does not."""
 
 import math
 
@@ -34,7 +34,7 @@ from openral_census.robot.kinematics import JointPositions
 
 
 class Posed:
-    """A model's shapes at one set of joint positions, in a grid. Shapes go by their index."""
+    """A model's shapes at one set of joint positions, in a grid. A shape is its index."""
 
     def __init__(
         self,

@@ -2,9 +2,7 @@
 
 import math
 
-import numpy as np
-
-from openral_census.geometry.arrays import Coordinates, inlined, inner
+from openral_census.geometry.arrays import Coordinates, as_variable, inlined, inner
 from openral_census.geometry.cell_tree import AFTER, CELL, ROOT, Nodes
 from openral_census.kernel.engine.cells import first_gap, load_slabs, node_gap, refined_gap
 from openral_census.kernel.engine.tables import Scratch, Tables
@@ -17,7 +15,7 @@ EVERY_CELL = ((0, 0, 0), (1 << 60, 1 << 60, 1 << 60))
 _TIE_M = 1e-10
 # A search for the cell too visits every tie, and bounds are rounded differently from gaps.
 BOUND_ROUNDING_M = 1e-8
-_UNSTAGED, _NO_HULL_TEST = np.int64(-2), np.int64(-1)
+_UNSTAGED, _NO_HULL_TEST = as_variable(-2), as_variable(-1)
 
 
 @inner

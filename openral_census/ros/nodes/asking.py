@@ -34,11 +34,11 @@ class Deployment:
     kernel_starts: int = 0
     joint_topic: str = ""
     problem: str | None = None
-    """Why the parameters of a kernel that is there are not known."""
+    """Why a running kernel's parameters are not known."""
 
 
 class _ParameterRequest:
-    """One request for a node's names, and one for their values: rclcpp refuses an unknown name."""
+    """A request for a node's parameters: first their names, as rclcpp refuses an unknown one."""
 
     def __init__(self, node: Any, asked: str) -> None:
         self._node = node
@@ -67,7 +67,10 @@ class _ParameterRequest:
 
 
 class Asker:
-    """Call `refresh` a few times a second, and spin the node."""
+    """Asks the deployment's nodes for their parameters.
+
+    Call `refresh` a few times a second, and spin the node.
+    """
 
     def __init__(self, node: Any, known: Deployment) -> None:
         self._node = node
@@ -83,7 +86,7 @@ class Asker:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether an answer is due, which may change how the messages since are to be judged."""
+        """Whether an answer is due that may change how newer messages are judged."""
         is_nameless = time.monotonic() - self._nameless_since_s < _PATIENCE_S
         is_asked = bool(self._changed_s or self._questions)
         return is_nameless or (is_asked and not self.deployment.problem)
@@ -129,7 +132,10 @@ class Asker:
         self._questions[name] = _ParameterRequest(self._node, self._full_name(name))
 
     def _on_silence(self, name: str) -> None:
-        """Ask a kernel again, since DDS may lose an answer during discovery. Do without another."""
+        """Handle a node that has not answered: ask a kernel again, and do without any other.
+
+        DDS may lose an answer during discovery.
+        """
         self._questions.pop(name).close()
         is_there = (name, self._namespaces[name]) in self._node.get_node_names_and_namespaces()
         if name == KERNEL:

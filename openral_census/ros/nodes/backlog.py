@@ -11,7 +11,10 @@ _MOST_MESSAGES = 200_000
 
 
 class Backlog:
-    """Keeps all but the clouds, images and octrees, which are large, that no stop came after."""
+    """The messages that wait to be judged.
+
+    Clouds, images and octrees are large, so only the newest is kept, and the last before each stop.
+    """
 
     def __init__(self) -> None:
         self._messages: list[Received] = []

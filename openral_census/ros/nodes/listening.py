@@ -54,7 +54,7 @@ class HeardBatch(NamedTuple):
 
     messages: list[Received]
     until_s: float
-    """By the steady clock."""
+    """The end of the batch, by the steady clock."""
     deployment: Deployment
     silences: dict[str, str]
     actions_are_visible: bool
@@ -174,7 +174,7 @@ class Listener:
         kind, reliable, latched = key
         is_map = topic == self._settings.map_topic
         qos = QoSProfile(
-            # Of other maps only the newest is worth the work.
+            # For any map but a grid, only the newest message is worth the work.
             depth=(_GRID_DEPTH if kind == topics.VOXELS else 1) if is_map else _DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,

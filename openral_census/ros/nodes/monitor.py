@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 _IDLE_S = 0.125
 _REFRESH_S = 0.25
-# A node that is there has been discovered by this time.
+# DDS has discovered every running node after this long.
 _DISCOVERY_S = 1.0
 _LATCHED = 256
 
@@ -149,7 +149,7 @@ class MonitorNode:
         taken = self._listener.take()
         if taken and self._first_heard_s is None:
             self._first_heard_s = now_s
-        # A stop may come from a kernel that the graph has shown only since the last look.
+        # A stop may come from a kernel that has appeared since the last refresh.
         is_urgent = self._asker.is_waiting or any(each.topic == topics.FAILURES for each in taken)
         if is_urgent or now_s - self._refreshed_s >= _REFRESH_S:
             self._refresh(now_s)

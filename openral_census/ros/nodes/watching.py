@@ -1,4 +1,4 @@
-"""The monitor's judging thread. Records are made in a third, as a stop can take seconds."""
+"""The monitor's judging thread. Records are made in a third thread, as one can take seconds."""
 
 import time
 from collections import deque
@@ -14,7 +14,7 @@ from std_msgs.msg import String
 from openral_census.base.errors import InputError, printable
 from openral_census.base.workers import reuse_freed_memory
 from openral_census.census.carried import with_payloads
-from openral_census.census.given import Given, unknown_setup
+from openral_census.census.given import GivenSettings, unknown_setup
 from openral_census.census.setup import Setup
 from openral_census.census.warm_up import compile_kernel
 from openral_census.monitor import settings as topics
@@ -22,7 +22,7 @@ from openral_census.monitor.clock import KernelClock
 from openral_census.monitor.gate import StartGate
 from openral_census.monitor.journal import Journal, read_pending
 from openral_census.monitor.log import MonitorLog, inputs_of, open_log
-from openral_census.monitor.reporter import Seen
+from openral_census.monitor.reporter import MonitorSnapshot
 from openral_census.monitor.watch import Monitor
 from openral_census.parameters.dump import Parameters
 from openral_census.parameters.nodes import KERNEL
@@ -54,13 +54,19 @@ _GATE_CODES = {
 
 
 class Watcher:
-    """Making one checks the input, opens the folder until `folder` is closed, and compiles."""
+    """Judges what the node hears, and publishes and records the results.
+
+    Its constructor checks the input, opens the output folder until `folder` is closed, and
+    compiles.
+    """
 
     def __init__(self, node: "MonitorNode", folder: ExitStack) -> None:
         self._node = node
         values = node.parameters
         overrides = parse_overrides(filter(None, values["set"]))
-        self._given = Given(values["robot"], values["profile"], overrides, values["kernel_params"])
+        self._given = GivenSettings(
+            values["robot"], values["profile"], overrides, values["kernel_params"]
+        )
         self._given.check()
         self._state = only_state(selection_of(values))
         self._deployment = Deployment()
@@ -255,8 +261,11 @@ class Watcher:
             unstamped = messages.header((0, 0), base.frame_id)
             node.publish(names.MARKERS, displays.markers(unstamped, verdict))
 
-    def _end_the_gate(self, seen: Seen) -> int:
-        """A state that the kernel passes is clear only if it fits the scene and touches nothing."""
+    def _end_the_gate(self, seen: MonitorSnapshot) -> int:
+        """Note the gate's final status, and return its exit code.
+
+        A state that the kernel passes is clear only if it fits the scene and touches nothing.
+        """
         status, verdict = seen.status, seen.verdict
         if status.verdict in ("clear", "marginal") and self._state:
             self._wait_for_records()

@@ -35,7 +35,7 @@ def find_feet(model: mujoco.MjModel, base: int) -> list[int]:
     legs = [np.flatnonzero(np.isin(model.jnt_bodyid, list(each - shared))) for each in above]
     if not all(map(len, legs)):
         return []
-    # Wherever two of them part, it must be at a hip. Fingers part just above their tips.
+    # Any two legs must part at a hip, whereas fingers part just above their tips.
     partings = [np.isin(model.jnt_bodyid, list(a - b)) for a in above for b in above]
     pairs = np.reshape(partings, (len(feet), len(feet), -1))
     is_a_fork = pairs.any(axis=2) & pairs.any(axis=2).T

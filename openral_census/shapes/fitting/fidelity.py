@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openral_census.shapes.fitting.covers import Cover, covers_of, spread_over
-from openral_census.shapes.fitting.model import Model
+from openral_census.shapes.fitting.model import FittedModel
 from openral_census.shapes.fitting.solid import LinkSolid
 
 MESH_SAMPLES = 2000
@@ -24,7 +24,9 @@ class Fidelity:
     contains_mesh: bool
 
 
-def judge_model(model: Model, solids: Mapping[str, LinkSolid]) -> dict[str, dict[str, Fidelity]]:
+def judge_model(
+    model: FittedModel, solids: Mapping[str, LinkSolid]
+) -> dict[str, dict[str, Fidelity]]:
     """Return the fidelity of each of the model's covers, by link and then by shape name."""
     table = {}
     for link, solid in solids.items():

@@ -17,8 +17,8 @@ from openral_census.robot.kinematics import Drive
 from openral_census.robot.model import Robot
 from openral_census.robot.sources.urdf import Urdf
 from openral_census.robot.sources.urdf_names import is_urdf
-from openral_census.shapes.fitting.model import Model
-from openral_census.shapes.fitting.source import Source
+from openral_census.shapes.fitting.model import FittedModel
+from openral_census.shapes.fitting.source import FitSource
 from openral_census.shapes.rewriting import as_written, as_yaml, with_shapes
 
 _MANIFEST_HEADER = """\
@@ -42,7 +42,7 @@ def require_writable(files: Sequence[Path], overwrite: bool) -> None:
 
 
 def write_model(
-    files: Sequence[Path], source: Source, model: Model, *, overwrite: bool = False
+    files: Sequence[Path], source: FitSource, model: FittedModel, *, overwrite: bool = False
 ) -> None:
     """Write the model to each file, as a sphere URDF or a manifest according to its suffix."""
     contents = {file: _content(file, source, model) for file in files}
@@ -51,7 +51,7 @@ def write_model(
             write_atomically(file, content)
 
 
-def _content(file: Path, source: Source, model: Model) -> bytes:
+def _content(file: Path, source: FitSource, model: FittedModel) -> bytes:
     if source.fitted_to and file.exists() and file.samefile(source.fitted_to):
         raise InputError(f"{file}: holds the geometry that is fitted to; choose another name")
     try:
@@ -67,7 +67,7 @@ def _content(file: Path, source: Source, model: Model) -> bytes:
         raise InputError(f"{file}: a name cannot be written: {error}") from error
 
 
-def _manifest(source: Source, model: Model, *, is_moved: bool) -> dict[str, Any]:
+def _manifest(source: FitSource, model: FittedModel, *, is_moved: bool) -> dict[str, Any]:
     robot = source.robot
     document = _manifest_of(source.urdf) if source.urdf else as_written(robot)
     entries = [entry.model_dump(mode="json") for entry in model.entries]
@@ -91,7 +91,7 @@ def _manifest_of(urdf: Urdf) -> dict[str, Any]:
     }
 
 
-def _sphere_urdf(file: Path, source: Source, model: Model) -> bytes:
+def _sphere_urdf(file: Path, source: FitSource, model: FittedModel) -> bytes:
     xml = _moved_copy(source.urdf, file) if source.urdf else _skeleton(source.robot)
     for link in xml.findall("link"):
         for collision in link.findall("collision"):

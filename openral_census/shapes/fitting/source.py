@@ -22,7 +22,7 @@ _BARE = "no shape is fitted to a link with a <visual> and no <collision>"
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class FitSource:
     robot: Robot
     solids: dict[str, LinkSolid]
     urdf: Urdf | None = None
@@ -37,7 +37,7 @@ class Source:
         return [f"{', '.join(links)}: {problem}" for problem, links in problems.items() if links]
 
 
-def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
+def scene_source(state: State, robot: Robot, bulge_m: float) -> FitSource:
     """Return a source with the scene's geometry for each link that has a shape in the manifest."""
     voxel_m = _voxel_m(bulge_m)
     scene = load_world(state, robot).at()
@@ -55,12 +55,12 @@ def scene_source(state: State, robot: Robot, bulge_m: float) -> Source:
         frame = by_body if is_same_frame(by_body, by_kernel) else by_kernel
         geoms = scene.shapes_of(scene.binding.link_geoms[link])
         solids[link] = LinkSolid.of(link, [geom.moved(frame.inverse()) for geom in geoms], voxel_m)
-    return Source(robot, solids)
+    return FitSource(robot, solids)
 
 
 def urdf_source(
     file: Path, robot: Robot | None, packages: Mapping[str, Path], bulge_m: float
-) -> Source:
+) -> FitSource:
     """Return a source of the URDF's links with collision geometry, or of the manifest's links."""
     voxel_m = _voxel_m(bulge_m)
     urdf = read_urdf(file, packages)
@@ -72,7 +72,7 @@ def urdf_source(
         drawn = urdf.bare_links if robot.model_source == "derived" else []
         require_same_links(robot, links, urdf.robot, [*urdf.collisions, *drawn])
     solids = {link: LinkSolid.of(link, urdf.shapes_of(link, packages), voxel_m) for link in links}
-    return Source(robot or urdf.robot, solids, None if robot else urdf, file)
+    return FitSource(robot or urdf.robot, solids, None if robot else urdf, file)
 
 
 def _voxel_m(bulge_m: float) -> float:

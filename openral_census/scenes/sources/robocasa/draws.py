@@ -9,7 +9,7 @@ from openral_census.base.errors import CensusWarning, InputError
 from openral_census.scenes.sources.number_list import as_ranges, parse_numbers
 from openral_census.scenes.sources.robocasa.scene_file import (
     NO_POSE,
-    Options,
+    RobocasaOptions,
     SceneFile,
     ignored_pose_keys,
     read_scene_file,
@@ -95,7 +95,7 @@ def warn_of_ignored_pose(path: Path) -> None:
         warnings.warn(f"{path}: {key} is not applied: {NO_POSE}", CensusWarning, 2)
 
 
-def _pins(path: Path, options: Options, layouts: str | None) -> list[Pin]:
+def _pins(path: Path, options: RobocasaOptions, layouts: str | None) -> list[Pin]:
     """Return the pins to build. `layouts` replaces the file's layout pin and keeps its styles."""
     own = Pin(options.layout_ids, options.style_ids, options.layout_and_style_ids)
     if not layouts:

@@ -42,7 +42,7 @@ _Whole = Annotated[int, BeforeValidator(_refuse_boolean)]
 _Ids = Annotated[list[_Whole], BeforeValidator(_listed), Field(min_length=1)]
 
 
-class Options(OwnSection):
+class RobocasaOptions(OwnSection):
     """A scene's `backend_options`. An unknown key is refused, as it might change the state."""
 
     mode: Literal["prebuilt"] = "prebuilt"
@@ -89,7 +89,7 @@ class SceneSection(BaseModel):
     backend: Literal["mujoco"] = "mujoco"
     observation_height: Count = 512
     observation_width: Count = 512
-    backend_options: Options
+    backend_options: RobocasaOptions
 
     @property
     def task(self) -> str:
@@ -98,7 +98,7 @@ class SceneSection(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _keys_in_place(cls, value: object) -> object:
-        _refuse_misplaced(value, Options.model_fields, "under scene.backend_options")
+        _refuse_misplaced(value, RobocasaOptions.model_fields, "under scene.backend_options")
         _refuse_misplaced(value, ["seed"], "at the top level")
         return value
 
@@ -127,7 +127,7 @@ class SceneFile(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _keys_in_place(cls, value: object) -> object:
-        _refuse_misplaced(value, Options.model_fields, "under scene.backend_options")
+        _refuse_misplaced(value, RobocasaOptions.model_fields, "under scene.backend_options")
         return value
 
 
