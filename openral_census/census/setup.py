@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 _AUTO = "auto"
 _FROM_PARAMETERS = "kernel"
-_WHEN_OFF = {
+WHEN_OFF = {
     SELF: "the kernel's self check is off, so it passes a link that meets another",
     WORLD: "the kernel's world check is off, so it passes a link that meets any cell",
 }
@@ -104,7 +104,7 @@ class Setup:
         found = [*self.robot.warnings]
         if kernel.tight_geometry and has_boxes and not tight_links(model, kernel):
             found.append(_NO_TIGHT_GEOMETRY)
-        found += [text for check, text in _WHEN_OFF.items() if check not in kernel.checks]
+        found += [text for check, text in WHEN_OFF.items() if check not in kernel.checks]
         return tuple(found)
 
     def contradiction(self, cell_m: float) -> str | None:

@@ -129,6 +129,7 @@ def diff(
         absence_lines,
         compare_runs,
         inputs_table,
+        is_merely_absent,
         states_table,
     )
 
@@ -150,8 +151,9 @@ def diff(
             )
         )
     else:
+        changed = sum(not is_merely_absent(state) for state in found.states)
         say(
-            f"{counted(len(found.states), 'state')} changed: {counted(new_stops, 'new stop')}, "
+            f"{counted(changed, 'state')} changed: {counted(new_stops, 'new stop')}, "
             + f"{counted(new_contacts, 'new contact')}, " * bool(new_contacts)
             + f"{counted(lost, 'lost verdict')}."
         )

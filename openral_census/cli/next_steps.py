@@ -12,13 +12,6 @@ _SHARED = (
     *("camera", "profile", "kernel_params", "overrides"),
 )
 _FLAGS = {"kernel_params": "--kernel-params", "overrides": "--set"}
-_IF_ON_ITSELF = (
-    "If these two links can never collide, add them to the manifest's allowed_collision_pairs."
-)
-_IF_NO_MOVE_HELPS = (
-    "If no move helps, mount the robot further from that surface, or try other shapes and cell "
-    "sizes. --details shows how much of the gap each takes."
-)
 
 
 def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
@@ -28,7 +21,8 @@ def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, s
         words = _words(given)
         return shlex.join(["openral-census", name, given["scene"], *words, *flags])
 
-    if record.outcome == "unknown":
+    if record.lacks_an_answer:
+        # The reason says what is missing, and the other commands would lack it too.
         return
     if not given["scene"]:
         yield "To learn whether the kernel is right, check the scene that this map is of.", None
@@ -41,10 +35,22 @@ def next_steps(record: "Record", given: dict[str, Any]) -> Iterator[tuple[str, s
         yield advice, command("episode", "--reaches", "50")
     else:
         yield "To find the least move of the arm or the base that clears it:", command("fix")
-        if record.self_stop and not record.collides:
-            yield _IF_ON_ITSELF, None
-        elif record.stops and not record.collides:
-            yield _IF_NO_MOVE_HELPS, None
+        yield _if_no_move_helps(record), None
+
+
+def _if_no_move_helps(record: "Record") -> str:
+    from openral_census.report.causes import is_within_margin
+
+    if record.collides:
+        return "If no move helps, change the scene so that they no longer touch."
+    if record.self_stop:
+        return "If these two links can never collide, list them in allowed_collision_pairs."
+    if is_within_margin(record) or not record.stops:
+        return "If no move helps, mount the robot further from that surface."
+    return (
+        "If no move helps, mount the robot further from that surface, or try other shapes and cell "
+        "sizes. --details shows how much of the gap each takes."
+    )
 
 
 def _words(given: dict[str, Any]) -> Iterator[str]:

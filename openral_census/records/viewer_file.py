@@ -6,9 +6,11 @@ and nothing falls. Meshes are written into the file, which therefore opens anywh
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
+import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +23,7 @@ from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.kernel.checks.check import Case
 from openral_census.kernel.map import BORDERLINE, IDEAL, LIVE, Map
 from openral_census.kernel.verdict import Verdict
+from openral_census.scenes.geoms import Flex
 
 LEGEND = (
     "Red cells trip the orange shapes, and purple parts touch. Key 3 adds decoration, 4 the map."
@@ -28,6 +31,7 @@ LEGEND = (
 _SIGNATURE = "Drawn by openral-census, for looking at only."
 # The viewer slows down with many geoms, so the map is drawn only round the robot.
 _MOST_CELLS = 8000
+_LEAST_SIZE_M = 1e-6
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class _Look:
 
 # Neighbouring bodies differ in shade, or a kitchen would be one grey mass.
 _SOLIDS = [_Look(0, f"{shade} {shade - 0.03:g} {shade - 0.08:g} 1") for shade in (0.5, 0.8, 0.65)]
+_SOFT_BODY = _Look(0, "0.85 0.75 0.3 1")
 _TRIPPING_DECORATION = _Look(0, "0.5 0.7 0.5 0.7")
 _ROBOT, _TOUCHING = _Look(1, "0.9 0.9 0.95 1"), _Look(1, "0.6 0.2 0.8 1")
 _SHAPE, _TRIPPING_SHAPE = _Look(2, "0.2 0.5 0.9 0.25"), _Look(2, "1 0.55 0 0.45")
@@ -90,8 +95,10 @@ def _mjcf(assessment: Assessment) -> bytes:
         geom.attrib |= {"group": str(look.group), "rgba": look.rgba}
         geom.attrib |= {"pos": _spelled(pose.translation), "quat": _spelled(pose.quaternion_wxyz)}
         if shape.mesh is None:
-            size = (*shape.size[:2], 1.0) if shape.kind == Kind.PLANE else shape.size
-            geom.attrib |= {"type": shape.kind.name.lower(), "size": _spelled(size)}
+            # MuJoCo refuses a size of zero, which the kernel's sphere has: a capsule of no length.
+            size = np.maximum(shape.size, _LEAST_SIZE_M)
+            spelled = _spelled((*shape.size[:2], 1.0) if shape.kind == Kind.PLANE else size)
+            geom.attrib |= {"type": shape.kind.name.lower(), "size": spelled}
             continue
         if id(shape.mesh) not in meshes:
             meshes[id(shape.mesh)] = f"mesh{len(meshes)}"
@@ -123,6 +130,22 @@ def _scene(assessment: Assessment) -> Iterator[_Drawn]:
         else:
             look = _TRIPPING_DECORATION if name in seen else _DECORATION
         yield name, look, geoms.shapes[geom]
+    for flex in scene.flexes:
+        yield from ((flex.name, _SOFT_BODY, edge) for edge in _edges(flex))
+
+
+def _edges(flex: Flex) -> Iterator[Shape]:
+    """Yield a capsule for each edge of a rope, a cloth or a soft body."""
+    ends = {
+        tuple(sorted(pair))
+        for corners in flex.elements.tolist()
+        for pair in combinations(map(tuple, corners), 2)
+    }
+    for start, end in np.array(sorted(ends)):
+        turn = np.empty(4)
+        mujoco.mju_quatZ2Vec(turn, end - start)
+        size = np.array([max(flex.radius_m, 0.001), np.linalg.norm(end - start) / 2, 0.0])
+        yield Shape(Kind.CAPSULE, size, Pose.from_quaternion((start + end) / 2, turn))
 
 
 def _shapes(verdict: Verdict) -> Iterator[_Drawn]:

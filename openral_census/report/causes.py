@@ -119,7 +119,7 @@ def cause_label(record: Record) -> str | None:
 def _cells_cause(record: Record) -> str | None:
     if record.live is None or record.live.cause is None:
         return None
-    return _WITHIN_MARGIN if _is_within_margin(record) else str(record.live.cause)
+    return _WITHIN_MARGIN if _is_mesh_within_margin(record) else str(record.live.cause)
 
 
 def cause_summary(records: Sequence[Record]) -> str | None:
@@ -128,7 +128,15 @@ def cause_summary(records: Sequence[Record]) -> str | None:
     return f"Live stops by cause: {causes}." if causes else None
 
 
-def _is_within_margin(record: Record) -> bool:
+def is_within_margin(record: Record) -> bool:
+    """Return whether the true meshes are within the margin, so that no tighter shape would pass."""
+    if stop := record.self_stop:
+        gap_m = stop.meshes.certified_gap_m if stop.meshes else None
+        return gap_m is not None and 0 < gap_m <= stop.margin_m
+    return _is_mesh_within_margin(record)
+
+
+def _is_mesh_within_margin(record: Record) -> bool:
     live = record.live
     if live is None or live.cause is not Cause.LINK_SHAPE or live.waterfall_m is None:
         return False

@@ -163,7 +163,7 @@ def states_table(difference: Difference) -> Table:
 
     A state that only one run has is left out, unless it is B's and is not clear.
     """
-    states = [state for state in difference.states if not _is_merely_absent(state)]
+    states = [state for state in difference.states if not is_merely_absent(state)]
     names = layout_names(states)
     rows = []
     for state in sorted(states, key=lambda s: (not s.new_stop, not s.lost_verdict)):
@@ -191,7 +191,7 @@ def absence_lines(difference: Difference) -> Iterator[str]:
             yield f"Only {run} has {counted(len(labels), 'state')}: {named}."
 
 
-def _is_merely_absent(state: StateChange) -> bool:
+def is_merely_absent(state: StateChange) -> bool:
     is_news = state.new_stop or state.new_contact or state.lost_verdict
     return state.changed in (["added"], ["removed"]) and not is_news
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from openral_census.base.tables import counted, millimetres
+from openral_census.census.setup import WHEN_OFF
 from openral_census.kernel.map import LIVE
+from openral_census.kernel.rules import WORLD
 from openral_census.kernel.trip import Trip
 from openral_census.records.record import Record
 from openral_census.report import reality
-from openral_census.report.causes import IN_BRIEF, cause_label
+from openral_census.report.causes import IN_BRIEF, is_within_margin
 from openral_census.report.wording import marginal_text, touch_text
 from openral_census.truth.waterfall import SELF_COLLISION, Cause
 
@@ -59,7 +61,7 @@ def _trip_clause(trip: Trip) -> str:
 def _truth(record: Record) -> Iterator[str]:
     if record.collisions:
         yield from _collisions(record)
-    elif record.contacts is None:
+    elif not reality.is_measured(record):
         has_a_scene = record.odom_from_base is not None and record.status != "ok"
         yield "Not checked." if has_a_scene else "Not checked: only a scene shows what is touched."
     elif (doubt := reality.doubt_of_contact(record)) is not None:
@@ -75,7 +77,7 @@ def _collisions(record: Record) -> Iterator[str]:
     yield f"The robot is in contact: {listed}{f'; and {more} more' * (more > 0)}."
     if not record.stops:
         yield "" if record.lacks_an_answer else "The kernel misses this collision."
-    elif _trips_on_a_collision(record):
+    elif record.trips is None or _trips_on_a_collision(record):
         yield "The stop is right."
     else:
         yield "The kernel is right to stop, but by chance: it does not trip on this contact."
@@ -101,18 +103,25 @@ def _no_collision(record: Record) -> Iterator[str]:
     stop = record.self_stop
     if stop and stop.pair and stop.meshes:
         yield reality.gap_sentence(stop.pair[0], stop.meshes)
-    elif record.trips and (link := record.trips[0].link) in record.links:
+    elif record.stops and (link := _stopping_link(record)) and link in record.links:
         yield reality.gap_sentence(link, record.links[link])
     elif (part := record.nearest_part) and (gaps := record.parts[part]).certified_gap_m:
         gap = millimetres(gaps.certified_gap_m)
-        yield f"Its nearest part is {part}, {gap} mm from {gaps.certified_body}."
+        opening = "Leaving out the parts that stand, the" if ground else "The"
+        yield f"{opening} nearest rigid body is {gaps.certified_body}, {gap} mm from {part}."
+
+
+def _stopping_link(record: Record) -> str | None:
+    return record.trips[0].link if record.trips else record.link_to_show
 
 
 def _why(record: Record) -> Iterator[str]:
     if record.stops:
         yield from _why_it_stops(record)
+        yield from reality.unexplained(record)
     elif record.outcome == "marginal":
-        yield f"It passes by luck: {marginal_text(record)}."
+        opening = "It is not clear" if record.lacks_an_answer else "It passes by luck"
+        yield f"{opening}: {marginal_text(record)}."
     elif record.outcome == "contact" and not record.lacks_an_answer:
         yield from dict.fromkeys(_why_missed(record))
     if record.lacks_an_answer:
@@ -122,16 +131,23 @@ def _why(record: Record) -> Iterator[str]:
 
 def _why_it_stops(record: Record) -> Iterator[str]:
     live = record.live
-    if record.self_stop and not _trips_on_a_collision(record):
-        yield "The kernel's shapes are larger than the links, and the manifest does not allow"
-        yield f"this pair to meet (cause: {SELF_COLLISION})."
-    elif live and live.cause and live.cause is not Cause.CONTACT and not record.self_stop:
+    if is_within_margin(record):
+        yield "The true gap is within the kernel's margin, so no tighter shape would pass."
+    elif stop := record.self_stop:
+        yield f"The manifest does not allow this pair to meet (cause: {SELF_COLLISION})."
+        if stop.meshes and stop.meshes.certified_gap_m:
+            yield "The kernel's shapes are larger than the links."
+    elif live and live.cause and live.cause is not Cause.CONTACT:
         brief = IN_BRIEF[live.cause]
-        yield f"{brief[0].upper()}{brief[1:]} (cause: {cause_label(record)})."
-        if live.backing:
-            drawn = "" if live.backing.solid else "a drawn part of "
-            yield f"The cell holds {drawn}{live.backing.body}."
-    yield from reality.unexplained(record)
+        is_first = not record.trips or record.trips[0].link == live.dominant_link
+        said = brief[0].upper() + brief[1:] if is_first else f"For {live.dominant_link}, {brief}"
+        yield f"{said} (cause: {live.cause})."
+    if live and (backing := live.backing) and not record.self_stop:
+        touched = {touch.other for touch in record.collisions}
+        thing = backing.geom if backing.body == "world" else backing.body
+        if backing.body not in touched:
+            untouched = ", which the robot does not touch" * bool(touched)
+            yield f"The cell holds {'' if backing.solid else 'a drawn part of '}{thing}{untouched}."
 
 
 def _why_missed(record: Record) -> Iterator[str]:
@@ -143,6 +159,8 @@ def _why_missed(record: Record) -> Iterator[str]:
         if touch.other in record.links:
             pair = f"{touch.part} and {touch.other}"
             yield f"The kernel does not check {pair} as a pair, or their shapes are too small."
+        elif WHEN_OFF[WORLD] in record.warnings:
+            yield "The kernel's world check is off."
         elif link and link.blind_spot:
             yield f"The map does not hold {touch.other} where {touch.part} touches it."
         else:

@@ -11,14 +11,16 @@ from openral_census.truth.gaps import Gaps
 _GRID_NAMES = {"live": "the live map", "ideal": "the ideal grid"}
 
 
+def is_measured(record: Record) -> bool:
+    """Return whether contacts were looked for. An earlier release's record has them by part."""
+    by_part = any(gaps.contact_bodies is not None for gaps in record.parts.values())
+    return record.contacts is not None or (record.trips is None and by_part)
+
+
 def touches_nothing(record: Record) -> bool:
     """Return whether the whole robot was measured against its scene and is known to be free."""
-    parts = record.parts.values()
-    is_measured = record.contacts is not None or (
-        record.trips is None and any(gaps.contact_bodies is not None for gaps in parts)
-    )
     is_open = record.lacks_an_answer or doubt_of_contact(record)
-    return is_measured and not (record.collisions or is_open)
+    return is_measured(record) and not (record.collisions or is_open)
 
 
 def doubt_of_contact(record: Record) -> str | None:
@@ -56,7 +58,7 @@ def whole_robot(record: Record) -> str:
     part, link = record.nearest_part, record.nearest_link
     if part and (gaps := record.parts[part]).certified_gap_m:
         gap = f"{millimetres(gaps.certified_gap_m)} mm from {gaps.certified_body}"
-        sentences.append(f"The part nearest to the scene is {part}, {gap}.")
+        sentences.append(f"The part nearest to a rigid body is {part}, {gap}.")
         if part in record.unchecked_parts:
             sentences.append("The kernel does not check that part.")
     elif part:

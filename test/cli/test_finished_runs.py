@@ -4,12 +4,18 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
+from openral_census.records.course import Event
+from openral_census.records.run_folder import load_lean_run
+from openral_census.report.gate import conditions_met
+from openral_census.truth.classes import Classification
 from support.commands import census, read_records
+from support.data import ROOT
 from support.rig import BACKDROP, CUBE, wall, write_profile
 from support.rig_runs import run_rigs
 
@@ -190,3 +196,13 @@ def test_diff_names_absent_states_in_one_line_and_gives_a_row_only_to_a_new_stop
     assert fewer[2].startswith("Only A has 2 states: ")
     more = census("diff", few, many).stdout
     assert more.count("added") == more.count("NEW STOP") == 1
+
+
+def test_an_episode_fails_for_an_unexplained_stop_at_a_step_that_it_does_not_show():
+    (stored,) = load_lean_run(ROOT / "test/runs/format_1_e44eced/episode").records
+    named = {"link": "head", "other": "voxel_1", "body": None, "cause": None, "verdict": "stop"}
+    steps = {"first": 9, "last": 9, "worst_step": 9, "time_s": 0.45}
+    late = Event(**named, **steps, classification=Classification.UNEXPLAINED)
+    episode = replace(stored, course=replace(stored.course, events=(late,)))
+    assert conditions_met(stored, ["unexplained"]) == []
+    assert conditions_met(episode, ["unexplained"]) == ["unexplained"]

@@ -47,7 +47,8 @@ def test_a_clear_state_gives_a_bound_as_a_bound_and_a_distance_as_a_distance(rig
     said = rig_lead(wall(0.2))
     assert "at least 199.00 mm" in said["kernel"]
     assert (
-        said["truth"] == "The robot touches nothing. Its nearest part is head, 200.00 mm from wall."
+        said["truth"]
+        == "The robot touches nothing. The nearest rigid body is wall, 200.00 mm from head."
     )
 
 
@@ -127,3 +128,34 @@ def test_an_overlaps_row_names_what_it_overlaps(command, tmp_path):  # noqa: F81
     rows = command("check", scene, "--robot", robot, "--details").out.splitlines()
     (row,) = (line.split() for line in rows if " overlap " in line)
     assert row[2:] == ["overlap", "fog", "(sampled:", "wall)"]
+
+
+def test_a_stop_by_the_margin_alone_is_not_blamed_on_the_shapes(rig_lead):
+    said = rig_lead(wall(0.015), "--set", "kernel.margin_m=0.02")
+    assert said["why"].startswith("The true gap is within the kernel's margin")
+    assert "shapes" not in said["or"]
+
+
+def test_without_a_scene_a_self_stop_is_not_blamed_on_the_shapes(lead, shared):
+    folder = shared / "faults/verdicts"
+    robot = ("--robot", folder / "arm_no_pairs.yaml")
+    said = lead("--map", folder / "arm.bt", *robot, "--joints", "0,0,2.95,0,0")
+    assert said["why"] == "The manifest does not allow this pair to meet (cause: self_collision)."
+
+
+def test_a_miss_with_the_world_check_off_says_so(rig_lead):
+    said = rig_lead(wall(-0.005), "--set", "kernel.checks=[self]")
+    assert said["why"] == "The kernel's world check is off."
+
+
+def test_a_stop_on_one_body_while_touching_another_names_both(rig_lead):
+    wire = '<body name="wire"><geom type="box" pos="0 0.05 0.5" size="0.002 0.002 0.002" rgba="0 0 0 0"/></body>'
+    said = rig_lead(wall(0.004) + wire)
+    assert "head touches wire" in said["truth"]
+    assert "The cell holds wall, which the robot does not touch." in said["why"]
+
+
+def test_no_fix_is_offered_where_fix_would_have_no_map(rig_lead):
+    said = rig_lead(wall(0.01, 'rgba="0 0 0 0"'))
+    assert (said["verdict"], said["commands"]) == ("marginal", [])
+    assert "by luck" not in said["why"]

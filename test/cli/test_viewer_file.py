@@ -7,7 +7,7 @@ import pytest
 from openral_census.scenes.state import State
 from openral_census.sim.world import load_world
 from support.in_process import command, refusal  # noqa: F401
-from support.rig import BACKDROP, wall, write_rig
+from support.rig import BACKDROP, manifest, wall, write_rig
 
 # ruff: noqa: F811
 
@@ -78,3 +78,17 @@ def test_only_our_own_file_is_replaced_and_only_when_asked(command, refusal, tmp
     assert 'a<b"--' in geoms_in(view)
     assert "--overwrite" in refusal(*check, "--save-mjcf", view)
     assert command(*check, "--save-mjcf", view, "--overwrite").code == 0
+
+
+def test_a_sphere_and_a_cloth_are_drawn(command, tmp_path):
+    ball = manifest() | {
+        "collision_geometry": [
+            {"link_name": "head", "shape": {"shape": "sphere", "radius_m": 0.09}}
+        ]
+    }
+    cloth = '<flexcomp name="cloth" type="grid" count="3 3 1" spacing=".05 .05 .05" pos="0 0 0.6" dim="2" radius=".005"><edge equality="true"/></flexcomp>'
+    scene, robot = write_rig(tmp_path, BACKDROP + cloth, robot=ball)
+    command("check", scene, "--robot", robot, "--save-mjcf", tmp_path / "view.xml")
+    geoms = geoms_in(tmp_path / "view.xml")
+    assert geoms["shape of head"][1][0] == pytest.approx(0.09)
+    assert geoms["cloth"][0][2] == pytest.approx(0.6)

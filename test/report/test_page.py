@@ -159,7 +159,7 @@ def test_a_monitors_start_that_only_its_kernel_refused(open_report, tmp_path):
 def test_the_panel_leads_with_what_a_state_is_known_for(real_run, open_report):
     page = open_report(real_run, "#scene=robocasa_baguette&layout=12")
     story = page.inner_text("#story")
-    assert "nearest to the scene is fingers, 7.12 mm" in story
+    assert "nearest to a rigid body is fingers, 7.12 mm" in story
     assert "Of the checked links, panda_link6 is nearest, at 82.14 mm" in story
     page.click("nav >> text=Every state")
     page.fill("#search", "baguette layout 12")

@@ -65,3 +65,10 @@ def test_records_read_as_stored_and_gates_judge_them_by_todays_rules(copies):
         assert done.returncode == 1
     # In layout 5 the pedestal, which has no shape, is in a crate.
     assert failing == {"stop": [2, 3, 4], "contact": [4, 5]}
+
+
+def test_a_stop_that_was_measured_in_a_scene_is_not_called_unchecked(copies, tmp_path):
+    census("report", copies / "monitor")
+    assert "cannot be judged" not in (copies / "monitor/report.html").read_text()
+    earlier = shutil.copytree(STORED.with_name("format_1_full"), tmp_path / "earlier")
+    assert "so this is a false stop" in census("report", earlier).stdout

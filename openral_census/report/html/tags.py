@@ -116,7 +116,10 @@ def tags_of_stop(stop: StopRecord) -> list[Tag]:
     said = KernelStop(failure=stop.kernel)
     tags = [_cause(deployment.cause_of(ListedStop.of(stop)))]
     if said.parties:
-        found = stop.adjudication.classification if stop.adjudication else None
+        # Before 0.4, only a stop from a log had an adjudication.
+        earlier = (stop.self_stop or stop.live) if stop.trips is None else None
+        judged = stop.adjudication or earlier
+        found = judged.classification if judged else None
         name = " against ".join(said.parties) if said.is_self_collision else said.parties[0]
         tags += [_link(name), _OF_A_CLASS.get(found, UNJUDGED_STOP)]
         tags += [UNEXPLAINED] * (found == Classification.UNEXPLAINED)
