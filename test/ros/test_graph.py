@@ -107,7 +107,7 @@ def test_what_a_late_subscriber_finds(peer, started, tmp_path):
     process.send_signal(signal.SIGINT)
     output, _ = process.communicate(timeout=PATIENCE_S)
     assert process.returncode == 0
-    assert "stops 1 of 1" in output
+    assert "verdict: stop" in output
 
 
 READ_VOXELS = """

@@ -49,5 +49,5 @@ def test_a_fix_that_fails_leaves_its_stop_counted(tmp_path):
         "run", "demo_fridge", "--layouts", 5, "--out", tmp_path, "--fix", "--target", "tyop"
     )
     assert done.returncode == 2
-    assert "stops 1 of 1" in done.stdout
+    assert "verdict: stop" in done.stdout
     assert "'tyop'" in read_records(tmp_path)[0]["errors"]["fix"]

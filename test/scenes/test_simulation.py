@@ -27,7 +27,7 @@ def test_it_gives_the_record_of_the_same_state_in_a_file_and_changes_nothing(tmp
     before = pickle.dumps((model, data))
     record = check_simulation(model, data, robot=robot)
     assert pickle.dumps((model, data)) == before
-    names = {"scene": "simulation", "layout": None, "population": None}
+    names = {"scene": "simulation", "layout": None, "layout_kind": "layout", "population": None}
     assert record == check_scene(scene, robot=robot) | names
 
 
