@@ -70,7 +70,8 @@ def poses_of(scene: Scene, model: CollisionModel, count: int) -> dict[str, Float
 def compare(model: CollisionModel, given: Map, kernel: Rules, rows: Floats) -> list[float]:
     """Seconds a pose: in a batch, alone, and by the kernel's loop. Then the share that stops."""
     ours = checker_of(model, model.joints, Situation({}, {LIVE: given}), kernel, threads=1)
-    loop = KernelLoop(model, given.grid, kernel)
+    # A batch also stops on the borderline cells, which make a single pose marginal.
+    loop = KernelLoop(model, given.widened or given.grid, kernel)
     ours.stops(rows[:1]), loop.stops(rows[:1])
     batch_s, stops = timed(lambda: ours.stops(rows))
     single_s, _ = timed(lambda: [ours.stops(rows[n : n + 1]) for n in range(SINGLES)])

@@ -66,8 +66,8 @@ class Mirror:
     def stops(self, q: Any) -> Any:
         """Return n booleans for `q[n, joints]` [rad or m], each true unless its pose is clear.
 
-        So it is true also for joints that are not finite or beyond their limits, and for a link
-        that the grid does not reach.
+        So it is true also for a marginal pose, for joints that are not finite or are in another
+        unit, and for a link that the grid does not reach.
         """
         return self._checker.stops(self._rows(q))
 
