@@ -43,6 +43,8 @@ def write_package(definitions: Path, source: Path) -> None:
     files = " ".join(f"msg/{message.name}" for message in messages)
     (source / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.20)\nproject({name})\n{found}\n"
+        # Only Python uses these messages, and their C++ libraries would double the time.
+        'list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")\n'
         f"rosidl_generate_interfaces({name} {files} DEPENDENCIES {' '.join(DEPENDENCIES)})\n"
         "ament_package()\n"
     )
