@@ -1,6 +1,6 @@
 """Plain-text tables, and the formatting of their figures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 NOT_MEASURED = "n/a"
@@ -22,3 +22,10 @@ def millimetres(metres: float | None, *, signed: bool = False, places: int = 2) 
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """Return the first names, and how many more there are."""
+    every = list(names)
+    more = len(every) - most
+    return ", ".join(every[:most]) + (f" and {more} more" if more > 0 else "")

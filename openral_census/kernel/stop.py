@@ -29,10 +29,6 @@ class KernelFailure:
     """The evidence as the kernel sent it, or `{"unparsed": text}` if it was not a JSON object."""
 
     @property
-    def is_world_collision(self) -> bool:
-        return self.kind == "collision" and not self.is_self_collision
-
-    @property
     def is_self_collision(self) -> bool:
         return self.kind == "collision" and self.evidence.get("collision_kind") == "self"
 

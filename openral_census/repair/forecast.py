@@ -95,8 +95,8 @@ def first_clear(
     own = _Workings(
         grid_from_odom, outlook.tables.grid_from_base, axes, footprints[0], footprints[1], spans
     )
+    rotations, translations = outlook.base_chain[1].copy(), outlook.base_chain[2].copy()
     for index in range(len(rows)):
-        rotations, translations = outlook.base_chain[1].copy(), outlook.base_chain[2].copy()
         place_frames(outlook.base_chain, rows[index], rotations, translations)
         _place_grid(outlook.bridge, rotations[-1], row(translations, -1), own)
         least_m = _least_gap(outlook, own, rows[index], link, floor_m, cap_m)

@@ -6,7 +6,7 @@ from typing import Any
 
 from openral_census.base.outcome import Outcome
 from openral_census.base.state_id import StateId, layout_names, state_heading
-from openral_census.base.tables import Table, counted
+from openral_census.base.tables import Table, counted, listed
 from openral_census.records.record import GridVerdict, Record
 from openral_census.records.run_folder import Inputs, Run
 from openral_census.report.outcome import GRIDS, stops_on, verdict_on
@@ -186,8 +186,7 @@ def absence_lines(difference: Difference) -> Iterator[str]:
     """Yield a line for the states that only A has, and one for those that only B has."""
     for change, run in (("removed", "A"), ("added", "B")):
         if labels := [state.label for state in difference.states if state.changed == [change]]:
-            more = len(labels) - _MOST_ABSENT_NAMED
-            named = ", ".join(labels[:_MOST_ABSENT_NAMED]) + f" and {more} more" * (more > 0)
+            named = listed(labels, _MOST_ABSENT_NAMED)
             yield f"Only {run} has {counted(len(labels), 'state')}: {named}."
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from openral_census.base.errors import InputError, unknown_name
+from openral_census.base.tables import listed
 from openral_census.census.setup import Setup
 from openral_census.openral.logs.launch import Launch
 from openral_census.scenes.sources.catalogue import Selection
@@ -94,9 +95,8 @@ def _lacking_text(launch: Launch, state: State, setup: Setup, opening: str) -> s
     lacking = sorted(_named_bodies(launch) - set(world_of_state(state, setup.robot).body_names))
     if not lacking:
         return ""
-    more = len(lacking) - _BODIES_SHOWN
-    listed = ", ".join(lacking[:_BODIES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-    return f"{opening}lacks bodies that {launch.file} names: {listed}"
+    named = listed(lacking, _BODIES_SHOWN)
+    return f"{opening}lacks bodies that {launch.file} names: {named}"
 
 
 def _named_bodies(launch: Launch) -> set[str]:

@@ -37,6 +37,12 @@ NARROW = {"width": 256, "height": 256, "fx": 900, "fy": 900, "cx": 128, "cy": -1
 CLIPPED = ("map.clip_m=[[-1,-1,-1],[1,1,0.2]]",)
 
 
+def along(rows, small_arm):
+    """The flags that move the small arm through these rows."""
+    np.save(path := small_arm.folder / "path.npy", rows)
+    return "--trajectory", path, "--robot", small_arm.robot, "--profile", "current"
+
+
 @pytest.mark.parametrize(
     ("cause", "world", "edit", "keys"),
     [
@@ -53,17 +59,9 @@ CLIPPED = ("map.clip_m=[[-1,-1,-1],[1,1,0.2]]",)
     ],
     ids=lambda value: value if isinstance(value, str) and "<" not in value else "",
 )
-def test_each_cause(follow, small_arm, tmp_path, cause, world, edit, keys):
+def test_each_cause(follow, small_arm, cause, world, edit, keys):
     edit(small_arm.manifest)
-    np.save(tmp_path / "path.npy", SWING)
-    flags = (
-        "--trajectory",
-        tmp_path / "path.npy",
-        "--robot",
-        small_arm.robot,
-        "--profile",
-        "current",
-    )
+    flags = along(SWING, small_arm)
     episode = follow(small_arm.scene(world), *flags, *(f"--set={key}" for key in keys))
     miss = episode["miss"]
     assert (episode["outcome"], miss["cause"], miss["other"]) == ("missed", cause, "post")
@@ -71,15 +69,7 @@ def test_each_cause(follow, small_arm, tmp_path, cause, world, edit, keys):
 
 
 def test_a_miss_between_steps_has_its_own_record_and_view(follow, small_arm, tmp_path):
-    np.save(tmp_path / "path.npy", [SWING[0], [0.7, 0, 0, 0, 0]])
-    flags = (
-        "--trajectory",
-        tmp_path / "path.npy",
-        "--robot",
-        small_arm.robot,
-        "--profile",
-        "current",
-    )
+    flags = along([SWING[0], [0.7, 0, 0, 0, 0]], small_arm)
     miss = follow(small_arm.scene(POST), *flags)["miss"]
     assert miss["cause"] == "between_steps"
     assert 0.25 < miss["record"]["joint_positions"]["j1"] < 0.45

@@ -15,6 +15,7 @@ from openral_census.audit.skins import Skins, SurfaceGaps
 from openral_census.audit.subject import Subject
 from openral_census.audit.visuals import with_visuals
 from openral_census.base.errors import NotApplicableError
+from openral_census.base.tables import listed
 from openral_census.geometry.arrays import Mask
 from openral_census.geometry.shapes import Kind
 from openral_census.records.audit import CheckResult, Finding, amount
@@ -87,8 +88,7 @@ def _compare(
 
 
 def _few(names: list[str]) -> str:
-    more = len(names) - _MAX_BODIES_NOTED
-    return ", ".join(names[:_MAX_BODIES_NOTED]) + (f" and {more} more" if more > 0 else "")
+    return listed(names, _MAX_BODIES_NOTED)
 
 
 def _phantom_figures(probes: SurfaceGaps | None) -> dict[str, Any]:

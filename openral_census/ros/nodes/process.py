@@ -103,12 +103,6 @@ class NodeProcess:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(rclpy.duration.Duration(seconds=_FLUSH_S))
 
-    def linger(self, seconds: float) -> None:
-        """Go on handling messages for this long, even after an interruption."""
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            self._executor.spin_once(timeout_sec=_SPIN_S)
-
     def spin_until(self, done: Callable[[], object], timeout_s: float = math.inf) -> bool:
         """Handle messages until `done`. Return False if the timeout runs out first."""
         deadline = time.monotonic() + timeout_s

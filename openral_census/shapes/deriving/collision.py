@@ -12,13 +12,13 @@ from openral_census import __version__
 from openral_census.base.errors import InputError
 from openral_census.base.files.cache import user_cache
 from openral_census.base.files.yaml_file import first_problem
-from openral_census.base.tables import counted
+from openral_census.base.tables import counted, listed
 from openral_census.robot.collision_model import CollisionModel
 from openral_census.robot.reach import physical_range, reach_of
 from openral_census.robot.sources.manifest import kinematics_of, link_shape
 from openral_census.robot.sources.schema import Manifest
 from openral_census.shapes.deriving.grippers import find_fingers
-from openral_census.shapes.deriving.outline import Entry, Outline, listed, rounded
+from openral_census.shapes.deriving.outline import Entry, Outline, rounded
 from openral_census.shapes.deriving.pairs import Pair, allowed_pairs, checking_only, overlapping
 from openral_census.shapes.deriving.shapes import shapes_round
 from openral_census.shapes.deriving.text import comment, geometry_section, pairs_section, section

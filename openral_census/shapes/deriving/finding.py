@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from openral_census.base.errors import InputError
+from openral_census.base.tables import listed
 from openral_census.scenes.binding import bodies_below, body_ids, is_movable, lineage
 from openral_census.scenes.loading import look_up
-from openral_census.shapes.deriving.outline import listed
 
 HINGE, SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 # A motorised door, drawer or turntable has fewer joints in a row than an arm.

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 from transforms3d.axangles import axangle2mat
 
+from openral_census.base.tables import listed
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Kind, Mesh, Shape
 from openral_census.scenes.binding import bodies_below, body_ids, body_pose, joint_ids, lineage
@@ -20,7 +21,6 @@ from openral_census.shapes.deriving.outline import (
     Entry,
     Outline,
     attachment,
-    listed,
     named_groups,
     rounded,
     unused_name,

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import scipy  # Its submodules load on first use, which spares a plain run half a second.
 from numpy.typing import ArrayLike
 
+from openral_census.base.tables import listed
 from openral_census.geometry.pose import Pose
 from openral_census.geometry.shapes import Shape
 
@@ -19,7 +20,6 @@ STANDING = "these stand on the ground or on a mount, which would stop them, so t
 MERELY_DRAWN = "these are only drawn, as markers or as covers of a solid link, so they get no shape"
 
 _PLACES = 9
-_MAX_NAMES_LISTED = 6
 _WHEEL = re.compile("wheel|caster|castor|roller", re.IGNORECASE)
 
 
@@ -80,9 +80,3 @@ def is_named_as_wheel(*names: str) -> bool:
 def named_groups(groups: Mapping[str, Sequence[str]]) -> list[str]:
     """Return a line for each reason that has any names."""
     return [f"{why}: {listed(names)}" for why, names in groups.items() if names]
-
-
-def listed(names: Iterable[str]) -> str:
-    every = list(names)
-    more = len(every) - _MAX_NAMES_LISTED
-    return ", ".join(every[:_MAX_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
